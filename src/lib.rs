@@ -1,0 +1,1 @@
+//! kubevet checks what a repository deploys to Kubernetes, offline.
