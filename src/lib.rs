@@ -1,1 +1,25 @@
-//! kubevet checks what a repository deploys to Kubernetes, offline.
+//! kubevet renders a repository's Kustomize overlays and Helm charts and checks the output, offline.
+//!
+//! The supported interface is the command line; [`main`] runs it.
+
+mod checks;
+mod cli;
+mod config;
+mod discover;
+mod gitops;
+mod locate;
+mod model;
+mod path;
+mod process;
+mod render;
+mod report;
+mod repository;
+mod rules;
+mod run;
+mod schema;
+mod source;
+mod syntax;
+mod triage;
+mod yaml;
+
+pub use cli::main;

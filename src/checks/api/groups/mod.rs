@@ -1,0 +1,6 @@
+//! The API groups beyond core, apps and batch.
+// OWNER: schemas
+
+use crate::checks::Cursor;
+
+pub fn check(_root: Cursor<'_>) {}

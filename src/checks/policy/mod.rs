@@ -1,0 +1,4 @@
+//! Admission policies that the repository itself deploys.
+
+pub mod admission;
+pub mod pod_security;

@@ -1,0 +1,87 @@
+//! What a check says: a fault at a field, or a gap in what could be checked. Neither knows a line.
+
+use super::{Rule, Severity};
+use crate::path::FieldPath;
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub message: String,
+    pub help: Option<String>,
+    /// The field need not exist.
+    pub field: FieldPath,
+    pub focus: Focus,
+    pub related: Vec<Related>,
+}
+
+/// The part of a field to point at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Focus {
+    Value,
+    Key,
+    /// This text within the value or the key, such as one placeholder.
+    Text(String),
+}
+
+/// A field of another object, or of the same, that a fault involves.
+#[derive(Clone, Debug)]
+pub struct Related {
+    pub label: String,
+    /// The object's position in its scope; `None` for the object at fault.
+    pub object: Option<usize>,
+    pub field: FieldPath,
+}
+
+impl Fault {
+    /// A fault of the whole object or target; a cursor's `report` gives it a field.
+    pub fn new(rule: &'static Rule, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: rule.severity,
+            message: message.into(),
+            help: None,
+            field: FieldPath::default(),
+            focus: Focus::Value,
+            related: Vec::new(),
+        }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn at(self, field: FieldPath) -> Self {
+        Self { field, ..self }
+    }
+
+    pub fn on_key(self) -> Self {
+        Self { focus: Focus::Key, ..self }
+    }
+
+    pub fn on_text(self, text: impl Into<String>) -> Self {
+        Self { focus: Focus::Text(text.into()), ..self }
+    }
+
+    pub fn related(mut self, label: impl Into<String>, object: Option<usize>, field: FieldPath) -> Self {
+        self.related.push(Related { label: label.into(), object, field });
+        self
+    }
+}
+
+/// Something that was not checked. Reports group gaps by their reason, so it names no object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Gap {
+    pub reason: String,
+    pub remedy: String,
+}
+
+impl Gap {
+    pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { reason: reason.into(), remedy: remedy.into() }
+    }
+}

@@ -1,0 +1,103 @@
+//! A fault with the places in the repository that it comes from.
+
+use super::{Identity, Rule, Severity};
+use crate::path::FieldPath;
+use crate::repository;
+use crate::source::{Source, Span};
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub message: String,
+    pub help: Option<String>,
+    /// Empty for a finding on a whole object or target.
+    pub field: FieldPath,
+    /// The line to edit.
+    pub place: Place,
+    /// Further places, each with a label: the template that prints a value, or another object.
+    pub related: Vec<Place>,
+    /// Where the fault shows, in the order of the targets. Never empty.
+    pub occurrences: Vec<Occurrence>,
+}
+
+impl Finding {
+    /// The first object that it shows in.
+    pub fn object(&self) -> Option<&Identity> {
+        self.occurrences.first()?.object.as_ref()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Occurrence {
+    /// A position in the report's targets.
+    pub target: usize,
+    pub object: Option<Identity>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// Relative to the working directory; `-` for standard input.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+    /// The nearest known parent stands in for the line itself.
+    pub approximate: bool,
+    pub label: Option<String>,
+    /// Absent where the line may hold a secret.
+    pub snippet: Option<Snippet>,
+}
+
+/// One line, or a window on a long one, with the bytes to underline.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Snippet {
+    pub text: String,
+    pub start: usize,
+    pub end: usize,
+}
+
+/// How many bytes of a line a snippet keeps before and after the start of its mark.
+const SNIPPET_REACH: usize = 160;
+
+impl Place {
+    pub fn new(source: &Source, span: Span) -> Self {
+        let line = source.line_of(span.start);
+        let bounds = source.line_span(line);
+        let text = &source.text()[bounds.range()];
+        let within = |offset: u32| text.floor_char_boundary(offset.saturating_sub(bounds.start) as usize);
+        let start = within(span.start);
+        let from = text.floor_char_boundary(start.saturating_sub(SNIPPET_REACH));
+        let to = text.floor_char_boundary(start + SNIPPET_REACH);
+        let end = within(span.end).clamp(start, to);
+        Self {
+            file: source.path().map_or_else(|| "-".into(), repository::display),
+            line,
+            column: text[..start].chars().count() + 1,
+            approximate: false,
+            label: None,
+            snippet: Some(Snippet { text: text[from..to].into(), start: start - from, end: end - from }),
+        }
+    }
+
+    /// A whole line, from 1, without its indentation.
+    pub fn line(source: &Source, line: usize) -> Self {
+        let span = source.line_span(line);
+        let content = source.text()[span.range()].trim_start();
+        Self::new(source, Span { start: span.end - content.len() as u32, ..span })
+    }
+
+    /// A file as a whole.
+    pub fn file(file: String) -> Self {
+        Self { file, line: 1, column: 1, approximate: true, label: None, snippet: None }
+    }
+
+    pub fn approximate(self) -> Self {
+        Self { approximate: true, ..self }
+    }
+
+    pub fn labelled(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+}

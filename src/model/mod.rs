@@ -1,0 +1,22 @@
+//! The types that the stages of a run hand to each other.
+
+mod bundle;
+mod fault;
+mod finding;
+mod object;
+mod report;
+mod rule;
+mod target;
+
+pub use bundle::*;
+pub use fault::*;
+pub use finding::*;
+pub use object::*;
+pub use report::*;
+pub use rule::*;
+pub use target::*;
+
+/// Why the run could not be made at all: exit status 2.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Fatal(pub String);

@@ -1,0 +1,160 @@
+//! A Kubernetes object in a parsed document.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::path::{FieldPath, Step};
+use crate::source::Source;
+use crate::yaml::{self, Document, Node, NodeId};
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    document: Arc<Document>,
+    root: NodeId,
+}
+
+impl Object {
+    /// The root of a document, or the items of a list there. To kubectl any map with `items` is a list.
+    pub fn all_in(document: &Arc<Document>) -> impl Iterator<Item = Self> {
+        let root = document.root();
+        let list = root.get("items").filter(|items| items.is_list() || items.is_null());
+        let single = (list.is_none() && !root.is_null()).then_some(root);
+        let roots = single.into_iter().chain(list.into_iter().flat_map(Node::items));
+        roots.map(|root| Self { document: document.clone(), root: root.id() })
+    }
+
+    /// The objects of every document that can be read.
+    pub fn read_all(source: &Arc<Source>) -> Vec<Self> {
+        let mut objects = Vec::new();
+        for document in yaml::documents(source).flatten() {
+            objects.extend(Self::all_in(&Arc::new(document)));
+        }
+        objects
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.document.node(self.root)
+    }
+
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// The typed list, such as a `ConfigMapList`, that lends a bare item its type.
+    fn typed_list(&self) -> Option<Node<'_>> {
+        let root = self.root();
+        let list = root.parent()?.parent()?;
+        (root.str_at("kind").is_empty() && root.str_at("apiVersion").is_empty()).then_some(list)
+    }
+
+    /// Empty when missing, as are `kind`, `name` and `namespace`.
+    pub fn api_version(&self) -> &str {
+        self.typed_list().unwrap_or(self.root()).str_at("apiVersion")
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(self.api_version())
+    }
+
+    pub fn kind(&self) -> &str {
+        match self.typed_list() {
+            Some(list) => list.str_at("kind").trim_end_matches("List"),
+            None => self.root().str_at("kind"),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.root().get("metadata").map_or("", |metadata| metadata.str_at("name"))
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.root().get("metadata").map_or("", |metadata| metadata.str_at("namespace"))
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity::new([self.api_version(), self.kind(), self.namespace(), self.name()])
+    }
+
+    /// The file that a renderer made it from, as the `# Source:` comment above it says.
+    pub fn origin(&self) -> Option<&str> {
+        let mut comments = self.document.text().lines().take_while(|line| line.is_empty() || line.starts_with('#'));
+        comments.find_map(|line| line.strip_prefix("# Source: "))
+    }
+
+    /// Whether a field may hold the values of a Secret, which no output may show. A misspelt or
+    /// misindented `data` holds them too, so only the fields known not to are exempt.
+    pub fn is_secret(&self, field: &FieldPath) -> bool {
+        let is_public = |key: &str| matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable");
+        self.kind().eq_ignore_ascii_case("Secret")
+            && !matches!(field.steps().first(), Some(Step::Key(key)) if is_public(key))
+    }
+}
+
+/// The group of an `apiVersion`; empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// An object's type and name, in one shared allocation: a run keeps one for every object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Identity {
+    text: Arc<str>,
+    ends: [u32; 3],
+}
+
+impl Identity {
+    /// From the `apiVersion`, kind, namespace and name.
+    pub fn new(parts: [&str; 4]) -> Self {
+        let mut end = 0;
+        let ends = [0, 1, 2].map(|part| {
+            end += parts[part].len() as u32;
+            end
+        });
+        Self { text: parts.concat().into(), ends }
+    }
+
+    pub fn api_version(&self) -> &str {
+        &self.text[..self.ends[0] as usize]
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(self.api_version())
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.text[self.ends[0] as usize..self.ends[1] as usize]
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.text[self.ends[1] as usize..self.ends[2] as usize]
+    }
+
+    pub fn name(&self) -> &str {
+        &self.text[self.ends[2] as usize..]
+    }
+}
+
+/// `Secret ci/registry`.
+impl fmt::Display for Identity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(if self.kind().is_empty() { "object" } else { self.kind() })?;
+        match (self.namespace(), self.name()) {
+            (_, "") => Ok(()),
+            ("", name) => write!(out, " {name}"),
+            (namespace, name) => write!(out, " {namespace}/{name}"),
+        }
+    }
+}
+
+impl Serialize for Identity {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(4))?;
+        map.serialize_entry("apiVersion", self.api_version())?;
+        map.serialize_entry("kind", self.kind())?;
+        map.serialize_entry("namespace", &Some(self.namespace()).filter(|namespace| !namespace.is_empty()))?;
+        map.serialize_entry("name", self.name())?;
+        map.end()
+    }
+}

@@ -1,0 +1,125 @@
+//! What is deployed, and how to render it. All paths are absolute.
+// OWNER: render (gitops and locate read it; mail render for more fields)
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use super::{Bundle, Object};
+use crate::path::FieldPath;
+use crate::repository::Repository;
+
+#[derive(Debug)]
+pub struct Target {
+    /// Unique in a run.
+    pub name: String,
+    /// Why it is a target, for `kubevet list`.
+    pub reason: String,
+    pub repository: Repository,
+    pub recipe: Recipe,
+    pub scope: ScopeKey,
+    /// The Flux or Argo CD object that deploys it.
+    pub owner: Option<Owner>,
+    /// Flux's `postBuild`.
+    pub substitution: Option<Substitution>,
+    /// Filled when planning had to render it already, or knows that it cannot be rendered.
+    pub rendered: OnceLock<Arc<Bundle>>,
+}
+
+/// Targets with equal keys are deployed together, so their objects may refer to each other.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ScopeKey {
+    /// Deployed alone; this is the target's name.
+    Target(String),
+    /// Plain manifests that a search found in one folder. They may also be alternatives to each other.
+    Folder(PathBuf),
+    /// What Flux or Argo CD deploys to one cluster.
+    Cluster(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum Recipe {
+    /// Manifests that are applied as they are.
+    Files(Vec<PathBuf>),
+    Stdin,
+    Kustomize(Kustomize),
+    Helm(Helm),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TargetKind {
+    Kustomize,
+    Helm,
+    Plain,
+}
+
+impl Recipe {
+    pub fn kind(&self) -> TargetKind {
+        match self {
+            Self::Files(_) | Self::Stdin => TargetKind::Plain,
+            Self::Kustomize(_) => TargetKind::Kustomize,
+            Self::Helm(_) => TargetKind::Helm,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Kustomize {
+    pub folder: PathBuf,
+    /// The files and folders to build where the folder has no kustomization of its own.
+    pub generated: Option<Vec<PathBuf>>,
+    pub overlay: Option<Overlay>,
+}
+
+/// Kustomization fields that the owner lays over a build.
+#[derive(Clone, Debug, Default)]
+pub struct Overlay {
+    /// `namespace`, `patches`, `images` and so on, as a kustomization writes them.
+    pub fields: serde_json::Map<String, serde_json::Value>,
+    pub components: Vec<PathBuf>,
+    /// For each of `fields`, the field of the owner that it was taken from.
+    pub written: BTreeMap<String, FieldPath>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Helm {
+    /// The chart's folder: in the repository, or pulled into the cache.
+    pub chart: PathBuf,
+    pub release_name: Option<String>,
+    pub namespace: Option<String>,
+    /// Lowest precedence first.
+    pub values: Vec<Values>,
+    pub post_renderers: Vec<Overlay>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Values {
+    File(PathBuf),
+    /// A values document, with the field of the owner that holds it (as a map or as text) or names it.
+    Inline {
+        yaml: String,
+        written: Option<FieldPath>,
+    },
+    /// `KEY=VALUE`, for `--set` or `--set-string`.
+    Set {
+        assignment: String,
+        as_string: bool,
+        written: Option<FieldPath>,
+    },
+}
+
+/// An object in the output of another target.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub target: Arc<Target>,
+    pub object: Object,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Substitution {
+    /// `None` is a variable whose value cannot be known, such as an encrypted one.
+    pub variables: BTreeMap<String, Option<String>>,
+    /// A source of variables is not in the repository, so any name may be defined.
+    pub is_open: bool,
+}

@@ -1,0 +1,2 @@
+//! The one bounded way to run a program.
+// OWNER: render

@@ -1,0 +1,2 @@
+//! A report to text, a module per format.
+// OWNER: gate

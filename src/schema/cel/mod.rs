@@ -1,0 +1,2 @@
+//! CEL, as the API server evaluates it.
+// OWNER: crd

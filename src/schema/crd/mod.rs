@@ -1,0 +1,2 @@
+//! The schemas of custom resources.
+// OWNER: crd

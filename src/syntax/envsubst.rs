@@ -1,0 +1,2 @@
+//! Flux's `${VAR}` substitution.
+// OWNER: gitops

@@ -1,0 +1,2 @@
+//! Go's integers, floats, booleans and durations.
+// OWNER: contracts

@@ -1,0 +1,2 @@
+//! Go's regular expressions.
+// OWNER: crd

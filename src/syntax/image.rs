@@ -1,0 +1,2 @@
+//! Image references.
+// OWNER: contracts

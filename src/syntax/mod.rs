@@ -1,0 +1,10 @@
+//! Small languages that stand inside values, parsed as Kubernetes and its controllers parse them.
+
+pub mod envsubst;
+pub mod go;
+pub mod go_regex;
+pub mod image;
+pub mod names;
+pub mod quantity;
+pub mod selector;
+pub mod suggest;

@@ -1,0 +1,2 @@
+//! Kubernetes names.
+// OWNER: pods

@@ -1,0 +1,2 @@
+//! Kubernetes quantities.
+// OWNER: pods

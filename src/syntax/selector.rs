@@ -1,0 +1,2 @@
+//! Label selectors in their text form.
+// OWNER: contracts

@@ -1,0 +1,33 @@
+//! "Did you mean".
+
+/// The candidate that `written` is most likely a slip for: the same but for case, or a few edits away.
+pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let allowed = match written.len() {
+        0..=2 => 0,
+        3..=7 => 1,
+        8..=256 => 2,
+        _ => return None,
+    };
+    let lower = written.to_lowercase();
+    candidates
+        .into_iter()
+        .filter(|candidate| *candidate != written && candidate.len().abs_diff(written.len()) <= allowed)
+        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::nearest;
+
+    #[test]
+    fn only_slips_get_a_suggestion() {
+        let fields = ["replicas", "selector", "data"];
+        assert_eq!(nearest("replcias", fields), Some("replicas"));
+        assert_eq!(nearest("DATA", fields), Some("data"));
+        assert_eq!(nearest("colour", fields), None);
+        assert_eq!(nearest("data", fields), None);
+    }
+}

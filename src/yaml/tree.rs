@@ -1,0 +1,341 @@
+//! The tree: one flat array of slots, in which the children of a collection stand together.
+
+use std::sync::Arc;
+
+use serde::ser::{Serialize, Serializer};
+
+use crate::path::{FieldPath, Step};
+use crate::source::{Source, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Null,
+    Bool,
+    Int,
+    Float,
+    /// Text that stands in the source as it is.
+    Borrowed,
+    /// Text that had to be unescaped or folded.
+    Decoded,
+    List,
+    /// Its children are keys and values in turn.
+    Map,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Slot {
+    pub kind: Kind,
+    /// A key that replaced an earlier one of its map.
+    pub repeated: bool,
+    /// Where the text or the children start, and their length; or the two halves of a number.
+    pub first: u32,
+    pub len: u32,
+    pub parent: u32,
+    pub span: Span,
+}
+
+impl Slot {
+    pub fn new(kind: Kind, first: usize, len: usize, span: Span) -> Self {
+        Self { kind, repeated: false, first: first as u32, len: len as u32, parent: u32::MAX, span }
+    }
+
+    pub fn number(kind: Kind, bits: u64, span: Span) -> Self {
+        Self { first: bits as u32, len: (bits >> 32) as u32, ..Self::new(kind, 0, 0, span) }
+    }
+
+    pub fn bits(&self) -> u64 {
+        u64::from(self.len) << 32 | u64::from(self.first)
+    }
+
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.first as usize..self.first as usize + self.len as usize
+    }
+
+    pub fn is_collection(&self) -> bool {
+        matches!(self.kind, Kind::List | Kind::Map)
+    }
+}
+
+/// One document, with aliases and merges expanded and only the last of repeated keys kept.
+#[derive(Debug)]
+pub struct Document {
+    pub(super) source: Arc<Source>,
+    /// The root is the last.
+    pub(super) slots: Vec<Slot>,
+    pub(super) decoded: String,
+    pub(super) span: Span,
+    pub(super) has_repeated_keys: bool,
+    pub(super) dropped: Option<Span>,
+}
+
+/// Names a node of a document without borrowing it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(u32);
+
+impl Document {
+    pub fn root(&self) -> Node<'_> {
+        self.node(NodeId(self.slots.len() as u32 - 1))
+    }
+
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node { document: self, slot: &self.slots[id.0 as usize] }
+    }
+
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    /// The text between the document's separators, comments included.
+    pub fn text(&self) -> &str {
+        &self.source.text()[self.span.range()]
+    }
+
+    /// Where text starts that kubectl drops, because it follows the end of the document.
+    pub fn dropped_text(&self) -> Option<Span> {
+        self.dropped
+    }
+
+    /// The keys that replaced an earlier key of the same map.
+    pub fn repeated_keys(&self) -> impl Iterator<Item = Node<'_>> {
+        let slots = if self.has_repeated_keys { &self.slots[..] } else { &[] };
+        slots.iter().filter(|slot| slot.repeated).map(|slot| Node { document: self, slot })
+    }
+
+    /// Replaces each string, key or value, for which `rewrite` returns a new one.
+    pub fn rewrite_strings(&mut self, mut rewrite: impl FnMut(Node<'_>, &str) -> Option<String>) {
+        for index in 0..self.slots.len() {
+            let node = self.node(NodeId(index as u32));
+            if let Some(text) = node.as_str().and_then(|text| rewrite(node, text)) {
+                let slot = &mut self.slots[index];
+                (slot.kind, slot.first, slot.len) = (Kind::Decoded, self.decoded.len() as u32, text.len() as u32);
+                self.decoded.push_str(&text);
+            }
+        }
+    }
+}
+
+/// What a node holds. A whole number is an `Int` however it was written, as it is on the wire.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(&'a str),
+    List,
+    Map,
+}
+
+/// A value, or the key of a map entry. Asking a node for what it is not gives nothing.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    document: &'a Document,
+    slot: &'a Slot,
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub fn value(self) -> Value<'a> {
+        match self.slot.kind {
+            Kind::Null => Value::Null,
+            Kind::Bool => Value::Bool(self.slot.first != 0),
+            Kind::Int => Value::Int(self.slot.bits() as i64),
+            Kind::Float => Value::Float(f64::from_bits(self.slot.bits())),
+            Kind::Borrowed | Kind::Decoded => Value::Str(self.text()),
+            Kind::List => Value::List,
+            Kind::Map => Value::Map,
+        }
+    }
+
+    #[inline]
+    fn store(self) -> &'a str {
+        match self.slot.kind {
+            Kind::Decoded => &self.document.decoded,
+            _ => self.document.source.text(),
+        }
+    }
+
+    #[inline]
+    fn text(self) -> &'a str {
+        &self.store()[self.slot.range()]
+    }
+
+    #[inline]
+    pub fn as_str(self) -> Option<&'a str> {
+        matches!(self.slot.kind, Kind::Borrowed | Kind::Decoded).then(|| self.text())
+    }
+
+    pub fn as_int(self) -> Option<i64> {
+        (self.slot.kind == Kind::Int).then(|| self.slot.bits() as i64)
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        (self.slot.kind == Kind::Bool).then_some(self.slot.first != 0)
+    }
+
+    pub fn is_null(self) -> bool {
+        self.slot.kind == Kind::Null
+    }
+
+    pub fn is_list(self) -> bool {
+        self.slot.kind == Kind::List
+    }
+
+    pub fn is_map(self) -> bool {
+        self.slot.kind == Kind::Map
+    }
+
+    /// The number of items or entries.
+    pub fn len(self) -> usize {
+        match self.slot.kind {
+            Kind::List => self.slot.len as usize,
+            Kind::Map => self.slot.len as usize / 2,
+            _ => 0,
+        }
+    }
+
+    #[inline]
+    fn children(self, kind: Kind) -> &'a [Slot] {
+        if self.slot.kind == kind { &self.document.slots[self.slot.range()] } else { &[] }
+    }
+
+    #[inline]
+    fn sibling(self, slot: &'a Slot) -> Self {
+        Self { slot, ..self }
+    }
+
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator + Clone {
+        self.children(Kind::List).iter().map(move |slot| self.sibling(slot))
+    }
+
+    pub fn item(self, index: usize) -> Option<Self> {
+        self.children(Kind::List).get(index).map(|slot| self.sibling(slot))
+    }
+
+    pub fn entries(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> + Clone {
+        let (pairs, _) = self.children(Kind::Map).as_chunks();
+        pairs.iter().map(move |[key, value]| (self.sibling(key).text(), self.sibling(value)))
+    }
+
+    /// The value under a key, null included. It takes time in step with the size of the map.
+    #[inline]
+    pub fn get(self, key: &str) -> Option<Self> {
+        let (pairs, _) = self.children(Kind::Map).as_chunks();
+        let is_key = |slot: &'a Slot| {
+            slot.len as usize == key.len() && self.sibling(slot).store().as_bytes()[slot.range()] == *key.as_bytes()
+        };
+        pairs.iter().find(|[slot, _]| is_key(slot)).map(|[_, value]| self.sibling(value))
+    }
+
+    pub fn dig(self, keys: &[&str]) -> Option<Self> {
+        keys.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    /// The string under a key, or the empty string.
+    pub fn str_at(self, key: &str) -> &'a str {
+        self.get(key).and_then(Self::as_str).unwrap_or_default()
+    }
+
+    pub fn step(self, step: &Step) -> Option<Self> {
+        match step {
+            Step::Key(key) => self.get(key),
+            Step::Index(index) => self.item(*index),
+        }
+    }
+
+    /// The deepest node on the way, and how many of the steps lead to it.
+    pub fn nearest(self, steps: &[Step]) -> (Self, usize) {
+        let mut node = self;
+        for (taken, step) in steps.iter().enumerate() {
+            match node.step(step) {
+                Some(child) => node = child,
+                None => return (node, taken),
+            }
+        }
+        (node, steps.len())
+    }
+
+    pub fn id(self) -> NodeId {
+        let offset = std::ptr::from_ref(self.slot).addr() - self.document.slots.as_ptr().addr();
+        NodeId((offset / size_of::<Slot>()) as u32)
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        self.document.slots.get(self.slot.parent as usize).map(|slot| self.sibling(slot))
+    }
+
+    /// The key of the map entry that this node is the value, or the key, of.
+    pub fn key(self) -> Option<Self> {
+        let map = self.parent().filter(|parent| parent.is_map())?;
+        let position = (self.id().0 - map.slot.first) & !1;
+        Some(self.document.node(NodeId(map.slot.first + position)))
+    }
+
+    /// The way to this node from `root`, one of its ancestors.
+    pub fn path_from(self, root: Self) -> FieldPath {
+        let mut steps = Vec::new();
+        let mut node = self;
+        while let Some(parent) = node.parent().filter(|_| node.id() != root.id()) {
+            steps.push(match node.key() {
+                Some(key) => Step::Key(key.text().into()),
+                None => Step::Index((node.id().0 - parent.slot.first) as usize),
+            });
+            node = parent;
+        }
+        steps.reverse();
+        FieldPath(steps)
+    }
+
+    /// Where it is written in the source, with its quotes or block header.
+    pub fn span(self) -> Span {
+        self.slot.span
+    }
+
+    /// The text of [`Self::span`].
+    pub fn written(self) -> &'a str {
+        &self.document.source.text()[self.slot.span.range()]
+    }
+
+    pub fn document(self) -> &'a Document {
+        self.document
+    }
+
+    pub fn to_json(self) -> serde_json::Value {
+        serde_json::to_value(self).expect("keys are strings and numbers are finite")
+    }
+}
+
+/// Equal content, wherever it is written and whatever the order of keys.
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        fn sorted(map: Node<'_>) -> Vec<(&str, Node<'_>)> {
+            let mut entries: Vec<_> = map.entries().collect();
+            entries.sort_unstable_by_key(|(key, _)| *key);
+            entries
+        }
+        self.value() == other.value()
+            && self.len() == other.len()
+            && self.items().eq(other.items())
+            && (!self.is_map() || sorted(*self) == sorted(*other))
+    }
+}
+
+impl Serialize for Node<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.value() {
+            Value::Null => serializer.serialize_unit(),
+            Value::Bool(value) => serializer.serialize_bool(value),
+            Value::Int(value) => serializer.serialize_i64(value),
+            Value::Float(value) => serializer.serialize_f64(value),
+            Value::Str(value) => serializer.serialize_str(value),
+            Value::List => serializer.collect_seq(self.items()),
+            Value::Map => serializer.collect_map(self.entries()),
+        }
+    }
+}
+
+impl std::fmt::Debug for Node<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}", self.to_json())
+    }
+}

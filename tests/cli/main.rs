@@ -1,0 +1,29 @@
+//! End-to-end tests of the binary, with the real kustomize and helm.
+
+mod action;
+mod api_core;
+mod api_groups;
+mod argo;
+mod baseline;
+mod cache;
+mod containment;
+mod contracts;
+mod custom_resources;
+mod discovery;
+mod examples;
+mod flux;
+mod formats;
+mod placeholders;
+mod policies;
+mod references;
+mod remote;
+mod rendering;
+mod reports_server;
+mod rule_docs;
+mod settings;
+mod shape;
+mod support;
+mod trace_helm;
+mod trace_kustomize;
+mod usage;
+mod values;
