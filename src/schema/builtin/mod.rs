@@ -1,21 +1,139 @@
 //! The kinds that Kubernetes serves itself, in every supported version.
-// OWNER: schemas
 
-/// The minor numbers of the supported versions.
-pub const OLDEST: u8 = 29;
-pub const NEWEST: u8 = 34;
+mod retired;
+mod shape;
+#[rustfmt::skip]
+mod tables;
+
+pub use retired::retired;
+pub use shape::{Fields, Identity, Shape, Type};
+use tables::KINDS;
+pub use tables::{JSON_SCHEMA, NEWEST, OBJECT_META, OLDEST};
+
+use crate::model::group_of;
+
+/// A set of minor versions, a bit for each from [`OLDEST`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Releases(u16);
+
+impl Releases {
+    #[inline]
+    pub fn has(self, minor: u8) -> bool {
+        self.0.checked_shr(minor.wrapping_sub(OLDEST).into()).is_some_and(|bits| bits & 1 == 1)
+    }
+
+    pub fn first(self) -> u8 {
+        OLDEST + self.0.trailing_zeros() as u8
+    }
+
+    pub fn last(self) -> u8 {
+        OLDEST + self.0.ilog2() as u8
+    }
+}
+
+/// A kind in one `apiVersion`.
+#[derive(Debug)]
+pub struct Kind {
+    pub kind: &'static str,
+    pub api_version: &'static str,
+    /// The name of its resource, as in RBAC and admission rules.
+    pub plural: &'static str,
+    pub namespaced: bool,
+    pub root: Type,
+    /// The releases that can serve it, if need be behind a flag.
+    pub served: Releases,
+    pub by_default: Releases,
+    pub deprecated: Releases,
+    /// The release that removed it, or is announced to.
+    pub removal: Option<u8>,
+}
+
+impl Kind {
+    pub fn group(&self) -> &'static str {
+        group_of(self.api_version)
+    }
+}
+
+/// Every kind of every supported release, by name.
+pub fn kinds() -> &'static [Kind] {
+    &KINDS
+}
+
+/// The versions of a kind, in whatever group and release.
+pub fn named(kind: &str) -> impl Iterator<Item = &'static Kind> {
+    let first = KINDS.partition_point(|known| known.kind < kind);
+    KINDS[first..].iter().take_while(move |known| known.kind == kind)
+}
+
+/// A kind that any supported release serves.
+pub fn find(api_version: &str, kind: &str) -> Option<&'static Kind> {
+    named(kind).find(|known| known.api_version == api_version)
+}
+
+/// The version of a kind to write for a release: the most stable, then the newest, by preference in `group`.
+pub fn preferred(group: &str, kind: &str, minor: u8) -> Option<&'static Kind> {
+    named(kind).filter(|known| known.served.has(minor)).max_by_key(|known| {
+        let version = known.api_version;
+        (known.group() == group, !version.contains("alpha"), !version.contains("beta"), version)
+    })
+}
 
 /// Whether Kubernetes owns the group, so that no CustomResourceDefinition can describe its kinds.
 pub fn is_builtin_group(group: &str) -> bool {
-    !group.contains('.')
+    !group.contains('.') || (group.ends_with(".k8s.io") && KINDS.iter().any(|known| known.group() == group))
 }
 
-/// `group/version` and `group/version/Kind` of all that a version serves, for helm's `--api-versions`.
-pub fn api_versions(_minor: u8) -> Vec<String> {
-    Vec::new()
+/// `group/version` and `group/version/Kind` of all that a version serves by default, for helm's `--api-versions`.
+pub fn api_versions(minor: u8) -> Vec<String> {
+    let served = KINDS.iter().filter(|known| known.by_default.has(minor));
+    let mut names: Vec<_> =
+        served.flat_map(|known| [known.api_version.into(), format!("{}/{}", known.api_version, known.kind)]).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
 }
 
 /// Whether a kind lives in a namespace; `None` if it is not built in.
-pub fn is_namespaced(_group: &str, _kind: &str) -> Option<bool> {
-    None
+pub fn is_namespaced(group: &str, kind: &str) -> Option<bool> {
+    named(kind).find(|known| known.group() == group).map(|known| known.namespaced)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_can_be_found_and_has_metadata() {
+        for known in kinds() {
+            assert!(std::ptr::eq(find(known.api_version, known.kind).unwrap(), known));
+            assert_eq!(known.root.field("metadata", known.served.first()), Some(OBJECT_META), "{known:?}");
+        }
+    }
+
+    #[test]
+    fn the_preferred_version_follows_the_release() {
+        let version = |group, kind, minor| preferred(group, kind, minor).map(|known| known.api_version);
+        assert_eq!(version("autoscaling", "HorizontalPodAutoscaler", 34), Some("autoscaling/v2"));
+        assert_eq!(version("extensions", "Ingress", 29), Some("networking.k8s.io/v1"));
+        assert_eq!(version("", "Event", 34), Some("v1"));
+        assert_eq!(version("", "DeviceClass", 33), Some("resource.k8s.io/v1beta2"));
+        assert_eq!(version("", "DeviceClass", 29), None);
+    }
+
+    #[test]
+    fn helm_is_told_only_what_is_served_by_default() {
+        let serves = |minor, name: &str| api_versions(minor).iter().any(|served| served == name);
+        assert!(serves(29, "v1") && serves(29, "policy/v1/PodDisruptionBudget"));
+        assert!(serves(31, "flowcontrol.apiserver.k8s.io/v1beta3"));
+        assert!(!serves(32, "flowcontrol.apiserver.k8s.io/v1beta3") && !serves(34, "resource.k8s.io/v1beta1"));
+    }
+
+    #[test]
+    fn groups_and_scopes() {
+        assert!(["", "apps", "extensions", "networking.k8s.io"].into_iter().all(is_builtin_group));
+        assert!(!["autoscaling.k8s.io", "gateway.networking.k8s.io", "example.com"].into_iter().any(is_builtin_group));
+        assert_eq!(is_namespaced("", "Service"), Some(true));
+        assert_eq!(is_namespaced("rbac.authorization.k8s.io", "ClusterRole"), Some(false));
+        assert_eq!(is_namespaced("serving.knative.dev", "Service"), None);
+    }
 }
