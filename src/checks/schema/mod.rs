@@ -1,13 +1,35 @@
 //! The shape of built-in kinds, and of every object's metadata.
-// OWNER: schemas
+
+mod apply;
+mod kind;
+mod misplaced;
+mod rules;
+mod scalars;
+mod types;
+mod walk;
+
+pub use apply::refused_by;
+pub use misplaced::unknown_field;
+pub use rules::*;
+pub use types::{Expected, wrong_type};
 
 use super::Cursor;
-use crate::model::Rule;
-
-pub static RULES: &[&Rule] = &[];
+use crate::schema::builtin;
 
 /// Returns false if the type is unknown or removed, so that validating its fields would be noise.
 /// Once a field has a `schema/` error, what other rules say at or below it is dropped by the run.
-pub fn check(_root: Cursor<'_>) -> bool {
+pub fn check(root: Cursor<'_>) -> bool {
+    if builtin::is_builtin_group(root.object().group()) {
+        let Some(kind) = kind::served(root) else { return false };
+        walk::check(root, kind.root);
+    } else {
+        check_metadata(root.at("metadata"));
+    }
+    apply::check(root);
     true
+}
+
+/// The shape of an `ObjectMeta`.
+pub fn check_metadata(metadata: Cursor<'_>) {
+    walk::check(metadata, builtin::OBJECT_META);
 }

@@ -1,0 +1,165 @@
+//! What `kubectl create` admits, and client-side or server-side apply refuses.
+
+use rustc_hash::FxHashSet;
+
+use super::APPLY_MODE;
+use crate::checks::Cursor;
+use crate::config::ApplyMode::{self, Client, Server};
+use crate::model::Fault;
+use crate::schema::builtin::Identity;
+use crate::yaml::{Node, Value};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const ANNOTATIONS_LIMIT: usize = 256 * 1024;
+
+/// Reports what only `modes` refuse: an error under one of them, and a warning if no mode was chosen.
+#[cold]
+pub fn refused_by(at: Cursor<'_>, modes: &[ApplyMode], message: &str, help: &str) {
+    let Some(severity) = at.context().settings.severity_if_refused_by(modes) else { return };
+    let refuser = match modes {
+        [Client] => "client-side apply",
+        [Server] => "server-side apply",
+        _ => "apply",
+    };
+    let fault = Fault::new(&APPLY_MODE, format!("{message}, which {refuser} refuses")).severity(severity).help(help);
+    at.report(if at.is_set() { fault } else { fault.on_key() });
+}
+
+pub fn check(root: Cursor<'_>) {
+    let metadata = root.at("metadata");
+    let annotations = metadata.at("annotations");
+    let generate_name = metadata.at("generateName");
+    // Argo CD makes up the names of its hooks itself.
+    if !generate_name.text().is_empty()
+        && metadata.at("name").text().is_empty()
+        && annotations.entry("argocd.argoproj.io/hook").is_none()
+    {
+        let help = "set metadata.name, unless the object is only ever given to `kubectl create`";
+        refused_by(generate_name, &[Client, Server], "the object has a generateName but no name", help);
+    }
+    if root.object().group() == "apps" {
+        null_selector_labels(root.at("spec"));
+    }
+    if may_be_large(root) {
+        last_applied_size(root, annotations);
+    }
+}
+
+/// Client-side apply drops an entry without a value, so its key is never judged.
+pub fn null_entry(at: Cursor<'_>) {
+    if at.context().settings.apply_mode == Some(Client) {
+        at.mute();
+    }
+}
+
+fn null_selector_labels(spec: Cursor<'_>) {
+    let selector = spec.at("selector");
+    let labels = selector.at("matchLabels");
+    if labels.len() > 0
+        && labels.entries().all(|(_, value)| !value.is_set())
+        && selector.at("matchExpressions").len() == 0
+    {
+        let message = "the selector is empty once its labels without a value are dropped";
+        refused_by(selector, &[Client], message, "give the labels a value");
+    }
+}
+
+/// Escapes make text at most six times as long, and only an alias can make more of it.
+fn may_be_large(root: Cursor<'_>) -> bool {
+    let text = root.object().document().text();
+    text.len() > ANNOTATIONS_LIMIT / 7 || memchr::memchr(b'*', text.as_bytes()).is_some()
+}
+
+/// Client-side apply copies the object, as JSON, into one of its annotations.
+fn last_applied_size(root: Cursor<'_>, annotations: Cursor<'_>) {
+    let (mut others, mut previous) = (0, 0);
+    for (key, value) in annotations.entries() {
+        match key {
+            LAST_APPLIED => previous = value.node().map_or(0, json_size),
+            _ => others += key.len() + value.text().len(),
+        }
+    }
+    let total = others + LAST_APPLIED.len() + json_size(root.object().root()) - previous;
+    let options = annotations.entry("argocd.argoproj.io/sync-options").map_or("", Cursor::text);
+    let is_exempt = options.contains("ServerSideApply=true") || options.contains("Replace=true");
+    if others <= ANNOTATIONS_LIMIT && total > ANNOTATIONS_LIMIT && !is_exempt {
+        let message = format!("the object takes {} KiB in its last-applied annotation, over 256", total.div_ceil(1024));
+        let help = "apply it server-side (in Argo CD, the sync option ServerSideApply=true), or split it";
+        refused_by(root.at("metadata").at("name"), &[Client], &message, help);
+    }
+}
+
+/// The length of the JSON that Go writes.
+fn json_size(node: Node<'_>) -> usize {
+    let escape_size = |byte: u8| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+        b'<' | b'>' | b'&' | 0..0x20 => 5,
+        _ => 0,
+    };
+    let text_size = |text: &str| 2 + text.len() + text.bytes().map(escape_size).sum::<usize>();
+    let punctuation = 1 + node.len().max(1);
+    match node.value() {
+        Value::Null | Value::Bool(true) => 4,
+        Value::Bool(false) => 5,
+        Value::Int(number) => {
+            usize::from(number < 0) + 1 + number.unsigned_abs().checked_ilog10().unwrap_or(0) as usize
+        }
+        Value::Float(number) => number.to_string().len(),
+        Value::Str(text) => text_size(text),
+        Value::List => punctuation + node.items().map(json_size).sum::<usize>(),
+        Value::Map => {
+            punctuation + node.entries().map(|(key, value)| text_size(key) + 1 + json_size(value)).sum::<usize>()
+        }
+    }
+}
+
+/// Whether validation lets the items of a list repeat. In other lists a repeat is an `api/` error already.
+fn validation_admits_repeats(list: Cursor<'_>, keys: &[&str]) -> bool {
+    keys.first() == Some(&"containerPort")
+        || matches!(
+            list.name(),
+            "env"
+                | "imagePullSecrets"
+                | "hostAliases"
+                | "secrets"
+                | "ownerReferences"
+                | "finalizers"
+                | "variables"
+                | "conditions"
+                | "x-kubernetes-validations"
+        )
+}
+
+pub fn repeated_items(list: Cursor<'_>, identity: Identity) {
+    let keys = match identity {
+        Identity::Position => return,
+        Identity::Value => &[],
+        Identity::Keys(keys) => keys,
+    };
+    if !validation_admits_repeats(list, keys) {
+        return;
+    }
+    let mut seen = FxHashSet::with_capacity_and_hasher(list.len(), Default::default());
+    for item in list.items() {
+        let field = keys.first().map_or(item, |key| item.at(key));
+        // The only second key in these lists is a port's protocol.
+        let protocol = keys.get(1).map(|key| item.at(key).str().unwrap_or("TCP"));
+        if field.is_set() && !seen.insert((field.str(), field.int(), protocol)) {
+            let message = format!("{} is in {} twice", field.shown(), list.name());
+            refused_by(if protocol.is_some() { item } else { field }, &[Server], &message, "remove one of the two");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::json_size;
+    use crate::yaml::parse_str;
+
+    #[test]
+    fn sizes_are_those_of_go_json() {
+        let document = parse_str("{a: [], b: {}, c: [1, -20, 0, 1.5, true, false, null], d: \"x\\n<é\"}").unwrap();
+        let json = r#"{"a":[],"b":{},"c":[1,-20,0,1.5,true,false,null],"d":"x\n\u003cé"}"#;
+        assert_eq!(json_size(document.root()), json.len());
+    }
+}

@@ -1,0 +1,85 @@
+//! Whether the chosen release serves an object's `apiVersion` and `kind`.
+
+use super::{DEPRECATED_API, OPTIONAL_API, REMOVED_API, UNKNOWN_KIND};
+use crate::checks::{Cursor, quoted};
+use crate::model::Fault;
+use crate::schema::builtin::{self, Kind};
+use crate::syntax::suggest::nearest;
+
+/// The kind of an object in a built-in group. Reports why there is none, or why it is a poor choice.
+pub fn served(root: Cursor<'_>) -> Option<&'static Kind> {
+    let (object, minor) = (root.object(), root.context().settings.kubernetes_minor);
+    let known = builtin::find(object.api_version(), object.kind());
+    match known {
+        Some(kind) if kind.served.has(minor) => {
+            if kind.deprecated.has(minor) || !kind.by_default.has(minor) {
+                root.at("apiVersion").report(discouraged(kind, minor));
+            }
+            return known;
+        }
+        Some(kind) if minor < kind.served.first() => root.at("apiVersion").report(too_new(kind, minor)),
+        Some(kind) => removed(root, kind.served.last() + 1, minor),
+        None => match builtin::retired(object.api_version(), object.kind()) {
+            Some(removal) => removed(root, removal, minor),
+            None => unknown(root, minor),
+        },
+    }
+    None
+}
+
+/// What to write in place of a kind's version, if there is anything.
+fn successor(api_version: &str, kind: &str, minor: u8) -> Option<String> {
+    match kind {
+        "Endpoints" => Some("use EndpointSlice from discovery.k8s.io/v1".into()),
+        "PodSecurityPolicy" => Some("remove it, and set pod-security.kubernetes.io/enforce on the namespace".into()),
+        _ => builtin::preferred(crate::model::group_of(api_version), kind, minor)
+            .filter(|better| better.api_version != api_version)
+            .map(|better| format!("use apiVersion {}", better.api_version)),
+    }
+}
+
+#[cold]
+fn discouraged(known: &Kind, minor: u8) -> Fault {
+    let Kind { api_version, kind, .. } = known;
+    let removal = known.removal.map(|removal| format!("; 1.{removal} removes it")).unwrap_or_default();
+    let successor = successor(api_version, kind, minor);
+    if known.deprecated.has(minor) {
+        let fault = Fault::new(&DEPRECATED_API, format!("{api_version} {kind} is deprecated{removal}"));
+        return Fault { help: successor, ..fault };
+    }
+    Fault::new(&OPTIONAL_API, format!("{api_version} {kind} is off by default in Kubernetes 1.{minor}{removal}"))
+        .help(successor.unwrap_or_else(|| format!("see that the cluster has --runtime-config={api_version}=true")))
+}
+
+#[cold]
+fn too_new(known: &Kind, minor: u8) -> Fault {
+    let Kind { api_version, kind, .. } = known;
+    let first = known.served.first();
+    let otherwise = successor(api_version, kind, minor).map(|advice| format!("{advice}, or ")).unwrap_or_default();
+    Fault::new(&UNKNOWN_KIND, format!("{api_version} {kind} is not in Kubernetes 1.{minor}; it arrives in 1.{first}"))
+        .help(format!("{otherwise}set --kubernetes-version if the cluster is newer"))
+}
+
+#[cold]
+fn removed(root: Cursor<'_>, removal: u8, minor: u8) {
+    let (api_version, kind) = (root.object().api_version(), root.object().kind());
+    let fault = Fault::new(&REMOVED_API, format!("{api_version} {kind} was removed in Kubernetes 1.{removal}"));
+    let help = successor(api_version, kind, minor).unwrap_or_else(|| "remove the object: it has no successor".into());
+    root.at("apiVersion").report(fault.help(help));
+}
+
+#[cold]
+fn unknown(root: Cursor<'_>, minor: u8) {
+    let object = root.object();
+    let (api_version, kind) = (object.api_version(), object.kind());
+    let message = format!("Kubernetes has no kind {} in {}", quoted(kind), quoted(api_version));
+    let fault = Fault::new(&UNKNOWN_KIND, message);
+    if let Some(better) = builtin::preferred(object.group(), kind, minor) {
+        return root.at("apiVersion").report(fault.help(format!("use apiVersion {}", better.api_version)));
+    }
+    let help = match nearest(kind, builtin::kinds().iter().map(|known| known.kind)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "a custom resource needs its own group in apiVersion, as in example.com/v1".into(),
+    };
+    root.at("kind").report(fault.help(help));
+}
