@@ -1,5 +1,4 @@
 //! What rendering a target gave.
-// OWNER: render
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +20,8 @@ pub struct Bundle {
     /// Variables that are filled later with a value that is unknown here. A field that holds one
     /// is neither a placeholder finding nor judged by any other rule.
     pub filled_later: Vec<String>,
+    /// The names in the `vars:` of every kustomization on the way.
+    pub declared_vars: Vec<String>,
     pub render_time: Duration,
     pub cached: bool,
 }

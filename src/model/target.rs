@@ -1,5 +1,4 @@
 //! What is deployed, and how to render it. All paths are absolute.
-// OWNER: render (gitops and locate read it; mail render for more fields)
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -64,12 +63,14 @@ impl Recipe {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Kustomize {
     pub folder: PathBuf,
     /// The files and folders to build where the folder has no kustomization of its own.
     pub generated: Option<Vec<PathBuf>>,
     pub overlay: Option<Overlay>,
+    /// Set where the folder is not deployed by itself: the vars that the kustomizations above it declare.
+    pub fragment: Option<Vec<String>>,
 }
 
 /// Kustomization fields that the owner lays over a build.
@@ -82,7 +83,7 @@ pub struct Overlay {
     pub written: BTreeMap<String, FieldPath>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Helm {
     /// The chart's folder: in the repository, or pulled into the cache.
     pub chart: PathBuf,
@@ -91,6 +92,9 @@ pub struct Helm {
     /// Lowest precedence first.
     pub values: Vec<Values>,
     pub post_renderers: Vec<Overlay>,
+    /// On the target for a chart's defaults, the values files of its other targets. If one of those
+    /// renders, defaults that lack a required value are no fault.
+    pub variants: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
