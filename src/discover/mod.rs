@@ -15,6 +15,8 @@ pub struct Discovered {
     pub skipped: Vec<(PathBuf, String)>,
     /// YAML files, targets or not, that mention a Flux or Argo CD API group: where `gitops` starts.
     pub gitops_files: Vec<PathBuf>,
+    /// The canonical folders that were named.
+    pub searched: Vec<PathBuf>,
 }
 
 pub fn discover(paths: &[PathBuf], _settings: &Settings) -> Result<Discovered, Fatal> {
@@ -30,6 +32,7 @@ pub fn discover(paths: &[PathBuf], _settings: &Settings) -> Result<Discovered, F
             recipe: Recipe::Files(vec![file]),
             owner: None,
             substitution: None,
+            secrets: Vec::new(),
             rendered: Default::default(),
         });
     }

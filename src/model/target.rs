@@ -21,6 +21,8 @@ pub struct Target {
     pub owner: Option<Owner>,
     /// Flux's `postBuild`.
     pub substitution: Option<Substitution>,
+    /// Values that its owner takes from Secrets, which no output may show.
+    pub secrets: Vec<String>,
     /// Filled when planning had to render it already, or knows that it cannot be rendered.
     pub rendered: OnceLock<Arc<Bundle>>,
 }
@@ -92,6 +94,10 @@ pub struct Helm {
     /// Lowest precedence first.
     pub values: Vec<Values>,
     pub post_renderers: Vec<Overlay>,
+    pub skip_crds: bool,
+    pub skip_schema_validation: bool,
+    /// Served by the cluster, besides the built-in ones.
+    pub api_versions: Vec<String>,
     /// On the target for a chart's defaults, the values files of its other targets. If one of those
     /// renders, defaults that lack a required value are no fault.
     pub variants: Vec<PathBuf>,
