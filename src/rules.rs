@@ -1,6 +1,7 @@
 //! Every rule, in the order of the pipeline.
 
 use crate::model::Rule;
+use crate::syntax::suggest::nearest;
 use crate::{checks, gitops, locate, render, run, triage};
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
@@ -25,4 +26,16 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
     .into_iter()
     .flatten()
     .copied()
+}
+
+/// The rules that a user means by `name`: an id, or a family as `family` or `family/*`.
+pub fn named(name: &str) -> Result<Vec<&'static Rule>, String> {
+    let rules: Vec<_> = all().filter(|rule| triage::names_rule(name, rule)).collect();
+    if rules.is_empty() {
+        let same_but_for_family = all().map(|rule| rule.id).find(|id| id.rsplit('/').next() == name.rsplit('/').next());
+        let guess = nearest(name, all().flat_map(|rule| [rule.id, rule.family()])).or(same_but_for_family);
+        let guess = guess.map(|guess| format!("; did you mean `{guess}`?")).unwrap_or_default();
+        return Err(format!("there is no rule `{name}`{guess}"));
+    }
+    Ok(rules)
 }

@@ -1,82 +1,67 @@
 //! Arguments and exit status.
-// OWNER: gate
 
+mod arguments;
+mod check;
 mod crds;
+mod explain;
 mod list;
+mod output;
+mod render;
+mod settings;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use crate::config::{ApplyMode, Settings};
-use crate::model::{Fatal, Severity};
+use crate::model::Fatal;
 use crate::render::Renderer;
 use crate::run;
+use arguments::{Arguments, Command, Inputs, Rules, Targets};
 
-#[derive(Parser)]
-struct Arguments {
-    paths: Vec<PathBuf>,
-    #[arg(long)]
-    format: Option<String>,
-    #[arg(long, default_value = "1.34")]
-    kubernetes_version: String,
-    #[arg(long)]
-    crds: Vec<String>,
-    #[arg(long)]
-    policies: Vec<PathBuf>,
-    #[arg(long)]
-    schema_location: Vec<String>,
-    #[arg(long)]
-    apply_mode: Option<ApplyMode>,
-    #[arg(long)]
-    no_cache: bool,
-    #[arg(long)]
-    allow_network: bool,
+/// How a run that could be made ended.
+enum Ending {
+    Passed,
+    Failed,
 }
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    check().unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::from(2)
-    })
+    let Arguments { command, check } = Arguments::parse();
+    match dispatch(command.unwrap_or_else(|| Command::Check(Box::new(check)))) {
+        Ok(Ending::Passed) => ExitCode::SUCCESS,
+        Ok(Ending::Failed) => ExitCode::from(1),
+        Err(Fatal(message)) => {
+            output::tell("error", &message);
+            ExitCode::from(2)
+        }
+    }
 }
 
-fn check() -> Result<ExitCode, Fatal> {
-    let mut arguments = Arguments::parse_from(std::env::args().filter(|argument| argument != "check"));
-    if arguments.paths.is_empty() {
-        arguments.paths.push(".".into());
-    }
-    let settings = Settings {
-        kubernetes_minor: arguments.kubernetes_version[2..].parse().unwrap_or(34),
-        crds: arguments.crds,
-        policies: arguments.policies,
-        schema_locations: arguments.schema_location,
-        apply_mode: arguments.apply_mode,
-        allow_network: arguments.allow_network,
-        timeout: std::time::Duration::from_secs(120),
-        ..Settings::default()
-    };
-    run::start_workers(None)?;
-    let renderer = Renderer::new(&settings);
-    let plan = run::plan(&arguments.paths, &run::Selection::default(), &renderer, &settings)?;
-    let report = run::check(&plan, &renderer, &settings, &|_| {})?;
-    let findings: Vec<_> = report
-        .findings
-        .iter()
-        .map(|finding| {
-            serde_json::json!({
-                "rule": finding.rule.id, "severity": finding.severity, "message": finding.message, "help": finding.help,
-                "object": finding.object(), "field": finding.field.to_string(), "file": finding.place.file,
-                "line": finding.place.line, "column": finding.place.column, "approximate": finding.place.approximate,
-            })
-        })
-        .collect();
-    let unchecked: Vec<_> = report.targets.iter().flat_map(|target| &target.gaps).map(|(_, gap)| &gap.reason).collect();
-    println!(
-        "{}",
-        serde_json::json!({"summary": {"unchecked": unchecked.len()}, "unchecked": unchecked, "findings": findings})
-    );
-    Ok(u8::from(report.findings.iter().any(|finding| finding.severity == Severity::Error)).into())
+fn dispatch(command: Command) -> Result<Ending, Fatal> {
+    match command {
+        Command::Check(check) => return on_workers(&check.targets.inputs, || check::run(&check)),
+        Command::Render(render) => return on_workers(&render.targets.inputs, || render::run(&render)),
+        Command::List(targets) => on_workers(&targets.inputs, || list_targets(&targets)),
+        Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
+        Command::Crds(command) => crds::run(&command),
+        Command::Completions { shell } => {
+            // The generator panics when it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "kubevet", &mut script);
+            output::print(|out| out.write_all(&script))
+        }
+    }?;
+    Ok(Ending::Passed)
+}
+
+/// Only the workers have stacks that are big enough for the deepest document.
+fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce() -> Result<T, Fatal> + Send) -> Result<T, Fatal> {
+    run::start_workers(inputs.jobs.map(usize::from))?;
+    rayon::scope(|_| work())
+}
+
+fn list_targets(targets: &Targets) -> Result<(), Fatal> {
+    let settings = settings::load(&targets.inputs, &Rules::default())?;
+    let plan = run::plan(&targets.inputs.paths, &targets.selection(), &Renderer::new(&settings), &settings)?;
+    output::print(|out| list::write(&plan, out))
 }

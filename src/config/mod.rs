@@ -1,5 +1,4 @@
 //! The settings of a run: `kubevet.yaml`, with the command line laid over it.
-// OWNER: gate
 
 pub mod contracts;
 pub mod sources;
@@ -78,4 +77,23 @@ impl Settings {
             Some(mode) => modes.contains(&mode).then_some(Severity::Error),
         }
     }
+}
+
+pub const OLDEST_MINOR: u8 = 29;
+pub const NEWEST_MINOR: u8 = 34;
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The minor number of `1.34`, `v1.34.2` or `1.34.2-eks-1`.
+pub fn kubernetes_minor(version: &str) -> Result<u8, String> {
+    let rest = version.strip_prefix('v').unwrap_or(version).strip_prefix("1.");
+    let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
+    minor
+        .filter(|minor| (OLDEST_MINOR..=NEWEST_MINOR).contains(minor))
+        .ok_or_else(|| format!("the built-in Kubernetes versions are 1.{OLDEST_MINOR} to 1.{NEWEST_MINOR}"))
+}
+
+pub fn timeout(seconds: f64) -> Result<Duration, String> {
+    const DAY: f64 = 86_400.0;
+    let is_sound = seconds > 0.0 && seconds <= DAY;
+    is_sound.then(|| Duration::from_secs_f64(seconds)).ok_or(format!("give a number of seconds above 0, up to {DAY}"))
 }

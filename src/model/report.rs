@@ -1,8 +1,9 @@
 //! The outcome of a run, which every output format is written from.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Finding, Gap, Identity, TargetKind};
+use super::{Finding, Gap, Identity, Severity, TargetKind};
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -26,4 +27,136 @@ pub struct TargetReport {
     pub check_time: Duration,
     /// The render came from the cache.
     pub cached: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Passed,
+    Failed,
+    /// Nothing failed, but something was not checked.
+    Partial,
+    /// It gave no object to check.
+    Unchecked,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Partial => "partial",
+            Self::Unchecked => "unchecked",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Summary {
+    pub targets: usize,
+    pub objects: usize,
+    pub errors: usize,
+    pub warnings: usize,
+    pub unchecked: usize,
+}
+
+/// Everything that went unchecked for one reason.
+#[derive(Debug)]
+pub struct Unchecked<'a> {
+    pub gap: &'a Gap,
+    pub count: usize,
+    /// Positions in the report's targets.
+    pub targets: Vec<usize>,
+}
+
+impl TargetReport {
+    /// An object counts once, however many of its parts were not checked.
+    pub fn unchecked(&self) -> usize {
+        let mut objects: Vec<_> = self.gaps.iter().filter_map(|(object, _)| *object).collect();
+        let others = self.gaps.len() - objects.len();
+        objects.sort_unstable();
+        objects.dedup();
+        others + objects.len()
+    }
+}
+
+impl Report {
+    pub fn summary(&self) -> Summary {
+        let errors = self.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+        Summary {
+            targets: self.targets.len(),
+            objects: self.targets.iter().map(|target| target.objects.len()).sum(),
+            errors,
+            warnings: self.findings.len() - errors,
+            unchecked: self.targets.iter().map(TargetReport::unchecked).sum(),
+        }
+    }
+
+    /// The status of each target, where findings of the severity `failing` and above fail it.
+    pub fn statuses(&self, failing: Severity) -> Vec<Status> {
+        let unless_failed = |target: &TargetReport| match (target.gaps.is_empty(), target.objects.is_empty()) {
+            (true, _) => Status::Passed,
+            (false, false) => Status::Partial,
+            (false, true) => Status::Unchecked,
+        };
+        let mut statuses: Vec<_> = self.targets.iter().map(unless_failed).collect();
+        for finding in self.findings.iter().filter(|finding| finding.severity >= failing) {
+            finding.occurrences.iter().for_each(|occurrence| statuses[occurrence.target] = Status::Failed);
+        }
+        statuses
+    }
+
+    /// Sorted by remedy, so that the reasons that share one stand together.
+    pub fn unchecked(&self) -> Vec<Unchecked<'_>> {
+        let mut groups = BTreeMap::new();
+        for (position, target) in self.targets.iter().enumerate() {
+            for (_, gap) in &target.gaps {
+                let empty = Unchecked { gap, count: 0, targets: Vec::new() };
+                let group = groups.entry((&gap.remedy, &gap.reason)).or_insert(empty);
+                group.count += 1;
+                if group.targets.last() != Some(&position) {
+                    group.targets.push(position);
+                }
+            }
+        }
+        groups.into_values().collect()
+    }
+
+    /// The names of the targets that a finding shows in, each once.
+    pub fn targets_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = &'a str> {
+        let by_target = finding.occurrences.chunk_by(|a, b| a.target == b.target);
+        by_target.map(|occurrences| self.targets[occurrences[0].target].name.as_str())
+    }
+}
+
+/// The least that fails a run. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    /// Errors
+    #[default]
+    Error,
+    /// Errors and warnings
+    Warning,
+    /// Errors, warnings and anything that was not checked
+    Unchecked,
+}
+
+impl FailOn {
+    pub fn severity(self) -> Severity {
+        if self == Self::Error { Severity::Error } else { Severity::Warning }
+    }
+
+    pub fn is_reached(self, summary: &Summary) -> bool {
+        summary.errors > 0
+            || (self != Self::Error && summary.warnings > 0)
+            || (self == Self::Unchecked && summary.unchecked > 0)
+    }
+}
+
+/// How many findings were left out of a report.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct SetAside {
+    /// By an ignore in `kubevet.yaml`.
+    pub ignored: usize,
+    pub baselined: usize,
 }

@@ -1,0 +1,189 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::crds;
+use crate::config::{self, ApplyMode};
+use crate::model::FailOn;
+use crate::report::Format;
+use crate::run::Selection;
+
+/// Renders Kustomize overlays and Helm charts and gives the Kubernetes API server's verdict on them, offline.
+///
+/// Without a command, kubevet runs `check`.
+#[derive(Parser)]
+#[command(name = "kubevet", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Exit status: 0 passed, 1 findings at or above --fail-on, 2 the run could not be made.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub check: Check,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Render the targets and report what is wrong with them (the default)
+    Check(Box<Check>),
+    /// Show the targets, and why each is one
+    List(Box<Targets>),
+    /// Print what the targets render, with the values of Secrets masked
+    Render(Box<Render>),
+    /// Describe a rule, or list all rules
+    Explain {
+        /// A rule, such as placeholder/unreplaced, or a family, such as placeholder
+        rule: Option<String>,
+        /// Print the reference page of the rules, as Markdown
+        #[arg(long)]
+        reference: bool,
+    },
+    /// Work with a cluster's CustomResourceDefinitions
+    #[command(subcommand)]
+    Crds(crds::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub targets: Targets,
+    #[command(flatten)]
+    pub rules: Rules,
+    #[command(flatten)]
+    pub reports: Reports,
+}
+
+#[derive(Args)]
+pub struct Render {
+    #[command(flatten)]
+    pub targets: Targets,
+    /// Print the values of Secrets too
+    #[arg(long)]
+    pub show_secrets: bool,
+}
+
+#[derive(Args)]
+pub struct Targets {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// Take only the targets that the changes since this git revision reach
+    #[arg(long, value_name = "REF", help_heading = "Targets")]
+    changed_since: Option<String>,
+    /// Take only the Ith of N parts, such as 2/4
+    #[arg(long, value_name = "I/N", value_parser = shard, help_heading = "Targets")]
+    shard: Option<(usize, usize)>,
+}
+
+impl Targets {
+    pub fn selection(&self) -> Selection {
+        Selection { changed_since: self.changed_since.clone(), shard: self.shard }
+    }
+}
+
+/// What to render, and how.
+#[derive(Args)]
+pub struct Inputs {
+    /// Folders to search for targets, manifest files, or - for standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Pass over paths that match, in .gitignore syntax
+    #[arg(long, value_name = "GLOB", help_heading = "Targets")]
+    pub exclude: Vec<String>,
+    /// The folder outside which nothing is read [default: the git checkout]
+    #[arg(long, value_name = "FOLDER", help_heading = "Targets")]
+    pub root: Option<PathBuf>,
+    /// The settings file [default: the nearest kubevet.yaml]
+    #[arg(long, value_name = "FILE", help_heading = "Targets")]
+    pub config: Option<PathBuf>,
+
+    /// The cluster's version, such as 1.33 [default: the newest built in]
+    #[arg(long, value_name = "VERSION", value_parser = config::kubernetes_minor, help_heading = "Rendering")]
+    pub kubernetes_version: Option<u8>,
+    /// A values file for every chart
+    #[arg(long, value_name = "FILE", help_heading = "Rendering")]
+    pub values: Vec<PathBuf>,
+    /// A value for every chart, as helm's --set takes it
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Rendering")]
+    pub set: Vec<(String, String)>,
+    /// The release name for every chart
+    #[arg(long, value_name = "NAME", help_heading = "Rendering")]
+    pub release_name: Option<String>,
+    /// The namespace for every chart
+    #[arg(long, value_name = "NAME", help_heading = "Rendering")]
+    pub namespace: Option<String>,
+    /// The value of a variable that a later step fills in
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Rendering")]
+    pub var: Vec<(String, String)>,
+    /// How many targets to work on at once [default: the number of cores]
+    #[arg(long, short, value_name = "N", help_heading = "Rendering")]
+    pub jobs: Option<NonZeroUsize>,
+    /// How long one render may take [default: 120]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Rendering")]
+    pub timeout: Option<Duration>,
+    /// Render afresh, and keep no render
+    #[arg(long, help_heading = "Rendering")]
+    pub no_cache: bool,
+    /// Download remote bases, charts, CRDs and schemas
+    #[arg(long, help_heading = "Rendering")]
+    pub allow_network: bool,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Checks")]
+pub struct Rules {
+    /// More CRDs: a file, a folder or a URL
+    #[arg(long, value_name = "PATH")]
+    pub crds: Vec<String>,
+    /// Where to find JSON schemas of custom resources, in kubeconform's syntax
+    #[arg(long, value_name = "TEMPLATE")]
+    pub schema_location: Vec<String>,
+    /// More ValidatingAdmissionPolicies: a file or a folder
+    #[arg(long, value_name = "PATH")]
+    pub policies: Vec<PathBuf>,
+    /// How objects are applied; what only this mode refuses becomes an error
+    #[arg(long, value_name = "MODE")]
+    pub apply_mode: Option<ApplyMode>,
+    /// The least that gives exit status 1 [default: error]
+    #[arg(long, value_name = "LEVEL")]
+    pub fail_on: Option<FailOn>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Reports {
+    /// What goes to standard output
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+    /// Also write the JSON report
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Show on standard error where the time went
+    #[arg(long)]
+    pub timings: bool,
+}
+
+impl Reports {
+    pub fn files(&self) -> impl Iterator<Item = (Format, &PathBuf)> {
+        let files = [(Format::Json, &self.json)];
+        files.into_iter().filter_map(|(format, file)| Some((format, file.as_ref()?)))
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
+    numbers.filter(|(number, count)| (1..=*count).contains(number)).ok_or("write it as I/N, with I from 1 to N")
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    config::timeout(text.parse().unwrap_or(f64::NAN))
+}

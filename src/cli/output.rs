@@ -1,0 +1,72 @@
+//! Standard output, standard error and report files.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anstream::{AutoStream, ColorChoice};
+
+use crate::model::Fatal;
+use crate::report::text::printable;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+fn buffered(sink: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
+    write(&mut out)?;
+    out.flush()
+}
+
+pub fn has_colour() -> bool {
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
+}
+
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fatal> {
+    buffered(AutoStream::always(io::stdout()), write)
+        .map_err(|error| Fatal(format!("cannot write to standard output: {error}")))
+}
+
+/// A message on standard error. No line of it starts with the repository's text.
+pub fn tell(label: &str, message: &str) {
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    // There is nowhere left to say that this failed.
+    let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n  = "));
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Finds the common reasons why [`save`] would fail before a long run, not after it.
+pub fn check_destination(path: &Path) -> Result<(), Fatal> {
+    let fault = if path == Path::new("-") {
+        "use --format to choose what goes to standard output"
+    } else if path.is_dir() {
+        "it is a folder"
+    } else if !folder_of(path).is_dir() {
+        "its folder does not exist"
+    } else {
+        return Ok(());
+    };
+    Err(Fatal(format!("cannot write {}: {fault}", path.display())))
+}
+
+/// Writes a file whole or not at all. A link is replaced, not followed: the repository may have planted it.
+pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fatal> {
+    let is_stream = ["/dev", "/dev/fd", "/proc/self/fd"].map(Path::new).contains(&folder_of(path))
+        || fs::symlink_metadata(path).is_ok_and(|found| !found.is_file() && !found.is_symlink());
+    let saved = if is_stream {
+        File::options().append(true).open(path).and_then(|stream| buffered(stream, write))
+    } else {
+        replace(path, write)
+    };
+    saved.map_err(|error| Fatal(format!("cannot write {}: {error}", path.display())))
+}
+
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    // Unlike the default for a temporary file, this gives the permissions of any other new file.
+    let draft = tempfile::Builder::new().prefix(".kubevet-").make_in(folder_of(path), |name| File::create_new(name))?;
+    buffered(draft.as_file(), write)?;
+    draft.persist(path)?;
+    Ok(())
+}

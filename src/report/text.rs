@@ -1,0 +1,52 @@
+//! Wording that the formats share, and the means to keep a repository's text from acting on its reader.
+
+use std::borrow::Cow;
+
+/// How many names a sentence lists before it only counts.
+const NAMES_LISTED: usize = 5;
+
+/// `1 error`, `2 errors`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c, d, e and 7 more`.
+pub fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    let more = names.len().saturating_sub(NAMES_LISTED);
+    let listed = names.take(NAMES_LISTED).collect::<Vec<_>>().join(", ");
+    if more == 0 { listed } else { format!("{listed} and {more} more") }
+}
+
+/// Controls, line separators, the marks that reorder text, and what XML forbids.
+fn is_unprintable(character: char) -> bool {
+    (character.is_control() && character != '\t')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The text on one line, with every unprintable character spelt out, as `\n` or `\u{1b}`.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_unprintable) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for character in text.chars() {
+        if is_unprintable(character) { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    shown.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unprintable_characters_are_spelt_out() {
+        assert_eq!(printable("a\r\n\x1b[31m\u{9b}\u{202e}é\t"), "a\\r\\n\\u{1b}[31m\\u{9b}\\u{202e}é\t");
+    }
+
+    #[test]
+    fn long_lists_are_cut() {
+        assert_eq!(some_of(["a", "b"].into_iter()), "a, b");
+        assert_eq!(some_of(["a"; 7].into_iter()), "a, a, a, a, a and 2 more");
+    }
+}
