@@ -1,5 +1,7 @@
 //! Field paths to the lines that they were written on. It runs only for what has a finding.
-// OWNER: locate
+
+mod query;
+mod text;
 
 use crate::model::{Bundle, Focus, Object, Place, Problem, Rule, Target};
 use crate::path::FieldPath;
@@ -27,9 +29,10 @@ impl<'a> Locator<'a> {
     }
 
     /// A field, written or not, of an object that the target renders.
-    pub fn field(&self, object: &Object, field: &FieldPath, _focus: &Focus) -> Trace {
-        let (node, _) = object.root().nearest(field.steps());
-        self.output(object.document().source(), node.span())
+    pub fn field(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Trace {
+        let query = query::Query::new(object.root(), field, focus);
+        let spot = query.spot_in(query.node);
+        self.output(&spot.source, spot.span)
     }
 
     /// A field of the target's owner.

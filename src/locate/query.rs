@@ -1,0 +1,55 @@
+//! The part of a rendered object that a trace starts from.
+
+use std::ops::Range;
+
+use super::text::{Layer, Spot, Text};
+use crate::model::Focus;
+use crate::path::{FieldPath, Step};
+use crate::yaml::Node;
+
+pub struct Query<'a> {
+    pub root: Node<'a>,
+    /// The field, or its nearest parent that exists.
+    pub node: Node<'a>,
+    /// The way from `root` to `node`.
+    pub steps: Vec<Step>,
+    /// `node` stands in for a field below it.
+    pub is_absent: bool,
+    pub on_key: bool,
+    /// Bytes of the string in the key or the value.
+    pub part: Option<Range<usize>>,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(root: Node<'a>, field: &FieldPath, focus: &Focus) -> Self {
+        let (node, taken) = root.nearest(field.steps());
+        let is_absent = taken < field.steps().len();
+        let find = |node: Option<Node<'_>>| match focus {
+            Focus::Text(text) if !is_absent => node?.as_str()?.find(text).map(|start| start..start + text.len()),
+            _ => None,
+        };
+        let (on_key, part) = match (find(Some(node)), find(node.key())) {
+            (None, Some(part)) => (true, Some(part)),
+            (part, _) => (*focus == Focus::Key, part),
+        };
+        Self { root, node, steps: field.steps()[..taken].to_vec(), is_absent, on_key, part }
+    }
+
+    /// Whether a scalar value is asked about, rather than a key or a collection.
+    pub fn on_scalar(&self) -> bool {
+        !(self.on_key || self.is_absent || self.node.is_map() || self.node.is_list())
+    }
+
+    /// What to underline, if `node` is the field as it is written. A collection's key stands for it.
+    pub fn spot_in(&self, node: Node<'_>) -> Spot {
+        let on_value = self.on_scalar() && !node.written().is_empty();
+        let marked = node.key().filter(|_| !on_value).unwrap_or(node);
+        let part = self.part.clone().and_then(|part| {
+            let text = Text::of_scalar(marked, Layer::Base);
+            let (mut spot, last) = (text.spot(part.clone())?, text.spot(part.end - 1..part.end));
+            spot.span.end = last.map_or(spot.span.end, |last| last.span.end.max(spot.span.end));
+            Some(spot)
+        });
+        part.unwrap_or_else(|| Spot::of(marked))
+    }
+}
