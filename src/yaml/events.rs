@@ -1,9 +1,10 @@
 //! The whole of YAML, from the events of a parser with libyaml's grammar, which is kubectl's too.
 
+use std::io;
 use std::sync::Arc;
 
 use base64::Engine;
-use libyaml_safer::{EventData, Parser, ScalarStyle};
+use libyaml_safer::{EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, collection_as_key};
@@ -21,6 +22,9 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
         Span::new(offset(start), offset(end.max(start)))
     };
     let syntax_error = |error: libyaml_safer::Error| {
+        if error.kind() == libyaml_safer::ErrorKind::Reader {
+            return forbidden_character(text, base);
+        }
         // A construct that is never closed is noticed late, so its start is the place to look.
         let is_unclosed = error.problem_mark().is_some_and(|mark| mark.index as usize >= text.len())
             || error.problem().contains("expected ':'");
@@ -33,8 +37,8 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
 
     let mut parser = Parser::new();
     parser.set_encoding(libyaml_safer::Encoding::Utf8);
-    parser.set_input(text.as_bytes());
-    let mut tree = Tree::new(Builder::new(source, piece));
+    parser.set_input(io::BufReader::new(text.as_bytes()));
+    let mut tree = Tree::new(source, piece);
     let end = loop {
         let event = parser.parse().map_err(syntax_error)?;
         match event.data {
@@ -51,32 +55,51 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
     Ok(tree.builder.finish(piece, dropped.map(|at| span(at, at + 1))))
 }
 
+fn forbidden_character(text: &str, base: usize) -> Error {
+    let is_forbidden = |c: char| c.is_control() && !"\t\n\r\u{85}".contains(c) || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let (at, character) = text.char_indices().find(|&(_, character)| is_forbidden(character)).unwrap_or_default();
+    let message = match character {
+        '\0' => "the text holds NUL bytes: it is binary, or UTF-16 without a byte order mark".into(),
+        _ => format!("YAML does not allow the control character U+{:04X}", u32::from(character)),
+    };
+    Error::new(message, Span::new(base + at, base + at + character.len_utf8()))
+}
+
 struct Tree<'s> {
+    text: &'s str,
     builder: Builder<'s>,
     anchors: FxHashMap<String, Slot>,
-    /// The anchor, if any, of each open collection.
-    open_anchors: Vec<Option<String>>,
+    open: Vec<Open>,
     /// The depths of the maps in which a `<<` waits for its value.
     merges: Vec<usize>,
     budget: AliasBudget,
 }
 
+struct Open {
+    anchor: Option<String>,
+    is_flow: bool,
+}
+
 impl<'s> Tree<'s> {
-    fn new(builder: Builder<'s>) -> Self {
-        let (open_anchors, merges) = Default::default();
-        Self { builder, anchors: FxHashMap::default(), open_anchors, merges, budget: AliasBudget::default() }
+    fn new(source: &'s Arc<Source>, piece: Span) -> Self {
+        let (anchors, open, merges, budget) = Default::default();
+        Self { text: source.text(), builder: Builder::new(source, piece), anchors, open, merges, budget }
     }
 
     fn add(&mut self, event: EventData, span: Span) -> Result<(), Error> {
         let is_key = self.builder.expects_key();
         self.budget.written += 1;
         let anchor = match event {
-            EventData::SequenceStart { anchor, .. } => return self.open(Kind::List, anchor, span),
-            EventData::MappingStart { anchor, .. } => return self.open(Kind::Map, anchor, span),
+            EventData::SequenceStart { anchor, style, .. } => {
+                return self.open(Kind::List, Open { anchor, is_flow: style == SequenceStyle::Flow }, span);
+            }
+            EventData::MappingStart { anchor, style, .. } => {
+                return self.open(Kind::Map, Open { anchor, is_flow: style == MappingStyle::Flow }, span);
+            }
             EventData::SequenceEnd | EventData::MappingEnd => {
                 // The end of a block collection is empty, and stands at whatever follows it.
                 self.builder.close((span.start < span.end).then_some(span.end as usize));
-                self.open_anchors.pop().flatten()
+                self.open.pop().and_then(|open| open.anchor)
             }
             EventData::Alias { anchor } => {
                 let unknown = || Error::new("the alias names no finished anchor of this document", span);
@@ -88,6 +111,7 @@ impl<'s> Tree<'s> {
                 None
             }
             EventData::Scalar { anchor, tag, value, style, .. } => {
+                self.refuse_as_kubectl(&value, style, span)?;
                 let is_plain = style == ScalarStyle::Plain && tag.is_none();
                 if is_key && value == "<<" && (is_plain || tag.as_deref() == Some("tag:yaml.org,2002:merge")) {
                     self.merges.push(self.builder.depth());
@@ -107,15 +131,28 @@ impl<'s> Tree<'s> {
         Ok(())
     }
 
-    fn open(&mut self, kind: Kind, anchor: Option<String>, span: Span) -> Result<(), Error> {
+    fn open(&mut self, kind: Kind, open: Open, span: Span) -> Result<(), Error> {
         if self.builder.expects_key() {
             return Err(collection_as_key(span));
         }
-        if let Some(anchor) = &anchor {
+        if let Some(anchor) = &open.anchor {
             self.anchors.remove(anchor);
         }
-        self.open_anchors.push(anchor);
+        self.open.push(open);
         self.builder.open(kind, span.start as usize)
+    }
+
+    /// Two things that libyaml has learnt to accept since kubectl's parser was derived from it.
+    fn refuse_as_kubectl(&self, value: &str, style: ScalarStyle, span: Span) -> Result<(), Error> {
+        match style {
+            ScalarStyle::Plain if self.open.last().is_some_and(|open| open.is_flow) && value.contains('?') => {
+                Err(Error::new("a value with `?` needs quotes inside `[ ]` or `{ }`", span))
+            }
+            ScalarStyle::DoubleQuoted if self.text[span.range()].split(r"\\").any(|part| part.contains(r"\/")) => {
+                Err(Error::new(r"kubectl knows no `\/` escape in YAML; write `/`", span))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn scalar(&mut self, text: &str, is_plain: bool, tag: Option<&str>, span: Span) -> Result<(), Error> {

@@ -3,8 +3,11 @@
 mod builder;
 mod events;
 mod json;
+mod quick;
 mod scalar;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::sync::Arc;
@@ -49,4 +52,33 @@ pub fn parse(source: &Arc<Source>) -> Result<Document, Error> {
 /// [`parse`] for text that no file holds.
 pub fn parse_str(text: &str) -> Result<Document, Error> {
     parse(&Source::generated(text))
+}
+
+/// Panics unless the quick parser, where it takes a document, builds what the event parser does.
+/// Returns how many it took.
+#[cfg(any(test, fuzzing))]
+pub fn assert_parsers_agree(text: &str) -> usize {
+    fn spans(node: Node<'_>, all: &mut Vec<Span>) {
+        all.extend(node.key().map(Node::span).into_iter().chain([node.span()]));
+        node.items().chain(node.entries().map(|(_, value)| value)).for_each(|child| spans(child, all));
+    }
+    let outline = |document: &Document| {
+        let mut all: Vec<_> = document.repeated_keys().map(Node::span).chain(document.dropped_text()).collect();
+        spans(document.root(), &mut all);
+        (document.root().to_json(), all)
+    };
+    let source = Source::generated(text);
+    let mut taken = 0;
+    // Only the quick parser knows this escape of kubectl's.
+    for piece in split(source.text()).into_iter().filter(|_| !text.contains("\\'")) {
+        if let Some(document) = quick::parse(&source, piece.span) {
+            assert_eq!(
+                Ok(outline(&document)),
+                events::parse(&source, piece.span).map(|full| outline(&full)),
+                "{text:?}"
+            );
+            taken += 1;
+        }
+    }
+    taken
 }

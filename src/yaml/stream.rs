@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::{Document, Error, events, json};
+use super::{Document, Error, events, json, quick};
 use crate::source::{Source, Span};
 
 /// The server takes 3 MiB for an object; a List of many can be far larger.
@@ -34,7 +34,7 @@ impl Piece {
         }
         match self.syntax {
             Syntax::Json => json::parse(source, self.span),
-            Syntax::Yaml => events::parse(source, self.span),
+            Syntax::Yaml => quick::parse(source, self.span).map_or_else(|| events::parse(source, self.span), Ok),
             Syntax::BadSeparator => Err(Error::new("only a comment may follow `---` on its line", self.span)),
         }
     }
