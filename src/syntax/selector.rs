@@ -23,3 +23,5 @@ pub fn matches_with<'a>(selector: Node<'_>, label: impl Fn(&str) -> Option<&'a s
                 "DoesNotExist" => found.is_none(),
                 _ => false,
             }
+        })
+}
