@@ -10,6 +10,7 @@ pub mod policy;
 pub mod refs;
 pub mod schema;
 mod scope;
+mod sops;
 pub mod value;
 
 pub use cursor::{Context, Cursor, Verdict, inspect, quoted};
@@ -17,7 +18,7 @@ pub use scope::{Entry, Scope};
 
 /// Every check that needs nothing but the object.
 pub fn check_object(root: Cursor<'_>) {
-    if !document::check(root) {
+    if !document::check(root) || !sops::check(root) {
         return;
     }
     placeholder::check(root);
