@@ -1,15 +1,37 @@
-//! The API server's own validation, beyond shapes.
-// OWNER: pods
-
-use super::Cursor;
-use crate::model::Rule;
-
-pub static RULES: &[&Rule] = &[];
+//! The API server's own validation, beyond shapes: what it refuses when an object is created.
+//!
+//! Rules see the object as written, so each one allows for the default that the server would fill
+//! in first. The server drops a field whose feature is off by default; its rules stand behind a
+//! `since(..)` of the release that turns the feature on.
 
 pub mod apiextensions;
+mod apps;
+mod batch;
+mod core;
+mod expect;
+mod formats;
 mod groups;
+mod metadata;
+mod pod;
+mod resources;
+mod rules;
+mod seen;
+mod selector;
+mod storage;
 
-/// Runs for custom resources too, whose metadata it checks. (pods: put the rule vocabulary, such as
-/// `required()` and `format(..)`, in an `impl Cursor` block of your own in this folder, and dispatch
-/// to `groups::check(root)` and `apiextensions::check(root)`.)
-pub fn check(_root: Cursor<'_>) {}
+pub use rules::RULES;
+use rules::{CONFLICT, DUPLICATE, INVALID, LABEL, NAME, NODE_PORT, REFERENCE, REQUIRED, SELECTOR};
+
+use super::Cursor;
+
+/// Runs for custom resources too, whose metadata it checks.
+pub fn check(root: Cursor<'_>) {
+    metadata::check(root);
+    match root.object().group() {
+        "" => core::check(root),
+        "apps" => apps::check(root),
+        "batch" => batch::check(root),
+        "apiextensions.k8s.io" => apiextensions::check(root),
+        _ => groups::check(root),
+    }
+}

@@ -1,0 +1,52 @@
+//! Nodes.
+
+use crate::checks::Cursor;
+use crate::checks::api::DUPLICATE;
+use crate::checks::api::formats::{CIDR, LABEL_KEY, LABEL_VALUE};
+use crate::checks::api::pod::TAINT_EFFECTS;
+use crate::checks::api::resources::amounts;
+use crate::checks::api::seen::Seen;
+use crate::syntax::names;
+
+pub fn check(root: Cursor<'_>) {
+    let spec = root.at("spec");
+    pod_ranges(spec.at("podCIDR"), spec.at("podCIDRs"));
+    let mut seen = Seen::new();
+    for taint in spec.at("taints").items() {
+        let (key, effect) = (taint.at("key"), taint.at("effect"));
+        key.required().format(&LABEL_KEY);
+        effect.required().one_of(TAINT_EFFECTS);
+        taint.at("value").optional().format(&LABEL_VALUE);
+        if !seen.insert((key.text(), effect.text())) {
+            taint.refuse(
+                &DUPLICATE,
+                format!("two taints have the key {} and the same effect", key.shown()),
+                "keep one",
+            );
+        }
+    }
+    // Unlike other kinds, a Node keeps the status that it is created with.
+    for field in ["capacity", "allocatable"] {
+        for (name, amount) in amounts(root.at("status").at(field)) {
+            amount.check(name);
+        }
+    }
+}
+
+fn pod_ranges(single: Cursor<'_>, list: Cursor<'_>) {
+    // The older field replaces a list that disagrees with it.
+    if !single.is_zero() && list.items().next().map(Cursor::text) != single.str() {
+        single.optional().format(&CIDR);
+        return;
+    }
+    let mut families = Seen::new();
+    for range in list.items() {
+        let is_new =
+            |range: Cursor<'_>| families.insert(names::parse_cidr(range.text()).map(|(address, _)| address.is_ipv4()));
+        range.required().format(&CIDR).must(
+            is_new,
+            "its IP family already has a range",
+            "give one range for each family",
+        );
+    }
+}

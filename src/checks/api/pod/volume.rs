@@ -1,0 +1,192 @@
+//! A pod's volumes, and the sources that only pods have.
+
+use super::{Pod, Role, env};
+use crate::checks::Cursor;
+use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, RELATIVE_PATH};
+use crate::checks::api::resources::quantity;
+use crate::checks::api::seen::{Seen, Table};
+use crate::checks::api::{CONFLICT, INVALID, NAME, metadata, storage};
+use crate::model::Fault;
+use crate::syntax::names::{self, shape};
+use crate::syntax::quantity::Quantity;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Backing {
+    Claim,
+    Other,
+    /// The server drops the volume and its mounts, since the feature is off.
+    Dropped,
+}
+
+pub type Volumes<'a> = Table<&'a str, Backing>;
+
+const POD_FIELDS: &[&str] =
+    &["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];
+
+/// The kubelet keeps its own files under names that start with two dots.
+static FILE_PATH: Format = Format {
+    check: |path| (RELATIVE_PATH.check)(path).and(shape(!path.starts_with(".."), "it starts with '..'")),
+    ..RELATIVE_PATH
+};
+
+/// Checks the volumes, and returns what containers can mount.
+pub fn check_all<'a>(pod: Pod<'a>) -> Volumes<'a> {
+    let mut volumes = Volumes::new();
+    if let Role::StatefulSet { claim_templates } = pod.role {
+        for name in claim_templates.items().map(|claim| claim.at("metadata").at("name")) {
+            name.required().format(&DNS_LABEL);
+            volumes.add(name.text(), Backing::Claim);
+        }
+    }
+    let mut names = Seen::new();
+    for volume in pod.spec.at("volumes").items() {
+        let name = volume.at("name");
+        if volumes.contains(name.text()) && !names.contains(name.text()) {
+            // A claim template replaces the volume of its name.
+            continue;
+        }
+        if volume.at("image").is_set() && !volume.since(35) {
+            continue;
+        }
+        name.required().unique(&mut names).format(&DNS_LABEL);
+        volumes.add(name.text(), source(volume, pod));
+    }
+    for volume in pod.spec.at("volumes").items().filter(|volume| volume.at("image").is_set()) {
+        volumes.add(volume.at("name").text(), Backing::Dropped);
+    }
+    if pod.is_instance() {
+        generated_claims(pod);
+    }
+    volumes
+}
+
+/// A volume without a source is an `emptyDir`.
+fn source(volume: Cursor<'_>, pod: Pod<'_>) -> Backing {
+    let Some((kind, source)) = volume.sole(|field| field != "name") else { return Backing::Other };
+    match kind {
+        "configMap" | "secret" => {
+            source.at(if kind == "secret" { "secretName" } else { "name" }).required();
+            mode(source.at("defaultMode"));
+            source.at("items").optional().each(key_file);
+        }
+        "emptyDir" => {
+            let is_size = |limit| quantity(limit).is_none_or(|size| size >= Quantity::ZERO);
+            source.at("sizeLimit").if_set().must(is_size, "cannot be negative", "use a size such as 1Gi");
+        }
+        "persistentVolumeClaim" => _ = source.at("claimName").required(),
+        "ephemeral" => source.at("volumeClaimTemplate").required().then(claim_template),
+        "downwardAPI" => {
+            mode(source.at("defaultMode"));
+            source.at("items").optional().each(downward_file);
+        }
+        "projected" => projected(source),
+        "csi" => {
+            source.at("driver").required().format(&CSI_DRIVER);
+            source
+                .at("nodePublishSecretRef")
+                .if_set()
+                .then(|secret| _ = secret.at("name").required().format(&DNS_SUBDOMAIN));
+        }
+        "gitRepo" => {
+            source.at("repository").required();
+            source.at("directory").optional().format(&RELATIVE_PATH);
+        }
+        "image" => {
+            source.at("pullPolicy").optional().one_of(&["Always", "IfNotPresent", "Never"]);
+            if pod.is_instance() {
+                source.at("reference").required();
+            }
+        }
+        _ => storage::source(kind, source),
+    }
+    if matches!(kind, "persistentVolumeClaim" | "ephemeral") { Backing::Claim } else { Backing::Other }
+}
+
+fn mode(field: Cursor<'_>) {
+    field.optional().test(|field| {
+        let mode = field.int().filter(|mode| !(0..=0o777).contains(mode))?;
+        let help = match i64::from_str_radix(&mode.to_string(), 8) {
+            Ok(meant @ 0..=0o777) => format!("without a leading zero it is decimal: write 0{mode} in YAML, or {meant}"),
+            _ => "use a mode from 0 to 0777".into(),
+        };
+        Some(Fault::new(&INVALID, format!("{mode} is not a file mode")).help(help))
+    });
+}
+
+fn file(item: Cursor<'_>) {
+    item.at("path").required().format(&FILE_PATH);
+    mode(item.at("mode"));
+}
+
+fn key_file(item: Cursor<'_>) {
+    item.at("key").required();
+    file(item);
+}
+
+fn downward_file(item: Cursor<'_>) {
+    file(item);
+    match item.exactly_one_of(&["fieldRef", "resourceFieldRef"]) {
+        Some(("fieldRef", reference)) => env::field_ref(reference, POD_FIELDS),
+        Some((_, reference)) => {
+            reference.at("containerName").required();
+            env::resource_field_ref(reference);
+        }
+        None => {}
+    }
+}
+
+fn projected(volume: Cursor<'_>) {
+    mode(volume.at("defaultMode"));
+    let mut paths = Seen::new();
+    for source in volume.at("sources").items() {
+        // Trust bundles and pod certificates are off by default, and dropped.
+        let Some((kind, source)) =
+            source.at_most_one_of(&["secret", "configMap", "downwardAPI", "serviceAccountToken"])
+        else {
+            continue;
+        };
+        match kind {
+            "serviceAccountToken" => {
+                source.at("expirationSeconds").if_set().range(600..=1 << 32);
+                source.at("path").required().format(&FILE_PATH);
+            }
+            "downwardAPI" => source.at("items").optional().each(downward_file),
+            _ => {
+                source.at("name").required();
+                source.at("items").optional().each(key_file);
+            }
+        }
+        for item in source.at("items").items() {
+            item.at("path").optional().unique(&mut paths);
+        }
+    }
+}
+
+fn claim_template(template: Cursor<'_>) {
+    metadata::template(template.at("metadata"));
+    for (field, value) in template.at("metadata").entries() {
+        let rule = if field == "deletionGracePeriodSeconds" { value.if_set() } else { value.optional() };
+        rule.forbidden_if(!matches!(field, "labels" | "annotations"), "on the template of an ephemeral volume");
+    }
+    storage::claim_template_spec(template.at("spec"));
+}
+
+/// An ephemeral volume's claim is called `POD-VOLUME`, and belongs to that volume alone.
+fn generated_claims(pod: Pod<'_>) {
+    let (pod_name, volumes) = (pod.metadata.at("name").text(), pod.spec.at("volumes").items());
+    let ephemeral = volumes.clone().filter(|volume| volume.at("ephemeral").is_set()).map(|volume| volume.at("name"));
+    for name in ephemeral.clone() {
+        if let Err(flaw) = names::at_most(name.text(), 252_usize.saturating_sub(pod_name.len())) {
+            let message = format!("the name is too long to follow the pod's in the name of its claim: {flaw}");
+            name.refuse(&NAME, message, "shorten the name of the pod or of the volume");
+        }
+    }
+    let generated = Seen::of(ephemeral.map(Cursor::text));
+    for claim in volumes.map(|volume| volume.at("persistentVolumeClaim").at("claimName")) {
+        let volume = claim.text().strip_prefix(pod_name).and_then(|rest| rest.strip_prefix('-'));
+        if volume.is_some_and(|volume| generated.contains(volume)) {
+            let message = format!("{} is the claim that an ephemeral volume of this pod creates", claim.shown());
+            claim.refuse(&CONFLICT, message, "mount the ephemeral volume itself");
+        }
+    }
+}
