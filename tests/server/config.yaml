@@ -29,6 +29,7 @@
   within: spec.limits[0]
   admitted:
     - {min: {cpu: 100m}, max: {cpu: 2}, default: {cpu: 1}, maxLimitRequestRatio: {cpu: 20}}
+    - {/: {metadata: null}}
     - {type: PersistentVolumeClaim, max: {storage: 1Gi}}
     - {type: example.com/own, max: {pods: 1}}
     - {min: {example.com/gpu: 1}, max: {example.com/gpu: 2}}
@@ -37,6 +38,7 @@
     - .: {type: PersistentVolumeClaim}
     - default: {type: Pod, default: {cpu: 1}}
     - max[storage]: {max: {storage: 1Gi}}
+    - defaultRequest[cpu]: {min: {cpu: 2}, defaultRequest: {cpu: 1}}
     - min[cpu]: {min: {cpu: 2}, max: {cpu: 1}}
     - default[memory]: {default: {memory: 2Gi}, max: {memory: 2G}}
     - defaultRequest[cpu]: {default: {cpu: 1}, defaultRequest: {cpu: 2}}

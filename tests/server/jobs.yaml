@@ -23,7 +23,7 @@
     - template.metadata.labels[controller-uid]: {template: {metadata: {labels: {controller-uid: exported}}}}
     - selector: {manualSelector: true}
     - selector.matchLabels[app]: {selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}}}}
-    - selector.matchLabels[app]: {manualSelector: true, selector: {matchLabels: {app: a}}}
+    - template.metadata.labels[app]: {manualSelector: true, selector: {matchLabels: {app: a}}}
     - completionMode: {completionMode: indexed}
     - completions: {completionMode: Indexed, parallelism: 2}
     - backoffLimitPerIndex: {backoffLimitPerIndex: 1}

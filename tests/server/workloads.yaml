@@ -17,9 +17,9 @@
     - replicas: {replicas: -1}
     - selector: {selector: null}
     - selector: {selector: {matchLabels: null}}
-    - selector.matchLabels[app]: {selector: {matchLabels: {app: other}}}
-    - selector.matchLabels[tier]: {selector: {matchLabels: {tier: web}}}
-    - selector.matchExpressions[0]: {selector: {matchExpressions: [{key: app, operator: DoesNotExist}]}}
+    - template.metadata.labels[app]: {selector: {matchLabels: {app: other}}}
+    - template.metadata.labels[tier]: {selector: {matchLabels: {tier: web}}}
+    - template.metadata.labels[app]: {selector: {matchExpressions: [{key: app, operator: DoesNotExist}]}}
     - selector.matchExpressions[0].operator: {selector: {matchExpressions: [{key: app, operator: in, values: [demo]}]}}
     - template.metadata.labels[chart]: {template: {metadata: {labels: {chart: 1+2}}}}
     - template.spec.restartPolicy: {template: {spec: {restartPolicy: Never}}}
@@ -34,7 +34,7 @@
 
 - object: {<<: *deployment, kind: ReplicaSet}
   refused:
-    - spec.selector.matchLabels[app]: {spec: {selector: {matchLabels: {app: other}}}}
+    - spec.template.metadata.labels[app]: {spec: {selector: {matchLabels: {app: other}}}}
 
 - object: {<<: *deployment, kind: DaemonSet}
   within: spec.updateStrategy
@@ -85,7 +85,7 @@
   refused:
     - template: {template: null, selector: {app: demo}}
     - selector: {template: {metadata: null}}
-    - selector[app]: {selector: {app: other}}
+    - template.metadata.labels[app]: {selector: {app: other}}
 
 - object: {apiVersion: v1, kind: PodTemplate, metadata: {name: demo}, template: *template}
   admitted: [{template: {spec: {restartPolicy: Never}}}]

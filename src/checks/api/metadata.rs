@@ -40,6 +40,10 @@ pub fn check(root: Cursor<'_>) {
     }
     let metadata = root.at("metadata");
     let is_namespaced = builtin::is_namespaced(group, kind);
+    // The server makes up a name for a LimitRange that has none.
+    if metadata.at("name").is_zero() && metadata.at("generateName").is_zero() && (group, kind) != ("", "LimitRange") {
+        metadata.at("name").refuse(&REQUIRED, "the object has no name", "set metadata.name");
+    }
     name(metadata, name_format(root, group, kind));
     metadata.at("namespace").optional().when(is_namespaced != Some(false)).format(&DNS_LABEL);
     for (key, value) in metadata.at("labels").entries() {
@@ -99,9 +103,6 @@ fn keeps_generation(root: Cursor<'_>, group: &str, kind: &str) -> bool {
 
 fn name(metadata: Cursor<'_>, format: &Format) {
     let (name, prefix) = (metadata.at("name"), metadata.at("generateName"));
-    if name.is_zero() && prefix.is_zero() {
-        return name.refuse(&REQUIRED, "the object has no name", "set metadata.name");
-    }
     name.optional().format(format);
     prefix.optional().test(|prefix| {
         let generated = || match name.is_zero() {

@@ -35,3 +35,6 @@ pub fn check(root: Cursor<'_>) {
         _ => groups::check(root),
     }
 }
+
+#[cfg(test)]
+mod field_names;

@@ -5,6 +5,7 @@ use super::seen::Table;
 use super::{REQUIRED, SELECTOR, metadata};
 use crate::checks::{Cursor, quoted};
 use crate::model::Fault;
+use crate::path::FieldPath;
 use crate::syntax::names;
 
 pub const OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
@@ -52,21 +53,19 @@ pub fn workload_selector(selector: Cursor<'_>, template: Cursor<'_>) {
 /// The labels that a selector has to match.
 pub struct Labels<'a> {
     values: Table<&'a str, &'a str>,
-    /// Where they are written.
-    field: Cursor<'a>,
-    help: &'static str,
+    /// Where they are written, unless the server generates them.
+    field: Option<Cursor<'a>>,
 }
 
 impl<'a> Labels<'a> {
     pub fn of(template: Cursor<'a>) -> Self {
         let field = template.at("metadata").at("labels");
-        let values = field.entries().map(|(key, value)| (key, value.text())).collect();
-        Self { values, field, help: "give the pod template every label that the selector asks for" }
+        Self { values: field.entries().map(|(key, value)| (key, value.text())).collect(), field: Some(field) }
     }
 
-    /// Labels that the server adds to the template, and that alone may be selected.
-    pub fn generated(template: Cursor<'a>, values: Table<&'a str, &'a str>, help: &'static str) -> Self {
-        Self { values, field: template, help }
+    /// The labels that the server gives a Job's pods, and that alone its selector may ask for.
+    pub fn generated(values: Table<&'a str, &'a str>) -> Self {
+        Self { values, field: None }
     }
 
     pub fn are_selected_by(&self, selector: Cursor<'a>) {
@@ -84,8 +83,7 @@ impl<'a> Labels<'a> {
             };
             if !holds && names::qualified_name(key).is_ok() {
                 self.missed(
-                    expression,
-                    format!("the selector's expression on {key} rules out the workload's own pods"),
+                    expression, key, format!("the selector's expression on {key} rules out the workload's own pods"),
                 );
             }
         }
@@ -102,13 +100,18 @@ impl<'a> Labels<'a> {
                 && actual.is_none_or(|actual| names::label_value(actual).is_ok());
             if is_well_formed {
                 let found = actual.map_or("no such label".into(), quoted);
-                self.missed(field, format!("the selector asks for {key}={value}, but the pods have {found}"));
+                self.missed(field, key, format!("the selector asks for {key}={value}, but the pods have {found}"));
             }
         }
     }
 
-    fn missed(&self, term: Cursor<'_>, message: String) {
-        let fault = Fault::new(&SELECTOR, message).help(self.help);
-        term.report(fault.related("the pods that it has to select", None, self.field.path()));
+    /// A selector cannot change once it is applied, so the fault lies with the labels where there are any.
+    fn missed(&self, term: Cursor<'_>, key: &str, message: String) {
+        let Some(labels) = self.field else {
+            let help = "remove the selector: without manualSelector: true only the labels that the server generates count";
+            return term.refuse(&SELECTOR, message, help);
+        };
+        let fault = Fault::new(&SELECTOR, message).help("make the pod template's labels satisfy the selector");
+        labels.report(fault.at(FieldPath::of(&[key])).related("the selector", None, term.path()));
     }
 }

@@ -66,10 +66,7 @@ fn generated_labels<'a>(spec: Cursor<'a>, name: &'a str) {
             );
         }
     }
-    spec.at("selector").if_set().then(|selector| {
-        let help = "remove the selector: only the labels that the server generates count without manualSelector: true";
-        Labels::generated(template, generated.collect(), help).are_selected_by(selector);
-    });
+    spec.at("selector").if_set().then(|selector| Labels::generated(generated.collect()).are_selected_by(selector));
 }
 
 fn is_indexed(spec: Cursor<'_>) -> bool {

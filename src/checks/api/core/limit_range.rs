@@ -45,8 +45,11 @@ fn bounds(limit: Cursor<'_>, has_defaults: bool) {
     for (position, bound) in BOUNDS.into_iter().enumerate() {
         for (name, amount) in amounts(limit.at(bound)) {
             let next = (position + 1..BOUNDS.len()).find_map(|next| Some((BOUNDS[next], lists[next].get(name)?)));
-            if let Some((next_bound, next)) = next.filter(|(_, next)| amount.value > next.value) {
-                let help = "keep min, defaultRequest, default and max in rising order";
+            let Some((next_bound, next)) = next.filter(|(_, next)| amount.value > next.value) else { continue };
+            let help = "keep min, defaultRequest, default and max in rising order";
+            if bound == "min" && next_bound != "max" {
+                next.clashes(&format!("the {name} {next_bound}"), "is below the min", amount, help);
+            } else {
                 amount.clashes(&format!("the {name} {bound}"), &format!("is above the {next_bound}"), next, help);
             }
         }
