@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
@@ -11,6 +11,7 @@ use crate::config::{self, ApplyMode};
 use crate::model::FailOn;
 use crate::report::Format;
 use crate::run::Selection;
+use crate::schema::builtin::{NEWEST, OLDEST};
 
 /// Renders Kustomize overlays and Helm charts and gives the Kubernetes API server's verdict on them, offline.
 ///
@@ -41,6 +42,8 @@ pub enum Command {
         #[arg(long)]
         reference: bool,
     },
+    /// Write a starting kubevet.yaml and GitHub workflow into the working directory
+    Init(Init),
     /// Work with a cluster's CustomResourceDefinitions
     #[command(subcommand)]
     Crds(crds::Command),
@@ -68,6 +71,16 @@ pub struct Render {
 }
 
 #[derive(Args)]
+pub struct Init {
+    /// The GitHub repository that holds kubevet's action
+    #[arg(long, value_name = "OWNER/NAME", value_parser = repository_name)]
+    pub action: Option<String>,
+    /// Print the JSON schema of kubevet.yaml instead
+    #[arg(long, conflicts_with = "action")]
+    pub schema: bool,
+}
+
+#[derive(Args)]
 pub struct Targets {
     #[command(flatten)]
     pub inputs: Inputs,
@@ -82,6 +95,13 @@ pub struct Targets {
 impl Targets {
     pub fn selection(&self) -> Selection {
         Selection { changed_since: self.changed_since.clone(), shard: self.shard }
+    }
+
+    /// Whether the run takes every target in a folder, so that what it does not find there is gone.
+    pub fn cover(&self, folder: &Path) -> bool {
+        let holds_folder = |path| dunce::canonicalize(path).is_ok_and(|path| folder.starts_with(path));
+        let is_narrowed = self.changed_since.is_some() || self.shard.is_some() || !self.inputs.exclude.is_empty();
+        !is_narrowed && self.inputs.paths.iter().any(holds_folder)
     }
 }
 
@@ -102,7 +122,7 @@ pub struct Inputs {
     pub config: Option<PathBuf>,
 
     /// The cluster's version, such as 1.33 [default: the newest built in]
-    #[arg(long, value_name = "VERSION", value_parser = config::kubernetes_minor, help_heading = "Rendering")]
+    #[arg(long, value_name = "VERSION", value_parser = kubernetes_minor, help_heading = "Rendering")]
     pub kubernetes_version: Option<u8>,
     /// A values file for every chart
     #[arg(long, value_name = "FILE", help_heading = "Rendering")]
@@ -151,6 +171,12 @@ pub struct Rules {
     /// The least that gives exit status 1 [default: error]
     #[arg(long, value_name = "LEVEL")]
     pub fail_on: Option<FailOn>,
+    /// Leave out the findings that this file records
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Record today's findings, and pass
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "changed_since", "shard"])]
+    pub write_baseline: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -162,6 +188,21 @@ pub struct Reports {
     /// Also write the JSON report
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also write SARIF
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Also write Markdown
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Also write GitHub annotations
+    #[arg(long, value_name = "FILE")]
+    github: Option<PathBuf>,
+    /// Also write a GitLab Code Quality report
+    #[arg(long, value_name = "FILE")]
+    gitlab: Option<PathBuf>,
     /// Show on standard error where the time went
     #[arg(long)]
     pub timings: bool,
@@ -169,7 +210,14 @@ pub struct Reports {
 
 impl Reports {
     pub fn files(&self) -> impl Iterator<Item = (Format, &PathBuf)> {
-        let files = [(Format::Json, &self.json)];
+        let files = [
+            (Format::Json, &self.json),
+            (Format::Junit, &self.junit),
+            (Format::Sarif, &self.sarif),
+            (Format::Markdown, &self.markdown),
+            (Format::Github, &self.github),
+            (Format::Gitlab, &self.gitlab),
+        ];
         files.into_iter().filter_map(|(format, file)| Some((format, file.as_ref()?)))
     }
 }
@@ -179,9 +227,21 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.into(), value.into()))
 }
 
+fn repository_name(text: &str) -> Result<String, &'static str> {
+    let is_name = |part: &str| {
+        !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let is_sound = text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
+    is_sound.then(|| text.into()).ok_or("write it as OWNER/NAME")
+}
+
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     let numbers = text.split_once('/').and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
     numbers.filter(|(number, count)| (1..=*count).contains(number)).ok_or("write it as I/N, with I from 1 to N")
+}
+
+fn kubernetes_minor(version: &str) -> Result<u8, String> {
+    config::kubernetes_minor(version, OLDEST..=NEWEST)
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

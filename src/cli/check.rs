@@ -6,21 +6,47 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::arguments::Check;
-use super::{Ending, output, settings};
+use super::settings::{self, Setup};
+use super::{Ending, output};
 use crate::config::Settings;
 use crate::model::{Fatal, Report, SetAside, Target};
 use crate::render::Renderer;
 use crate::report::text::printable;
 use crate::report::{Outcome, timings};
 use crate::run;
+use crate::triage::{Baseline, Triage};
 
 pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     let Check { targets, rules, reports } = arguments;
-    let settings = settings::load(&targets.inputs, rules)?;
-    reports.files().try_for_each(|(_, file)| output::check_destination(file))?;
-    let report = check_with_progress(arguments, &settings)?;
+    let Setup { settings, workspace, file } = settings::load(&targets.inputs, rules)?;
+    let triage = file.as_ref().map(|file| Triage::new(file, &workspace)).transpose()?;
+    let baseline = match (&rules.write_baseline, &rules.baseline, &file) {
+        (None, Some(path), _) => Some(workspace.named("--baseline", path)?),
+        (None, None, Some(file)) => file.baseline()?,
+        _ => None,
+    };
+    let mut baseline = baseline.as_deref().map(Baseline::read).transpose()?;
+    reports
+        .files()
+        .map(|(_, file)| file)
+        .chain(&rules.write_baseline)
+        .try_for_each(|file| output::check_destination(file))?;
 
-    let outcome = Outcome::new(&report, rules.fail_on.unwrap_or_default(), SetAside::default());
+    let mut report = check_with_progress(arguments, &settings)?;
+    let mut set_aside = SetAside::default();
+    if let Some(triage) = triage {
+        set_aside.ignored = triage.apply(&mut report, targets.cover(triage.folder()));
+    }
+    if let Some(path) = &rules.write_baseline {
+        let recorded = baseline.insert(Baseline::of(&report, &workspace));
+        output::save(path, |out| recorded.write(out))?;
+    }
+    if let Some(baseline) = baseline {
+        set_aside.baselined = baseline.apply(&mut report, &workspace);
+    }
+
+    let fail_on = rules.fail_on.or(file.as_ref().and_then(|file| file.content.fail_on)).unwrap_or_default();
+    let outcome = Outcome::new(&report, &workspace, fail_on, set_aside);
     // One destination that fails does not keep the report from the others.
     let mut written: Vec<_> =
         reports.files().map(|(format, file)| output::save(file, |out| outcome.write(format, false, out))).collect();

@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod crds;
 mod explain;
+mod init;
 mod list;
 mod output;
 mod render;
@@ -43,6 +44,7 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
         Command::Render(render) => return on_workers(&render.targets.inputs, || render::run(&render)),
         Command::List(targets) => on_workers(&targets.inputs, || list_targets(&targets)),
         Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
+        Command::Init(arguments) => init::run(&arguments),
         Command::Crds(command) => crds::run(&command),
         Command::Completions { shell } => {
             // The generator panics when it cannot write.
@@ -61,7 +63,7 @@ fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce() -> Result<T, Fatal> 
 }
 
 fn list_targets(targets: &Targets) -> Result<(), Fatal> {
-    let settings = settings::load(&targets.inputs, &Rules::default())?;
+    let settings = settings::load(&targets.inputs, &Rules::default())?.settings;
     let plan = run::plan(&targets.inputs.paths, &targets.selection(), &Renderer::new(&settings), &settings)?;
     output::print(|out| list::write(&plan, out))
 }

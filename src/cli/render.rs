@@ -21,7 +21,7 @@ const MASK: &str = "***";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub fn run(Render { targets, show_secrets }: &Render) -> Result<Ending, Fatal> {
-    let settings = settings::load(&targets.inputs, &Rules::default())?;
+    let settings = settings::load(&targets.inputs, &Rules::default())?.settings;
     let renderer = Renderer::new(&settings);
     let plan = run::plan(&targets.inputs.paths, &targets.selection(), &renderer, &settings)?;
     let bundles = plan.targets.par_iter().map(|target| renderer.render(target)).collect::<Result<Vec<_>, _>>()?;

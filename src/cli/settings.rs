@@ -1,31 +1,39 @@
 //! Lays the command line over `kubevet.yaml`.
 
-use std::path::{Path, PathBuf};
-
 use super::arguments::{Inputs, Rules};
-use crate::config::{ChartOptions, DEFAULT_TIMEOUT, Exclude, NEWEST_MINOR, Settings};
+use crate::config::file::SettingsFile;
+use crate::config::{self, ChartOptions, DEFAULT_TIMEOUT, Exclude, Settings, Workspace};
 use crate::model::Fatal;
+use crate::schema::builtin::{NEWEST, OLDEST};
+
+pub struct Setup {
+    pub settings: Settings,
+    pub workspace: Workspace,
+    pub file: Option<SettingsFile>,
+}
 
 /// A flag replaces a single value of the file, and adds to a list.
-pub fn load(inputs: &Inputs, rules: &Rules) -> Result<Settings, Fatal> {
-    let here = existing("the working directory", Path::new("."))?;
-    let mut settings = Settings { kubernetes_minor: NEWEST_MINOR, timeout: DEFAULT_TIMEOUT, ..Settings::default() };
-    settings.root = inputs.root.as_deref().map(|root| existing("--root", root)).transpose()?;
+pub fn load(inputs: &Inputs, rules: &Rules) -> Result<Setup, Fatal> {
+    let workspace = Workspace::new(&inputs.paths, inputs.root.as_deref())?;
+    let file = SettingsFile::find(inputs.config.as_deref(), &workspace)?;
+    let mut settings = Settings { kubernetes_minor: NEWEST, timeout: DEFAULT_TIMEOUT, ..Settings::default() };
+    if let Some(file) = &file {
+        file.lay_over(&mut settings, OLDEST..=NEWEST)?;
+    }
+    lay_inputs(inputs, &workspace, &mut settings)?;
+    lay_rules(rules, &workspace, &mut settings)?;
+    Ok(Setup { settings, workspace, file })
+}
+
+fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -> Result<(), Fatal> {
+    settings.root = inputs.root.is_some().then(|| workspace.repository.root().into());
     settings.kubernetes_minor = inputs.kubernetes_version.unwrap_or(settings.kubernetes_minor);
     settings.timeout = inputs.timeout.unwrap_or(settings.timeout);
-    settings.apply_mode = rules.apply_mode.or(settings.apply_mode);
     settings.vars.extend(inputs.var.iter().cloned());
-    let excludes = inputs.exclude.iter().map(|pattern| Exclude { folder: here.clone(), pattern: pattern.clone() });
-    settings.excludes.extend(excludes);
-    let located =
-        |place: &String| if place.contains("://") { place.clone() } else { here.join(place).display().to_string() };
-    settings.crds.extend(rules.crds.iter().map(located));
-    settings.schema_locations.extend(rules.schema_location.iter().cloned());
-    for policies in &rules.policies {
-        settings.policies.push(existing("--policies", policies)?);
-    }
+    let exclude = |pattern: &String| Exclude::new(&workspace.here, pattern);
+    settings.excludes.extend(inputs.exclude.iter().map(exclude));
     settings.chart = ChartOptions {
-        values: inputs.values.iter().map(|file| existing("--values", file)).collect::<Result<_, _>>()?,
+        values: inputs.values.iter().map(|file| workspace.named("--values", file)).collect::<Result<_, _>>()?,
         set: inputs.set.iter().map(|(key, value)| format!("{key}={value}")).collect(),
         release_name: inputs.release_name.clone(),
         namespace: inputs.namespace.clone(),
@@ -33,12 +41,21 @@ pub fn load(inputs: &Inputs, rules: &Rules) -> Result<Settings, Fatal> {
     settings.allow_network = inputs.allow_network;
     settings.cache_renders = !inputs.no_cache;
     settings.cache_folder = match std::env::var_os("KUBEVET_CACHE_DIR").filter(|folder| !folder.is_empty()) {
-        Some(folder) => Some(here.join(folder)),
+        Some(folder) => Some(workspace.here.join(folder)),
         None => dirs::cache_dir().map(|folder| folder.join("kubevet")),
     };
-    Ok(settings)
+    Ok(())
 }
 
-fn existing(what: &str, path: &Path) -> Result<PathBuf, Fatal> {
-    dunce::canonicalize(path).map_err(|error| Fatal(format!("cannot read {what} {}: {error}", path.display())))
+fn lay_rules(rules: &Rules, workspace: &Workspace, settings: &mut Settings) -> Result<(), Fatal> {
+    settings.apply_mode = rules.apply_mode.or(settings.apply_mode);
+    settings.schema_locations.extend(rules.schema_location.iter().cloned());
+    for place in &rules.crds {
+        let path = (!config::is_url(place)).then(|| workspace.named("--crds", place.as_ref())).transpose()?;
+        settings.crds.push(path.map_or_else(|| place.clone(), |path| path.display().to_string()));
+    }
+    for path in &rules.policies {
+        settings.policies.push(workspace.named("--policies", path)?);
+    }
+    Ok(())
 }

@@ -1,11 +1,17 @@
 //! The settings of a run: `kubevet.yaml`, with the command line laid over it.
 
 pub mod contracts;
+pub mod file;
 pub mod sources;
+mod workspace;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+pub use workspace::Workspace;
 
 use crate::model::Severity;
 
@@ -46,6 +52,18 @@ pub struct Exclude {
     pub pattern: String,
 }
 
+impl Exclude {
+    pub fn new(folder: &Path, pattern: &str) -> Self {
+        // `./name` is meant to start at the folder; to git it would match nothing.
+        let pattern = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern);
+        Self { folder: folder.into(), pattern: pattern.into() }
+    }
+
+    pub fn matcher(&self) -> Result<Gitignore, ignore::Error> {
+        GitignoreBuilder::new(&self.folder).add_line(None, &self.pattern)?.build()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct DeclaredTarget {
     pub name: Option<String>,
@@ -61,7 +79,8 @@ pub struct ChartOptions {
     pub namespace: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum ApplyMode {
     /// `kubectl apply`, and Argo CD by default
     Client,
@@ -79,21 +98,23 @@ impl Settings {
     }
 }
 
-pub const OLDEST_MINOR: u8 = 29;
-pub const NEWEST_MINOR: u8 = 34;
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The minor number of `1.34`, `v1.34.2` or `1.34.2-eks-1`.
-pub fn kubernetes_minor(version: &str) -> Result<u8, String> {
+pub fn kubernetes_minor(version: &str, built_in: RangeInclusive<u8>) -> Result<u8, String> {
     let rest = version.strip_prefix('v').unwrap_or(version).strip_prefix("1.");
     let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
     minor
-        .filter(|minor| (OLDEST_MINOR..=NEWEST_MINOR).contains(minor))
-        .ok_or_else(|| format!("the built-in Kubernetes versions are 1.{OLDEST_MINOR} to 1.{NEWEST_MINOR}"))
+        .filter(|minor| built_in.contains(minor))
+        .ok_or_else(|| format!("the built-in Kubernetes versions are 1.{} to 1.{}", built_in.start(), built_in.end()))
 }
 
 pub fn timeout(seconds: f64) -> Result<Duration, String> {
     const DAY: f64 = 86_400.0;
     let is_sound = seconds > 0.0 && seconds <= DAY;
     is_sound.then(|| Duration::from_secs_f64(seconds)).ok_or(format!("give a number of seconds above 0, up to {DAY}"))
+}
+
+pub fn is_url(place: &str) -> bool {
+    place.starts_with("https://") || place.starts_with("http://")
 }

@@ -1,24 +1,36 @@
 //! A report as text, in each output format.
 
+mod github;
+mod gitlab;
 mod json;
+mod junit;
+mod markdown;
+mod sarif;
 mod terminal;
 pub mod text;
 pub mod timings;
 
 use std::io::{self, Write};
 
-use crate::model::{FailOn, Finding, Place, Report, SetAside, Status, Summary, Unchecked};
+use crate::config::Workspace;
+use crate::model::{FailOn, Finding, Place, Report, SetAside, Severity, Status, Summary, Unchecked};
 use text::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
     Json,
+    Junit,
+    Sarif,
+    Github,
+    Gitlab,
+    Markdown,
 }
 
 /// A report with the totals that the formats share.
 pub struct Outcome<'a> {
     report: &'a Report,
+    workspace: &'a Workspace,
     fail_on: FailOn,
     set_aside: SetAside,
     summary: Summary,
@@ -27,9 +39,17 @@ pub struct Outcome<'a> {
 }
 
 impl<'a> Outcome<'a> {
-    pub fn new(report: &'a Report, fail_on: FailOn, set_aside: SetAside) -> Self {
+    pub fn new(report: &'a Report, workspace: &'a Workspace, fail_on: FailOn, set_aside: SetAside) -> Self {
         let statuses = report.statuses(fail_on.severity());
-        Self { report, fail_on, set_aside, summary: report.summary(), statuses, unchecked: report.unchecked() }
+        Self {
+            report,
+            workspace,
+            fail_on,
+            set_aside,
+            summary: report.summary(),
+            statuses,
+            unchecked: report.unchecked(),
+        }
     }
 
     pub fn fails(&self) -> bool {
@@ -41,6 +61,11 @@ impl<'a> Outcome<'a> {
         match format {
             Format::Text => terminal::write(self, has_colour, out),
             Format::Json => json::write(self, out),
+            Format::Junit => junit::write(self, out),
+            Format::Sarif => sarif::write(self, out),
+            Format::Github => github::write(self, out),
+            Format::Gitlab => gitlab::write(self, out),
+            Format::Markdown => markdown::write(self, out),
         }
     }
 
@@ -85,6 +110,23 @@ impl<'a> Outcome<'a> {
         }
         lines.extend(finding.help.iter().map(|help| format!("help: {help}")));
         lines
+    }
+
+    /// The message, the related places and the context, for formats that show no source.
+    fn description(&self, finding: &Finding) -> Vec<String> {
+        let message = finding.message.lines().map(String::from);
+        message.chain(finding.related.iter().map(mention)).chain(self.context(finding)).collect()
+    }
+
+    /// For readers that show only the first few.
+    fn errors_first(&self) -> impl Iterator<Item = &Finding> {
+        let of = |severity| self.report.findings.iter().filter(move |finding| finding.severity == severity);
+        of(Severity::Error).chain(of(Severity::Warning))
+    }
+
+    fn describe_unchecked(&self, group: &Unchecked<'_>) -> String {
+        let Unchecked { gap, count, targets } = group;
+        format!("{count} not checked: {} (in {}); {}", gap.reason, text::some_of(self.names(targets)), gap.remedy)
     }
 
     fn names<'b>(&'b self, targets: &'b [usize]) -> impl ExactSizeIterator<Item = &'b str> {

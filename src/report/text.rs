@@ -35,6 +35,25 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// The text as one line of GitHub's Markdown that shows it literally, in a table cell too.
+pub fn markdown(text: &str) -> String {
+    let text = printable(text);
+    let mut escaped = String::with_capacity(text.len() + 8);
+    for (at, character) in text.char_indices() {
+        let starts_link = text[at..].starts_with("://") || (character == '.' && text[..at].ends_with("www"));
+        match character {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            // No escape keeps `@name` from notifying someone; a word joiner does.
+            '@' => escaped.push_str("@&#8288;"),
+            _ if starts_link || "\\`*_[]|~$#".contains(character) => escaped.extend(['\\', character]),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

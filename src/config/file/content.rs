@@ -1,0 +1,108 @@
+//! What `kubevet.yaml` may say. The published JSON schema is derived from these types and their comments.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::config::ApplyMode;
+use crate::config::contracts::{Contract, Placeholders};
+use crate::config::sources::SourceMapping;
+use crate::model::FailOn;
+
+/// The settings of kubevet. Paths are relative to this file, and stay in the repository.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(title = "kubevet.yaml")]
+pub struct Content {
+    /// The version of this file's format.
+    #[schemars(range(min = 1, max = 1))]
+    pub version: Option<u32>,
+    /// The cluster's version, such as "1.33".
+    #[schemars(extend("type" = ["string", "number"]))]
+    pub kubernetes_version: Option<String>,
+    /// How objects are applied. What only this mode refuses becomes an error.
+    pub apply_mode: Option<ApplyMode>,
+    /// The least that gives exit status 1.
+    pub fail_on: Option<FailOn>,
+    /// How many seconds one render may take.
+    pub timeout: Option<f64>,
+    /// Paths to pass over, in .gitignore syntax.
+    pub exclude: Vec<String>,
+    /// Targets that replace what discovery finds at their path.
+    pub targets: Vec<Target>,
+    /// The values of variables that a later step fills in.
+    #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
+    pub vars: BTreeMap<String, String>,
+    /// More CRDs: files, folders and URLs.
+    pub crds: Vec<String>,
+    /// Where to find JSON schemas of custom resources, in kubeconform's syntax.
+    pub schema_locations: Vec<String>,
+    /// More ValidatingAdmissionPolicies: files and folders.
+    pub policies: Vec<PathBuf>,
+    /// Local folders that stand in for remote sources.
+    pub sources: Vec<SourceMapping>,
+    /// What your own controllers accept in labels and annotations.
+    pub contracts: Vec<Contract>,
+    /// Your own placeholder patterns, and the names that may survive.
+    pub placeholders: Placeholders,
+    /// The severity of a rule or a family of rules.
+    pub rules: BTreeMap<String, Level>,
+    /// Findings that are not reported.
+    pub ignore: Vec<Ignore>,
+    /// A file from --write-baseline, whose findings are not reported.
+    pub baseline: Option<PathBuf>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Target {
+    /// A kustomization's or a chart's folder, or manifests.
+    pub path: PathBuf,
+    /// Its name in reports.
+    pub name: Option<String>,
+    /// A chart's values files; a later one overrides an earlier one.
+    #[serde(default)]
+    pub values: Vec<PathBuf>,
+    /// KEY=VALUE, as helm's --set takes it.
+    #[serde(default)]
+    pub set: Vec<String>,
+    /// A chart's release name.
+    pub release_name: Option<String>,
+    /// A chart's namespace.
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    Warning,
+    Off,
+}
+
+/// A finding is ignored if it meets every condition that is given.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ignore {
+    /// A rule, or a family of rules.
+    pub rule: Option<String>,
+    /// The file that the finding points at, in .gitignore syntax.
+    pub path: Option<String>,
+    /// The object that the finding is in.
+    pub object: Option<ObjectPattern>,
+    /// A field as reports name it, with all that is below it.
+    pub field: Option<String>,
+    /// Why the finding does not matter.
+    pub reason: String,
+}
+
+/// Each part is a glob, and is matched against the rendered object.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ObjectPattern {
+    pub kind: Option<String>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}

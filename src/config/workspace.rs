@@ -1,0 +1,75 @@
+//! Where a run takes place: the working directory, and the repository that it is asked about.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::Fatal;
+use crate::repository::{self, Repository};
+
+#[derive(Debug)]
+pub struct Workspace {
+    pub here: PathBuf,
+    pub repository: Repository,
+    /// The deepest folder that holds all the paths of the run.
+    start: PathBuf,
+}
+
+impl Workspace {
+    pub fn new(paths: &[PathBuf], root: Option<&Path>) -> Result<Self, Fatal> {
+        let canonical = |what, path: &Path| {
+            dunce::canonicalize(path).map_err(|error| Fatal(format!("cannot read {what} {}: {error}", path.display())))
+        };
+        let here = canonical("the working directory", Path::new("."))?;
+        let root = root.map(|root| canonical("--root", root)).transpose()?;
+        if let Some(file) = root.as_ref().filter(|root| !root.is_dir()) {
+            return Err(Fatal(format!("--root {} is not a folder", repository::display(file))));
+        }
+
+        let mut start = repository::normalize(&here.join(paths.first().map_or(Path::new("."), PathBuf::as_path)));
+        for path in paths.iter().skip(1).map(|path| repository::normalize(&here.join(path))) {
+            while !path.starts_with(&start) && start.pop() {}
+        }
+        if !start.is_dir() {
+            start.pop();
+        }
+        // Manifests that were rendered to somewhere else still belong to the repository that is worked in.
+        let is_placed = |start: &PathBuf| match &root {
+            Some(root) => start.starts_with(root),
+            None => {
+                start.starts_with(&here)
+                    || start.join(super::file::NAME).exists()
+                    || start.ancestors().any(|above| above.join(".git").exists())
+            }
+        };
+        let start = dunce::canonicalize(start).ok().filter(is_placed).unwrap_or_else(|| here.clone());
+        let repository = root.map_or_else(|| Repository::around(&start), |root| Repository::new(&root));
+        Ok(Self { here, repository, start })
+    }
+
+    /// The file of this name that is nearest above the paths of the run, within the repository.
+    pub fn nearest(&self, name: &str) -> Option<PathBuf> {
+        let root = self.repository.root();
+        let folders = self.start.ancestors().take_while(|folder| folder.starts_with(root) && *folder != root);
+        folders.chain([root]).map(|folder| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
+    }
+
+    /// The real path of what a flag names. It may be anywhere, but a link in the repository may not lead out.
+    pub fn named(&self, flag: &str, path: &Path) -> Result<PathBuf, Fatal> {
+        let absolute = self.here.join(path);
+        let is_inside = repository::normalize(&absolute).starts_with(self.repository.root());
+        let real = if is_inside { self.repository.resolve(&absolute) } else { dunce::canonicalize(&absolute) };
+        real.map_err(|error| Fatal(format!("cannot read {flag} {}: {error}", path.display())))
+    }
+
+    /// The absolute path of a file as a report names it.
+    pub fn absolute(&self, shown: &str) -> PathBuf {
+        repository::normalize(&self.here.join(shown))
+    }
+
+    /// A file as a report names it, but relative to the repository's root.
+    pub fn in_repository(&self, shown: &str) -> String {
+        if shown == "-" || self.here == self.repository.root() {
+            return shown.into();
+        }
+        repository::relative(&self.absolute(shown), self.repository.root())
+    }
+}

@@ -1,0 +1,33 @@
+//! Workflow commands that GitHub shows as annotations on a pull request.
+
+use std::io::{self, Write};
+
+use super::Outcome;
+use super::text::printable;
+use crate::model::FailOn;
+
+pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
+    for finding in outcome.errors_first() {
+        let (level, place) = (finding.severity.name(), &finding.place);
+        write!(out, "::{level} ")?;
+        if place.file != "-" {
+            let file = property(&outcome.workspace.in_repository(&place.file));
+            write!(out, "file={file},line={},col={},", place.line, place.column)?;
+        }
+        writeln!(out, "title={}::{}", finding.rule.id, data(&outcome.description(finding).join("\n")))?;
+    }
+    if !outcome.unchecked.is_empty() {
+        let level = if outcome.fail_on == FailOn::Unchecked { "error" } else { "notice" };
+        let groups: Vec<_> = outcome.unchecked.iter().map(|group| outcome.describe_unchecked(group)).collect();
+        writeln!(out, "::{level} title=not checked::{}", data(&groups.join("\n")))?;
+    }
+    writeln!(out, "{}: {}", outcome.verdict(), outcome.totals())
+}
+
+fn data(text: &str) -> String {
+    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,63 @@
+//! GitLab's Code Quality report.
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::Outcome;
+use super::text::printable;
+use crate::model::Severity;
+
+#[derive(Serialize)]
+struct Issue {
+    description: String,
+    check_name: &'static str,
+    fingerprint: String,
+    severity: &'static str,
+    location: Location,
+}
+
+#[derive(Serialize)]
+struct Location {
+    path: String,
+    lines: Lines,
+}
+
+#[derive(Serialize)]
+struct Lines {
+    begin: usize,
+}
+
+pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
+    // GitLab tells new issues from old ones by the fingerprint, so it is unique and outlasts moved lines.
+    let mut seen = FxHashMap::<_, usize>::default();
+    let mut fingerprint = |identity: String| {
+        let hash = blake3::hash(identity.as_bytes());
+        let repeats = seen.entry(hash).and_modify(|repeats| *repeats += 1).or_default();
+        format!("{}{repeats:x}", &hash.to_hex()[..32])
+    };
+    let mut issues = Vec::new();
+    for finding in &outcome.report.findings {
+        let path = outcome.workspace.in_repository(&finding.place.file);
+        let object = finding.object().map(ToString::to_string).unwrap_or_default();
+        issues.push(Issue {
+            description: printable(&outcome.description(finding).join("; ")).into(),
+            check_name: finding.rule.id,
+            fingerprint: fingerprint(format!("{}\0{path}\0{object}\0{}", finding.rule.id, finding.field)),
+            severity: if finding.severity == Severity::Error { "major" } else { "minor" },
+            location: Location { path, lines: Lines { begin: finding.place.line } },
+        });
+    }
+    for group in &outcome.unchecked {
+        let path = outcome.workspace.in_repository(&outcome.report.targets[group.targets[0]].name);
+        issues.push(Issue {
+            description: printable(&outcome.describe_unchecked(group)).into(),
+            check_name: "unchecked",
+            fingerprint: fingerprint(group.gap.reason.clone()),
+            severity: "info",
+            location: Location { path, lines: Lines { begin: 1 } },
+        });
+    }
+    super::json::write_pretty(&issues, out)
+}
