@@ -196,7 +196,9 @@ fn agrees_with_a_live_server() {
 
 #[test]
 fn a_secret_over_the_size_limit_is_refused_without_showing_it() {
-    let secret = |bytes| format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\nstringData: {{a: {}}}\n", "z".repeat(bytes));
+    let secret = |bytes| {
+        format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\nstringData: {{a: {}}}\n", "z".repeat(bytes))
+    };
     let errors = |bytes| check_manifest(&secret(bytes), &["--apply-mode", "server"]);
     assert_eq!(errors(1 << 20).faults(), [""; 0]);
     let report = errors((1 << 20) + 1);
@@ -208,10 +210,17 @@ fn a_secret_over_the_size_limit_is_refused_without_showing_it() {
 fn help_says_what_was_meant() {
     for (spec, help) in [
         ("containers: [{name: a, image: a, imagePullPolicy: always}]", "did you mean Always?"),
-        ("containers: [{name: a, image: a, volumeMounts: [{name: cahce, mountPath: /a}]}], volumes: [{name: cache}]", "\"cache\""),
-        ("containers: [{name: a, image: a}], volumes: [{name: a, secret: {secretName: a, defaultMode: 640}}]", "0640 in YAML, or 416"),
+        (
+            "containers: [{name: a, image: a, volumeMounts: [{name: cahce, mountPath: /a}]}], volumes: [{name: cache}]",
+            "\"cache\"",
+        ),
+        (
+            "containers: [{name: a, image: a}], volumes: [{name: a, secret: {secretName: a, defaultMode: 640}}]",
+            "0640 in YAML, or 416",
+        ),
     ] {
-        let report = check_manifest(&format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {{{spec}}}\n"), &[]);
+        let report =
+            check_manifest(&format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {{{spec}}}\n"), &[]);
         assert!(report.findings().iter().any(|finding| text(&finding["help"]).contains(help)), "{report:?}");
     }
 }

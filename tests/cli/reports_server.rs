@@ -24,7 +24,8 @@ impl Cases {
         let report = project.check(&files.iter().map(String::as_str).collect::<Vec<_>>());
         for (file, (manifest, expected)) in files.iter().zip(self.0) {
             let errors = report.findings().iter().filter(|each| each["file"] == **file && each["severity"] == "error");
-            let found: Vec<_> = errors.map(|each| format!("{} {}", text(&each["rule"]), text(&each["field"]))).collect();
+            let found: Vec<_> =
+                errors.map(|each| format!("{} {}", text(&each["rule"]), text(&each["field"]))).collect();
             assert_eq!(found, Vec::from_iter(expected), "{manifest}");
         }
     }
@@ -89,8 +90,9 @@ impl Workload {
 /// Tries a pod spec in a Pod and in every workload.
 fn in_every_pod(cases: &mut Cases, spec: &str, fault: Option<(&str, &str)>) {
     let pod = (object("v1", "Pod", "shop", &format!("spec: {{{spec}}}")), "spec".to_owned());
-    let workloads =
-        WORKLOADS.iter().map(|each| (each.manifest("shop", "labels: {app: shop}", spec), format!("{}.spec", each.template_path)));
+    let workloads = WORKLOADS
+        .iter()
+        .map(|each| (each.manifest("shop", "labels: {app: shop}", spec), format!("{}.spec", each.template_path)));
     for (manifest, path) in workloads.chain([pod]) {
         match fault {
             Some((rule, field)) => cases.refuse(manifest, rule, &format!("{path}.{field}")),
@@ -105,22 +107,31 @@ fn container_faults_are_found_in_every_kind_of_container() {
     for (fields, rule, field) in [
         ("args: [--colour, yes]", "schema/type", "args[1]"),
         ("env: [{name: PORT, value: 8080}]", "schema/type", "env[0].value"),
-        ("env: [{name: A, value: a, valueFrom: {secretKeyRef: {name: a, key: a}}}]", "api/conflict", "env[0].valueFrom"),
+        (
+            "env: [{name: A, value: a, valueFrom: {secretKeyRef: {name: a, key: a}}}]",
+            "api/conflict",
+            "env[0].valueFrom",
+        ),
         ("ports: [{name: metrics-exporter, containerPort: 80}]", "api/name", "ports[0].name"),
         ("startupProbe: {tcpSocket: {port: '8080'}}", "api/name", "startupProbe.tcpSocket.port"),
         ("readinessProbe: {httpGet: {port: '8080'}}", "api/name", "readinessProbe.httpGet.port"),
         ("livenessProbe: {tcpSocket: {port: 80}, httpGet: {port: 80}}", "api/conflict", "livenessProbe.httpGet"),
-        ("resources: {limits: {memory: 512MiB}}", "schema/format", "resources.limits[memory]"),
+        ("resources: {limits: {memory: 512MiB}}", "schema/unreadable-value", "resources.limits[memory]"),
         ("resources: {requests: {memory: 1Gi}, limits: {memory: 1G}}", "api/conflict", "resources.requests[memory]"),
         ("resources: {requests: {cpu: 1}, limits: {cpu: 999m}}", "api/conflict", "resources.requests[cpu]"),
         ("volumeMounts: [{name: cache, mountPath: /cache}]", "api/reference", "volumeMounts[0].name"),
     ] {
         let container = format!("name: side, image: example.com/side:1, {fields}");
-        in_every_pod(&mut cases, &format!("containers: [{{{container}}}]"), Some((rule, &format!("containers[0].{field}"))));
+        in_every_pod(
+            &mut cases,
+            &format!("containers: [{{{container}}}]"),
+            Some((rule, &format!("containers[0].{field}"))),
+        );
         let sidecar = format!("{APP}, initContainers: [{{restartPolicy: Always, {container}}}]");
         in_every_pod(&mut cases, &sidecar, Some((rule, &format!("initContainers[0].{field}"))));
     }
-    let lookalikes = "livenessProbe: {tcpSocket: {port: 9}, httpGet: null}, resources: {limits: {cpu: 0.5, memory: 1024}}";
+    let lookalikes =
+        "livenessProbe: {tcpSocket: {port: 9}, httpGet: null}, resources: {limits: {cpu: 0.5, memory: 1024}}";
     in_every_pod(&mut cases, &format!("containers: [{{name: app, image: example.com/app:1, {lookalikes}}}]"), None);
     in_every_pod(&mut cases, &format!("{APP}, volumeMounts: []"), Some(("schema/unknown-field", "volumeMounts")));
     cases.verify();
@@ -129,7 +140,9 @@ fn container_faults_are_found_in_every_kind_of_container() {
 #[test]
 fn a_file_mode_is_octal_only_with_a_leading_zero() {
     let mut cases = Cases::default();
-    for (source, fields) in [("secret", "secretName: a, "), ("configMap", "name: a, "), ("projected", ""), ("downwardAPI", "")] {
+    for (source, fields) in
+        [("secret", "secretName: a, "), ("configMap", "name: a, "), ("projected", ""), ("downwardAPI", "")]
+    {
         let spec = |mode| format!("{APP}, volumes: [{{name: a, {source}: {{{fields}defaultMode: {mode}}}}}]");
         in_every_pod(&mut cases, &spec("640"), Some(("api/invalid", &format!("volumes[0].{source}.defaultMode"))));
         in_every_pod(&mut cases, &spec("0640"), None);
@@ -143,7 +156,11 @@ fn template_metadata_is_judged_in_every_workload() {
     let mut cases = Cases::default();
     for workload in &WORKLOADS {
         let mut refuse = |metadata, rule, field| {
-            cases.refuse(workload.manifest("shop", metadata, APP), rule, &format!("{}.{field}", workload.template_path));
+            cases.refuse(
+                workload.manifest("shop", metadata, APP),
+                rule,
+                &format!("{}.{field}", workload.template_path),
+            );
         };
         refuse("labels: {app: shop, chart: shop-1.2.3+4f2a}", "api/label", "metadata.labels[chart]");
         refuse("labels: {app: shop}, annotations: {scrape: true}", "schema/type", "metadata.annotations[scrape]");
@@ -186,7 +203,11 @@ fn faults_of_single_kinds_point_at_what_the_author_wrote() {
     let mut cases = Cases::default();
     let service = |spec: &str| object("v1", "Service", "shop", &format!("spec: {{{spec}}}"));
     for kind in ["NodePort", "LoadBalancer"] {
-        cases.refuse(service(&format!("type: {kind}, clusterIP: None, ports: [{{port: 80}}]")), "api/conflict", "spec.clusterIP");
+        cases.refuse(
+            service(&format!("type: {kind}, clusterIP: None, ports: [{{port: 80}}]")),
+            "api/conflict",
+            "spec.clusterIP",
+        );
     }
     for kind in ["ClusterIP", "null"] {
         let spec = format!("type: {kind}, ports: [{{port: 80, nodePort: 30080}}]");
@@ -196,13 +217,14 @@ fn faults_of_single_kinds_point_at_what_the_author_wrote() {
     for schedule in ["0 0 3 * * ?", "0 3 * *", "@reboot"] {
         cases.refuse(cron_job.manifest("shop", "", APP).replace("@daily", schedule), "api/invalid", "spec.schedule");
     }
-    let claim = "{metadata: {name: 'data}'}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let claim =
+        "{metadata: {name: 'data}'}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
     let stateful_set = Workload::selecting("StatefulSet").manifest("shop", "labels: {app: shop}", APP);
     let with_claim = stateful_set.replace("{selector:", &format!("{{volumeClaimTemplates: [{claim}], selector:"));
     cases.refuse(with_claim, "api/name", "spec.volumeClaimTemplates[0].metadata.name");
     for (kind, field) in [("Secret", "data"), ("ConfigMap", "binaryData")] {
         let manifest = object("v1", kind, "shop", &format!("{field}: {{greeting: hello there}}"));
-        cases.refuse(manifest, "schema/format", &format!("{field}[greeting]"));
+        cases.refuse(manifest, "schema/unreadable-value", &format!("{field}[greeting]"));
     }
     cases.verify();
 }

@@ -83,7 +83,9 @@ impl<'a> Labels<'a> {
             };
             if !holds && names::qualified_name(key).is_ok() {
                 self.missed(
-                    expression, key, format!("the selector's expression on {key} rules out the workload's own pods"),
+                    expression,
+                    key,
+                    format!("the selector's expression on {key} rules out the workload's own pods"),
                 );
             }
         }
@@ -108,7 +110,8 @@ impl<'a> Labels<'a> {
     /// A selector cannot change once it is applied, so the fault lies with the labels where there are any.
     fn missed(&self, term: Cursor<'_>, key: &str, message: String) {
         let Some(labels) = self.field else {
-            let help = "remove the selector: without manualSelector: true only the labels that the server generates count";
+            let help =
+                "remove the selector: without manualSelector: true only the labels that the server generates count";
             return term.refuse(&SELECTOR, message, help);
         };
         let fault = Fault::new(&SELECTOR, message).help("make the pod template's labels satisfy the selector");

@@ -1,5 +1,7 @@
 //! CronJob schedules, in the dialect of the robfig/cron library that Kubernetes uses.
 
+use crate::syntax::go;
+
 struct Field {
     name: &'static str,
     first: u64,
@@ -22,7 +24,7 @@ const SHORTHANDS: &[&str] = &["@yearly", "@annually", "@monthly", "@weekly", "@d
 /// Says what is wrong with a schedule.
 pub fn check(schedule: &str) -> Result<(), String> {
     if let Some(interval) = schedule.strip_prefix("@every ") {
-        return match is_duration(interval) {
+        return match go::duration(interval).is_some() {
             true => Ok(()),
             false => Err("@every needs a duration such as 90m or 1h30m".into()),
         };
@@ -66,27 +68,6 @@ impl Field {
     fn value(&self, text: &str) -> Option<u64> {
         let word = self.words.iter().position(|word| word.eq_ignore_ascii_case(text));
         word.map(|index| self.first + index as u64).or_else(|| text.parse().ok())
-    }
-}
-
-/// Whether Go's `time.ParseDuration` reads the text.
-fn is_duration(text: &str) -> bool {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
-    if rest == "0" {
-        return true;
-    }
-    loop {
-        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c)).unwrap_or(rest.len()));
-        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
-        let is_unit = matches!(unit, "ns" | "us" | "µs" | "μs" | "ms" | "s" | "m" | "h");
-        if !is_unit || number.parse::<f64>().is_err() {
-            return false;
-        }
-        if tail.is_empty() {
-            return true;
-        }
-        rest = tail;
     }
 }
 
