@@ -2,10 +2,13 @@
 //!
 //! The supported interface is the command line; [`main`] runs it.
 
+mod change;
 mod checks;
 mod cli;
 mod config;
+mod diff;
 mod discover;
+mod git;
 mod gitops;
 mod locate;
 mod model;
@@ -17,6 +20,7 @@ mod repository;
 mod rules;
 mod run;
 mod schema;
+mod secrets;
 mod source;
 mod syntax;
 mod triage;

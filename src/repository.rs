@@ -2,11 +2,14 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use crate::source::Source;
 
 static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| dunce::canonicalize(".").unwrap_or_default());
+
+/// A run compares with one earlier commit at most.
+static COPY: OnceLock<(PathBuf, PathBuf)> = OnceLock::new();
 
 /// The boundary of a checkout. Every path that a file in it names is resolved here.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,7 +77,14 @@ pub fn relative(path: &Path, base: &Path) -> String {
 
 /// An absolute path as reports name it: relative to the working directory.
 pub fn display(path: &Path) -> String {
-    relative(&normalize(path), &WORKING_DIRECTORY)
+    let path = normalize(path);
+    let original = COPY.get().and_then(|(copy, original)| Some(original.join(path.strip_prefix(copy).ok()?)));
+    relative(&original.unwrap_or(path), &WORKING_DIRECTORY)
+}
+
+/// Shows paths in a copy of a folder as those of the original, so that targets have one name in both.
+pub fn display_as(copy: &Path, original: &Path) {
+    COPY.get_or_init(|| (copy.into(), original.into()));
 }
 
 #[cfg(test)]

@@ -77,6 +77,13 @@ impl Object {
         Identity::new([self.api_version(), self.kind(), self.namespace(), self.name()])
     }
 
+    /// The group and kind that it defines, if it is a CustomResourceDefinition.
+    pub fn defined_kind(&self) -> Option<(&str, &str)> {
+        let is_definition = self.kind() == "CustomResourceDefinition" && self.group() == "apiextensions.k8s.io";
+        let spec = self.root().get("spec").filter(|_| is_definition)?;
+        Some((spec.str_at("group"), spec.get("names")?.str_at("kind")))
+    }
+
     /// The file that a renderer made it from, as the `# Source:` comment above it says.
     pub fn origin(&self) -> Option<&str> {
         let mut comments = self.document.text().lines().take_while(|line| line.is_empty() || line.starts_with('#'));

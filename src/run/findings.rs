@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::guard::guarded;
 use super::scope::{self, Members};
-use super::secrets::{self, Secrets};
+use super::plan::Role;
 use super::settle::settle;
 use super::survey::Survey;
 use crate::checks::Verdict;
@@ -17,6 +17,7 @@ use crate::model::{
 };
 use crate::path::FieldPath;
 use crate::render::Renderer;
+use crate::secrets::{self, Secrets};
 use crate::triage;
 
 pub fn collect(surveys: &[Survey<'_>], renderer: &Renderer<'_>) -> (Vec<TargetReport>, Vec<Finding>) {
@@ -28,8 +29,15 @@ pub fn collect(surveys: &[Survey<'_>], renderer: &Renderer<'_>) -> (Vec<TargetRe
         })
         .collect();
     concluded.sort_unstable_by_key(|(position, _)| *position);
-    let (targets, findings): (Vec<_>, Vec<_>) = concluded.into_iter().map(|(_, outcome)| outcome).unzip();
-    (targets, merge(findings.into_iter().flatten().collect()))
+    let (mut targets, mut all) = (Vec::new(), Vec::new());
+    for (survey, (_, (target, mut findings))) in surveys.iter().zip(concluded) {
+        if survey.part.role == Role::Selected || !findings.is_empty() {
+            findings.iter_mut().for_each(|finding| finding.occurrences[0].target = targets.len());
+            all.append(&mut findings);
+            targets.push(target);
+        }
+    }
+    (targets, merge(all))
 }
 
 fn conclude(survey: &Survey<'_>, scope: &Members<'_>, renderer: &Renderer<'_>) -> (TargetReport, Vec<Finding>) {
@@ -49,22 +57,24 @@ fn conclude(survey: &Survey<'_>, scope: &Members<'_>, renderer: &Renderer<'_>) -
         verdict.gaps.sort();
         verdict.gaps.dedup();
         report.gaps.extend(verdict.gaps.drain(..).map(|gap| (Some(position), gap)));
-        faults.push((position, settle(verdict, summary.is_fragment)));
+        faults.push((position, settle(verdict, summary.is_fragment, survey.target.planned().is_provisional)));
     }
     faults.retain(|(_, faults)| !faults.is_empty());
-    if faults.len() + survey.text_faults.len() + summary.problems.len() == 0 && report.kind == TargetKind::Plain {
+    let is_selected = survey.part.role == Role::Selected;
+    let has_problems = survey.text_faults.len() + summary.problems.len() + survey.part.update_problems.len() > 0;
+    if faults.is_empty() && !(is_selected && (has_problems || report.kind != TargetKind::Plain)) {
         return (report, Vec::new());
     }
 
     let bundle = survey.bundle();
     let locator = Locator::new(survey.target, &bundle, renderer);
     let mut placer = Placer { survey, scope, renderer, bundle: &bundle, locator, findings: Vec::new() };
-    bundle.problems.iter().for_each(|problem| placer.problem(problem));
-    if !report.objects.is_empty() {
-        let idle = guarded(|| placer.locator.idle_inputs(&report.objects));
-        idle.unwrap_or_default().iter().for_each(|problem| placer.problem(problem));
+    if is_selected {
+        let idle = (!report.objects.is_empty()).then(|| guarded(|| placer.locator.idle_inputs(&report.objects)).ok());
+        let idle = idle.flatten().unwrap_or_default();
+        bundle.problems.iter().chain(&survey.part.update_problems).chain(&idle).for_each(|problem| placer.problem(problem));
+        placer.text_faults();
     }
-    placer.text_faults();
     for (position, faults) in faults {
         let object = survey.load(&bundle, position);
         faults.into_iter().for_each(|fault| placer.fault(object.as_ref(), &report.objects[position], fault));
@@ -102,7 +112,8 @@ impl Placer<'_> {
 
     fn add(&mut self, fault: Fault, object: Option<Identity>, trace: Trace) {
         let Fault { rule, severity, message, help, field, .. } = fault;
-        let occurrences = vec![Occurrence { target: self.survey.position, object }];
+        // `collect` numbers the targets, once it knows which are reported.
+        let occurrences = vec![Occurrence { target: 0, object }];
         self.findings.push(Finding {
             rule,
             severity,
@@ -173,7 +184,7 @@ impl Placer<'_> {
         if !self.findings.is_empty() {
             let entries = self.survey.entries.iter().enumerate();
             let positions = entries.filter(|(_, entry)| entry.identity.kind() == "Secret");
-            let secrets = Secrets::of(positions.filter_map(|(position, _)| self.survey.load(self.bundle, position)));
+            let secrets = Secrets::of(positions.filter_map(|(position, _)| self.survey.load(self.bundle, position)), self.survey.target.secret_values().to_vec());
             self.findings.iter_mut().for_each(|finding| secrets.redact(finding));
         }
         self.findings

@@ -2,13 +2,14 @@
 
 mod findings;
 mod guard;
+mod mentions;
 mod plan;
 mod scope;
-mod secrets;
 mod settle;
 mod survey;
 mod vars;
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -21,13 +22,15 @@ use crate::config::Settings;
 use crate::model::{Fatal, Report, Target};
 use crate::render::Renderer;
 use crate::schema::catalog::Catalog;
+use mentions::{DEFINITION, mentions};
+use plan::{Part, Role};
 use survey::Survey;
 
 /// Checks the plan's targets. `on_target` is told of each that has been rendered and read.
-pub fn check(
-    plan: &Plan,
-    renderer: &Renderer<'_>,
-    settings: &Settings,
+pub fn check<'a>(
+    plan: &'a Plan,
+    renderer: &'a Renderer<'a>,
+    settings: &'a Settings,
     on_target: &(dyn Fn(&Target) + Sync),
 ) -> Result<Report, Fatal> {
     let mut stages = vec![("plan", plan.time)];
@@ -38,20 +41,34 @@ pub fn check(
     let policies = Policies::new(settings)?;
     lap("load CRDs and policies");
 
-    let mut order: Vec<_> = plan.targets.iter().enumerate().collect();
-    order.sort_by_cached_key(|(_, target)| std::cmp::Reverse(renderer.weight(target)));
-    let mut surveys = order
-        .into_iter()
-        .par_bridge()
-        .map(|(position, target)| Survey::take(position, target, renderer, settings).inspect(|_| on_target(target)))
-        .collect::<Result<Vec<_>, _>>()?;
+    let survey_all = |mut parts: Vec<(usize, &'a Part)>| {
+        parts.sort_by_cached_key(|(_, part)| std::cmp::Reverse(renderer.weight(&part.target)));
+        let take = |(position, part): (usize, &'a Part)| {
+            let survey = Survey::take(position, part, renderer, settings);
+            if part.role == Role::Selected {
+                on_target(&part.target);
+            }
+            survey
+        };
+        parts.into_iter().par_bridge().map(take).collect::<Result<Vec<_>, _>>()
+    };
+    let (bystanders, wanted): (Vec<_>, _) = plan.parts.iter().enumerate().partition(|(_, part)| part.role == Role::Bystander);
+    let mut surveys = survey_all(wanted)?;
+    if !bystanders.is_empty() {
+        let undefined: BTreeSet<_> = surveys.iter().flat_map(Survey::undefined_kinds).collect();
+        let words: Vec<_> = undefined.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect();
+        let may_define = |(_, part): &(usize, &Part)| mentions(&part.target, &words, renderer);
+        let definers = survey_all(bystanders.into_par_iter().filter(may_define).collect())?;
+        surveys.extend(definers);
+    }
     surveys.sort_unstable_by_key(|survey| survey.position);
     lap("render and check objects");
 
     for survey in &surveys {
         survey.definitions().for_each(|definition| catalog.add(definition.clone(), survey.site()));
     }
-    surveys.par_iter().for_each(|survey| survey.check_custom_resources(&catalog));
+    surveys.retain(|survey| survey.part.role != Role::Bystander);
+    surveys.par_iter().filter(|survey| survey.part.role == Role::Selected).for_each(|survey| survey.check_custom_resources(&catalog));
     lap("check custom resources");
 
     scope::check_all(&surveys, &policies, &catalog);

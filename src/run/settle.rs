@@ -10,7 +10,8 @@ use crate::path::Step;
 const PRECEDENCE: [&str; 5] = ["schema", "api", "value", "contract", "ref"];
 
 /// `is_fragment`: a parent that was not rendered may yet fill the placeholders.
-pub fn settle(verdict: Verdict, is_fragment: bool) -> Vec<Fault> {
+/// `is_provisional`: it was rendered without some of its values, so no error is certain.
+pub fn settle(verdict: Verdict, is_fragment: bool, is_provisional: bool) -> Vec<Fault> {
     let Verdict { faults, muted, .. } = verdict;
     let muted: FxHashSet<&[Step]> = muted.iter().map(|field| field.steps()).collect();
     // Other checks read a value of the wrong type as absent.
@@ -45,7 +46,13 @@ pub fn settle(verdict: Verdict, is_fragment: bool) -> Vec<Fault> {
         if fault.rule.family() == "placeholder" && refused.contains(fault.field.steps()) {
             fault.severity = Severity::Error;
         }
+        if is_provisional {
+            fault.severity = Severity::Warning;
+        }
     }
+    // A variable that may yet be filled is reported once for the object.
+    let mut said = FxHashSet::default();
+    kept.retain(|fault| fault.rule.family() != "placeholder" || fault.severity == Severity::Error || said.insert(fault.message.clone()));
     kept
 }
 

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::guard::guarded;
+use super::plan::{Part, Role};
 use super::vars;
 use crate::checks::{self, Context, Cursor, Entry, Verdict};
 use crate::config::Settings;
-use crate::model::{Bundle, Fatal, Fault, Object, Problem, Recipe, Subject, Target};
+use crate::model::{Bundle, Fatal, Fault, Identity, Object, Problem, Recipe, Subject, Target};
 use crate::render::Renderer;
 use crate::schema::builtin;
 use crate::schema::catalog::{Catalog, Site};
@@ -24,6 +25,7 @@ const DOCUMENTS_PER_TASK: usize = 16;
 
 pub struct Survey<'a> {
     pub position: usize,
+    pub part: &'a Part,
     pub target: &'a Target,
     pub entries: Vec<Entry>,
     /// What checks said, with the position in `entries`. An object may have several.
@@ -67,17 +69,21 @@ struct Reading {
 impl<'a> Survey<'a> {
     pub fn take(
         position: usize,
-        target: &'a Target,
+        part: &'a Part,
         renderer: &'a Renderer<'a>,
         settings: &'a Settings,
     ) -> Result<Self, Fatal> {
+        let target = &*part.target;
         let mut bundle = guarded(|| renderer.render(target)).unwrap_or_else(|fault| {
             let problem = Problem { fault: *fault, subject: Subject::Failure(String::new()) };
             Ok(Arc::new(Bundle { problems: vec![problem], ..Bundle::default() }))
         })?;
         let started = Instant::now();
-        let Reading { mut entries, mut addresses, verdicts, text_faults } =
+        let Reading { mut entries, mut addresses, mut verdicts, text_faults } =
             read(Context { settings, target, bundle: &bundle });
+        if part.role != Role::Selected {
+            verdicts.iter_mut().for_each(|(_, verdict)| *verdict = Verdict { muted: std::mem::take(&mut verdict.muted), ..Verdict::default() });
+        }
         entries.shrink_to_fit();
         addresses.shrink_to_fit();
 
@@ -93,6 +99,7 @@ impl<'a> Survey<'a> {
         let (verdicts, check_time) = (Mutex::new(verdicts), started.elapsed());
         Ok(Self {
             position,
+            part,
             target,
             entries,
             verdicts,
@@ -126,9 +133,16 @@ impl<'a> Survey<'a> {
 
     pub fn definitions(&self) -> impl Iterator<Item = &Object> {
         self.addresses.iter().filter_map(|address| match address {
-            Address::Kept(object) if is_definition(object) => Some(object),
+            Address::Kept(object) if object.defined_kind().is_some() => Some(object),
             _ => None,
         })
+    }
+
+    /// The groups and kinds of its custom resources that it does not define itself.
+    pub fn undefined_kinds(&self) -> impl Iterator<Item = (&str, &str)> {
+        let defined: Vec<_> = self.definitions().filter_map(Object::defined_kind).collect();
+        let custom = self.entries.iter().map(|entry| &entry.identity).filter(|identity| is_custom(identity));
+        custom.map(|identity| (identity.group(), identity.kind())).filter(move |kind| !defined.contains(kind))
     }
 
     pub fn load(&self, bundle: &Bundle, object: usize) -> Option<Object> {
@@ -154,11 +168,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn check_custom_resources(&self, catalog: &Catalog) {
-        let is_custom = |&position: &usize| {
-            let identity = &self.entries[position].identity;
-            !identity.kind().is_empty() && !builtin::is_builtin_group(identity.group())
-        };
-        let custom: Vec<_> = (0..self.entries.len()).filter(is_custom).collect();
+        let custom: Vec<_> = (0..self.entries.len()).filter(|&position| is_custom(&self.entries[position].identity)).collect();
         if !custom.is_empty() {
             let bundle = self.bundle();
             custom.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).for_each(|position| {
@@ -168,8 +178,8 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn is_definition(object: &Object) -> bool {
-    object.kind() == "CustomResourceDefinition" && object.group() == "apiextensions.k8s.io"
+fn is_custom(identity: &Identity) -> bool {
+    !identity.kind().is_empty() && !identity.api_version().is_empty() && !builtin::is_builtin_group(identity.group())
 }
 
 fn parse(piece: Piece, source: &Arc<Source>, settings: &Settings) -> Result<Arc<yaml::Document>, yaml::Error> {
@@ -220,7 +230,7 @@ impl Reading {
                 self.verdicts.push((self.entries.len(), verdict));
             }
             self.entries.push(entry);
-            let is_kept = object.root().parent().is_some() || is_definition(&object);
+            let is_kept = object.root().parent().is_some() || object.defined_kind().is_some();
             self.addresses.push(if is_kept {
                 Address::Kept(object)
             } else {

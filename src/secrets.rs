@@ -14,9 +14,9 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub fn of(secrets: impl Iterator<Item = Object>) -> Self {
-        let mut values = Vec::new();
-        for secret in secrets {
+    /// The values of the Secrets among `objects`, and further `values` that are known to be secret.
+    pub fn of(objects: impl Iterator<Item = Object>, mut values: Vec<String>) -> Self {
+        for secret in objects.filter(|object| object.kind() == "Secret") {
             for field in ["data", "stringData"].into_iter().filter_map(|field| secret.root().get(field)) {
                 gather(field, &mut values);
             }

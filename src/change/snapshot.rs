@@ -1,0 +1,118 @@
+//! The repository as it was before a change, laid out in a temporary folder.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use rayon::prelude::*;
+
+use super::paths::PathSet;
+use crate::config::Settings;
+use crate::git::{Before, ChangedPath, Git};
+use crate::model::Fatal;
+use crate::process::Scratch;
+use crate::repository;
+
+pub struct Snapshot {
+    scratch: Scratch,
+    /// The root of the working tree.
+    original: PathBuf,
+}
+
+/// A symbolic link to make, and what it says.
+type Link = (PathBuf, PathBuf);
+
+impl Snapshot {
+    /// Ignored files come along where a render reads them, as it does a chart's downloaded dependencies.
+    pub fn take(git: &Git<'_>, root: &Path, changed: &[ChangedPath], inputs: &PathSet) -> Result<Self, Fatal> {
+        let failed = |error: io::Error| Fatal(format!("cannot lay out the earlier commit in a temporary folder: {error}"));
+        let snapshot = Self { scratch: Scratch::new().map_err(failed)?, original: root.into() };
+        let changed_files = changed.iter().filter(|change| !matches!(change.before, Before::Submodule));
+        let changed_files: BTreeSet<_> = changed_files.map(|change| &change.path).collect();
+        let mut unchanged = git.tracked()?;
+        unchanged.retain(|path| !changed_files.contains(path));
+        unchanged.extend(git.ignored()?.into_iter().filter(|path| inputs.touches(&root.join(path))));
+
+        let copied = unchanged.par_iter().map(|path| copy(&root.join(path), &snapshot.root().join(path)).map_err(failed));
+        let restored = changed.par_iter().map(|ChangedPath { path, before }| {
+            let path = snapshot.root().join(path);
+            match before {
+                Before::File(blob) => write(&path, &git.blob(blob)?).map(|()| Vec::new()).map_err(failed),
+                Before::Link(blob) => Ok(vec![(path, String::from_utf8_lossy(&git.blob(blob)?).as_ref().into())]),
+                Before::Absent | Before::Submodule => Ok(Vec::new()),
+            }
+        });
+        let links = copied.chain(restored).collect::<Result<Vec<_>, _>>()?;
+        // It marks the root, and lets Flux and Argo CD sources be matched with the remotes.
+        write(&snapshot.root().join(".git"), format!("gitdir: {}\n", git.folder()?).as_bytes()).map_err(failed)?;
+        make_links(links.concat()).map_err(failed)?;
+        repository::display_as(snapshot.root(), root);
+        Ok(snapshot)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// A path of the working tree in the snapshot; any other stays as it is.
+    pub fn counterpart(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.original).map_or_else(|_| path.into(), |below| self.root().join(below).components().collect())
+    }
+
+    pub fn settings(&self, current: &Settings) -> Settings {
+        let mut settings = current.clone();
+        let declared = settings.targets.iter_mut().flat_map(|target| target.chart.values.iter_mut().chain([&mut target.path]));
+        let paths = declared
+            .chain(settings.excludes.iter_mut().map(|exclude| &mut exclude.folder))
+            .chain(settings.sources.iter_mut().map(|source| &mut source.path))
+            .chain(&mut settings.chart.values)
+            .chain(&mut settings.root);
+        paths.for_each(|path| *path = self.counterpart(path));
+        settings.targets.retain(|target| target.chart.values.iter().chain([&target.path]).all(|path| path.exists()));
+        settings.chart.values.retain(|path| path.exists());
+        settings
+    }
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+fn write(path: &Path, content: &[u8]) -> io::Result<()> {
+    make_parent(path)?;
+    fs::write(path, content)
+}
+
+/// Copies a file or folder, and returns the links in it without making them.
+fn copy(from: &Path, to: &Path) -> io::Result<Vec<Link>> {
+    // A sparse checkout lacks some of the files that it tracks.
+    let Ok(metadata) = from.symlink_metadata() else { return Ok(Vec::new()) };
+    let mut links = Vec::new();
+    if metadata.is_symlink() {
+        links.push((to.into(), from.read_link()?));
+    } else if metadata.is_dir() {
+        for entry in from.read_dir()? {
+            let name = entry?.file_name();
+            if name != ".git" {
+                links.extend(copy(&from.join(&name), &to.join(&name))?);
+            }
+        }
+    } else if metadata.is_file() {
+        make_parent(to)?;
+        fs::copy(from, to)?;
+    }
+    Ok(links)
+}
+
+/// Links come last, after all their folders, so that nothing is ever written through one.
+fn make_links(links: Vec<Link>) -> io::Result<()> {
+    links.iter().try_for_each(|(path, _)| make_parent(path))?;
+    for (path, target) in links.iter().filter(|(path, _)| path.symlink_metadata().is_err()) {
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(target, path)?;
+        // As git does where links are not to be had.
+        #[cfg(not(unix))]
+        fs::write(path, target.as_os_str().as_encoded_bytes())?;
+    }
+    Ok(())
+}
