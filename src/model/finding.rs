@@ -17,7 +17,7 @@ pub struct Finding {
     pub place: Place,
     /// Further places, each with a label: the template that prints a value, or another object.
     pub related: Vec<Place>,
-    /// Where the fault shows, in the order of the targets. Never empty.
+    /// Where the fault shows, in the order of the targets. Empty for a finding on the settings.
     pub occurrences: Vec<Occurrence>,
 }
 
