@@ -1,13 +1,175 @@
 //! Custom resources, against their definitions.
-// OWNER: crd
 
-use super::Cursor;
-use crate::model::Rule;
+mod constraints;
+mod report;
+mod rules;
+mod scalars;
+mod validations;
+mod violation;
 
-pub static RULES: &[&Rule] = &[];
+pub use rules::RULES;
 
-use crate::schema::catalog::{Catalog, Site};
+use super::schema::DEPRECATED_API;
+use super::{Cursor, api, quoted};
+use crate::config::ApplyMode;
+use crate::model::{Fault, Gap, Object, Severity};
+use crate::schema::catalog::{Catalog, Distance, Site};
+use crate::schema::crd::{Definition, Nulls, Reader, Tree, Version};
+use crate::syntax::suggest;
+use crate::yaml::Node;
+use rules::UNSERVED;
+use violation::{Outcome, Problem, Violation};
 
 /// Runs for every object outside the built-in groups, once all targets are rendered. Metadata is
 /// checked elsewhere. Without a schema it reports a gap.
-pub fn check(_root: Cursor<'_>, _catalog: &Catalog, _site: Site<'_>) {}
+pub fn check(root: Cursor<'_>, catalog: &Catalog, site: Site<'_>) {
+    let object = root.object();
+    let definitions = catalog.definitions(object.group(), object.kind(), site);
+    if definitions.first().is_none_or(|(_, definition)| definition.is_namespaced()) {
+        api::apiextensions::namespace(root.at("metadata"));
+    }
+    let versions = nearest_versions(&definitions, version_of(object));
+    if !versions.is_empty() {
+        return check_against(root, &versions);
+    }
+    let search = catalog.json_schema(object.api_version(), object.kind());
+    let deployed = definitions.first().filter(|(distance, _)| *distance <= Distance::SameScope);
+    match (search.version(), definitions.first()) {
+        (Some(version), _) if deployed.is_none() => check_against(root, &[version]),
+        (_, Some(&(distance, definition))) if !definition.served_versions().any(|name| name == version_of(object)) => {
+            unserved(root, definition, distance);
+        }
+        _ => no_schema(root, catalog, search.obstacle.as_deref()),
+    }
+}
+
+fn version_of(object: &Object) -> &str {
+    object.api_version().rsplit('/').next().unwrap_or_default()
+}
+
+/// The version in each of the nearest definitions that serve it. What is deployed with the object
+/// replaces all others, even if it does not serve the version.
+fn nearest_versions<'c>(definitions: &[(Distance, &'c Definition)], name: &str) -> Vec<Version<'c>> {
+    for equally_near in definitions.chunk_by(|a, b| a.0 == b.0) {
+        let versions: Vec<_> = equally_near.iter().filter_map(|(_, definition)| definition.version(name)).collect();
+        if !versions.is_empty() || equally_near[0].0 <= Distance::SameScope {
+            return versions;
+        }
+    }
+    Vec::new()
+}
+
+/// What the ways of applying an object make of it.
+struct Judgement<'a> {
+    version: Version<'a>,
+    /// Under the chosen apply mode, or else under client-side apply.
+    outcome: Outcome<'a>,
+    /// Under server-side apply, if no mode is chosen and it may differ.
+    server_side: Option<Outcome<'a>>,
+}
+
+/// Where a run holds several releases of a CRD, the cluster may have any, so the mildest counts.
+fn check_against<'a>(root: Cursor<'a>, versions: &[Version<'a>]) {
+    let mode = root.context().settings.apply_mode;
+    let mut mildest: Option<Judgement> = None;
+    for &version in versions {
+        let nulls = if mode == Some(ApplyMode::Server) { Nulls::Kept } else { Nulls::Dropped };
+        let (outcome, met_null) = judge(root.object().root(), version, nulls);
+        let server_side = (met_null && mode.is_none()).then(|| judge(root.object().root(), version, Nulls::Kept).0);
+        let count = outcome.violations.len();
+        if mildest.as_ref().is_none_or(|mildest| count < mildest.outcome.violations.len()) {
+            mildest = Some(Judgement { version, outcome, server_side });
+        }
+        if count == 0 {
+            break;
+        }
+    }
+    if let Some(Judgement { version, outcome, server_side }) = mildest {
+        report::outcome(root, outcome, server_side);
+        deprecated(root, version);
+        if version.tree.has_outside_references {
+            let reason = format!("the schema of {} refers to other files", root.object().kind());
+            root.unchecked(Gap::new(reason, "use a standalone schema, or supply the CRD with --crds"));
+        }
+    }
+}
+
+/// Also says whether the object has a null on which the outcome may depend.
+fn judge<'a>(object: Node<'a>, version: Version<'a>, nulls: Nulls) -> (Outcome<'a>, bool) {
+    let reader = Reader::new(version.tree, version.document, nulls);
+    let root = reader.root(object);
+    let mut outcome = constraints::check(&reader, root, version.drops_status());
+    validations::check(&reader, root, version.drops_status(), &mut outcome);
+    if let Some(path) = version.replicas_field() {
+        let (replicas, depth) = object.nearest(path.steps());
+        let is_sound = replicas.as_int().map_or(replicas.is_null(), |count| (0..=i32::MAX.into()).contains(&count));
+        if depth == path.steps().len() && !is_sound && !outcome.violations.iter().any(|found| found.path == path) {
+            let message = "the scale subresource cannot read this as a number of replicas".into();
+            let problem = Problem::Constraint { message, help: format!("use a whole number from 0 to {}", i32::MAX) };
+            outcome.violations.push(Violation { path, problem });
+        }
+    }
+    (outcome, reader.met_null())
+}
+
+/// Checks the `default` of a schema in a CRD against that schema.
+pub fn check_default(schema: Cursor<'_>) {
+    let default = schema.at("default");
+    let Some((written, value)) = schema.node().zip(default.node()) else { return };
+    let tree = Tree::of_default(written, schema.context().settings.kubernetes_minor);
+    let reader = Reader::new(&tree, written.document(), Nulls::Kept);
+    let mut outcome = constraints::check(&reader, reader.root(value), false);
+    validations::check(&reader, reader.root(value), false, &mut outcome);
+    report::of_default(default, outcome);
+}
+
+/// The object as the server hands it to admission, if a CRD says what its defaults are.
+pub fn with_defaults(object: &Object, definitions: &[(Distance, &Definition)]) -> Option<serde_json::Value> {
+    let version = *nearest_versions(definitions, version_of(object)).first()?;
+    let reader = Reader::new(version.tree, version.document, Nulls::Dropped);
+    Some(reader.to_json(reader.root(object.root())))
+}
+
+fn deprecated(root: Cursor<'_>, version: Version<'_>) {
+    if let Some(entry) = version.entry.filter(|entry| entry.get("deprecated").and_then(Node::as_bool) == Some(true)) {
+        let message = format!("its CRD marks {} {} as deprecated", root.object().api_version(), root.object().kind());
+        let advice = Some(entry.str_at("deprecationWarning")).filter(|advice| !advice.is_empty());
+        root.at("apiVersion")
+            .report(Fault::new(&DEPRECATED_API, message).help(advice.unwrap_or("move to a newer version")));
+    }
+}
+
+fn unserved(root: Cursor<'_>, definition: &Definition, distance: Distance) {
+    let object = root.object();
+    let message = format!("the CRD of {} does not serve the version {}", object.kind(), quoted(version_of(object)));
+    let help = match definition.served_versions().collect::<Vec<_>>().join(" or ") {
+        served if served.is_empty() => "mark one of its versions as served".into(),
+        served => format!("use {served}"),
+    };
+    let fault = Fault::new(&UNSERVED, message).help(help);
+    if distance == Distance::OtherTarget {
+        root.at("apiVersion").report(fault.severity(Severity::Warning));
+        root.unchecked(missing(object, "supply a CRD that serves this version with --crds"));
+    } else {
+        root.at("apiVersion").report(fault);
+    }
+}
+
+fn no_schema(root: Cursor<'_>, catalog: &Catalog, obstacle: Option<&str>) {
+    let object = root.object();
+    if let Some(meant) = suggest::nearest(object.kind(), catalog.kinds_in(object.group())) {
+        let message = format!("no CRD at hand defines {} in {}", quoted(object.kind()), object.group());
+        let fault = Fault::new(&UNSERVED, message).help(format!("did you mean {meant}?"));
+        root.at("kind").report(fault.severity(Severity::Warning));
+    }
+    let usual = if catalog.lacks_download() {
+        "pass --allow-network to fetch the URLs of --crds"
+    } else {
+        "supply its CRD with --crds (`kubevet crds pull` saves a cluster's), or a JSON Schema with --schema-location"
+    };
+    root.unchecked(missing(object, obstacle.unwrap_or(usual)));
+}
+
+fn missing(object: &Object, remedy: &str) -> Gap {
+    Gap::new(format!("no schema for {} {}", object.api_version(), object.kind()), remedy)
+}

@@ -1,2 +1,102 @@
-//! CEL, as the API server evaluates it.
-// OWNER: crd
+//! The Common Expression Language as Kubernetes has it, in CRDs and admission policies.
+
+mod check;
+mod cost;
+mod eval;
+mod expr;
+mod library;
+mod operators;
+#[cfg(test)]
+mod tests;
+mod types;
+mod value;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use types::Type;
+pub(crate) use value::{Budget, Entries, Error, Key, Kind, Order, Outcome, Value};
+
+use crate::syntax::interner::Interner;
+use expr::Expr;
+
+/// An expression that is parsed on first use.
+#[derive(Debug)]
+pub(crate) struct Program {
+    source: Box<str>,
+    parsed: OnceLock<Result<Expr, Error>>,
+}
+
+impl Program {
+    /// The process's one `Program` for this text.
+    pub(crate) fn shared(source: &str) -> Arc<Self> {
+        static PROGRAMS: Interner<Program> = Interner::new();
+        PROGRAMS.get(source, || Self { source: source.into(), parsed: OnceLock::new() })
+    }
+
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+
+    fn expr(&self) -> Result<&Expr, &Error> {
+        self.parsed.get_or_init(|| expr::parse(&self.source)).as_ref()
+    }
+
+    pub(crate) fn mentions(&self, variable: &str) -> bool {
+        self.source.contains(variable) && self.expr().is_ok_and(|expr| expr.mentions(variable))
+    }
+
+    pub(crate) fn eval<'a>(&'a self, variables: &[(&str, Value<'a>)], budget: &Budget) -> Outcome<'a> {
+        // The server would not have stored it, so what fails to parse says nothing of an object.
+        let expr = self.expr().map_err(|error| match error {
+            Error::Failed(_) => Error::unknown("it does not parse"),
+            unknown => unknown.clone(),
+        })?;
+        eval::Evaluator::new(variables, budget).eval(expr)
+    }
+
+    /// The result of a `messageExpression`, if the server would use it.
+    pub(crate) fn message<'a>(&'a self, variables: &[(&str, Value<'a>)], budget: &Budget) -> Option<String> {
+        const MAX_BYTES: usize = 5 << 10;
+        let result = self.eval(variables, budget).ok()?;
+        let message = result.to_str().ok()?.trim();
+        (!message.is_empty() && message.len() <= MAX_BYTES && !message.contains('\n')).then(|| message.to_owned())
+    }
+
+    /// The source on one line and cut short, for a message.
+    pub(crate) fn summary(&self) -> String {
+        const SHOWN_BYTES: usize = 200;
+        let line = self.source.split_whitespace().collect::<Vec<_>>().join(" ");
+        match line.split_at(line.floor_char_boundary(SHOWN_BYTES)) {
+            (_, "") => line,
+            (start, _) => format!("{start}..."),
+        }
+    }
+
+    /// Compiles the expression as the server of Kubernetes 1.`minor` does. It gives why that fails,
+    /// or a lower bound on the cost that the server estimates.
+    pub(crate) fn check(&self, variables: Vec<(&str, Type<'_>)>, result: Kind, minor: u8) -> Result<u64, String> {
+        match self.expr() {
+            Ok(expr) => {
+                let mut checker = check::Checker::new(variables, minor);
+                checker.expect(expr, result, "the result")?;
+                Ok(checker.cost)
+            }
+            Err(Error::Failed(reason)) => Err(reason.to_string()),
+            Err(Error::Unknown(_)) => Ok(0),
+        }
+    }
+}
+
+/// Why the server cannot parse an expression.
+pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
+    match Program::shared(source).expr() {
+        Err(Error::Failed(reason)) => Err(reason.to_string()),
+        _ => Ok(()),
+    }
+}
+
+/// [`Program::check`] for an expression whose variables may hold anything.
+pub(crate) fn check_expression(source: &str, variables: &[&str], result: Kind, minor: u8) -> Result<(), String> {
+    let variables = variables.iter().map(|&name| (name, Kind::Dyn.into())).collect();
+    Program::shared(source).check(variables, result, minor).map(drop)
+}

@@ -1,0 +1,237 @@
+//! A CRD's schema must be structural: every field has one type, declared outside of any logic.
+
+use super::super::rules::{CONFLICT, INVALID, REQUIRED};
+use super::keywords::{self, EMBEDDED, INT_OR_STRING, LIST_TYPE, PRESERVE_UNKNOWN, is_given};
+use super::validations::{self, Costs};
+use crate::checks::{Cursor, custom, quoted};
+
+const HEADER: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
+/// What a schema may not hold inside `allOf`, `anyOf`, `oneOf` and `not`.
+const STRUCTURE: [&str; 13] = [
+    "type",
+    "title",
+    "description",
+    "nullable",
+    "default",
+    "additionalProperties",
+    PRESERVE_UNKNOWN,
+    EMBEDDED,
+    INT_OR_STRING,
+    LIST_TYPE,
+    "x-kubernetes-list-map-keys",
+    "x-kubernetes-map-type",
+    "x-kubernetes-validations",
+];
+
+/// What the root may not hold beside a status subresource.
+const WHOLE_OBJECT: [&str; 10] = [
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "enum",
+    "default",
+    "minProperties",
+    "maxProperties",
+    "x-kubernetes-map-type",
+    EMBEDDED,
+];
+
+/// Where in its CRD's schema a schema stands.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    pub is_root: bool,
+    header: Header,
+    /// Its old value can be told on an update: every list around it is of type map.
+    pub has_old_value: bool,
+    /// How often its value can occur in one object, if every list and map around it is bounded.
+    pub occurrences: Option<u64>,
+}
+
+/// Whose `apiVersion`, `kind` or `metadata` a schema lies in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Header {
+    None,
+    Root,
+    Embedded,
+}
+
+pub(super) fn check(root: Cursor<'_>, has_status: bool) {
+    let position = Position { is_root: true, header: Header::None, has_old_value: true, occurrences: Some(1) };
+    let mut costs = Costs::default();
+    walk(root, position, &mut costs);
+    costs.check_total();
+    root.at("nullable").optional().forbidden("at the root");
+    root.at("additionalProperties").if_set().forbidden("at the root");
+    for (_, value) in root
+        .entries()
+        .filter(|(keyword, value)| has_status && WHOLE_OBJECT.contains(keyword) && is_given(keyword, *value))
+    {
+        value.if_set().forbidden("at the root of a version with a status subresource");
+    }
+    root_metadata(root.at("properties").at("metadata"));
+    logic_of(root).for_each(|branch| completeness(branch, root));
+}
+
+fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>) {
+    let present = keywords::check(schema);
+    let is_resource = position.is_root || present.is_embedded;
+    own_type(schema, &present, position.is_root);
+    if is_resource {
+        header(schema, &present);
+    }
+    if present.has_logic {
+        logic(schema);
+    }
+    if present.has_default {
+        default(schema, position);
+    }
+    if present.is_embedded && position.header != Header::None {
+        schema.at(EMBEDDED).if_set().forbidden("inside apiVersion, kind or metadata");
+    }
+    if present.has_rules {
+        validations::check(schema, position, costs);
+    }
+
+    let inner = Position { is_root: false, ..position };
+    let repeated = |bound| {
+        position
+            .occurrences
+            .zip(schema.at(bound).int())
+            .map(|(outer, bound)| outer.saturating_mul(bound.try_into().unwrap_or(0)))
+    };
+    for (name, property) in present.properties.into_iter().flat_map(Cursor::entries) {
+        let own_header = if position.is_root { Header::Root } else { Header::Embedded };
+        let header = if is_resource && HEADER.contains(&name) { own_header } else { position.header };
+        walk(property, Position { header, ..inner }, costs);
+    }
+    if let Some(values) = present.values {
+        walk(values, Position { occurrences: repeated("maxProperties"), ..inner }, costs);
+    }
+    if let Some(items) = present.items {
+        let has_old_value = position.has_old_value && schema.at(LIST_TYPE).text() == "map";
+        walk(items, Position { occurrences: repeated("maxItems"), has_old_value, ..inner }, costs);
+    }
+}
+
+fn own_type(schema: Cursor<'_>, present: &keywords::Present<'_>, is_root: bool) {
+    let may_be_untyped = || schema.at(INT_OR_STRING).is_true() || schema.at(PRESERVE_UNKNOWN).is_true();
+    match present.type_name {
+        "" if present.is_embedded || !may_be_untyped() => {
+            let help = format!("give it a type, or set {PRESERVE_UNKNOWN} or {INT_OR_STRING}");
+            schema.at("type").refuse(&REQUIRED, format!("the schema of {} has no type", schema.name()), help);
+        }
+        "" | "object" => {}
+        _ if is_root || present.is_embedded => _ = schema.at("type").if_set().one_of(&["object"]),
+        "array" if present.items.is_none() && !schema.at("items").node().is_some_and(|items| items.len() > 0) => {
+            schema.at("items").refuse(
+                &REQUIRED,
+                format!("the array {} has no items", schema.name()),
+                "give the schema of its items",
+            );
+        }
+        "array" | "string" | "integer" | "number" | "boolean" => {}
+        _ => _ = schema.at("type").if_set().one_of(&["object", "array", "string", "integer", "number", "boolean"]),
+    }
+}
+
+/// What a schema for a whole object says of its type and metadata.
+fn header(schema: Cursor<'_>, present: &keywords::Present<'_>) {
+    for (name, wanted) in HEADER.into_iter().zip(["string", "string", "object"]) {
+        let property = schema.at("properties").at(name);
+        if property.is_set() && property.at("type").text() != wanted {
+            property.at("type").refuse(
+                &INVALID,
+                format!("{name} must have the type {wanted}"),
+                format!("write type: {wanted}"),
+            );
+        }
+    }
+    if present.is_embedded {
+        schema.at("additionalProperties").if_set().forbidden("on an embedded resource");
+        if schema.at("properties").len() == 0 && !schema.at(PRESERVE_UNKNOWN).is_true() {
+            let help = format!("declare its properties, or set {PRESERVE_UNKNOWN}");
+            schema.at(EMBEDDED).refuse(&REQUIRED, "the embedded resource has no fields", help);
+        }
+    }
+}
+
+fn root_metadata(metadata: Cursor<'_>) {
+    const HARMLESS: [&str; 5] = ["type", "properties", "default", "example", "externalDocs"];
+    let keywords =
+        metadata.entries().filter(|(keyword, value)| !HARMLESS.contains(keyword) && is_given(keyword, *value));
+    let properties = metadata.at("properties").entries().filter(|(name, _)| !matches!(*name, "name" | "generateName"));
+    for (name, value) in keywords.chain(properties) {
+        let help = "the server knows the schema of metadata; a CRD may only restrict name and generateName";
+        value.refuse(&CONFLICT, format!("the schema of metadata cannot have {}", quoted(name)), help);
+    }
+}
+
+fn default(schema: Cursor<'_>, position: Position) {
+    if position.header == Header::Root {
+        schema.at("default").if_set().forbidden("in an object's own apiVersion, kind or metadata");
+    } else if position.header == Header::None && !is_under_map_values(schema) {
+        custom::check_default(schema);
+    }
+}
+
+/// The server does not check defaults below `additionalProperties`.
+fn is_under_map_values(schema: Cursor<'_>) -> bool {
+    let ancestry = std::iter::successors(schema.node(), |node| node.parent());
+    ancestry.filter_map(|node| node.key()?.as_str()).any(|key| key == "additionalProperties")
+}
+
+fn logic_of(schema: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
+    let lists = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(move |keyword| schema.at(keyword).items());
+    lists.chain(schema.at("not").present())
+}
+
+/// Checks the logic of a structural schema, where only the usual spelling of int-or-string has types.
+fn logic(schema: Cursor<'_>) {
+    let spells_int_or_string = |holder: &Cursor| {
+        let types = holder.at("anyOf").items().map(|branch| {
+            let is_bare = branch.entries().all(|(keyword, value)| keyword == "type" || !is_given(keyword, value));
+            if is_bare { branch.at("type").text() } else { "" }
+        });
+        types.eq(["integer", "string"])
+    };
+    let holders = [Some(schema), schema.at("allOf").items().next()].into_iter().flatten().filter(spells_int_or_string);
+    let exempt: Vec<_> = holders.filter_map(|holder| Some(holder.at("anyOf").node()?.id())).collect();
+    let is_exempt =
+        |branch: Cursor| branch.node().and_then(|node| node.parent()).is_some_and(|list| exempt.contains(&list.id()));
+    logic_of(schema).for_each(|branch| nested(branch, &is_exempt));
+}
+
+fn nested(branch: Cursor<'_>, is_exempt: &dyn Fn(Cursor<'_>) -> bool) {
+    if is_exempt(branch) {
+        return;
+    }
+    let present = keywords::check(branch);
+    for (keyword, value) in
+        branch.entries().filter(|(keyword, value)| STRUCTURE.contains(keyword) && is_given(keyword, *value))
+    {
+        let message = format!("{keyword} cannot stand inside allOf, anyOf, oneOf or not");
+        value.refuse(&CONFLICT, message, "declare the field once outside them, and keep only its constraints here");
+    }
+    branch.at("properties").at("metadata").if_set().forbidden("inside allOf, anyOf, oneOf or not");
+    let properties = present.properties.into_iter().flat_map(Cursor::entries).map(|(_, property)| property);
+    properties.chain(present.items).chain(logic_of(branch)).for_each(|inner| nested(inner, is_exempt));
+}
+
+/// The logic at the root may speak only of fields that the structure declares.
+fn completeness(branch: Cursor<'_>, structure: Cursor<'_>) {
+    logic_of(branch).for_each(|inner| completeness(inner, structure));
+    let properties =
+        branch.at("properties").entries().map(|(name, inner)| (inner, structure.at("properties").entry(name)));
+    let items = branch.at("items").present().map(|inner| (inner, structure.at("items").present()));
+    for (inner, declared) in properties.chain(items) {
+        match declared {
+            Some(declared) => completeness(inner, declared),
+            None => {
+                let message = format!("{} appears only inside allOf, anyOf, oneOf or not", inner.name());
+                inner.refuse(&REQUIRED, message, "declare it, with its type, outside them too");
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The CEL rules of a CRD: they must compile against their schema, and be cheap enough.
+
+use super::super::rules::{CONFLICT, INVALID};
+use super::structural::Position;
+use crate::checks::Cursor;
+use crate::schema::cel::{Kind, Program, Type};
+use crate::schema::crd::field_path;
+
+/// The server's limits on the estimated cost of one expression, and of all in one schema.
+const MAX_COST: u64 = 10_000_000;
+const MAX_TOTAL_COST: u64 = 100_000_000;
+const COST_HELP: &str =
+    "set maxItems, maxProperties and maxLength on what it reads, and on the lists and maps around it";
+
+/// The costs of the expressions that are not too costly by themselves.
+#[derive(Default)]
+pub(super) struct Costs<'a> {
+    total: u64,
+    highest: Option<(u64, Cursor<'a>)>,
+}
+
+impl<'a> Costs<'a> {
+    fn add(&mut self, expression: Cursor<'a>, cost: u64) {
+        if cost > MAX_COST {
+            let message =
+                format!("the estimated cost of the {} is over the server's limit of {MAX_COST}", expression.name());
+            return expression.refuse(&INVALID, message, COST_HELP);
+        }
+        self.total += cost;
+        self.highest = self.highest.filter(|(highest, _)| *highest >= cost).or(Some((cost, expression)));
+    }
+
+    pub(super) fn check_total(self) {
+        if let Some((_, expression)) = self.highest.filter(|_| self.total > MAX_TOTAL_COST) {
+            let message = format!(
+                "the schema's rules together cost more than the server's limit of {MAX_TOTAL_COST}, this one most"
+            );
+            expression.refuse(&INVALID, message, COST_HELP);
+        }
+    }
+}
+
+pub(super) fn check<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>) {
+    let rules = schema.at("x-kubernetes-validations");
+    let Some(own_type) = schema.node().and_then(|node| Type::of_schema(node, position.is_root)) else {
+        let help = "give the field a type, and its items or values too";
+        return rules.refuse(&CONFLICT, "rules cannot read a value whose schema has no type", help);
+    };
+    let occurrences = position.occurrences.unwrap_or_else(|| own_type.most_in_a_request());
+    for entry in rules.items() {
+        texts(entry, schema);
+        let optional_old_self = entry.at("optionalOldSelf");
+        let old_type = if optional_old_self.is_true() { own_type.clone().optional() } else { own_type.clone() };
+        let compile = |expression: Cursor<'a>, result| {
+            let variables = vec![("self", own_type.clone()), ("oldSelf", old_type.clone())];
+            let minor = schema.context().settings.kubernetes_minor;
+            let cost = Program::shared(expression.text()).check(variables, result, minor);
+            let refuse = |reason: &String| {
+                let message = format!("the {} does not compile: {reason}", expression.name());
+                expression.refuse(
+                    &INVALID,
+                    message,
+                    "an expression may read only what the schema declares, with its types",
+                );
+            };
+            cost.inspect_err(refuse).ok()
+        };
+        let rule = entry.at("rule");
+        let Some(cost) = rule.required().passed().and_then(|rule| compile(rule, Kind::Bool)) else { continue };
+        costs.add(rule, cost.saturating_mul(occurrences));
+        entry
+            .at("messageExpression")
+            .optional()
+            .then(|message| costs.add(message, compile(message, Kind::String).unwrap_or(0)));
+        if !Program::shared(rule.text()).mentions("oldSelf") {
+            // Kubernetes 1.29 drops the field.
+            optional_old_self.if_set().when(schema.since(30)).forbidden("on a rule that does not read oldSelf");
+        } else if !position.has_old_value {
+            let help = "make each list around it x-kubernetes-list-type: map, or move the rule up to the list";
+            rule.refuse(&CONFLICT, "oldSelf has no meaning inside a list whose items have no keys", help);
+        }
+    }
+}
+
+/// The parts of a rule that are not CEL.
+fn texts(entry: Cursor<'_>, schema: Cursor<'_>) {
+    let has_line_break = |text: Cursor| text.text().trim().contains(['\n', '\r']);
+    let is_one_line = |message: Cursor| !message.text().trim().is_empty() && !has_line_break(message);
+    let message = entry.at("message");
+    message.optional().must(is_one_line, "must be one line of text", "fold it with >-");
+    if message.is_zero() && has_line_break(entry.at("rule")) {
+        message.refuse(&CONFLICT, "a rule of several lines needs a message", "add a message");
+    }
+    let reasons = ["FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"];
+    entry.at("reason").if_set().one_of(&reasons);
+    let is_declared = |path: Cursor| {
+        field_path::parse(path.text())
+            .zip(schema.node())
+            .is_some_and(|(path, schema)| field_path::schema_at(schema, &path).is_some())
+    };
+    entry.at("fieldPath").optional().must(
+        is_declared,
+        "names no field of this schema",
+        "write a path such as .size or .labels['app']",
+    );
+}

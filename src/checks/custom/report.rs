@@ -1,0 +1,128 @@
+//! From violations to faults, each as certain as the ways of applying that refuse it.
+
+use rustc_hash::FxHashSet;
+
+use super::rules::{CEL_RULE, CONSTRAINT};
+use super::violation::{Outcome, Problem, Violation};
+use crate::checks::schema::{self, Expected, WRONG_TYPE};
+use crate::checks::{Cursor, api};
+use crate::config::ApplyMode;
+use crate::model::Fault;
+use crate::schema::crd::Types;
+use crate::yaml::Node;
+
+/// `server_side` is the outcome under server-side apply where that differs from `outcome`, which is
+/// then the one under client-side apply.
+pub(super) fn outcome<'a>(root: Cursor<'a>, outcome: Outcome<'a>, server_side: Option<Outcome<'a>>) {
+    let fields =
+        |outcome: &Outcome| outcome.violations.iter().map(|found| found.path.clone()).collect::<FxHashSet<_>>();
+    let refused_server_side = server_side.as_ref().map(fields);
+    for violation in &outcome.violations {
+        // A null that server-side apply refuses keeps the rules around it from running.
+        let is_certain = refused_server_side.as_ref().is_none_or(|fields| {
+            fields.contains(&violation.path)
+                || (is_rule(violation) && fields.iter().any(|field| field.starts_with(&violation.path)))
+        });
+        if is_certain { certain(root, violation) } else { only_under(ApplyMode::Client, root, violation) }
+    }
+    if let Some(server_side) = server_side {
+        let reported = fields(&outcome);
+        let rest = server_side.violations.iter().filter(|violation| !reported.contains(&violation.path));
+        rest.for_each(|violation| only_under(ApplyMode::Server, root, violation));
+    }
+    outcome.gaps.into_iter().for_each(|gap| root.unchecked(gap));
+    let is_written = |node: &Node| std::ptr::eq(node.document(), root.object().document());
+    outcome.embedded.into_iter().filter(is_written).for_each(|node| embedded(root.to(node)));
+}
+
+pub(super) fn of_default<'a>(default: Cursor<'a>, outcome: Outcome<'a>) {
+    for violation in &outcome.violations {
+        let message = format!("the default does not fit its own schema: {}", violation.message());
+        default.report(Fault::new(&CONSTRAINT, message).help(help(violation)).at(violation.path.clone()));
+    }
+}
+
+fn is_rule(violation: &Violation<'_>) -> bool {
+    matches!(violation.problem, Problem::Rule { .. })
+}
+
+/// The field of a violation, unless it is absent or comes from a default.
+fn written<'a>(root: Cursor<'a>, violation: &Violation<'_>) -> Option<Cursor<'a>> {
+    let (node, depth) = root.node()?.nearest(violation.path.steps());
+    (depth == violation.path.steps().len()).then(|| root.to(node))
+}
+
+fn certain(root: Cursor<'_>, violation: &Violation<'_>) {
+    let field = written(root, violation);
+    let rule = match (&violation.problem, field) {
+        (Problem::UnknownField(map), Some(field)) => return schema::unknown_field(field, map.field_names()),
+        (Problem::WrongType(types), Some(field)) if field.is_set() => {
+            return schema::wrong_type(field, expected(*types));
+        }
+        (Problem::WrongType(_) | Problem::Null, _) => &WRONG_TYPE,
+        (Problem::Rule { .. }, _) => &CEL_RULE,
+        _ => &CONSTRAINT,
+    };
+    // Such a violation spans several fields, so muting one of them does not reach it.
+    if field.and_then(Cursor::node).is_some_and(|node| node.len() > 0 && is_unfinished(node, root))
+        && rule.id == CEL_RULE.id
+    {
+        return;
+    }
+    root.report(Fault::new(rule, violation.message()).help(help(violation)).at(violation.path.clone()));
+}
+
+/// Whether a value holds a variable that is filled later.
+fn is_unfinished(node: Node<'_>, root: Cursor<'_>) -> bool {
+    let later = &root.context().bundle.filled_later;
+    let text = node.written();
+    later.iter().any(|name| text.contains(&format!("${{{name}")))
+}
+
+fn only_under(mode: ApplyMode, root: Cursor<'_>, violation: &Violation<'_>) {
+    let Some(object) = root.node() else { return };
+    let field = root.to(object.nearest(violation.path.steps()).0);
+    match (&violation.problem, mode) {
+        (Problem::UnknownField(map), _) => schema::unknown_field(field, map.field_names()),
+        (_, ApplyMode::Client) => {
+            let message = format!("once nulls are dropped, {}", violation.message());
+            schema::refused_by(field, &[mode], &message, "write a value in place of the null");
+        }
+        _ => schema::refused_by(field, &[mode], &violation.message(), &help(violation)),
+    }
+}
+
+fn help(violation: &Violation<'_>) -> String {
+    match &violation.problem {
+        Problem::Constraint { help, .. } | Problem::Rule { help, .. } => help.clone(),
+        Problem::Missing => format!("add {}", violation.name()),
+        Problem::Null => "give it a value, or leave it out".into(),
+        Problem::UnknownField(_) => "remove it".into(),
+        Problem::WrongType(_) => "write it with the type that the schema gives".into(),
+    }
+}
+
+fn expected(types: Types) -> Expected {
+    const NAMED: [(Types, Expected); 5] = [
+        (Types::STRING, Expected::String),
+        (Types::NUMBER, Expected::Number),
+        (Types::INTEGER, Expected::Integer),
+        (Types::BOOLEAN, Expected::Bool),
+        (Types::ARRAY, Expected::List),
+    ];
+    if types.includes(Types::STRING) && types.includes(Types::INTEGER) {
+        return Expected::IntOrString;
+    }
+    NAMED.into_iter().find(|(one, _)| types.includes(*one)).map_or(Expected::Map, |(_, expected)| expected)
+}
+
+/// A whole object inside a custom resource has a type and metadata, as any other.
+fn embedded(object: Cursor<'_>) {
+    for field in [object.at("apiVersion"), object.at("kind")] {
+        if field.is_set() && field.str().is_none() {
+            schema::wrong_type(field, Expected::String);
+        }
+    }
+    schema::check_metadata(object.at("metadata"));
+    api::apiextensions::embedded_resource(object);
+}

@@ -1,0 +1,132 @@
+//! The CEL rules of a schema. One pass builds each value from its parts and runs its rules on it.
+
+use std::rc::Rc;
+
+use super::violation::{Outcome, Problem, Trail, Violation};
+use crate::checks::quoted;
+use crate::model::Gap;
+use crate::path::FieldPath;
+use crate::schema::cel::{Budget, Entries, Error, Order, Value};
+use crate::schema::crd::formats;
+use crate::schema::crd::{ListType, Reader, Rule, Types, View};
+use crate::yaml;
+
+struct Walk<'a, 'r> {
+    reader: &'r Reader<'a>,
+    drops_status: bool,
+    /// The fields that lack their shape, in order. Rules at or above one would only repeat that.
+    misshapen: Vec<FieldPath>,
+    budget: Budget,
+    outcome: &'r mut Outcome<'a>,
+}
+
+pub(super) fn check<'a>(reader: &Reader<'a>, root: View<'a>, drops_status: bool, outcome: &mut Outcome<'a>) {
+    let misshapen = outcome.violations.iter().filter(|found| found.breaks_shape());
+    let mut misshapen: Vec<_> = misshapen.map(|found| found.path.clone()).collect();
+    misshapen.sort_unstable();
+    let mut walk = Walk { reader, drops_status, misshapen, budget: Budget::default(), outcome };
+    walk.search(root, Trail::Root);
+}
+
+impl<'a> Walk<'a, '_> {
+    fn is_dropped(&self, trail: Trail<'_>) -> bool {
+        self.drops_status && trail.is_top_level("status")
+    }
+
+    /// Descends to the topmost values that have rules.
+    fn search(&mut self, view: View<'a>, trail: Trail<'_>) {
+        if !view.schema.reaches_rules || self.is_dropped(trail) {
+            return;
+        }
+        if !view.schema.rules.is_empty() {
+            self.build(view, trail);
+            return;
+        }
+        self.reader.fields(view).for_each(|(key, field)| self.search(field, Trail::Key(&trail, key)));
+        self.reader.items(view).enumerate().for_each(|(index, item)| self.search(item, Trail::Index(&trail, index)));
+    }
+
+    fn build(&mut self, view: View<'a>, trail: Trail<'_>) -> Value<'a> {
+        let schema = view.schema;
+        let value = match view.node.value() {
+            yaml::Value::Null => return Value::Null,
+            yaml::Value::Bool(value) => Value::Bool(value),
+            yaml::Value::Int(number) if schema.types == Types::NUMBER => Value::Double(number as f64),
+            yaml::Value::Int(number) => Value::Int(number),
+            yaml::Value::Float(number) => Value::Double(number),
+            yaml::Value::Str(text) => formatted(text, schema.format.map_or("", |format| format.name)),
+            yaml::Value::List => {
+                let is_unordered = !matches!(schema.list_type, ListType::Atomic);
+                let items = self.reader.items(view).enumerate();
+                let items = items.map(|(index, item)| self.build(item, Trail::Index(&trail, index)));
+                Value::List(items.collect(), if is_unordered { Order::Ignored } else { Order::Significant })
+            }
+            yaml::Value::Map if schema.has_fields() => Value::Object(self.entries(view, trail)),
+            yaml::Value::Map => Value::Map(self.entries(view, trail)),
+        };
+        if !schema.rules.is_empty() && !self.is_misshapen(trail) {
+            schema.rules.iter().for_each(|rule| self.run(rule, &value, trail));
+        }
+        value
+    }
+
+    fn entries(&mut self, view: View<'a>, trail: Trail<'_>) -> Rc<Entries<'a>> {
+        let mut entries = Entries::new();
+        for (key, field) in self.reader.fields(view) {
+            let trail = Trail::Key(&trail, key);
+            if !self.is_dropped(trail) {
+                entries.insert(key.into(), self.build(field, trail));
+            }
+        }
+        if trail.is_top_level("metadata") && view.node.str_at("name").is_empty() {
+            entries.insert("name".into(), Error::unknown("it reads a name that the server generates").into());
+        }
+        Rc::new(entries)
+    }
+
+    fn is_misshapen(&self, trail: Trail<'_>) -> bool {
+        !self.misshapen.is_empty() && {
+            let path = trail.path();
+            let next = self.misshapen.partition_point(|field| *field < path);
+            self.misshapen.get(next).is_some_and(|field| field.starts_with(&path))
+        }
+    }
+
+    fn run(&mut self, rule: &'a Rule, value: &Value<'a>, trail: Trail<'_>) {
+        // A rule about a change has nothing to say on a new object.
+        if !rule.has_optional_old_self && rule.program.mentions("oldSelf") {
+            return;
+        }
+        let variables = [("self", value.clone()), ("oldSelf", Value::optional(None))];
+        let source = rule.program.source();
+        let message = match rule.program.eval(&variables, &self.budget).and_then(|result| result.to_bool()) {
+            Ok(true) => return,
+            Ok(false) => {
+                let computed =
+                    rule.message_program.as_ref().and_then(|program| program.message(&variables, &self.budget));
+                let given = computed.or_else(|| Some(rule.message.to_string()).filter(|message| !message.is_empty()));
+                given.unwrap_or_else(|| format!("{} breaks a rule of its CRD", trail.name()))
+            }
+            Err(Error::Failed(reason)) => format!("a rule of the CRD fails on {}: {reason}", trail.name()),
+            Err(Error::Unknown(reason)) => {
+                let reason = format!("the CEL rule {} was not evaluated: {reason}", quoted(source));
+                return self.outcome.gaps.push(Gap::new(reason, "check it with a server-side dry run"));
+            }
+        };
+        let path = FieldPath([trail.path().steps(), rule.field.steps()].concat());
+        let help = format!("the CRD requires of {}: {}", trail.name(), rule.program.summary());
+        self.outcome.violations.push(Violation { path, problem: Problem::Rule { message, help } });
+    }
+}
+
+/// Rules see some formats as values of another type.
+fn formatted<'a>(text: &'a str, format: &str) -> Value<'a> {
+    let value = match format {
+        "byte" => formats::base64(text).map(|bytes| Value::Bytes(bytes.into())),
+        "duration" => formats::duration(text).map(Value::Duration),
+        "date" => formats::date(text).map(Value::Timestamp),
+        "date-time" => chrono::DateTime::parse_from_rfc3339(text).ok().map(Value::Timestamp),
+        _ => Some(text.into()),
+    };
+    value.unwrap_or_else(|| Error::unknown("it reads a value that lacks its format").into())
+}

@@ -1,0 +1,151 @@
+//! `--schema-location`: JSON Schemas found by kubeconform's templates.
+
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use super::download::{self, Downloader};
+use crate::config::Settings;
+use crate::model::Fatal;
+use crate::repository::Repository;
+use crate::schema::crd::{Tree, Version};
+use crate::source::Source;
+use crate::syntax::interner::Interner;
+use crate::yaml::{self, Document};
+
+/// What kubeconform adds to a location that does not end in `json`.
+const USUAL_LAYOUT: &str =
+    "/{{ .NormalizedKubernetesVersion }}-standalone{{ .StrictSuffix }}/{{ .ResourceKind }}{{ .KindSuffix }}.json";
+
+const VARIABLES: [&str; 6] =
+    ["Group", "ResourceKind", "ResourceAPIVersion", "KindSuffix", "NormalizedKubernetesVersion", "StrictSuffix"];
+
+pub(super) struct Locations {
+    templates: Vec<String>,
+    downloader: Downloader,
+    minor: u8,
+    searches: Interner<OnceLock<Arc<Search>>>,
+}
+
+/// What looking for one type's schema gave.
+#[derive(Default)]
+pub struct Search {
+    found: Option<(Tree, Document)>,
+    /// Why a place that may hold the schema could not be used.
+    pub obstacle: Option<String>,
+}
+
+impl Search {
+    pub fn version(&self) -> Option<Version<'_>> {
+        self.found.as_ref().map(|(tree, document)| Version { tree, document, entry: None })
+    }
+}
+
+impl Locations {
+    pub fn new(settings: &Settings) -> Result<Self, Fatal> {
+        let mut templates = Vec::new();
+        // `default` is kubeconform's name for the built-in kinds, which kubevet carries.
+        for location in settings.schema_locations.iter().filter(|location| *location != "default") {
+            if expand(location, VARIABLES).is_none() {
+                let known = VARIABLES.map(|name| format!("{{{{ .{name} }}}}")).join(", ");
+                return Err(Fatal(format!("a --schema-location may hold only these template actions: {known}")));
+            }
+            templates.push(format!("{location}{}", if location.ends_with("json") { "" } else { USUAL_LAYOUT }));
+        }
+        let (downloader, minor) = (Downloader::new(settings), settings.kubernetes_minor);
+        Ok(Self { templates, downloader, minor, searches: Interner::new() })
+    }
+
+    pub fn search(&self, api_version: &str, kind: &str) -> Arc<Search> {
+        let search = self.searches.get(&format!("{api_version} {kind}"), OnceLock::new);
+        Arc::clone(search.get_or_init(|| Arc::new(self.look(api_version, kind))))
+    }
+
+    fn look(&self, api_version: &str, kind: &str) -> Search {
+        let mut search = Search::default();
+        for template in &self.templates {
+            for place in self.places(template, api_version, kind) {
+                match self.load(template, &place) {
+                    Ok(Some(document)) => {
+                        let tree = Tree::of_json_schema(document.root(), self.minor);
+                        return Search { found: Some((tree, document)), obstacle: None };
+                    }
+                    Ok(None) => {}
+                    Err(obstacle) => {
+                        search.obstacle.get_or_insert(obstacle);
+                        break;
+                    }
+                }
+            }
+        }
+        search
+    }
+
+    /// What a template stands for: strict schemas before lax ones, the chosen version before `master`.
+    fn places(&self, template: &str, api_version: &str, kind: &str) -> Vec<String> {
+        let (group, version) = api_version.split_once('/').unwrap_or_default();
+        // The object must not choose what else is read or fetched.
+        let is_name = |text: &str| {
+            text.split('.')
+                .all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'))
+        };
+        if ![group, version, kind].into_iter().all(is_name) {
+            return Vec::new();
+        }
+        let kind = kind.to_lowercase();
+        let suffix = format!("-{}-{version}", group.split('.').next().unwrap_or(group)).to_lowercase();
+        let mut places = Vec::new();
+        for release in [&format!("v1.{}.0", self.minor), "master"] {
+            for strictness in ["-strict", ""] {
+                let place = expand(template, [group, &kind, version, &suffix, release, strictness]);
+                places.extend(place.filter(|place| !places.contains(place)));
+            }
+        }
+        places
+    }
+
+    fn load(&self, template: &str, place: &str) -> Result<Option<Document>, String> {
+        let (name, source) = if download::is_url(place) {
+            match self.downloader.get(place) {
+                Err(download::Error::NotFound) => return Ok(None),
+                Err(download::Error::NotAllowed) => {
+                    return Err("pass --allow-network to fetch --schema-location".into());
+                }
+                source => (download::shown(place), source.map_err(|error| error.to_string())),
+            }
+        } else {
+            match read_within(template, place) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                source => (
+                    crate::repository::display(&std::path::absolute(place).unwrap_or_default()),
+                    source.map_err(|error| error.to_string()),
+                ),
+            }
+        };
+        let document =
+            source.and_then(|source| yaml::parse(&source).map_err(|error| error.message)).and_then(|document| {
+                if document.root().is_map() { Ok(document) } else { Err("it is not a JSON Schema".into()) }
+            });
+        document.map(Some).map_err(|reason| format!("{name} cannot be used: {reason}"))
+    }
+}
+
+/// Reads a file, unless a link leads out of the folder that the template starts with.
+fn read_within(template: &str, place: &str) -> io::Result<Arc<Source>> {
+    let fixed = template.split("{{").next().unwrap_or_default();
+    let folder = fixed.rfind(std::path::is_separator).map_or(".", |end| &fixed[..=end]);
+    let real = dunce::canonicalize(Path::new(place))?;
+    Repository::new(&dunce::canonicalize(folder)?).read(&real)
+}
+
+/// Fills in `values`, one for each of [`VARIABLES`]; `None` if the template holds any other action.
+fn expand(template: &str, values: [&str; 6]) -> Option<String> {
+    let mut pieces = template.split("{{");
+    let mut expanded = pieces.next()?.to_owned();
+    for piece in pieces {
+        let (action, text) = piece.split_once("}}")?;
+        let name = action.trim().strip_prefix('.')?;
+        expanded.extend([values[VARIABLES.iter().position(|known| *known == name)?], text]);
+    }
+    Some(expanded)
+}

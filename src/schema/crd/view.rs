@@ -1,0 +1,96 @@
+//! An object as the server sees it once it has applied defaults and pruned nulls. Nothing is copied.
+
+use std::cell::Cell;
+
+use super::{Schema, Tree};
+use crate::yaml::{Document, Node, NodeId, Value};
+
+/// What becomes of a key whose value is null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nulls {
+    /// `kubectl apply` drops it before sending.
+    Dropped,
+    /// Server-side apply keeps it.
+    Kept,
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    /// In the object, or in the schema's document if it is a default.
+    pub node: Node<'a>,
+    pub schema: &'a Schema,
+}
+
+pub struct Reader<'a> {
+    pub tree: &'a Tree,
+    document: &'a Document,
+    nulls: Nulls,
+    met_null: Cell<bool>,
+}
+
+impl<'a> Reader<'a> {
+    /// `document` is the one that the tree was compiled from.
+    pub fn new(tree: &'a Tree, document: &'a Document, nulls: Nulls) -> Self {
+        Self { tree, document, nulls, met_null: Cell::new(false) }
+    }
+
+    /// Whether what was read so far depends on how the object is applied.
+    pub fn met_null(&self) -> bool {
+        self.met_null.get()
+    }
+
+    pub fn root(&self, node: Node<'a>) -> View<'a> {
+        self.view(node, &self.tree.root)
+    }
+
+    /// A default or a choice of the schema.
+    pub fn constant(&self, id: NodeId) -> Node<'a> {
+        self.document.node(id)
+    }
+
+    fn view(&self, node: Node<'a>, schema: &'a Schema) -> View<'a> {
+        let schema = self.tree.resolve(schema);
+        let default = schema.default.filter(|_| node.is_null() && !schema.is_nullable);
+        View { node: default.map_or(node, |id| self.constant(id)), schema }
+    }
+
+    fn is_sent(&self, value: Node<'_>) -> bool {
+        if value.is_null() {
+            self.met_null.set(true);
+        }
+        !value.is_null() || self.nulls == Nulls::Kept
+    }
+
+    fn default_of(&self, schema: &'a Schema) -> Option<View<'a>> {
+        Some(self.view(self.constant(schema.default?), schema))
+    }
+
+    pub fn get(&self, map: View<'a>, key: &str) -> Option<View<'a>> {
+        match map.node.get(key).filter(|value| self.is_sent(*value)) {
+            Some(value) => Some(self.view(value, map.schema.field(key).unwrap_or(Schema::any()))),
+            None => self.default_of(map.schema.properties.get(key).filter(|_| map.node.is_map())?),
+        }
+    }
+
+    /// The entries that are written, unknown ones too, and then the defaults of those that are not.
+    pub fn fields(&self, map: View<'a>) -> impl Iterator<Item = (&'a str, View<'a>)> {
+        let written = map.node.entries().filter(|(_, value)| self.is_sent(*value));
+        let written =
+            written.map(move |(key, value)| (key, self.view(value, map.schema.field(key).unwrap_or(Schema::any()))));
+        let absent =
+            map.schema.defaulted.iter().filter(move |key| !map.node.get(key).is_some_and(|value| self.is_sent(value)));
+        written.chain(absent.filter_map(move |key| Some((&**key, self.get(map, key)?))))
+    }
+
+    pub fn items(&self, list: View<'a>) -> impl Iterator<Item = View<'a>> {
+        list.node.items().map(move |item| self.view(item, list.schema.items()))
+    }
+
+    pub fn to_json(&self, view: View<'a>) -> serde_json::Value {
+        match view.node.value() {
+            Value::Map => self.fields(view).map(|(key, field)| (key, self.to_json(field))).collect(),
+            Value::List => self.items(view).map(|item| self.to_json(item)).collect(),
+            _ => view.node.to_json(),
+        }
+    }
+}
