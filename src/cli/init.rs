@@ -22,7 +22,8 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
     let action = action.as_deref().or(option_env!("KUBEVET_REPOSITORY")).unwrap_or(PLACEHOLDER);
     let settings = include_str!("starters/settings.yaml.in").replace("@KUBERNETES@", &format!("1.{NEWEST}"));
     let workflow = include_str!("starters/workflow.yaml.in")
-        .replace("@ACTION@", &format!("{action}@v{}", env!("CARGO_PKG_VERSION")));
+        .replace("VERSION", env!("CARGO_PKG_VERSION"))
+        .replace(PLACEHOLDER, action);
 
     let workspace = Workspace::new(&[], None)?;
     for (name, text) in [(file::NAME, settings), (WORKFLOW, workflow)] {

@@ -1,0 +1,17 @@
+FROM rust:1.95-alpine AS build
+RUN apk add --no-cache bash curl musl-dev
+WORKDIR /source
+COPY scripts scripts
+RUN scripts/tools /out
+COPY . .
+RUN cargo install --locked --path . --root /out
+
+FROM alpine:3.22
+# A mounted checkout belongs to another user, which git refuses by default.
+RUN apk add --no-cache git \
+    && git config --system safe.directory '*' \
+    && adduser -D -u 10001 kubevet
+COPY --from=build /out/bin/ /usr/local/bin/
+USER 10001
+WORKDIR /work
+ENTRYPOINT ["kubevet"]

@@ -1,0 +1,120 @@
+name: kubevet
+description: Render Kustomize overlays and Helm charts, and check them as the Kubernetes API server would, offline.
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  paths:
+    description: Folders to search for targets, or manifest files, one a line.
+    default: .
+  kubernetes-version:
+    description: The cluster's version, such as "1.33". Defaults to kubevet.yaml, then to the newest built in.
+    default: ""
+  fail-on:
+    description: The least that fails the step (error, warning or unchecked). Defaults to kubevet.yaml, then to error.
+    default: ""
+  changed-only:
+    description: "Check only the targets that the pull request or push reaches. Needs a checkout with fetch-depth: 0."
+    default: "false"
+  baseline:
+    description: A file from --write-baseline, whose findings do not fail the step.
+    default: ""
+  shard:
+    description: The part of the targets to check, such as 2/4.
+    default: ""
+  args:
+    description: More arguments for kubevet check. Quotes group words, and nothing is expanded.
+    default: ""
+  working-directory:
+    description: The folder to run in.
+    default: .
+  version:
+    description: The release to install, such as v0.1.0. Defaults to the action's own ref.
+    default: ""
+  cache:
+    description: Keep renders between runs.
+    default: "true"
+
+outputs:
+  exit-code:
+    description: 0 passed, 1 findings, 2 the run could not be made.
+    value: ${{ steps.check.outputs.exit-code }}
+  errors:
+    description: The number of errors.
+    value: ${{ steps.check.outputs.errors }}
+  warnings:
+    description: The number of warnings.
+    value: ${{ steps.check.outputs.warnings }}
+  unchecked:
+    description: The number of objects and sources that were not fully checked.
+    value: ${{ steps.check.outputs.unchecked }}
+  targets:
+    description: The number of targets.
+    value: ${{ steps.check.outputs.targets }}
+  objects:
+    description: The number of objects.
+    value: ${{ steps.check.outputs.objects }}
+  junit:
+    description: The path of the JUnit report.
+    value: ${{ steps.check.outputs.junit }}
+  sarif:
+    description: The path of the SARIF report.
+    value: ${{ steps.check.outputs.sarif }}
+  json:
+    description: The path of the JSON report.
+    value: ${{ steps.check.outputs.json }}
+  markdown:
+    description: The path of the Markdown report.
+    value: ${{ steps.check.outputs.markdown }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install kubevet and the renderers
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action/install"'
+      env:
+        # In a composite action the runner gives these two to `env` only.
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+        INPUT_VERSION: ${{ inputs.version }}
+
+    - name: Restore the render cache
+      id: restore
+      if: inputs.cache == 'true'
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/kubevet/cache
+        key: kubevet-${{ runner.os }}-${{ github.job }}-${{ inputs.shard }}-${{ github.sha }}
+        restore-keys: |
+          kubevet-${{ runner.os }}-${{ github.job }}-${{ inputs.shard }}-
+          kubevet-${{ runner.os }}-
+
+    - name: Check
+      id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: '"$GITHUB_ACTION_PATH/scripts/action/check"'
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_KUBERNETES_VERSION: ${{ inputs.kubernetes-version }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_ARGS: ${{ inputs.args }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+
+    - name: Save the render cache
+      if: inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/kubevet/cache
+        key: ${{ steps.restore.outputs.cache-primary-key }}
+
+    - name: Pass or fail
+      shell: bash
+      run: exit "${EXIT_CODE:-2}"
+      env:
+        EXIT_CODE: ${{ steps.check.outputs.exit-code }}

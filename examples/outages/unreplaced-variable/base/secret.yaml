@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: registry
+stringData:
+  token: not-a-real-token

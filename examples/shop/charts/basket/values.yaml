@@ -1,0 +1,3 @@
+replicas: 1
+image: example.com/shop/basket
+port: 7000
