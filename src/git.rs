@@ -74,7 +74,17 @@ impl<'a> Git<'a> {
 
     /// From a commit to the working tree, untracked files included. A rename is a deletion and an addition.
     pub fn changed_paths(&self, commit: &str) -> Result<Vec<ChangedPath>, Fatal> {
-        let raw = self.stdout(&["diff", "--raw", "-z", "--no-renames", "--no-abbrev", "--no-ext-diff", "--relative", commit, "--"])?;
+        let raw = self.stdout(&[
+            "diff",
+            "--raw",
+            "-z",
+            "--no-renames",
+            "--no-abbrev",
+            "--no-ext-diff",
+            "--relative",
+            commit,
+            "--",
+        ])?;
         let fields: Vec<_> = records(&raw).collect();
         let mut changed = Vec::new();
         for [status, path] in fields.as_chunks().0 {
@@ -117,11 +127,16 @@ impl<'a> Git<'a> {
 }
 
 fn records(output: &[u8]) -> impl Iterator<Item = String> {
-    output.split(|&byte| byte == 0).filter(|record| !record.is_empty()).map(|record| String::from_utf8_lossy(record).into())
+    output
+        .split(|&byte| byte == 0)
+        .filter(|record| !record.is_empty())
+        .map(|record| String::from_utf8_lossy(record).into())
 }
 
 /// A crafted tree can hold names such as `..`.
 fn below_root(path: &str) -> Option<PathBuf> {
     let path = Path::new(path);
-    path.components().all(|step| matches!(step, Component::Normal(name) if name != ".git")).then(|| path.components().collect())
+    path.components()
+        .all(|step| matches!(step, Component::Normal(name) if name != ".git"))
+        .then(|| path.components().collect())
 }

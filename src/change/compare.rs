@@ -52,28 +52,40 @@ impl FieldChange {
 
 impl Change {
     /// One comparison for each of `pairs`, which are some of this change's own.
-    pub fn compare(&self, pairs: &[&Pair], renderer: &Renderer<'_>, settings: &Settings) -> Result<Vec<Comparison>, Fatal> {
+    pub fn compare(
+        &self,
+        pairs: &[&Pair],
+        renderer: &Renderer<'_>,
+        settings: &Settings,
+    ) -> Result<Vec<Comparison>, Fatal> {
         let earlier = Renderer::new(&self.earlier_settings);
         let compare = |pair: &&Pair| {
-            let (before, after) = (Side::render(pair.before.as_ref(), &earlier)?, Side::render(pair.after.as_ref(), renderer)?);
+            let (before, after) =
+                (Side::render(pair.before.as_ref(), &earlier)?, Side::render(pair.after.as_ref(), renderer)?);
             let mut objects = match_objects([&before, &after], &Default::default());
             if !objects.is_empty() && pair.before.is_some() && pair.after.is_some() {
                 let noise = Noise::measure(pair.after.as_ref(), &after, settings)?;
-                let earlier_noise = Noise::measure(pair.before.as_ref().filter(|_| !noise.is_empty()), &before, &self.earlier_settings)?;
+                let earlier_noise = Noise::measure(
+                    pair.before.as_ref().filter(|_| !noise.is_empty()),
+                    &before,
+                    &self.earlier_settings,
+                )?;
                 objects = match_objects([&before, &after], &[earlier_noise, noise]);
             }
             let shortfall = match (&before.shortfall, &after.shortfall) {
                 (_, Some(now)) => Some(now.clone()),
                 (earlier, None) => earlier.as_ref().map(|earlier| format!("before the change, {earlier}")),
             };
-            let planned = pair.before.iter().chain(&pair.after).flat_map(|target| target.secret_values()).cloned().collect();
+            let planned = pair.before.iter().chain(&pair.after).flat_map(|target| &target.secrets).cloned().collect();
             let secrets = Secrets::of(before.objects.into_iter().chain(after.objects), planned);
             Ok(Comparison { target: pair.target().name.clone(), objects, shortfall, secrets })
         };
         let mut comparisons = pairs.par_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
         // As when a file is split, and as when a folder is renamed.
         join_moves(&mut comparisons, |target| Some(&pairs[target].scope));
-        join_moves(&mut comparisons, |target| (pairs[target].before.is_none() || pairs[target].after.is_none()).then_some(()));
+        join_moves(&mut comparisons, |target| {
+            (pairs[target].before.is_none() || pairs[target].after.is_none()).then_some(())
+        });
         for (comparison, pair) in comparisons.iter_mut().zip(pairs) {
             comparison.objects.iter_mut().for_each(|change| change.faults = update::faults(change, pair.target()));
         }
@@ -102,12 +114,15 @@ fn match_objects([before, after]: [&Side; 2], [earlier_noise, noise]: &[Noise; 2
     let is_whole = |side: &Side| side.shortfall.is_none() || before.shortfall == after.shortfall;
 
     let mut changes = Vec::new();
-    let mut add = |object: &Object, edit| changes.push(ObjectChange { object: object.clone(), edit, faults: Vec::new() });
+    let mut add =
+        |object: &Object, edit| changes.push(ObjectChange { object: object.clone(), edit, faults: Vec::new() });
     for (position, object) in after.objects.iter().enumerate() {
         match unmatched.get_mut(&stable_key(object, position, noise)).and_then(Vec::pop) {
             Some(earlier) => {
                 let mut fields = differences(&before.objects[earlier], object);
-                fields.retain(|change| !(noise.has(position, &change.field) && earlier_noise.has(earlier, &change.field)));
+                fields.retain(|change| {
+                    !(noise.has(position, &change.field) && earlier_noise.has(earlier, &change.field))
+                });
                 if !fields.is_empty() {
                     add(object, Edit::Changed { before: before.objects[earlier].clone(), fields });
                 }
@@ -127,19 +142,28 @@ fn join_moves<Group: Hash + Eq>(comparisons: &mut [Comparison], group_of: impl F
     let owned_key = |target, object: &Object| Some((group_of(target)?, key(object).map(String::from)));
     let mut removed = FxHashMap::<_, Vec<_>>::default();
     for (target, comparison) in comparisons.iter().enumerate().rev() {
-        for (position, change) in comparison.objects.iter().enumerate().filter(|(_, change)| matches!(change.edit, Edit::Removed)) {
+        for (position, change) in
+            comparison.objects.iter().enumerate().filter(|(_, change)| matches!(change.edit, Edit::Removed))
+        {
             if let Some(key) = owned_key(target, &change.object) {
-removed.entry(key).or_default().push((target, position));
-}
+                removed.entry(key).or_default().push((target, position));
+            }
         }
     }
     for target in 0..comparisons.len() {
         for position in 0..comparisons[target].objects.len() {
-            let ObjectChange { object, edit: Edit::Added, .. } = &comparisons[target].objects[position] else { continue };
-            let Some((old_target, old_position)) = owned_key(target, object).and_then(|key| removed.get_mut(&key)?.pop()) else { continue };
+            let ObjectChange { object, edit: Edit::Added, .. } = &comparisons[target].objects[position] else {
+                continue;
+            };
+            let Some((old_target, old_position)) =
+                owned_key(target, object).and_then(|key| removed.get_mut(&key)?.pop())
+            else {
+                continue;
+            };
             let before = comparisons[old_target].objects[old_position].object.clone();
             let fields = differences(&before, object);
-            comparisons[old_target].objects[old_position].edit = Edit::Changed { before: before.clone(), fields: Vec::new() };
+            comparisons[old_target].objects[old_position].edit =
+                Edit::Changed { before: before.clone(), fields: Vec::new() };
             comparisons[target].objects[position].edit = Edit::Changed { before, fields };
         }
     }
@@ -176,7 +200,8 @@ type Children<'a> = Vec<(Step, Option<Node<'a>>, Option<Node<'a>>)>;
 
 fn pair_entries<'a>(before: Node<'a>, after: Node<'a>) -> Children<'a> {
     let mut earlier: FxHashMap<_, _> = before.entries().collect();
-    let mut children: Children<'a> = after.entries().map(|(key, value)| (Step::Key(key.into()), earlier.remove(key), Some(value))).collect();
+    let mut children: Children<'a> =
+        after.entries().map(|(key, value)| (Step::Key(key.into()), earlier.remove(key), Some(value))).collect();
     let removed = before.entries().filter(|(key, _)| earlier.contains_key(key));
     children.extend(removed.map(|(key, value)| (Step::Key(key.into()), Some(value), None)));
     children
@@ -192,7 +217,11 @@ fn pair_items<'a>(before: Node<'a>, after: Node<'a>) -> Children<'a> {
         while let (old, new) = (old.next(), new.next())
             && let Some(index) = new.or(old)
         {
-            children.push((Step::Index(index), old.and_then(|old| before.item(old)), new.and_then(|new| after.item(new))));
+            children.push((
+                Step::Index(index),
+                old.and_then(|old| before.item(old)),
+                new.and_then(|new| after.item(new)),
+            ));
         }
     }
     children

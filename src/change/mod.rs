@@ -74,13 +74,18 @@ impl Change {
             let before = earlier.remove(&target.name);
             // Another file can change how a target is built, or make a base a root, without being its input.
             let is_built_alike = |before: &Target| outline(before, snapshot.root()) == outline(target, &root);
-            if reaches_all || inputs.iter().any(|input| changed.touches(input)) || !before.as_deref().is_some_and(is_built_alike) {
+            if reaches_all
+                || inputs.iter().any(|input| changed.touches(input))
+                || !before.as_deref().is_some_and(is_built_alike)
+            {
                 pairs.push(Pair { before, after: Some(target.clone()), scope: target.scope.clone() });
             }
         }
         for deleted in earlier.into_values() {
             let scope = match &deleted.scope {
-                ScopeKey::Folder(folder) => ScopeKey::Folder(root.join(folder.strip_prefix(snapshot.root()).unwrap_or(folder))),
+                ScopeKey::Folder(folder) => {
+                    ScopeKey::Folder(root.join(folder.strip_prefix(snapshot.root()).unwrap_or(folder)))
+                }
                 scope => scope.clone(),
             };
             pairs.push(Pair { before: Some(deleted), after: None, scope });
@@ -126,10 +131,10 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
 
 /// All that planning decided about a target, without the place of its repository.
 fn outline(target: &Target, root: &Path) -> String {
-    let Target { recipe, scope, substitution, planned, owner, rendered, .. } = target;
+    let Target { recipe, scope, substitution, owner, rendered, .. } = target;
     let owner = owner.as_ref().map(|owner| owner.object.root());
     let problems = rendered.get().into_iter().flat_map(|bundle| &bundle.problems);
     let problems: Vec<_> = problems.map(|problem| &problem.fault.message).collect();
     let root = format!("{root:?}");
-    format!("{recipe:?} {scope:?} {substitution:?} {planned:?} {owner:?} {problems:?}").replace(root.trim_matches('"'), "")
+    format!("{recipe:?} {scope:?} {substitution:?} {owner:?} {problems:?}").replace(root.trim_matches('"'), "")
 }

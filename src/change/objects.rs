@@ -32,7 +32,8 @@ impl Side {
             is_readable &= document.map(|document| side.objects.extend(Object::all_in(&Arc::new(document)))).is_ok();
         }
         side.objects.retain(|object| !object.kind().is_empty());
-        let has_failed = bundle.sources.is_empty() && bundle.problems.iter().any(|problem| problem.fault.severity == Severity::Error);
+        let has_failed = bundle.sources.is_empty()
+            && bundle.problems.iter().any(|problem| problem.fault.severity == Severity::Error);
         side.shortfall = match bundle.gaps.first() {
             _ if has_failed => Some("it does not render".into()),
             _ if !is_readable => Some("a document is not valid YAML".into()),
@@ -52,9 +53,13 @@ pub struct Noise {
 impl Noise {
     /// Renders a chart once more, past the cache, and notes what came out differently.
     pub fn measure(target: Option<&Arc<Target>>, first: &Side, settings: &Settings) -> Result<Self, Fatal> {
-        let Some(target) = target.filter(|target| matches!(target.recipe, Recipe::Helm(_))) else { return Ok(Self::default()) };
+        let Some(target) = target.filter(|target| matches!(target.recipe, Recipe::Helm(_))) else {
+            return Ok(Self::default());
+        };
         let settings = Settings { cache_renders: false, ..settings.clone() };
-        let again = Side::of(&*Renderer::new(&settings).render(&Target { rendered: OnceLock::new(), ..Target::clone(target) })?);
+        let again = Side::of(
+            &*Renderer::new(&settings).render(&Target { rendered: OnceLock::new(), ..Target::clone(target) })?,
+        );
         let mut fields = FxHashSet::default();
         for (position, (first, again)) in first.objects.iter().zip(&again.objects).enumerate() {
             fields.extend(differences(first, again).into_iter().map(|difference| (position, difference.field)));

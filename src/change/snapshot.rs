@@ -25,7 +25,8 @@ type Link = (PathBuf, PathBuf);
 impl Snapshot {
     /// Ignored files come along where a render reads them, as it does a chart's downloaded dependencies.
     pub fn take(git: &Git<'_>, root: &Path, changed: &[ChangedPath], inputs: &PathSet) -> Result<Self, Fatal> {
-        let failed = |error: io::Error| Fatal(format!("cannot lay out the earlier commit in a temporary folder: {error}"));
+        let failed =
+            |error: io::Error| Fatal(format!("cannot lay out the earlier commit in a temporary folder: {error}"));
         let snapshot = Self { scratch: Scratch::new().map_err(failed)?, original: root.into() };
         let changed_files = changed.iter().filter(|change| !matches!(change.before, Before::Submodule));
         let changed_files: BTreeSet<_> = changed_files.map(|change| &change.path).collect();
@@ -33,7 +34,8 @@ impl Snapshot {
         unchanged.retain(|path| !changed_files.contains(path));
         unchanged.extend(git.ignored()?.into_iter().filter(|path| inputs.touches(&root.join(path))));
 
-        let copied = unchanged.par_iter().map(|path| copy(&root.join(path), &snapshot.root().join(path)).map_err(failed));
+        let copied =
+            unchanged.par_iter().map(|path| copy(&root.join(path), &snapshot.root().join(path)).map_err(failed));
         let restored = changed.par_iter().map(|ChangedPath { path, before }| {
             let path = snapshot.root().join(path);
             match before {
@@ -56,12 +58,14 @@ impl Snapshot {
 
     /// A path of the working tree in the snapshot; any other stays as it is.
     pub fn counterpart(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.original).map_or_else(|_| path.into(), |below| self.root().join(below).components().collect())
+        path.strip_prefix(&self.original)
+            .map_or_else(|_| path.into(), |below| self.root().join(below).components().collect())
     }
 
     pub fn settings(&self, current: &Settings) -> Settings {
         let mut settings = current.clone();
-        let declared = settings.targets.iter_mut().flat_map(|target| target.chart.values.iter_mut().chain([&mut target.path]));
+        let declared =
+            settings.targets.iter_mut().flat_map(|target| target.chart.values.iter_mut().chain([&mut target.path]));
         let paths = declared
             .chain(settings.excludes.iter_mut().map(|exclude| &mut exclude.folder))
             .chain(settings.sources.iter_mut().map(|source| &mut source.path))

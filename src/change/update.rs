@@ -50,8 +50,12 @@ fn fixed_fields(before: &Object) -> &'static [&'static [&'static str]] {
         ("", "Secret") if is_immutable => &[&["data"], &["stringData"], &["immutable"], &["type"]],
         ("", "Secret") => &[&["type"]],
         ("", "Service") => &[&["spec", "clusterIP"]],
-        ("", "PersistentVolumeClaim") => &[&["spec", "storageClassName"], &["spec", "accessModes"], &["spec", "volumeMode"]],
-        ("storage.k8s.io", "StorageClass") => &[&["provisioner"], &["parameters"], &["reclaimPolicy"], &["volumeBindingMode"]],
+        ("", "PersistentVolumeClaim") => {
+            &[&["spec", "storageClassName"], &["spec", "accessModes"], &["spec", "volumeMode"]]
+        }
+        ("storage.k8s.io", "StorageClass") => {
+            &[&["provisioner"], &["parameters"], &["reclaimPolicy"], &["volumeBindingMode"]]
+        }
         ("scheduling.k8s.io", "PriorityClass") => &[&["value"], &["preemptionPolicy"]],
         ("networking.k8s.io", "IngressClass") => &[&["spec", "controller"]],
         ("node.k8s.io", "RuntimeClass") => &[&["handler"]],
@@ -105,7 +109,10 @@ pub fn faults(change: &ObjectChange, target: &Target) -> Vec<Fault> {
     match &change.edit {
         Edit::Removed if !is_marked(&change.object, NEVER_PRUNED) => removal(&change.object).into_iter().collect(),
         Edit::Changed { before, fields } if !is_forced && !is_marked(&change.object, NEVER_UPDATED) => {
-            fixed_fields(before).iter().filter_map(|fixed| refusal(before, &change.object, &FieldPath::of(fixed), fields)).collect()
+            fixed_fields(before)
+                .iter()
+                .filter_map(|fixed| refusal(before, &change.object, &FieldPath::of(fixed), fields))
+                .collect()
         }
         _ => Vec::new(),
     }
@@ -141,7 +148,9 @@ fn refusal(before: &Object, after: &Object, fixed: &FieldPath, changes: &[FieldC
         "Job" => spec("ttlSecondsAfterFinished").is_some() || spec("suspend") == Some(Value::Bool(true)),
         // A value may only have moved between `data` and `stringData`.
         "Secret" => after.is_secret(fixed) && (change.before.is_none() || change.after.is_none()),
-        "Service" => [before, after].iter().any(|side| side.root().dig(&["spec", "type"]).and_then(Node::as_str) == Some("ExternalName")),
+        "Service" => [before, after]
+            .iter()
+            .any(|side| side.root().dig(&["spec", "type"]).and_then(Node::as_str) == Some("ExternalName")),
         _ => false,
     };
     let fault = Fault::new(&IMMUTABLE, format!("{fixed} of an existing {} cannot be changed", after.kind()));
@@ -157,7 +166,8 @@ fn weigh(field: &FieldPath, before: Option<Node<'_>>, after: Option<Node<'_>>) -
     let quantity = |node: Node<'_>| Quantity::parse(node.as_str().unwrap_or(node.written()));
     match (before, after) {
         (Some(before), Some(after)) => {
-            let is_same_amount = matches!(&*parent, "requests" | "limits") && quantity(before).is_some_and(|amount| Some(amount) == quantity(after));
+            let is_same_amount = matches!(&*parent, "requests" | "limits")
+                && quantity(before).is_some_and(|amount| Some(amount) == quantity(after));
             (!is_same_amount).then_some(Severity::Error)
         }
         _ if CHOSEN_BY_CLUSTER.contains(&&*name) => Some(Severity::Warning),

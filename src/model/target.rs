@@ -8,7 +8,7 @@ use super::{Bundle, Object};
 use crate::path::FieldPath;
 use crate::repository::Repository;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Target {
     /// Unique in a run.
     pub name: String,

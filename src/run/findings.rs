@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::guard::guarded;
-use super::scope::{self, Members};
 use super::plan::Role;
+use super::scope::{self, Members};
 use super::settle::settle;
 use super::survey::Survey;
 use crate::checks::Verdict;
@@ -57,7 +57,7 @@ fn conclude(survey: &Survey<'_>, scope: &Members<'_>, renderer: &Renderer<'_>) -
         verdict.gaps.sort();
         verdict.gaps.dedup();
         report.gaps.extend(verdict.gaps.drain(..).map(|gap| (Some(position), gap)));
-        faults.push((position, settle(verdict, summary.is_fragment, survey.target.planned().is_provisional)));
+        faults.push((position, settle(verdict, summary.is_fragment, false)));
     }
     faults.retain(|(_, faults)| !faults.is_empty());
     let is_selected = survey.part.role == Role::Selected;
@@ -72,7 +72,12 @@ fn conclude(survey: &Survey<'_>, scope: &Members<'_>, renderer: &Renderer<'_>) -
     if is_selected {
         let idle = (!report.objects.is_empty()).then(|| guarded(|| placer.locator.idle_inputs(&report.objects)).ok());
         let idle = idle.flatten().unwrap_or_default();
-        bundle.problems.iter().chain(&survey.part.update_problems).chain(&idle).for_each(|problem| placer.problem(problem));
+        bundle
+            .problems
+            .iter()
+            .chain(&survey.part.update_problems)
+            .chain(&idle)
+            .for_each(|problem| placer.problem(problem));
         placer.text_faults();
     }
     for (position, faults) in faults {
@@ -184,7 +189,10 @@ impl Placer<'_> {
         if !self.findings.is_empty() {
             let entries = self.survey.entries.iter().enumerate();
             let positions = entries.filter(|(_, entry)| entry.identity.kind() == "Secret");
-            let secrets = Secrets::of(positions.filter_map(|(position, _)| self.survey.load(self.bundle, position)), self.survey.target.secret_values().to_vec());
+            let secrets = Secrets::of(
+                positions.filter_map(|(position, _)| self.survey.load(self.bundle, position)),
+                self.survey.target.secrets.clone(),
+            );
             self.findings.iter_mut().for_each(|finding| secrets.redact(finding));
         }
         self.findings

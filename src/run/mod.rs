@@ -52,7 +52,8 @@ pub fn check<'a>(
         };
         parts.into_iter().par_bridge().map(take).collect::<Result<Vec<_>, _>>()
     };
-    let (bystanders, wanted): (Vec<_>, _) = plan.parts.iter().enumerate().partition(|(_, part)| part.role == Role::Bystander);
+    let (bystanders, wanted): (Vec<_>, _) =
+        plan.parts.iter().enumerate().partition(|(_, part)| part.role == Role::Bystander);
     let mut surveys = survey_all(wanted)?;
     if !bystanders.is_empty() {
         let undefined: BTreeSet<_> = surveys.iter().flat_map(Survey::undefined_kinds).collect();
@@ -68,7 +69,10 @@ pub fn check<'a>(
         survey.definitions().for_each(|definition| catalog.add(definition.clone(), survey.site()));
     }
     surveys.retain(|survey| survey.part.role != Role::Bystander);
-    surveys.par_iter().filter(|survey| survey.part.role == Role::Selected).for_each(|survey| survey.check_custom_resources(&catalog));
+    surveys
+        .par_iter()
+        .filter(|survey| survey.part.role == Role::Selected)
+        .for_each(|survey| survey.check_custom_resources(&catalog));
     lap("check custom resources");
 
     scope::check_all(&surveys, &policies, &catalog);

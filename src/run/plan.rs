@@ -48,7 +48,12 @@ pub(super) enum Role {
     Bystander,
 }
 
-pub fn plan(paths: &[PathBuf], selection: &Selection, renderer: &Renderer<'_>, settings: &Settings) -> Result<Plan, Fatal> {
+pub fn plan(
+    paths: &[PathBuf],
+    selection: &Selection,
+    renderer: &Renderer<'_>,
+    settings: &Settings,
+) -> Result<Plan, Fatal> {
     let started = Instant::now();
     let mut found = discover::discover(paths, settings)?;
     let skipped = std::mem::take(&mut found.skipped);
@@ -107,16 +112,19 @@ fn select_reached(
     // Objects move between added and deleted targets, and definitions reach across all, so every shard compares those.
     let earlier = Renderer::new(&change.earlier_settings);
     let is_needed = |pair: &&Pair| {
-        let may_define = |side: &Option<Arc<Target>>, renderer| side.as_ref().is_none_or(|target| mentions(target, &[vec![DEFINITION]], renderer));
+        let may_define = |side: &Option<Arc<Target>>, renderer| {
+            side.as_ref().is_none_or(|target| mentions(target, &[vec![DEFINITION]], renderer))
+        };
         shard.holds(&pair.scope) || may_define(&pair.after, renderer) || may_define(&pair.before, &earlier)
     };
     let pairs: Vec<_> = change.pairs.par_iter().filter(is_needed).collect();
     let comparisons = change.compare(&pairs, renderer, settings)?;
 
-    let changed_objects = comparisons.iter().flat_map(|comparison| &comparison.objects).flat_map(|change| match &change.edit {
-        Edit::Changed { before, .. } => vec![before, &change.object],
-        _ => vec![&change.object],
-    });
+    let changed_objects =
+        comparisons.iter().flat_map(|comparison| &comparison.objects).flat_map(|change| match &change.edit {
+            Edit::Changed { before, .. } => vec![before, &change.object],
+            _ => vec![&change.object],
+        });
     let defined = changed_objects.filter_map(|object| object.defined_kind()).collect::<BTreeSet<_>>();
     let redefined: Vec<_> = defined.into_iter().map(|(group, kind)| vec![group, kind]).collect();
 
@@ -139,7 +147,8 @@ fn select_reached(
     }
 
     let is_selected = |target: &Target| {
-        reached.contains_key(target.name.as_str()) || shard.holds(&target.scope) && mentions(target, &redefined, renderer)
+        reached.contains_key(target.name.as_str())
+            || shard.holds(&target.scope) && mentions(target, &redefined, renderer)
     };
     let mut parts: Vec<_> = targets.into_par_iter().map(|target| Part::new(is_selected(&target), target)).collect();
     let selected = parts.iter().filter(|part| part.role == Role::Selected).map(|part| &part.target.scope);
@@ -159,7 +168,9 @@ fn select_reached(
 fn main_file(target: &Target) -> String {
     let candidates = match &target.recipe {
         Recipe::Files(files) => files.clone(),
-        Recipe::Kustomize(build) => ["kustomization.yaml", "kustomization.yml"].map(|name| build.folder.join(name)).into(),
+        Recipe::Kustomize(build) => {
+            ["kustomization.yaml", "kustomization.yml"].map(|name| build.folder.join(name)).into()
+        }
         Recipe::Helm(release) => vec![release.chart.join("Chart.yaml")],
         Recipe::Stdin => Vec::new(),
     };

@@ -52,7 +52,9 @@ pub fn settle(verdict: Verdict, is_fragment: bool, is_provisional: bool) -> Vec<
     }
     // A variable that may yet be filled is reported once for the object.
     let mut said = FxHashSet::default();
-    kept.retain(|fault| fault.rule.family() != "placeholder" || fault.severity == Severity::Error || said.insert(fault.message.clone()));
+    kept.retain(|fault| {
+        fault.rule.family() != "placeholder" || fault.severity == Severity::Error || said.insert(fault.message.clone())
+    });
     kept
 }
 

@@ -82,7 +82,9 @@ impl<'a> Survey<'a> {
         let Reading { mut entries, mut addresses, mut verdicts, text_faults } =
             read(Context { settings, target, bundle: &bundle });
         if part.role != Role::Selected {
-            verdicts.iter_mut().for_each(|(_, verdict)| *verdict = Verdict { muted: std::mem::take(&mut verdict.muted), ..Verdict::default() });
+            verdicts.iter_mut().for_each(|(_, verdict)| {
+                *verdict = Verdict { muted: std::mem::take(&mut verdict.muted), ..Verdict::default() }
+            });
         }
         entries.shrink_to_fit();
         addresses.shrink_to_fit();
@@ -168,7 +170,8 @@ impl<'a> Survey<'a> {
     }
 
     pub fn check_custom_resources(&self, catalog: &Catalog) {
-        let custom: Vec<_> = (0..self.entries.len()).filter(|&position| is_custom(&self.entries[position].identity)).collect();
+        let custom: Vec<_> =
+            (0..self.entries.len()).filter(|&position| is_custom(&self.entries[position].identity)).collect();
         if !custom.is_empty() {
             let bundle = self.bundle();
             custom.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).for_each(|position| {
