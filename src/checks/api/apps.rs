@@ -2,7 +2,7 @@
 
 use super::formats::{DNS_LABEL, count_or_percent, share};
 use super::selector::{Labels, workload_selector};
-use super::{CONFLICT, REQUIRED, metadata, pod, storage};
+use super::{CONFLICT, INVALID, REQUIRED, metadata, pod, storage};
 use crate::checks::Cursor;
 
 const DEFAULT_PROGRESS_DEADLINE: i64 = 600;
@@ -118,5 +118,9 @@ fn stateful_set(spec: Cursor<'_>) {
     }
     if let Some(settings) = rolling_update(spec.at("updateStrategy"), "OnDelete", false) {
         settings.at("partition").optional().at_least(0);
+        let unavailable = settings.at("maxUnavailable");
+        if spec.since(37) && share(unavailable) == Some(0) {
+            unavailable.refuse(&INVALID, "maxUnavailable is zero, so no pod could ever be replaced", "use 1 or more");
+        }
     }
 }

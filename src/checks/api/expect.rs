@@ -65,12 +65,7 @@ impl<'a> Cursor<'a> {
 
     /// Checks the key of this map entry, and returns whether it is well formed.
     pub fn key_is(self, key: &str, format: &Format) -> bool {
-        let checked = (format.check)(key);
-        if let Err(flaw) = checked {
-            let message = format!("{} is not {}: {flaw}", quoted(key), format.what);
-            self.report(Fault::new(format.rule, message).help(format.help).on_key());
-        }
-        checked.is_ok()
+        format.fault(key).map(|fault| self.report(fault.on_key())).is_none()
     }
 
     /// The first of `fields` that is set. Any further one is a fault.
@@ -156,11 +151,7 @@ impl<'a> Expect<'a> {
     }
 
     pub fn format(self, format: &Format) -> Self {
-        self.test(|field| {
-            let flaw = (format.check)(field.str()?).err()?;
-            let message = format!("{} is not {}: {flaw}", field.shown(), format.what);
-            Some(Fault::new(format.rule, message).help(format.help))
-        })
+        self.test(|field| format.fault(field.str()?))
     }
 
     pub fn one_of(self, choices: &[&str]) -> Self {

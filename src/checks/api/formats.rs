@@ -3,9 +3,11 @@
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
+use ipnet::IpNet;
+
 use super::{INVALID, LABEL, NAME};
-use crate::checks::Cursor;
-use crate::model::Rule;
+use crate::checks::{Cursor, quoted};
+use crate::model::{Fault, Rule};
 use crate::syntax::names::{self, Checked, Flaw, shape};
 
 pub struct Format {
@@ -14,6 +16,14 @@ pub struct Format {
     pub what: &'static str,
     pub help: &'static str,
     pub check: fn(&str) -> Checked,
+}
+
+impl Format {
+    /// What is wrong with a text. It is shown, so it must not be a Secret's value.
+    pub fn fault(&self, text: &str) -> Option<Fault> {
+        let flaw = (self.check)(text).err()?;
+        Some(Fault::new(self.rule, format!("{} is not {}: {flaw}", quoted(text), self.what)).help(self.help))
+    }
 }
 
 pub static DNS_LABEL: Format = Format {
@@ -126,6 +136,32 @@ pub static CIDR: Format = Format {
     },
 };
 
+/// Programs disagree on what leading zeros, IPv4-mapped addresses and host bits in a range mean.
+/// New fields refuse them, and from Kubernetes 1.36 the old ones do too.
+pub static STRICT_IP: Format = Format { check: |text| address(text).and(unambiguous(text)).map(drop), ..IP };
+
+pub static STRICT_CIDR: Format = Format {
+    help: "write the first address of the range, without leading zeros, as in 192.0.2.0/24",
+    check: |text| {
+        (CIDR.check)(text)?;
+        let (first, length) = text.split_once('/').unwrap_or_default();
+        shape(length == "0" || !length.starts_with('0'), "its prefix length has a leading zero")?;
+        let range = IpNet::new(unambiguous(first)?, length.parse().unwrap_or_default());
+        shape(range.is_ok_and(|range| range == range.trunc()), "it has bits set beyond the prefix length")
+    },
+    ..CIDR
+};
+
+/// The form of an address in a field that predates the strict forms.
+pub fn ip(at: Cursor<'_>) -> &'static Format {
+    if at.since(36) { &STRICT_IP } else { &IP }
+}
+
+/// The same for a range.
+pub fn cidr(at: Cursor<'_>) -> &'static Format {
+    if at.since(36) { &STRICT_CIDR } else { &CIDR }
+}
+
 pub static PATH_WITHOUT_BACKSTEPS: Format = Format {
     rule: &INVALID,
     what: "an allowed path",
@@ -144,6 +180,11 @@ pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 
 fn address(text: &str) -> Result<IpAddr, Flaw> {
     names::parse_ip(text).ok_or(Flaw::Shape("it is neither IPv4 nor IPv6"))
+}
+
+fn unambiguous(text: &str) -> Result<IpAddr, Flaw> {
+    let address: IpAddr = text.parse().map_err(|_| Flaw::Shape("it has leading zeros"))?;
+    shape(address.to_canonical() == address, "it is an IPv4-mapped IPv6 address").and(Ok(address))
 }
 
 /// Applies a lower-case rule to a text whose case does not matter.

@@ -45,7 +45,9 @@ pub fn check(root: Cursor<'_>) {
         metadata.at("name").refuse(&REQUIRED, "the object has no name", "set metadata.name");
     }
     name(metadata, name_format(root, group, kind));
-    metadata.at("namespace").optional().when(is_namespaced != Some(false)).format(&DNS_LABEL);
+    // The server ignores the namespace of a cluster-wide object. A custom resource's scope is in its
+    // definition, so its namespace is checked along with its schema.
+    metadata.at("namespace").optional().when(is_namespaced == Some(true)).format(&DNS_LABEL);
     for (key, value) in metadata.at("labels").entries() {
         // The server overwrites this label with the name.
         if (key, kind, group) != ("kubernetes.io/metadata.name", "Namespace", "") {

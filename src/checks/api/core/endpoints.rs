@@ -2,7 +2,7 @@
 
 use super::service::named_port;
 use crate::checks::Cursor;
-use crate::checks::api::formats::{DNS_LABEL, DNS_SUBDOMAIN, ROUTABLE_IP};
+use crate::checks::api::formats::{self, DNS_LABEL, DNS_SUBDOMAIN, ROUTABLE_IP};
 
 pub fn check(root: Cursor<'_>) {
     for subset in root.at("subsets").items() {
@@ -11,7 +11,7 @@ pub fn check(root: Cursor<'_>) {
             subset.lacks_one_of(&["addresses", "notReadyAddresses"]);
         }
         for address in ready.items().chain(not_ready.items()) {
-            address.at("ip").required().format(&ROUTABLE_IP);
+            address.at("ip").required().format(formats::ip(root)).format(&ROUTABLE_IP);
             address.at("hostname").optional().format(&DNS_LABEL);
             address.at("nodeName").if_set().format(&DNS_SUBDOMAIN);
         }

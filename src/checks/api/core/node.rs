@@ -2,7 +2,7 @@
 
 use crate::checks::Cursor;
 use crate::checks::api::DUPLICATE;
-use crate::checks::api::formats::{CIDR, LABEL_KEY, LABEL_VALUE};
+use crate::checks::api::formats::{self, LABEL_KEY, LABEL_VALUE};
 use crate::checks::api::pod::TAINT_EFFECTS;
 use crate::checks::api::resources::amounts;
 use crate::checks::api::seen::Seen;
@@ -36,14 +36,14 @@ pub fn check(root: Cursor<'_>) {
 fn pod_ranges(single: Cursor<'_>, list: Cursor<'_>) {
     // The older field replaces a list that disagrees with it.
     if !single.is_zero() && list.items().next().map(Cursor::text) != single.str() {
-        single.optional().format(&CIDR);
+        single.optional().format(formats::cidr(list));
         return;
     }
     let mut families = Seen::new();
     for range in list.items() {
         let is_new =
             |range: Cursor<'_>| families.insert(names::parse_cidr(range.text()).map(|(address, _)| address.is_ipv4()));
-        range.required().format(&CIDR).must(
+        range.required().format(formats::cidr(list)).must(
             is_new,
             "its IP family already has a range",
             "give one range for each family",

@@ -2,7 +2,7 @@
 
 use crate::checks::Cursor;
 use crate::checks::api::formats::{
-    self, CIDR, DNS_LABEL, DNS_SUBDOMAIN, Format, IP, PORTS, PROTOCOLS, QUALIFIED_NAME, ROUTABLE_IP,
+    self, DNS_LABEL, DNS_SUBDOMAIN, Format, PORTS, PROTOCOLS, QUALIFIED_NAME, ROUTABLE_IP,
 };
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{CONFLICT, NODE_PORT, REQUIRED, metadata};
@@ -17,14 +17,6 @@ static HOST_NAME: Format = Format {
     help: "write only the name, in lower case and without a scheme or port",
     check: |name| names::dns_subdomain(name.strip_suffix('.').unwrap_or(name)),
     ..DNS_SUBDOMAIN
-};
-
-static PADDED_CIDR: Format = Format { check: |range| (CIDR.check)(range.trim()), ..CIDR };
-
-static CIDR_LIST: Format = Format {
-    what: "a list of address ranges",
-    check: |list| list.split(',').filter(|_| !list.trim().is_empty()).try_for_each(PADDED_CIDR.check),
-    ..CIDR
 };
 
 pub fn check(root: Cursor<'_>) {
@@ -97,7 +89,7 @@ fn node_port(field: Cursor<'_>) {
 
 fn traffic(spec: Cursor<'_>, kind: &str, annotations: Cursor<'_>) {
     let external_ips = spec.at("externalIPs");
-    external_ips.optional().each(|address| _ = address.required().format(&ROUTABLE_IP));
+    external_ips.optional().each(|address| _ = address.required().format(formats::ip(spec)).format(&ROUTABLE_IP));
     let is_internal = kind == "ExternalName" || (kind == "ClusterIP" && external_ips.is_zero());
     let external_policy = spec.at("externalTrafficPolicy");
     external_policy
@@ -138,9 +130,19 @@ fn load_balancer(spec: Cursor<'_>, is_load_balancer: bool, annotations: Cursor<'
         spec.at("allocateLoadBalancerNodePorts").if_set(),
     ]
     .map(|rule| rule.forbidden_if(!is_load_balancer, ONLY_LOAD_BALANCERS));
-    ranges.each(|range| _ = range.required().format(&PADDED_CIDR));
-    annotation.format(&CIDR_LIST);
+    ranges.each(|range| source_range(range, range.text()));
+    annotation.then(|list| {
+        let ranges = list.text().split(',').filter(|_| !list.text().trim().is_empty());
+        ranges.for_each(|range| source_range(list, range));
+    });
     class.format(&QUALIFIED_NAME);
+}
+
+/// White space may surround a range.
+fn source_range(field: Cursor<'_>, range: &str) {
+    if let Some(fault) = formats::cidr(field).fault(range.trim()) {
+        field.report(fault);
+    }
 }
 
 fn cluster_addresses(spec: Cursor<'_>, kind: &str) {
@@ -172,7 +174,7 @@ fn addresses_suit_families<'a>(addresses: impl Iterator<Item = Cursor<'a>>, spec
         let is_other_family = declared.next() == Some(if is_ipv4 { "IPv6" } else { "IPv4" });
         address
             .required()
-            .format(&IP)
+            .format(formats::ip(spec))
             .must(|_| used.insert(is_ipv4), "its IP family already has an address", "give one address for each family")
             .must(|_| !is_other_family, "ipFamilies names the other family", "list both in the same order");
     }

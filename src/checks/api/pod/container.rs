@@ -17,6 +17,7 @@ pub fn check_all(pod: Pod<'_>) {
     let mut check = |container| {
         common(container, pod);
         container.at("name").required().format(&DNS_LABEL).unique(&mut names);
+        env::check(container, &volumes, pod);
         mounts::check(container, &volumes, pod);
         resources::of_container(container, &claims, pod);
     };
@@ -40,7 +41,7 @@ fn common(container: Cursor<'_>, pod: Pod<'_>) {
     image.must(is_trimmed, "cannot start or end with white space", "remove the white space");
     container.at("imagePullPolicy").optional().one_of(&["Always", "IfNotPresent", "Never"]);
     container.at("terminationMessagePolicy").optional().one_of(&["File", "FallbackToLogsOnError"]);
-    env::check(container);
+
     security::of_container(container.at("securityContext"), pod);
     if container.since(35) {
         container.at("restartPolicy").if_set().one_of(RESTART_POLICIES);
@@ -64,12 +65,14 @@ fn init(container: Cursor<'_>, pod: Pod<'_>) {
     for field in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
         container.at(field).if_set().forbidden("on an init container without restartPolicy: Always");
     }
+    let resize_policies = container.at("resizePolicy").optional().when(container.since(37));
+    resize_policies.each(|policy| _ = policy.at("restartPolicy").optional().one_of(&["NotRequired"]));
 }
 
 fn restart_rules(rules: Cursor<'_>, container: Cursor<'_>) {
     container.at("restartPolicy").required();
     for rule in rules.items() {
-        rule.at("action").required().one_of(&["Restart", "RestartAllContainers"]);
+        rule.at("action").required().one_of(&["Restart", "RestartAllContainers"][..if rule.since(36) { 2 } else { 1 }]);
         rule.at("exitCodes").required().then(|codes| {
             codes.at("operator").required().one_of(&["In", "NotIn"]);
             codes.at("values").optional().max_items(255);

@@ -1,7 +1,9 @@
 //! Environment variables, and the downward API that they share with volumes.
 
+use super::Pod;
+use super::volume::{self, Backing, Volumes};
 use crate::checks::Cursor;
-use crate::checks::api::formats::{CONFIG_KEY, DNS_LABEL, DNS_SUBDOMAIN, Format, PATH_WITHOUT_BACKSTEPS, in_any_case};
+use crate::checks::api::formats::{CONFIG_KEY, DNS_SUBDOMAIN, Format, PATH_WITHOUT_BACKSTEPS, in_any_case};
 use crate::checks::api::resources::{HUGE_PAGES, quantity};
 use crate::checks::api::{NAME, metadata};
 use crate::syntax::names::{self, shape};
@@ -51,11 +53,11 @@ static OLD_VARIABLE: Format = Format {
 static SOURCE_NAME: Format =
     Format { check: |name| metadata::name_prefix(name, names::dns_subdomain), ..DNS_SUBDOMAIN };
 
-pub fn check(container: Cursor<'_>) {
+pub fn check<'a>(container: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) {
     let name_format = if container.since(32) { &VARIABLE } else { &OLD_VARIABLE };
     for variable in container.at("env").items() {
         variable.at("name").required().format(name_format);
-        variable.at("valueFrom").if_set().then(|source| value_from(source, variable));
+        variable.at("valueFrom").if_set().then(|source| value_from(source, variable, volumes, pod));
     }
     for source in container.at("envFrom").items() {
         source.at("prefix").optional().format(name_format);
@@ -65,7 +67,7 @@ pub fn check(container: Cursor<'_>) {
     }
 }
 
-fn value_from(source: Cursor<'_>, variable: Cursor<'_>) {
+fn value_from<'a>(source: Cursor<'a>, variable: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) {
     let sources = if source.since(35) { SOURCES } else { &SOURCES[..SOURCES.len() - 1] };
     let Some((kind, reference)) = source.exactly_one_of(sources) else { return };
     source.if_set().forbidden_if(!variable.at("value").is_zero(), "next to value");
@@ -74,7 +76,13 @@ fn value_from(source: Cursor<'_>, variable: Cursor<'_>) {
         "resourceFieldRef" => resource_field_ref(reference),
         "fileKeyRef" => {
             reference.at("key").required().format(&VARIABLE);
-            reference.at("volumeName").required().format(&DNS_LABEL);
+            let name = reference.at("volumeName");
+            let is_empty_dir = volume::look_up(name, volumes, pod).is_none_or(|backing| backing == Backing::EmptyDir);
+            name.if_set().must(
+                |_| is_empty_dir,
+                "must be an emptyDir volume",
+                "have an init container write the file to one",
+            );
             reference.at("path").required().format(&PATH_WITHOUT_BACKSTEPS);
         }
         _ => {

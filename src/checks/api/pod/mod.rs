@@ -3,6 +3,7 @@
 mod annotations;
 mod container;
 mod env;
+mod files;
 mod mounts;
 mod network;
 mod platform;

@@ -1,7 +1,7 @@
 //! Where a container attaches the pod's volumes.
 
 use super::Pod;
-use super::volume::{Backing, Volumes};
+use super::volume::{self, Backing, Volumes};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{PATH_WITHOUT_BACKSTEPS, RELATIVE_PATH};
 use crate::checks::api::seen::Seen;
@@ -11,14 +11,7 @@ pub fn check<'a>(container: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) {
     if mounts.len() + devices.len() == 0 {
         return;
     }
-    let backing = |attachment: Cursor<'a>| {
-        let name = attachment.at("name").required().passed()?;
-        let backing = volumes.get(name.str()?);
-        if backing.is_none() {
-            name.refers_to_nothing("volume", pod.spec.at("volumes").items().map(|volume| volume.at("name").text()));
-        }
-        backing
-    };
+    let backing = |attachment: Cursor<'a>| volume::look_up(attachment.at("name"), volumes, pod);
     let mut paths = Seen::new();
     for mount in mounts.items().filter(|mount| backing(*mount) != Some(Backing::Dropped)) {
         mount.at("mountPath").required().unique(&mut paths);

@@ -2,7 +2,7 @@
 
 use super::Pod;
 use crate::checks::Cursor;
-use crate::checks::api::formats::{DNS_SUBDOMAIN, Format, IP};
+use crate::checks::api::formats::{self, DNS_SUBDOMAIN, Format};
 use crate::checks::api::{INVALID, REQUIRED};
 use crate::syntax::names;
 
@@ -36,7 +36,7 @@ pub fn check(pod: Pod<'_>) {
     }
     config.if_set().then(dns_config);
     for alias in spec.at("hostAliases").items() {
-        alias.at("ip").required().format(&IP);
+        alias.at("ip").required().format(formats::ip(alias));
         alias.at("hostnames").optional().each(|name| _ = name.required().format(&DNS_SUBDOMAIN));
     }
     if spec.since(35) {
@@ -50,7 +50,7 @@ pub fn check(pod: Pod<'_>) {
 }
 
 fn dns_config(config: Cursor<'_>) {
-    config.at("nameservers").optional().max_items(3).each(|server| _ = server.required().format(&IP));
+    config.at("nameservers").optional().max_items(3).each(|server| _ = server.required().format(formats::ip(server)));
     config.at("options").optional().each(|option| _ = option.at("name").required());
     let searches = config.at("searches");
     let format = if config.since(33) { &SEARCH_DOMAIN } else { &OLD_SEARCH_DOMAIN };

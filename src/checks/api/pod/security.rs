@@ -41,7 +41,7 @@ pub fn of_pod(pod: Pod<'_>) {
     context.at("sysctls").optional().then(|list| sysctls(list, spec));
     if spec.since(33) {
         context.at("supplementalGroupsPolicy").if_set().one_of(&["Merge", "Strict"]);
-        let policies = &["Recursive", "MountOption"][..if spec.since(36) { 2 } else { 1 }];
+        let policies = &["Recursive", "MountOption"][..if spec.since(37) { 2 } else { 1 }];
         context.at("seLinuxChangePolicy").if_set().one_of(policies);
     }
 }

@@ -1,33 +1,25 @@
 //! A pod's volumes, and the sources that only pods have.
 
-use super::{Pod, Role, env};
+use super::{Pod, Role, files};
 use crate::checks::Cursor;
-use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, RELATIVE_PATH};
+use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, RELATIVE_PATH};
 use crate::checks::api::resources::quantity;
 use crate::checks::api::seen::{Seen, Table};
-use crate::checks::api::{CONFLICT, INVALID, NAME, metadata, storage};
-use crate::model::Fault;
-use crate::syntax::names::{self, shape};
+use crate::checks::api::{CONFLICT, NAME, metadata, storage};
+
+use crate::syntax::names;
 use crate::syntax::quantity::Quantity;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Backing {
     Claim,
+    EmptyDir,
     Other,
     /// The server drops the volume and its mounts, since the feature is off.
     Dropped,
 }
 
 pub type Volumes<'a> = Table<&'a str, Backing>;
-
-const POD_FIELDS: &[&str] =
-    &["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];
-
-/// The kubelet keeps its own files under names that start with two dots.
-static FILE_PATH: Format = Format {
-    check: |path| (RELATIVE_PATH.check)(path).and(shape(!path.starts_with(".."), "it starts with '..'")),
-    ..RELATIVE_PATH
-};
 
 /// Checks the volumes, and returns what containers can mount.
 pub fn check_all<'a>(pod: Pod<'a>) -> Volumes<'a> {
@@ -60,26 +52,26 @@ pub fn check_all<'a>(pod: Pod<'a>) -> Volumes<'a> {
     volumes
 }
 
+/// What backs the volume that a field names. It is a fault if there is no such volume.
+pub fn look_up<'a>(name: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) -> Option<Backing> {
+    let backing = volumes.get(name.required().passed()?.str()?);
+    if backing.is_none() {
+        name.refers_to_nothing("volume", pod.spec.at("volumes").items().map(|volume| volume.at("name").text()));
+    }
+    backing
+}
+
 /// A volume without a source is an `emptyDir`.
 fn source(volume: Cursor<'_>, pod: Pod<'_>) -> Backing {
-    let Some((kind, source)) = volume.sole(|field| field != "name") else { return Backing::Other };
+    let Some((kind, source)) = volume.sole(|field| field != "name") else { return Backing::EmptyDir };
     match kind {
-        "configMap" | "secret" => {
-            source.at(if kind == "secret" { "secretName" } else { "name" }).required();
-            mode(source.at("defaultMode"));
-            source.at("items").optional().each(key_file);
-        }
+        "configMap" | "secret" | "downwardAPI" | "projected" => files::volume(kind, source),
         "emptyDir" => {
             let is_size = |limit| quantity(limit).is_none_or(|size| size >= Quantity::ZERO);
             source.at("sizeLimit").if_set().must(is_size, "cannot be negative", "use a size such as 1Gi");
         }
         "persistentVolumeClaim" => _ = source.at("claimName").required(),
         "ephemeral" => source.at("volumeClaimTemplate").required().then(claim_template),
-        "downwardAPI" => {
-            mode(source.at("defaultMode"));
-            source.at("items").optional().each(downward_file);
-        }
-        "projected" => projected(source),
         "csi" => {
             source.at("driver").required().format(&CSI_DRIVER);
             source
@@ -99,66 +91,10 @@ fn source(volume: Cursor<'_>, pod: Pod<'_>) -> Backing {
         }
         _ => storage::source(kind, source),
     }
-    if matches!(kind, "persistentVolumeClaim" | "ephemeral") { Backing::Claim } else { Backing::Other }
-}
-
-fn mode(field: Cursor<'_>) {
-    field.optional().test(|field| {
-        let mode = field.int().filter(|mode| !(0..=0o777).contains(mode))?;
-        let help = match i64::from_str_radix(&mode.to_string(), 8) {
-            Ok(meant @ 0..=0o777) => format!("without a leading zero it is decimal: write 0{mode} in YAML, or {meant}"),
-            _ => "use a mode from 0 to 0777".into(),
-        };
-        Some(Fault::new(&INVALID, format!("{mode} is not a file mode")).help(help))
-    });
-}
-
-fn file(item: Cursor<'_>) {
-    item.at("path").required().format(&FILE_PATH);
-    mode(item.at("mode"));
-}
-
-fn key_file(item: Cursor<'_>) {
-    item.at("key").required();
-    file(item);
-}
-
-fn downward_file(item: Cursor<'_>) {
-    file(item);
-    match item.exactly_one_of(&["fieldRef", "resourceFieldRef"]) {
-        Some(("fieldRef", reference)) => env::field_ref(reference, POD_FIELDS),
-        Some((_, reference)) => {
-            reference.at("containerName").required();
-            env::resource_field_ref(reference);
-        }
-        None => {}
-    }
-}
-
-fn projected(volume: Cursor<'_>) {
-    mode(volume.at("defaultMode"));
-    let mut paths = Seen::new();
-    for source in volume.at("sources").items() {
-        // Trust bundles and pod certificates are off by default, and dropped.
-        let Some((kind, source)) =
-            source.at_most_one_of(&["secret", "configMap", "downwardAPI", "serviceAccountToken"])
-        else {
-            continue;
-        };
-        match kind {
-            "serviceAccountToken" => {
-                source.at("expirationSeconds").if_set().range(600..=1 << 32);
-                source.at("path").required().format(&FILE_PATH);
-            }
-            "downwardAPI" => source.at("items").optional().each(downward_file),
-            _ => {
-                source.at("name").required();
-                source.at("items").optional().each(key_file);
-            }
-        }
-        for item in source.at("items").items() {
-            item.at("path").optional().unique(&mut paths);
-        }
+    match kind {
+        "persistentVolumeClaim" | "ephemeral" => Backing::Claim,
+        "emptyDir" => Backing::EmptyDir,
+        _ => Backing::Other,
     }
 }
 
