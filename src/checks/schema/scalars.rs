@@ -8,7 +8,7 @@ use super::{APPLY_MODE, UNREADABLE_VALUE, refused_by};
 use crate::checks::Cursor;
 use crate::config::ApplyMode;
 use crate::model::Fault;
-
+use crate::syntax::quantity::Quantity;
 
 #[cold]
 fn unreadable(at: Cursor<'_>, what: &str, help: impl Into<String>) {
@@ -32,7 +32,7 @@ pub fn overflow(at: Cursor<'_>, bits: u32) {
 
 pub fn quantity(at: Cursor<'_>, text: &str) {
     let text = text.trim_matches(' ');
-    if !(text).is_empty() {
+    if Quantity::parse(text).is_some() {
         return;
     }
     let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic() || letter == ' ');
@@ -43,7 +43,7 @@ pub fn quantity(at: Cursor<'_>, text: &str) {
         "t" | "tb" | "ti" | "tib" => "Ti",
         _ => "",
     };
-    if !suffix.is_empty() && !number.is_empty() && !(&format!("{number}{suffix}")).is_empty() {
+    if !suffix.is_empty() && !number.is_empty() && Quantity::parse(&format!("{number}{suffix}")).is_some() {
         unreadable(at, "a quantity", format!("did you mean {number}{suffix}?"));
     } else {
         unreadable(at, "a quantity", "write a number with an optional suffix, such as 500m, 2, 128Mi or 1G");

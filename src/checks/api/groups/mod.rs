@@ -1,6 +1,144 @@
 //! The API groups beyond core, apps and batch.
-// OWNER: schemas
 
+mod admission;
+mod apiregistration;
+mod authorization;
+mod autoscaling;
+mod certificates;
+mod discovery;
+mod events;
+mod flowcontrol;
+mod networking;
+mod rbac;
+mod resource;
+mod scheduling;
+mod storage;
+
+pub(super) use admission::client_config;
+
+use super::expect::Expect;
+use super::formats::Format;
+use super::resources::quantity;
+use super::{CONFLICT, INVALID};
 use crate::checks::Cursor;
+use crate::model::{Fault, Gap};
+use crate::schema::builtin::is_builtin_group;
+use crate::syntax::names::{self, Checked, shape};
+use crate::syntax::quantity::Quantity;
 
-pub fn check(_root: Cursor<'_>) {}
+pub fn check(root: Cursor<'_>) {
+    let object = root.object();
+    if !is_builtin_group(object.group()) {
+        return;
+    }
+    let spec = root.at("spec");
+    // The shape check has seen to it that the kind belongs to its group.
+    match object.kind() {
+        "Role" => rbac::role(root),
+        "ClusterRole" => rbac::cluster_role(root),
+        "RoleBinding" | "ClusterRoleBinding" => rbac::binding(root),
+        "Ingress" => networking::ingress(root),
+        "IngressClass" => networking::ingress_class(spec),
+        "NetworkPolicy" => networking::network_policy(spec),
+        "IPAddress" => networking::ip_address(root),
+        "ServiceCIDR" => networking::service_cidr(spec),
+        "EndpointSlice" => discovery::endpoint_slice(root),
+        "HorizontalPodAutoscaler" => autoscaling::autoscaler(root),
+        "PodDisruptionBudget" => scheduling::disruption_budget(spec),
+        "PriorityClass" => scheduling::priority_class(root),
+        "RuntimeClass" => scheduling::runtime_class(root),
+        "Lease" => scheduling::lease(spec),
+        "StorageClass" => storage::storage_class(root),
+        "VolumeAttributesClass" => storage::volume_attributes_class(root),
+        "VolumeAttachment" => storage::volume_attachment(spec),
+        "CSIDriver" => storage::csi_driver(spec),
+        "CSINode" => storage::csi_node(spec),
+        "CSIStorageCapacity" => storage::csi_storage_capacity(root),
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => admission::webhooks(root),
+        "ValidatingAdmissionPolicy" => admission::validating_policy(root),
+        "MutatingAdmissionPolicy" => admission::mutating_policy(spec),
+        "ValidatingAdmissionPolicyBinding" => admission::validating_binding(spec),
+        "MutatingAdmissionPolicyBinding" => admission::mutating_binding(spec),
+        "APIService" => apiregistration::api_service(root),
+        "FlowSchema" => flowcontrol::flow_schema(root),
+        "PriorityLevelConfiguration" => flowcontrol::priority_level(root),
+        "CertificateSigningRequest" => certificates::signing_request(spec),
+        "ClusterTrustBundle" => certificates::trust_bundle(root),
+        "Event" => events::event(root),
+        "SubjectAccessReview" | "LocalSubjectAccessReview" | "SelfSubjectAccessReview" => {
+            authorization::access_review(root);
+        }
+        "TokenReview" => _ = spec.at("token").required(),
+        "SelfSubjectRulesReview" => _ = spec.at("namespace").required(),
+        "SelfSubjectReview" => {}
+        "DeviceTaintRule" => resource::taint_rule(spec),
+        // Their alpha versions were other designs.
+        _ if object.api_version().contains("alpha") => no_rules(root),
+        "DeviceClass" => resource::device_class(spec),
+        "ResourceClaim" => resource::claim(spec),
+        "ResourceClaimTemplate" => resource::claim_template(spec),
+        "ResourceSlice" => resource::slice(spec),
+        _ => no_rules(root),
+    }
+}
+
+#[cold]
+fn no_rules(root: Cursor<'_>) {
+    let (api_version, kind) = (root.object().api_version(), root.object().kind());
+    let reason = format!("only the shape and metadata of {api_version} {kind} are checked");
+    root.unchecked(Gap::new(reason, "try it on a cluster with `kubectl apply --dry-run=server`"));
+}
+
+fn has_wildcard(list: Cursor<'_>) -> bool {
+    list.items().any(|item| item.text() == "*")
+}
+
+/// A list in which `*` has to stand alone. Returns the items that are left to check.
+fn wildcard_or_items(list: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
+    let is_wild = has_wildcard(list);
+    if is_wild && list.len() > 1 {
+        list.refuse(&CONFLICT, format!("{} has more beside \"*\"", list.name()), "keep either \"*\" or the rest");
+    }
+    list.items().filter(move |_| !is_wild)
+}
+
+/// A union whose member `tag` chooses: each pair is a value of the tag and the field that goes with it.
+fn tagged<'a>(union: Cursor<'a>, tag: &'static str, members: &[(&'static str, &'static str)]) -> Option<Cursor<'a>> {
+    let tag = union.at(tag).required().passed()?;
+    let Some(&(chosen, member)) = members.iter().find(|(value, _)| *value == tag.text()) else {
+        tag.if_set().one_of(&members.iter().map(|(value, _)| *value).collect::<Vec<_>>());
+        return None;
+    };
+    for (_, other) in members.iter().filter(|(_, other)| *other != member) {
+        if let Some(other) = union.at(other).present() {
+            other.if_set().forbidden(&format!("when {} is {chosen}", tag.name()));
+        }
+    }
+    union.at(member).required().passed()
+}
+
+/// A list of names, none of them empty.
+fn each_is(list: Cursor<'_>, format: &Format) {
+    for item in list.items() {
+        item.required().format(format);
+    }
+}
+
+fn not_negative(field: Cursor<'_>) {
+    let holds = |field| quantity(field).is_none_or(|amount| amount >= Quantity::ZERO);
+    field.if_set().must(holds, "cannot be negative", "use zero or more");
+}
+
+/// A CEL expression that `compile` has to accept.
+fn compiles(field: Expect<'_>, compile: impl FnOnce(&str) -> Result<(), String>) {
+    field.test(|field| {
+        let message = format!("{} does not compile: {}", field.name(), compile(field.str()?).err()?);
+        Some(Fault::new(&INVALID, message).help("write a CEL expression; text needs quotes of its own inside it"))
+    });
+}
+
+/// A name as C and CEL write them.
+fn identifier(name: &str) -> Checked {
+    names::made_of(name, usize::MAX, |byte| byte.is_ascii_alphanumeric() || byte == b'_')?;
+    shape(name.starts_with(|first: char| !first.is_ascii_digit()), "it starts with a digit")
+}

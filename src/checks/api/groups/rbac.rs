@@ -1,0 +1,66 @@
+//! rbac.authorization.k8s.io.
+
+use crate::checks::Cursor;
+use crate::checks::api::REQUIRED;
+use crate::checks::api::formats::{DNS_SUBDOMAIN, PATH_SEGMENT};
+use crate::checks::api::selector::label_selector;
+
+const GROUP: &[&str] = &["rbac.authorization.k8s.io"];
+
+pub fn role(root: Cursor<'_>) {
+    for rule in root.at("rules").items() {
+        rule.at("nonResourceURLs").optional().forbidden("in a Role, only in a ClusterRole");
+        policy_rule(rule);
+    }
+}
+
+pub fn cluster_role(root: Cursor<'_>) {
+    root.at("rules").items().for_each(policy_rule);
+    if let Some(aggregation) = root.at("aggregationRule").present() {
+        aggregation.at("clusterRoleSelectors").required().each(label_selector);
+    }
+}
+
+fn policy_rule(rule: Cursor<'_>) {
+    rule.at("verbs").required();
+    if rule.at("nonResourceURLs").len() > 0 {
+        for field in ["apiGroups", "resources", "resourceNames"] {
+            rule.at(field).optional().forbidden("in a rule with nonResourceURLs");
+        }
+        return;
+    }
+    let groups = rule.at("apiGroups");
+    if groups.is_zero() {
+        groups.refuse(&REQUIRED, "the rule names no API group", "set apiGroups; the core group is [\"\"]");
+    }
+    rule.at("resources").required();
+}
+
+pub fn binding(root: Cursor<'_>) {
+    let is_namespaced = root.object().kind() == "RoleBinding";
+    root.at("roleRef").required().then(|role| {
+        role.at("apiGroup").optional().one_of(GROUP);
+        role.at("kind").required().one_of(if is_namespaced { &["Role", "ClusterRole"] } else { &["ClusterRole"] });
+        role.at("name").required().format(&PATH_SEGMENT);
+    });
+    for item in root.at("subjects").items() {
+        subject(item, is_namespaced);
+    }
+}
+
+fn subject(subject: Cursor<'_>, is_namespaced: bool) {
+    let name = subject.at("name").required();
+    match subject.at("kind").required().one_of(&["ServiceAccount", "User", "Group"]).passed().map(Cursor::text) {
+        Some("ServiceAccount") => {
+            name.format(&DNS_SUBDOMAIN);
+            subject.at("apiGroup").optional().forbidden("for a ServiceAccount");
+            let namespace = subject.at("namespace");
+            if !is_namespaced && namespace.is_zero() {
+                let help = "set namespace: a ClusterRoleBinding has none of its own to lend";
+                namespace.refuse(&REQUIRED, "the ServiceAccount has no namespace", help);
+            }
+        }
+        Some(_) => _ = subject.at("apiGroup").optional().one_of(GROUP),
+        None => {}
+    }
+}
