@@ -52,6 +52,8 @@
     - {paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "params.data.a == ''"}]}
     - {variables: [{name: a, expression: object.spec}], validations: [{expression: variables.a.paused == true}]}
     - {validations: null, auditAnnotations: [{key: a, valueExpression: "null"}, {key: b, valueExpression: "'b'"}]}
+    - {validations: [{expression: "request.namespace != 'a' && request.userInfo.groups.exists(g, g == 'a')"}]}
+    - {validations: [{expression: "request.dryRun || request.options.a == 1 || request.kind.kind == 'A'"}]}
     - {matchConditions: [{name: a, expression: "namespaceObject.metadata.name != 'a'"}]}
   refused:
     - /spec: {validations: []}
@@ -94,6 +96,7 @@
   admitted: [{service: {name: a, namespace: a}, insecureSkipTLSVerify: true}]
   refused:
     - /metadata.name: {version: v2}
+    - /metadata.generateName: {/: {metadata: {generateName: demo}}}
     - versionPriority: {versionPriority: null}
     - caBundle: {caBundle: ZGVtbw==}
     - insecureSkipTLSVerify: {service: {name: a, namespace: a}, insecureSkipTLSVerify: true, caBundle: ZGVtbw==}

@@ -39,7 +39,7 @@
     - tls[0].hosts[0]: {tls: [{hosts: [""]}]}
     - tls[0].secretName: {tls: [{secretName: shop/tls}]}
     - ingressClassName: {ingressClassName: ""}
-    - ingressClassName: {ingressClassName: a, /: {metadata: {annotations: {kubernetes.io/ingress.class: b}}}}
+    - /metadata.annotations[kubernetes.io/ingress.class]: {ingressClassName: a, /: {metadata: {annotations: {kubernetes.io/ingress.class: b}}}}
 - object: *ingress
   until: 35
   refused:

@@ -5,6 +5,7 @@
     - reclaimPolicy: {reclaimPolicy: Recycle}
     - volumeBindingMode: {volumeBindingMode: ""}
     - allowedTopologies[0].matchLabelExpressions[0].values: {allowedTopologies: [{matchLabelExpressions: [{key: a}]}]}
+    - allowedTopologies[0].matchLabelExpressions: {allowedTopologies: [{}]}
     - allowedTopologies[1]:
         allowedTopologies:
           - matchLabelExpressions: [{key: zone, values: [a, b]}]

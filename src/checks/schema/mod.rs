@@ -11,6 +11,7 @@ mod walk;
 pub use apply::refused_by;
 pub use misplaced::unknown_field;
 pub use rules::*;
+pub use scalars::decode_base64;
 pub use types::{Expected, wrong_type};
 
 use super::Cursor;

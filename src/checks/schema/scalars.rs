@@ -1,13 +1,11 @@
 //! Values of the right type that the API server still cannot decode.
 
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use base64::{Engine, alphabet};
-
 use super::types::{Expected, wrong_type};
 use super::{APPLY_MODE, UNREADABLE_VALUE, refused_by};
 use crate::checks::Cursor;
 use crate::config::ApplyMode;
 use crate::model::Fault;
+use crate::schema::crd::formats;
 use crate::syntax::quantity::Quantity;
 
 #[cold]
@@ -50,19 +48,19 @@ pub fn quantity(at: Cursor<'_>, text: &str) {
     }
 }
 
-/// Go's decoder: it needs the padding, and passes over line breaks and stray bits at the end.
-fn is_base64(text: &str) -> bool {
-    const GO: GeneralPurpose =
-        GeneralPurpose::new(&alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
-    GO.decode(text).is_ok() || GO.decode(text.replace(['\r', '\n'], "")).is_ok()
+/// Go's decoder passes over line breaks.
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    formats::base64(text).or_else(|| formats::base64(&text.replace(['\r', '\n'], "")))
 }
 
 pub fn base64(at: Cursor<'_>, text: &str) {
-    if is_base64(text) {
+    if decode_base64(text).is_some() {
         return;
     }
     let help = match at.object().kind() {
-        _ if is_base64(&text.replace(' ', "")) => "remove the spaces; write wrapped base64 after `|`, not `>`",
+        _ if decode_base64(&text.replace(' ', "")).is_some() => {
+            "remove the spaces; write wrapped base64 after `|`, not `>`"
+        }
         "Secret" => "encode it with `base64 -w0`, or move plain text to stringData",
         _ => "encode it with `base64 -w0`",
     };

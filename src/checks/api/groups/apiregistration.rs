@@ -12,11 +12,15 @@ pub fn api_service(root: Cursor<'_>) {
         group if group.is_zero() && spec.at("version").text() == "v1" => Some(group),
         group => group.required().format(&DNS_SUBDOMAIN).passed(),
     };
-    if let Some((version, group)) = version.zip(group)
-        && root.object().name().split_once('.') != Some((version.text(), group.text()))
-    {
-        let help = format!("name it {}", quoted(&format!("{}.{}", version.text(), group.text())));
-        root.at("metadata").at("name").refuse(&NAME, "an APIService is named after its version and group", help);
+    if let Some((version, group)) = version.zip(group) {
+        let expected = format!("{}.{}", version.text(), group.text());
+        let metadata = root.at("metadata");
+        for name in [metadata.at("name"), metadata.at("generateName")] {
+            if !name.is_zero() && name.text() != expected {
+                let help = format!("name it {}", quoted(&expected));
+                name.refuse(&NAME, "an APIService is named after its version and group", help);
+            }
+        }
     }
     spec.at("groupPriorityMinimum").required().range(1..=20_000);
     spec.at("versionPriority").required().range(1..=1000);

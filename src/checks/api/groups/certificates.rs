@@ -1,11 +1,9 @@
 //! certificates.k8s.io. PEM is checked for its frame only: keys and signatures are not read.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
 use crate::checks::api::formats::{DNS_SUBDOMAIN, Format};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{INVALID, NAME};
+use crate::checks::schema::decode_base64;
 use crate::checks::{Cursor, quoted};
 use crate::syntax::names::{self, Flaw, shape};
 
@@ -51,7 +49,7 @@ static SIGNER: Format = Format {
 pub fn signing_request(spec: Cursor<'_>) {
     spec.at("request").required().then(|request| {
         // Text that is not base64 has its own finding.
-        let decoded = request.str().and_then(|text| BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok());
+        let decoded = request.str().and_then(decode_base64);
         if decoded.is_some_and(|pem| !holds_pem(&String::from_utf8_lossy(&pem), "CERTIFICATE REQUEST")) {
             let help = "encode the whole output of `openssl req` with `base64 -w0`";
             request.refuse(&INVALID, "request does not hold a PEM certificate request", help);
@@ -88,6 +86,5 @@ fn holds_pem(text: &str, label: &str) -> bool {
         let after = end.strip_prefix(label)?.strip_prefix("-----")?;
         after.lines().next().is_none_or(|rest| rest.trim().is_empty()).then_some(body)
     });
-    body.and_then(|body| BASE64_STANDARD.decode(body.split_whitespace().collect::<String>()).ok())
-        .is_some_and(|der| !der.is_empty())
+    body.and_then(|body| decode_base64(&body.replace([' ', '\t'], ""))).is_some_and(|der| !der.is_empty())
 }

@@ -22,7 +22,7 @@ pub fn storage_class(root: Cursor<'_>) {
     root.at("volumeBindingMode").if_set().one_of(&["Immediate", "WaitForFirstConsumer"]);
     let mut seen = BTreeSet::new();
     for term in root.at("allowedTopologies").items() {
-        if !seen.insert(topology(term)) {
+        if term.at("matchLabelExpressions").required().passed().is_some() && !seen.insert(topology(term)) {
             term.refuse(&DUPLICATE, "the same topology is listed twice", "remove one of the two");
         }
     }

@@ -1,7 +1,7 @@
 //! Which requests a webhook or a policy applies to.
 
 use super::super::{has_wildcard, wildcard_or_items};
-use super::policies::{Scope, expression};
+use super::expressions::{Scope, expression};
 use crate::checks::api::CONFLICT;
 use crate::checks::api::formats::{PATH_SEGMENT, QUALIFIED_NAME};
 use crate::checks::api::seen::Seen;
@@ -70,10 +70,7 @@ pub fn conditions(conditions: Cursor<'_>, has_params: bool) {
     let mut names = Seen::new();
     conditions.if_set().max_items(64).each(|condition| {
         condition.at("name").required().format(&QUALIFIED_NAME).unique(&mut names);
-        expression(
-            condition.at("expression"),
-            Scope { has_params, has_variables: false, has_authorizer: true },
-            Kind::Bool,
-        );
+        let scope = Scope { has_params, has_authorizer: true, variables: &[] };
+        expression(condition.at("expression"), scope, &[Kind::Bool]);
     });
 }

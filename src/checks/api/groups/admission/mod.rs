@@ -1,6 +1,7 @@
 //! admissionregistration.k8s.io.
 
 mod client;
+mod expressions;
 mod matching;
 mod policies;
 

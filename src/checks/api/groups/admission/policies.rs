@@ -1,5 +1,6 @@
 //! Admission policies and their bindings.
 
+use super::expressions::{Scope, expression};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, matching};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, QUALIFIED_NAME, in_any_case};
@@ -60,25 +61,8 @@ static KIND: Format = Format {
     ..DNS_1035_LABEL
 };
 
-/// The names that an expression may use beside those of the request.
-#[derive(Clone, Copy)]
-pub struct Scope {
-    pub has_params: bool,
-    pub has_variables: bool,
-    pub has_authorizer: bool,
-}
-
-pub fn expression(field: Cursor<'_>, scope: Scope, result: Kind) {
-    let optional =
-        [("params", scope.has_params), ("variables", scope.has_variables), ("authorizer", scope.has_authorizer)];
-    let mut declared = vec!["object", "oldObject", "request", "namespaceObject"];
-    declared.extend(optional.into_iter().filter_map(|(name, is_declared)| is_declared.then_some(name)));
-    let minor = field.context().settings.kubernetes_minor;
-    compiles(field.required(), |source| cel::check_expression(source, &declared, result, minor));
-}
-
-/// What both kinds of policy have. Returns the scope of the policy's own expressions.
-fn policy(spec: Cursor<'_>) -> Scope {
+/// What both kinds of policy have. Returns the names of its variables.
+fn policy<'a>(spec: Cursor<'a>) -> Vec<&'a str> {
     spec.at("failurePolicy").if_set().one_of(FAILURE_POLICIES);
     let parameters = spec.at("paramKind");
     if parameters.is_set() {
@@ -90,26 +74,27 @@ fn policy(spec: Cursor<'_>) -> Scope {
         matching::resources(constraints);
     });
     matching::conditions(spec.at("matchConditions"), parameters.is_set());
-    let variables = spec.at("variables");
-    let scope = Scope { has_params: parameters.is_set(), has_variables: variables.len() > 0, has_authorizer: true };
-    for variable in variables.items() {
+    let mut names = Vec::new();
+    for variable in spec.at("variables").items() {
+        let earlier = Scope { has_params: parameters.is_set(), has_authorizer: true, variables: &names };
+        expression(variable.at("expression"), earlier, &[Kind::Dyn]);
         variable.at("name").required().format(&VARIABLE_NAME);
-        expression(variable.at("expression"), scope, Kind::Dyn);
+        names.push(variable.at("name").text());
     }
-    scope
+    names
 }
 
 pub fn validating_policy(root: Cursor<'_>) {
     let spec = root.at("spec");
-    let scope = policy(spec);
+    let scope = Scope { has_params: spec.at("paramKind").is_set(), has_authorizer: true, variables: &policy(spec) };
     let (validations, annotations) = (spec.at("validations"), spec.at("auditAnnotations"));
     if validations.is_zero() && annotations.is_zero() {
         spec.lacks_one_of(&["validations", "auditAnnotations"]);
     }
     for validation in validations.items() {
-        expression(validation.at("expression"), scope, Kind::Bool);
+        expression(validation.at("expression"), scope, &[Kind::Bool]);
         let message_scope = Scope { has_authorizer: false, ..scope };
-        validation.at("messageExpression").optional().then(|field| expression(field, message_scope, Kind::String));
+        validation.at("messageExpression").optional().then(|field| expression(field, message_scope, &[Kind::String]));
         let is_one_line = |message: Cursor<'_>| message.text().trim().lines().count() == 1;
         validation.at("message").optional().must(is_one_line, "must be one line of text", "wrap it with `>-`, not `|`");
         validation.at("reason").if_set().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
@@ -123,7 +108,7 @@ pub fn validating_policy(root: Cursor<'_>) {
         });
         let value = annotation.at("valueExpression");
         value.optional().max_length(5 << 10);
-        expression(value, scope, Kind::Dyn);
+        expression(value, scope, &[Kind::String, Kind::Null]);
     });
 }
 

@@ -51,8 +51,8 @@ pub fn ingress(root: Cursor<'_>) {
         && let Some(annotation) = root.at("metadata").at("annotations").entry("kubernetes.io/ingress.class")
         && annotation.str().is_some_and(|other| other != class.text())
     {
-        let message = format!("the class is {} here and {} in its annotation", class.shown(), annotation.shown());
-        class.refuse(&CONFLICT, message, "remove the annotation kubernetes.io/ingress.class");
+        let message = format!("the class is {} here and {} in ingressClassName", annotation.shown(), class.shown());
+        annotation.refuse(&CONFLICT, message, "remove this annotation: ingressClassName replaces it");
     }
 }
 
