@@ -1,11 +1,25 @@
 //! Finds the targets under the paths that the user named.
-// OWNER: render
+
+pub mod chart;
+mod excludes;
+mod finder;
+pub mod kustomization;
+pub mod memo;
+mod named;
+pub mod reach;
+mod roots;
+mod search;
+mod sniff;
+mod walk;
 
 use std::path::PathBuf;
 
+pub use excludes::Excludes;
+pub use kustomization::kustomization_in;
+
 use crate::config::Settings;
-use crate::model::{Fatal, Recipe, ScopeKey, Target};
-use crate::repository::{self, Repository};
+use crate::model::{Fatal, Target};
+use finder::Finder;
 
 #[derive(Debug, Default)]
 pub struct Discovered {
@@ -19,22 +33,8 @@ pub struct Discovered {
     pub searched: Vec<PathBuf>,
 }
 
-pub fn discover(paths: &[PathBuf], _settings: &Settings) -> Result<Discovered, Fatal> {
-    let mut found = Discovered::default();
-    for path in paths {
-        let file = dunce::canonicalize(path).map_err(|error| Fatal(format!("{}: {error}", path.display())))?;
-        let name = repository::display(&file);
-        found.targets.push(Target {
-            scope: ScopeKey::Target(name.clone()),
-            name,
-            reason: "named on the command line".into(),
-            repository: Repository::around(file.parent().unwrap_or(&file)),
-            recipe: Recipe::Files(vec![file]),
-            owner: None,
-            substitution: None,
-            secrets: Vec::new(),
-            rendered: Default::default(),
-        });
-    }
-    Ok(found)
+pub fn discover(paths: &[PathBuf], settings: &Settings) -> Result<Discovered, Fatal> {
+    let mut finder = Finder::new(settings)?;
+    finder.add_named(paths)?;
+    Ok(finder.finish())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::{Bundle, Object};
+use super::{Bundle, Gap, Object, Problem};
 use crate::path::FieldPath;
 use crate::repository::Repository;
 
@@ -23,8 +23,25 @@ pub struct Target {
     pub substitution: Option<Substitution>,
     /// Values that its owner takes from Secrets, which no output may show.
     pub secrets: Vec<String>,
+    pub planned: Option<Box<Planned>>,
     /// Filled when planning had to render it already, or knows that it cannot be rendered.
     pub rendered: OnceLock<Arc<Bundle>>,
+}
+
+/// What following Flux or Argo CD has learned of a target before it is rendered.
+#[derive(Clone, Debug, Default)]
+pub struct Planned {
+    pub problems: Vec<Problem>,
+    pub gaps: Vec<Gap>,
+    pub notes: Vec<String>,
+    pub filled_later: Vec<String>,
+    pub is_fragment: bool,
+    /// Some of its values are unknown, so no error is certain.
+    pub is_provisional: bool,
+    /// Other targets of its scope were left out of the run.
+    pub is_scope_partial: bool,
+    /// For objects that name none.
+    pub namespace: Option<String>,
 }
 
 /// Targets with equal keys are deployed together, so their objects may refer to each other.
@@ -132,4 +149,6 @@ pub struct Substitution {
     pub variables: BTreeMap<String, Option<String>>,
     /// A source of variables is not in the repository, so any name may be defined.
     pub is_open: bool,
+    /// The variables that come from Secrets.
+    pub secret_names: Vec<String>,
 }

@@ -1,49 +1,170 @@
 //! Targets to text, with the real kustomize and helm.
-// OWNER: render
 
+mod cache;
+pub mod chart_tree;
+mod failure;
+mod helm;
+mod kustomize;
+mod origin;
+mod post_render;
+mod rules;
+mod secrets;
+mod stage;
+mod stop;
 mod substitute;
+mod tools;
+mod values_schema;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+pub use helm::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
+pub use rules::RULES;
+pub use substitute::RULES as SUBSTITUTION_RULES;
 
 use crate::config::Settings;
-use crate::model::{Bundle, Fatal, Recipe, Rule, Target};
+use crate::discover::reach::Kustomizations;
+use crate::model::{Bundle, Fatal, Recipe, Target};
+use crate::process::Command;
+use crate::schema::builtin;
 use crate::source::Source;
-
-pub static RULES: &[&Rule] = &[];
-pub use substitute::RULES as SUBSTITUTION_RULES;
+use cache::Cache;
+use chart_tree::{ChartTree, Charts};
+use helm::Release;
+use kustomize::Build;
+use stop::Stop;
+use tools::Tools;
 
 /// Shared by all threads. Making one runs no program.
 pub struct Renderer<'a> {
     settings: &'a Settings,
+    tools: Tools,
+    cache: Cache,
+    kustomizations: Kustomizations<'a>,
+    charts: Charts<'a>,
+    api_versions: OnceLock<Vec<String>>,
+    stdin: OnceLock<Result<Arc<Source>, Fatal>>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Self { settings }
-    }
-
-    /// Returns `target.rendered` if that is filled. The run calls this again for `Recipe::Files`
-    /// rather than keep their text. `Fatal` is a renderer that is needed and missing.
-    pub fn render(&self, target: &Target) -> Result<Arc<Bundle>, Fatal> {
-        let mut bundle = Bundle::default();
-        if let Recipe::Files(files) = &target.recipe {
-            bundle.sources = files.iter().flat_map(|file| Source::read(file)).collect();
+        Self {
+            settings,
+            tools: Tools::default(),
+            cache: Cache::new(settings),
+            kustomizations: Kustomizations::new(settings),
+            charts: Charts::new(settings),
+            api_versions: OnceLock::new(),
+            stdin: OnceLock::new(),
         }
+    }
+}
+
+impl Renderer<'_> {
+    /// Returns `target.rendered` if that is filled. The run calls this again for `Recipe::Files`
+    /// rather than keep their text. `Fatal` is a renderer that is missing, or a machine that cannot run it.
+    pub fn render(&self, target: &Target) -> Result<Arc<Bundle>, Fatal> {
+        if let Some(bundle) = target.rendered.get() {
+            return Ok(bundle.clone());
+        }
+        let started = Instant::now();
+        let mut bundle = Bundle::default();
+        match self.fill(target, &mut bundle) {
+            Ok(()) => {}
+            Err(Stop::Fatal(fatal)) => return Err(fatal),
+            Err(Stop::Failed(problems)) => bundle.problems = problems,
+            Err(Stop::Unchecked(gaps)) => bundle.gaps = gaps,
+        }
+        if let Some(planned) = &target.planned {
+            bundle.problems.extend_from_slice(&planned.problems);
+            bundle.gaps.extend_from_slice(&planned.gaps);
+            bundle.notes.extend_from_slice(&planned.notes);
+            bundle.filled_later.extend_from_slice(&planned.filled_later);
+            bundle.is_fragment |= planned.is_fragment;
+        }
+        bundle.gaps.sort();
+        bundle.gaps.dedup();
+        bundle.notes.sort();
+        bundle.notes.dedup();
         if let Some(substitution) = &target.substitution {
             substitute::apply(substitution, &mut bundle);
         }
+        bundle.render_time = started.elapsed();
         Ok(Arc::new(bundle))
+    }
+
+    fn fill(&self, target: &Target, bundle: &mut Bundle) -> Result<(), Stop> {
+        match &target.recipe {
+            Recipe::Kustomize(recipe) => Build::new(self, target, recipe).render(bundle)?,
+            Recipe::Helm(recipe) => Release::new(self, target, recipe).render(bundle)?,
+            Recipe::Stdin => {
+                let read =
+                    || Source::read_stdin().map_err(|error| Fatal(format!("cannot read standard input: {error}")));
+                bundle.sources.push(self.stdin.get_or_init(read).clone()?);
+            }
+            Recipe::Files(files) => {
+                for file in files {
+                    match target.repository.read(file) {
+                        Ok(source) => bundle.sources.push(source),
+                        Err(error) => bundle.problems.push(stop::unreadable_file(file, &error)),
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Every file and folder that a render reads or looks for, without rendering. A change at or
     /// below one of them, a deletion included, may change the output.
-    pub fn inputs(&self, _target: &Target) -> Vec<PathBuf> {
-        Vec::new()
+    pub fn inputs(&self, target: &Target) -> Vec<PathBuf> {
+        let mut inputs = match &target.recipe {
+            Recipe::Kustomize(recipe) => Build::new(self, target, recipe).inputs(),
+            Recipe::Helm(recipe) => Release::new(self, target, recipe).inputs(),
+            Recipe::Files(files) => {
+                files.iter().flat_map(|file| target.repository.resolve(file)).chain(files.clone()).collect()
+            }
+            Recipe::Stdin => Vec::new(),
+        };
+        inputs.sort_unstable();
+        inputs.dedup();
+        inputs
     }
 
     /// A guess at how long a render takes, in any unit, so that the longest can start first.
-    pub fn weight(&self, _target: &Target) -> u64 {
-        0
+    pub fn weight(&self, target: &Target) -> u64 {
+        match &target.recipe {
+            _ if target.rendered.get().is_some() => 0,
+            Recipe::Kustomize(recipe) => Build::new(self, target, recipe).weight(),
+            Recipe::Helm(recipe) => Release::new(self, target, recipe).weight(),
+            Recipe::Files(_) | Recipe::Stdin => 0,
+        }
+    }
+
+    /// helm, with no arguments yet.
+    pub fn helm(&self) -> Result<Command, Fatal> {
+        Ok(self.tools.helm(self.settings)?.command())
+    }
+
+    /// The chart of a helm target, with the folders that its dependencies are taken from.
+    pub fn chart_tree(&self, target: &Target) -> Option<Arc<ChartTree>> {
+        match &target.recipe {
+            Recipe::Helm(recipe) => Some(Release::new(self, target, recipe).tree),
+            _ => None,
+        }
+    }
+
+    /// The file for a path in a `# Source:` comment, or in a message of helm.
+    pub fn template_file(&self, target: &Target, printed: &str) -> Option<PathBuf> {
+        self.chart_tree(target)?.file(printed)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.settings
+    }
+
+    /// What helm is told that the cluster serves.
+    pub fn api_versions(&self) -> &[String] {
+        self.api_versions.get_or_init(|| builtin::api_versions(self.settings.kubernetes_minor))
     }
 }

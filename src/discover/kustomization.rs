@@ -1,0 +1,281 @@
+//! A kustomization file, and every path or URL that it makes kustomize load.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::model::Place;
+use crate::repository::Repository;
+use crate::source::Source;
+use crate::yaml::{self, Node};
+
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub fn kustomization_in(folder: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+}
+
+#[derive(Debug)]
+pub struct Kustomization {
+    pub document: yaml::Document,
+    pub references: Vec<Reference>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("{0}")]
+    File(#[from] io::Error),
+    #[error("{0}")]
+    Syntax(String, Place),
+}
+
+/// Something that kustomize loads, relative to the kustomization's folder.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub role: Role,
+    pub text: String,
+    /// Where a file of the repository writes it.
+    pub written: Option<(Arc<Source>, crate::source::Span)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A manifest, a folder to build, or a URL.
+    Resource,
+    /// The same, holding the configuration of generators or transformers.
+    Plugin,
+    /// A patch, a generator's input and the like.
+    File,
+    /// The input of a Secret generator.
+    SecretFile,
+    /// A chart's folder, and whether helm can pull it if it is absent.
+    Chart { can_pull: bool },
+    /// A setting that would run a program, or load what cannot be known beforehand. The text says which.
+    Refused,
+}
+
+impl Reference {
+    fn new(role: Role, text: impl Into<String>, node: Node<'_>) -> Self {
+        let source = node.document().source();
+        Self { role, text: text.into(), written: source.path().map(|_| (source.clone(), node.span())) }
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        self.written.as_ref().map(|(source, span)| Place::new(source, *span))
+    }
+}
+
+impl Kustomization {
+    pub fn read(file: &Path, repository: &Repository) -> Result<Self, Unreadable> {
+        Self::parse(&repository.read(file)?)
+    }
+
+    pub fn parse(source: &Arc<Source>) -> Result<Self, Unreadable> {
+        let document =
+            yaml::parse(source).map_err(|error| Unreadable::Syntax(error.message, Place::new(source, error.span)))?;
+        let mut references = References::default();
+        references.kustomization(document.root());
+        Ok(Self { references: references.0, document })
+    }
+
+    pub fn is_component(&self) -> bool {
+        self.document.root().str_at("kind") == "Component"
+    }
+
+    pub fn vars(&self) -> impl Iterator<Item = &str> {
+        select(self.document.root(), "vars.name").into_iter().filter_map(Node::as_str)
+    }
+
+    /// Whether it passes its resources on as they are written, names and labels aside.
+    pub fn only_gathers(&self) -> bool {
+        const HARMLESS: [&str; 10] = [
+            "apiVersion",
+            "kind",
+            "metadata",
+            "resources",
+            "bases",
+            "namespace",
+            "namePrefix",
+            "nameSuffix",
+            "commonLabels",
+            "commonAnnotations",
+        ];
+        self.document.root().entries().all(|(key, _)| HARMLESS.contains(&key))
+    }
+
+    /// The paths of list items that are commented out, as in `#- ../webhook`.
+    pub fn disabled_paths(&self) -> impl Iterator<Item = &str> {
+        let comments = self.document.source().text().lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+        comments.filter_map(|comment| comment.trim_start().strip_prefix("- ")?.split_whitespace().next())
+    }
+}
+
+/// What the plugin configurations in a file load.
+pub fn plugin_references(source: &Arc<Source>) -> Vec<Reference> {
+    let mut references = References::default();
+    for document in yaml::documents(source) {
+        match document {
+            Ok(document) => references.plugin(document.root()),
+            Err(error) => references.0.push(Reference {
+                role: Role::Refused,
+                text: "a plugin configuration is not valid YAML".into(),
+                written: source.path().map(|_| (source.clone(), error.span)),
+            }),
+        }
+    }
+    references.0
+}
+
+/// The nodes at a dotted path, through lists. Keys match in any case, as they do in Go's JSON decoder.
+pub fn select<'a>(node: Node<'a>, path: &str) -> Vec<Node<'a>> {
+    let mut nodes = vec![node];
+    for name in path.split('.') {
+        let is_name = |key: &str| match key.is_ascii() {
+            true => key.eq_ignore_ascii_case(name),
+            false => key.to_lowercase().to_uppercase().eq_ignore_ascii_case(name),
+        };
+        let values = nodes.iter().flat_map(|node| node.entries()).filter(|(key, _)| is_name(key));
+        nodes = values.flat_map(|(_, value)| value.items().chain((!value.is_list()).then_some(value))).collect();
+    }
+    nodes
+}
+
+fn strings<'a>(node: Node<'a>, paths: &[&str]) -> Vec<(&'a str, Node<'a>)> {
+    let nodes = paths.iter().flat_map(|path| select(node, path));
+    nodes.filter_map(|node| Some((node.as_str().filter(|text| !text.is_empty())?, node))).collect()
+}
+
+/// Some fields take a document in place of a path.
+fn is_inline(text: &str) -> bool {
+    yaml::parse_str(text).is_ok_and(|document| document.root().is_map() || document.root().is_list())
+}
+
+#[derive(Default)]
+struct References(Vec<Reference>);
+
+impl References {
+    fn add(&mut self, role: &Role, node: Node<'_>, paths: &[&str]) {
+        self.0.extend(strings(node, paths).into_iter().map(|(text, node)| Reference::new(role.clone(), text, node)));
+    }
+
+    fn refuse(&mut self, node: Node<'_>, why: impl Into<String>) {
+        self.0.push(Reference::new(Role::Refused, why, node));
+    }
+
+    fn kustomization(&mut self, root: Node<'_>) {
+        self.add(&Role::Resource, root, &["resources", "bases", "components"]);
+        self.add(&Role::File, root, &["crds", "configurations", "openapi.path"]);
+        self.add(&Role::File, root, &["patches.path", "patchesJson6902.path", "replacements.path"]);
+        self.patches(root, "patchesStrategicMerge");
+        select(root, "configMapGenerator").into_iter().for_each(|node| self.generator(&Role::File, node));
+        select(root, "secretGenerator").into_iter().for_each(|node| self.generator(&Role::SecretFile, node));
+        for (text, node) in strings(root, &["generators", "transformers", "validators"]) {
+            if is_inline(text) {
+                let inner = plugin_references(&Source::generated(text));
+                self.0.extend(inner.into_iter().map(|inner| Reference::new(inner.role, inner.text, node)));
+            } else {
+                self.0.push(Reference::new(Role::Plugin, text, node));
+            }
+        }
+        self.charts(root);
+    }
+
+    fn patches(&mut self, node: Node<'_>, path: &str) {
+        let files = strings(node, &[path]).into_iter().filter(|(text, _)| !is_inline(text) && !text.contains('\n'));
+        self.0.extend(files.map(|(text, node)| Reference::new(Role::File, text, node)));
+    }
+
+    fn generator(&mut self, role: &Role, generator: Node<'_>) {
+        self.add(role, generator, &["envs", "env"]);
+        for (text, node) in strings(generator, &["files"]) {
+            self.0.push(Reference::new(role.clone(), text.split_once('=').map_or(text, |(_, path)| path), node));
+        }
+    }
+
+    fn plugin(&mut self, config: Node<'_>) {
+        if config.is_list() || config.get("items").is_some() {
+            let items = config.get("items").unwrap_or(config).items();
+            items.for_each(|item| self.plugin(item));
+        }
+        match (config.str_at("apiVersion"), config.str_at("kind")) {
+            (_, kind) if kind.is_empty() || kind.ends_with("List") => {}
+            ("builtin", kind @ "HelmChartInflationGenerator") => self.refuse(config, format!("{kind} is not run")),
+            ("builtin", kind) => {
+                self.add(&Role::File, config, &["path", "replacements.path", "targetFilePath"]);
+                self.patches(config, "paths");
+                self.generator(if kind == "SecretGenerator" { &Role::SecretFile } else { &Role::File }, config);
+            }
+            (_, kind) => self.refuse(config, format!("the kustomize plugin {kind} is not run")),
+        }
+    }
+
+    /// kustomize hands these settings to helm as they are.
+    fn charts(&mut self, root: Node<'_>) {
+        for path in ["helmChartInflationGenerator", "helmGlobals.configHome"] {
+            if let Some(&node) = select(root, path).iter().find(|node| !node.is_null()) {
+                self.refuse(node, format!("`{path}` can make helm run a program"));
+            }
+        }
+        let homes = select(root, "helmGlobals.chartHome");
+        for chart in select(root, "helmCharts") {
+            let words = ["name", "releaseName", "namespace", "nameTemplate", "version", "repo", "kubeVersion"];
+            let mut arguments = strings(chart, &words).into_iter().chain(strings(chart, &["apiVersions"]));
+            if let Some((_, node)) = arguments.find(|(text, _)| text.starts_with('-')) {
+                self.refuse(node, "helm would take a setting of `helmCharts` for a flag");
+            }
+            let values = strings(chart, &["valuesFile", "additionalValuesFiles"]);
+            if let Some(&(_, node)) = values.iter().find(|(text, _)| text.contains([',', '"'])) {
+                self.refuse(node, "helm would take a values file of `helmCharts` for a list of files");
+            }
+            self.0.extend(values.into_iter().map(|(text, node)| Reference::new(Role::File, text, node)));
+
+            let [names, versions, repositories] = ["name", "version", "repo"].map(|key| select(chart, key));
+            if [&homes, &names, &versions, &repositories].iter().any(|nodes| nodes.len() > 1) {
+                self.refuse(chart, "a setting of `helmCharts` is given twice");
+            }
+            let first = |nodes: &[Node<'_>]| Some(nodes.first()?.as_str().filter(|text| !text.is_empty())?.to_owned());
+            let home = first(&homes).unwrap_or_else(|| "charts".into());
+            let name = first(&names).unwrap_or_default();
+            let can_pull = first(&repositories).is_some();
+            let folder = match first(&versions) {
+                Some(version) if can_pull => format!("{home}/{name}-{version}/{name}"),
+                _ => format!("{home}/{name}"),
+            };
+            self.0.push(Reference::new(Role::Chart { can_pull }, folder, names.first().copied().unwrap_or(chart)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn references(text: &str) -> Vec<String> {
+        let kustomization = Kustomization::parse(&Source::generated(text)).unwrap();
+        let show = |reference: &Reference| match reference.role {
+            Role::Refused => "refused".into(),
+            _ => reference.text.clone(),
+        };
+        kustomization.references.iter().map(show).collect()
+    }
+
+    #[test]
+    fn every_way_to_name_a_file_is_found() {
+        let cases: [(&str, &[&str]); 11] = [
+            ("resources: [a]\nbases: [b]\ncomponents: [c]", &["a", "b", "c"]),
+            ("RESOURCES: [a]\nre\u{17f}ources: [b]", &["a", "b"]),
+            ("patches: [{path: a}, {patch: 'x: y'}]\nopenapi: {path: b}", &["b", "a"]),
+            ("patchesStrategicMerge: [a, 'kind: X']", &["a"]),
+            ("secretGenerator: [{files: [key=a, b], envs: [c], literals: [d=e]}]", &["c", "a", "b"]),
+            ("transformers: [a, '{apiVersion: builtin, kind: PatchTransformer, path: b}']", &["a", "b"]),
+            ("generators: ['{apiVersion: viaduct.ai/v1, kind: ksops}']", &["refused"]),
+            ("helmCharts: [{name: web, valuesFile: a}]", &["a", "charts/web"]),
+            ("helmGlobals: {chartHome: c}\nhelmCharts: [{name: web, repo: r, version: '1'}]", &["c/web-1/web"]),
+            ("helmCharts: [{name: web, releaseName: --post-renderer=x}]", &["refused", "charts/web"]),
+            ("helmGlobals: {configHome: here}", &["refused"]),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(references(text), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a path on the command line stands for.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::finder::Finder;
+use super::memo::Memo;
+use super::sniff::{self, Look};
+use super::{chart, kustomization};
+use crate::model::{Bundle, Fatal, Recipe};
+use crate::repository::{self, Repository};
+use crate::source::Source;
+
+const REASON: &str = "named on the command line";
+
+enum Named {
+    Stdin,
+    Folder(PathBuf),
+    /// It can be read only once.
+    Pipe(Arc<Source>),
+    File {
+        file: PathBuf,
+        surroundings: Surroundings,
+    },
+}
+
+/// What is true of all files in a folder.
+#[derive(Clone)]
+struct Surroundings {
+    /// Canonical.
+    folder: Arc<Path>,
+    repository: Repository,
+    chart: Option<Arc<Path>>,
+}
+
+impl Finder<'_> {
+    pub fn add_named(&mut self, paths: &[PathBuf]) -> Result<(), Fatal> {
+        let folders = Memo::default();
+        let classified: Vec<_> = paths.par_iter().map(|path| self.classify(path, &folders)).collect();
+        for (path, named) in paths.iter().zip(classified) {
+            match named.map_err(|error| Fatal(format!("cannot read {}: {error}", path.display())))? {
+                Named::Stdin => {
+                    let repository = self.repository(&dunce::canonicalize(".").unwrap_or_default());
+                    self.add("-".into(), "standard input", Recipe::Stdin, &repository);
+                }
+                Named::Folder(folder) => self.add_folder(folder),
+                Named::Pipe(source) => {
+                    let file = source.path().unwrap_or(path).to_owned();
+                    let repository = Repository::new(&file);
+                    if let Some(target) =
+                        self.add(path.display().to_string(), REASON, Recipe::Files(vec![file]), &repository)
+                    {
+                        target.rendered = Arc::new(Bundle { sources: vec![source], ..Bundle::default() }).into();
+                    }
+                }
+                Named::File { file, surroundings } => self.add_file(file, &surroundings),
+            }
+        }
+        Ok(())
+    }
+
+    fn classify(&self, path: &Path, folders: &Memo<PathBuf, Option<Surroundings>>) -> io::Result<Named> {
+        if path == Path::new("-") {
+            return Ok(Named::Stdin);
+        }
+        let metadata = path.metadata()?;
+        if metadata.is_dir() {
+            return dunce::canonicalize(path).map(Named::Folder);
+        }
+        let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let surroundings =
+            folders.get(parent.to_owned(), || Some(self.surroundings(&dunce::canonicalize(parent).ok()?)));
+        let surroundings = surroundings.ok_or_else(|| io::Error::other("its folder cannot be read"))?;
+        let file = surroundings.folder.join(path.file_name().unwrap_or_default());
+        // A hook passes on whatever a pull request adds, so in a checkout even a named link must stay inside.
+        if (!metadata.is_file() || file.is_symlink()) && !surroundings.repository.root().join(".git").exists() {
+            return Source::read(path).map(Named::Pipe);
+        }
+        Ok(Named::File { file, surroundings })
+    }
+
+    fn surroundings(&self, folder: &Path) -> Surroundings {
+        let repository = self.repository(folder);
+        let inside = folder.ancestors().take_while(|above| above.starts_with(repository.root()));
+        let mut charts = inside.filter(|above| above.join(chart::FILE_NAME).is_file());
+        let mut chart = charts.next();
+        // A subchart is rendered with its parent.
+        for outer in charts {
+            chart = chart.map(|inner| if inner.parent() == Some(&outer.join("charts")) { outer } else { inner });
+        }
+        Surroundings { folder: folder.into(), chart: chart.map(Arc::from), repository }
+    }
+
+    fn add_folder(&mut self, folder: PathBuf) {
+        let Surroundings { repository, chart, .. } = self.surroundings(&folder);
+        match chart.filter(|chart| folder.starts_with(chart.join("templates")) || folder == chart.join("ci")) {
+            Some(chart) => self.add_chart(&chart, None, &repository),
+            None => self.search(&folder, &repository),
+        }
+        self.found.searched.push(folder);
+    }
+
+    fn add_file(&mut self, file: PathBuf, Surroundings { folder, repository, chart }: &Surroundings) {
+        let is_part_of = |chart: &&Path| {
+            file.strip_prefix(chart).is_ok_and(|inner| inner.iter().any(|step| step == "templates"))
+                || repository.read(&file).is_ok_and(|source| sniff::look(source.text()) != Look::Manifest)
+        };
+        if self.excludes.covers(&file, false) {
+            self.skip(&file, "excluded");
+        } else if kustomization::FILE_NAMES.iter().any(|name| file.ends_with(name)) {
+            self.add_kustomizations(&[folder.to_path_buf()].into(), folder, repository);
+        } else if let Some(chart) = chart.as_deref().filter(is_part_of) {
+            self.add_chart(chart, Some(&file), repository);
+        } else {
+            self.add(repository::display(&file), REASON, Recipe::Files(vec![file]), repository);
+        }
+    }
+}

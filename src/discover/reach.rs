@@ -1,0 +1,231 @@
+//! All that a kustomize build loads, found without running it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::kustomization::{self, FILE_NAMES, Kustomization, Reference, Role, Unreadable, kustomization_in};
+use super::memo::Memo;
+use crate::config::{Settings, sources};
+use crate::repository::{self, Repository, normalize};
+
+/// Reads each kustomization of a run once.
+pub struct Kustomizations<'a> {
+    settings: &'a Settings,
+    read: Memo<PathBuf, Arc<Result<Kustomization, Unreadable>>>,
+}
+
+/// Where a reference leads.
+pub enum Destination {
+    /// `named` is the path as kustomize joins it, `real` has its links resolved.
+    Local {
+        named: PathBuf,
+        real: PathBuf,
+    },
+    Remote,
+    Missing(PathBuf, io::Error),
+    Outside,
+}
+
+#[derive(Debug, Default)]
+pub struct Reach {
+    /// Canonical folders, each with its kustomization file.
+    pub folders: BTreeMap<PathBuf, PathBuf>,
+    /// The files that are read, the kustomizations among them, by the paths that kustomize opens.
+    pub files: BTreeSet<PathBuf>,
+    pub secret_files: BTreeSet<PathBuf>,
+    /// Paths that are looked for, or that links and mappings lead through or to.
+    pub probed: BTreeSet<PathBuf>,
+    /// The folders of `helmCharts` that are in the repository.
+    pub charts: BTreeSet<PathBuf>,
+    /// For a folder, the references that a copy must spell as the path that they lead to.
+    pub redirects: BTreeMap<PathBuf, BTreeMap<String, PathBuf>>,
+    pub is_mapped: bool,
+    /// A file is loaded from outside its kustomization's folder, which kustomize refuses by default.
+    pub crosses_folders: bool,
+    pub vars: BTreeSet<String>,
+    pub remotes: Vec<Reference>,
+    pub obstacles: Vec<Obstacle>,
+}
+
+#[derive(Debug)]
+pub enum Obstacle {
+    Unreadable(PathBuf, Arc<Result<Kustomization, Unreadable>>),
+    Missing(Reference, io::Error),
+    Outside(Reference),
+    Refused(Reference),
+}
+
+impl<'a> Kustomizations<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        Self { settings, read: Memo::default() }
+    }
+
+    pub fn get(&self, file: &Path, repository: &Repository) -> Arc<Result<Kustomization, Unreadable>> {
+        self.read.get(file.to_owned(), || Arc::new(Kustomization::read(file, repository)))
+    }
+
+    /// The build of a canonical folder, to which `added` is laid if there is one.
+    pub fn reach(&self, folder: &Path, added: Option<&Kustomization>, repository: &Repository) -> Reach {
+        let mut walk = Walk {
+            kustomizations: self,
+            repository,
+            reach: Reach::default(),
+            pending: vec![(folder.to_owned(), None)],
+            seen: BTreeSet::new(),
+        };
+        added.iter().flat_map(|added| &added.references).for_each(|reference| walk.follow(reference, folder, None));
+        while let Some(step) = walk.pending.pop() {
+            if walk.seen.insert(step.clone()) {
+                walk.enter(&step.0, step.1.as_deref());
+            }
+        }
+        walk.reach
+    }
+
+    pub fn destination(&self, reference: &Reference, folder: &Path, repository: &Repository) -> Destination {
+        let text = &reference.text;
+        let mut named = if Path::new(text).is_absolute() { text.into() } else { normalize(&folder.join(text)) };
+        if has_scheme(text) || (is_git_address(text) && !named.is_file()) {
+            match sources::mapped(&self.settings.sources, text) {
+                Some(local) => named = local,
+                None if text.to_lowercase().contains("file:") => return Destination::Outside,
+                None => return Destination::Remote,
+            }
+        }
+        match repository.resolve(&named) {
+            Ok(real) if normalize(&named).starts_with(repository.root()) => Destination::Local { named, real },
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Destination::Missing(named, error),
+            _ => Destination::Outside,
+        }
+    }
+}
+
+fn has_scheme(text: &str) -> bool {
+    let scheme = text.split_once(':').map_or(String::new(), |(scheme, _)| scheme.to_lowercase());
+    text.contains("://") || matches!(scheme.as_str(), "http" | "https" | "git" | "file")
+}
+
+/// `github.com/owner/name` and `user@host:path`.
+fn is_git_address(text: &str) -> bool {
+    let is_user = |user: &str| user.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let lower = text.to_lowercase();
+    lower.strip_prefix("github.com").is_some_and(|rest| rest.starts_with(['/', ':']))
+        || text.split_once('@').is_some_and(|(user, rest)| is_user(user) && rest.contains([':', '/']))
+}
+
+struct Walk<'a> {
+    kustomizations: &'a Kustomizations<'a>,
+    repository: &'a Repository,
+    reach: Reach,
+    /// Folders to build. One that yields plugin configurations comes with the folder that they are for.
+    pending: Vec<(PathBuf, Option<PathBuf>)>,
+    seen: BTreeSet<(PathBuf, Option<PathBuf>)>,
+}
+
+impl Walk<'_> {
+    fn enter(&mut self, folder: &Path, configures: Option<&Path>) {
+        // kustomize refuses a folder with two of them, so each counts.
+        for file in FILE_NAMES.map(|name| folder.join(name)) {
+            if file.is_file() {
+                self.reach.probed.extend(self.repository.resolve(&file));
+                self.reach.files.insert(file);
+            } else {
+                self.reach.probed.insert(file);
+            }
+        }
+        let Some(file) = kustomization_in(folder) else { return };
+        let read = self.kustomizations.get(&file, self.repository);
+        self.reach.folders.insert(folder.to_owned(), file.clone());
+        let Ok(kustomization) = &*read else {
+            return self.reach.obstacles.push(Obstacle::Unreadable(file, read));
+        };
+        if configures.is_some() && !kustomization.only_gathers() {
+            let text = format!("{} changes plugin configurations", repository::display(&file));
+            self.reach.obstacles.push(Obstacle::Refused(Reference { role: Role::Refused, text, written: None }));
+        }
+        self.reach.vars.extend(kustomization.vars().map(String::from));
+        kustomization.references.iter().for_each(|reference| self.follow(reference, folder, configures));
+    }
+
+    fn follow(&mut self, reference: &Reference, folder: &Path, configures: Option<&Path>) {
+        let obstacle = match self.kustomizations.destination(reference, folder, self.repository) {
+            _ if reference.role == Role::Refused => Obstacle::Refused(reference.clone()),
+            Destination::Outside => Obstacle::Outside(reference.clone()),
+            Destination::Remote if configures.is_some() || reference.role == Role::Plugin => {
+                Obstacle::Refused(Reference { text: "a plugin configuration is remote".into(), ..reference.clone() })
+            }
+            Destination::Remote => return self.reach.remotes.push(reference.clone()),
+            Destination::Missing(named, error) => {
+                self.reach.probed.insert(named);
+                if reference.role == (Role::Chart { can_pull: true }) {
+                    return self.reach.remotes.push(reference.clone());
+                }
+                Obstacle::Missing(reference.clone(), error)
+            }
+            Destination::Local { named, real } => match self.load(reference, folder, configures, named, real) {
+                Ok(()) => return,
+                Err(error) => Obstacle::Missing(reference.clone(), error),
+            },
+        };
+        self.reach.obstacles.push(obstacle);
+    }
+
+    fn load(
+        &mut self,
+        reference: &Reference,
+        folder: &Path,
+        configures: Option<&Path>,
+        named: PathBuf,
+        real: PathBuf,
+    ) -> io::Result<()> {
+        let configures = if reference.role == Role::Plugin { Some(folder) } else { configures };
+        let is_mapped = named != normalize(&folder.join(&reference.text)) && named != Path::new(&reference.text);
+        let is_folder = real.is_dir();
+        self.reach.is_mapped |= is_mapped;
+        if named != real {
+            self.reach.probed.extend([named.clone(), real.clone()]);
+        }
+        if is_mapped || (is_folder && named != real) {
+            self.reach.redirects.entry(folder.to_owned()).or_default().insert(reference.text.clone(), real.clone());
+        }
+        match reference.role {
+            Role::Chart { .. } => drop(self.reach.charts.insert(named)),
+            Role::Resource | Role::Plugin if is_folder => {
+                self.pending.push((real.clone(), configures.map(Path::to_owned)));
+                kustomization_in(&real).ok_or_else(|| io::Error::other("the folder has no kustomization.yaml"))?;
+            }
+            _ if !real.is_file() => return Err(io::Error::other("it is not a regular file")),
+            _ => {
+                self.reach.crosses_folders |= !is_mapped && !real.starts_with(folder);
+                let opened = if is_mapped { &real } else { &named };
+                self.reach.files.insert(opened.clone());
+                if reference.role == Role::SecretFile {
+                    self.reach.secret_files.insert(real.clone());
+                }
+                if let (Role::Resource | Role::Plugin, Some(configured)) = (&reference.role, configures) {
+                    let inner = kustomization::plugin_references(&self.repository.read(&real)?);
+                    inner.iter().for_each(|inner| self.follow(inner, configured, None));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_told_from_paths() {
+        let is_remote = |text| has_scheme(text) || is_git_address(text);
+        for text in ["https://h/r//a?ref=1", "HTTP:x", "git::https://h/r", "git@h:o/r", "github.com/o/r", "ssh://h/r"] {
+            assert!(is_remote(text), "{text}");
+        }
+        for text in ["../base", "github.community/x", "a@b.yaml", "./user@host/x", "rbac/system:node.yaml"] {
+            assert!(!is_remote(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Which kustomizations are built: those that no other one uses.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::kustomization::{Role, kustomization_in};
+use super::reach::{Destination, Kustomizations};
+use crate::repository::{self, Repository, normalize};
+
+pub struct Root {
+    pub folder: PathBuf,
+    pub reason: String,
+    pub fragment: Option<Vec<String>>,
+}
+
+/// What one kustomization names.
+#[derive(Default)]
+struct Links {
+    is_component: bool,
+    has_remote: bool,
+    /// Folders that it builds.
+    children: Vec<PathBuf>,
+    /// Files and charts, canonical.
+    taken: Vec<PathBuf>,
+    disabled: Vec<PathBuf>,
+    vars: Vec<String>,
+}
+
+pub struct Graph(BTreeMap<PathBuf, Links>);
+
+impl Graph {
+    /// The kustomizations in these folders, and those that they lead to.
+    pub fn new(folders: &BTreeSet<PathBuf>, kustomizations: &Kustomizations<'_>, repository: &Repository) -> Self {
+        let mut graph = BTreeMap::<PathBuf, Links>::new();
+        let mut next = folders.clone();
+        while !next.is_empty() {
+            let read = |folder: PathBuf| (Links::of(&folder, kustomizations, repository), folder);
+            let level: Vec<_> = next.into_par_iter().map(read).collect();
+            next = level.iter().flat_map(|(links, _)| links.children.clone()).collect();
+            graph.extend(level.into_iter().map(|(links, folder)| (folder, links)));
+            next.retain(|folder| !graph.contains_key(folder));
+        }
+        Self(graph)
+    }
+
+    pub fn taken(&self) -> BTreeSet<&Path> {
+        self.0.values().flat_map(|links| &links.taken).map(PathBuf::as_path).collect()
+    }
+
+    /// The roots among `found`. `named` is built in any case. With `descend`, so are the largest
+    /// local parts of a root that has a remote base.
+    pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path, descend: bool) -> Vec<Root> {
+        let used: BTreeSet<_> = self.0.values().flat_map(|links| &links.children).collect();
+        let mut tops: Vec<_> = found.iter().filter(|&folder| folder == named || !used.contains(folder)).collect();
+        let mut covered = self.below(tops.iter().map(|top| top.as_path()));
+        // Kustomizations that use each other have no root, and kustomize must get to say so.
+        for folder in found {
+            if !covered.contains(folder.as_path()) {
+                covered.extend(self.below([folder.as_path()]));
+                tops.push(folder);
+            }
+        }
+        tops.retain(|&folder| folder == named || !self.0[folder].is_component);
+
+        let disabled: BTreeSet<_> = self.0.values().flat_map(|links| &links.disabled).collect();
+        let root = |&folder: &&PathBuf| {
+            let (reason, is_fragment) = match folder {
+                _ if self.0[folder].is_component => ("a component that was named", true),
+                _ if folder == named => ("a kustomization that was named", false),
+                _ if disabled.contains(folder) => ("a kustomization that only a comment names", true),
+                _ => ("a kustomization that no other one uses", false),
+            };
+            Root { folder: folder.clone(), reason: reason.into(), fragment: is_fragment.then(Vec::new) }
+        };
+        let mut roots: Vec<_> = tops.iter().map(root).collect();
+        if descend && self.0.values().any(|links| links.has_remote) {
+            roots.extend(self.local_parts(&tops));
+        }
+        roots
+    }
+
+    fn local_parts(&self, tops: &[&PathBuf]) -> Vec<Root> {
+        let is_blocked = |folder: &Path| self.below([folder]).iter().any(|&inner| self.0[inner].has_remote);
+        let (blocked, whole): (Vec<&Path>, Vec<&Path>) =
+            tops.iter().map(|top| top.as_path()).partition(|top| is_blocked(top));
+        let mut parts = BTreeMap::<&Path, Root>::new();
+        for top in blocked {
+            let family = self.below([top]);
+            let vars: Vec<_> = family.iter().flat_map(|&folder| self.0[folder].vars.clone()).collect();
+            let children =
+                family.iter().filter(|folder| is_blocked(folder)).flat_map(|&folder| &self.0[folder].children);
+            for child in children.filter(|&child| !self.0[child].is_component && !is_blocked(child)) {
+                let part = parts.entry(child).or_insert_with(|| Root {
+                    folder: child.clone(),
+                    reason: format!("a local part of {}, which needs the network", repository::display(top)),
+                    fragment: None,
+                });
+                part.fragment.get_or_insert_default().extend(vars.clone());
+            }
+        }
+        // A part that another build holds is checked there, with more of its surroundings.
+        let children = parts.keys().flat_map(|&part| &self.0[part].children).map(PathBuf::as_path);
+        let held = self.below(children.chain(whole));
+        parts.into_values().filter(|part| !held.contains(part.folder.as_path())).collect()
+    }
+
+    /// The folders themselves and all that they build.
+    pub fn below<'a>(&'a self, folders: impl IntoIterator<Item = &'a Path>) -> BTreeSet<&'a Path> {
+        let mut pending: Vec<_> = folders.into_iter().collect();
+        let mut seen = BTreeSet::new();
+        while let Some(folder) = pending.pop() {
+            if seen.insert(folder) {
+                pending.extend(self.0[folder].children.iter().map(PathBuf::as_path));
+            }
+        }
+        seen
+    }
+}
+
+impl Links {
+    fn of(folder: &Path, kustomizations: &Kustomizations<'_>, repository: &Repository) -> Self {
+        let read = kustomization_in(folder).map(|file| kustomizations.get(&file, repository));
+        let Some(Ok(kustomization)) = read.as_deref() else { return Self::default() };
+        let mut links = Self {
+            is_component: kustomization.is_component(),
+            disabled: kustomization.disabled_paths().map(|path| normalize(&folder.join(path))).collect(),
+            vars: kustomization.vars().map(String::from).collect(),
+            ..Self::default()
+        };
+        for reference in kustomization.references.iter().filter(|reference| reference.role != Role::Refused) {
+            let is_built = matches!(reference.role, Role::Resource | Role::Plugin);
+            match kustomizations.destination(reference, folder, repository) {
+                Destination::Local { real, .. } if is_built && real.is_dir() => links.children.push(real),
+                Destination::Local { real, .. } => links.taken.push(real),
+                Destination::Remote => links.has_remote = true,
+                Destination::Missing(..) => links.has_remote |= reference.role == Role::Chart { can_pull: true },
+                Destination::Outside => {}
+            }
+        }
+        links
+    }
+}

@@ -1,0 +1,153 @@
+//! Makes a finding of what a renderer printed when it failed.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::post_render;
+use super::rules::FAILED;
+use super::secrets::SecretValues;
+use crate::model::{Fault, Problem, Subject};
+
+const MAX_MESSAGE_BYTES: usize = 600;
+
+/// How much of a complaint is looked at.
+const MAX_COMPLAINT_BYTES: usize = 1 << 20;
+
+const KUSTOMIZE_REMEDIES: [(&str, &str); 8] = [
+    ("patches of type types.Patch", "write each entry of `patches` as `- path: FILE`"),
+    ("unknown field", "correct the field's name; if it is a new one, update kustomize"),
+    ("already registered id", "two resources give the same object; remove one, or turn it into a patch"),
+    (
+        "failed to find unique target",
+        "the patch names an object that the build does not have; compare kind, name and namespace",
+    ),
+    ("no resource matches", "the patch names an object that the build does not have; compare kind, name and namespace"),
+    ("cycle detected", "remove the entry that leads back to a folder above it"),
+    ("yaml: ", "mend the YAML of the file that is named"),
+    ("", "run `kustomize build` on the folder to see the whole message"),
+];
+
+const HELM_REMEDIES: [(&str, &str); 8] = [
+    ("execution error at", "set the value in values.yaml, in a ci/*.yaml file, or with --values or --set"),
+    ("specifications of the schema", "change the value, or values.schema.json"),
+    ("nil pointer", "give the parent of that value a default in values.yaml, or guard it with `with`"),
+    ("YAML parse error", "the line is one of the rendered text, which `helm template --debug` prints"),
+    ("requires kubeVersion", "choose a version that the chart supports with --kubernetes-version"),
+    ("missing in charts/", "run `helm dependency build`"),
+    ("unknown flag", "update helm to 3.16 or later"),
+    ("", "run `helm template` on the chart to see the whole message"),
+];
+
+pub fn of_kustomize(complaint: &str, secrets: &SecretValues) -> Problem {
+    static WAY_DOWN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?s)^.*recursed accumulation of (?:component )?path '[^']*': |^accumulating \w+: "#)
+    });
+    let error = error_of(complaint);
+    // Further lines are quoted input, unless they list the faults of a file.
+    let mut lines = error.lines();
+    let first = lines.next().unwrap_or_default();
+    let listed = lines.take_while(|line| line.trim_start().starts_with("line "));
+    let error = std::iter::once(first).chain(listed).collect::<Vec<_>>().join(" ");
+    let cause = WAY_DOWN.replace(&error, "");
+    problem("kustomize", &cause, complaint, secrets, &KUSTOMIZE_REMEDIES)
+}
+
+pub fn of_helm(complaint: &str, secrets: &SecretValues) -> Problem {
+    if let Some(complaint) = complaint.strip_prefix(post_render::FAILURE) {
+        let Problem { mut fault, .. } = of_kustomize(complaint, secrets);
+        fault.message.insert_str(0, "a post-renderer: ");
+        return Problem { fault: fault.help("mend the patches under `postRenderers`"), subject: Subject::Owner };
+    }
+    let error = error_of(complaint);
+    let cause = error.split("Use --debug flag").next().unwrap_or_default();
+    problem("helm", cause, complaint, secrets, &HELM_REMEDIES)
+}
+
+/// Whether the chart itself refuses its values, as it does where one is required.
+pub fn is_missing_value(complaint: &str) -> bool {
+    ["execution error at", "specifications of the schema"].iter().any(|words| complaint.contains(words))
+}
+
+/// What follows the warnings.
+fn error_of(complaint: &str) -> &str {
+    let complaint = &complaint[..complaint.floor_char_boundary(MAX_COMPLAINT_BYTES)];
+    let starts = std::iter::once(0).chain(complaint.match_indices('\n').map(|(feed, _)| feed + 1));
+    let mut lines = starts.map(|start| &complaint[start..]);
+    lines.find_map(|rest| rest.strip_prefix("Error: ").or(rest.strip_prefix("error: "))).unwrap_or(complaint)
+}
+
+fn problem(tool: &str, cause: &str, complaint: &str, secrets: &SecretValues, remedies: &[(&str, &str)]) -> Problem {
+    let help = remedies.iter().find(|(sign, _)| cause.contains(sign)).map_or("", |(_, help)| help);
+    let cause = mask_around_paths(&without_quoted_input(&without_credentials(cause)), secrets);
+    let mut cause = cause
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
+    if let Ok(here) = dunce::canonicalize(".") {
+        cause = cause.replace(&format!("{}/", here.display()), "");
+    }
+    if cause.len() > MAX_MESSAGE_BYTES {
+        cause.replace_range(
+            cause.floor_char_boundary(MAX_MESSAGE_BYTES / 2)
+                ..cause.ceil_char_boundary(cause.len() - MAX_MESSAGE_BYTES / 2),
+            " … ",
+        );
+    }
+    let fault = Fault::new(&FAILED, format!("{tool} failed: {cause}")).help(help);
+    Problem { fault, subject: Subject::Failure(complaint.into()) }
+}
+
+/// Renderers quote whole objects, patches and lists of literals, in Go's syntax or as JSON.
+fn without_quoted_input(cause: &str) -> Cow<'_, str> {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r#"map\[.*[\]}]"#,
+            r#"\{["\\].*\}"#,
+            r#"\[(?:patch:|\{|- |apiVersion|kind).*"#,
+            r#"\bliteral sources? .*"#,
+            r#"\binvalid utf8 bytes.*"#,
+            r#""(?:[^"\\]|\\.)*\\n(?:[^"\\]|\\.)*""#,
+            r#"!!\w+ `[^`]*`"#,
+            r#"\banchor '[^']*'"#,
+        ];
+        pattern(&format!("(?s){}", forms.join("|")))
+    });
+    QUOTED.replace_all(cause, |quoted: &regex::Captures<'_>| match &quoted[0] {
+        text if text.starts_with("literal") => "a literal is not KEY=VALUE, or repeats a key",
+        text if text.starts_with("invalid") => "bytes that are not UTF-8",
+        text if text.starts_with("anchor") => "anchor (quote a value that starts with *)",
+        _ => "…",
+    })
+}
+
+/// A value such as the chart's name also stands in the paths of templates, where it gives nothing away.
+fn mask_around_paths(cause: &str, secrets: &SecretValues) -> String {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w./-]+/templates/[\w./-]+|<\$?\.Values\.[\w.]+>"));
+    let (mut masked, mut done) = (String::new(), 0);
+    for place in PLACE.find_iter(cause) {
+        masked.extend([&secrets.mask(&cause[done..place.start()]), place.as_str()]);
+        done = place.end();
+    }
+    masked + &secrets.mask(&cause[done..])
+}
+
+pub fn without_credentials(text: &str) -> Cow<'_, str> {
+    static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(https?://)[^/@\s]+@"));
+    if text.contains('@') { USER.replace_all(text, "$1") } else { text.into() }
+}
+
+/// A path that leads nowhere may be an inline document with a syntax error.
+pub fn path_name(text: &str) -> String {
+    if text.contains(['\n', '{']) || text.contains(": ") {
+        "the file that this entry is taken for".into()
+    } else {
+        text.into()
+    }
+}
+
+fn pattern(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the tests compile every pattern")
+}

@@ -1,0 +1,53 @@
+//! The ways in which a target cannot be built.
+
+use crate::model::{Rule, Severity};
+
+pub static RULES: &[&Rule] = &[&FAILED, &MISSING_FILE, &OUTSIDE, &LIMIT];
+
+pub static FAILED: Rule = Rule {
+    id: "render/failed",
+    severity: Severity::Error,
+    summary: "kustomize or helm cannot build the target, or one of its files cannot be read.",
+    explanation: "Nothing of the target can be deployed, and none of its objects is checked. The message is the \
+        renderer's own, without the objects and values that it quotes, since those may be secret.\n\n\
+        A chart whose defaults lack a `required` value is no finding if it renders with one of its `ci/*.yaml` or \
+        `values-*.yaml` files. Its defaults are then counted as not checked.",
+    failing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
+        apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  host: {{ required \"set host\" .Values.host }}\n",
+    passing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
+        apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  host: {{ required \"set host\" .Values.host }}\n\
+        # file: values.yaml\nhost: shop.example.com\n",
+};
+
+pub static MISSING_FILE: Rule = Rule {
+    id: "render/missing-file",
+    severity: Severity::Error,
+    summary: "A kustomization or a release names a file or folder that is not there.",
+    explanation: "The build stops at it. Correct the path or commit the file. If a step of your pipeline writes the \
+        file, run kubevet after that step, or exclude the folder.",
+    failing: "# file: kustomization.yaml\nresources:\n- acount.yaml\n# file: account.yaml\n\
+        apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: web\n",
+    passing: "# file: kustomization.yaml\nresources:\n- account.yaml\n# file: account.yaml\n\
+        apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: web\n",
+};
+
+pub static OUTSIDE: Rule = Rule {
+    id: "render/outside-repository",
+    severity: Severity::Error,
+    summary: "A path or a symbolic link leads out of the repository.",
+    explanation: "No other checkout has that file, and a pull request must not be able to make a report quote the \
+        files of the machine that checks it. The target is not rendered. Move the file into the repository.",
+    failing: "# file: kustomization.yaml\nconfigMapGenerator:\n- name: web\n  envs:\n  - ../web.env\n",
+    passing: "# file: kustomization.yaml\nconfigMapGenerator:\n- name: web\n  envs:\n  - web.env\n\
+        # file: web.env\nMODE=fast\n",
+};
+
+pub static LIMIT: Rule = Rule {
+    id: "render/limit",
+    severity: Severity::Error,
+    summary: "A render ran past the time limit, or printed more than 256 MiB.",
+    explanation: "The renderer and all that it started were ended. Look for a loop or a recursion without end in the \
+        templates. If the target is only slow, raise `--timeout`.",
+    failing: "",
+    passing: "",
+};
