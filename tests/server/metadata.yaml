@@ -7,7 +7,7 @@
     - {labels: {example.com/Tier: "", app: v1.2_3}}
     - {annotations: {Example.COM/Note: "anything, at all"}}
     - {finalizers: [example.com/cleanup, orphan]}
-    - {ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: a, uid: "1", controller: true}]}
+    - {ownerReferences: [&owner {apiVersion: apps/v1, kind: Deployment, name: a, uid: "1", controller: true}, *owner]}
   refused:
     - name: {name: app_config}
     - name: {name: App}

@@ -183,7 +183,7 @@ fn finalizers(finalizers: Cursor<'_>, need_a_domain: bool) {
 }
 
 fn owners(owners: Cursor<'_>) {
-    let mut has_controller = false;
+    let mut first_controller = None;
     for owner in owners.items() {
         let has_version = |field: Cursor<'_>| !field.text().ends_with('/') && field.text().matches('/').count() < 2;
         owner.at("apiVersion").required().must(has_version, "must end in a version", "write it like apps/v1");
@@ -194,7 +194,15 @@ fn owners(owners: Cursor<'_>) {
             owner.at("kind").refuse(&INVALID, "an Event cannot own an object", "remove this owner");
         }
         let controller = owner.at("controller");
-        controller.optional().forbidden_if(has_controller, "on more than one owner");
-        has_controller |= controller.is_true();
+        if controller.is_true() {
+            // The server drops an entry that repeats another exactly.
+            let reference = (
+                ["apiVersion", "kind", "name", "uid"].map(|field| owner.at(field).text()),
+                owner.at("blockOwnerDeletion").bool(),
+            );
+            controller
+                .if_set()
+                .forbidden_if(*first_controller.get_or_insert(reference) != reference, "on more than one owner");
+        }
     }
 }

@@ -26,6 +26,8 @@ pub fn volume(root: Cursor<'_>) {
         amount.refuse(&INVALID, format!("a volume has no capacity of {name:?}"), "give only storage");
     }
     spec.at("storageClassName").optional().format(&DNS_SUBDOMAIN);
+    let class = spec.at("volumeAttributesClassName").if_set().when(spec.since(34)).format(&DNS_SUBDOMAIN);
+    class.forbidden_if(!spec.at("csi").is_set(), "on a volume that is not a csi volume");
     spec.at("volumeMode").if_set().one_of(VOLUME_MODES);
     spec.at("nodeAffinity").if_set().then(|affinity| affinity.at("required").required().then(pod::node_selector));
 
@@ -52,8 +54,6 @@ pub fn inline_volume_spec(spec: Cursor<'_>) {
 
 fn common(spec: Cursor<'_>) {
     access_modes(spec.at("accessModes"));
-    let class = spec.at("volumeAttributesClassName").if_set().when(spec.since(34)).format(&DNS_SUBDOMAIN);
-    class.forbidden_if(!spec.at("csi").is_set(), "on a volume that is not a csi volume");
 
     // The server overlooks a flexVolume next to one of the sources that it examines earlier.
     let flex = spec.at("flexVolume").present();
