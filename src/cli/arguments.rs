@@ -34,6 +34,8 @@ pub enum Command {
     List(Box<Targets>),
     /// Print what the targets render, with the values of Secrets masked
     Render(Box<Render>),
+    /// Show what the changes since a git revision do to the rendered objects
+    Diff(Box<Diff>),
     /// Describe a rule, or list all rules
     Explain {
         /// A rule, such as placeholder/unreplaced, or a family, such as placeholder
@@ -68,6 +70,24 @@ pub struct Render {
     /// Print the values of Secrets too
     #[arg(long)]
     pub show_secrets: bool,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The git revision to compare the working tree with
+    #[arg(value_name = "REF")]
+    pub reference: String,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// What goes to standard output
+    #[arg(long, default_value = "text")]
+    pub format: DiffFormat,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum DiffFormat {
+    Text,
+    Markdown,
 }
 
 #[derive(Args)]

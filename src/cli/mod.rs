@@ -16,8 +16,8 @@ use clap::{CommandFactory, Parser};
 
 use crate::model::Fatal;
 use crate::render::Renderer;
-use crate::run;
-use arguments::{Arguments, Command, Inputs, Rules, Targets};
+use crate::{diff, run};
+use arguments::{Arguments, Command, Diff, DiffFormat, Inputs, Rules, Targets};
 
 /// How a run that could be made ended.
 enum Ending {
@@ -42,6 +42,7 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
     match command {
         Command::Check(check) => return on_workers(&check.targets.inputs, || check::run(&check)),
         Command::Render(render) => return on_workers(&render.targets.inputs, || render::run(&render)),
+        Command::Diff(diff) => return on_workers(&diff.inputs, || show_changes(&diff)),
         Command::List(targets) => on_workers(&targets.inputs, || list_targets(&targets)),
         Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
         Command::Init(arguments) => init::run(&arguments),
@@ -66,4 +67,15 @@ fn list_targets(targets: &Targets) -> Result<(), Fatal> {
     let settings = settings::load(&targets.inputs, &Rules::default())?.settings;
     let plan = run::plan(&targets.inputs.paths, &targets.selection(), &Renderer::new(&settings), &settings)?;
     output::print(|out| list::write(&plan, out))
+}
+
+fn show_changes(Diff { reference, inputs, format }: &Diff) -> Result<Ending, Fatal> {
+    let settings = settings::load(inputs, &Rules::default())?.settings;
+    let changes = diff::run(reference, &inputs.paths, &settings)?;
+    let text = match format {
+        DiffFormat::Text => changes.text(),
+        DiffFormat::Markdown => changes.markdown(),
+    };
+    output::print(|out| out.write_all(text.as_bytes()))?;
+    Ok(if changes.has_errors() { Ending::Failed } else { Ending::Passed })
 }

@@ -19,6 +19,7 @@ pub struct Baseline {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Entry {
     /// Relative to the repository's root.
     file: String,

@@ -109,8 +109,10 @@ impl<'a> Triage<'a> {
 
 /// An error that kept objects from being checked at all does not become a pass by being set aside.
 fn leave_gaps(finding: &Finding, set_aside: &[Occurrence], targets: &mut [TargetReport]) {
-    let hides_objects = |occurrence: &&Occurrence| {
-        occurrence.object.is_none() || matches!(finding.rule.family(), "render" | "internal")
+    let hides_objects = |occurrence: &&Occurrence| match finding.rule.family() {
+        "render" | "internal" => true,
+        "yaml" => occurrence.object.is_none(),
+        _ => false,
     };
     for occurrence in set_aside.iter().filter(|_| finding.severity == Severity::Error).filter(hides_objects) {
         let reason = format!("objects behind a {} error that the settings or the baseline set aside", finding.rule.id);
