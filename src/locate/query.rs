@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::text::{Layer, Spot, Text};
 use crate::model::Focus;
 use crate::path::{FieldPath, Step};
+use crate::source::{Source, Span};
 use crate::yaml::Node;
 
 pub struct Query<'a> {
@@ -18,10 +19,12 @@ pub struct Query<'a> {
     pub on_key: bool,
     /// Bytes of the string in the key or the value.
     pub part: Option<Range<usize>>,
+    /// The text that is asked about, which a Secret holds only in base64.
+    pub needle: Option<&'a str>,
 }
 
 impl<'a> Query<'a> {
-    pub fn new(root: Node<'a>, field: &FieldPath, focus: &Focus) -> Self {
+    pub fn new(root: Node<'a>, field: &FieldPath, focus: &'a Focus) -> Self {
         let (node, taken) = root.nearest(field.steps());
         let is_absent = taken < field.steps().len();
         let find = |node: Option<Node<'_>>| match focus {
@@ -32,7 +35,27 @@ impl<'a> Query<'a> {
             (None, Some(part)) => (true, Some(part)),
             (part, _) => (*focus == Focus::Key, part),
         };
-        Self { root, node, steps: field.steps()[..taken].to_vec(), is_absent, on_key, part }
+        let needle = if let Focus::Text(text) = focus { Some(text.as_str()) } else { None };
+        Self { root, node, steps: field.steps()[..taken].to_vec(), is_absent, on_key, part, needle }
+    }
+
+    /// Whatever stands at a span of the object's own source.
+    pub fn at(root: Node<'a>, span: Span) -> Self {
+        let holds = |node: &Node<'_>| node.span().start <= span.start && span.start < node.span().end;
+        let mut node = root;
+        let is_on = |child: &Node<'_>| holds(child) || child.key().as_ref().is_some_and(holds);
+        while let Some(child) = node.items().chain(node.entries().map(|(_, value)| value)).find(is_on) {
+            node = child;
+        }
+        let mut query = Self::new(root, &node.path_from(root), &Focus::Value);
+        query.on_key = node.key().as_ref().is_some_and(holds);
+        if let Some(string) = node.as_str().filter(|_| !query.on_key && span != node.span()) {
+            let text = Text::of_scalar(node, Layer::Base);
+            let (start, end) = (text.offset_of(span.start), text.offset_of(span.end));
+            query.needle = string.get(start..end).filter(|needle| !needle.is_empty());
+            query.part = query.needle.map(|_| start..end);
+        }
+        query
     }
 
     /// Whether a scalar value is asked about, rather than a key or a collection.
@@ -44,7 +67,7 @@ impl<'a> Query<'a> {
     pub fn spot_in(&self, node: Node<'_>) -> Spot {
         let on_value = self.on_scalar() && !node.written().is_empty();
         let marked = node.key().filter(|_| !on_value).unwrap_or(node);
-        let part = self.part.clone().and_then(|part| {
+        let part = self.part.clone().filter(|part| !part.is_empty()).and_then(|part| {
             let text = Text::of_scalar(marked, Layer::Base);
             let (mut spot, last) = (text.spot(part.clone())?, text.spot(part.end - 1..part.end));
             spot.span.end = last.map_or(spot.span.end, |last| last.span.end.max(spot.span.end));
@@ -52,4 +75,12 @@ impl<'a> Query<'a> {
         });
         part.unwrap_or_else(|| Spot::of(marked))
     }
+}
+
+/// What the last `# Source:` comment before a span of a renderer's output names.
+pub fn origin_above(output: &Source, span: Span) -> Option<&str> {
+    const COMMENT: &str = "# Source: ";
+    let before = &output.text().as_bytes()[..span.start as usize];
+    let start = memchr::memmem::rfind_iter(before, COMMENT).find(|&at| at == 0 || before[at - 1] == b'\n')?;
+    output.text()[start + COMMENT.len()..].lines().next()
 }

@@ -26,6 +26,21 @@ impl Spot {
         Self { source: source.clone(), span: Span { start, ..span } }
     }
 
+    pub fn holds(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.source, &other.source)
+            && self.span.start <= other.span.start
+            && other.span.end <= self.span.end
+    }
+
+    /// Whether only white space or an escape stands between this and `next`.
+    pub fn leads_to(&self, next: &Self) -> bool {
+        let between = self.source.text().get(self.span.end as usize..next.span.start as usize);
+        Arc::ptr_eq(&self.source, &next.source)
+            && between.is_some_and(|between| {
+                between.chars().all(char::is_whitespace) || (between.starts_with(['\\', '\'']) && between.len() <= 10)
+            })
+    }
+
     pub fn shares_line(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.source, &other.source)
             && self.source.line_of(self.span.start) == other.source.line_of(other.span.start)
@@ -44,6 +59,8 @@ pub enum Fit {
     Partly,
     /// The real text cannot be computed; this stands in for it.
     Unknown,
+    /// It is empty, and marks the start of the collection that `toYaml` printed from there.
+    Opening,
 }
 
 /// Who wrote something. Of two pieces of a bad value, the later layer is the likelier cause.
@@ -82,6 +99,20 @@ impl Origin {
 
     pub fn fitting(self, fit: Fit) -> Self {
         Self { fit, ..self }
+    }
+
+    /// This stands in for a place that is not known.
+    pub fn approximate(self) -> Self {
+        self.fitting(Fit::Partly)
+    }
+
+    pub fn is_approximate(&self) -> bool {
+        matches!(self.fit, Fit::Partly | Fit::Unknown)
+    }
+
+    /// Where it was written, or else first printed.
+    pub fn spot(&self) -> Option<Spot> {
+        self.written.clone().or_else(|| Some(self.hops().first()?.0.clone()))
     }
 
     /// The origin of something that was computed from this.
@@ -153,6 +184,15 @@ impl Text {
         text
     }
 
+    pub fn joined(parts: impl IntoIterator<Item = Self>, separator: &str) -> Self {
+        let mut text = Self::default();
+        for (position, part) in parts.into_iter().enumerate() {
+            text.push_filler(if position > 0 { separator } else { "" });
+            text.append(&part);
+        }
+        text
+    }
+
     pub fn as_str(&self) -> &str {
         &self.string
     }
@@ -213,6 +253,14 @@ impl Text {
     /// Where the first byte of a range was written.
     pub fn spot(&self, part: Range<usize>) -> Option<Spot> {
         self.pieces(part).filter(|(string, _)| !string.is_empty()).find_map(|(_, origin)| origin.written)
+    }
+
+    /// How many bytes were written before an offset of the one source that it was read from.
+    pub fn offset_of(&self, offset: u32) -> usize {
+        let before = |(piece, origin): (&str, Origin)| {
+            origin.written.map_or(0, |spot| piece.len().min(offset.saturating_sub(spot.span.start) as usize))
+        };
+        self.pieces(0..self.len()).map(before).sum()
     }
 
     pub fn is_known(&self) -> bool {

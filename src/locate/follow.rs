@@ -1,0 +1,95 @@
+//! Finds a rendered field in the replay of its render. The place is exact only if both agree.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::query::Query;
+use super::text::{Origin, Text};
+use super::value::{Data, Value};
+use crate::path::Step;
+use crate::yaml::{self, Node};
+
+/// Gives what a late step of the render, such as a rename, made of a text, if that is the rendered string.
+pub type Rework<'a> = &'a dyn Fn(Option<&Text>, &str) -> Option<Text>;
+
+pub fn follow(replayed: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
+    let (mut value, mut node) = (replayed.clone(), query.root);
+    let mut parent = Origin::default();
+    for (position, step) in query.steps.iter().enumerate() {
+        node = node.step(step).unwrap_or(node);
+        parent = [value.origin.clone(), parent].into_iter().find(|origin| origin.spot().is_some()).unwrap_or_default();
+        let child = match step {
+            Step::Key(key) => value.get(key),
+            Step::Index(index) => matching_item(&value, *index, node),
+        };
+        let Some(child) = child else {
+            let added = node.as_str().filter(|_| position + 1 == query.steps.len()).and_then(|new| rework(None, new));
+            return added.map_or_else(|| parent.approximate(), |text| text.origin());
+        };
+        value = child;
+    }
+    let origin = if query.on_key && value.key.spot().is_some() {
+        value.key.clone()
+    } else if query.on_scalar() {
+        scalar(&value, query, rework)
+    } else if value.len() == node.len() || (query.is_absent && value.is_map()) {
+        value.origin.clone()
+    } else {
+        value.origin.clone().approximate()
+    };
+    [origin, value.key, parent.approximate()].into_iter().find(|origin| origin.spot().is_some()).unwrap_or_default()
+}
+
+/// A patch may have put the items of a list in another order than the replay did.
+fn matching_item(list: &Value, index: usize, rendered: Node<'_>) -> Option<Value> {
+    let is_it = |item: &Value| {
+        if rendered.is_map() { item.at("name").as_str() == rendered.str_at("name") } else { agrees(item, rendered) }
+    };
+    list.item(index).filter(is_it).or_else(|| {
+        let mut others = list.items().into_iter().filter(is_it).filter(|_| rendered.get("name").is_some());
+        others.next().filter(|_| others.next().is_none()).or_else(|| list.item(index))
+    })
+}
+
+/// A renderer may drop or add quotes, so a string agrees with the number that is spelt like it.
+pub fn agrees(value: &Value, node: Node<'_>) -> bool {
+    match (&value.data, node.value()) {
+        (Data::Nil, yaml::Value::Null) => true,
+        (Data::Bool(flag), yaml::Value::Bool(other)) => *flag == other,
+        (Data::Str(text), _) => text.as_str() == spelling(node),
+        (Data::Bool(flag), _) => spelling(node).parse() == Ok(*flag),
+        (_, yaml::Value::Int(other)) => value.as_number() == Some(other as f64),
+        _ => value.as_number().is_some_and(|number| spelling(node).parse() == Ok(number)),
+    }
+}
+
+fn spelling(node: Node<'_>) -> &str {
+    node.as_str().unwrap_or(node.written())
+}
+
+fn scalar(value: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
+    let rendered = spelling(query.node);
+    let text = match value.as_text() {
+        None if agrees(value, query.node) => return value.origin.clone(),
+        Some(text) if text.as_str() == rendered || encodes(rendered, text) => Some(text.clone()),
+        text => rework(text, rendered),
+    };
+    let is_verified = text.is_some();
+    let Some(text) = text.as_ref().or(value.as_text()) else { return value.origin.clone().approximate() };
+    let part = query.part.clone().filter(|_| text.as_str() == rendered).or_else(|| {
+        let needle = query.needle?;
+        text.as_str().find(needle).map(|start| start..start + needle.len())
+    });
+    // The very text at fault is as good a proof as the whole value.
+    if let Some(part) = part {
+        return text.suspect(part);
+    }
+    let origin = text.suspect(0..text.len());
+    let spots = value.origin.written.as_ref().zip(origin.written.as_ref());
+    let is_one_scalar = spots.is_some_and(|(scalar, piece)| scalar.holds(piece)) && !origin.is_approximate();
+    let origin = if is_one_scalar { value.origin.clone() } else { origin };
+    if is_verified { origin } else { origin.approximate() }
+}
+
+fn encodes(rendered: &str, text: &Text) -> bool {
+    BASE64_STANDARD.decode(rendered.replace('\n', "")).is_ok_and(|bytes| bytes == text.as_str().as_bytes())
+}

@@ -1,0 +1,250 @@
+//! Replays `helm template`, one template at a time.
+
+mod chart;
+mod failure;
+mod near_miss;
+mod values;
+
+use std::cell::{OnceCell, RefCell};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::inputs::Inputs;
+use super::kustomize::Build;
+use super::query::{Query, origin_above};
+use super::template::{self, Defines, Host, Replay};
+use super::text::{Layer, Origin, Spot, Text};
+use super::value::{Data, Value};
+use crate::model::{Helm, Values};
+use crate::render::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
+use crate::repository::Repository;
+
+use crate::source::{Source, Span};
+use chart::{Chart, Files};
+
+/// A chart with the user's values. Its parts are read when they are first needed.
+pub struct Release<'a> {
+    inputs: Rc<Inputs<'a>>,
+    recipe: &'a Helm,
+    files: Files,
+    given: Vec<Value>,
+    chart: OnceCell<Chart>,
+    values: OnceCell<Value>,
+    defines: OnceCell<Defines>,
+    /// The objects of each template that was replayed.
+    builds: RefCell<FxHashMap<String, Rc<Build>>>,
+}
+
+impl<'a> Release<'a> {
+    pub fn new(inputs: Rc<Inputs<'a>>, recipe: &'a Helm) -> Self {
+        let files = Files::new(&recipe.chart, &inputs.target.repository);
+        let given = recipe.values.iter().map(|values| values::given(&inputs, values)).collect();
+        let (chart, values, defines, builds) = Default::default();
+        Self { inputs, recipe, files, given, chart, values, defines, builds }
+    }
+
+    fn chart(&self) -> &Chart {
+        self.chart.get_or_init(|| {
+            let mut chart = Chart::new(self.files.clone());
+            chart.load_subcharts(self.inputs.renderer.chart_tree(self.inputs.target).as_deref());
+            chart
+        })
+    }
+
+    fn values(&self) -> &Value {
+        self.values.get_or_init(|| values::merged(self.chart(), &self.given))
+    }
+
+    /// Helm lets a chart's `define` replace its subchart's, and of two files the first by name.
+    fn defines(&self) -> &Defines {
+        self.defines.get_or_init(|| {
+            let mut files = Vec::new();
+            for chart in self.chart().family() {
+                files.extend(chart.templates().into_iter().map(|name| (format!("{}/{name}", chart.path), chart, name)));
+            }
+            files.sort_by_cached_key(|(path, ..)| std::cmp::Reverse((path.matches('/').count(), path.clone())));
+            let mut defines = Defines::default();
+            let sources = files.iter().filter_map(|(_, chart, name)| chart.files.read(name));
+            sources
+                .filter(|source| source.text().contains("define"))
+                .for_each(|source| defines.add(Text::of_source(&source, Layer::Base)));
+            defines
+        })
+    }
+
+    /// A file by the name that helm gives it.
+    fn source(&self, name: &str) -> Option<Arc<Source>> {
+        self.chart().holder(name).and_then(|(chart, file)| chart.files.read(file))
+    }
+
+    fn user_files(&self) -> impl Iterator<Item = Arc<Source>> {
+        let paths = self
+            .recipe
+            .values
+            .iter()
+            .filter_map(|values| if let Values::File(path) = values { Some(path) } else { None });
+        paths.filter_map(|path| values::source(&self.inputs, path))
+    }
+
+    fn replay(&self, name: &str, watch: Option<&Spot>) -> Option<Replay> {
+        let (chart, file) = self.chart().holder(name)?;
+        let text = Text::of_source(&chart.files.read(file)?, Layer::Base);
+        if !file.starts_with("templates/") {
+            return Some(Replay { output: text, refusal: None, watched: None });
+        }
+        let dot = self.context(chart);
+        let base_path = format!("{}/templates", chart.path);
+        dot.set("Template", Value::map([("Name", name.into()), ("BasePath", base_path.as_str().into())]));
+        Some(template::replay(text, &dot, self.defines(), &ChartHost { release: self, chart }, watch))
+    }
+
+    fn context(&self, chart: &Chart) -> Value {
+        let capitalized =
+            |key: String| key.split_at_checked(1).map_or(key.clone(), |(first, rest)| first.to_uppercase() + rest);
+        let metadata =
+            Value::map(chart.metadata.entries().into_iter().map(|(key, value)| (capitalized(key), spelt(value))));
+        metadata.set("IsRoot", chart.scope().is_empty().into());
+        chart.entry.get("alias").into_iter().for_each(|alias| metadata.set("Name", alias));
+        let minor = self.inputs.renderer.settings().kubernetes_minor.to_string();
+        let version = Value::from(format!("v1.{minor}.0").as_str());
+        let kube_version = [
+            ("Major", "1".into()),
+            ("Minor", minor.as_str().into()),
+            ("Version", version.clone()),
+            ("GitVersion", version),
+        ];
+        let release = [
+            ("Name", self.inputs.owner_string(self.recipe.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME))),
+            ("Namespace", self.inputs.owner_string(self.recipe.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE))),
+            ("Service", "Helm".into()),
+            ("IsInstall", true.into()),
+            ("IsUpgrade", false.into()),
+            ("Revision", Data::Int(1).into()),
+        ];
+        let unknown = || Value::from(Data::Unknown);
+        let capabilities =
+            [("KubeVersion", Value::map(kube_version)), ("APIVersions", unknown()), ("HelmVersion", unknown())];
+        Value::map([
+            ("Values", self.values().dig(&chart.scope())),
+            ("Chart", metadata),
+            ("Release", Value::map(release)),
+            ("Capabilities", Value::map(capabilities)),
+            ("Files", unknown()),
+            ("Subcharts", Value::map(chart.subcharts.iter().map(|subchart| (&subchart.name, self.context(subchart))))),
+        ])
+    }
+
+    fn build(&self, name: &str) -> Rc<Build> {
+        let replayed = || {
+            let documents = self.replay(name, None).map(|replay| Value::parse(&replay.output)).unwrap_or_default();
+            let objects = documents.into_iter().flat_map(Value::objects).collect();
+            Rc::new(Build::over(&self.inputs, objects, &self.recipe.post_renderers))
+        };
+        self.builds.borrow_mut().entry(name.into()).or_insert_with(replayed).clone()
+    }
+
+    pub fn field(&self, query: &Query<'_>) -> Origin {
+        let Some(name) = origin_above(query.root.document().source(), query.root.span()) else {
+            return Origin::default();
+        };
+        let origin = self.build(name).field(&self.inputs, query);
+        match origin.spot() {
+            None => self.line_with_key(name, query),
+            // A condition that was false may be why the field is absent.
+            Some(_) if query.is_absent && origin.layer == Layer::Base && has_conditions(&origin) => {
+                origin.approximate()
+            }
+            Some(_) => origin,
+        }
+    }
+
+    /// Where the replay went astray: the template's line that starts with the nearest key.
+    fn line_with_key(&self, name: &str, query: &Query<'_>) -> Origin {
+        let Some(source) = self.source(name) else { return Origin::default() };
+        let keys =
+            std::iter::successors(Some(query.node), |node| node.parent()).filter_map(|node| node.key()?.as_str());
+        let starts_with = |line: &str, key: &str| {
+            line.trim_start_matches([' ', '-']).strip_prefix(key).is_some_and(|rest| rest.starts_with(':'))
+        };
+        let line = keys.filter_map(|key| source.text().lines().position(|line| starts_with(line, key))).next();
+        Origin::at(Spot::line(&source, line.unwrap_or(0) + 1), Layer::Base).approximate()
+    }
+
+    /// A span of output that helm could read and kubectl cannot.
+    pub fn output(&self, source: &Source, span: Span) -> Origin {
+        let Some(name) = origin_above(source, span) else { return Origin::default() };
+        let line = source.line_span(source.line_of(span.start));
+        let wanted = &source.text()[line.range()];
+        let output = self.replay(name, None).map(|replay| replay.output).unwrap_or_default();
+        let mut same = output.as_str().lines().filter(|line| line.trim_end() == wanted.trim_end());
+        let Some(found) = same.next() else { return self.whole_file(name) };
+        let column = found.floor_char_boundary(span.start.saturating_sub(line.start) as usize);
+        let origin = output.part_at(&found[column..]).origin();
+        if same.next().is_none() { origin } else { origin.approximate() }
+    }
+
+    fn whole_file(&self, name: &str) -> Origin {
+        self.source(name)
+            .map(|source| Origin::at(Spot::line(&source, 1), Layer::Base).approximate())
+            .unwrap_or_default()
+    }
+
+    pub fn entry_for(&self, path: &Path, repository: &Repository) -> Option<Spot> {
+        self.chart.get()?.entry_for(path, repository)
+    }
+}
+
+/// Whether any action stands in the block that starts at an origin.
+fn has_conditions(origin: &Origin) -> bool {
+    origin.written.as_ref().is_none_or(|Spot { source, span }| {
+        let start = source.line_span(source.line_of(span.start)).start;
+        let is_inside = |line: &&str| {
+            line.trim_start().starts_with("{{") || line.len() - line.trim_start().len() >= (span.start - start) as usize
+        };
+        source.text()[span.start as usize..]
+            .lines()
+            .skip(1)
+            .take_while(is_inside)
+            .any(|line| line.trim_start().starts_with("{{"))
+    })
+}
+
+/// A field of `Chart.yaml` is a string even where it looks like a number.
+fn spelt(value: Value) -> Value {
+    match value.origin.written.as_ref().filter(|_| value.as_number().is_some()) {
+        Some(spot) => Text::new(&spot.source.text()[spot.span.range()], value.origin.clone()).into(),
+        None => value,
+    }
+}
+
+struct ChartHost<'a, 'r> {
+    release: &'a Release<'r>,
+    chart: &'a Chart,
+}
+
+impl Host for ChartHost<'_, '_> {
+    fn template(&self, name: &str) -> Option<Text> {
+        self.release.source(name).map(|source| Text::of_source(&source, Layer::Base))
+    }
+
+    fn method(&self, name: &str, argument: &str) -> Option<Value> {
+        let file = |name: &str| {
+            self.chart.files.read(name).map_or_else(|| "".into(), |source| Text::of_source(&source, Layer::Base).into())
+        };
+        Some(match name {
+            "Has" => {
+                let served = [self.release.inputs.renderer.api_versions(), &self.release.recipe.api_versions];
+                served.into_iter().flatten().any(|served| served == argument).into()
+            }
+            "Glob" => {
+                let glob = globset::GlobBuilder::new(argument).literal_separator(true).build().ok()?.compile_matcher();
+                let names = self.chart.files.list("", usize::MAX).into_iter().filter(|name| glob.is_match(name));
+                Value::map(names.map(|name| (name.clone(), file(&name))))
+            }
+            _ => file(argument),
+        })
+    }
+}

@@ -1,0 +1,225 @@
+//! Strategic merge patches and JSON patches.
+
+use super::resource::{Resource, Selector, position_of};
+use super::walk::{Pile, Site, Walk};
+use crate::locate::rules::UNUSED_PATCH;
+use crate::locate::text::Layer;
+use crate::locate::value::{Data, Value};
+use crate::model::{Fault, group_of};
+use crate::schema::builtin;
+use crate::syntax::suggest;
+
+impl Walk<'_> {
+    /// An entry of `patchesStrategicMerge`: a path, or the patch itself.
+    pub fn strategic_merge(&mut self, entry: &Value, site: Site<'_>, pile: &mut Pile) {
+        let key = if entry.as_str().contains(['\n', '{']) { "patch" } else { "path" };
+        self.patch(&Value::map([(key, entry.clone())]), site, pile);
+    }
+
+    /// An entry of `patches` or `patchesJson6902`.
+    pub fn patch(&mut self, entry: &Value, site: Site<'_>, pile: &mut Pile) {
+        if !entry.is_map() {
+            return self.snag(entry.whole(), "cannot unmarshal");
+        }
+        let inline = entry.get("patch").or_else(|| entry.get("jsonOp")).filter(Value::is_true);
+        let documents = match inline.as_ref().and_then(Value::as_text) {
+            Some(text) => {
+                let documents = Value::parse(text);
+                if documents.is_empty() {
+                    self.snag(text.origin().approximate(), "unable to parse SM or JSON patch");
+                }
+                documents
+            }
+            None => self
+                .open(site.folder, &entry.at("path"))
+                .map(|file| self.documents(&file, Layer::Override))
+                .unwrap_or_default(),
+        };
+        let target = entry.get("target").filter(Value::is_map);
+        let selected: Option<Vec<_>> = target.as_ref().map(Selector::new).map(|selector| {
+            (0..pile.resources.len()).filter(|&position| selector.matches(&pile.resources[position])).collect()
+        });
+        if let Some(target) =
+            target.filter(|_| selected.as_ref().is_some_and(Vec::is_empty) && !site.is_shared && !pile.is_partial)
+        {
+            self.notes.idle.push(unmatched(&target, pile));
+        }
+        for document in documents {
+            let addressed = || position_of(&pile.resources, &Resource::new(document.clone(), site.folder.into()));
+            let positions = selected.clone().unwrap_or_else(|| addressed().into_iter().collect());
+            if positions.is_empty() && selected.is_none() {
+                let name = document.dig(&["metadata", "name"]);
+                self.snag(name.whole(), &format!("/{}.", name.as_str()));
+            }
+            for &position in &positions {
+                self.apply(&document, &entry.at("options"), &mut pile.resources[position]);
+            }
+        }
+        pile.resources.retain(|resource| !resource.root.is_nil());
+    }
+
+    fn apply(&mut self, patch: &Value, options: &Value, resource: &mut Resource) {
+        resource.remember();
+        if patch.is_list() {
+            for operation in patch.items() {
+                if operate(&resource.root, &operation).is_none() {
+                    let path = operation.at("path");
+                    self.snag(path.whole(), path.as_str());
+                }
+            }
+            return;
+        }
+        let (patch, group) = (patch.deep_copy(), resource.string(&["apiVersion"]));
+        let metadata = patch.at("metadata");
+        patch.remove("apiVersion");
+        metadata.remove("namespace");
+        for (map, key, option) in [(&patch, "kind", "allowKindChange"), (&metadata, "name", "allowNameChange")] {
+            if !options.at(option).is_true() {
+                map.remove(key);
+            }
+        }
+        resource.root =
+            merge(&resource.root, &patch, "", builtin::is_builtin_group(group_of(&group))).unwrap_or_default();
+    }
+}
+
+fn unmatched(target: &Value, pile: &Pile) -> (Fault, crate::locate::text::Origin) {
+    let fault = Fault::new(&UNUSED_PATCH, "the patch's target matches no object, so it is never applied");
+    let without = |key: &str| {
+        let selector = Selector::new(&Value::map(target.entries().into_iter().filter(|(other, _)| other != key)));
+        pile.resources.iter().filter(move |resource| selector.matches(resource))
+    };
+    let mut names: Vec<_> = without("name").map(|resource| resource.id().0).collect();
+    names.dedup();
+    let near = suggest::nearest(target.at("name").as_str(), names.iter().map(String::as_str));
+    let near = near.or(if let [only] = &names[..] { Some(only) } else { None });
+    // The one field without which it would match is the one to edit.
+    let keys = ["group", "version", "namespace", "labelSelector", "annotationSelector", "name", "kind"].into_iter();
+    let spoiler = keys.filter(|key| target.get(key).is_some()).find(|key| without(key).next().is_some());
+    let help = match (spoiler, near) {
+        (Some("name"), Some(near)) => format!("did you mean {near}?"),
+        (Some(key), _) => format!("correct its {key}, or remove the patch"),
+        (None, _) => "correct the target, or remove the patch".into(),
+    };
+    (fault.help(help), spoiler.map_or_else(|| target.origin.clone(), |key| target.at(key).origin))
+}
+
+/// The key by which the items of a list in a built-in kind are merged. Other lists are replaced.
+fn merge_key(list: &str, item: &Value) -> Option<&'static str> {
+    Some(match list {
+        "containers"
+        | "initContainers"
+        | "ephemeralContainers"
+        | "env"
+        | "volumes"
+        | "imagePullSecrets"
+        | "secrets"
+        | "webhooks"
+        | "matchConditions"
+        | "schedulingGates"
+        | "resourceClaims" => "name",
+        "volumeMounts" => "mountPath",
+        "volumeDevices" => "devicePath",
+        "hostAliases" => "ip",
+        "topologySpreadConstraints" => "topologyKey",
+        "ports" if item.get("containerPort").is_some() => "containerPort",
+        "ports" if item.get("port").is_some() => "port",
+        _ => return None,
+    })
+}
+
+/// What stands under `key` after the patch, if anything does.
+fn merge(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Option<Value> {
+    match (patch.remove("$patch").unwrap_or_default().as_str(), &patch.data) {
+        ("delete", _) | (_, Data::Nil) => None,
+        ("replace", _) => Some(patch.clone()),
+        (_, Data::Map(_)) if old.is_map() => {
+            let size = old.len();
+            for (key, new) in patch.entries() {
+                match merge(&old.at(&key), &new, &key, is_builtin) {
+                    Some(merged) => old.set(&key, merged),
+                    None => drop(old.remove(&key)),
+                }
+            }
+            // Two files have now written its entries, and a fault of the whole may be either's.
+            let shared = || patch.origin.clone().through(old.origin.written.as_ref(), "merged into this").approximate();
+            Some(if old.len() == size || key.is_empty() {
+                old.clone()
+            } else {
+                Value { origin: shared(), ..old.clone() }
+            })
+        }
+        (_, Data::List(_)) => Some(merge_list(old, patch, key, is_builtin)),
+        _ => Some(patch.clone()),
+    }
+}
+
+/// kustomize puts the items of the patch first.
+fn merge_list(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Value {
+    let is_directive = |item: &Value| item.len() == 1 && item.get("$patch").is_some();
+    let (directives, new): (Vec<_>, Vec<_>) = patch.items().into_iter().partition(is_directive);
+    let merge_key = new.first().and_then(|item| merge_key(key, item)).filter(|_| is_builtin && directives.is_empty());
+    let Some(merge_key) = merge_key.filter(|_| old.is_list()) else {
+        return Value { data: Value::list(new).data, ..patch.clone() };
+    };
+    let (mut rest, mut items) = (old.items(), Vec::new());
+    for item in new {
+        let same =
+            rest.iter().position(|old| old.at(merge_key) == item.at(merge_key)).map(|position| rest.remove(position));
+        if same.is_some() {
+            item.remove(merge_key);
+        }
+        items.extend(merge(&same.unwrap_or_default(), &item, key, is_builtin));
+    }
+    items.extend(rest);
+    Value { data: Value::list(items).data, ..old.clone() }
+}
+
+/// The parent that a JSON pointer leads to, and its last step.
+fn resolve(root: &Value, pointer: &Value) -> Option<(Value, String)> {
+    let mut steps: Vec<_> =
+        pointer.as_str().split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+    let last = steps.pop()?;
+    Some((steps.iter().try_fold(root.clone(), |parent, step| child(&parent, step))?, last))
+}
+
+fn child(parent: &Value, step: &str) -> Option<Value> {
+    parent.get(step).or_else(|| parent.item(step.parse().ok()?))
+}
+
+fn take(parent: &Value, step: &str) -> Option<Value> {
+    match &parent.data {
+        Data::List(items) => {
+            step.parse().ok().filter(|&index| index < parent.len()).map(|index| items.borrow_mut().remove(index))
+        }
+        _ => parent.remove(step),
+    }
+}
+
+/// Gives nothing where the operation fails.
+fn operate(root: &Value, operation: &Value) -> Option<()> {
+    let (path, op) = (operation.at("path"), operation.at("op"));
+    let source = || resolve(root, &operation.at("from"));
+    let value = match op.as_str() {
+        "move" => source().and_then(|(parent, step)| take(&parent, &step))?,
+        "copy" => source().and_then(|(parent, step)| child(&parent, &step))?.deep_copy(),
+        _ => operation.at("value").deep_copy(),
+    };
+    let (parent, step) = resolve(root, &path)?;
+    let key = match op.as_str() {
+        "test" => return (child(&parent, &step)? == value).then_some(()),
+        "remove" => return take(&parent, &step).map(drop),
+        "replace" => take(&parent, &step).map(|old| old.key),
+        _ => None,
+    };
+    match &parent.data {
+        Data::List(items) => {
+            let index =
+                if step == "-" { parent.len() } else { step.parse().ok().filter(|&index| index <= parent.len())? };
+            items.borrow_mut().insert(index, value);
+        }
+        Data::Map(_) => parent.set(&step, value.under(key.unwrap_or_else(|| path.whole()))),
+        _ => return None,
+    }
+    Some(())
+}

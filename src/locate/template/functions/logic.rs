@@ -1,0 +1,102 @@
+//! Choices, comparisons, types, numbers and versions.
+
+use std::cmp::Ordering;
+
+use semver::{Version, VersionReq};
+
+use super::{Call, integer, print};
+use crate::locate::value::{Data, Value};
+
+pub fn apply(call: &Call<'_>) -> Option<Value> {
+    let all = call.arguments;
+    let flag = |flag: bool| call.computed(Data::Bool(flag));
+    let whole = |number: i64| call.computed(Data::Int(number));
+    let numbers = || all.iter().map(integer);
+    Some(match (call.name, all) {
+        // The machine has already stopped at any argument that decides.
+        ("and" | "or", [.., last]) => last.clone(),
+        ("not" | "empty", [value]) => flag(!value.is_true()),
+        ("all", _) => flag(all.iter().all(Value::is_true)),
+        ("any", _) => flag(all.iter().any(Value::is_true)),
+        ("default", [fallback, given @ ..]) => given.iter().find(|value| value.is_true()).unwrap_or(fallback).clone(),
+        ("coalesce", _) => all.iter().find(|value| value.is_true()).cloned().unwrap_or_default(),
+        ("ternary", [yes, no, condition]) => if condition.is_true() { yes } else { no }.clone(),
+        ("eq" | "deepEqual", [first, others @ ..]) => flag(others.contains(first)),
+        ("ne", [left, right]) => flag(left != right),
+        ("lt", [left, right]) => flag(compare(left, right)?.is_lt()),
+        ("le", [left, right]) => flag(compare(left, right)?.is_le()),
+        ("gt", [left, right]) => flag(compare(left, right)?.is_gt()),
+        ("ge", [left, right]) => flag(compare(left, right)?.is_ge()),
+        ("kindOf", [value]) => kind(value).into(),
+        ("kindIs", [name, value]) => flag(name.as_str() == kind(value)),
+        ("typeOf", [value]) => print::type_name(value).into(),
+        ("typeIs" | "typeIsLike", [name, value]) => flag(name.as_str() == print::type_name(value)),
+        ("lookup", _) => Value::empty_map(),
+        ("semverCompare", [constraint, version]) => {
+            flag(satisfies(&parse_version(version.as_str())?, constraint.as_str())?)
+        }
+        ("semver", [version]) => {
+            let Version { major, minor, patch, .. } = parse_version(version.as_str())?;
+            Value::map(
+                [("Major", major), ("Minor", minor), ("Patch", patch)].map(|(key, part)| (key, whole(part as i64))),
+            )
+        }
+        _ if all.iter().any(|value| matches!(value.data, Data::Unknown)) => return None,
+        ("int" | "int64" | "atoi", [value]) => whole(integer(value)),
+        ("float64", [value]) => call.computed(Data::Float(value.as_number().or_else(|| value.as_str().parse().ok())?)),
+        ("add1", [value]) => whole(integer(value).wrapping_add(1)),
+        ("add", _) => whole(numbers().fold(0, i64::wrapping_add)),
+        ("mul", _) => whole(numbers().fold(1, i64::wrapping_mul)),
+        ("sub", _) => whole(numbers().reduce(i64::wrapping_sub)?),
+        ("div", [left, right]) => whole(integer(left).checked_div(integer(right))?),
+        ("mod", [left, right]) => whole(integer(left).checked_rem(integer(right))?),
+        ("max", _) => whole(numbers().max()?),
+        ("min", _) => whole(numbers().min()?),
+        _ => return None,
+    })
+}
+
+fn compare(left: &Value, right: &Value) -> Option<Ordering> {
+    match (left.as_number(), right.as_number()) {
+        (Some(left), Some(right)) => left.partial_cmp(&right),
+        _ => Some(left.as_text()?.as_str().cmp(right.as_text()?.as_str())),
+    }
+}
+
+fn kind(value: &Value) -> &'static str {
+    match value.data {
+        Data::Nil => "invalid",
+        Data::List(_) => "slice",
+        Data::Map(_) => "map",
+        _ => print::type_name(value),
+    }
+}
+
+/// The numbers of a version, without `v` before them or a pre-release after.
+fn release(version: &str) -> &str {
+    version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default()
+}
+
+fn parse_version(version: &str) -> Option<Version> {
+    let mut parts = release(version).split('.').map(str::parse).chain([Ok(0), Ok(0)]);
+    Some(Version::new(parts.next()?.ok()?, parts.next()?.ok()?, parts.next()?.ok()?))
+}
+
+fn satisfies(version: &Version, constraint: &str) -> Option<bool> {
+    let mut holds = false;
+    for alternative in constraint.split("||") {
+        let (mut terms, mut operator) = (Vec::new(), "");
+        for word in alternative.split([' ', ',']).filter(|word| !word.is_empty()) {
+            let number = word.trim_start_matches(['<', '>', '=', '^', '~']);
+            if number.len() < word.len() {
+                operator = &word[..word.len() - number.len()];
+            }
+            if !number.is_empty() {
+                terms.push(format!("{}{}", if operator.is_empty() { "=" } else { operator }, release(number)));
+                operator = "";
+            }
+        }
+        holds |= VersionReq::parse(&terms.join(",")).ok()?.matches(version);
+    }
+    Some(holds)
+}
