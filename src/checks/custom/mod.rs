@@ -7,6 +7,7 @@ mod scalars;
 mod validations;
 mod violation;
 
+pub use report::is_unfinished;
 pub use rules::RULES;
 
 use super::schema::DEPRECATED_API;

@@ -63,20 +63,18 @@ fn certain(root: Cursor<'_>, violation: &Violation<'_>) {
         (Problem::Rule { .. }, _) => &CEL_RULE,
         _ => &CONSTRAINT,
     };
-    // Such a violation spans several fields, so muting one of them does not reach it.
-    if field.and_then(Cursor::node).is_some_and(|node| node.len() > 0 && is_unfinished(node, root))
-        && rule.id == CEL_RULE.id
-    {
+    // A rule reads several fields, so muting one of them does not reach it.
+    if is_rule(violation) && field.is_some_and(is_unfinished) {
         return;
     }
     root.report(Fault::new(rule, violation.message()).help(help(violation)).at(violation.path.clone()));
 }
 
-/// Whether a value holds a variable that is filled later.
-fn is_unfinished(node: Node<'_>, root: Cursor<'_>) -> bool {
-    let later = &root.context().bundle.filled_later;
-    let text = node.written();
-    later.iter().any(|name| text.contains(&format!("${{{name}")))
+/// Whether a value holds something that is filled in or decrypted later.
+pub fn is_unfinished(value: Cursor<'_>) -> bool {
+    let (text, context) = (value.node().map_or("", Node::written), value.context());
+    let awaits_variables = !context.bundle.filled_later.is_empty();
+    text.contains("ENC[") || (awaits_variables && (text.contains("${") || text.contains("$(")))
 }
 
 fn only_under(mode: ApplyMode, root: Cursor<'_>, violation: &Violation<'_>) {

@@ -9,6 +9,7 @@ use cel::parser::PrattParser;
 use super::library::{self, Overload};
 use super::operators::Operator;
 use super::value::{Error, Kind};
+use crate::path::FieldPath;
 
 /// The server's limit on the length of an expression, in characters.
 const MAX_LENGTH: usize = 100_000;
@@ -296,23 +297,35 @@ impl Field {
 }
 
 impl Expr {
-    /// Whether the variable is read anywhere in the expression.
-    pub(super) fn mentions(&self, variable: &str) -> bool {
-        let any = |exprs: &[Self]| exprs.iter().any(|expr| expr.mentions(variable));
+    /// Calls `see` on the expression and on every part of it, in the order in which they are written.
+    pub(super) fn visit(&self, see: &mut impl FnMut(&Self)) {
+        see(self);
+        let mut inner = |part: &Self| part.visit(see);
         match self {
-            Self::Name(name) => &**name == variable,
-            Self::Select(operand, ..) | Self::Not(operand) | Self::Negate(operand) => operand.mentions(variable),
-            Self::Index(operands, _) | Self::Logic { operands, .. } | Self::Binary(_, operands) => any(&**operands),
-            Self::Conditional(parts) => any(&**parts),
-            Self::Call(call) => any(&call.arguments),
-            Self::List(items) => items.iter().any(|(item, _)| item.mentions(variable)),
-            Self::Map(entries) => {
-                entries.iter().any(|(key, value, _)| key.mentions(variable) || value.mentions(variable))
+            Self::Select(operand, ..) | Self::Not(operand) | Self::Negate(operand) => inner(operand),
+            Self::Index(operands, _) | Self::Logic { operands, .. } | Self::Binary(_, operands) => {
+                operands.iter().for_each(inner)
             }
-            Self::Loop(each) => {
-                [&each.range, &each.body].into_iter().chain(&each.filter).any(|part| part.mentions(variable))
-            }
-            _ => false,
+            Self::Conditional(parts) => parts.iter().for_each(inner),
+            Self::Call(call) => call.arguments.iter().for_each(inner),
+            Self::List(items) => items.iter().map(|(item, _)| item).for_each(inner),
+            Self::Map(entries) => entries.iter().flat_map(|(key, value, _)| [key, value]).for_each(inner),
+            Self::Loop(each) => [&each.range].into_iter().chain(&each.filter).chain([&each.body]).for_each(inner),
+            _ => {}
+        }
+    }
+
+    /// The field that the expression is, if it only selects from the variable by fixed names.
+    pub(super) fn path_from(&self, variable: &str) -> Option<FieldPath> {
+        match self {
+            Self::Name(name) => (&**name == variable).then(FieldPath::default),
+            Self::Select(operand, field, _) => Some(operand.path_from(variable)?.key(&*field.written)),
+            Self::Index(operands, _) => match &operands[1] {
+                Self::String(key) => Some(operands[0].path_from(variable)?.key(&**key)),
+                Self::Int(index) => Some(operands[0].path_from(variable)?.index((*index).try_into().ok()?)),
+                _ => None,
+            },
+            _ => None,
         }
     }
 }

@@ -14,8 +14,9 @@ mod value;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use types::Type;
-pub(crate) use value::{Budget, Entries, Error, Key, Kind, Order, Outcome, Value};
+pub(crate) use value::{Budget, Entries, Error, Kind, Order, Outcome, Value};
 
+use crate::path::FieldPath;
 use crate::syntax::interner::Interner;
 use expr::Expr;
 
@@ -42,7 +43,14 @@ impl Program {
     }
 
     pub(crate) fn mentions(&self, variable: &str) -> bool {
-        self.source.contains(variable) && self.expr().is_ok_and(|expr| expr.mentions(variable))
+        self.source.contains(variable) && self.deepest_field(variable).is_some()
+    }
+
+    /// The longest path that it reads from a variable; of equally long ones, the last.
+    pub(crate) fn deepest_field(&self, variable: &str) -> Option<FieldPath> {
+        let mut paths = Vec::new();
+        self.expr().ok()?.visit(&mut |part| paths.extend(part.path_from(variable)));
+        paths.into_iter().max_by_key(|path| path.steps().len())
     }
 
     pub(crate) fn eval<'a>(&'a self, variables: &[(&str, Value<'a>)], budget: &Budget) -> Outcome<'a> {
@@ -93,10 +101,4 @@ pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
         Err(Error::Failed(reason)) => Err(reason.to_string()),
         _ => Ok(()),
     }
-}
-
-/// [`Program::check`] for an expression whose variables may hold anything.
-pub(crate) fn check_expression(source: &str, variables: &[&str], result: Kind, minor: u8) -> Result<(), String> {
-    let variables = variables.iter().map(|&name| (name, Kind::Dyn.into())).collect();
-    Program::shared(source).check(variables, result, minor).map(drop)
 }

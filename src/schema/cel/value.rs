@@ -253,6 +253,19 @@ impl<'a> Value<'a> {
         Self::String(Text::Computed(text.into()))
     }
 
+    /// Sets an entry of a map, if the maps on the way to it are there.
+    pub(crate) fn set(&mut self, keys: &[&'a str], value: Self) {
+        let Self::Map(entries) = self else { return };
+        match keys {
+            [] => {}
+            [key] => _ = Rc::make_mut(entries).insert(Key::from(*key), value),
+            [key, rest @ ..] => Rc::make_mut(entries)
+                .get_mut(&Key::from(*key))
+                .into_iter()
+                .for_each(|inner| inner.set(rest, value.clone())),
+        }
+    }
+
     pub(super) fn count(count: usize) -> Self {
         Self::Int(i64::try_from(count).unwrap_or(i64::MAX))
     }
@@ -331,6 +344,22 @@ impl<'a> Value<'a> {
 impl<'a> From<&'a str> for Value<'a> {
     fn from(text: &'a str) -> Self {
         Self::String(Text::Borrowed(text))
+    }
+}
+
+impl<'a> From<&'a serde_json::Value> for Value<'a> {
+    fn from(json: &'a serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(value) => Self::Bool(*value),
+            Json::Number(number) => {
+                number.as_i64().map_or_else(|| Self::Double(number.as_f64().unwrap_or_default()), Self::Int)
+            }
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Self::list(items.iter().map(Self::from)),
+            Json::Object(entries) => Self::map(entries.iter().map(|(key, value)| (key.as_str(), value.into()))),
+        }
     }
 }
 

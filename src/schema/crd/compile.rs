@@ -12,7 +12,7 @@ use crate::yaml::{Node, Value};
 impl Tree {
     /// The `openAPIV3Schema` of a CRD, as Kubernetes 1.`minor` reads it.
     pub fn of_resource(schema: Node<'_>, minor: u8) -> Self {
-        Self::build(schema, Unknown::Refused, minor).with_resource_root()
+        Compiler::new(minor).tree(schema, Unknown::Refused).with_resource_root()
     }
 
     /// A part of such a schema, for checking its default. The server checks that as it is written,
@@ -23,28 +23,16 @@ impl Tree {
             let children = schema.properties.values_mut().chain(schema.values.as_deref_mut());
             children.chain(schema.items.as_deref_mut()).for_each(forget_defaults);
         }
-        let mut tree = Self::build(schema, Unknown::Refused, minor);
+        // Here the server keeps the formats that it does not know. They admit any text, as `password` does.
+        let compiler = Compiler { unknown_format: Format::named("password", minor), ..Compiler::new(minor) };
+        let mut tree = compiler.tree(schema, Unknown::Refused);
         forget_defaults(&mut tree.root);
         tree
     }
 
     /// A JSON Schema for a whole object, as in kubeconform's catalogues.
     pub fn of_json_schema(schema: Node<'_>, minor: u8) -> Self {
-        Self::build(schema, Unknown::Allowed, minor).with_resource_root()
-    }
-
-    fn build(schema: Node<'_>, unknown: Unknown, minor: u8) -> Self {
-        let mut compiler = Compiler { minor, wanted: Vec::new() };
-        let root = compiler.schema(schema, unknown);
-        let mut tree = Self { root, references: FxHashMap::default(), has_outside_references: false };
-        while let Some(reference) = compiler.wanted.pop() {
-            match follow(schema, reference) {
-                Some(_) if tree.references.contains_key(reference) => {}
-                Some(target) => _ = tree.references.insert(reference.into(), compiler.schema(target, unknown)),
-                None => tree.has_outside_references = true,
-            }
-        }
-        tree
+        Compiler::new(minor).tree(schema, Unknown::Allowed).with_resource_root()
     }
 
     /// The shape of an object's own type and metadata is checked for every kind alike, so the
@@ -73,11 +61,29 @@ enum Unknown {
 
 struct Compiler<'a> {
     minor: u8,
+    unknown_format: Option<&'static Format>,
     /// The `$ref`s that were met.
     wanted: Vec<&'a str>,
 }
 
 impl<'a> Compiler<'a> {
+    fn new(minor: u8) -> Self {
+        Self { minor, unknown_format: None, wanted: Vec::new() }
+    }
+
+    fn tree(mut self, schema: Node<'a>, unknown: Unknown) -> Tree {
+        let root = self.schema(schema, unknown);
+        let mut tree = Tree { root, references: FxHashMap::default(), has_outside_references: false };
+        while let Some(reference) = self.wanted.pop() {
+            match follow(schema, reference) {
+                Some(_) if tree.references.contains_key(reference) => {}
+                Some(target) => _ = tree.references.insert(reference.into(), self.schema(target, unknown)),
+                None => tree.has_outside_references = true,
+            }
+        }
+        tree
+    }
+
     fn schema(&mut self, node: Node<'a>, unknown: Unknown) -> Schema {
         let mut schema = Schema { keeps_unknown: unknown == Unknown::Allowed, ..Schema::default() };
         let is_embedded = is_true(node, "x-kubernetes-embedded-resource");
@@ -109,7 +115,10 @@ impl<'a> Compiler<'a> {
                     schema.reference = value.as_str().map(Into::into);
                     self.wanted.extend(value.as_str());
                 }
-                "format" => schema.format = value.as_str().and_then(|name| Format::named(name, self.minor)),
+                "format" => {
+                    let name = value.as_str().filter(|name| !name.is_empty());
+                    schema.format = name.and_then(|name| Format::named(name, self.minor).or(self.unknown_format));
+                }
                 _ => constraint(&mut schema, keyword, value, node),
             }
         }

@@ -5,6 +5,7 @@ mod structural;
 mod validations;
 
 use super::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, in_any_case};
+use super::groups::client_config;
 use super::metadata;
 use super::rules::{CONFLICT, INVALID, NAME, REQUIRED};
 use super::seen::Seen;
@@ -193,7 +194,7 @@ fn conversion(conversion: Cursor<'_>) {
     if webhook.required().passed().is_none() {
         return;
     }
-    client.required().then(|client| _ = client.exactly_one_of(&["url", "service"]));
+    client.required().then(client_config);
     let mut seen = Seen::new();
     for version in review_versions.items() {
         version.required().format(&DNS_1035_LABEL).unique(&mut seen);
