@@ -102,3 +102,9 @@ pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
         _ => Ok(()),
     }
 }
+
+/// [`Program::check`] for an expression whose variables may hold anything.
+pub(crate) fn check_expression(source: &str, variables: &[&str], result: Kind, minor: u8) -> Result<(), String> {
+    let variables = variables.iter().map(|&name| (name, Kind::Dyn.into())).collect();
+    Program::shared(source).check(variables, result, minor).map(drop)
+}
