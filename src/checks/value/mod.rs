@@ -1,9 +1,153 @@
 //! Values that the server admits but that cannot work.
-// OWNER: contracts
 
-use super::Cursor;
-use crate::model::Rule;
+mod data;
+mod exponent;
+mod pem;
 
-pub static RULES: &[&Rule] = &[];
+use base64::prelude::{BASE64_STANDARD, Engine};
 
-pub fn check(_root: Cursor<'_>) {}
+use super::refs::workload::{containers, items_at, pod_of};
+use super::{Cursor, quoted};
+use crate::model::{Fault, Rule, Severity};
+use crate::schema::builtin::is_builtin_group;
+use crate::syntax::image;
+use crate::syntax::suggest::nearest;
+use crate::yaml::Node;
+
+pub static RULES: &[&Rule] = &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE, &data::RULE, &pem::RULE];
+
+macro_rules! pod {
+    ($container:literal) => {
+        concat!("apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\nspec:\n  containers:\n    - name: web\n", $container)
+    };
+}
+
+macro_rules! stateful_set {
+    ($name:literal) => {
+        concat!(
+            "apiVersion: apps/v1\nkind: StatefulSet\nmetadata:\n  name: ",
+            $name,
+            "\nspec:\n  selector:\n    matchLabels: {app: store}\n  template:\n    metadata:\n      labels: {app: store}\n",
+            "    spec:\n      containers:\n        - {name: store, image: example.com/store:1.0}\n"
+        )
+    };
+}
+
+static IMAGE: Rule = Rule {
+    id: "value/image",
+    severity: Severity::Error,
+    summary: "The kubelet cannot parse the image reference.",
+    explanation: "The API server takes any text as an image. The pod then stays in `InvalidImageName`. The usual \
+        causes are a tag or registry that rendered to nothing, capital letters, and a `+` from a chart's version.",
+    failing: pod!("      image: \"example.com/web:\"\n"),
+    passing: pod!("      image: example.com/web:1.0\n"),
+};
+
+static NAME_LENGTH: Rule = Rule {
+    id: "value/name-length",
+    severity: Severity::Error,
+    summary: "The name is legal, but too long for what its controller derives from it.",
+    explanation: "Each pod of a StatefulSet gets a label that holds the set's name and a hash of up to ten \
+        characters, and a label value ends at 63. Past 52 characters the controller fails to create pods. The \
+        Prometheus operator puts a prefix before the names of the StatefulSets that it makes, which leaves less.",
+    failing: stateful_set!("northern-region-wholesale-bakery-ordering-platform-store"),
+    passing: stateful_set!("ordering-store"),
+};
+
+static PORT_NAME: Rule = Rule {
+    id: "value/port-name",
+    severity: Severity::Error,
+    summary: "A probe or hook names a port that its container does not have.",
+    explanation: "The kubelet looks the name up among the ports of that one container. Without it the probe never \
+        runs: the pod does not become ready, or is never checked. Name the port, or give its number.",
+    failing: pod!(
+        "      image: example.com/web:1.0\n      ports: [{name: web, containerPort: 80}]\n      \
+        readinessProbe:\n        httpGet: {port: http}\n"
+    ),
+    passing: pod!(
+        "      image: example.com/web:1.0\n      ports: [{name: http, containerPort: 80}]\n      \
+        readinessProbe:\n        httpGet: {port: http}\n"
+    ),
+};
+
+pub fn check(root: Cursor<'_>) {
+    let object = root.object();
+    match (object.group(), object.kind()) {
+        ("apps", "StatefulSet") => name_length(root, ""),
+        ("monitoring.coreos.com", "Prometheus") => name_length(root, "prometheus-"),
+        ("monitoring.coreos.com", "Alertmanager") => name_length(root, "alertmanager-"),
+        ("monitoring.coreos.com", "ThanosRuler") => name_length(root, "thanos-ruler-"),
+        ("", "ConfigMap") => data::check(root),
+        ("", "Secret") => {
+            data::check(root);
+            pem::tls_secret(root);
+        }
+        ("apiextensions.k8s.io", _) => pem::ca_bundle(root.at("spec").at("conversion").at("webhook").at("clientConfig")),
+        ("apiregistration.k8s.io", _) => pem::ca_bundle(root.at("spec")),
+        ("admissionregistration.k8s.io", _) => {
+            root.at("webhooks").items().for_each(|webhook| pem::ca_bundle(webhook.at("clientConfig")));
+        }
+        _ => {}
+    }
+    exponent::in_annotations(root, object.root());
+    if let Some(pod) = pod_of(object) {
+        if object.kind() != "Pod" {
+            exponent::in_annotations(root, pod);
+        }
+        for container in containers(pod) {
+            container.get("image").into_iter().for_each(|image| image_reference(root.to(image)));
+            port_names(root, container);
+            exponent::in_container(root, container);
+        }
+        let volumes = pod.get("spec").into_iter().flat_map(|spec| items_at(spec, "volumes"));
+        volumes.filter_map(|volume| volume.dig(&["image", "reference"])).for_each(|image| image_reference(root.to(image)));
+    }
+}
+
+/// The text in a base64 value, unless it is malformed or binary.
+pub fn decoded(value: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(value.replace(['\r', '\n'], "")).ok()?).ok()
+}
+
+fn image_reference(field: Cursor<'_>) {
+    let text = field.text();
+    let Err(flaw) = image::check(text) else { return };
+    // OpenShift's triggers fill a blank image, and controllers fill the templates in their own resources.
+    if text.trim().is_empty() || (text.contains(['{', '$']) && !is_builtin_group(field.object().group())) {
+        return;
+    }
+    let fault = Fault::new(&IMAGE, format!("{} is not an image reference: {flaw}", field.shown()));
+    field.report(match text.starts_with("ko://") {
+        true => fault.severity(Severity::Warning).help("it works only if `ko` builds and replaces it before deploying"),
+        false => fault.help("the pod would stay in InvalidImageName; write `[registry/]name[:tag][@digest]`"),
+    });
+}
+
+fn name_length(root: Cursor<'_>, prefix: &str) {
+    const LONGEST_STATEFUL_SET: usize = 52;
+    let (length, limit) = (root.object().name().len(), LONGEST_STATEFUL_SET - prefix.len());
+    if length > limit {
+        let message = format!("a name of {length} characters is too long for the pods' controller-revision-hash label");
+        let help = format!("no pod is created once the label passes 63 characters; shorten the name to {limit}");
+        root.at("metadata").at("name").report(Fault::new(&NAME_LENGTH, message).help(help));
+    }
+}
+
+fn port_names(root: Cursor<'_>, container: Node<'_>) {
+    let probes = container.entries().filter(|(key, _)| key.ends_with("Probe")).map(|(_, probe)| probe);
+    let hooks = container.get("lifecycle").into_iter().flat_map(Node::entries).map(|(_, hook)| hook);
+    for port in probes.chain(hooks).flat_map(Node::entries).filter_map(|(_, action)| action.get("port")) {
+        let Some(name) = port.as_str().filter(|name| name.parse::<u16>().is_err()) else { continue };
+        let names = items_at(container, "ports").map(|port| port.str_at("name"));
+        // An operator may add ports to the containers of its own resources.
+        if names.clone().any(|known| known == name) || !is_builtin_group(root.object().group()) {
+            continue;
+        }
+        let help = match nearest(name, names) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => "the kubelet cannot run this check; give a port of the container this name, or use a number".into(),
+        };
+        let message = format!("the container has no port called {}", quoted(name));
+        root.to(port).report(Fault::new(&PORT_NAME, message).help(help));
+    }
+}

@@ -1,0 +1,102 @@
+//! The contracts that users declare in `kubevet.yaml`.
+
+use super::Key;
+use super::json::Shape;
+use super::site::{self, LABELS, Place};
+use super::types::{Checked, Flaw, Type, each_item, one_of, require};
+use crate::config::contracts::{self, Bounds, ValueType};
+use crate::model::{Rule, Severity};
+use crate::syntax::suggest::nearest;
+use crate::syntax::url::Url;
+
+macro_rules! example {
+    ($tier:literal) => {
+        concat!(
+            "# file: kubevet.yaml\ncontracts:\n  - key: example.com/tier\n    value: {enum: [gold, silver]}\n",
+            "    message: the backup job skips it\n# file: shop.yaml\n",
+            "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n  annotations:\n    example.com/tier: ",
+            $tier,
+            "\n"
+        )
+    };
+}
+
+pub static RULE: Rule = Rule {
+    id: "contract/custom",
+    severity: Severity::Error,
+    summary: "A label or annotation breaks a contract in `kubevet.yaml`.",
+    explanation: "Declare what your own controllers accept under `contracts`: the key, where it stands, the type of \
+        its value, and what happens otherwise. The key in another place, or misspelt, is a warning.",
+    failing: example!("bronze"),
+    passing: example!("gold"),
+};
+
+const LABEL: Place = Place { maps: LABELS, ..site::OBJECT };
+const POD_LABEL: Place = Place { maps: LABELS, ..site::POD };
+
+pub(super) fn check(key: Key<'_>) {
+    let all = &key.field.context().settings.contracts;
+    if all.is_empty() {
+        return;
+    }
+    let applying = all.iter().filter(|contract| contract.kinds.is_empty() || contract.kinds.iter().any(|kind| kind == key.site.kind));
+    let mut matching = applying.clone().filter(|contract| contract.key.matches(key.text));
+    let mut is_read = false;
+    for contract in matching.clone().filter(|contract| place(contract.place).reads(key)) {
+        is_read = true;
+        let severity = contract.severity.unwrap_or(RULE.severity);
+        let consequence = contract.message.as_deref().unwrap_or_default();
+        key.judge(&RULE, consequence, |text| value(&contract.value, text).map_err(|flaw| flaw.severity(severity)));
+    }
+    match matching.next() {
+        Some(_) if is_read => {}
+        Some(contract) => key.report_if_astray(&RULE, place(contract.place)),
+        None => {
+            let declared = applying.filter(|contract| place(contract.place).reads(key)).map(|contract| contract.key.written.as_str());
+            if let Some(meant) = declared.filter(|declared| !declared.contains('*')).find(|declared| is_slip(key.text, declared)) {
+                key.report_unknown(&RULE, Some(meant.into()));
+            }
+        }
+    }
+}
+
+/// Judges the two parts apart, so that a long shared domain does not make short names look alike.
+fn is_slip(written: &str, declared: &str) -> bool {
+    let [(domain, name), (known_domain, known_name)] = [written, declared].map(|key| key.split_once('/').unwrap_or(("", key)));
+    (domain == known_domain && nearest(name, [known_name]).is_some())
+        || (name == known_name && nearest(domain, [known_domain]).is_some())
+}
+
+fn place(place: contracts::Place) -> &'static Place {
+    match place {
+        contracts::Place::Annotation => &site::OBJECT,
+        contracts::Place::Label => &LABEL,
+        contracts::Place::PodAnnotation => &site::POD,
+        contracts::Place::PodLabel => &POD_LABEL,
+    }
+}
+
+fn value(declared: &ValueType, text: &str) -> Checked {
+    let shared = match declared {
+        ValueType::Boolean => Type::Bool,
+        ValueType::Quantity => Type::Quantity,
+        ValueType::Selector => Type::Selector,
+        ValueType::Json => Type::Json(&Shape::Any),
+        ValueType::Integer(Bounds { min, max }) => Type::Int(min.unwrap_or(i64::MIN), max.unwrap_or(i64::MAX)),
+        ValueType::Number(Bounds { min, max }) => Type::Float(min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY)),
+        ValueType::Duration(Bounds { min, max }) => Type::Duration(min.map_or(i64::MIN, |min| min.0), max.map_or(i64::MAX, |max| max.0)),
+        ValueType::Url => Type::Code(url),
+        ValueType::Enum(words) => return one_of(text, words),
+        ValueType::List(item) => return each_item(text, |text| value(item, text.trim())),
+        ValueType::Pattern(pattern) => {
+            return require(pattern.regex.is_match(text), || Flaw::not(text, format_args!("of the form `{}`", pattern.written)));
+        }
+    };
+    shared.check(text)
+}
+
+fn url(text: &str) -> Checked {
+    require(Url::parse(text).is_some_and(|url| !url.scheme.is_empty() && !url.hostname().is_empty()), || {
+        Flaw::not(text, "a URL").help("write it with a scheme and a host, such as https://example.com/page")
+    })
+}

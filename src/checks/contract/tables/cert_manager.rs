@@ -1,0 +1,110 @@
+//! cert-manager's annotations on Ingresses and Gateways, and its CA injector.
+
+use super::super::site::{INGRESS, OBJECT, Place, Site};
+use super::super::types::Type::{Code, Duration, Int, List, Trimmed, Word};
+use super::super::types::{Checked, Flaw, INT, Type, require};
+use super::super::{Controller, known, term};
+use crate::checks::Cursor;
+use crate::syntax::go::{self, HOUR, MINUTE};
+
+const ISSUER: &str = "cert-manager.io/issuer";
+const CLUSTER_ISSUER: &str = "cert-manager.io/cluster-issuer";
+const NO_CERTIFICATE: &str = "cert-manager makes no Certificate";
+
+const ENTRANCE: Place = Place { is_home: |site| site.is(&["Ingress", "Gateway"]), home: "an Ingress or Gateway", ..INGRESS };
+const ISSUED: Place = Place { is_home: is_issued, is_trap: |_| false, ..ENTRANCE };
+const INJECTED: Place = Place {
+    is_home: |site| {
+        site.is(&["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "CustomResourceDefinition"])
+    },
+    is_trap: |_| false,
+    ..OBJECT
+};
+
+const USAGE: Type = Word(&[
+    "signing", "digital signature", "content commitment", "key encipherment", "key agreement", "data encipherment",
+    "cert sign", "crl sign", "encipher only", "decipher only", "any", "server auth", "client auth", "code signing",
+    "email protection", "s/mime", "ipsec end system", "ipsec tunnel", "ipsec user", "timestamping", "ocsp signing",
+    "microsoft sgc", "netscape sgc",
+]);
+
+pub static CERT_MANAGER: Controller = Controller {
+    rule: &rule!(
+        "contract/cert-manager",
+        Error,
+        "cert-manager cannot read an annotation.",
+        "With a bad value on an Ingress or Gateway, no Certificate is created or updated. Durations are Go's, so \
+        90 days are `2160h`. `inject-ca-from` needs `namespace/name`, or no CA is injected.",
+        annotated!(Ingress, "cert-manager.io/cluster-issuer: public\n    cert-manager.io/duration"),
+        "90d",
+        "2160h"
+    ),
+    domains: &["cert-manager.io"],
+    terms: &[
+        term("issuer cluster-issuer", &ENTRANCE, Code(issuer), NO_CERTIFICATE),
+        term("duration", &ISSUED, Duration(HOUR, i64::MAX), NO_CERTIFICATE),
+        term("renew-before", &ISSUED, Duration(5 * MINUTE, i64::MAX), NO_CERTIFICATE),
+        term("renew-before-percentage private-key-size", &ISSUED, INT, NO_CERTIFICATE),
+        term("revision-history-limit", &ISSUED, Int(1, i32::MAX as i64), NO_CERTIFICATE),
+        term("usages", &ISSUED, List(&Trimmed(&USAGE)), NO_CERTIFICATE),
+        term("private-key-algorithm", &ISSUED, Word(&["RSA", "ECDSA", "Ed25519"]), NO_CERTIFICATE),
+        term("private-key-encoding", &ISSUED, Word(&["PKCS1", "PKCS8"]), NO_CERTIFICATE),
+        term("private-key-rotation-policy", &ISSUED, Word(&["Never", "Always"]), NO_CERTIFICATE),
+        term("inject-ca-from inject-ca-from-secret", &INJECTED, Code(namespaced_name), "no CA is injected"),
+        known("issuer-kind issuer-group issuer-name common-name"),
+    ],
+    across: Some(across),
+};
+
+fn is_issued(site: Site<'_>) -> bool {
+    (ENTRANCE.is_home)(site) && [ISSUER, CLUSTER_ISSUER, "kubernetes.io/tls-acme"].into_iter().any(|key| site.annotation(key).is_some())
+}
+
+fn issuer(name: &str) -> Checked {
+    require(!name.is_empty(), || Flaw::new("the issuer's name is empty").help("name an issuer, or remove the annotation"))
+}
+
+fn namespaced_name(text: &str) -> Checked {
+    require(text.split_once('/').is_some_and(|(namespace, name)| !namespace.is_empty() && !name.is_empty()), || {
+        Flaw::not(text, "of the form namespace/name").help("put the namespace and a slash before the name")
+    })
+}
+
+fn across(site: Site<'_>) {
+    if !is_issued(site) {
+        return;
+    }
+    let refuse = |field: Cursor<'_>, flaw: Flaw| field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE));
+    let exclusive = [
+        (CLUSTER_ISSUER, ISSUER),
+        (CLUSTER_ISSUER, "cert-manager.io/issuer-kind"),
+        (CLUSTER_ISSUER, "cert-manager.io/issuer-group"),
+        ("cert-manager.io/renew-before", "cert-manager.io/renew-before-percentage"),
+    ];
+    for (first, second) in exclusive {
+        if let Some((other, field)) = site.annotation(first).zip(site.annotation(second)) {
+            let flaw = Flaw::new(format!("{second} cannot stand beside {first}")).help("remove one of the two");
+            field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE).related("the other one", None, other.path()));
+        }
+    }
+
+    let lifetime = site.annotation("cert-manager.io/duration").map_or(Some(2160 * HOUR), |field| go::duration(field.text()));
+    if let Some(field) = site.annotation("cert-manager.io/renew-before")
+        && go::duration(field.text()).zip(lifetime).is_some_and(|(before, lifetime)| before >= lifetime && lifetime >= HOUR)
+    {
+        let help = "keep it below `cert-manager.io/duration`, which is 2160h by default";
+        refuse(field, Flaw::not(field.text(), "shorter than the certificate's lifetime").help(help));
+    }
+
+    let Some(field) = site.annotation("cert-manager.io/private-key-size").filter(|size| go::int(size.text()).is_some()) else { return };
+    let size = go::int(field.text()).unwrap_or_default();
+    match site.annotation("cert-manager.io/private-key-algorithm").map_or("RSA", Cursor::text) {
+        "RSA" if !(2048..=8192).contains(&size) => {
+            refuse(field, Flaw::not(field.text(), "the size of an RSA key").help("write 2048 to 8192, or set another algorithm"));
+        }
+        "ECDSA" if ![256, 384, 521].contains(&size) => {
+            refuse(field, Flaw::not(field.text(), "the size of an ECDSA key").help("write 256, 384 or 521"));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,86 @@
+//! Cluster API's contract labels, which say which versions of a provider's CRD follow a contract.
+
+use super::super::Controller;
+use super::super::site::Site;
+use super::super::types::Flaw;
+use crate::checks::{Cursor, quoted};
+
+pub static CLUSTER_API: Controller = Controller {
+    rule: &rule!(
+        "contract/cluster-api",
+        Error,
+        "A Cluster API contract label names a version that its CRD does not serve.",
+        "The label `cluster.x-k8s.io/<contract>` lists versions of the CRD, joined by `_`. Controllers point every \
+        reference at the highest one, wherever it stands in the list, and fail if it cannot be fetched.",
+        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: example.com\n  scope: Namespaced\n  \
+        names: {kind: Oven, plural: ovens}\n  versions:\n    - name: v1beta1\n      served: true\n      storage: true\n      \
+        schema:\n        openAPIV3Schema: {type: object}\nmetadata:\n  name: ovens.example.com\n  labels:\n    cluster.x-k8s.io/v1beta1: ",
+        "v1beta1_v1beta2",
+        "v1beta1"
+    ),
+    domains: &["cluster.x-k8s.io"],
+    terms: &[],
+    across: Some(labels),
+};
+
+const UNFETCHABLE: &str = "Cluster API points references at a version that cannot be fetched";
+
+fn labels(site: Site<'_>) {
+    if !site.is(&["CustomResourceDefinition"]) {
+        return;
+    }
+    let contracts = site.metadata.at("labels").entries().filter_map(|(key, field)| {
+        Some((rank(key.strip_prefix("cluster.x-k8s.io/")?)?, field)).filter(|_| field.str().is_some())
+    });
+    let has_current = contracts.clone().any(|(contract, field)| contract.0 > Stage::Alpha && !field.text().is_empty());
+    for (contract, field) in contracts {
+        if let Some(flaw) = flaw(field, has_current && contract.0 == Stage::Alpha) {
+            field.report(flaw.into_fault(CLUSTER_API.rule, UNFETCHABLE));
+        }
+    }
+}
+
+/// `is_retired`: controllers no longer read this label.
+fn flaw(field: Cursor<'_>, is_retired: bool) -> Option<Flaw> {
+    let versions = field.root().at("spec").at("versions");
+    let find = |name: &str| versions.items().find(|version| version.at("name").text() == name);
+    let mut items = field.text().split('_');
+    let is_joined = |item: &&str| item.contains(['-', '.']) && find(item).is_none();
+    if let Some(item) = items.clone().find(is_joined) {
+        return Some(Flaw::new(format!("{} is read as one version", quoted(item))).help("join versions with `_`"));
+    }
+    if is_retired {
+        return None;
+    }
+    if field.text().is_empty() {
+        return Some(Flaw::new("the label is empty").warning().so("it counts as no label").help("list the CRD's versions, joined by `_`"));
+    }
+    let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;
+    let help = "list only versions that stand in `spec.versions` and are served";
+    match find(highest).map(|version| version.at("served").bool()) {
+        None => Some(Flaw::new(format!("the CRD has no version {}", quoted(highest))).help(help)),
+        Some(Some(false)) => Some(Flaw::new(format!("the version {highest} is not served")).help(help)),
+        Some(_) => items.find(|item| find(item).is_none()).map(|absent| {
+            let flaw = Flaw::new(format!("the CRD has no version {}", quoted(absent))).warning().help(help);
+            flaw.so("that breaks the contract, though controllers use only the highest")
+        }),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Alpha,
+    Beta,
+    Stable,
+}
+
+/// Orders versions as Kubernetes does. `None`, for text of another form, is the lowest.
+fn rank(version: &str) -> Option<(Stage, u32, u32)> {
+    let numbers = version.strip_prefix('v')?;
+    let (stage, (major, minor)) = match (numbers.split_once("alpha"), numbers.split_once("beta")) {
+        (Some(parts), _) => (Stage::Alpha, parts),
+        (_, Some(parts)) => (Stage::Beta, parts),
+        _ => (Stage::Stable, (numbers, "0")),
+    };
+    Some((stage, major.parse().ok()?, minor.parse().ok()?))
+}

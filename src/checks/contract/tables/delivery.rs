@@ -1,0 +1,169 @@
+//! The tools that apply objects: Helm, Argo CD and Flux.
+
+use super::super::site::{BOTH, OBJECT, Place, Site};
+use super::super::types::Type::{Code, List, Or, Trimmed, Word, WordInAnyCase};
+use super::super::types::{Checked, Flaw, INT, Type, require};
+use super::super::{Controller, known, term};
+use crate::checks::quoted;
+use crate::syntax::suggest::nearest;
+
+pub static HELM: Controller = Controller {
+    rule: &rule!(
+        "contract/helm",
+        Error,
+        "Helm cannot read a hook or resource-policy annotation.",
+        "One unknown event in `helm.sh/hook` drops the whole object from the release, with no more than a log line. \
+        A bad weight counts as 0, a bad delete policy switches the default one off, and only exactly `keep` keeps \
+        an object.",
+        annotated!(ConfigMap, "helm.sh/hook"),
+        "pre-install,pre-update",
+        "pre-install,pre-upgrade"
+    ),
+    domains: &["helm.sh"],
+    terms: &[
+        term("hook", &OBJECT, List(&Trimmed(&Code(helm_event))), "helm drops the whole object from the release"),
+        term("hook-weight", &OBJECT, INT, "helm counts it as 0"),
+        term(
+            "hook-delete-policy",
+            &OBJECT,
+            List(&Trimmed(&WordInAnyCase(&["before-hook-creation", "hook-succeeded", "hook-failed"]))),
+            "helm ignores it, and no longer applies the default before-hook-creation",
+        ),
+        term("resource-policy", &OBJECT, Word(&["keep"]), "an upgrade that drops the object deletes it"),
+        known("chart hook-output-log-policy"),
+    ],
+    across: None,
+};
+
+fn helm_event(event: &str) -> Checked {
+    require(!event.eq_ignore_ascii_case("crd-install"), || {
+        Flaw::new("crd-install is a hook of Helm 2").warning().so("helm drops the object, though Argo CD applies it")
+            .help("move the definition to the chart's crds/ folder")
+    })?;
+    const EVENTS: Type = WordInAnyCase(&[
+        "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete",
+        "post-delete", "test", "test-success",
+    ]);
+    EVENTS.check(event)
+}
+
+const APPLICATION: Place = Place { is_home: |site| site.is(&["Application"]), ..OBJECT };
+const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
+
+pub static ARGO_CD: Controller = Controller {
+    rule: &rule!(
+        "contract/argo-cd",
+        Error,
+        "Argo CD cannot read a sync annotation.",
+        "Argo CD compares hooks and options exactly, case included, and ignores the rest without a word. An object \
+        that should not be pruned is then pruned, and one whose hook is unknown is never applied.",
+        annotated!(ConfigMap, "argocd.argoproj.io/sync-options"),
+        "prune=false",
+        "Prune=false"
+    ),
+    domains: &["argocd.argoproj.io"],
+    terms: &[
+        term("sync-wave", &OBJECT, INT, "Argo CD falls back on the Helm weight, or on wave 0"),
+        term(
+            "hook",
+            &OBJECT,
+            List(&Trimmed(&Or("", &Word(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"])))),
+            "Argo CD ignores it, and never applies an object that has no known hook",
+        ),
+        term(
+            "hook-delete-policy",
+            &OBJECT,
+            List(&Trimmed(&Or("", &Word(&["HookSucceeded", "HookFailed", "BeforeHookCreation"])))),
+            "Argo CD ignores it",
+        ),
+        term("sync-options", &OBJECT, List(&Trimmed(&Or("", &Code(sync_option)))), "Argo CD ignores it"),
+        term("compare-options", &APPLICATION, List(&Trimmed(&Or("", &Code(application_compare_option)))), "Argo CD ignores it"),
+        term("compare-options", &OBJECT, List(&Trimmed(&Or("", &Code(compare_option)))), "Argo CD ignores it"),
+    ],
+    across: Some(empty_argo_hook),
+};
+
+const SWITCH: &[&str] = &["true", "false"];
+const GUARD: &[&str] = &["false", "confirm", "true"];
+
+fn sync_option(item: &str) -> Checked {
+    let options = [
+        ("Prune", GUARD),
+        ("Delete", GUARD),
+        ("Validate", SWITCH),
+        ("SkipDryRunOnMissingResource", SWITCH),
+        ("PruneLast", SWITCH),
+        ("Replace", SWITCH),
+        ("Force", SWITCH),
+        ("ServerSideApply", SWITCH),
+    ];
+    require(item.contains('='), || Flaw::not(item, "of the form Option=value").help("write it as in `Prune=false`"))?;
+    option(item, &options)
+}
+
+fn compare_option(item: &str) -> Checked {
+    const IGNORE: &str = "IgnoreExtraneous";
+    if item.eq_ignore_ascii_case(IGNORE) {
+        return Word(&[IGNORE]).check(item);
+    }
+    Err(Flaw::not(item, "an option that is read here").warning().help(format!("did you mean `{IGNORE}`?")))
+}
+
+fn application_compare_option(item: &str) -> Checked {
+    match item.contains('=') {
+        true => option(item, &[("ServerSideDiff", SWITCH), ("IncludeMutationWebhook", SWITCH)]),
+        false => compare_option(item),
+    }
+}
+
+fn option(item: &str, options: &[(&str, &[&str])]) -> Checked {
+    let (name, value) = item.split_once('=').unwrap_or((item, ""));
+    let Some((known, values)) = options.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) else {
+        let help = match nearest(name, options.iter().map(|(known, _)| *known)) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => "options such as CreateNamespace belong in the Application's `spec.syncPolicy.syncOptions`".into(),
+        };
+        return Err(Flaw::not(item, "an option that is read here").warning().help(help));
+    };
+    require(*known == name && values.contains(&value), || {
+        let meant = values.iter().find(|known| known.eq_ignore_ascii_case(value.trim()));
+        let help = format!("write `{known}={}`", meant.map_or_else(|| values.join("|"), ToString::to_string));
+        Flaw::new(format!("{} is not spelt as the option is", quoted(item))).help(help)
+    })
+}
+
+fn empty_argo_hook(site: Site<'_>) {
+    let is_empty = |hook: &str| hook.split(',').all(|item| item.trim().is_empty());
+    if let Some(hook) = site.annotation(ARGO_HOOK).filter(|hook| !site.is_template && is_empty(hook.text()))
+        && site.annotation("helm.sh/hook").is_none()
+    {
+        let flaw = Flaw::new("the annotation names no hook").help("name one, or remove the annotation");
+        hook.report(flaw.into_fault(ARGO_CD.rule, "Argo CD never applies the object"));
+    }
+}
+
+const EITHER: Place = Place { maps: BOTH, ..OBJECT };
+const TOGGLE: Type = WordInAnyCase(&["enabled", "disabled"]);
+
+pub static FLUX: Controller = Controller {
+    rule: &rule!(
+        "contract/flux",
+        Error,
+        "Flux cannot read a `kustomize.toolkit.fluxcd.io` label or annotation.",
+        "Its switches take `enabled` and `disabled`, not booleans. With anything else the default applies: the \
+        object is pruned, reconciled and has its variables substituted.",
+        annotated!(ConfigMap, "kustomize.toolkit.fluxcd.io/prune"),
+        "\"false\"",
+        "disabled"
+    ),
+    domains: &["kustomize.toolkit.fluxcd.io"],
+    terms: &[
+        term("prune", &EITHER, TOGGLE, "Flux prunes the object"),
+        term("reconcile", &EITHER, TOGGLE, "Flux goes on reconciling the object"),
+        term("force", &EITHER, TOGGLE, "Flux does not replace the object"),
+        term("ssa", &EITHER, WordInAnyCase(&["Override", "Merge", "IfNotPresent", "Ignore"]), "Flux acts as with Override"),
+        term("substitute", &EITHER, Word(&["disabled", "enabled"]), "Flux substitutes variables in the object"),
+        known("name namespace"),
+    ],
+    across: None,
+};

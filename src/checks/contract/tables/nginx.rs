@@ -1,0 +1,133 @@
+//! ingress-nginx. It skips the validation of an empty value.
+
+use super::super::site::INGRESS;
+use super::super::types::Type::{Bool, Code, List, Or, Trimmed, Word, WordInAnyCase};
+use super::super::types::{Checked, Flaw, INT, Type, each_item, require};
+use super::super::{Controller, Term, known, term};
+use crate::syntax::{go_regex, names};
+
+const DEFAULTS: &str = "ingress-nginx uses its default instead";
+const REFUSES: &str = "ingress-nginx refuses the Ingress";
+const ADDRESSES: Type = List(&Trimmed(&Code(address)));
+
+const fn row(names: &'static str, value: &'static Type, consequence: &'static str) -> Term {
+    term(names, &INGRESS, Or("", value), consequence)
+}
+
+pub static NGINX: Controller = Controller {
+    rule: &rule!(
+        "contract/ingress-nginx",
+        Error,
+        "ingress-nginx cannot read an annotation.",
+        "Most bad values fall back on the default without a word; some make the controller skip the Ingress. A bad \
+        allow list denies every request, and a bad CORS origin allows every site. Sizes are nginx's (`10m`), not \
+        Kubernetes' (`10Mi`), and timeouts are bare seconds.",
+        annotated!(Ingress, "nginx.ingress.kubernetes.io/proxy-body-size"),
+        "10Mi",
+        "10m"
+    ),
+    domains: &["nginx.ingress.kubernetes.io"],
+    terms: &[
+        row(
+            "ssl-redirect force-ssl-redirect use-regex ssl-passthrough enable-cors cors-allow-credentials canary \
+            service-upstream enable-access-log enable-rewrite-log preserve-trailing-slash enable-global-auth \
+            enable-modsecurity session-cookie-secure",
+            &Bool,
+            DEFAULTS,
+        ),
+        row("from-to-www-redirect auth-tls-pass-certificate-to-upstream", &Bool, REFUSES),
+        row(
+            "proxy-connect-timeout proxy-send-timeout proxy-read-timeout proxy-next-upstream-timeout \
+            proxy-next-upstream-tries proxy-buffers-number limit-rate limit-rate-after limit-burst-multiplier \
+            canary-weight canary-weight-total cors-max-age auth-tls-verify-depth permanent-redirect-code \
+            temporal-redirect-code",
+            &INT,
+            DEFAULTS,
+        ),
+        row("limit-rps limit-rpm limit-connections", &INT, REFUSES),
+        row(
+            "proxy-body-size proxy-buffer-size proxy-busy-buffers-size proxy-max-temp-file-size client-body-buffer-size",
+            &Code(size),
+            DEFAULTS,
+        ),
+        term("allowlist-source-range|whitelist-source-range", &INGRESS, ADDRESSES, "ingress-nginx denies every request"),
+        row("denylist-source-range", &ADDRESSES, "ingress-nginx cannot apply the list"),
+        row("limit-allowlist|limit-whitelist", &ADDRESSES, REFUSES),
+        row("backend-protocol", &Trimmed(&WordInAnyCase(&["AUTO_HTTP", "HTTP", "HTTPS", "GRPC", "GRPCS", "FCGI"])), DEFAULTS),
+        row("session-cookie-samesite", &Trimmed(&WordInAnyCase(&["None", "Lax", "Strict"])), DEFAULTS),
+        row("proxy-buffering proxy-request-buffering proxy-ssl-verify proxy-ssl-server-name", &Trimmed(&Word(&["on", "off"])), DEFAULTS),
+        row("proxy-http-version", &Trimmed(&Word(&["1.0", "1.1"])), DEFAULTS),
+        row("affinity", &Trimmed(&Word(&["cookie"])), DEFAULTS),
+        row("affinity-mode", &Trimmed(&Word(&["balanced", "persistent"])), DEFAULTS),
+        row("satisfy", &Trimmed(&Word(&["any", "all"])), DEFAULTS),
+        row("auth-tls-verify-client", &Trimmed(&Word(&["on", "off", "optional", "optional_no_ca"])), DEFAULTS),
+        row(
+            "load-balance",
+            &Trimmed(&Word(&["round_robin", "ewma", "chash", "chashsubset", "sticky_balanced", "sticky_persistent"])),
+            DEFAULTS,
+        ),
+        row("rewrite-target app-root x-forwarded-prefix", &Code(path), "ingress-nginx ignores it"),
+        row("cors-allow-origin", &Code(origins), "ingress-nginx allows every origin instead"),
+        row("custom-http-errors", &List(&Trimmed(&Or("", &Type::Int(400, 599)))), "ingress-nginx ignores the list"),
+        row("auth-tls-match-cn", &Code(common_name), REFUSES),
+        row(
+            "configuration-snippet server-snippet stream-snippet auth-snippet modsecurity-snippet",
+            &Code(snippet),
+            "the Ingress is refused unless the controller's settings allow it",
+        ),
+        known(
+            "auth-url auth-type auth-secret auth-secret-type auth-realm auth-signin auth-method auth-response-headers \
+            auth-tls-secret auth-tls-error-page canary-by-header canary-by-header-value canary-by-header-pattern \
+            canary-by-cookie cors-allow-methods cors-allow-headers cors-expose-headers default-backend server-alias \
+            permanent-redirect temporal-redirect proxy-ssl-secret proxy-ssl-name proxy-next-upstream \
+            proxy-redirect-from proxy-redirect-to session-cookie-name session-cookie-path session-cookie-expires \
+            session-cookie-max-age ssl-ciphers upstream-vhost upstream-hash-by",
+        ),
+    ],
+    across: None,
+};
+
+fn size(text: &str) -> Checked {
+    let squeezed = text.trim_matches([' ', '\n']);
+    let digits = squeezed.strip_suffix(|unit| "bkmgBKMG".contains(unit)).unwrap_or(squeezed);
+    let is_size = digits.starts_with(|c: char| c.is_ascii_digit()) && digits.bytes().all(|byte| byte == b' ' || byte.is_ascii_digit());
+    require(is_size, || Flaw::not(text, "an nginx size").help("write digits and at most one of k, m and g, such as 10m"))
+}
+
+fn address(text: &str) -> Checked {
+    require(names::parse_ip(text).is_some() || names::parse_cidr(text).is_some(), || {
+        Flaw::not(text, "an IP address or range").help("write such as 10.0.0.0/8, with commas between them")
+    })
+}
+
+fn path(text: &str) -> Checked {
+    let is_plain = text.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~/:$".contains(&byte));
+    require(is_plain, || Flaw::not(text, "a plain path").help("use only letters, digits and - . _ ~ / : $"))
+}
+
+fn origins(text: &str) -> Checked {
+    each_item(text, |item| {
+        let origin = item.trim();
+        let (scheme, rest) = origin.split_once("://").unwrap_or(("", origin));
+        let (host, port) = rest.split_once(':').unwrap_or((rest, "0"));
+        let is_host = host.strip_prefix("*.").unwrap_or(host).bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+        let is_port = !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit());
+        let flaw = || Flaw::not(origin, "an origin").help("write scheme://host[:port], with no path and no final slash");
+        match origin {
+            "" | "*" | "null" => Ok(()),
+            _ if !is_host || !is_port || !scheme.bytes().all(|byte| byte.is_ascii_lowercase()) => Err(flaw()),
+            _ => require(!scheme.is_empty(), || flaw().so("ingress-nginx skips it")),
+        }
+    })
+}
+
+fn common_name(text: &str) -> Checked {
+    require(text.strip_prefix("CN=").is_some_and(|pattern| go_regex::check(pattern).is_ok()), || {
+        Flaw::not(text, "`CN=` and a regular expression").help("write such as CN=(alice|bob)")
+    })
+}
+
+fn snippet(_: &str) -> Checked {
+    let help = "the controller needs `allow-snippet-annotations: true` and `annotations-risk-level: Critical`";
+    Err(Flaw::new("snippets are switched off by default").warning().help(help))
+}

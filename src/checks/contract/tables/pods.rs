@@ -1,0 +1,154 @@
+//! Keys about pods: Prometheus, Pod Security, the cluster autoscaler and Multus.
+
+use serde_json::Value;
+
+use super::super::json::{self, Shape};
+use super::super::site::{LABELS, POD, Place};
+use super::super::types::Type::{Code, Word};
+use super::super::types::{Checked, Flaw, each_item, require};
+use super::super::{Controller, known, term};
+use crate::checks::policy::pod_security;
+use crate::syntax::names;
+
+const SCRAPED: Place =
+    Place { is_home: |site| site.is_pod() || site.is(&["Service"]), home: "the pod template or a Service", ..POD };
+
+pub static PROMETHEUS: Controller = Controller {
+    rule: &rule!(
+        "contract/prometheus",
+        Warning,
+        "A `prometheus.io` annotation has a value that the usual scrape config does not match.",
+        "These annotations are a convention: relabelling rules compare them as text. The rules of the Prometheus \
+        chart keep only `true`, take only digits as a port, and know only `http` and `https`. They read pods and \
+        Services, not workloads.",
+        annotated!(Pod, "prometheus.io/scrape"),
+        "\"True\"",
+        "\"true\""
+    ),
+    domains: &["prometheus.io"],
+    terms: &[
+        term("scrape", &SCRAPED, Word(&["true", "false"]), "the usual scrape config skips the target"),
+        term("port", &SCRAPED, Code(port), "the usual scrape config keeps the port that it discovered"),
+        term("scheme", &SCRAPED, Word(&["http", "https"]), "the usual scrape config keeps its own scheme"),
+        known("path probe scrape-slow scrape_slow"),
+    ],
+    across: None,
+};
+
+fn port(text: &str) -> Checked {
+    require(!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()), || {
+        Flaw::not(text, "a port number").help("write the number of one port")
+    })
+}
+
+const NAMESPACE: Place = Place {
+    maps: LABELS,
+    is_home: |site| site.is(&["Namespace"]),
+    is_trap: |site| site.is_pod() || site.is_workload(),
+    home: "the Namespace",
+    has_no_other_keys: true,
+};
+
+pub static POD_SECURITY: Controller = Controller {
+    rule: &rule!(
+        "contract/pod-security",
+        Error,
+        "A Pod Security label on a Namespace names no level or version.",
+        "The built-in admission plugin refuses the Namespace. A level is `privileged`, `baseline` or `restricted`; \
+        a version is `latest` or of the form `v1.34`. A misspelt key is admitted, and nothing is enforced.",
+        "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n  labels:\n    pod-security.kubernetes.io/enforce: ",
+        "strict",
+        "restricted"
+    ),
+    domains: &["pod-security.kubernetes.io"],
+    terms: &[
+        term("enforce audit warn", &NAMESPACE, Word(&["privileged", "baseline", "restricted"]), "the Namespace is refused"),
+        term("enforce-version audit-version warn-version", &NAMESPACE, Code(version), "the Namespace is refused"),
+    ],
+    across: None,
+};
+
+fn version(text: &str) -> Checked {
+    require(pod_security::minor_of(text).is_some(), || Flaw::not(text, "a policy version").help("write `latest`, or such as `v1.34`"))
+}
+
+pub static CLUSTER_AUTOSCALER: Controller = Controller {
+    rule: &rule!(
+        "contract/cluster-autoscaler",
+        Error,
+        "The cluster autoscaler cannot read `safe-to-evict`.",
+        "It compares the value with exactly `true` and `false`, on the pod. With anything else the pod is evicted, \
+        or holds its node, as if the annotation were not there.",
+        annotated!(Pod, "cluster-autoscaler.kubernetes.io/safe-to-evict"),
+        "\"False\"",
+        "\"false\""
+    ),
+    domains: &["cluster-autoscaler.kubernetes.io"],
+    terms: &[term("safe-to-evict", &POD, Word(&["true", "false"]), "the autoscaler ignores the annotation")],
+    across: None,
+};
+
+pub static MULTUS: Controller = Controller {
+    rule: &rule!(
+        "contract/multus",
+        Error,
+        "Multus cannot read a pod's list of networks.",
+        "The list is a JSON array of objects, or items of the form `[namespace/]name[@interface]` with commas \
+        between them. With anything else the CNI plugin fails and the pod never starts.",
+        annotated!(Pod, "k8s.v1.cni.cncf.io/networks"),
+        "'{\"name\": \"storage\"}'",
+        "'[{\"name\": \"storage\"}]'"
+    ),
+    domains: &["k8s.v1.cni.cncf.io"],
+    terms: &[term("networks", &POD, Code(networks), "Multus fails, and the pod never starts")],
+    across: None,
+};
+
+const NETWORKS: Shape = Shape::List(&Shape::Struct(&[
+    ("name", Shape::Text),
+    ("namespace", Shape::Text),
+    ("interface", Shape::Text),
+    ("mac", Shape::Text),
+    ("ips", Shape::List(&Shape::Text)),
+    ("default-route", Shape::List(&Shape::Text)),
+    ("cni-args", Shape::Map(&Shape::Any)),
+    ("portMappings", Shape::List(&Shape::Map(&Shape::Any))),
+]));
+
+fn networks(text: &str) -> Checked {
+    match text {
+        "" => Ok(()),
+        _ if text.contains(['[', '{', '"']) => json::items(&json::decode(text, &NETWORKS)?).iter().try_for_each(addresses),
+        _ => each_item(text, |item| short_network(item.trim())),
+    }
+}
+
+fn addresses(network: &Value) -> Checked {
+    let texts = |name| json::items(json::field(network, name)).iter().filter_map(Value::as_str);
+    for ip in texts("ips") {
+        require(names::parse_ip(ip).is_some() || names::parse_cidr(ip).is_some(), || Flaw::not(ip, "an IP address or range"))?;
+    }
+    for gateway in texts("default-route").filter(|gateway| !gateway.is_empty()) {
+        require(names::parse_ip(gateway).is_some(), || Flaw::not(gateway, "an IP address"))?;
+    }
+    let mac = json::text(network, "mac");
+    let (separator, width) = if mac.contains('.') { ('.', 4) } else { (if mac.contains('-') { '-' } else { ':' }, 2) };
+    let is_group = |group: &str| group.len() == width && group.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_mac = mac.split(separator).all(is_group) && matches!(mac.split(separator).count() * width, 12 | 16 | 40);
+    require(mac.is_empty() || is_mac, || Flaw::not(mac, "a MAC address"))
+}
+
+fn short_network(item: &str) -> Checked {
+    let (namespace, rest) = item.split_once('/').unwrap_or(("", item));
+    let (name, interface) = rest.split_once('@').unwrap_or((rest, ""));
+    let is_name = |name: &str| {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        name.starts_with(is_plain) && name.ends_with(is_plain) && name.chars().all(|c| c == '-' || is_plain(c))
+    };
+    let (namespace, interface) = (namespace.trim(), interface.trim());
+    let is_interface = interface.len() <= 15 && !interface.contains(|c: char| c.is_whitespace() || "/@".contains(c));
+    require((namespace.is_empty() || is_name(namespace)) && is_name(name.trim()) && is_interface, || {
+        Flaw::not(item, "of the form [namespace/]name[@interface]")
+            .help("names take lower-case letters, digits and inner dashes; an interface has at most 15 characters")
+    })
+}

@@ -1,0 +1,160 @@
+//! The types of values that contracts share, parsed as Go parses them.
+
+use std::fmt::Display;
+
+use super::json::{self, Shape};
+use crate::checks::quoted;
+use crate::model::{Fault, Rule, Severity};
+use crate::syntax::quantity::Quantity;
+use crate::syntax::suggest::nearest;
+use crate::syntax::{go, selector};
+
+pub enum Type {
+    Any,
+    Bool,
+    /// Bounds are inclusive. The type's own extremes stand for none.
+    Int(i64, i64),
+    Float(f64, f64),
+    /// In nanoseconds.
+    Duration(i64, i64),
+    Quantity,
+    Selector,
+    /// Exactly one of the words.
+    Word(&'static [&'static str]),
+    WordInAnyCase(&'static [&'static str]),
+    Json(&'static Shape),
+    /// Items with commas between them. Nothing is trimmed.
+    List(&'static Type),
+    Trimmed(&'static Type),
+    /// This very text, or else the type.
+    Or(&'static str, &'static Type),
+    /// Each of the types, so that later ones may count on earlier ones.
+    All(&'static [Type]),
+    Code(fn(&str) -> Checked),
+}
+
+pub const INT: Type = Type::Int(i64::MIN, i64::MAX);
+
+pub type Checked = Result<(), Flaw>;
+
+/// What is wrong with a value.
+pub struct Flaw {
+    problem: String,
+    help: Option<String>,
+    /// Where they differ from those of the contract's row.
+    severity: Option<Severity>,
+    consequence: Option<&'static str>,
+}
+
+impl Flaw {
+    pub fn new(problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), help: None, severity: None, consequence: None }
+    }
+
+    pub fn not(text: &str, what: impl Display) -> Self {
+        Self::new(format!("{} is not {what}", quoted(text)))
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn so(self, consequence: &'static str) -> Self {
+        Self { consequence: Some(consequence), ..self }
+    }
+
+    pub fn warning(self) -> Self {
+        self.severity(Severity::Warning)
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity: Some(severity), ..self }
+    }
+
+    pub fn into_fault(self, rule: &'static Rule, consequence: &str) -> Fault {
+        let message = match self.consequence.unwrap_or(consequence) {
+            "" => self.problem,
+            consequence => format!("{}; {consequence}", self.problem),
+        };
+        Fault { help: self.help, ..Fault::new(rule, message).severity(self.severity.unwrap_or(rule.severity)) }
+    }
+}
+
+pub fn require(holds: bool, flaw: impl FnOnce() -> Flaw) -> Checked {
+    if holds { Ok(()) } else { Err(flaw()) }
+}
+
+impl Type {
+    pub fn check(&self, text: &str) -> Checked {
+        match *self {
+            Self::Any => Ok(()),
+            Self::Bool => require(go::boolean(text).is_some(), || Flaw::not(text, "a boolean").help("write \"true\" or \"false\"")),
+            Self::Int(min, max) => {
+                let value = go::int(text).ok_or_else(|| Flaw::not(text, "an integer").help("write digits only, with no unit"))?;
+                within(text, value, (min, max), |bound| bound.to_string())
+            }
+            Self::Float(min, max) => {
+                let value = go::float(text).ok_or_else(|| Flaw::not(text, "a number").help("write a number with no unit"))?;
+                require(!value.is_nan(), || Flaw::not(text, "a number").warning().so("it slips through every range check"))?;
+                within(text, value, (min, max), |bound| bound.to_string())
+            }
+            Self::Duration(min, max) => {
+                let help = "write a number and one of the units ms, s, m and h, such as 90s or 720h; there is no d";
+                let value = go::duration(text).ok_or_else(|| Flaw::not(text, "a duration").help(help))?;
+                within(text, value, (min, max), shown_duration)
+            }
+            Self::Quantity => require(Quantity::parse(text).is_some(), || {
+                Flaw::not(text, "a quantity").help("write it as in a container's resources, such as 100m or 256Mi")
+            }),
+            Self::Selector => selector::check(text).map_err(|flaw| {
+                let help = "a selector has no wildcards; write `key=value`, `key in (a,b)` or `!key`, with commas between";
+                Flaw::not(text, format_args!("a label selector: {flaw}")).help(help)
+            }),
+            Self::Word(words) => one_of(text, words),
+            Self::WordInAnyCase(words) if words.iter().any(|word| word.eq_ignore_ascii_case(text)) => Ok(()),
+            Self::WordInAnyCase(words) => one_of(text, words),
+            Self::Json(shape) => json::decode(text, shape).map(drop),
+            Self::List(item) => each_item(text, |text| item.check(text)),
+            Self::Trimmed(inner) => inner.check(text.trim()),
+            Self::Or(literal, _) if text == literal => Ok(()),
+            Self::Or(_, inner) => inner.check(text),
+            Self::All(types) => types.iter().try_for_each(|each| each.check(text)),
+            Self::Code(check) => check(text),
+        }
+    }
+}
+
+/// The flaw of the first item that is an error, else of the first that is a warning.
+pub fn each_item(list: &str, check: impl Fn(&str) -> Checked) -> Checked {
+    let flaws = list.split(',').filter_map(|item| match check(item) {
+        Err(flaw) if item.trim().is_empty() && list.contains(',') => {
+            Some(Flaw { problem: "the list has an empty item".into(), help: Some("remove the stray comma".into()), ..flaw })
+        }
+        checked => checked.err(),
+    });
+    flaws.min_by_key(|flaw| flaw.severity == Some(Severity::Warning)).map_or(Ok(()), Err)
+}
+
+pub fn one_of(text: &str, words: &[impl AsRef<str>]) -> Checked {
+    let words = words.iter().map(AsRef::as_ref);
+    require(words.clone().any(|word| word == text), || {
+        let help = match nearest(text, words.clone()) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => format!("write one of: {}", words.collect::<Vec<_>>().join(", ")),
+        };
+        Flaw::not(text, "a known value").help(help)
+    })
+}
+
+fn within<T: PartialOrd + Copy>(text: &str, value: T, (min, max): (T, T), show: fn(T) -> String) -> Checked {
+    let beyond = |side, bound, help| Flaw::new(format!("{text:.80} is {side} {}", show(bound))).help(format!("write {} or {help}", show(bound)));
+    require(value >= min, || beyond("below", min, "more"))?;
+    require(value <= max, || beyond("above", max, "less"))
+}
+
+fn shown_duration(nanoseconds: i64) -> String {
+    let units = [(go::HOUR, "h"), (go::MINUTE, "m"), (go::SECOND, "s"), (1_000_000, "ms")];
+    let fitting = units.into_iter().find(|(length, _)| nanoseconds % length == 0);
+    let (length, unit) = fitting.unwrap_or((1, "ns"));
+    if nanoseconds == 0 { "0s".into() } else { format!("{}{unit}", nanoseconds / length) }
+}

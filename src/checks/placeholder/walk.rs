@@ -1,0 +1,89 @@
+//! Visits every string of an object, knowing who reads it.
+
+use super::container::{Container, runs_shell};
+use super::judge::Judge;
+use super::owners;
+use crate::checks::value::decoded;
+use crate::yaml::Node;
+
+/// Who reads a string, and so what a placeholder in it means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zone {
+    /// Kubernetes or a controller takes it as it is.
+    Field,
+    /// An annotation, a driver's parameter or an expression, which may be in any language.
+    FreeText,
+    /// The content of a ConfigMap or Secret.
+    Data,
+    /// The input of a later rendering.
+    Later,
+    /// The kubelet expands it, from the first `visible` entries of `env`.
+    Expanded { visible: usize, is_script: bool },
+}
+
+#[derive(Clone, Copy)]
+pub struct Spot<'s, 'a> {
+    pub node: Node<'a>,
+    pub zone: Zone,
+    pub container: Option<&'s Container<'a>>,
+    pub is_key: bool,
+}
+
+pub fn walk(judge: &Judge<'_, '_>) {
+    visit(judge, Spot { node: judge.root.object().root(), zone: Zone::Field, container: None, is_key: false });
+}
+
+fn visit<'a>(judge: &Judge<'a, '_>, spot: Spot<'_, 'a>) {
+    if let Some(text) = spot.node.as_str() {
+        return judge.string(spot, text);
+    }
+    spot.node.items().for_each(|node| visit(judge, Spot { node, ..spot }));
+
+    let own = if spot.zone == Zone::Field { Container::of(spot.node, spot.container.is_some()) } else { None };
+    let container = own.as_ref().or(spot.container);
+    for (key, node) in spot.node.entries() {
+        // Schemas describe placeholders, and kubectl's copy of the object repeats them.
+        if matches!(key, "openAPIV3Schema" | "kubectl.kubernetes.io/last-applied-configuration" | "managedFields") {
+            continue;
+        }
+        let child = Spot { node, container, ..spot };
+        judge.string(Spot { is_key: true, ..child }, key);
+        match key {
+            _ if spot.zone != Zone::Field => visit(judge, child),
+            "env" if node.is_list() => visit_env(judge, child),
+            "data" if judge.kind == "Secret" => visit_encoded(judge, Spot { zone: Zone::Data, ..child }),
+            _ => visit(judge, Spot { zone: zone_of(judge.kind, spot.node, key), ..child }),
+        }
+    }
+}
+
+fn zone_of(kind: &str, parent: Node<'_>, key: &str) -> Zone {
+    match key {
+        _ if owners::is_rendered_later(kind, key) => Zone::Later,
+        "command" | "args" => Zone::Expanded { visible: usize::MAX, is_script: runs_shell(parent) },
+        "subPathExpr" | "env" => Zone::Expanded { visible: usize::MAX, is_script: false },
+        "script" => Zone::Expanded { visible: usize::MAX, is_script: true },
+        "data" | "stringData" | "binaryData" => Zone::Data,
+        "annotations" | "parameters" | "volumeAttributes" | "options" | "description" | "message" | "expression"
+        | "messageExpression" | "valueExpression" => Zone::FreeText,
+        _ => Zone::Field,
+    }
+}
+
+fn visit_env<'a>(judge: &Judge<'a, '_>, env: Spot<'_, 'a>) {
+    for (visible, entry) in env.node.items().enumerate() {
+        for (key, node) in entry.entries() {
+            let zone = if key == "value" { Zone::Expanded { visible, is_script: false } } else { Zone::Field };
+            visit(judge, Spot { node, zone, ..env });
+        }
+    }
+}
+
+fn visit_encoded<'a>(judge: &Judge<'a, '_>, data: Spot<'_, 'a>) {
+    for (key, node) in data.node.entries() {
+        judge.string(Spot { node, is_key: true, ..data }, key);
+        if let Some(text) = node.as_str() {
+            judge.string(Spot { node, ..data }, decoded(text).as_deref().unwrap_or(text));
+        }
+    }
+}

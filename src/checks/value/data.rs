@@ -1,0 +1,80 @@
+//! The files in a ConfigMap or Secret.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{decoded, exponent};
+use crate::checks::Cursor;
+use crate::model::{Fault, Rule, Severity};
+use crate::source::Source;
+use crate::yaml::{self, Node};
+
+pub static RULE: Rule = Rule {
+    id: "value/embedded-file",
+    severity: Severity::Warning,
+    summary: "An entry called `*.json`, `*.yaml` or `*.yml` does not parse.",
+    explanation: "The program that mounts the ConfigMap or Secret will most likely fail to read it. In a chart, look \
+        at `indent` and `nindent` first. An entry that holds a template or a variable is not judged.",
+    failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  app.json: '{\"port\": 80,}'\n",
+    passing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  app.json: '{\"port\": 80}'\n",
+};
+
+pub fn check(root: Cursor<'_>) {
+    let object = root.object();
+    for field in ["data", "stringData"] {
+        let is_encoded = field == "data" && object.kind() == "Secret";
+        for (name, node) in object.root().get(field).into_iter().flat_map(Node::entries) {
+            match node.as_str() {
+                Some(text) if is_encoded => decoded(text).into_iter().for_each(|text| entry(root, name, node, &text)),
+                Some(text) => entry(root, name, node, text),
+                None => {}
+            }
+        }
+    }
+}
+
+fn entry(root: Cursor<'_>, name: &str, node: Node<'_>, text: &str) {
+    let (format, flaw) = match name.rsplit_once('.') {
+        // JSON has one type of number, so an exponent does no harm there.
+        Some((_, "json")) => ("JSON", json_flaw(text.trim_start_matches('\u{feff}'))),
+        extension => {
+            exponent::in_text(root, node, text);
+            ("YAML", matches!(extension, Some((_, "yaml" | "yml"))).then(|| yaml_flaw(text)).flatten())
+        }
+    };
+    let Some((line, reason)) = flaw else { return };
+    if !is_template(text, format) && !text.trim().is_empty() {
+        let fault = Fault::new(&RULE, format!("the entry is not {format}: {reason}, in its line {line}"));
+        let fault = fault.help("the program that reads this file is likely to refuse it");
+        let field = root.to(node);
+        let written = text.lines().nth(line.saturating_sub(1)).map(str::trim).filter(|line| line.len() > 3);
+        field.report(match written.filter(|_| !field.object().is_secret(&field.path())) {
+            Some(written) => fault.on_text(written),
+            None => fault,
+        });
+    }
+}
+
+/// Whether something is likely to rewrite the file before it is parsed. A variable or a template
+/// inside a JSON string breaks nothing, and dashboards are full of them.
+fn is_template(text: &str, format: &str) -> bool {
+    text.lines().any(|line| {
+        let mut outside_strings = line.split('"').step_by(if format == "JSON" { 2 } else { 1 });
+        outside_strings.any(|part| ["{{", "{%", "<%", "${", "$(", "ENC["].iter().any(|opening| part.contains(opening)))
+    })
+}
+
+/// The line and the reason. Neither parser quotes the text.
+fn json_flaw(text: &str) -> Option<(usize, String)> {
+    let error = serde_json::from_str::<IgnoredAny>(text).err()?;
+    let reason = error.to_string();
+    Some((error.line(), reason.split(" at line ").next().unwrap_or(&reason).into()))
+}
+
+fn yaml_flaw(text: &str) -> Option<(usize, String)> {
+    let source = Source::generated(text);
+    let error = yaml::documents(&source).find_map(Result::err).filter(|error| !error.is_limit)?;
+    // kubectl also refuses sound YAML that has no JSON form; other programs do not.
+    let is_unsound = serde_yaml::Deserializer::from_str(text).any(|document| IgnoredAny::deserialize(document).is_err());
+    is_unsound.then(|| (source.line_of(error.span.start), error.message))
+}
