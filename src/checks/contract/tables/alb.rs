@@ -7,7 +7,7 @@ use super::super::site::{INGRESS, Place, Site};
 use super::super::types::Type::{Code, Word};
 use super::super::types::{Checked, Flaw, one_of, require};
 use super::super::{Controller, known, term};
-use crate::checks::refs::workload::items_at;
+use crate::checks::refs::ingress_services;
 use crate::yaml::Node;
 
 const FAILS: &str = "the controller cannot build the load balancer";
@@ -80,10 +80,8 @@ const FORWARD: Shape = Shape::Struct(&[
 /// An action is read only if a backend names it.
 fn actions(site: Site<'_>) {
     let Some(spec) = site.metadata.object().root().get("spec").filter(|_| site.is(&["Ingress"])) else { return };
-    let paths = items_at(spec, "rules").filter_map(|rule| rule.get("http")).flat_map(|http| items_at(http, "paths"));
-    let backends = paths.filter_map(|path| path.get("backend")).chain(spec.get("defaultBackend"));
     let is_action = |service: &Node<'_>| service.get("port").is_some_and(|port| port.str_at("name") == "use-annotation");
-    let mut used: Vec<_> = backends.filter_map(|backend| backend.get("service")).filter(is_action).map(|service| service.str_at("name")).collect();
+    let mut used: Vec<_> = ingress_services(spec).filter(is_action).map(|service| service.str_at("name")).collect();
     used.sort_unstable();
     for (key, value) in site.annotations().entries() {
         let is_used = key.strip_prefix("alb.ingress.kubernetes.io/actions.").is_some_and(|name| used.binary_search(&name).is_ok());

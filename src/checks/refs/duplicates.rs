@@ -1,0 +1,68 @@
+//! Two objects with one identity.
+
+use super::DUPLICATE;
+use super::index::{Index, known_namespace};
+use crate::model::{Fault, Object, ScopeKey, Severity, TargetKind};
+use crate::path::FieldPath;
+use crate::yaml::Node;
+
+pub fn check(index: &Index<'_>) {
+    let key = |object| {
+        let identity = index.identity(object);
+        (identity.group(), identity.kind(), index.namespace(object), identity.name())
+    };
+    for rows in index.rows.chunk_by(|a, b| (a.shelf, a.name, a.is_derived) == (b.shelf, b.name, b.is_derived)) {
+        if rows.len() > 1 && !rows[0].is_derived {
+            let mut objects: Vec<_> = rows.iter().map(|row| row.object()).collect();
+            objects.retain(|&object| !index.identity(object).name().is_empty() && !index.identity(object).kind().is_empty());
+            objects.sort_by_key(|&object| key(object));
+            objects.windows(2).filter(|pair| key(pair[0]) == key(pair[1])).for_each(|pair| report(index, pair[0], pair[1]));
+        }
+    }
+}
+
+fn report(index: &Index<'_>, first: usize, second: usize) {
+    let scope = index.scope;
+    let Some(earlier) = scope.load(first) else { return };
+    scope.inspect(second, &mut |root| {
+        let later = root.object();
+        if may_repeat(&earlier) || may_repeat(later) {
+            return;
+        }
+        let (target, other) = (scope.target_of(second), scope.target_of(first));
+        let identity = index.identity(second);
+        let is_same = earlier.root() == later.root();
+        let (message, help, is_certain) = match &target.scope {
+            _ if target.name == other.name => (
+                format!("{identity} is defined twice"),
+                "kubectl keeps only the last, and kustomize and Flux refuse both; rename or remove one",
+                known_namespace(scope, first) == known_namespace(scope, second) || target.recipe.kind() == TargetKind::Helm,
+            ),
+            ScopeKey::Cluster(_) => (
+                format!("{identity} has two owners, {} and {}", other.name, target.name),
+                "each overwrites the other's changes, and either may prune it; deploy it from one place",
+                !is_same && known_namespace(scope, second).is_some(),
+            ),
+            _ => (
+                format!("{identity} is also defined in {}", other.name),
+                "applying the whole folder keeps only one of them; rename one, unless the files are alternatives",
+                false,
+            ),
+        };
+        let name = FieldPath::of(&["metadata", "name"]);
+        let fault = Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
+        root.report(if is_certain { fault } else { fault.severity(Severity::Warning) });
+    });
+}
+
+/// Hooks exist at other times than the rest, Helm skips a CRD in `crds/` that exists, and Flux can be told to share.
+fn may_repeat(object: &Object) -> bool {
+    let mut annotations = object.root().dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries);
+    let is_from_chart_folder = object.origin().is_some_and(|origin| origin.contains("/crds/") && !origin.contains("/templates/"));
+    (is_from_chart_folder && object.kind() == "CustomResourceDefinition")
+        || annotations.any(|(key, value)| match key {
+            "helm.sh/hook" | "argocd.argoproj.io/hook" => true,
+            "kustomize.toolkit.fluxcd.io/ssa" => value.as_str().is_some_and(|policy| !policy.eq_ignore_ascii_case("Override")),
+            _ => false,
+        })
+}
