@@ -122,7 +122,11 @@ fn compile(pattern: &str) -> Result<Regex, String> {
 
 fn parse_pattern(text: &str) -> Result<Pattern, String> {
     let regex = compile(text)?;
-    if regex.is_match("") { Err("the pattern matches empty text, and so every value".into()) } else { Ok(Pattern(regex)) }
+    if regex.is_match("") {
+        Err("the pattern matches empty text, and so every value".into())
+    } else {
+        Ok(Pattern(regex))
+    }
 }
 
 fn parse_whole_pattern(text: &str) -> Result<WholePattern, String> {
@@ -203,6 +207,9 @@ mod tests {
     #[test]
     fn only_a_star_is_special_in_a_wildcard() {
         let wildcard = parse_wildcard("a.io/*-port").unwrap();
-        assert_eq!(["a.io/x-port", "abio/x-port", "a.io/x-ports"].map(|key| wildcard.matches(key)), [true, false, false]);
+        assert_eq!(
+            ["a.io/x-port", "abio/x-port", "a.io/x-ports"].map(|key| wildcard.matches(key)),
+            [true, false, false]
+        );
     }
 }

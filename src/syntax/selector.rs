@@ -102,7 +102,11 @@ impl<'a> Tokens<'a> {
 
     fn word(&mut self, expected: &'static str) -> Result<&'a str, Flaw<'a>> {
         let found = self.take();
-        if found.is_empty() || found.starts_with(SYMBOLS) { Err(Flaw::Unexpected { found, expected }) } else { Ok(found) }
+        if found.is_empty() || found.starts_with(SYMBOLS) {
+            Err(Flaw::Unexpected { found, expected })
+        } else {
+            Ok(found)
+        }
     }
 
     fn value(&mut self) -> Result<&'a str, Flaw<'a>> {

@@ -39,7 +39,9 @@ pub(super) fn check(key: Key<'_>) {
     if all.is_empty() {
         return;
     }
-    let applying = all.iter().filter(|contract| contract.kinds.is_empty() || contract.kinds.iter().any(|kind| kind == key.site.kind));
+    let applying = all
+        .iter()
+        .filter(|contract| contract.kinds.is_empty() || contract.kinds.iter().any(|kind| kind == key.site.kind));
     let mut matching = applying.clone().filter(|contract| contract.key.matches(key.text));
     let mut is_read = false;
     for contract in matching.clone().filter(|contract| place(contract.place).reads(key)) {
@@ -52,8 +54,12 @@ pub(super) fn check(key: Key<'_>) {
         Some(_) if is_read => {}
         Some(contract) => key.report_if_astray(&RULE, place(contract.place)),
         None => {
-            let declared = applying.filter(|contract| place(contract.place).reads(key)).map(|contract| contract.key.written.as_str());
-            if let Some(meant) = declared.filter(|declared| !declared.contains('*')).find(|declared| is_slip(key.text, declared)) {
+            let declared = applying
+                .filter(|contract| place(contract.place).reads(key))
+                .map(|contract| contract.key.written.as_str());
+            if let Some(meant) =
+                declared.filter(|declared| !declared.contains('*')).find(|declared| is_slip(key.text, declared))
+            {
                 key.report_unknown(&RULE, Some(meant.into()));
             }
         }
@@ -62,7 +68,8 @@ pub(super) fn check(key: Key<'_>) {
 
 /// Judges the two parts apart, so that a long shared domain does not make short names look alike.
 fn is_slip(written: &str, declared: &str) -> bool {
-    let [(domain, name), (known_domain, known_name)] = [written, declared].map(|key| key.split_once('/').unwrap_or(("", key)));
+    let [(domain, name), (known_domain, known_name)] =
+        [written, declared].map(|key| key.split_once('/').unwrap_or(("", key)));
     (domain == known_domain && nearest(name, [known_name]).is_some())
         || (name == known_name && nearest(domain, [known_domain]).is_some())
 }
@@ -83,13 +90,19 @@ fn value(declared: &ValueType, text: &str) -> Checked {
         ValueType::Selector => Type::Selector,
         ValueType::Json => Type::Json(&Shape::Any),
         ValueType::Integer(Bounds { min, max }) => Type::Int(min.unwrap_or(i64::MIN), max.unwrap_or(i64::MAX)),
-        ValueType::Number(Bounds { min, max }) => Type::Float(min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY)),
-        ValueType::Duration(Bounds { min, max }) => Type::Duration(min.map_or(i64::MIN, |min| min.0), max.map_or(i64::MAX, |max| max.0)),
+        ValueType::Number(Bounds { min, max }) => {
+            Type::Float(min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY))
+        }
+        ValueType::Duration(Bounds { min, max }) => {
+            Type::Duration(min.map_or(i64::MIN, |min| min.0), max.map_or(i64::MAX, |max| max.0))
+        }
         ValueType::Url => Type::Code(url),
         ValueType::Enum(words) => return one_of(text, words),
         ValueType::List(item) => return each_item(text, |text| value(item, text.trim())),
         ValueType::Pattern(pattern) => {
-            return require(pattern.regex.is_match(text), || Flaw::not(text, format_args!("of the form `{}`", pattern.written)));
+            return require(pattern.regex.is_match(text), || {
+                Flaw::not(text, format_args!("of the form `{}`", pattern.written))
+            });
         }
     };
     shared.check(text)

@@ -23,12 +23,17 @@ pub enum Shape {
 pub fn decode(text: &str, shape: &Shape) -> Result<Value, Flaw> {
     let value = serde_json::from_str(text).map_err(|error| match text.trim() {
         "" => Flaw::new("an empty value is not JSON").help("remove the key"),
-        _ => Flaw::new(format!("the value is not JSON: {error}")).help("JSON takes double quotes, and no comma before a bracket"),
+        _ => Flaw::new(format!("the value is not JSON: {error}"))
+            .help("JSON takes double quotes, and no comma before a bracket"),
     })?;
     match mismatch(&value, shape) {
         None => Ok(value),
         Some((path, expected)) => {
-            let subject = if path.is_empty() { "the JSON".into() } else { format!("`{:.120}` in the JSON", path.trim_start_matches('.')) };
+            let subject = if path.is_empty() {
+                "the JSON".into()
+            } else {
+                format!("`{:.120}` in the JSON", path.trim_start_matches('.'))
+            };
             Err(Flaw::new(format!("{subject} is not {expected}")).help(format!("write {expected} there")))
         }
     }
@@ -81,7 +86,8 @@ fn mismatch(value: &Value, shape: &Shape) -> Option<(String, &'static str)> {
         (Shape::IntOrText, _) => (is_int32 || value.is_string(), "an integer or a string"),
         (Shape::Quantity, _) => (quantity(value).is_some(), "a quantity"),
         (Shape::Time, _) => {
-            let is_time = |text: &str| !text.contains([' ', 't', 'z']) && chrono::DateTime::parse_from_rfc3339(text).is_ok();
+            let is_time =
+                |text: &str| !text.contains([' ', 't', 'z']) && chrono::DateTime::parse_from_rfc3339(text).is_ok();
             (value.as_str().is_some_and(is_time), "an RFC 3339 time")
         }
     };

@@ -125,7 +125,11 @@ fn is_overridden(key: Key<'_>, domain: &str, name: &str, controller: &Controller
     let Some(winner) = keys.find(|other| other.text.split_once('/') == Some((domain, newer))) else { return false };
     if winner.field.text() != key.field.text() {
         let flaw = Flaw::new(format!("{name} differs from {newer}")).warning().help(format!("keep only {newer}"));
-        key.field.report(flaw.into_fault(controller.rule, "only the latter is read").related("this one is read", None, winner.field.path()));
+        key.field.report(flaw.into_fault(controller.rule, "only the latter is read").related(
+            "this one is read",
+            None,
+            winner.field.path(),
+        ));
     }
     true
 }
@@ -134,7 +138,8 @@ fn misspelt_domain(key: Key<'_>, domain: &str, name: &str, controller: &Controll
     let similar = controller.domains.iter().copied().filter(|known| known.len().abs_diff(domain.len()) <= 2);
     let is_candidate = !matches!(term.value, Type::Any) && term.place.reads(key);
     // Another first label makes it another product's key: `nlb.` is no slip for `alb.`.
-    let is_sibling = |known: &&str| known.split_once('.').is_some_and(|(first, rest)| first.len() <= 3 && domain.ends_with(rest));
+    let is_sibling =
+        |known: &&str| known.split_once('.').is_some_and(|(first, rest)| first.len() <= 3 && domain.ends_with(rest));
     let meant = is_candidate.then(|| nearest(domain, similar)).flatten().filter(|known| !is_sibling(known));
     meant.inspect(|meant| key.report_unknown(controller.rule, Some(format!("{meant}/{name}")))).is_some()
 }

@@ -73,7 +73,9 @@ impl<'a> Site<'a> {
 
     /// The text of a value, unless it is a template that a custom resource's controller fills in for each pod.
     pub fn settled(self, field: Cursor<'a>) -> Option<&'a str> {
-        let is_open = |text: &str| self.is_template && (text.contains("{{") || text.contains('$')) && !is_builtin_group(self.group);
+        let is_open = |text: &str| {
+            self.is_template && (text.contains("{{") || text.contains('$')) && !is_builtin_group(self.group)
+        };
         field.str().filter(|text| !is_open(text))
     }
 
@@ -88,7 +90,16 @@ impl<'a> Site<'a> {
 
     /// Whether it is the own metadata of a workload, which its pods do not inherit.
     pub fn is_workload(self) -> bool {
-        self.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob", "Rollout"])
+        self.is(&[
+            "Deployment",
+            "StatefulSet",
+            "DaemonSet",
+            "ReplicaSet",
+            "ReplicationController",
+            "Job",
+            "CronJob",
+            "Rollout",
+        ])
     }
 }
 
@@ -104,7 +115,8 @@ pub struct Place {
     pub has_no_other_keys: bool,
 }
 
-pub const ANYWHERE: Place = Place { maps: BOTH, is_home: |_| true, is_trap: |_| false, home: "", has_no_other_keys: false };
+pub const ANYWHERE: Place =
+    Place { maps: BOTH, is_home: |_| true, is_trap: |_| false, home: "", has_no_other_keys: false };
 
 /// Annotations of the object itself, whatever its kind.
 pub const OBJECT: Place = Place {
@@ -115,8 +127,13 @@ pub const OBJECT: Place = Place {
     ..ANYWHERE
 };
 
-pub const POD: Place =
-    Place { maps: ANNOTATIONS, is_home: |site| site.is_pod(), is_trap: |site| site.is_workload(), home: "the pod template", ..ANYWHERE };
+pub const POD: Place = Place {
+    maps: ANNOTATIONS,
+    is_home: |site| site.is_pod(),
+    is_trap: |site| site.is_workload(),
+    home: "the pod template",
+    ..ANYWHERE
+};
 
 pub const INGRESS: Place = Place {
     maps: ANNOTATIONS,
@@ -147,7 +164,9 @@ impl Place {
         (!is_read_too).then(|| match (is_home, key.site.is_template) {
             (true, _) => (format!("{text} is not read among the {}", key.map.field()), format!("move it to `{map}`")),
             (_, true) => (format!("{text} is not read on a pod template"), format!("it belongs on {}", self.home)),
-            _ => (format!("{text} is not read on the {} itself", key.site.kind), format!("it belongs on {}", self.home)),
+            _ => {
+                (format!("{text} is not read on the {} itself", key.site.kind), format!("it belongs on {}", self.home))
+            }
         })
     }
 }

@@ -88,14 +88,20 @@ impl Type {
     pub fn check(&self, text: &str) -> Checked {
         match *self {
             Self::Any => Ok(()),
-            Self::Bool => require(go::boolean(text).is_some(), || Flaw::not(text, "a boolean").help("write \"true\" or \"false\"")),
+            Self::Bool => require(go::boolean(text).is_some(), || {
+                Flaw::not(text, "a boolean").help("write \"true\" or \"false\"")
+            }),
             Self::Int(min, max) => {
-                let value = go::int(text).ok_or_else(|| Flaw::not(text, "an integer").help("write digits only, with no unit"))?;
+                let value = go::int(text)
+                    .ok_or_else(|| Flaw::not(text, "an integer").help("write digits only, with no unit"))?;
                 within(text, value, (min, max), |bound| bound.to_string())
             }
             Self::Float(min, max) => {
-                let value = go::float(text).ok_or_else(|| Flaw::not(text, "a number").help("write a number with no unit"))?;
-                require(!value.is_nan(), || Flaw::not(text, "a number").warning().so("it slips through every range check"))?;
+                let value =
+                    go::float(text).ok_or_else(|| Flaw::not(text, "a number").help("write a number with no unit"))?;
+                require(!value.is_nan(), || {
+                    Flaw::not(text, "a number").warning().so("it slips through every range check")
+                })?;
                 within(text, value, (min, max), |bound| bound.to_string())
             }
             Self::Duration(min, max) => {
@@ -107,7 +113,8 @@ impl Type {
                 Flaw::not(text, "a quantity").help("write it as in a container's resources, such as 100m or 256Mi")
             }),
             Self::Selector => selector::check(text).map_err(|flaw| {
-                let help = "a selector has no wildcards; write `key=value`, `key in (a,b)` or `!key`, with commas between";
+                let help =
+                    "a selector has no wildcards; write `key=value`, `key in (a,b)` or `!key`, with commas between";
                 Flaw::not(text, format_args!("a label selector: {flaw}")).help(help)
             }),
             Self::Word(words) => one_of(text, words),
@@ -127,9 +134,11 @@ impl Type {
 /// The flaw of the first item that is an error, else of the first that is a warning.
 pub fn each_item(list: &str, check: impl Fn(&str) -> Checked) -> Checked {
     let flaws = list.split(',').filter_map(|item| match check(item) {
-        Err(flaw) if item.trim().is_empty() && list.contains(',') => {
-            Some(Flaw { problem: "the list has an empty item".into(), help: Some("remove the stray comma".into()), ..flaw })
-        }
+        Err(flaw) if item.trim().is_empty() && list.contains(',') => Some(Flaw {
+            problem: "the list has an empty item".into(),
+            help: Some("remove the stray comma".into()),
+            ..flaw
+        }),
         checked => checked.err(),
     });
     flaws.min_by_key(|flaw| flaw.severity == Some(Severity::Warning)).map_or(Ok(()), Err)
@@ -147,7 +156,9 @@ pub fn one_of(text: &str, words: &[impl AsRef<str>]) -> Checked {
 }
 
 fn within<T: PartialOrd + Copy>(text: &str, value: T, (min, max): (T, T), show: fn(T) -> String) -> Checked {
-    let beyond = |side, bound, help| Flaw::new(format!("{text:.80} is {side} {}", show(bound))).help(format!("write {} or {help}", show(bound)));
+    let beyond = |side, bound, help| {
+        Flaw::new(format!("{text:.80} is {side} {}", show(bound))).help(format!("write {} or {help}", show(bound)))
+    };
     require(value >= min, || beyond("below", min, "more"))?;
     require(value <= max, || beyond("above", max, "less"))
 }

@@ -17,7 +17,8 @@ impl<'a> Container<'a> {
     /// Goes by shape, so that containers in custom resources are found too.
     /// Inside a container, a bare `command` is that of a probe or a hook.
     pub fn of(node: Node<'a>, is_inside_one: bool) -> Option<Self> {
-        let is_sign = |key| matches!(key, "image" | "env" | "envFrom") || (!is_inside_one && matches!(key, "command" | "args"));
+        let is_sign =
+            |key| matches!(key, "image" | "env" | "envFrom") || (!is_inside_one && matches!(key, "command" | "args"));
         node.entries().any(|(key, _)| is_sign(key)).then(|| Self { node, positions: OnceCell::new() })
     }
 
@@ -50,7 +51,8 @@ impl<'a> Container<'a> {
 pub fn runs_shell(holder: Node<'_>) -> bool {
     let mut words = items_at(holder, "command").chain(items_at(holder, "args")).filter_map(Node::as_str).peekable();
     // Then the image's entry point is the shell.
-    let starts_with_flag = words.peek().is_some_and(|word| matches!(*word, "-c" | "-ec" | "-ce" | "-xc" | "-exc" | "-euc"));
+    let starts_with_flag =
+        words.peek().is_some_and(|word| matches!(*word, "-c" | "-ec" | "-ce" | "-xc" | "-exc" | "-euc"));
     starts_with_flag
         || holder.get("command").is_some_and(|command| command.as_str().is_some())
         || words.any(|word| {
@@ -62,7 +64,9 @@ pub fn runs_shell(holder: Node<'_>) -> bool {
 /// Whether `$(name)` in a script runs a program or one of the script's functions.
 pub fn is_command(name: &str, script: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
-        || [format!("{name}()"), format!("{name} ()"), format!("function {name}")].iter().any(|text| script.contains(text))
+        || [format!("{name}()"), format!("{name} ()"), format!("function {name}")]
+            .iter()
+            .any(|text| script.contains(text))
 }
 
 /// The variables that the kubelet makes for every Service, and the Job controller for indexed Jobs.

@@ -59,7 +59,9 @@ impl<'a, 's> Judge<'a, 's> {
         }
         let help = match marker {
             _ if self.is_secret(spot) => "a value that the template uses is not set, or is of another type",
-            _ if marker.starts_with("map[") => "the template printed a whole map; name one of its keys, or use `toJson`",
+            _ if marker.starts_with("map[") => {
+                "the template printed a whole map; name one of its keys, or use `toJson`"
+            }
             _ if marker.contains("MISSING") => "`printf` has more verbs than arguments",
             _ if marker.contains("EXTRA") => "`printf` has more arguments than verbs",
             _ if marker.contains('=') => "the verb of `printf` does not fit the value's type; use `%v`",
@@ -80,7 +82,9 @@ impl<'a, 's> Judge<'a, 's> {
             let is_from_chart = self.root.context().target.recipe.kind() == TargetKind::Helm;
             if (is_literal || (is_helm && self.is_builtin)) && !self.may_survive(spot, found) {
                 let help = match is_from_chart {
-                    true => "helm leaves a template that comes from a value as it is, unless the chart passes it to `tpl`",
+                    true => {
+                        "helm leaves a template that comes from a value as it is, unless the chart passes it to `tpl`"
+                    }
                     false => "no template engine runs on this file; fill the value in, or exclude the file",
                 };
                 let severity = if is_literal { Severity::Error } else { Severity::Warning };
@@ -147,8 +151,10 @@ impl<'a, 's> Judge<'a, 's> {
         }
         // Without an image it may be a patch for a container to which an operator adds variables.
         let is_whole = self.is_builtin || spot.container.is_some_and(|container| container.node.get("image").is_some());
-        let fault = self.unreplaced(spot, variable).severity(if is_whole { Severity::Error } else { Severity::Warning });
-        let entry = position.zip(spot.container).and_then(|(position, container)| container.node.get("env")?.item(position));
+        let fault =
+            self.unreplaced(spot, variable).severity(if is_whole { Severity::Error } else { Severity::Warning });
+        let entry =
+            position.zip(spot.container).and_then(|(position, container)| container.node.get("env")?.item(position));
         Some(match entry {
             Some(_) if position == Some(visible) => {
                 fault.help("an entry cannot use its own value, and the kubelet does not see the image's variables")
@@ -196,7 +202,9 @@ impl<'a, 's> Judge<'a, 's> {
             return None;
         }
         let help = match spot.zone {
-            Zone::Expanded { .. } if is_in_env => format!("no shell runs here, and the kubelet expands only `$({name})`"),
+            Zone::Expanded { .. } if is_in_env => {
+                format!("no shell runs here, and the kubelet expands only `$({name})`")
+            }
             _ if self.is_secret(spot) => "nothing substitutes it; if a later step does, pass it with `--var`".into(),
             _ => format!("nothing substitutes it; if a later step does, pass `--var {name}=VALUE`"),
         };
@@ -268,5 +276,7 @@ fn is_shouted(name: &str) -> bool {
 
 /// Whether `%!x(...)` holds what Go puts there: a word of its own, or a type and a value.
 fn is_go_complaint(marker: &str) -> bool {
-    ["<nil>", "MISSING", "EXTRA", "BAD", "NOVERB", "string=", "bool=", "int=", "64="].iter().any(|word| marker.contains(word))
+    ["<nil>", "MISSING", "EXTRA", "BAD", "NOVERB", "string=", "bool=", "int=", "64="]
+        .iter()
+        .any(|word| marker.contains(word))
 }

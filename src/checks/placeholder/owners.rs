@@ -5,8 +5,24 @@ const PROVIDED: &[(&str, &[&str])] = &[
     (
         "tekton.dev",
         &[
-            "params", "results.", "workspaces.", "context.", "tasks.", "finally.", "steps.", "step.", "inputs.",
-            "outputs.", "resources.", "credentials.", "artifacts.", "tt.", "body", "header", "extensions.", "uid",
+            "params",
+            "results.",
+            "workspaces.",
+            "context.",
+            "tasks.",
+            "finally.",
+            "steps.",
+            "step.",
+            "inputs.",
+            "outputs.",
+            "resources.",
+            "credentials.",
+            "artifacts.",
+            "tt.",
+            "body",
+            "header",
+            "extensions.",
+            "uid",
         ],
     ),
     ("shipwright.io", &["params.", "results.", "build."]),
@@ -26,7 +42,9 @@ pub fn provides(group: &str, name: &str) -> bool {
 /// Whether a field holds input for a later rendering, which gives its placeholders their meaning.
 pub fn is_rendered_later(kind: &str, field: &str) -> bool {
     match kind {
-        "HelmRelease" | "HelmChart" | "HelmChartConfig" => matches!(field, "values" | "valuesContent" | "postRenderers"),
+        "HelmRelease" | "HelmChart" | "HelmChartConfig" => {
+            matches!(field, "values" | "valuesContent" | "postRenderers")
+        }
         "Kustomization" => matches!(field, "patches" | "postBuild" | "images" | "commonMetadata"),
         "Application" => matches!(field, "helm" | "kustomize" | "plugin"),
         "ApplicationSet" => field == "spec",

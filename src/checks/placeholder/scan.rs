@@ -39,8 +39,11 @@ fn variable_at(text: &str) -> Option<Variable<'_>> {
     let has_default = is_braced && [":-", ":=", ":?", "="].iter().any(|operator| after.starts_with(operator));
     let default = if has_default { after.find(['}', '$'])? } else { 0 };
     let is_closed = after[default..].starts_with(if is_braced { '}' } else { ')' });
-    (is_closed && name.starts_with(|c: char| c == '_' || c.is_ascii_alphabetic()))
-        .then(|| Variable { written: &text[..name.len() + default + 3], name, is_braced })
+    (is_closed && name.starts_with(|c: char| c == '_' || c.is_ascii_alphabetic())).then(|| Variable {
+        written: &text[..name.len() + default + 3],
+        name,
+        is_braced,
+    })
 }
 
 /// What Go prints for a value that is missing or of the wrong type: `%!s(<nil>)`, `<nil>`, `<no value>`.
@@ -52,14 +55,17 @@ pub fn go_marker(line: &str) -> Option<&str> {
         Some(&line[start..end])
     });
     // A script or a template may test for these two.
-    let is_tested = || ["==", "!=", "=~", "eq ", " ne ", "grep", "sed ", "[ ", "replace"].iter().any(|test| line.contains(test));
-    bad_verb.or_else(|| ["<nil>", "<no value>"].into_iter().find(|marker| line.contains(marker)).filter(|_| !is_tested()))
+    let is_tested =
+        || ["==", "!=", "=~", "eq ", " ne ", "grep", "sed ", "[ ", "replace"].iter().any(|test| line.contains(test));
+    bad_verb
+        .or_else(|| ["<nil>", "<no value>"].into_iter().find(|marker| line.contains(marker)).filter(|_| !is_tested()))
 }
 
 /// A map as Go prints it, `map[key:value]`, but not the type `map[string]string` or `configmap[0]`.
 pub fn go_map(line: &str) -> Option<&str> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let (start, _) = line.match_indices("map[").find(|(start, _)| !line[..*start].ends_with(|c| is_word(c) || c == '.'))?;
+    let (start, _) =
+        line.match_indices("map[").find(|(start, _)| !line[..*start].ends_with(|c| is_word(c) || c == '.'))?;
     let (inner, after) = line[start + 4..].split_once(']')?;
     let is_printed = (inner.is_empty() || inner.contains(':')) && !after.starts_with(is_word);
     is_printed.then(|| &line[start..line.len() - after.len()])

@@ -41,7 +41,9 @@ pub fn minor_of(version: &str) -> Option<u64> {
     if version == "latest" {
         return Some(u64::MAX);
     }
-    let digits = version.strip_prefix("v1.").filter(|digits| *digits == "0" || digits.starts_with(|c| matches!(c, '1'..='9')))?;
+    let digits = version
+        .strip_prefix("v1.")
+        .filter(|digits| *digits == "0" || digits.starts_with(|c| matches!(c, '1'..='9')))?;
     digits.parse().ok()
 }
 
@@ -55,9 +57,15 @@ struct Policy {
 impl Policy {
     fn of(namespace: &Object, number: usize) -> Option<Self> {
         let labels = namespace.root().dig(&["metadata", "labels"])?;
-        let minor = labels.get("pod-security.kubernetes.io/enforce-version").map_or(Some(u64::MAX), |version| minor_of(version.as_str()?))?;
+        let minor = labels
+            .get("pod-security.kubernetes.io/enforce-version")
+            .map_or(Some(u64::MAX), |version| minor_of(version.as_str()?))?;
         let level = labels.str_at(ENFORCE);
-        matches!(level, "baseline" | "restricted").then_some(Self { is_restricted: level == "restricted", minor, namespace: number })
+        matches!(level, "baseline" | "restricted").then_some(Self {
+            is_restricted: level == "restricted",
+            minor,
+            namespace: number,
+        })
     }
 }
 
@@ -65,16 +73,19 @@ pub fn check(scope: &dyn Scope) {
     let entries = scope.entries();
     let mut policies = FxHashMap::default();
     for (number, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.identity.kind() == "Namespace") {
-        let policy = entry.facts.has(Fact::EnforcesPodSecurity).then(|| Policy::of(&scope.load(number)?, number)).flatten();
+        let policy =
+            entry.facts.has(Fact::EnforcesPodSecurity).then(|| Policy::of(&scope.load(number)?, number)).flatten();
         // Of several Namespaces with one name, the most lenient may be the one that counts.
-        let lenient = |known: Option<Policy>| known.zip(policy).map(|(known, new)| if new.is_restricted { known } else { new });
+        let lenient =
+            |known: Option<Policy>| known.zip(policy).map(|(known, new)| if new.is_restricted { known } else { new });
         policies.entry(entry.identity.name()).and_modify(|known| *known = lenient(*known)).or_insert(policy);
     }
     policies.retain(|_, policy| policy.is_some());
     if policies.is_empty() {
         return;
     }
-    let pods = (0..entries.len()).into_par_iter().filter(|&object| entries[object].facts.has(Fact::Selectable(Kind::Pod)));
+    let pods =
+        (0..entries.len()).into_par_iter().filter(|&object| entries[object].facts.has(Fact::Selectable(Kind::Pod)));
     pods.for_each(|object| {
         if let Some(policy) = known_namespace(scope, object).and_then(|namespace| *policies.get(namespace)?) {
             scope.inspect(object, &mut |root| {
@@ -85,12 +96,33 @@ pub fn check(scope: &dyn Scope) {
 }
 
 const BASELINE_CAPABILITIES: &[&str] = &[
-    "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE", "SETFCAP", "SETGID",
-    "SETPCAP", "SETUID", "SYS_CHROOT",
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
 ];
 
-const RESTRICTED_VOLUMES: &[&str] =
-    &["name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image", "persistentVolumeClaim", "projected", "secret"];
+const RESTRICTED_VOLUMES: &[&str] = &[
+    "name",
+    "configMap",
+    "csi",
+    "downwardAPI",
+    "emptyDir",
+    "ephemeral",
+    "image",
+    "persistentVolumeClaim",
+    "projected",
+    "secret",
+];
 
 /// Each with the policy version that first allows it.
 const SAFE_SYSCTLS: &[(&str, u64)] = &[
@@ -146,7 +178,11 @@ impl<'a> Review<'a> {
 
     fn forbid(&self, field: Cursor<'_>, is_present: bool) {
         if is_present {
-            let value = if field.str().is_some() || field.bool().is_some() || field.int().is_some() { field.shown() } else { String::new() };
+            let value = if field.str().is_some() || field.bool().is_some() || field.int().is_some() {
+                field.shown()
+            } else {
+                String::new()
+            };
             let demand = format!("forbids {} {value}", field.name());
             self.report(field, demand.trim_end(), "no such pod is admitted; remove this, or lower the level");
         }
@@ -161,8 +197,12 @@ impl<'a> Review<'a> {
         for field in ["hostNetwork", "hostPID", "hostIPC"].map(|field| spec.at(field)) {
             self.forbid(field, field.bool() == Some(true));
         }
-        for (kind, source) in spec.at("volumes").items().flat_map(Cursor::entries).filter(|(_, source)| source.is_set()) {
-            self.forbid(source, kind == "hostPath" || (self.policy.is_restricted && !RESTRICTED_VOLUMES.contains(&kind)));
+        for (kind, source) in spec.at("volumes").items().flat_map(Cursor::entries).filter(|(_, source)| source.is_set())
+        {
+            self.forbid(
+                source,
+                kind == "hostPath" || (self.policy.is_restricted && !RESTRICTED_VOLUMES.contains(&kind)),
+            );
         }
         for name in spec.at("securityContext").at("sysctls").items().map(|sysctl| sysctl.at("name")) {
             self.forbid(name, !SAFE_SYSCTLS.iter().any(|&(safe, minor)| safe == name.text() && self.since(minor)));
@@ -236,9 +276,11 @@ impl<'a> Review<'a> {
                 ("`runAsNonRoot: true`", !self.has_own_users() && is_unset("runAsNonRoot")),
                 ("`seccompProfile.type: RuntimeDefault`", self.restricts_linux(19) && is_unset("seccompProfile")),
             ];
-            let missing: Vec<_> = needs.into_iter().filter(|(_, is_missing)| *is_missing).map(|(setting, _)| setting).collect();
+            let missing: Vec<_> =
+                needs.into_iter().filter(|(_, is_missing)| *is_missing).map(|(setting, _)| setting).collect();
             if !missing.is_empty() {
-                let help = "no pod is admitted without; set it in the container's `securityContext`, or lower the level";
+                let help =
+                    "no pod is admitted without; set it in the container's `securityContext`, or lower the level";
                 self.report(context, &format!("needs {}", missing.join(", ")), help);
             }
         }

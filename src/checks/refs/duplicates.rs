@@ -14,9 +14,14 @@ pub fn check(index: &Index<'_>) {
     for rows in index.rows.chunk_by(|a, b| (a.shelf, a.name, a.is_derived) == (b.shelf, b.name, b.is_derived)) {
         if rows.len() > 1 && !rows[0].is_derived {
             let mut objects: Vec<_> = rows.iter().map(|row| row.object()).collect();
-            objects.retain(|&object| !index.identity(object).name().is_empty() && !index.identity(object).kind().is_empty());
+            objects.retain(|&object| {
+                !index.identity(object).name().is_empty() && !index.identity(object).kind().is_empty()
+            });
             objects.sort_by_key(|&object| key(object));
-            objects.windows(2).filter(|pair| key(pair[0]) == key(pair[1])).for_each(|pair| report(index, pair[0], pair[1]));
+            objects
+                .windows(2)
+                .filter(|pair| key(pair[0]) == key(pair[1]))
+                .for_each(|pair| report(index, pair[0], pair[1]));
         }
     }
 }
@@ -36,7 +41,8 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
             _ if target.name == other.name => (
                 format!("{identity} is defined twice"),
                 "kubectl keeps only the last, and kustomize and Flux refuse both; rename or remove one",
-                known_namespace(scope, first) == known_namespace(scope, second) || target.recipe.kind() == TargetKind::Helm,
+                known_namespace(scope, first) == known_namespace(scope, second)
+                    || target.recipe.kind() == TargetKind::Helm,
             ),
             ScopeKey::Cluster(_) => (
                 format!("{identity} has two owners, {} and {}", other.name, target.name),
@@ -50,7 +56,8 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
             ),
         };
         let name = FieldPath::of(&["metadata", "name"]);
-        let fault = Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
+        let fault =
+            Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
         root.report(if is_certain { fault } else { fault.severity(Severity::Warning) });
     });
 }
@@ -58,11 +65,14 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
 /// Hooks exist at other times than the rest, Helm skips a CRD in `crds/` that exists, and Flux can be told to share.
 fn may_repeat(object: &Object) -> bool {
     let mut annotations = object.root().dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries);
-    let is_from_chart_folder = object.origin().is_some_and(|origin| origin.contains("/crds/") && !origin.contains("/templates/"));
+    let is_from_chart_folder =
+        object.origin().is_some_and(|origin| origin.contains("/crds/") && !origin.contains("/templates/"));
     (is_from_chart_folder && object.kind() == "CustomResourceDefinition")
         || annotations.any(|(key, value)| match key {
             "helm.sh/hook" | "argocd.argoproj.io/hook" => true,
-            "kustomize.toolkit.fluxcd.io/ssa" => value.as_str().is_some_and(|policy| !policy.eq_ignore_ascii_case("Override")),
+            "kustomize.toolkit.fluxcd.io/ssa" => {
+                value.as_str().is_some_and(|policy| !policy.eq_ignore_ascii_case("Override"))
+            }
             _ => false,
         })
 }

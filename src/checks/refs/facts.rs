@@ -24,8 +24,16 @@ pub enum Fact {
     Label(Hash, Hash),
     Offers(Hash),
     Creates(Kind, Hash),
-    Wants { kind: Kind, namespace: Option<Hash>, name: Hash, part: Option<Hash> },
-    Selector { kind: Kind, namespace: Option<Hash> },
+    Wants {
+        kind: Kind,
+        namespace: Option<Hash>,
+        name: Hash,
+        part: Option<Hash>,
+    },
+    Selector {
+        kind: Kind,
+        namespace: Option<Hash>,
+    },
     Selects(Hash, Hash),
     NeedsPort(Hash),
     /// It may use a variable that only an `envFrom` source can define.
@@ -57,7 +65,9 @@ impl Facts {
             facts.extend(selection.pairs().map(|(key, value)| Fact::Selects(hash(key), hash(value))));
             facts.extend(selection.named_ports().filter_map(Part::of).map(|port| Fact::NeedsPort(hash(port))));
         }
-        if object.root().get("spec").is_some() && written_text(object).is_none_or(|text| text.contains("$(") && text.contains("envFrom")) {
+        if object.root().get("spec").is_some()
+            && written_text(object).is_none_or(|text| text.contains("$(") && text.contains("envFrom"))
+        {
             facts.push(Fact::MayUseSources);
         }
         if object.kind() == "Namespace" && object.root().dig(&["metadata", "labels", ENFORCE]).is_some() {

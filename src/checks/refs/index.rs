@@ -54,12 +54,17 @@ impl<'a> Index<'a> {
         let mut rows = Vec::with_capacity(scope.entries().len() * 3 / 2);
         let mut lone_accounts = FxHashMap::default();
         for (number, entry) in scope.entries().iter().enumerate() {
-            let (kind, namespace, name) = (entry.identity.kind(), hash(namespace_of(scope, number)), hash(entry.identity.name()));
+            let (kind, namespace, name) =
+                (entry.identity.kind(), hash(namespace_of(scope, number)), hash(entry.identity.name()));
             let row = Row { shelf: Shelf::named(kind, namespace), name, is_derived: false, object: number as u32 };
             rows.push(row);
             rows.extend(entry.facts.iter().filter_map(|fact| match fact {
-                Fact::Creates(kind, name) => Some(Row { shelf: Shelf::of(kind, namespace), name, is_derived: true, ..row }),
-                Fact::Selectable(Kind::Pod) if kind != "Pod" => Some(Row { shelf: Shelf::of(Kind::Pod, namespace), is_derived: true, ..row }),
+                Fact::Creates(kind, name) => {
+                    Some(Row { shelf: Shelf::of(kind, namespace), name, is_derived: true, ..row })
+                }
+                Fact::Selectable(Kind::Pod) if kind != "Pod" => {
+                    Some(Row { shelf: Shelf::of(Kind::Pod, namespace), is_derived: true, ..row })
+                }
                 _ => None,
             }));
             if kind == "ServiceAccount" {
@@ -119,7 +124,7 @@ pub fn known_namespace(scope: &dyn Scope, object: usize) -> Option<&str> {
     Some(identity.namespace()).filter(|written| !written.is_empty()).or_else(|| {
         let target = scope.target_of(object);
         let of_release = if let Recipe::Helm(helm) = &target.recipe { helm.namespace.as_deref() } else { None };
-        target.planned.namespace.as_deref().or(of_release)
+        target.planned.as_ref().and_then(|planned| planned.namespace.as_deref()).or(of_release)
     })
 }
 

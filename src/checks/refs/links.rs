@@ -103,11 +103,17 @@ pub fn references<'a>(object: &'a Object, visit: &mut dyn FnMut(Reference<'a>)) 
             services.for_each(|service| finder.service(service));
         }
         (.., None) => {}
-        ("apiregistration.k8s.io", _, Some(spec)) => spec.get("service").into_iter().for_each(|service| finder.service(service)),
+        ("apiregistration.k8s.io", _, Some(spec)) => {
+            spec.get("service").into_iter().for_each(|service| finder.service(service))
+        }
         ("networking.k8s.io", "Ingress", Some(spec)) => finder.ingress(object, spec),
-        (_, "HorizontalPodAutoscaler" | "ScaledObject" | "VerticalPodAutoscaler", Some(spec)) => finder.autoscaler(spec),
+        (_, "HorizontalPodAutoscaler" | "ScaledObject" | "VerticalPodAutoscaler", Some(spec)) => {
+            finder.autoscaler(spec)
+        }
         ("gateway.networking.k8s.io", kind, Some(spec)) if kind.ends_with("Route") => finder.route(spec),
-        ("route.openshift.io", _, Some(spec)) => spec.get("to").into_iter().for_each(|to| finder.named(Kind::Service, to, "name", None)),
+        ("route.openshift.io", _, Some(spec)) => {
+            spec.get("to").into_iter().for_each(|to| finder.named(Kind::Service, to, "name", None))
+        }
         (group, _, Some(spec)) if !is_builtin_group(group) => finder.by_shape(spec),
         _ => pod_of(object).and_then(|pod| pod.get("spec")).into_iter().for_each(|spec| finder.by_shape(spec)),
     }
@@ -147,7 +153,9 @@ impl<'a> Finder<'_, 'a> {
 
     fn ingress(&mut self, object: &Object, spec: Node<'a>) {
         for service in ingress_services(spec) {
-            let port = service.get("port").and_then(|port| port.entries().map(|(_, port)| port).find(|port| Part::of(*port).is_some()));
+            let port = service
+                .get("port")
+                .and_then(|port| port.entries().map(|(_, port)| port).find(|port| Part::of(*port).is_some()));
             // That name stands for an action of the AWS load balancer.
             if port.and_then(Node::as_str) != Some("use-annotation") {
                 self.named(Kind::Service, service, "name", port);
@@ -166,7 +174,8 @@ impl<'a> Finder<'_, 'a> {
 
     fn route(&mut self, spec: Node<'a>) {
         let backends = items_at(spec, "rules").flat_map(|rule| items_at(rule, "backendRefs"));
-        let is_service = |backend: &Node<'_>| backend.str_at("group").is_empty() && matches!(backend.str_at("kind"), "" | "Service");
+        let is_service =
+            |backend: &Node<'_>| backend.str_at("group").is_empty() && matches!(backend.str_at("kind"), "" | "Service");
         backends.filter(is_service).for_each(|backend| self.service(backend));
     }
 
@@ -177,7 +186,9 @@ impl<'a> Finder<'_, 'a> {
             match key {
                 "secretKeyRef" => self.named(Kind::Secret, child, "name", child.get("key")),
                 "configMapKeyRef" => self.named(Kind::ConfigMap, child, "name", child.get("key")),
-                "secretRef" | "secret" => self.files(Kind::Secret, child, if child.get("name").is_some() { "name" } else { "secretName" }),
+                "secretRef" | "secret" => {
+                    self.files(Kind::Secret, child, if child.get("name").is_some() { "name" } else { "secretName" })
+                }
                 "configMapRef" | "configMap" => self.files(Kind::ConfigMap, child, "name"),
                 "secretName" => self.named(Kind::Secret, node, key, None),
                 "serviceAccountName" => self.named(Kind::ServiceAccount, node, key, None),
@@ -203,7 +214,10 @@ impl<'a> Finder<'_, 'a> {
 /// The `service` of every backend in the spec of an Ingress.
 pub fn ingress_services(spec: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let paths = items_at(spec, "rules").filter_map(|rule| rule.get("http")).flat_map(|http| items_at(http, "paths"));
-    paths.filter_map(|path| path.get("backend")).chain(spec.get("defaultBackend")).filter_map(|backend| backend.get("service"))
+    paths
+        .filter_map(|path| path.get("backend"))
+        .chain(spec.get("defaultBackend"))
+        .filter_map(|backend| backend.get("service"))
 }
 
 fn asks_for_certificates(ingress: &Object) -> bool {
@@ -220,10 +234,16 @@ pub fn creations<'a>(object: &'a Object, mut visit: impl FnMut(Kind, &'a str)) {
         "ExternalSecret" => visit(Kind::Secret, named_at(&["target", "name"])),
         "SealedSecret" => visit(Kind::Secret, object.name()),
         "Certificate" => visit(Kind::Secret, named_at(&["secretName"])),
-        "VaultStaticSecret" | "VaultDynamicSecret" | "VaultPKISecret" => visit(Kind::Secret, named_at(&["destination", "name"])),
+        "VaultStaticSecret" | "VaultDynamicSecret" | "VaultPKISecret" => {
+            visit(Kind::Secret, named_at(&["destination", "name"]))
+        }
         "OnePasswordItem" => visit(Kind::Secret, object.name()),
-        "SecretProviderClass" => items_at(spec, "secretObjects").for_each(|secret| visit(Kind::Secret, secret.str_at("secretName"))),
-        "Ingress" if asks_for_certificates(object) => items_at(spec, "tls").for_each(|tls| visit(Kind::Secret, tls.str_at("secretName"))),
+        "SecretProviderClass" => {
+            items_at(spec, "secretObjects").for_each(|secret| visit(Kind::Secret, secret.str_at("secretName")))
+        }
+        "Ingress" if asks_for_certificates(object) => {
+            items_at(spec, "tls").for_each(|tls| visit(Kind::Secret, tls.str_at("secretName")))
+        }
         _ => {}
     }
 }
@@ -243,7 +263,8 @@ pub fn parts<'a>(object: &'a Object, mut visit: impl FnMut(Part<'a>)) {
             ports.flat_map(|port| [port.get("name"), port.get("port")]).flatten().filter_map(Part::of).for_each(visit);
         }
         _ => {
-            let ports = pod_of(object).into_iter().flat_map(containers).flat_map(|container| items_at(container, "ports"));
+            let ports =
+                pod_of(object).into_iter().flat_map(containers).flat_map(|container| items_at(container, "ports"));
             ports.filter_map(|port| Part::of(port.get("name")?)).for_each(visit);
         }
     }
@@ -278,9 +299,11 @@ impl<'a> Selection<'a> {
             _ => return None,
         };
         let spec = object.root().get("spec").filter(|spec| spec.str_at("type") != "ExternalName")?;
-        let labels = if object.kind() == "Service" { spec.get("selector") } else { spec.dig(&["selector", "matchLabels"]) }?;
+        let labels =
+            if object.kind() == "Service" { spec.get("selector") } else { spec.dig(&["selector", "matchLabels"]) }?;
         let names = spec.dig(&["namespaceSelector", "matchNames"]);
-        let is_wide = names.is_some_and(|names| names.len() > 1) || spec.dig(&["namespaceSelector", "any"]).and_then(Node::as_bool) == Some(true);
+        let is_wide = names.is_some_and(|names| names.len() > 1)
+            || spec.dig(&["namespaceSelector", "any"]).and_then(Node::as_bool) == Some(true);
         let namespace = names.and_then(|names| names.item(0)?.as_str());
         (!is_wide).then(|| Self { kind, namespace, labels, ports: spec.get(list).map(|list| (list, field)) })
     }
@@ -292,13 +315,26 @@ impl<'a> Selection<'a> {
     }
 
     pub fn named_ports(self) -> impl Iterator<Item = Node<'a>> {
-        let ports = self.ports.into_iter().flat_map(|(list, field)| list.items().filter_map(move |port| port.get(field)));
+        let ports =
+            self.ports.into_iter().flat_map(|(list, field)| list.items().filter_map(move |port| port.get(field)));
         ports.filter(|port| port.as_str().is_some_and(|name| name.contains(|c: char| c.is_ascii_alphabetic())))
     }
 }
 
 /// Controllers add these, and clustered programs label the pod that leads.
 fn is_set_at_run_time(key: &str) -> bool {
-    let endings = ["pod-name", "pod-index", "-hash", "job-name", "controller-uid", "role", "active", "leader", "master", "Master", "primary"];
+    let endings = [
+        "pod-name",
+        "pod-index",
+        "-hash",
+        "job-name",
+        "controller-uid",
+        "role",
+        "active",
+        "leader",
+        "master",
+        "Master",
+        "primary",
+    ];
     endings.iter().any(|ending| key.ends_with(ending)) || key.starts_with("serving.knative.dev/")
 }

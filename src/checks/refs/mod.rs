@@ -67,11 +67,15 @@ static PART: Rule = Rule {
         a webhook a container with the port.",
     failing: settings!(
         "settings",
-        pod!("      env:\n        - name: MODE\n          valueFrom:\n            configMapKeyRef: {name: settings, key: speed}\n")
+        pod!(
+            "      env:\n        - name: MODE\n          valueFrom:\n            configMapKeyRef: {name: settings, key: speed}\n"
+        )
     ),
     passing: settings!(
         "settings",
-        pod!("      env:\n        - name: MODE\n          valueFrom:\n            configMapKeyRef: {name: settings, key: mode}\n")
+        pod!(
+            "      env:\n        - name: MODE\n          valueFrom:\n            configMapKeyRef: {name: settings, key: mode}\n"
+        )
     ),
 };
 
@@ -81,8 +85,12 @@ static SELECTOR: Rule = Rule {
     summary: "A Service, PodDisruptionBudget or monitor selects nothing, but nearly does.",
     explanation: "Nothing that is deployed with it has all the labels, while something has all but one, has a value \
         much like it, or has the same name. Without such a near miss there is no finding, since operators make pods too.",
-    failing: pod!("---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports: [{port: 80}]\n  selector: {app: website}\n"),
-    passing: pod!("---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports: [{port: 80}]\n  selector: {app: web}\n"),
+    failing: pod!(
+        "---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports: [{port: 80}]\n  selector: {app: website}\n"
+    ),
+    passing: pod!(
+        "---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports: [{port: 80}]\n  selector: {app: web}\n"
+    ),
 };
 
 /// Fewer objects than this are not worth handing to another thread.
@@ -95,7 +103,8 @@ pub fn check(scope: &dyn Scope) {
     (0..scope.entries().len()).into_par_iter().with_min_len(OBJECTS_PER_TASK).for_each(|object| {
         let (by_name, by_label) = (names::is_suspect(&index, object), labels.is_suspect(object));
         let has_any = |kind| !index.on(index.shelf_for(object, kind, None)).is_empty();
-        let by_variable = index.facts(object).has(Fact::MayUseSources) && (has_any(Kind::ConfigMap) || has_any(Kind::Secret));
+        let by_variable =
+            index.facts(object).has(Fact::MayUseSources) && (has_any(Kind::ConfigMap) || has_any(Kind::Secret));
         if by_name || by_label || by_variable {
             scope.inspect(object, &mut |root| {
                 if by_name {
@@ -105,7 +114,9 @@ pub fn check(scope: &dyn Scope) {
                     labels.check(object, root);
                 }
                 if by_variable {
-                    placeholder::check_with_sources(root, &|source, name| names::may_define(&index, object, source, name));
+                    placeholder::check_with_sources(root, &|source, name| {
+                        names::may_define(&index, object, source, name)
+                    });
                 }
             });
         }

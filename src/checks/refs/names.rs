@@ -43,14 +43,20 @@ pub fn check(index: &Index<'_>, object: usize, root: Cursor<'_>) {
                 if let Some((other, help)) = evidence(index, object, reference) {
                     let message = format!("no {} here is called {name:.120}", reference.kind.name());
                     let label = format!("{} is here", index.identity(other));
-                    let fault = Fault::new(&MISSING, message).help(help).related(label, Some(other), FieldPath::of(&["metadata", "name"]));
+                    let fault = Fault::new(&MISSING, message).help(help).related(
+                        label,
+                        Some(other),
+                        FieldPath::of(&["metadata", "name"]),
+                    );
                     root.to(reference.name).report(fault);
                 }
             }
             (found @ [first, ..], Some(field)) if index.identity(first.object()).name() == name => {
                 if let Some(part) = Part::of(field).filter(|part| !may_offer(index, found, hash(part))) {
                     let subject = index.identity(first.object()).to_string();
-                    lacks(index, first.object(), &subject, part).into_iter().for_each(|fault| root.to(field).report(fault));
+                    lacks(index, first.object(), &subject, part)
+                        .into_iter()
+                        .for_each(|fault| root.to(field).report(fault));
                 }
             }
             _ => {}
@@ -89,7 +95,10 @@ fn evidence(index: &Index<'_>, object: usize, reference: Reference<'_>) -> Optio
         return Some((other, format!("a {0} has that name; write `kind: {0}`", index.identity(other).kind())));
     }
     if let Some(other) = in_other_namespace(index, object, kind, namespace, hash(name)).filter(is_namesake) {
-        return Some((other, format!("the ServiceAccount of that name is in the namespace {}", index.namespace(other))));
+        return Some((
+            other,
+            format!("the ServiceAccount of that name is in the namespace {}", index.namespace(other)),
+        ));
     }
     let rows = index.browse(index.shelf_for(object, kind, namespace)).iter().filter(|row| !row.is_derived);
     let candidates = rows.map(|row| (index.identity(row.object()).name(), row.object()));
@@ -109,7 +118,8 @@ fn evidence(index: &Index<'_>, object: usize, reference: Reference<'_>) -> Optio
     }
     // Names that differ only in their digits are siblings, not slips.
     let letters = |name: &'_ str| name.replace(|c: char| c.is_ascii_digit(), "");
-    let similar = nearest(name, candidates.clone().map(|(candidate, _)| candidate)).filter(|similar| letters(similar) != letters(name))?;
+    let similar = nearest(name, candidates.clone().map(|(candidate, _)| candidate))
+        .filter(|similar| letters(similar) != letters(name))?;
     let (_, other) = candidates.clone().find(|(candidate, _)| *candidate == similar)?;
     Some((other, format!("did you mean `{similar}`?")))
 }
@@ -128,11 +138,20 @@ fn without_hash(name: &str) -> Option<&str> {
 }
 
 fn of_other_kind(index: &Index<'_>, object: usize, kind: Kind, namespace: Option<Hash>, name: Hash) -> Option<usize> {
-    kind.family().iter().find_map(|&other| index.named(index.shelf_for(object, other, namespace), name).first()).map(Row::object)
+    kind.family()
+        .iter()
+        .find_map(|&other| index.named(index.shelf_for(object, other, namespace), name).first())
+        .map(Row::object)
 }
 
 /// A binding names the namespace of its subject, and that is easily left behind when a target moves.
-fn in_other_namespace(index: &Index<'_>, object: usize, kind: Kind, namespace: Option<Hash>, name: Hash) -> Option<usize> {
+fn in_other_namespace(
+    index: &Index<'_>,
+    object: usize,
+    kind: Kind,
+    namespace: Option<Hash>,
+    name: Hash,
+) -> Option<usize> {
     namespace.filter(|_| kind == Kind::ServiceAccount && index.is_complete)?;
     let account = (*index.lone_accounts.get(&name)?)? as usize;
     let is_placed = !index.identity(account).namespace().is_empty();

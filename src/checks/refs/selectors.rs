@@ -24,7 +24,8 @@ pub struct Labels<'a> {
 
 impl<'a> Labels<'a> {
     pub fn new(index: &'a Index<'a>) -> Self {
-        let shelves: FxHashSet<_> = (0..index.scope.entries().len()).filter_map(|object| shelf_of(index, object)).collect();
+        let shelves: FxHashSet<_> =
+            (0..index.scope.entries().len()).filter_map(|object| shelf_of(index, object)).collect();
         let mut bearers = Vec::new();
         for row in shelves.into_iter().flat_map(|shelf| index.on(shelf)) {
             bearers.extend(index.facts(row.object()).iter().filter_map(|fact| match fact {
@@ -37,7 +38,10 @@ impl<'a> Labels<'a> {
     }
 
     fn pairs(&self, object: usize) -> impl Iterator<Item = (Hash, Hash)> + Clone {
-        self.index.facts(object).iter().filter_map(|fact| if let Fact::Selects(key, value) = fact { Some((key, value)) } else { None })
+        self.index
+            .facts(object)
+            .iter()
+            .filter_map(|fact| if let Fact::Selects(key, value) = fact { Some((key, value)) } else { None })
     }
 
     fn misses(&self, object: usize, other: usize) -> usize {
@@ -45,35 +49,49 @@ impl<'a> Labels<'a> {
     }
 
     fn selected(&self, object: usize, shelf: Shelf) -> impl Iterator<Item = usize> + Clone {
-        let by_label = self.pairs(object).map(|(key, value)| run_of(&self.bearers, |bearer| bearer.0, (shelf, key, value)));
+        let by_label =
+            self.pairs(object).map(|(key, value)| run_of(&self.bearers, |bearer| bearer.0, (shelf, key, value)));
         let rarest = by_label.min_by_key(|bearers| bearers.len()).unwrap_or_default();
         rarest.iter().map(|bearer| bearer.1 as usize).filter(move |&other| self.misses(object, other) == 0)
     }
 
     fn has_port(&self, mut selected: impl Iterator<Item = usize>, port: Hash) -> bool {
         // Knative adds a container, with ports, to the pods that it makes.
-        selected.any(|other| self.index.facts(other).has(Fact::Offers(port)) || self.index.identity(other).group().ends_with("knative.dev"))
+        selected.any(|other| {
+            self.index.facts(other).has(Fact::Offers(port))
+                || self.index.identity(other).group().ends_with("knative.dev")
+        })
     }
 
     pub fn is_suspect(&self, object: usize) -> bool {
-        let Some(shelf) = shelf_of(self.index, object).filter(|_| self.pairs(object).next().is_some()) else { return false };
+        let Some(shelf) = shelf_of(self.index, object).filter(|_| self.pairs(object).next().is_some()) else {
+            return false;
+        };
         let selected = self.selected(object, shelf);
         if selected.clone().next().is_none() {
             return self.index.is_complete && !self.index.browse(shelf).is_empty();
         }
-        self.index.facts(object).iter().any(|fact| matches!(fact, Fact::NeedsPort(port) if !self.has_port(selected.clone(), port)))
+        self.index
+            .facts(object)
+            .iter()
+            .any(|fact| matches!(fact, Fact::NeedsPort(port) if !self.has_port(selected.clone(), port)))
     }
 
     pub fn check(&self, object: usize, root: Cursor<'_>) {
         let Some((shelf, selection)) = shelf_of(self.index, object).zip(Selection::of(root.object())) else { return };
         let selected = self.selected(object, shelf);
         let Some(first) = selected.clone().next() else {
-            return self.near_miss(object, shelf, selection).into_iter().for_each(|fault| root.to(selection.labels).report(fault));
+            return self
+                .near_miss(object, shelf, selection)
+                .into_iter()
+                .for_each(|fault| root.to(selection.labels).report(fault));
         };
         let subject = format!("the selected {}", self.index.identity(first));
         for (field, port) in selection.named_ports().filter_map(|field| Some((field, Part::of(field)?))) {
             if !self.has_port(selected.clone(), hash(port)) && !is_of_a_sidecar(&port.to_string()) {
-                names::lacks(self.index, first, &subject, port).into_iter().for_each(|fault| root.to(field).report(fault));
+                names::lacks(self.index, first, &subject, port)
+                    .into_iter()
+                    .for_each(|fault| root.to(field).report(fault));
             }
         }
     }
@@ -81,10 +99,12 @@ impl<'a> Labels<'a> {
     fn near_miss(&self, object: usize, shelf: Shelf, selection: Selection<'_>) -> Option<Fault> {
         let name = self.index.identity(object).name();
         let name_of = |other| self.index.identity(other).name();
-        let mut candidates: Vec<_> = self.index.browse(shelf).iter().map(|row| (row.object(), self.misses(object, row.object()))).collect();
+        let mut candidates: Vec<_> =
+            self.index.browse(shelf).iter().map(|row| (row.object(), self.misses(object, row.object()))).collect();
         candidates.retain(|&(other, misses)| misses == 1 || name_of(other) == name);
         let shared_start = |other| name.bytes().zip(name_of(other).bytes()).take_while(|(a, b)| a == b).count();
-        candidates.sort_by_key(|&(other, misses)| (name_of(other) != name, misses, Reverse(shared_start(other)), other));
+        candidates
+            .sort_by_key(|&(other, misses)| (name_of(other) != name, misses, Reverse(shared_start(other)), other));
         candidates.into_iter().take(MAX_READ).find_map(|(other, _)| {
             let candidate = self.index.scope.load(other)?;
             difference(selection, &candidate, other, name_of(other) == name)
@@ -109,7 +129,8 @@ fn difference(selection: Selection<'_>, candidate: &Object, number: usize, is_na
     let labels = links::labels(candidate)?.1?;
     let value_of = |key| labels.get(key).and_then(Node::as_str);
     let (key, wanted) = selection.pairs().find(|(key, wanted)| value_of(key) != Some(wanted))?;
-    let misplaced = labels.entries().find(|(other, value)| value.as_str() == Some(wanted) && selection.labels.get(other).is_none());
+    let misplaced =
+        labels.entries().find(|(other, value)| value.as_str() == Some(wanted) && selection.labels.get(other).is_none());
     let is_alike = |found: &str| found.contains(wanted) || wanted.contains(found) || nearest(wanted, [found]).is_some();
     if !(is_namesake || selection.pairs().count() > 1 || misplaced.is_some() || value_of(key).is_some_and(is_alike)) {
         return None;
@@ -125,5 +146,9 @@ fn difference(selection: Selection<'_>, candidate: &Object, number: usize, is_na
         (None, None) => format!("{owner} has no label `{key}`"),
     };
     let place = labels.get(key).unwrap_or(labels).path_from(candidate.root());
-    Some(Fault::new(&SELECTOR, format!("the selector matches no {noun} here")).help(help).related("the nearest labels", Some(number), place))
+    Some(Fault::new(&SELECTOR, format!("the selector matches no {noun} here")).help(help).related(
+        "the nearest labels",
+        Some(number),
+        place,
+    ))
 }

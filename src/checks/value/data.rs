@@ -75,6 +75,7 @@ fn yaml_flaw(text: &str) -> Option<(usize, String)> {
     let source = Source::generated(text);
     let error = yaml::documents(&source).find_map(Result::err).filter(|error| !error.is_limit)?;
     // kubectl also refuses sound YAML that has no JSON form; other programs do not.
-    let is_unsound = serde_yaml::Deserializer::from_str(text).any(|document| IgnoredAny::deserialize(document).is_err());
+    let is_unsound =
+        serde_yaml::Deserializer::from_str(text).any(|document| IgnoredAny::deserialize(document).is_err());
     is_unsound.then(|| (source.line_of(error.span.start), error.message))
 }

@@ -23,7 +23,10 @@ pub fn in_annotations(root: Cursor<'_>, holder: Node<'_>) {
 
 pub fn in_container(root: Cursor<'_>, container: Node<'_>) {
     let values = items_at(container, "env").filter_map(|entry| entry.get("value"));
-    values.chain(items_at(container, "command")).chain(items_at(container, "args")).for_each(|word| in_node(root, word));
+    values
+        .chain(items_at(container, "command"))
+        .chain(items_at(container, "args"))
+        .for_each(|word| in_node(root, word));
 }
 
 fn in_node(root: Cursor<'_>, node: Node<'_>) {
@@ -41,13 +44,16 @@ pub fn in_text(root: Cursor<'_>, node: Node<'_>, text: &str) {
     let help = "helm prints large numbers so; use `int64` in the template, or quote the number in the values";
     field.report(match field.object().is_secret(&field.path()) {
         true => Fault::new(&RULE, "the value holds a whole number written with an exponent").help(help),
-        false => Fault::new(&RULE, format!("{written} stands for {value}, but is no integer")).help(help).on_text(written),
+        false => {
+            Fault::new(&RULE, format!("{written} stands for {value}, but is no integer")).help(help).on_text(written)
+        }
     });
 }
 
 /// The number in a line that is just a number, or a name and a number. In a formula an exponent is at home.
 fn setting(line: &str) -> Option<(&str, f64)> {
-    let mut words = line.split([' ', '\t', '=', ':', '"', '\'', ';', ',']).filter(|word| !word.is_empty() && *word != "-");
+    let mut words =
+        line.split([' ', '\t', '=', ':', '"', '\'', ';', ',']).filter(|word| !word.is_empty() && *word != "-");
     let written = words.next_back()?;
     let (mantissa, exponent) = written.split_once("e+")?;
     let is_go_form = exponent.len() == 2 && matches!(mantissa.as_bytes(), [b'1'..=b'9'] | [b'1'..=b'9', b'.', ..]);

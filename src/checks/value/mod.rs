@@ -18,7 +18,10 @@ pub static RULES: &[&Rule] = &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE
 
 macro_rules! pod {
     ($container:literal) => {
-        concat!("apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\nspec:\n  containers:\n    - name: web\n", $container)
+        concat!(
+            "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\nspec:\n  containers:\n    - name: web\n",
+            $container
+        )
     };
 }
 
@@ -82,7 +85,9 @@ pub fn check(root: Cursor<'_>) {
             data::check(root);
             pem::tls_secret(root);
         }
-        ("apiextensions.k8s.io", _) => pem::ca_bundle(root.at("spec").at("conversion").at("webhook").at("clientConfig")),
+        ("apiextensions.k8s.io", _) => {
+            pem::ca_bundle(root.at("spec").at("conversion").at("webhook").at("clientConfig"))
+        }
         ("apiregistration.k8s.io", _) => pem::ca_bundle(root.at("spec")),
         ("admissionregistration.k8s.io", _) => {
             root.at("webhooks").items().for_each(|webhook| pem::ca_bundle(webhook.at("clientConfig")));
@@ -100,7 +105,9 @@ pub fn check(root: Cursor<'_>) {
             exponent::in_container(root, container);
         }
         let volumes = pod.get("spec").into_iter().flat_map(|spec| items_at(spec, "volumes"));
-        volumes.filter_map(|volume| volume.dig(&["image", "reference"])).for_each(|image| image_reference(root.to(image)));
+        volumes
+            .filter_map(|volume| volume.dig(&["image", "reference"]))
+            .for_each(|image| image_reference(root.to(image)));
     }
 }
 

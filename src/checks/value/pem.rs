@@ -29,7 +29,8 @@ pub fn tls_secret(root: Cursor<'_>) {
         let plain = root.at("stringData").at(key).present().map(|field| (field, Some(field.text().to_owned())));
         let (field, text) = plain.unwrap_or_else(|| (root.at("data").at(key), text_of(root.at("data").at(key).text())));
         // An empty value is the usual way to let a controller fill the Secret. `<path:` is Argo CD's Vault plugin.
-        let is_filled_later = |text: &String| text.trim().is_empty() || text.starts_with("<path:") || text.starts_with("ENC[");
+        let is_filled_later =
+            |text: &String| text.trim().is_empty() || text.starts_with("<path:") || text.starts_with("ENC[");
         if let Some(text) = text.filter(|text| !is_filled_later(text) && !holds(text, label)) {
             let fault = Fault::new(&RULE, format!("{key} holds no {} in PEM form", label.to_lowercase()));
             field.report(fault.help(remedy(&text, label, "no TLS server can load it; put the whole PEM file here")));
@@ -53,7 +54,8 @@ pub fn ca_bundle(holder: Cursor<'_>) {
         (true, false) => "the definition is never established; put the CA here, or leave caBundle out",
         (false, _) => "the API server cannot call the service with it; put the CA here, or leave caBundle out",
     };
-    let fault = Fault::new(&RULE, "caBundle holds no certificate in PEM form").help(remedy(&text, CERTIFICATE, consequence));
+    let fault =
+        Fault::new(&RULE, "caBundle holds no certificate in PEM form").help(remedy(&text, CERTIFICATE, consequence));
     field.report(if may_be_overwritten { fault.severity(Severity::Warning) } else { fault });
 }
 
@@ -72,7 +74,9 @@ fn remedy(text: &str, label: &str, otherwise: &'static str) -> &'static str {
 /// Whether the text has a block whose label ends so. As in Go, its first and last line must start a line.
 fn holds(text: &str, label: &str) -> bool {
     let is_edge = |line: &str, edge| {
-        line.strip_prefix(edge).and_then(|line| line.trim_end().strip_suffix("-----")).is_some_and(|found| found.ends_with(label))
+        line.strip_prefix(edge)
+            .and_then(|line| line.trim_end().strip_suffix("-----"))
+            .is_some_and(|found| found.ends_with(label))
     };
     let mut lines = text.lines();
     lines.any(|line| is_edge(line, "-----BEGIN ")) && lines.any(|line| is_edge(line, "-----END "))

@@ -29,14 +29,18 @@ pub static ALB: Controller = Controller {
         term("listen-ports", &INGRESS, Code(listen_ports), FAILS),
         term("scheme", &INGRESS, Word(&["internal", "internet-facing"]), FAILS),
         term("target-type", &TARGET, Word(&["instance", "ip"]), FAILS),
-        known("certificate-arn group.name group.order healthcheck-path healthcheck-port ssl-redirect ssl-policy subnets"),
+        known(
+            "certificate-arn group.name group.order healthcheck-path healthcheck-port ssl-redirect ssl-policy subnets",
+        ),
     ],
     across: Some(actions),
 };
 
 fn listen_ports(text: &str) -> Checked {
     let listeners = json::decode(text, &Shape::List(&Shape::Map(&Shape::Int32)))?;
-    require(!json::items(&listeners).is_empty(), || Flaw::new("the list of listeners is empty").help("write such as [{\"HTTP\": 80}]"))?;
+    require(!json::items(&listeners).is_empty(), || {
+        Flaw::new("the list of listeners is empty").help("write such as [{\"HTTP\": 80}]")
+    })?;
     json::items(&listeners).iter().filter_map(Value::as_object).flatten().try_for_each(|(protocol, port)| {
         one_of(protocol, &["HTTP", "HTTPS"])?;
         let is_port = port.as_i64().is_some_and(|port| (1..=65535).contains(&port));
@@ -48,7 +52,10 @@ const ACTION: Shape = Shape::Struct(&[
     ("type", Shape::Text),
     ("targetGroupARN", Shape::Text),
     ("targetGroupName", Shape::Text),
-    ("fixedResponseConfig", Shape::Struct(&[("contentType", Shape::Text), ("messageBody", Shape::Text), ("statusCode", Shape::Text)])),
+    (
+        "fixedResponseConfig",
+        Shape::Struct(&[("contentType", Shape::Text), ("messageBody", Shape::Text), ("statusCode", Shape::Text)]),
+    ),
     (
         "redirectConfig",
         Shape::Struct(&[
@@ -80,11 +87,14 @@ const FORWARD: Shape = Shape::Struct(&[
 /// An action is read only if a backend names it.
 fn actions(site: Site<'_>) {
     let Some(spec) = site.metadata.object().root().get("spec").filter(|_| site.is(&["Ingress"])) else { return };
-    let is_action = |service: &Node<'_>| service.get("port").is_some_and(|port| port.str_at("name") == "use-annotation");
+    let is_action =
+        |service: &Node<'_>| service.get("port").is_some_and(|port| port.str_at("name") == "use-annotation");
     let mut used: Vec<_> = ingress_services(spec).filter(is_action).map(|service| service.str_at("name")).collect();
     used.sort_unstable();
     for (key, value) in site.annotations().entries() {
-        let is_used = key.strip_prefix("alb.ingress.kubernetes.io/actions.").is_some_and(|name| used.binary_search(&name).is_ok());
+        let is_used = key
+            .strip_prefix("alb.ingress.kubernetes.io/actions.")
+            .is_some_and(|name| used.binary_search(&name).is_ok());
         if let Some(Err(flaw)) = value.str().filter(|_| is_used).map(action) {
             value.report(flaw.into_fault(ALB.rule, FAILS));
         }
@@ -98,19 +108,25 @@ fn action(text: &str) -> Checked {
     if kind != "forward" {
         let config = if kind == "redirect" { "redirectConfig" } else { "fixedResponseConfig" };
         let has_code = !json::text(field(&action, config), "statusCode").is_empty();
-        return require(has_code, || Flaw::new(format!("a {kind} action has no status code")).help(format!("set `{config}.statusCode`")));
+        return require(has_code, || {
+            Flaw::new(format!("a {kind} action has no status code")).help(format!("set `{config}.statusCode`"))
+        });
     }
     let config = field(&action, "forwardConfig");
     require(names_group(&action) == config.is_null(), || {
-        Flaw::new("a forward action must name its target once").help("set one of `targetGroupARN`, `targetGroupName` and `forwardConfig`")
+        Flaw::new("a forward action must name its target once")
+            .help("set one of `targetGroupARN`, `targetGroupName` and `forwardConfig`")
     })?;
     let groups = json::items(field(config, "targetGroups"));
     groups.iter().try_for_each(|group| {
         let has = |name| !field(group, name).is_null();
         require(names_group(group) != has("serviceName") && (!has("serviceName") || has("servicePort")), || {
-            Flaw::new("a target group must name its target once").help("set `serviceName` with `servicePort`, or an ARN or a name")
+            Flaw::new("a target group must name its target once")
+                .help("set `serviceName` with `servicePort`, or an ARN or a name")
         })?;
-        require(groups.len() == 1 || has("weight"), || Flaw::new("one of several target groups has no weight").help("give each a `weight`"))
+        require(groups.len() == 1 || has("weight"), || {
+            Flaw::new("one of several target groups has no weight").help("give each a `weight`")
+        })
     })
 }
 

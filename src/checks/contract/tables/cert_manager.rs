@@ -11,21 +11,46 @@ const ISSUER: &str = "cert-manager.io/issuer";
 const CLUSTER_ISSUER: &str = "cert-manager.io/cluster-issuer";
 const NO_CERTIFICATE: &str = "cert-manager makes no Certificate";
 
-const ENTRANCE: Place = Place { is_home: |site| site.is(&["Ingress", "Gateway"]), home: "an Ingress or Gateway", ..INGRESS };
+const ENTRANCE: Place =
+    Place { is_home: |site| site.is(&["Ingress", "Gateway"]), home: "an Ingress or Gateway", ..INGRESS };
 const ISSUED: Place = Place { is_home: is_issued, is_trap: |_| false, ..ENTRANCE };
 const INJECTED: Place = Place {
     is_home: |site| {
-        site.is(&["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "CustomResourceDefinition"])
+        site.is(&[
+            "ValidatingWebhookConfiguration",
+            "MutatingWebhookConfiguration",
+            "APIService",
+            "CustomResourceDefinition",
+        ])
     },
     is_trap: |_| false,
     ..OBJECT
 };
 
 const USAGE: Type = Word(&[
-    "signing", "digital signature", "content commitment", "key encipherment", "key agreement", "data encipherment",
-    "cert sign", "crl sign", "encipher only", "decipher only", "any", "server auth", "client auth", "code signing",
-    "email protection", "s/mime", "ipsec end system", "ipsec tunnel", "ipsec user", "timestamping", "ocsp signing",
-    "microsoft sgc", "netscape sgc",
+    "signing",
+    "digital signature",
+    "content commitment",
+    "key encipherment",
+    "key agreement",
+    "data encipherment",
+    "cert sign",
+    "crl sign",
+    "encipher only",
+    "decipher only",
+    "any",
+    "server auth",
+    "client auth",
+    "code signing",
+    "email protection",
+    "s/mime",
+    "ipsec end system",
+    "ipsec tunnel",
+    "ipsec user",
+    "timestamping",
+    "ocsp signing",
+    "microsoft sgc",
+    "netscape sgc",
 ]);
 
 pub static CERT_MANAGER: Controller = Controller {
@@ -57,11 +82,14 @@ pub static CERT_MANAGER: Controller = Controller {
 };
 
 fn is_issued(site: Site<'_>) -> bool {
-    (ENTRANCE.is_home)(site) && [ISSUER, CLUSTER_ISSUER, "kubernetes.io/tls-acme"].into_iter().any(|key| site.annotation(key).is_some())
+    (ENTRANCE.is_home)(site)
+        && [ISSUER, CLUSTER_ISSUER, "kubernetes.io/tls-acme"].into_iter().any(|key| site.annotation(key).is_some())
 }
 
 fn issuer(name: &str) -> Checked {
-    require(!name.is_empty(), || Flaw::new("the issuer's name is empty").help("name an issuer, or remove the annotation"))
+    require(!name.is_empty(), || {
+        Flaw::new("the issuer's name is empty").help("name an issuer, or remove the annotation")
+    })
 }
 
 fn namespaced_name(text: &str) -> Checked {
@@ -84,23 +112,36 @@ fn across(site: Site<'_>) {
     for (first, second) in exclusive {
         if let Some((other, field)) = site.annotation(first).zip(site.annotation(second)) {
             let flaw = Flaw::new(format!("{second} cannot stand beside {first}")).help("remove one of the two");
-            field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE).related("the other one", None, other.path()));
+            field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE).related(
+                "the other one",
+                None,
+                other.path(),
+            ));
         }
     }
 
-    let lifetime = site.annotation("cert-manager.io/duration").map_or(Some(2160 * HOUR), |field| go::duration(field.text()));
+    let lifetime =
+        site.annotation("cert-manager.io/duration").map_or(Some(2160 * HOUR), |field| go::duration(field.text()));
     if let Some(field) = site.annotation("cert-manager.io/renew-before")
-        && go::duration(field.text()).zip(lifetime).is_some_and(|(before, lifetime)| before >= lifetime && lifetime >= HOUR)
+        && go::duration(field.text())
+            .zip(lifetime)
+            .is_some_and(|(before, lifetime)| before >= lifetime && lifetime >= HOUR)
     {
         let help = "keep it below `cert-manager.io/duration`, which is 2160h by default";
         refuse(field, Flaw::not(field.text(), "shorter than the certificate's lifetime").help(help));
     }
 
-    let Some(field) = site.annotation("cert-manager.io/private-key-size").filter(|size| go::int(size.text()).is_some()) else { return };
+    let Some(field) = site.annotation("cert-manager.io/private-key-size").filter(|size| go::int(size.text()).is_some())
+    else {
+        return;
+    };
     let size = go::int(field.text()).unwrap_or_default();
     match site.annotation("cert-manager.io/private-key-algorithm").map_or("RSA", Cursor::text) {
         "RSA" if !(2048..=8192).contains(&size) => {
-            refuse(field, Flaw::not(field.text(), "the size of an RSA key").help("write 2048 to 8192, or set another algorithm"));
+            refuse(
+                field,
+                Flaw::not(field.text(), "the size of an RSA key").help("write 2048 to 8192, or set another algorithm"),
+            );
         }
         "ECDSA" if ![256, 384, 521].contains(&size) => {
             refuse(field, Flaw::not(field.text(), "the size of an ECDSA key").help("write 256, 384 or 521"));

@@ -53,7 +53,12 @@ fn flaw(field: Cursor<'_>, is_retired: bool) -> Option<Flaw> {
         return None;
     }
     if field.text().is_empty() {
-        return Some(Flaw::new("the label is empty").warning().so("it counts as no label").help("list the CRD's versions, joined by `_`"));
+        return Some(
+            Flaw::new("the label is empty")
+                .warning()
+                .so("it counts as no label")
+                .help("list the CRD's versions, joined by `_`"),
+        );
     }
     let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;
     let help = "list only versions that stand in `spec.versions` and are served";

@@ -37,12 +37,22 @@ pub static HELM: Controller = Controller {
 
 fn helm_event(event: &str) -> Checked {
     require(!event.eq_ignore_ascii_case("crd-install"), || {
-        Flaw::new("crd-install is a hook of Helm 2").warning().so("helm drops the object, though Argo CD applies it")
+        Flaw::new("crd-install is a hook of Helm 2")
+            .warning()
+            .so("helm drops the object, though Argo CD applies it")
             .help("move the definition to the chart's crds/ folder")
     })?;
     const EVENTS: Type = WordInAnyCase(&[
-        "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete",
-        "post-delete", "test", "test-success",
+        "pre-install",
+        "post-install",
+        "pre-upgrade",
+        "post-upgrade",
+        "pre-rollback",
+        "post-rollback",
+        "pre-delete",
+        "post-delete",
+        "test",
+        "test-success",
     ]);
     EVENTS.check(event)
 }
@@ -67,7 +77,10 @@ pub static ARGO_CD: Controller = Controller {
         term(
             "hook",
             &OBJECT,
-            List(&Trimmed(&Or("", &Word(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"])))),
+            List(&Trimmed(&Or(
+                "",
+                &Word(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"]),
+            ))),
             "Argo CD ignores it, and never applies an object that has no known hook",
         ),
         term(
@@ -77,7 +90,12 @@ pub static ARGO_CD: Controller = Controller {
             "Argo CD ignores it",
         ),
         term("sync-options", &OBJECT, List(&Trimmed(&Or("", &Code(sync_option)))), "Argo CD ignores it"),
-        term("compare-options", &APPLICATION, List(&Trimmed(&Or("", &Code(application_compare_option)))), "Argo CD ignores it"),
+        term(
+            "compare-options",
+            &APPLICATION,
+            List(&Trimmed(&Or("", &Code(application_compare_option)))),
+            "Argo CD ignores it",
+        ),
         term("compare-options", &OBJECT, List(&Trimmed(&Or("", &Code(compare_option)))), "Argo CD ignores it"),
     ],
     across: Some(empty_argo_hook),
@@ -161,7 +179,12 @@ pub static FLUX: Controller = Controller {
         term("prune", &EITHER, TOGGLE, "Flux prunes the object"),
         term("reconcile", &EITHER, TOGGLE, "Flux goes on reconciling the object"),
         term("force", &EITHER, TOGGLE, "Flux does not replace the object"),
-        term("ssa", &EITHER, WordInAnyCase(&["Override", "Merge", "IfNotPresent", "Ignore"]), "Flux acts as with Override"),
+        term(
+            "ssa",
+            &EITHER,
+            WordInAnyCase(&["Override", "Merge", "IfNotPresent", "Ignore"]),
+            "Flux acts as with Override",
+        ),
         term("substitute", &EITHER, Word(&["disabled", "enabled"]), "Flux substitutes variables in the object"),
         known("name namespace"),
     ],

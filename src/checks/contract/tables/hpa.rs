@@ -44,8 +44,13 @@ pub static HPA: Controller = Controller {
     across: Some(as_spec),
 };
 
-const CONDITIONS: Shape =
-    List(&Struct(&[("type", Text), ("status", Text), ("reason", Text), ("message", Text), ("lastTransitionTime", Time)]));
+const CONDITIONS: Shape = List(&Struct(&[
+    ("type", Text),
+    ("status", Text),
+    ("reason", Text),
+    ("message", Text),
+    ("lastTransitionTime", Time),
+]));
 
 const SELECTOR: Shape = Struct(&[
     ("matchLabels", Map(&Text)),
@@ -57,7 +62,10 @@ macro_rules! metrics {
         List(&Struct(&[
             ("type", Text),
             ("resource", Struct(&[("name", Text), ($utilization, Int32), ($average, Quantity)])),
-            ("containerResource", Struct(&[("name", Text), ("container", Text), ($utilization, Int32), ($average, Quantity)])),
+            (
+                "containerResource",
+                Struct(&[("name", Text), ("container", Text), ($utilization, Int32), ($average, Quantity)]),
+            ),
             ("pods", Struct(&[("metricName", Text), ($average, Quantity), ("selector", SELECTOR)])),
             (
                 "object",
@@ -69,7 +77,10 @@ macro_rules! metrics {
                     ("selector", SELECTOR),
                 ]),
             ),
-            ("external", Struct(&[("metricName", Text), ("metricSelector", SELECTOR), ($value, Quantity), ($average, Quantity)])),
+            (
+                "external",
+                Struct(&[("metricName", Text), ("metricSelector", SELECTOR), ($value, Quantity), ($average, Quantity)]),
+            ),
         ]))
     };
 }
@@ -100,16 +111,25 @@ fn as_spec(site: Site<'_>) {
         annotation.report(flaw.into_fault(HPA.rule, "the API server refuses the autoscaler"));
         Some(())
     };
-    judge("autoscaling.alpha.kubernetes.io/metrics", &METRICS, |metrics| json::items(metrics).iter().try_for_each(metric));
+    judge("autoscaling.alpha.kubernetes.io/metrics", &METRICS, |metrics| {
+        json::items(metrics).iter().try_for_each(metric)
+    });
     judge("autoscaling.alpha.kubernetes.io/behavior", &BEHAVIOR, |behavior| {
-        ["scaleUp", "scaleDown"].into_iter().try_for_each(|direction| scaling_rules(direction, field(behavior, direction)))
+        ["scaleUp", "scaleDown"]
+            .into_iter()
+            .try_for_each(|direction| scaling_rules(direction, field(behavior, direction)))
     });
 }
 
 /// The type, the field of its source, the names that the source needs, and the targets of which it needs one.
 const SOURCES: [(&str, &str, &[&str], &[&str]); 5] = [
     ("Resource", "resource", &["name"], &["targetAverageUtilization", "targetAverageValue"]),
-    ("ContainerResource", "containerResource", &["name", "container"], &["targetAverageUtilization", "targetAverageValue"]),
+    (
+        "ContainerResource",
+        "containerResource",
+        &["name", "container"],
+        &["targetAverageUtilization", "targetAverageValue"],
+    ),
     ("Pods", "pods", &["metricName"], &["targetAverageValue"]),
     ("Object", "object", &["metricName"], &["targetValue", "averageValue"]),
     ("External", "external", &["metricName"], &["targetValue", "targetAverageValue"]),
@@ -121,12 +141,15 @@ fn metric(metric: &Value) -> Checked {
         return one_of(kind, &SOURCES.map(|source| source.0));
     };
     let lacks = |what: &str| {
-        Flaw::new(format!("a metric of type {kind} needs {what}")).help("the annotation takes the field names of autoscaling/v1, not of v2")
+        Flaw::new(format!("a metric of type {kind} needs {what}"))
+            .help("the annotation takes the field names of autoscaling/v1, not of v2")
     };
     let is_alone = SOURCES.iter().all(|other| field(metric, other.1).is_null() != (other.1 == name));
     require(is_alone, || lacks(&format!("`{name}` and no other source")))?;
     let source = field(metric, name);
-    needed.iter().try_for_each(|key| require(!json::text(source, key).is_empty(), || lacks(&format!("`{name}.{key}`"))))?;
+    needed
+        .iter()
+        .try_for_each(|key| require(!json::text(source, key).is_empty(), || lacks(&format!("`{name}.{key}`"))))?;
     let is_described = ["kind", "name"].iter().all(|key| !json::text(field(source, "target"), key).is_empty());
     require(kind != "Object" || is_described, || lacks("`object.target` with a kind and a name"))?;
     let amounts: Vec<_> = targets.iter().filter_map(|key| json::quantity(field(source, key))).collect();
@@ -142,12 +165,16 @@ fn scaling_rules(direction: &str, rules: &Value) -> Checked {
     }
     let within = |holder: &Value, key: &str, min: i64, max: i64| {
         let number = field(holder, key).as_i64().unwrap_or(0);
-        require((min..=max).contains(&number), || Flaw::new(format!("{key} of {direction} is {number}")).help(format!("write {min} to {max}")))
+        require((min..=max).contains(&number), || {
+            Flaw::new(format!("{key} of {direction} is {number}")).help(format!("write {min} to {max}"))
+        })
     };
     within(rules, "stabilizationWindowSeconds", 0, 3600)?;
     field(rules, "selectPolicy").as_str().map_or(Ok(()), |policy| one_of(policy, &["Max", "Min", "Disabled"]))?;
     let policies = json::items(field(rules, "policies"));
-    require(!policies.is_empty(), || Flaw::new(format!("{direction} has no policies")).help("autoscaling/v1 adds no default ones; list one"))?;
+    require(!policies.is_empty(), || {
+        Flaw::new(format!("{direction} has no policies")).help("autoscaling/v1 adds no default ones; list one")
+    })?;
     policies.iter().try_for_each(|policy| {
         one_of(json::text(policy, "type"), &["Pods", "Percent"])?;
         within(policy, "value", 1, i32::MAX.into())?;

@@ -100,7 +100,9 @@ fn class(text: &str) -> Checked {
 
 fn not_zero(text: &str) -> Checked {
     require(go::int(text) != Some(0), || {
-        Flaw::new("the initial scale is 0").warning().so("Knative refuses that unless the cluster sets allow-zero-initial-scale")
+        Flaw::new("the initial scale is 0")
+            .warning()
+            .so("Knative refuses that unless the cluster sets allow-zero-initial-scale")
     })
 }
 
@@ -109,7 +111,9 @@ fn burst_capacity(text: &str) -> Checked {
 }
 
 fn whole_seconds(text: &str) -> Checked {
-    require(go::duration(text).is_some_and(|length| length % SECOND == 0), || Flaw::not(text, "a whole number of seconds"))
+    require(go::duration(text).is_some_and(|length| length % SECOND == 0), || {
+        Flaw::not(text, "a whole number of seconds")
+    })
 }
 
 fn across(site: Site<'_>) {
@@ -130,7 +134,11 @@ fn at_top_level(site: Site<'_>) {
         _ => "autoscaling keys belong in `spec.template.metadata.annotations`; use a patch, not `commonAnnotations`",
     };
     let fault = Fault::new(&RULE, format!("{keys} may not stand in the {}'s own annotations; {REFUSES}", site.kind));
-    first.report(offending.skip(1).fold(fault.help(help).on_key(), |fault, (_, field)| fault.related("refused too", None, field.path())));
+    first.report(
+        offending
+            .skip(1)
+            .fold(fault.help(help).on_key(), |fault, (_, field)| fault.related("refused too", None, field.path())),
+    );
 }
 
 /// The annotation that Knative reads for a setting, in either spelling.
@@ -143,11 +151,14 @@ fn setting<'a>(site: Site<'a>, name: &str) -> Option<Cursor<'a>> {
 }
 
 fn scales(site: Site<'_>) {
-    let scale = |name| setting(site, name).and_then(|field| Some((name, go::int(field.text()).filter(|scale| *scale > 0)?, field)));
+    let scale = |name| {
+        setting(site, name).and_then(|field| Some((name, go::int(field.text()).filter(|scale| *scale > 0)?, field)))
+    };
     let [min, activation, max] = ["min-scale", "activation-scale", "max-scale"].map(scale);
     for pair in [min.zip(max), min.zip(activation), activation.zip(max)] {
         if let Some(((low_name, low, low_field), (name, high, field))) = pair.filter(|(low, high)| low.1 > high.1) {
-            let flaw = Flaw::new(format!("{name} {high} is below {low_name} {low}")).help(format!("raise {name}, or lower {low_name}"));
+            let flaw = Flaw::new(format!("{name} {high} is below {low_name} {low}"))
+                .help(format!("raise {name}, or lower {low_name}"));
             field.report(flaw.into_fault(&RULE, REFUSES).related(low_name, None, low_field.path()));
         }
     }

@@ -24,7 +24,12 @@ pub static ISTIO: Controller = Controller {
     ),
     domains: &["sidecar.istio.io", "traffic.sidecar.istio.io", "proxy.istio.io"],
     terms: &[
-        term("inject", &Place { maps: BOTH, ..POD }, Or("", &Code(switch)), "what it means depends on the version of Istio"),
+        term(
+            "inject",
+            &Place { maps: BOTH, ..POD },
+            Or("", &Code(switch)),
+            "what it means depends on the version of Istio",
+        ),
         term("proxyCPU proxyCPULimit proxyMemory proxyMemoryLimit", &POD, Quantity, FAILS),
         term("interceptionMode", &POD, Word(&["REDIRECT", "TPROXY", "NONE"]), FAILS),
         term("config", &POD, Code(proxy_config), FAILS),
@@ -32,7 +37,9 @@ pub static ISTIO: Controller = Controller {
         term("excludeInboundPorts excludeOutboundPorts", &POD, PORTS, FAILS),
         term("includeOutboundIPRanges", &POD, Or("*", &RANGES), FAILS),
         term("excludeOutboundIPRanges", &POD, RANGES, FAILS),
-        known("includeOutboundPorts excludeInterfaces logLevel proxyImage rewriteAppHTTPProbers userVolume userVolumeMount"),
+        known(
+            "includeOutboundPorts excludeInterfaces logLevel proxyImage rewriteAppHTTPProbers userVolume userVolumeMount",
+        ),
     ],
     across: None,
 };
@@ -49,12 +56,16 @@ fn range(text: &str) -> Checked {
 
 fn proxy_config(text: &str) -> Checked {
     let help = "write the fields of a ProxyConfig, such as `concurrency: 2`";
-    let config = yaml::parse_str(text).map_err(|error| Flaw::new(format!("the value is not YAML: {error}")).help(help))?;
+    let config =
+        yaml::parse_str(text).map_err(|error| Flaw::new(format!("the value is not YAML: {error}")).help(help))?;
     require(config.root().is_map() || config.root().is_null(), || Flaw::not(text, "a YAML or JSON map").help(help))
 }
 
-const MESHED: Place =
-    Place { is_home: |site| site.is_pod() || site.is(&["Namespace"]), home: "the pod template or the Namespace", ..POD };
+const MESHED: Place = Place {
+    is_home: |site| site.is_pod() || site.is(&["Namespace"]),
+    home: "the pod template or the Namespace",
+    ..POD
+};
 
 pub static LINKERD: Controller = Controller {
     rule: &rule!(

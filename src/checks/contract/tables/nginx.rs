@@ -50,12 +50,25 @@ pub static NGINX: Controller = Controller {
             &Code(size),
             DEFAULTS,
         ),
-        term("allowlist-source-range|whitelist-source-range", &INGRESS, ADDRESSES, "ingress-nginx denies every request"),
+        term(
+            "allowlist-source-range|whitelist-source-range",
+            &INGRESS,
+            ADDRESSES,
+            "ingress-nginx denies every request",
+        ),
         row("denylist-source-range", &ADDRESSES, "ingress-nginx cannot apply the list"),
         row("limit-allowlist|limit-whitelist", &ADDRESSES, REFUSES),
-        row("backend-protocol", &Trimmed(&WordInAnyCase(&["AUTO_HTTP", "HTTP", "HTTPS", "GRPC", "GRPCS", "FCGI"])), DEFAULTS),
+        row(
+            "backend-protocol",
+            &Trimmed(&WordInAnyCase(&["AUTO_HTTP", "HTTP", "HTTPS", "GRPC", "GRPCS", "FCGI"])),
+            DEFAULTS,
+        ),
         row("session-cookie-samesite", &Trimmed(&WordInAnyCase(&["None", "Lax", "Strict"])), DEFAULTS),
-        row("proxy-buffering proxy-request-buffering proxy-ssl-verify proxy-ssl-server-name", &Trimmed(&Word(&["on", "off"])), DEFAULTS),
+        row(
+            "proxy-buffering proxy-request-buffering proxy-ssl-verify proxy-ssl-server-name",
+            &Trimmed(&Word(&["on", "off"])),
+            DEFAULTS,
+        ),
         row("proxy-http-version", &Trimmed(&Word(&["1.0", "1.1"])), DEFAULTS),
         row("affinity", &Trimmed(&Word(&["cookie"])), DEFAULTS),
         row("affinity-mode", &Trimmed(&Word(&["balanced", "persistent"])), DEFAULTS),
@@ -90,8 +103,11 @@ pub static NGINX: Controller = Controller {
 fn size(text: &str) -> Checked {
     let squeezed = text.trim_matches([' ', '\n']);
     let digits = squeezed.strip_suffix(|unit| "bkmgBKMG".contains(unit)).unwrap_or(squeezed);
-    let is_size = digits.starts_with(|c: char| c.is_ascii_digit()) && digits.bytes().all(|byte| byte == b' ' || byte.is_ascii_digit());
-    require(is_size, || Flaw::not(text, "an nginx size").help("write digits and at most one of k, m and g, such as 10m"))
+    let is_size = digits.starts_with(|c: char| c.is_ascii_digit())
+        && digits.bytes().all(|byte| byte == b' ' || byte.is_ascii_digit());
+    require(is_size, || {
+        Flaw::not(text, "an nginx size").help("write digits and at most one of k, m and g, such as 10m")
+    })
 }
 
 fn address(text: &str) -> Checked {
@@ -110,9 +126,14 @@ fn origins(text: &str) -> Checked {
         let origin = item.trim();
         let (scheme, rest) = origin.split_once("://").unwrap_or(("", origin));
         let (host, port) = rest.split_once(':').unwrap_or((rest, "0"));
-        let is_host = host.strip_prefix("*.").unwrap_or(host).bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+        let is_host = host
+            .strip_prefix("*.")
+            .unwrap_or(host)
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
         let is_port = !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit());
-        let flaw = || Flaw::not(origin, "an origin").help("write scheme://host[:port], with no path and no final slash");
+        let flaw =
+            || Flaw::not(origin, "an origin").help("write scheme://host[:port], with no path and no final slash");
         match origin {
             "" | "*" | "null" => Ok(()),
             _ if !is_host || !is_port || !scheme.bytes().all(|byte| byte.is_ascii_lowercase()) => Err(flaw()),

@@ -62,14 +62,21 @@ pub static POD_SECURITY: Controller = Controller {
     ),
     domains: &["pod-security.kubernetes.io"],
     terms: &[
-        term("enforce audit warn", &NAMESPACE, Word(&["privileged", "baseline", "restricted"]), "the Namespace is refused"),
+        term(
+            "enforce audit warn",
+            &NAMESPACE,
+            Word(&["privileged", "baseline", "restricted"]),
+            "the Namespace is refused",
+        ),
         term("enforce-version audit-version warn-version", &NAMESPACE, Code(version), "the Namespace is refused"),
     ],
     across: None,
 };
 
 fn version(text: &str) -> Checked {
-    require(pod_security::minor_of(text).is_some(), || Flaw::not(text, "a policy version").help("write `latest`, or such as `v1.34`"))
+    require(pod_security::minor_of(text).is_some(), || {
+        Flaw::not(text, "a policy version").help("write `latest`, or such as `v1.34`")
+    })
 }
 
 pub static CLUSTER_AUTOSCALER: Controller = Controller {
@@ -118,7 +125,9 @@ const NETWORKS: Shape = Shape::List(&Shape::Struct(&[
 fn networks(text: &str) -> Checked {
     match text {
         "" => Ok(()),
-        _ if text.contains(['[', '{', '"']) => json::items(&json::decode(text, &NETWORKS)?).iter().try_for_each(addresses),
+        _ if text.contains(['[', '{', '"']) => {
+            json::items(&json::decode(text, &NETWORKS)?).iter().try_for_each(addresses)
+        }
         _ => each_item(text, |item| short_network(item.trim())),
     }
 }
@@ -126,7 +135,9 @@ fn networks(text: &str) -> Checked {
 fn addresses(network: &Value) -> Checked {
     let texts = |name| json::items(json::field(network, name)).iter().filter_map(Value::as_str);
     for ip in texts("ips") {
-        require(names::parse_ip(ip).is_some() || names::parse_cidr(ip).is_some(), || Flaw::not(ip, "an IP address or range"))?;
+        require(names::parse_ip(ip).is_some() || names::parse_cidr(ip).is_some(), || {
+            Flaw::not(ip, "an IP address or range")
+        })?;
     }
     for gateway in texts("default-route").filter(|gateway| !gateway.is_empty()) {
         require(names::parse_ip(gateway).is_some(), || Flaw::not(gateway, "an IP address"))?;

@@ -28,7 +28,12 @@ pub static KUBED: Controller = Controller {
     domains: &["kubed.appscode.com"],
     terms: &[
         term("sync", &CONFIG, Code(sync), "kubed crash-loops, or stops syncing at this object"),
-        term("sync-contexts", &CONFIG, Or("", &List(&Code(context))), "an unknown context aborts the sync to other clusters"),
+        term(
+            "sync-contexts",
+            &CONFIG,
+            Or("", &List(&Code(context))),
+            "an unknown context aborts the sync to other clusters",
+        ),
         known("origin origin.name origin.namespace origin.cluster"),
     ],
     across: None,
@@ -39,7 +44,9 @@ fn sync(text: &str) -> Checked {
         .iter()
         .any(|word| word.eq_ignore_ascii_case(text.trim()));
     require(!is_switch || text == "true", || {
-        Flaw::new(format!("{text:?} is read as a selector")).warning().so("it selects only namespaces with a label of that name")
+        Flaw::new(format!("{text:?} is read as a selector"))
+            .warning()
+            .so("it selects only namespaces with a label of that name")
             .help("write \"true\" for all namespaces, or remove the annotation for none")
     })?;
     Type::Selector.check(text)
@@ -65,7 +72,9 @@ pub static EXTERNAL_DNS: Controller = Controller {
     domains: &["external-dns.alpha.kubernetes.io", "external-dns.kubernetes.io"],
     terms: &[
         term("ttl", &Place { is_home: |_| true, ..OBJECT }, Code(ttl), "external-dns leaves the TTL unset"),
-        known("hostname internal-hostname target alias access controller set-identifier endpoints-type ingress-hostname-source"),
+        known(
+            "hostname internal-hostname target alias access controller set-identifier endpoints-type ingress-hostname-source",
+        ),
     ],
     across: None,
 };
@@ -73,7 +82,8 @@ pub static EXTERNAL_DNS: Controller = Controller {
 fn ttl(text: &str) -> Checked {
     let seconds = go::duration(text).map(|nanoseconds| nanoseconds / go::SECOND).or_else(|| go::int(text));
     require(seconds.is_some_and(|seconds| (1..=i32::MAX.into()).contains(&seconds)), || {
-        Flaw::not(text, "a TTL of a second or more").help("write seconds, or a duration such as 10m or 24h; there is no d")
+        Flaw::not(text, "a TTL of a second or more")
+            .help("write seconds, or a duration such as 10m or 24h; there is no d")
     })
 }
 
