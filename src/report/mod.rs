@@ -96,7 +96,7 @@ impl<'a> Outcome<'a> {
 
     /// What is said of a finding besides its message and places, a sentence each.
     fn context(&self, finding: &Finding) -> Vec<String> {
-        let mut lines = Vec::new();
+        let mut lines = Vec::from_iter(finding.place.label.clone());
         if let Some(object) = finding.object() {
             let has_field = !finding.field.steps().is_empty();
             lines.push(if has_field { format!("in {object}, {}", finding.field) } else { format!("in {object}") });
@@ -108,7 +108,7 @@ impl<'a> Outcome<'a> {
         if finding.place.approximate && finding.object().is_some() {
             lines.push("the line is the nearest that is known".into());
         }
-        lines.extend(finding.help.iter().map(|help| format!("help: {help}")));
+        lines.extend(finding.help.iter().flat_map(|help| help.lines()).map(|help| format!("help: {help}")));
         lines
     }
 

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Message, Origin, Renderer, Snippet, Title};
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 
 use super::Outcome;
 use super::text::{printable, some_of};
-use crate::model::{Finding, Place, Severity};
+use crate::model::{self, Finding, Place, Severity};
 
 /// Findings are laid out in parallel, this many at a time, to bound the memory that takes.
 const BATCH: usize = 4096;
@@ -45,36 +45,37 @@ fn lay_out(outcome: &Outcome<'_>, finding: &Finding, renderer: &Renderer) -> Str
     // Every further line gets a mark before it, so that none can start with a CI system's command.
     let mut message = finding.message.lines();
     let title = level.primary_title(printable(message.next().unwrap_or_default())).id(finding.rule.id);
-    let mut elements = Vec::new();
-    quote(&finding.place, AnnotationKind::Primary, &mut elements);
-    let mut notes: Vec<_> = message.map(String::from).collect();
-    for place in &finding.related {
-        if place.snippet.is_some() && finding.place.snippet.is_some() {
-            quote(place, AnnotationKind::Context, &mut elements);
-        } else {
-            notes.push(super::mention(place));
-        }
+    let (quoted, unquoted): (Vec<_>, _) = finding.related.iter().partition(|place| place.snippet.is_some());
+    let notes =
+        message.map(String::from).chain(unquoted.into_iter().map(super::mention)).chain(outcome.context(finding));
+    let notes = notes.map(|note| Level::NOTE.no_name().message(printable(&note).into_owned()));
+    let mut text = show(title, &finding.place, notes, renderer);
+    for place in quoted {
+        let title = Level::NOTE.secondary_title(printable(place.label.as_deref().unwrap_or("see also")));
+        text = text + "\n" + &show(title, place, [], renderer);
     }
-    notes.extend(outcome.context(finding));
-    let lines = notes.iter().flat_map(|note| note.lines());
-    elements.extend(lines.map(|line| Level::NOTE.no_name().message(printable(line)).into()));
-    renderer.render(&[title.elements(elements)])
+    text
 }
 
-fn quote<'a>(place: &'a Place, kind: AnnotationKind, elements: &mut Vec<Element<'a>>) {
+fn show<'a>(
+    title: Title<'a>,
+    place: &'a Place,
+    notes: impl IntoIterator<Item = Message<'a>>,
+    renderer: &Renderer,
+) -> String {
+    let Place { line, column, .. } = *place;
     let path = printable(&place.file);
-    let origin = Origin::path(path.clone()).line(place.line).char_column(place.column);
-    let Some(line) = &place.snippet else {
-        return elements.push(origin.into());
+    let Some(snippet) = &place.snippet else {
+        return renderer.render(&[title.element(Origin::path(path).line(line).char_column(column)).elements(notes)]);
     };
-    let [before, marked, after] =
-        [&line.text[..line.start], &line.text[line.start..line.end], &line.text[line.end..]].map(printable);
-    let mark = kind.span(before.len()..before.len() + marked.len()).label(place.label.as_deref().map(printable));
-    let snippet = Snippet::source(format!("{before}{marked}{after}")).line_start(place.line).annotation(mark);
-    // The renderer works the column out from the text, which is wrong for a window on a long line.
-    if before.chars().count() + 1 == place.column {
-        elements.push(snippet.path(path).into());
-    } else {
-        elements.extend([origin.into(), snippet.into()]);
+    let model::Snippet { text, start, end } = snippet;
+    let [before, marked, after] = [&text[..*start], &text[*start..*end], &text[*end..]].map(printable);
+    let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+    let source = Snippet::source(format!("{before}{marked}{after}")).line_start(line).path(&*path).annotation(mark);
+    let shown = renderer.render(&[title.element(source).elements(notes)]);
+    // The renderer counts the column in the text that it is given, which may be a window on a long line.
+    match before.chars().count() + 1 {
+        counted if counted == column => shown,
+        counted => shown.replacen(&format!("{path}:{line}:{counted}"), &format!("{path}:{line}:{column}"), 1),
     }
 }

@@ -23,8 +23,17 @@ fn is_unprintable(character: char) -> bool {
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// The text on one line, with every unprintable character spelt out, as `\n` or `\u{1b}`.
+/// The text on one line, with nothing in it that a terminal or a CI system would obey.
 pub fn printable(text: &str) -> Cow<'_, str> {
+    // GitHub and Azure take these for commands anywhere in a line.
+    match spell_out(text) {
+        text if text.contains("##") => text.replace("##[", "##\\[").replace("##vso[", "##vso\\[").into(),
+        text => text,
+    }
+}
+
+/// Spells out every unprintable character, as `\n` or `\u{1b}`.
+pub fn spell_out(text: &str) -> Cow<'_, str> {
     if !text.chars().any(is_unprintable) {
         return text.into();
     }
@@ -37,7 +46,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The text as one line of GitHub's Markdown that shows it literally, in a table cell too.
 pub fn markdown(text: &str) -> String {
-    let text = printable(text);
+    let text = spell_out(text);
     let mut escaped = String::with_capacity(text.len() + 8);
     for (at, character) in text.char_indices() {
         let starts_link = text[at..].starts_with("://") || (character == '.' && text[..at].ends_with("www"));
@@ -47,6 +56,9 @@ pub fn markdown(text: &str) -> String {
             '&' => escaped.push_str("&amp;"),
             // No escape keeps `@name` from notifying someone; a word joiner does.
             '@' => escaped.push_str("@&#8288;"),
+            '_' if text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric) => {
+                escaped.push('_');
+            }
             _ if starts_link || "\\`*_[]|~$#".contains(character) => escaped.extend(['\\', character]),
             _ => escaped.push(character),
         }
@@ -61,6 +73,11 @@ mod tests {
     #[test]
     fn unprintable_characters_are_spelt_out() {
         assert_eq!(printable("a\r\n\x1b[31m\u{9b}\u{202e}é\t"), "a\\r\\n\\u{1b}[31m\\u{9b}\\u{202e}é\t");
+    }
+
+    #[test]
+    fn commands_within_a_line_are_broken_up() {
+        assert_eq!(printable("a ##[error]b ##vso[c] ## d"), r"a ##\[error]b ##vso\[c] ## d");
     }
 
     #[test]
