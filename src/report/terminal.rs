@@ -71,7 +71,8 @@ fn show<'a>(
     let model::Snippet { text, start, end } = snippet;
     let [before, marked, after] = [&text[..*start], &text[*start..*end], &text[*end..]].map(printable);
     let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
-    let source = Snippet::source(format!("{before}{marked}{after}")).line_start(line).path(&*path).annotation(mark);
+    let source =
+        Snippet::source(format!("{before}{marked}{after}")).line_start(line).path(path.clone()).annotation(mark);
     let shown = renderer.render(&[title.element(source).elements(notes)]);
     // The renderer counts the column in the text that it is given, which may be a window on a long line.
     match before.chars().count() + 1 {
