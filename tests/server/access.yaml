@@ -88,7 +88,7 @@
     - nonResourceRules[0].verbs[0]: {nonResourceRules: [{verbs: [post], nonResourceURLs: ["*"]}]}
     - nonResourceRules[0].nonResourceURLs[0]: {nonResourceRules: [{verbs: [get], nonResourceURLs: [/health*]}]}
     - resourceRules[0]: {resourceRules: [{verbs: [get], apiGroups: [""], resources: [pods]}]}
-- object:
+- object: &level
     apiVersion: flowcontrol.apiserver.k8s.io/v1
     kind: PriorityLevelConfiguration
     metadata: {name: demo}
@@ -102,3 +102,6 @@
     - limitResponse.queuing: {limitResponse: {type: Reject}}
     - limitResponse.queuing.handSize: {limitResponse: {queuing: {queues: 4}}}
     - limitResponse.queuing.handSize: {limitResponse: {queuing: {queues: 1025, handSize: 6}}}
+- object: *level
+  until: 29
+  refused: [spec.limited.nominalConcurrencyShares: {spec: {limited: {nominalConcurrencyShares: 0}}}]

@@ -9,6 +9,7 @@
     - config: [opaque: {driver: gpu.example.com, parameters: {}}]
   refused:
     - selectors[0].cel.expression: {selectors: [cel: {expression: 'driver == "a"'}]}
+    - selectors[0].cel.expression: {selectors: [cel: {expression: 'device.drivers == "a"'}]}
     - config[0].opaque.parameters: {config: [opaque: {driver: gpu.example.com, parameters: [a]}]}
 
 - object:
@@ -35,7 +36,7 @@
   admitted: [{labels: {app: web}}]
   refused: [name: {name: gpu}]
 
-- object:
+- object: &slice
     apiVersion: resource.k8s.io/v1
     kind: ResourceSlice
     metadata: {name: demo}
@@ -48,3 +49,23 @@
     - allNodes: {allNodes: false}
     - devices[0].attributes.model: {devices: [{name: a, attributes: {model: {}}}]}
     - devices[0].attributes.v.version: {devices: [{name: a, attributes: {v: {version: v1.0}}}]}
+- object:
+    <<: *slice
+    spec:
+      driver: gpu.example.com
+      allNodes: true
+      pool: {name: a, resourceSliceCount: 1}
+      devices: [{name: a, allowMultipleAllocations: true, capacity: {cores: {value: 4}}}]
+  within: spec.devices[0]
+  since: 36
+  admitted:
+    - {capacity: {cores: {requestPolicy: {default: 1, validRange: {min: 1, max: 4}}}}}
+    - {bindingConditions: [attached], bindingFailureConditions: [failed]}
+  refused:
+    - nodeName: {nodeName: a}
+    - taints[0].effect: {taints: [{key: a, effect: PreferNoSchedule}]}
+    - bindingFailureConditions: {bindingConditions: [attached]}
+    - capacity.cores.requestPolicy: {allowMultipleAllocations: null, capacity: {cores: {requestPolicy: {}}}}
+    - capacity.cores.requestPolicy.default: {capacity: {cores: {requestPolicy: {default: 3, validValues: [1, 2]}}}}
+    - capacity.cores.requestPolicy.validRange.max:
+        capacity: {cores: {requestPolicy: {default: 1, validRange: {min: 1, max: 5}}}}

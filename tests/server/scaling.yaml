@@ -60,7 +60,7 @@
   within: spec
   admitted: [{minAvailable: 100%}, {minAvailable: null}]
   refused:
-    - maxUnavailable: {maxUnavailable: 0}
+    - minAvailable: {maxUnavailable: 0}
     - minAvailable: {minAvailable: "1"}
     - minAvailable: {minAvailable: 101%}
     - unhealthyPodEvictionPolicy: {unhealthyPodEvictionPolicy: ""}

@@ -76,6 +76,8 @@ pub fn trust_bundle(root: Cursor<'_>) {
             |name: Cursor<'_>| name.text().strip_prefix(&prefix).is_some_and(|rest| names::dns_subdomain(rest).is_ok());
         let help = format!("start it with {}, and go on with a DNS name", quoted(&prefix));
         name.optional().must(is_under_signer, "must be derived from signerName", &help);
+        let starts_with_signer = |start: Cursor<'_>| start.text().starts_with(&prefix);
+        root.at("metadata").at("generateName").optional().must(starts_with_signer, "must start with signerName", &help);
     }
 }
 

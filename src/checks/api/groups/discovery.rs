@@ -2,7 +2,7 @@
 
 use crate::checks::Cursor;
 use crate::checks::api::formats::{
-    DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_VALUE, PROTOCOLS, QUALIFIED_NAME, ROUTABLE_IP,
+    DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_VALUE, PROTOCOLS, QUALIFIED_NAME, ROUTABLE_IP, ip,
 };
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{DUPLICATE, NAME};
@@ -43,10 +43,14 @@ fn endpoint(endpoint: Cursor<'_>, address_type: &str) {
         "FQDN" => _ = address.required().format(&FQDN),
         "IPv4" | "IPv6" => {
             let is_of_family = |address: Cursor<'_>| {
-                names::parse_ip(address.text()).is_none_or(|ip| ip.is_ipv4() == (address_type == "IPv4"))
+                names::parse_ip(address.text()).is_none_or(|parsed| parsed.is_ipv4() == (address_type == "IPv4"))
             };
             let help = "put each address family in an EndpointSlice of its own";
-            address.required().format(&ROUTABLE_IP).must(is_of_family, "must be of the slice's addressType", help);
+            address.required().format(ip(address)).format(&ROUTABLE_IP).must(
+                is_of_family,
+                "must be of the slice's addressType",
+                help,
+            );
         }
         _ => {}
     });

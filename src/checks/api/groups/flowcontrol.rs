@@ -80,7 +80,7 @@ pub fn priority_level(root: Cursor<'_>) {
     match kind.must(goes_with_name, "must be Exempt for the level named exempt, and only there", help).passed() {
         Some(_) if is_exempt => {
             spec.at("limited").if_set().forbidden("when type is Exempt");
-            shares(spec.at("exempt"));
+            shares(spec.at("exempt"), 0);
         }
         Some(_) => {
             spec.at("exempt").if_set().forbidden("when type is Limited");
@@ -90,13 +90,15 @@ pub fn priority_level(root: Cursor<'_>) {
     }
 }
 
-fn shares(level: Cursor<'_>) {
-    level.at("nominalConcurrencyShares").if_set().at_least(0);
+fn shares(level: Cursor<'_>, least: i64) {
+    level.at("nominalConcurrencyShares").if_set().at_least(least);
     level.at("lendablePercent").if_set().range(0..=100);
 }
 
 fn limited(level: Cursor<'_>) {
-    shares(level);
+    // In v1beta3 zero stands for the default.
+    let allows_zero = level.since(30) || level.object().api_version().ends_with("v1beta3");
+    shares(level, i64::from(!allows_zero));
     level.at("borrowingLimitPercent").if_set().at_least(0);
     let response = level.at("limitResponse");
     match response.at("type").required().one_of(&["Queue", "Reject"]).passed().map(Cursor::text) {

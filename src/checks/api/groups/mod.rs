@@ -4,6 +4,7 @@ mod admission;
 mod apiregistration;
 mod authorization;
 mod autoscaling;
+mod cel;
 mod certificates;
 mod discovery;
 mod events;
@@ -16,14 +17,11 @@ mod storage;
 
 pub(super) use admission::client_config;
 
-use super::expect::Expect;
-use super::formats::Format;
+use super::CONFLICT;
 use super::resources::quantity;
-use super::{CONFLICT, INVALID};
 use crate::checks::Cursor;
-use crate::model::{Fault, Gap};
+use crate::model::Gap;
 use crate::schema::builtin::is_builtin_group;
-use crate::syntax::names::{self, Checked, shape};
 use crate::syntax::quantity::Quantity;
 
 pub fn check(root: Cursor<'_>) {
@@ -117,28 +115,7 @@ fn tagged<'a>(union: Cursor<'a>, tag: &'static str, members: &[(&'static str, &'
     union.at(member).required().passed()
 }
 
-/// A list of names, none of them empty.
-fn each_is(list: Cursor<'_>, format: &Format) {
-    for item in list.items() {
-        item.required().format(format);
-    }
-}
-
 fn not_negative(field: Cursor<'_>) {
     let holds = |field| quantity(field).is_none_or(|amount| amount >= Quantity::ZERO);
     field.if_set().must(holds, "cannot be negative", "use zero or more");
-}
-
-/// A CEL expression that `compile` has to accept.
-fn compiles(field: Expect<'_>, compile: impl FnOnce(&str) -> Result<(), String>) {
-    field.test(|field| {
-        let message = format!("{} does not compile: {}", field.name(), compile(field.str()?).err()?);
-        Some(Fault::new(&INVALID, message).help("write a CEL expression; text needs quotes of its own inside it"))
-    });
-}
-
-/// A name as C and CEL write them.
-fn identifier(name: &str) -> Checked {
-    names::made_of(name, usize::MAX, |byte| byte.is_ascii_alphanumeric() || byte == b'_')?;
-    shape(name.starts_with(|first: char| !first.is_ascii_digit()), "it starts with a digit")
 }

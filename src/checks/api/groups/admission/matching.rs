@@ -1,9 +1,9 @@
 //! Which requests a webhook or a policy applies to.
 
-use super::super::{has_wildcard, wildcard_or_items};
 use super::expressions::{Scope, expression};
 use crate::checks::api::CONFLICT;
 use crate::checks::api::formats::{PATH_SEGMENT, QUALIFIED_NAME};
+use crate::checks::api::groups::{has_wildcard, wildcard_or_items};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::{Cursor, quoted};

@@ -4,7 +4,8 @@ use super::expressions::{Scope, expression};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, matching};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, QUALIFIED_NAME, in_any_case};
-use crate::checks::api::groups::{compiles, tagged};
+use crate::checks::api::groups::cel::{compiles, identifier};
+use crate::checks::api::groups::tagged;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::api::{CONFLICT, INVALID, NAME};
@@ -40,7 +41,7 @@ static VARIABLE_NAME: Format = Format {
     rule: &NAME,
     what: "a CEL identifier",
     help: "use letters, digits and '_', and do not start with a digit",
-    check: |name| super::super::identifier(name).and(shape(!RESERVED_WORDS.contains(&name), "CEL reserves that word")),
+    check: |name| identifier(name).and(shape(!RESERVED_WORDS.contains(&name), "CEL reserves that word")),
 };
 
 static API_VERSION: Format = Format {
@@ -77,7 +78,11 @@ fn policy<'a>(spec: Cursor<'a>) -> Vec<&'a str> {
     let mut names = Vec::new();
     for variable in spec.at("variables").items() {
         let earlier = Scope { has_params: parameters.is_set(), has_authorizer: true, variables: &names };
-        expression(variable.at("expression"), earlier, &[Kind::Dyn]);
+        match spec.object().kind() {
+            // The type checker does not know the types and functions of patches.
+            "MutatingAdmissionPolicy" => compiles(variable.at("expression").required(), cel::check_syntax),
+            _ => expression(variable.at("expression"), earlier, &[Kind::Dyn]),
+        }
         variable.at("name").required().format(&VARIABLE_NAME);
         names.push(variable.at("name").text());
     }

@@ -1,45 +1,18 @@
 //! IPAddress and ServiceCIDR, which take addresses in their one canonical spelling.
 
-use std::net::IpAddr;
-
-use ipnet::IpNet;
-
 use crate::checks::Cursor;
-use crate::checks::api::formats::{CIDR, DNS_SUBDOMAIN, Format, IP, PATH_SEGMENT};
+use crate::checks::api::formats::{DNS_SUBDOMAIN, Format, PATH_SEGMENT, STRICT_CIDR, STRICT_IP};
 use crate::checks::api::seen::Seen;
-use crate::syntax::names::{Checked, Flaw, shape};
+use crate::syntax::names::{Checked, parse_ip, shape};
 
-const AMBIGUOUS: Flaw = Flaw::Shape("it has a leading zero, or wraps IPv4 in IPv6");
-const NOT_CANONICAL: &str = "it is not in its shortest, lower-case form";
+static CANONICAL_IP: Format = Format { check: |text| (STRICT_IP.check)(text).and(canonical(text)), ..STRICT_IP };
 
-static CANONICAL_IP: Format = Format {
-    check: |text| (IP.check)(text).and_then(|()| shape(unambiguous(text)?.to_string() == text, NOT_CANONICAL)),
-    ..IP
-};
+static CANONICAL_CIDR: Format = Format { check: |text| (STRICT_CIDR.check)(text).and(canonical(text)), ..STRICT_CIDR };
 
-/// A range that every program reads alike.
-pub static STRICT_CIDR: Format = Format {
-    help: "write the first address of the range, without leading zeros, as in 192.0.2.0/24",
-    check: |text| strict_range(text).map(drop),
-    ..CIDR
-};
-
-static CANONICAL_CIDR: Format = Format { check: canonical_range, ..STRICT_CIDR };
-
-fn unambiguous(text: &str) -> Result<IpAddr, Flaw> {
-    text.parse().ok().filter(|address: &IpAddr| address.to_canonical() == *address).ok_or(AMBIGUOUS)
-}
-
-fn strict_range(text: &str) -> Result<IpNet, Flaw> {
-    (CIDR.check)(text)?;
-    let (address, length) = text.split_once('/').ok_or(AMBIGUOUS)?;
-    let length = length.parse().ok().filter(|_| length == "0" || !length.starts_with('0')).ok_or(AMBIGUOUS)?;
-    let range = IpNet::new(unambiguous(address)?, length).map_err(|_| AMBIGUOUS)?;
-    shape(range == range.trunc(), "its address is not the first of the range").and(Ok(range))
-}
-
-fn canonical_range(text: &str) -> Checked {
-    shape(strict_range(text)?.to_string() == text, NOT_CANONICAL)
+fn canonical(text: &str) -> Checked {
+    let address = text.split_once('/').map_or(text, |(address, _)| address);
+    let is_canonical = parse_ip(address).is_some_and(|parsed| parsed.to_string() == address);
+    shape(is_canonical, "it is not in its shortest, lower-case form")
 }
 
 pub fn ip_address(root: Cursor<'_>) {

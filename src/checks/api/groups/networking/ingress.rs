@@ -44,7 +44,7 @@ pub fn ingress(root: Cursor<'_>) {
         rule.at("http").if_set().then(|http| http.at("paths").required().each(path));
     }
     for tls in spec.at("tls").items() {
-        super::super::each_is(tls.at("hosts"), &HOST);
+        tls.at("hosts").items().for_each(|host| _ = host.required().format(&HOST));
         tls.at("secretName").optional().format(&DNS_SUBDOMAIN);
     }
     if let Some(class) = spec.at("ingressClassName").if_set().format(&DNS_SUBDOMAIN).passed()

@@ -2,9 +2,8 @@
 
 use ipnet::IpNet;
 
-use super::addresses::STRICT_CIDR;
 use crate::checks::Cursor;
-use crate::checks::api::formats::{CIDR, PORT_NAME, PORTS, PROTOCOLS};
+use crate::checks::api::formats::{PORT_NAME, PORTS, PROTOCOLS, cidr};
 use crate::checks::api::selector::label_selector;
 use crate::syntax::names::parse_cidr;
 
@@ -43,7 +42,7 @@ fn peer(peer: Cursor<'_>) {
 }
 
 fn ip_block(block: Cursor<'_>) {
-    let format = if block.since(36) { &STRICT_CIDR } else { &CIDR };
+    let format = cidr(block);
     let range = |field: Cursor<'_>| parse_cidr(field.text()).and_then(|(start, length)| IpNet::new(start, length).ok());
     let Some(whole) = block.at("cidr").required().format(format).passed().and_then(range) else { return };
     let is_inside = |field: Cursor<'_>| {

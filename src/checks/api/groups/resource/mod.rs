@@ -1,16 +1,17 @@
 //! resource.k8s.io: dynamic resource allocation.
 
 mod claims;
+mod sharing;
 mod slices;
 
 pub use claims::{claim, claim_template};
 pub use slices::{slice, taint_rule};
 
-use super::{compiles, identifier};
+use super::cel::{Record, compiles, identifier};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{CSI_DRIVER, Format};
 use crate::checks::api::{INVALID, NAME};
-use crate::schema::cel::{self, Kind};
+use crate::schema::cel::{Kind, Program, check_syntax};
 use crate::syntax::names::{self, Checked};
 
 const MOST_ITEMS: usize = 32;
@@ -48,9 +49,18 @@ fn selectors(selectors: Cursor<'_>) {
     selectors.if_set().max_items(MOST_ITEMS).each(|selector| {
         selector.at("cel").required().then(|selector| {
             let expression = selector.at("expression").required().max_length(MOST_BYTES);
-            compiles(expression, |source| cel::check_expression(source, &["device"], Kind::Bool, minor));
+            compiles(expression, |source| compile_selector(source, minor));
         });
     });
+}
+
+fn compile_selector(source: &str, minor: u8) -> Result<(), String> {
+    // Only device selectors have these functions, so the type checker does not know them.
+    if source.contains("cel.bind") || source.contains("includes(") {
+        return check_syntax(source);
+    }
+    let device = Record::new("device", &["driver", "attributes", "capacity", "allowMultipleAllocations"], source);
+    Program::shared(source).check(vec![device.declaration()], Kind::Bool, minor).map(drop)
 }
 
 fn configuration(configuration: Cursor<'_>) {

@@ -1,8 +1,11 @@
 //! ResourceSlice and DeviceTaintRule: what drivers and administrators say about devices.
 
+use super::sharing::request_policy;
 use super::{ATTRIBUTE_NAME, MOST_ITEMS, is_v1beta1};
 use crate::checks::Cursor;
-use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_KEY, LABEL_VALUE};
+use crate::checks::api::formats::{
+    CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_KEY, LABEL_VALUE, QUALIFIED_NAME,
+};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{INVALID, REQUIRED, pod};
 use crate::syntax::names::{self, shape};
@@ -30,7 +33,8 @@ pub fn slice(spec: Cursor<'_>) {
     pool.at("resourceSliceCount").required().at_least(1);
 
     // Before 1.36 the server drops the fields of partitionable devices.
-    let is_per_device = spec.since(36) && spec.at("perDeviceNodeSelection").is_true();
+    let per_device = spec.at("perDeviceNodeSelection").if_set().when(spec.since(36));
+    let is_per_device = per_device.must(Cursor::is_true, "can only be true", "remove it").passed().is_some();
     if is_per_device {
         NODE_CHOICES.iter().for_each(|field| spec.at(field).if_set().forbidden("with perDeviceNodeSelection"));
     } else {
@@ -87,12 +91,25 @@ fn device(device: Cursor<'_>, chooses_nodes: bool) {
     device.at("consumesCounters").if_set().max_items(2).then(|sets| counter_sets(sets, "counterSet"));
     let is_shared = device.at("allowMultipleAllocations").is_true();
     for (_, amount) in capacity.entries() {
-        amount.at("requestPolicy").if_set().forbidden_if(!is_shared, "without allowMultipleAllocations");
+        let policy = amount.at("requestPolicy").if_set().forbidden_if(!is_shared, "without allowMultipleAllocations");
+        policy.then(|policy| request_policy(policy, amount.at("value")));
     }
+    binding_conditions(device);
     if chooses_nodes {
         nodes(device);
     } else {
         NODE_CHOICES.iter().for_each(|field| device.at(field).if_set().forbidden("without perDeviceNodeSelection"));
+    }
+}
+
+fn binding_conditions(device: Cursor<'_>) {
+    let lists = [device.at("bindingConditions"), device.at("bindingFailureConditions")];
+    if lists.into_iter().all(Cursor::is_zero) {
+        return;
+    }
+    let mut seen = Seen::new();
+    for list in lists {
+        list.required().max_items(4).each(|name| _ = name.required().format(&QUALIFIED_NAME).unique(&mut seen));
     }
 }
 
