@@ -196,6 +196,8 @@ fn what_one_apply_mode_refuses_is_an_error_only_there() {
         (pod(ports, ""), "spec.containers[0].ports[2]", &["server"]),
         (pod("limits: null", ""), "spec.containers[0].limits", &["server"]),
         (config_map("binaryData: {key: [104, 105]}"), "binaryData[key]", &["server"]),
+        (pod("", "imagePullSecrets: [null]"), "spec.imagePullSecrets[0]", &["server"]),
+        (config_map("").replace("demo", "demo, uid: a1"), "metadata.uid", &["server"]),
         (large, "metadata.name", &["client"]),
         (object("apps/v1", "Deployment", null_selector), "spec.selector", &["client"]),
         (config_map("").replace("name", "generateName"), "metadata.generateName", &["client", "server"]),

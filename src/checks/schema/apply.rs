@@ -37,6 +37,14 @@ pub fn check(root: Cursor<'_>) {
         let help = "set metadata.name, unless the object is only ever given to `kubectl create`";
         refused_by(generate_name, &[Client, Server], "the object has a generateName but no name", help);
     }
+    for (field, is_written) in
+        [("uid", !metadata.at("uid").text().is_empty()), ("managedFields", metadata.at("managedFields").len() > 0)]
+    {
+        if is_written {
+            let help = "remove it: it was copied from a live object, and the server sets its own";
+            refused_by(metadata.at(field), &[Server], &format!("the new object has its own {field}"), help);
+        }
+    }
     if root.object().group() == "apps" {
         null_selector_labels(root.at("spec"));
     }
@@ -79,7 +87,9 @@ fn last_applied_size(root: Cursor<'_>, annotations: Cursor<'_>) {
             _ => others += key.len() + value.text().len(),
         }
     }
-    let total = others + LAST_APPLIED.len() + json_size(root.object().root()) - previous;
+    // The copy ends in a line break, and has an `annotations` field in any case.
+    let added = 1 + if annotations.is_set() { 0 } else { r#""annotations":{},"#.len() };
+    let total = others + LAST_APPLIED.len() + json_size(root.object().root()) + added - previous;
     let options = annotations.entry("argocd.argoproj.io/sync-options").map_or("", Cursor::text);
     let is_exempt = options.contains("ServerSideApply=true") || options.contains("Replace=true");
     if others <= ANNOTATIONS_LIMIT && total > ANNOTATIONS_LIMIT && !is_exempt {
@@ -128,6 +138,14 @@ fn validation_admits_repeats(list: Cursor<'_>, keys: &[&str]) -> bool {
                 | "conditions"
                 | "x-kubernetes-validations"
         )
+}
+
+/// A `-` with nothing after it, in a list whose items need no field to be valid.
+#[cold]
+pub fn null_item(item: Cursor<'_>) {
+    if matches!(item.name(), "imagePullSecrets" | "secrets") {
+        refused_by(item, &[Server], &format!("an item of {} is empty", item.name()), "remove its `-`");
+    }
 }
 
 pub fn repeated_items(list: Cursor<'_>, identity: Identity) {

@@ -42,7 +42,12 @@ impl<'a> Walk<'a> {
                 }
             }
             (Shape::List(item_type, identity), Value::List) => {
-                node.items().for_each(|item| self.value(item, *item_type));
+                for item in node.items() {
+                    if item.is_null() {
+                        apply::null_item(at.to(item));
+                    }
+                    self.value(item, *item_type);
+                }
                 if node.len() > 1 && self.is_strict {
                     apply::repeated_items(at, *identity);
                 }
