@@ -42,6 +42,7 @@ fn an_unknown_field_says_what_was_meant() {
     let backend = "spec: {defaultBackend: {resource: {kind: A, name: a}}, backend: {}}";
     for (manifest, field, words) in [
         (pod("imagePullPolcy: Always", ""), "spec.containers[0].imagePullPolcy", "did you mean `imagePullPolicy`?"),
+        (object("v1", "Pod", "spec: {container: [{name: app}]}"), "spec.container", "did you mean `containers`?"),
         (config_map("Data: {}"), "Data", "did you mean `data`?"),
         (pod("limits: {cpu: 1}", ""), "spec.containers[0].limits", "further in, under `resources`"),
         (pod("", "volumeMounts: []"), "spec.volumeMounts", "further in, under `containers`"),

@@ -15,7 +15,7 @@
     - {rules: [{verbs: [get], nonResourceURLs: [/metrics]}]}
     - {rules: null, aggregationRule: {clusterRoleSelectors: [{}]}}
   refused:
-    - rules[0].resourceNames: {rules: [{verbs: [get], nonResourceURLs: [/metrics], resourceNames: [a]}]}
+    - rules[0].nonResourceURLs: {rules: [{verbs: [get], nonResourceURLs: [/metrics], resourceNames: [a]}]}
     - aggregationRule.clusterRoleSelectors: {aggregationRule: {}}
 - object: &binding
     apiVersion: rbac.authorization.k8s.io/v1

@@ -29,12 +29,11 @@ const RENAMED: &[(&str, &str, &str)] = &[
 /// Reports a field whose map has only the fields `known`.
 #[cold]
 pub fn unknown_field<'k>(at: Cursor<'_>, known: impl Iterator<Item = &'k str>) {
-    refuse(at, format!("unknown field {}", quoted(at.name())), misspelt(at.name(), known));
+    refuse(at, format!("unknown field {}", quoted(at.name())), did_you_mean(nearest(at.name(), known)));
 }
 
-fn misspelt<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> String {
-    nearest(name, known)
-        .map_or("remove it, or check its indentation".into(), |meant| format!("did you mean `{meant}`?"))
+fn did_you_mean(meant: Option<&str>) -> String {
+    meant.map_or("remove it, or check its indentation".into(), |meant| format!("did you mean `{meant}`?"))
 }
 
 fn refuse(at: Cursor<'_>, message: String, help: String) {
@@ -66,7 +65,7 @@ pub fn report<'a>(start: Cursor<'a>, start_type: Type, value: Node<'a>, fields: 
         .or_else(|| stray.further_in(fields, 1))
         .or_else(|| stray.further_out(start.node()?, start_type))
         .or_else(|| (2..=SEARCH_DEPTH).find_map(|depth| stray.further_in(fields, depth)))
-        .unwrap_or_else(|| misspelt(name, fields.in_release(minor).map(|(known, _)| known)));
+        .unwrap_or_else(|| stray.misspelt(fields));
     refuse(at, format!("unknown field {}", quoted(name)), help);
 }
 
@@ -81,6 +80,18 @@ impl Stray<'_> {
     fn renamed(&self) -> Option<String> {
         let kind = self.at.object().kind();
         RENAMED.iter().find(|row| (row.0, row.1) == (kind, self.name)).map(|row| row.2.into())
+    }
+
+    fn misspelt(&self, fields: Fields) -> String {
+        let meant = nearest(self.name, fields.in_release(self.minor).map(|(known, _)| known));
+        if let Some((meant, parent)) = meant.zip(self.value.parent())
+            && self.at.is_set()
+            && parent.get(meant).is_none()
+        {
+            // That the field is missing is the same fault.
+            self.at.to(parent).at(meant).mute();
+        }
+        did_you_mean(meant)
     }
 
     fn in_other_version(&self) -> Option<String> {

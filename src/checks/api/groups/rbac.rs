@@ -1,16 +1,18 @@
 //! rbac.authorization.k8s.io.
 
 use crate::checks::Cursor;
-use crate::checks::api::REQUIRED;
 use crate::checks::api::formats::{DNS_SUBDOMAIN, PATH_SEGMENT};
 use crate::checks::api::selector::label_selector;
+use crate::checks::api::{CONFLICT, REQUIRED};
 
 const GROUP: &[&str] = &["rbac.authorization.k8s.io"];
 
 pub fn role(root: Cursor<'_>) {
     for rule in root.at("rules").items() {
-        rule.at("nonResourceURLs").optional().forbidden("in a Role, only in a ClusterRole");
-        policy_rule(rule);
+        match rule.at("nonResourceURLs") {
+            urls if urls.is_zero() => policy_rule(rule),
+            urls => urls.if_set().forbidden("in a Role, only in a ClusterRole"),
+        }
     }
 }
 
@@ -23,9 +25,10 @@ pub fn cluster_role(root: Cursor<'_>) {
 
 fn policy_rule(rule: Cursor<'_>) {
     rule.at("verbs").required();
-    if rule.at("nonResourceURLs").len() > 0 {
-        for field in ["apiGroups", "resources", "resourceNames"] {
-            rule.at(field).optional().forbidden("in a rule with nonResourceURLs");
+    let urls = rule.at("nonResourceURLs");
+    if !urls.is_zero() {
+        if ["apiGroups", "resources", "resourceNames"].into_iter().any(|field| !rule.at(field).is_zero()) {
+            urls.refuse(&CONFLICT, "one rule has both nonResourceURLs and resources", "split it into two rules");
         }
         return;
     }

@@ -47,7 +47,7 @@ fn as_go_reads(json: Value) -> Value {
 
 /// Runs a check on the `spec` that an annotation stands for, and reports its faults at the annotation.
 fn check_as(annotation: Cursor<'_>, spec: &Value, check: impl FnOnce(Cursor<'_>)) {
-    let Some(object) = Object::read_all(&Source::generated(&spec.to_string())).pop() else { return };
+    let Some(object) = Object::read_all(&Source::generated(spec.to_string())).pop() else { return };
     for fault in inspect(&object, annotation.context(), check).faults {
         let message = format!("this becomes spec.{} of autoscaling/v2, where {}", fault.field, fault.message);
         annotation.report(Fault { message, field: FieldPath::default(), ..fault }.on_key());
