@@ -1,0 +1,226 @@
+//! Which sources are this repository, and the paths in them.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::charts::Charts;
+use super::deployment::{Deployment, Origin, Stop};
+use super::field::Field;
+use super::rules::PATH;
+use crate::checks::quoted;
+use crate::config::{Settings, sources};
+use crate::discover::Excludes;
+use crate::process;
+use crate::repository::{self, Repository};
+use crate::syntax::suggest;
+
+/// The repository, and all that is needed to resolve what its objects name.
+pub struct Checkout<'a> {
+    pub repository: Repository,
+    pub settings: &'a Settings,
+    pub excludes: &'a Excludes,
+    pub charts: &'a Charts<'a>,
+    remotes: OnceLock<Vec<String>>,
+}
+
+/// A folder that stands for the content of a source.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub root: PathBuf,
+    /// The source's URL or name, without credentials.
+    pub name: String,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Same,
+    /// The same repository at a revision that may differ from the files here.
+    Pinned,
+    /// It has the name of this repository, as a fork has.
+    Namesake,
+    /// Nothing speaks against it, so a path that exists here decides.
+    Possible,
+}
+
+impl<'a> Checkout<'a> {
+    pub fn new(repository: Repository, settings: &'a Settings, excludes: &'a Excludes, charts: &'a Charts<'a>) -> Self {
+        Self { repository, settings, excludes, charts, remotes: OnceLock::new() }
+    }
+
+    pub fn tree(&self, name: &str, standing: Standing) -> Tree {
+        Tree { root: self.repository.root().into(), name: name.into(), standing }
+    }
+
+    pub fn mapped(&self, url: &str) -> Option<PathBuf> {
+        self.repository.resolve(&sources::mapped(&self.settings.sources, url)?).ok()
+    }
+
+    /// The source at a URL. `revision` is the branch, tag or commit asked for.
+    pub fn tree_at(&self, url: &str, revision: &str) -> Result<Tree, Stop> {
+        let steps = sources::segments(url);
+        let name = steps.join("/");
+        if let Some(root) = self.mapped(url) {
+            return Ok(Tree { root, name, standing: Standing::Same });
+        }
+        let is_named = |other: Option<&str>| other.zip(steps.last()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+        let remotes = self.remotes.get_or_init(|| self.read_remotes().unwrap_or_default());
+        let standing = if remotes.iter().any(|remote| sources::below(url, remote).is_some_and(|rest| rest.is_empty())) {
+            let is_trunk = matches!(revision.trim_start_matches("refs/heads/"), "" | "HEAD" | "main" | "master");
+            if is_trunk { Standing::Same } else { Standing::Pinned }
+        } else if remotes.iter().any(|remote| is_named(sources::segments(remote).pop())) {
+            Standing::Namesake
+        } else if !remotes.is_empty() && !url.contains("${") {
+            return Err(elsewhere(&name));
+        } else if is_named(self.repository.root().file_name().and_then(|name| name.to_str())) {
+            Standing::Namesake
+        } else {
+            Standing::Possible
+        };
+        Ok(self.tree(&name, standing))
+    }
+
+    /// The URLs of the git remotes. One that is a local path says nothing of the repository's address.
+    fn read_remotes(&self) -> Option<Vec<String>> {
+        let git = process::Command::new(process::find("git")?).folder(self.repository.root());
+        let output = git.args(["config", "--get-regexp", r"^remote\..*\.url$"]).run(self.settings.timeout).ok()?;
+        let output = String::from_utf8_lossy(&output.stdout);
+        let urls = output.lines().filter_map(|line| Some(line.split_once(' ')?.1));
+        let is_address = |url: &&str| !url.starts_with("file:") && (url.contains("://") || url.contains('@'));
+        Some(urls.filter(is_address).map(String::from).collect())
+    }
+
+    /// The folder that a deployment is built from.
+    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut Deployment) -> Result<PathBuf, Stop> {
+        deployment.origin = Origin::Remote(tree.name.clone());
+        let folder = tree.require(&tree.root, path.text().trim_start_matches('/'), path)?;
+        if tree.standing == Standing::Possible && folder == tree.root {
+            return Err(elsewhere(&tree.name));
+        }
+        if !folder.is_dir() {
+            return Err(path.fault(&PATH, format!("{} is not a folder", quoted(path.text()))).into());
+        }
+        deployment.origin = Origin::Folder(folder.clone());
+        if self.excludes.covers(&folder, true) {
+            return Err(Stop::Excluded);
+        }
+        deployment.planned.notes.extend(match tree.standing {
+            Standing::Same => None,
+            Standing::Pinned => Some("checked as it is here, not at the revision that it names".into()),
+            _ => Some(format!("{} is taken to be this repository, which has the path", tree.name)),
+        });
+        Ok(folder)
+    }
+}
+
+pub fn elsewhere(source: &str) -> Stop {
+    let source = if source.is_empty() { "that has no URL" } else { source };
+    Stop::gap(
+        format!("the source {source} is not known to be this repository"),
+        "if it is, add it as a git remote; else map it to a folder under `sources` in kubevet.yaml",
+    )
+}
+
+/// Stops at text that a later step completes.
+pub fn complete(text: &str) -> Result<&str, Stop> {
+    if text.contains("${") {
+        let remedy = "define the variable in the repository, without encryption";
+        return Err(Stop::gap("the path, name or version of a deployment holds a variable of unknown value", remedy));
+    }
+    Ok(text)
+}
+
+impl Tree {
+    /// A chart that was pulled, or stands in for one.
+    pub fn chart(folder: &Path) -> Self {
+        Self { root: folder.into(), name: "the chart".into(), standing: Standing::Same }
+    }
+
+    /// The canonical form of `path` from the folder `base`, if it exists. `field` names it.
+    fn find(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<Option<PathBuf>, Stop> {
+        match Repository::new(&self.root).resolve(&base.join(complete(path)?)) {
+            Ok(found) => Ok(Some(found)),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                let fault = field.fault(&PATH, format!("{} cannot be read: {error}", quoted(path)));
+                Err(fault.help("a controller reads nothing outside its source").into())
+            }
+            Err(_) => Ok(None),
+        }
+    }
+
+    pub fn require(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<PathBuf, Stop> {
+        self.find(base, path, field)?.ok_or_else(|| match self.standing {
+            Standing::Same => {
+                let fault = field.fault(&PATH, format!("{} does not exist", quoted(path)));
+                fault.help(self.advice(base, path)).into()
+            }
+            Standing::Pinned => Stop::gap(
+                "the path is not here, but may be at the revision that the object names",
+                "run kubevet on a checkout of that revision",
+            ),
+            Standing::Namesake | Standing::Possible => elsewhere(&self.name),
+        })
+    }
+
+    pub fn lookup(
+        &self,
+        base: &Path,
+        path: &str,
+        field: &Field<'_>,
+        is_optional: bool,
+    ) -> Result<Option<PathBuf>, Stop> {
+        if is_optional { self.find(base, path, field) } else { self.require(base, path, field).map(Some) }
+    }
+
+    /// The `components` of a build, which Flux and Argo CD write alike.
+    pub fn components(&self, folder: &Path, spec: &Field<'_>) -> Result<Vec<PathBuf>, Stop> {
+        let is_optional = spec.at("ignoreMissingComponents").is_true();
+        let lookup = |component: &Field<'_>| match component.text() {
+            url if url.contains("://") || url.contains("?ref=") => {
+                Err(Stop::gap("a component is remote", "name it in the folder's kustomization instead"))
+            }
+            path => self.lookup(folder, path, component, is_optional),
+        };
+        spec.at("components").items().iter().filter_map(|component| lookup(component).transpose()).collect()
+    }
+
+    fn advice(&self, base: &Path, path: &str) -> String {
+        let wanted = repository::normalize(&base.join(path));
+        let nearest = || {
+            let parent = Repository::new(&self.root).resolve(wanted.parent()?).ok()?;
+            let entries = parent.read_dir().ok()?.flatten();
+            let names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+            let name = suggest::nearest(wanted.file_name()?.to_str()?, names.iter().map(String::as_str))?;
+            Some(format!("did you mean {}?", repository::relative(&parent.join(name), base)))
+        };
+        nearest().unwrap_or_else(|| match base == self.root {
+            true => "the path starts at the root of the source".into(),
+            false => format!("the path starts at {}", repository::display(base)),
+        })
+    }
+}
+
+/// The entries of a folder in order of name, each with whether it is a folder. A link is not one.
+pub fn entries(folder: &Path) -> Vec<(PathBuf, bool)> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.file_name() != ".git");
+    let mut entries: Vec<_> =
+        entries.map(|entry| (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()))).collect();
+    entries.sort();
+    entries
+}
+
+/// Every file and folder below a folder that git does not ignore, in order.
+pub fn descendants(folder: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.hidden(false).ignore(false).git_global(false).sort_by_file_name(Ord::cmp);
+    let entries = walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten().skip(1);
+    entries.map(|entry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        (entry.into_path(), is_folder)
+    })
+}
+
+pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    file.extension().is_some_and(|found| extensions.iter().any(|extension| found == *extension))
+}

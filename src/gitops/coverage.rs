@@ -1,0 +1,100 @@
+//! What the clusters account for, so that nothing is checked twice, and what of them was asked for.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::deployment::Origin;
+use super::entry;
+use super::walk::{Cluster, Node};
+use crate::model::Target;
+
+/// The cluster of a node, and the node, as positions.
+type Address = (usize, usize);
+
+#[derive(Default)]
+pub struct Coverage {
+    /// The paths that deployments read.
+    read: FxHashMap<PathBuf, Vec<Address>>,
+    /// The paths that they pass over, with all that lies below.
+    passed_over: FxHashSet<PathBuf>,
+}
+
+impl Coverage {
+    pub fn of(clusters: &[Cluster]) -> Self {
+        let mut coverage = Self::default();
+        for (number, cluster) in clusters.iter().enumerate() {
+            for (position, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| node.parent.is_some()) {
+                for input in &node.inputs {
+                    coverage.read.entry(input.clone()).or_default().push((number, position));
+                }
+                coverage.passed_over.extend(node.passed_over.iter().cloned());
+            }
+        }
+        coverage
+    }
+
+    /// Withdraws each member of an entry that turned out to be deployed: with all that descends from
+    /// it if another cluster deploys it, and alone if its own does. What is left covers the entries too.
+    pub fn settle(clusters: &mut [Cluster]) -> Self {
+        let mut coverage = Self::of(clusters);
+        let mut is_gone: Vec<_> = clusters.iter().map(|cluster| vec![false; cluster.nodes.len()]).collect();
+        for (number, cluster) in clusters.iter_mut().enumerate().rev() {
+            for (position, node) in cluster.nodes.iter_mut().enumerate() {
+                if let Some(parent) = node.parent {
+                    is_gone[number][position] = is_gone[number][parent];
+                } else if let Some(anchor) = entry::anchor(&node.target) {
+                    let readers = || coverage.read.get(&anchor).into_iter().flatten();
+                    is_gone[number][position] = readers().any(|&(other, at)| other != number && !is_gone[other][at]);
+                    node.is_withdrawn = readers().any(|&(other, _)| other == number);
+                    coverage.read.entry(anchor).or_default();
+                }
+                node.is_withdrawn |= is_gone[number][position];
+            }
+        }
+        coverage
+    }
+
+    pub fn has(&self, target: &Target) -> bool {
+        entry::anchor(target).is_some_and(|anchor| {
+            self.read.contains_key(&anchor) || anchor.ancestors().any(|above| self.passed_over.contains(above))
+        })
+    }
+}
+
+/// The targets of the clusters. Where only some folders were asked for: those that read a file in
+/// them, and all that is deployed by objects in them.
+pub fn select(clusters: Vec<Cluster>, folders: Option<&Vec<PathBuf>>) -> Vec<Arc<Target>> {
+    let is_asked = |path: &Path| folders.is_none_or(|folders| folders.iter().any(|folder| path.starts_with(folder)));
+    let (mut targets, mut partial_scopes) = (Vec::new(), BTreeSet::new());
+    for cluster in clusters {
+        let mut is_within = Vec::new();
+        for node in cluster.nodes {
+            let is_in_folder = matches!(&node.origin, Origin::Folder(folder) if is_asked(folder));
+            let is_wanted = is_in_folder
+                || node.parent.is_some_and(|parent| is_within[parent])
+                || owner_file(&node).is_some_and(|file| is_asked(&file));
+            is_within.push(is_wanted);
+            if node.is_withdrawn {
+                continue;
+            }
+            if is_wanted || node.inputs.iter().any(|input| is_asked(input)) {
+                targets.push(node.target);
+            } else {
+                partial_scopes.insert(node.target.scope.clone());
+            }
+        }
+    }
+    for target in targets.iter_mut().filter(|target| partial_scopes.contains(&target.scope)) {
+        Arc::make_mut(target).planned.get_or_insert_default().is_scope_partial = true;
+    }
+    targets
+}
+
+fn owner_file(node: &Node) -> Option<PathBuf> {
+    let owner = &node.target.owner.as_ref()?.object;
+    let file = owner.document().source().path().map(Path::to_owned);
+    file.or_else(|| Some(node.target.repository.root().join(owner.origin()?)))
+}

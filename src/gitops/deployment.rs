@@ -1,0 +1,136 @@
+//! What one Flux or Argo CD object asks to have built, before it becomes a target.
+
+use std::path::PathBuf;
+
+use super::field::Field;
+use crate::model::{Fault, Gap, Object, Overlay, Planned, Recipe, Substitution, Values};
+
+/// The kinds of object that deploy others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Deployer {
+    Kustomization,
+    HelmRelease,
+    FluxInstance,
+    ResourceSet,
+    Application,
+    ApplicationSet,
+}
+
+impl Deployer {
+    pub fn of(object: &Object) -> Option<Self> {
+        Some(match (object.group(), object.kind()) {
+            ("kustomize.toolkit.fluxcd.io", "Kustomization") => Self::Kustomization,
+            ("helm.toolkit.fluxcd.io", "HelmRelease") => Self::HelmRelease,
+            ("fluxcd.controlplane.io", "FluxInstance") => Self::FluxInstance,
+            ("fluxcd.controlplane.io", "ResourceSet") => Self::ResourceSet,
+            ("argoproj.io", "Application") => Self::Application,
+            ("argoproj.io", "ApplicationSet") => Self::ApplicationSet,
+            _ => return None,
+        })
+    }
+
+    pub fn is_flux(self) -> bool {
+        !matches!(self, Self::Application | Self::ApplicationSet)
+    }
+}
+
+/// Why a deployment cannot be rendered.
+#[derive(Clone, Debug)]
+pub enum Stop {
+    Gap(Gap),
+    /// At a field of the owner.
+    Fault(Box<Fault>),
+    /// The settings exclude its folder.
+    Excluded,
+}
+
+impl Stop {
+    pub fn gap(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Gap(Gap::new(reason, remedy))
+    }
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
+pub struct Deployment {
+    /// `Kustomization flux-system/apps`.
+    pub label: String,
+    /// The cluster that receives it, where that is not the controller's own.
+    pub destination: Option<String>,
+    /// Its folder in the repository, or the name of its remote source.
+    pub origin: Origin,
+    pub recipe: Recipe,
+    pub substitution: Option<Substitution>,
+    pub planned: Planned,
+    /// Values that it takes from Secrets.
+    pub secrets: Vec<String>,
+    /// Files and folders in its folder that the controller is told to pass over.
+    pub left_out: Vec<PathBuf>,
+    pub stop: Option<Stop>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Unknown,
+    Folder(PathBuf),
+    Remote(String),
+}
+
+impl Deployment {
+    /// `describe` fills it in, as far as it gets. Until then `recipe` only tells the tool.
+    pub fn new(label: String, recipe: Recipe, describe: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Self {
+        let mut deployment = Self {
+            label,
+            destination: None,
+            origin: Origin::Unknown,
+            recipe,
+            substitution: None,
+            planned: Planned::default(),
+            secrets: Vec::new(),
+            left_out: Vec::new(),
+            stop: None,
+        };
+        deployment.stop = describe(&mut deployment).err();
+        deployment
+    }
+
+    pub fn stopped(label: String, stop: Stop) -> Self {
+        Self::new(label, Recipe::Files(Vec::new()), |_| Err(stop))
+    }
+
+    /// A chart is rendered without some of its values, so it may not be what is deployed.
+    pub fn lacks_values(&mut self, reason: &str) {
+        self.planned.is_provisional = true;
+        let remedy = "it is rendered without them, and its errors count as warnings";
+        self.planned.gaps.push(Gap::new(format!("some values of the release {reason}"), remedy));
+    }
+}
+
+/// Gives the overlay a kustomization field that comes from a field of the owner.
+pub fn lay(overlay: &mut Overlay, key: &str, from: &Field<'_>, value: serde_json::Value) {
+    if from.node.is_some_and(|node| node.len() > 0 || !from.text().is_empty()) {
+        overlay.fields.insert(key.into(), value);
+        overlay.written.insert(key.into(), from.path.clone());
+    }
+}
+
+/// [`lay`] for fields that the owner writes as a kustomization does.
+pub fn lay_alike(overlay: &mut Overlay, spec: &Field<'_>, keys: &[&str]) {
+    for key in keys {
+        let field = spec.at(key);
+        lay(overlay, key, &field, field.json());
+    }
+}
+
+pub fn inline_values(yaml: impl Into<String>, from: &Field<'_>) -> Values {
+    Values::Inline { yaml: yaml.into(), written: Some(from.path.clone()) }
+}
+
+/// Text as the value of helm's `--set`, with nothing in it read as syntax.
+pub fn literal(text: &str) -> String {
+    text.replace('\\', "\\\\").replace(',', "\\,").replace('{', "\\{")
+}

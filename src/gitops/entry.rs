@@ -1,0 +1,150 @@
+//! Where the clusters start: the targets with Flux or Argo CD objects that nothing else deploys.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::deployment::Deployer;
+use super::scan::Scan;
+use crate::discover;
+use crate::model::{Recipe, ScopeKey, Target};
+
+/// A target that discovery found.
+pub struct Candidate {
+    pub target: Target,
+    pub inputs: Vec<PathBuf>,
+    /// It has been rendered, and deploys nothing.
+    pub is_inert: bool,
+}
+
+/// Targets that are taken to be applied to one cluster by hand.
+pub struct Entry {
+    /// The folder or the file that the cluster is named after.
+    pub place: PathBuf,
+    /// Positions among the candidates.
+    pub members: Vec<usize>,
+    /// It has the layout of a Flux cluster, so that no other folder is expected to add to it.
+    pub is_whole: bool,
+}
+
+/// The file or folder that a target stands for.
+pub fn location(target: &Target) -> Option<&Path> {
+    match &target.recipe {
+        Recipe::Files(files) => files.first().map(PathBuf::as_path),
+        Recipe::Kustomize(kustomize) => Some(&kustomize.folder),
+        Recipe::Helm(helm) => Some(&helm.chart),
+        Recipe::Stdin => None,
+    }
+}
+
+/// The path that a build must read for a target to be a part of it.
+pub fn anchor(target: &Target) -> Option<PathBuf> {
+    match &target.recipe {
+        Recipe::Kustomize(kustomize) => discover::kustomization_in(&kustomize.folder),
+        _ => location(target).map(Path::to_owned),
+    }
+}
+
+/// A file that the user named, or standard input, is only checked as objects.
+pub fn was_searched_for(target: &Target) -> bool {
+    matches!(target.scope, ScopeKey::Folder(_)) || matches!(target.recipe, Recipe::Kustomize(_) | Recipe::Helm(_))
+}
+
+impl Candidate {
+    fn location(&self) -> &Path {
+        location(&self.target).expect("standard input is no candidate")
+    }
+
+    fn folder(&self) -> &Path {
+        match &self.target.scope {
+            ScopeKey::Folder(folder) => folder,
+            _ => self.location(),
+        }
+    }
+
+    fn is_plain(&self) -> bool {
+        matches!(self.target.recipe, Recipe::Files(_))
+    }
+
+    fn deployers<'a>(&'a self, scan: &'a Scan) -> impl Iterator<Item = &'a (Deployer, String)> {
+        scan.among(&self.inputs).flat_map(|sighting| &sighting.deployers)
+    }
+
+    /// What only installs charts is likely to be deployed by something else, so it starts last.
+    fn rank(&self, scan: &Scan) -> Option<u8> {
+        let is_chart = matches!(self.target.recipe, Recipe::Helm(_));
+        let may_deploy = is_chart && scan.among(&self.inputs).any(|sighting| sighting.is_template);
+        let ranks = self.deployers(scan).map(|(kind, _)| u8::from(*kind == Deployer::HelmRelease));
+        ranks.chain(may_deploy.then_some(0)).min().filter(|_| !self.is_inert)
+    }
+}
+
+/// The entries to follow next; none when no candidate can deploy anything. A candidate in a folder
+/// that another names waits, since following that one will most likely deploy it.
+pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<Entry> {
+    let mut claims = FxHashMap::<&Path, BTreeSet<usize>>::default();
+    for (position, candidate) in candidates.iter().enumerate().filter(|(_, candidate)| !candidate.is_inert) {
+        for claim in scan.among(&candidate.inputs).flat_map(|sighting| &sighting.claims) {
+            claims.entry(claim).or_default().insert(position);
+        }
+    }
+    let is_claimed = |position: usize| {
+        let mut claimers = candidates[position].location().ancestors().filter_map(|above| claims.get(above)).flatten();
+        claimers.any(|&claimer| claimer != position)
+    };
+    let standings: Vec<_> = (candidates.iter().enumerate())
+        .map(|(position, candidate)| candidate.rank(scan).map(|rank| (rank, is_claimed(position))))
+        .collect();
+    let Some(&first) = standings.iter().flatten().min() else { return Vec::new() };
+    let starters: Vec<_> = (0..candidates.len()).filter(|&position| standings[position] == Some(first)).collect();
+
+    let has_flux = |position: &&usize| candidates[**position].deployers(scan).any(|(kind, _)| kind.is_flux());
+    let flux_folders: BTreeSet<_> = starters.iter().filter(has_flux).map(|&at| candidates[at].folder()).collect();
+    let clusters: BTreeSet<_> = flux_folders.iter().filter_map(|folder| cluster_folder(folder)).collect();
+    let mut groups = BTreeMap::<(&Path, bool), Vec<usize>>::new();
+    let mut entries = Vec::new();
+    for (position, candidate) in candidates.iter().enumerate() {
+        let is_starter = standings[position] == Some(first);
+        let is_chart = matches!(candidate.target.recipe, Recipe::Helm(_));
+        let may_join = is_starter || first.1 || !is_claimed(position);
+        let cluster = candidate.folder().ancestors().find(|above| clusters.contains(above));
+        let is_beside_flux = flux_folders.contains(candidate.folder());
+        if let Some(cluster) = cluster.filter(|_| may_join && !is_chart) {
+            groups.entry((cluster, true)).or_default().push(position);
+        } else if candidate.is_plain() && (is_starter || (may_join && is_beside_flux)) {
+            groups.entry((candidate.folder(), false)).or_default().push(position);
+        } else if is_starter {
+            entries.push(Entry { place: candidate.location().into(), members: vec![position], is_whole: false });
+        }
+    }
+    for ((place, is_whole), members) in groups {
+        if has_alternatives(&members, candidates, scan) {
+            let alone = members.into_iter().filter(|&member| standings[member].is_some());
+            let entry =
+                |at: usize| Entry { place: candidates[at].location().into(), members: vec![at], is_whole: false };
+            entries.extend(alone.map(entry));
+        } else {
+            entries.push(Entry { place: place.into(), members, is_whole });
+        }
+    }
+    entries
+}
+
+/// The folder that `flux bootstrap` was given, or one that is named as a cluster's usually is.
+fn cluster_folder(folder: &Path) -> Option<&Path> {
+    let is_named = |folder: &Path, name: &str| folder.file_name().is_some_and(|found| found == name);
+    let is_bootstrapped = |above: &&Path| above.join("flux-system/gotk-sync.yaml").is_file();
+    let own = if is_named(folder, "flux-system") { folder.parent()? } else { folder };
+    let is_usual = is_named(own, "cluster") || own.parent().is_some_and(|parent| is_named(parent, "clusters"));
+    folder.ancestors().find(is_bootstrapped).or(is_usual.then_some(own))
+}
+
+/// Whether two members define the same object to deploy others, as two clusters' files would.
+fn has_alternatives(members: &[usize], candidates: &[Candidate], scan: &Scan) -> bool {
+    let mut definers = FxHashMap::default();
+    members.iter().any(|&member| {
+        let mut deployers = candidates[member].deployers(scan);
+        deployers.any(|deployer| *definers.entry(deployer).or_insert(member) != member)
+    })
+}

@@ -1,0 +1,90 @@
+//! The sources, ConfigMaps and Secrets of a cluster, as far as they have been rendered.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rustc_hash::FxHashMap;
+
+use crate::gitops::field::Field;
+use crate::model::{Bundle, Object};
+
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Reference {
+    /// From a field with `kind`, `name` and perhaps `namespace`, in an object of the namespace `own`.
+    pub fn new(field: &Field<'_>, own: &str) -> Self {
+        let namespace = field.at("namespace").given().unwrap_or(own).into();
+        Self { kind: field.at("kind").text().into(), namespace, name: field.at("name").text().into() }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.kind == "Secret"
+    }
+}
+
+pub struct Held {
+    pub object: Object,
+    pub namespace: String,
+    bundle: Arc<Bundle>,
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    /// By kind and name.
+    objects: FxHashMap<(String, String), Vec<Held>>,
+}
+
+impl Inventory {
+    pub fn add(&mut self, object: &Object, namespace: &str, bundle: &Arc<Bundle>) {
+        let mut hold = |kind: &str, name: &str| {
+            let held = Held { object: object.clone(), namespace: namespace.into(), bundle: bundle.clone() };
+            self.objects.entry((kind.into(), name.into())).or_default().push(held);
+        };
+        match (object.group(), object.kind()) {
+            ("", "ConfigMap" | "Secret") | ("source.toolkit.fluxcd.io", _) => hold(object.kind(), object.name()),
+            ("source.extensions.fluxcd.io", "ArtifactGenerator") => {
+                for artifact in Field::root(object.root()).at("spec").at("artifacts").items() {
+                    hold("ExternalArtifact", artifact.at("name").text());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The last one rendered. What is applied by hand may get its namespace only then.
+    pub fn get(&self, reference: &Reference) -> Option<&Held> {
+        let namesakes = self.objects.get(&(reference.kind.clone(), reference.name.clone()))?;
+        let exact = namesakes.iter().rfind(|held| held.namespace == reference.namespace);
+        exact.or_else(|| namesakes.iter().rfind(|held| held.namespace.is_empty() || reference.namespace.is_empty()))
+    }
+}
+
+impl Held {
+    pub fn spec(&self) -> Field<'_> {
+        Field::root(self.object.root()).at("spec")
+    }
+
+    /// The entries of a ConfigMap or Secret. A value that is encrypted, or waits for a variable, is `None`.
+    pub fn data(&self) -> BTreeMap<String, Option<String>> {
+        let root = Field::root(self.object.root());
+        let is_known = |value: &String| {
+            !value.contains("ENC[AES256_GCM,")
+                && !self.bundle.filled_later.iter().any(|name| value.contains(&format!("${{{name}}}")))
+        };
+        let mut data = BTreeMap::new();
+        for (field, is_encoded) in [("data", self.object.kind() == "Secret"), ("stringData", false)] {
+            for (key, value) in root.at(field).entries() {
+                let decode = |text: &str| String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok();
+                let value = if is_encoded { decode(value.scalar()) } else { Some(value.scalar().into()) };
+                data.insert(key.into(), value.filter(is_known));
+            }
+        }
+        data
+    }
+}

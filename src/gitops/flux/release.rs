@@ -1,0 +1,205 @@
+//! A Flux HelmRelease: its chart, its values and its post-renderers.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::inventory::Reference;
+use super::source::{self, Artifact};
+use super::{Subject, lay_common_metadata};
+use crate::checks::quoted;
+use crate::gitops::charts::RemoteChart;
+use crate::gitops::checkout::{Tree, complete};
+use crate::gitops::deployment::{Deployment, Origin, Stop, inline_values, lay_alike, literal};
+use crate::gitops::field::Field;
+use crate::gitops::rules::{PATH, SPEC};
+use crate::model::{Helm, Overlay, Recipe, Values};
+use crate::repository::Repository;
+use crate::yaml::{self, Node};
+
+/// The longest name that helm takes.
+const MAX_NAME_BYTES: usize = 53;
+
+pub fn describe(subject: &Subject<'_>, out: &mut Deployment) -> Result<(), Stop> {
+    let spec = &subject.spec;
+    let (chart, mut values) = chart(subject, out)?;
+    for source in spec.at("valuesFrom").items() {
+        values.extend(referenced_values(&source, subject, out)?);
+    }
+    if spec.at("values").is_set() {
+        let yaml = spec.at("values").json().to_string();
+        if yaml.contains("ENC[AES256_GCM,") {
+            out.lacks_values("are encrypted");
+        }
+        values.push(inline_values(yaml, &spec.at("values")));
+    }
+
+    let mut post_renderers = Vec::new();
+    for renderer in spec.at("postRenderers").items() {
+        let keys = ["patches", "patchesStrategicMerge", "images"];
+        lay_alike(post_renderers.push_mut(Overlay::default()), &renderer.at("kustomize"), &keys);
+    }
+    lay_common_metadata(post_renderers.push_mut(Overlay::default()), spec);
+    post_renderers.retain(|overlay| !overlay.fields.is_empty());
+
+    let target_namespace = spec.at("targetNamespace").given();
+    let composed = target_namespace.map_or(subject.name.into(), |namespace| format!("{namespace}-{}", subject.name));
+    let name = spec.at("releaseName").given().map_or_else(|| shortened(composed), String::from);
+    let namespace = complete(target_namespace.unwrap_or(subject.namespace))?;
+    out.planned.namespace = Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty());
+    let install = spec.at("install");
+    out.recipe = Recipe::Helm(Helm {
+        chart,
+        release_name: Some(complete(&name)?.into()),
+        namespace: out.planned.namespace.clone(),
+        values,
+        post_renderers,
+        skip_crds: install.at("crds").text() == "Skip" || install.at("skipCRDs").is_true(),
+        skip_schema_validation: install.at("disableSchemaValidation").is_true(),
+        ..Helm::default()
+    });
+    Ok(())
+}
+
+/// Flux ends a name that is too long with a hash. This one is another hash, of the same length.
+fn shortened(name: String) -> String {
+    match name.get(..40).filter(|_| name.len() > MAX_NAME_BYTES) {
+        Some(start) => format!("{start}-{}", &blake3::hash(name.as_bytes()).to_hex()[..12]),
+        None => name,
+    }
+}
+
+/// The chart's folder, and the values that stand in for its defaults.
+fn chart(subject: &Subject<'_>, out: &mut Deployment) -> Result<(PathBuf, Vec<Values>), Stop> {
+    let named = subject.spec.at("chartRef");
+    if !named.is_set() {
+        return templated_chart(&subject.spec.at("chart").at("spec"), subject.namespace, None, subject, out);
+    }
+    let reference = Reference::new(&named, subject.namespace);
+    let held = subject.inventory.get(&reference).ok_or_else(|| unseen(&reference))?;
+    let spec = held.spec();
+    let folder = match &*reference.kind {
+        "HelmChart" => return templated_chart(&spec, &held.namespace, Some(&named), subject, out),
+        "OCIRepository" => {
+            let version = Some(source::revision(&spec)).filter(|version| !version.is_empty()).unwrap_or("latest");
+            let mut chart = RemoteChart::at(spec.at("url").text(), version);
+            chart.is_plain_http |= spec.at("insecure").is_true();
+            chart.open(subject.checkout, &named, out)?
+        }
+        _ => subject.checkout.enter(&Artifact::find(&reference, subject)?.tree, &named, out)?,
+    };
+    Ok((folder, Vec::new()))
+}
+
+/// `spec` is that of a HelmChart: the release's own template, or the one that its field `via` names.
+fn templated_chart(
+    spec: &Field<'_>,
+    namespace: &str,
+    via: Option<&Field<'_>>,
+    subject: &Subject<'_>,
+    out: &mut Deployment,
+) -> Result<(PathBuf, Vec<Values>), Stop> {
+    let blamed = |field: Field<'_>| via.map_or(field.path, |via| via.path.clone());
+    let name = Field { path: blamed(spec.at("chart")), ..spec.at("chart") };
+    let reference = Reference::new(&spec.at("sourceRef"), namespace);
+    let (folder, tree) = if reference.kind == "HelmRepository" {
+        let repository = subject.inventory.get(&reference).ok_or_else(|| unseen(&reference))?.spec();
+        let mut chart = RemoteChart::new(repository.at("url").text(), name.text(), spec.at("version").scalar());
+        chart.is_plain_http |= repository.at("insecure").is_true();
+        let folder = chart.open(subject.checkout, &name, out)?;
+        (folder.clone(), Tree::chart(&folder))
+    } else if name.text().ends_with(".tgz") {
+        return Err(Stop::gap("the chart is a packaged file", "keep the chart as a folder"));
+    } else {
+        let tree = Artifact::find(&reference, subject)?.tree;
+        (subject.checkout.enter(&tree, &name, out)?, tree)
+    };
+    if !folder.join("Chart.yaml").is_file() {
+        out.origin = Origin::Unknown;
+        return Err(name.fault(&PATH, format!("{} has no Chart.yaml", quoted(name.text()))).into());
+    }
+
+    let mut files = Vec::new();
+    for file in spec.at("valuesFiles").items() {
+        let file = Field { path: blamed(file.clone()), ..file };
+        let is_optional = spec.at("ignoreMissingValuesFiles").is_true();
+        files.extend(tree.lookup(&tree.root, file.text(), &file, is_optional)?);
+    }
+    let values = without_defaults(&folder, &files, &Repository::new(&tree.root));
+    Ok((folder, values.into_iter().chain(files.into_iter().map(Values::File)).collect()))
+}
+
+fn unseen(source: &Reference) -> Stop {
+    let reason = format!("the {} of a release is not among the objects of its cluster", source.kind);
+    Stop::gap(reason, "deploy it from this repository")
+}
+
+/// `valuesFiles` replace the chart's `values.yaml`. Helm always starts from that, but drops what is set to null.
+fn without_defaults(chart: &Path, files: &[PathBuf], source: &Repository) -> Option<Values> {
+    fn unset(defaults: Node<'_>, others: &[Node<'_>]) -> Value {
+        let entries = defaults.entries().filter_map(|(key, default)| {
+            let others: Vec<_> = others.iter().filter_map(|other| other.get(key)).collect();
+            let value =
+                if others.is_empty() { Value::Null } else { default.is_map().then(|| unset(default, &others))? };
+            Some((key.to_owned(), value))
+        });
+        Value::Object(entries.collect())
+    }
+    let defaults = chart.join("values.yaml");
+    if files.is_empty() || files.contains(&defaults) {
+        return None;
+    }
+    let read = |file: &PathBuf| yaml::parse(&source.read(file).ok()?).ok();
+    let others: Vec<_> = files.iter().filter_map(read).collect();
+    let others: Vec<_> = others.iter().map(yaml::Document::root).collect();
+    Some(Values::Inline { yaml: unset(read(&defaults)?.root(), &others).to_string(), written: None })
+}
+
+fn referenced_values(source: &Field<'_>, subject: &Subject<'_>, out: &mut Deployment) -> Result<Option<Values>, Stop> {
+    let reference = Reference::new(source, subject.namespace);
+    let key = source.at("valuesKey").given().unwrap_or("values.yaml");
+    let Some(held) = subject.inventory.get(&reference) else {
+        out.lacks_values("come from a ConfigMap or Secret that is not in the repository");
+        return Ok(None);
+    };
+    let text = match held.data().remove(key) {
+        Some(Some(text)) => text,
+        Some(None) => {
+            out.lacks_values("are encrypted, or hold a variable of unknown value");
+            return Ok(None);
+        }
+        None if source.at("optional").is_true() => return Ok(None),
+        None => {
+            let message = format!("the {} {} has no key {}", reference.kind, reference.name, quoted(key));
+            let fault = source.at("valuesKey").fault(&SPEC, message);
+            return Err(fault.help("set valuesKey to one of its keys, or make the reference optional").into());
+        }
+    };
+    let secrets = &mut out.secrets;
+    let Some(path) = source.at("targetPath").given() else {
+        let document = yaml::parse_str(&text).ok().filter(|values| values.root().is_map() || values.root().is_null());
+        let fault = || source.fault(&SPEC, format!("the key {} does not hold a map of values", quoted(key)));
+        let document = document.ok_or_else(|| fault().help("give a single value a targetPath"))?;
+        if reference.is_secret() {
+            leaves(document.root(), secrets);
+        }
+        return Ok(Some(inline_values(text, source)));
+    };
+    let is_quoted = ['"', '\''].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote));
+    let (value, as_string) = match source.at("literal").is_true() {
+        true => (literal(&text), true),
+        false if is_quoted => (text.trim_matches(['"', '\'']).into(), true),
+        false => (text.clone(), false),
+    };
+    if reference.is_secret() {
+        secrets.extend(value.split(',').chain([&*text]).map(String::from));
+    }
+    Ok(Some(Values::Set { assignment: format!("{path}={value}"), as_string, written: Some(source.path.clone()) }))
+}
+
+fn leaves(node: Node<'_>, found: &mut Vec<String>) {
+    if !node.is_map() && !node.is_list() {
+        found.push(node.as_str().unwrap_or(node.written()).into());
+    }
+    node.items().chain(node.entries().map(|(_, value)| value)).for_each(|child| leaves(child, found));
+}

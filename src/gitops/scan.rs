@@ -1,0 +1,99 @@
+//! What the files say of Flux and Argo CD before anything is rendered.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+use regex::Regex;
+
+use super::checkout::{descendants, has_extension};
+use super::deployment::Deployer;
+use super::field::Field;
+use crate::model::Object;
+use crate::repository::{self, Repository};
+use crate::source::Source;
+
+/// An object of Flux, or an Application or ApplicationSet; their CRDs only name the groups.
+pub fn mentions_controller(text: &str) -> bool {
+    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        [
+            r#"apiVersion"?: *["']?(?:[a-z]+\.(?:toolkit|extensions)\.fluxcd|fluxcd\.controlplane)\.io/"#,
+            r#"apiVersion"?: *["']?argoproj\.io/"#,
+            r#"kind"?: *["']?Application(?:Set)?(?-u:\b)"#,
+        ]
+        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+    });
+    let has = |word: &str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
+    (has("fluxcd.") && PATTERNS[0].is_match(text))
+        || (has("argoproj.io/") && PATTERNS[1].is_match(text) && PATTERNS[2].is_match(text))
+}
+
+/// Whether a YAML file below a folder, but not below one of `except`, mentions a controller.
+pub fn any_below(folder: &Path, except: &[PathBuf]) -> bool {
+    let is_candidate =
+        |file: &PathBuf| has_extension(file, &["yaml", "yml"]) && !except.iter().any(|folder| file.starts_with(folder));
+    let files = descendants(folder).map(|(file, _)| file).filter(is_candidate);
+    let boundary = Repository::new(folder);
+    files.par_bridge().any(|file| boundary.read(&file).is_ok_and(|source| mentions_controller(source.text())))
+}
+
+/// Whether one of the files among `inputs` has text that passes a test.
+pub fn any_input(inputs: &[PathBuf], repository: &Repository, test: impl Fn(&str) -> bool) -> bool {
+    inputs.iter().any(|input| repository.read(input).is_ok_and(|source| test(source.text())))
+}
+
+/// What one file holds, as far as it can be read unrendered.
+#[derive(Default)]
+pub struct Sighting {
+    /// The kind and name of each object that deploys others.
+    pub deployers: Vec<(Deployer, String)>,
+    /// The folders that they name, supposing that their source is this repository.
+    pub claims: Vec<PathBuf>,
+    /// It is a template, so that it may hold anything.
+    pub is_template: bool,
+}
+
+pub struct Scan {
+    files: BTreeMap<PathBuf, Sighting>,
+}
+
+impl Scan {
+    pub fn new(files: &[PathBuf], repository: &Repository) -> Self {
+        let sources = files.par_iter().filter_map(|file| Some((file, repository.read(file).ok()?)));
+        let sources = sources.filter(|(_, source)| mentions_controller(source.text()));
+        Self { files: sources.map(|(file, source)| (file.clone(), sight(&source, repository))).collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// What was seen in the files at or below `inputs`.
+    pub fn among<'a>(&'a self, inputs: &'a [PathBuf]) -> impl Iterator<Item = &'a Sighting> {
+        inputs.iter().flat_map(|input| {
+            let later = self.files.range::<Path, _>((Bound::Included(input.as_path()), Bound::Unbounded));
+            later.take_while(move |(file, _)| file.starts_with(input)).map(|(_, sighting)| sighting)
+        })
+    }
+
+    /// Whether any file defines an object of this kind and name.
+    pub fn defines(&self, kind: Deployer, name: &str) -> bool {
+        self.files.values().flat_map(|sighting| &sighting.deployers).any(|found| found.0 == kind && found.1 == name)
+    }
+}
+
+fn sight(source: &std::sync::Arc<Source>, repository: &Repository) -> Sighting {
+    let mut sighting = Sighting { is_template: source.text().contains("{{"), ..Sighting::default() };
+    for object in Object::read_all(source) {
+        let Some(kind) = Deployer::of(&object) else { continue };
+        sighting.deployers.push((kind, object.name().into()));
+        let spec = Field::root(object.root()).at("spec");
+        let holders = [spec.clone(), spec.at("sync"), spec.at("source")].into_iter().chain(spec.at("sources").items());
+        let paths = holders.filter_map(|holder| holder.at("path").given());
+        let root = repository.root();
+        sighting.claims.extend(paths.map(|path| repository::normalize(&root.join(path.trim_start_matches('/')))));
+    }
+    sighting
+}
