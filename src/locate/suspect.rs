@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::text::{Fit, Layer, Origin, Spot, Text};
+use super::value::Value;
 
 /// Pieces beyond these are not weighed: so long a text has no single culprit.
 const MAX_PIECES: usize = 256;
@@ -84,6 +85,16 @@ impl Text {
     /// Other text that was computed from all of this.
     pub fn rewritten(&self, string: impl Into<String>) -> Self {
         Self::new(string, self.origin())
+    }
+}
+
+impl Value {
+    /// Whether it could be no kind, version or name.
+    pub fn looks_wrong(&self) -> bool {
+        match self.as_text() {
+            Some(text) => oddness(text.as_str(), Layer::Override) == Oddness::Odd,
+            None => !self.is_nil(),
+        }
     }
 }
 

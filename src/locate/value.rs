@@ -146,6 +146,15 @@ impl Value {
         self.as_text().map_or("", Text::as_str)
     }
 
+    /// A scalar as text.
+    pub fn spelling(&self) -> Option<Text> {
+        match &self.data {
+            Data::Str(text) => Some(Text::clone(text)),
+            Data::Bool(flag) => Some(Text::new(flag.to_string(), self.origin.clone())),
+            _ => self.as_number().map(|number| Text::new(number.to_string(), self.origin.clone())),
+        }
+    }
+
     pub fn as_number(&self) -> Option<f64> {
         match self.data {
             Data::Int(value) => Some(value as f64),

@@ -41,13 +41,15 @@ impl Walk<'_> {
         let behavior = entry.at("behavior");
         if !matches!(behavior.as_str(), "merge" | "replace") {
             if pile.resources.iter().any(|old| old.is_meant_by(&resource, true)) {
-                self.snag(entry.at("name").whole(), "behavior must be merge or replace");
+                self.snag(
+                    entry.get("behavior").unwrap_or_else(|| entry.at("name")).whole(),
+                    "behavior must be merge or replace",
+                );
             }
             return pile.resources.push(resource);
         }
-        let Some(position) = position_of(&pile.resources, &resource) else {
-            return self.snag(entry.at("name").whole(), "cannot merge or replace");
-        };
+        self.check_addressee(&resource.root, pile, "cannot merge or replace");
+        let Some(position) = position_of(&pile.resources, &resource) else { return };
         let old = &mut pile.resources[position];
         old.is_generated = true;
         if behavior.as_str() == "replace" {

@@ -1,5 +1,6 @@
 //! Replays `kustomize build`.
 
+mod failure;
 mod fields;
 mod generate;
 mod patch;
@@ -19,6 +20,7 @@ use super::query::{Query, origin_above};
 use super::text::{Layer, Origin, Spot, Text};
 use super::value::Value;
 use super::variables;
+use crate::discover;
 use crate::model::{Fault, Kustomize, Overlay};
 use crate::path::Step;
 use crate::source::{Source, Span};
@@ -40,7 +42,8 @@ struct Notes {
     idle: Vec<(Fault, Origin)>,
     /// What kustomize would have failed at, each with words that its error then holds.
     snags: Vec<(Origin, String)>,
-    kustomizations: Vec<Value>,
+    /// The kustomizations, and the files of settings that they name.
+    settings: Vec<Value>,
     /// Every `namespace` that was applied, the innermost first.
     namespaces: Vec<Text>,
 }
@@ -54,6 +57,7 @@ impl Build {
             None => walk.gather(&recipe.folder, &Value::default(), &mut pile),
         }
         recipe.overlay.iter().for_each(|overlay| walk.overlay(overlay, &recipe.folder, &mut pile));
+        walk.check_vars(&pile);
         Self { pile, notes: walk.notes }
     }
 
@@ -87,7 +91,7 @@ impl Build {
         let likeness = |resource: &Resource| {
             let fits = |key| {
                 let written = resource.root.dig(&["metadata", key]);
-                written.as_str() == metadata(key)
+                written.spelling().as_ref().map_or("", Text::as_str) == metadata(key)
                     || (resource.is_generated && is_hashed(written.as_str(), metadata(key)))
                     || written.as_text().is_some_and(|text| self.filled(inputs, text).as_str() == metadata(key))
             };
@@ -130,27 +134,6 @@ impl Build {
     fn filled(&self, inputs: &Inputs<'_>, text: &Text) -> Text {
         variables::filled(text, inputs, |name| replace::var(&self.pile, name))
     }
-
-    /// The line behind what kustomize printed when it failed.
-    pub fn failure(&self, output: &str) -> Origin {
-        let snag = self.notes.snags.iter().find(|(origin, clue)| origin.written.is_some() && output.contains(clue));
-        let unknown_field = || {
-            let name = output.split_once("unknown field \"")?.1.split('"').next()?;
-            self.notes.kustomizations.iter().find_map(|kustomization| key_named(kustomization, name))
-        };
-        // An error names each entry on the way down to its cause.
-        let quoted_entry = || {
-            let lists = self.notes.kustomizations.iter().flat_map(Value::children);
-            let entries = lists.flat_map(|list| list.items()).map(|entry| entry.get("path").unwrap_or(entry));
-            let quoted = entries.filter(Value::is_true).filter_map(|entry| {
-                let mentions =
-                    ['\'', '"'].map(|quote| output.rfind(&format!("{quote}{}{quote}", entry.as_text()?.as_str())));
-                Some((mentions.into_iter().max()??, entry))
-            });
-            quoted.max_by_key(|(position, _)| *position).map(|(_, entry)| entry.whole().approximate())
-        };
-        snag.map(|(origin, _)| origin.clone()).or_else(unknown_field).or_else(quoted_entry).unwrap_or_default()
-    }
 }
 
 fn is_hashed(name: &str, rendered: &str) -> bool {
@@ -162,10 +145,6 @@ fn agreement(value: &Value, node: Node<'_>) -> usize {
     let entries = node.entries().map(|(key, child)| agreement(&value.at(key), child));
     let items = node.items().enumerate().filter_map(|(index, item)| Some(agreement(&value.item(index)?, item)));
     entries.chain(items).sum::<usize>() + usize::from(!node.is_map() && !node.is_list() && agrees(value, node))
-}
-
-fn key_named(value: &Value, name: &str) -> Option<Origin> {
-    value.get(name).map(|found| found.key).or_else(|| value.children().iter().find_map(|child| key_named(child, name)))
 }
 
 /// The file that kustomize says the object at a span of its output came from.
@@ -183,7 +162,7 @@ pub fn output(inputs: &Inputs<'_>, source: &Source, span: Span) -> Origin {
 }
 
 pub fn kustomization_in(inputs: &Inputs<'_>, folder: &Path) -> Option<Arc<Source>> {
-    ["kustomization.yaml", "kustomization.yml", "Kustomization"].iter().find_map(|name| inputs.read(&folder.join(name)))
+    inputs.read(&discover::kustomization_in(folder)?)
 }
 
 /// Whether any kustomization has what can be idle. Most have not, and are spared the replay.

@@ -1,9 +1,10 @@
 //! Strategic merge patches and JSON patches.
 
+use super::failure::{IDENTITY, unmatched};
 use super::resource::{Resource, Selector, position_of};
 use super::walk::{Pile, Site, Walk};
 use crate::locate::rules::UNUSED_PATCH;
-use crate::locate::text::Layer;
+use crate::locate::text::{Layer, Origin};
 use crate::locate::value::{Data, Value};
 use crate::model::{Fault, group_of};
 use crate::schema::builtin;
@@ -42,14 +43,13 @@ impl Walk<'_> {
         if let Some(target) =
             target.filter(|_| selected.as_ref().is_some_and(Vec::is_empty) && !site.is_shared && !pile.is_partial)
         {
-            self.notes.idle.push(unmatched(&target, pile));
+            self.notes.idle.push(idle_target(&target, pile));
         }
         for document in documents {
             let addressed = || position_of(&pile.resources, &Resource::new(document.clone(), site.folder.into()));
             let positions = selected.clone().unwrap_or_else(|| addressed().into_iter().collect());
-            if positions.is_empty() && selected.is_none() {
-                let name = document.dig(&["metadata", "name"]);
-                self.snag(name.whole(), &format!("/{}.", name.as_str()));
+            if selected.is_none() {
+                self.check_addressee(&document, pile, "failed to find unique target");
             }
             for &position in &positions {
                 self.apply(&document, &entry.at("options"), &mut pile.resources[position]);
@@ -58,11 +58,26 @@ impl Walk<'_> {
         pile.resources.retain(|resource| !resource.root.is_nil());
     }
 
+    /// Notes a patch or a generated object that addresses nothing.
+    pub fn check_addressee(&mut self, document: &Value, pile: &Pile, clue: &str) {
+        let asker = Resource::new(document.clone(), Default::default());
+        let is_it = |resource: &Resource| {
+            resource.is_meant_by(&asker, resource.is_namespaced())
+                && resource.root.at("apiVersion") == document.at("apiVersion")
+        };
+        if !pile.resources.iter().any(is_it) {
+            self.snag(unmatched(&IDENTITY.map(|keys| document.dig(keys)), &pile.resources), clue);
+        }
+    }
+
     fn apply(&mut self, patch: &Value, options: &Value, resource: &mut Resource) {
         resource.remember();
         if patch.is_list() {
             for operation in patch.items() {
-                if operate(&resource.root, &operation).is_none() {
+                let op = operation.at("op");
+                if !["add", "remove", "replace", "move", "copy", "test"].contains(&op.as_str()) {
+                    self.snag(op.whole(), "Unexpected kind");
+                } else if operate(&resource.root, &operation).is_none() {
                     let path = operation.at("path");
                     self.snag(path.whole(), path.as_str());
                 }
@@ -83,7 +98,7 @@ impl Walk<'_> {
     }
 }
 
-fn unmatched(target: &Value, pile: &Pile) -> (Fault, crate::locate::text::Origin) {
+fn idle_target(target: &Value, pile: &Pile) -> (Fault, Origin) {
     let fault = Fault::new(&UNUSED_PATCH, "the patch's target matches no object, so it is never applied");
     let without = |key: &str| {
         let selector = Selector::new(&Value::map(target.entries().into_iter().filter(|(other, _)| other != key)));

@@ -1,15 +1,15 @@
 //! `replacements` and `vars`, which copy one field into others.
 
+use super::failure::unmatched;
 use super::resource::{Pattern, Selector};
 use super::walk::{Pile, Site, Walk};
-use crate::locate::text::{Layer, Origin, Text};
+use crate::locate::text::{Origin, Text};
 use crate::locate::value::{Data, Value};
 
 impl Walk<'_> {
     pub fn replacements(&mut self, entries: &Value, site: Site<'_>, pile: &mut Pile) {
         for entry in entries.items() {
-            let file = entry.get("path").and_then(|path| self.open(site.folder, &path));
-            let listed = file.map_or(entry, |file| Value::load(&file, Layer::Override));
+            let listed = entry.get("path").map(|path| self.settings(site.folder, &path)).unwrap_or(entry);
             for replacement in if listed.is_list() { listed.items() } else { vec![listed] } {
                 if let Some(value) = self.source_of(&replacement, pile) {
                     replacement.at("targets").items().iter().for_each(|target| self.replace(target, &value, pile));
@@ -18,11 +18,18 @@ impl Walk<'_> {
         }
     }
 
+    pub fn check_vars(&mut self, pile: &Pile) {
+        for entry in pile.vars.iter().filter(|entry| var(pile, entry.at("name").as_str()).is_none()) {
+            self.snag(unselected(&entry.at("objref"), pile), "cannot be mapped to a field");
+            self.snag(field_path(entry).whole(), "field specified in var");
+        }
+    }
+
     fn source_of(&mut self, replacement: &Value, pile: &Pile) -> Option<Value> {
         let Some(source) = replacement.get("source") else { return replacement.get("sourceValue") };
         let (selector, path) = (Selector::new(&source), source.at("fieldPath"));
         let Some(resource) = pile.resources.iter().find(|resource| selector.matches(resource)) else {
-            self.snag(source.get("name").unwrap_or(source).whole(), "nothing selected by");
+            self.snag(unselected(&source, pile), "nothing selected by");
             return None;
         };
         let Some(value) = lookup(&resource.root, path.as_str()) else {
@@ -56,6 +63,12 @@ impl Walk<'_> {
     }
 }
 
+fn unselected(selector: &Value, pile: &Pile) -> Origin {
+    let origin = unmatched(&["apiVersion", "kind", "name", "namespace"].map(|key| selector.at(key)), &pile.resources);
+    let odd = selector.children().into_iter().find(Value::looks_wrong).map(|part| part.whole());
+    odd.or(origin.written.is_some().then_some(origin)).unwrap_or_else(|| selector.whole())
+}
+
 fn delimited(entry: &Value) -> Option<(String, i64)> {
     let delimiter = entry.dig(&["options", "delimiter"]);
     let index = entry.dig(&["options", "index"]).as_number().unwrap_or_default();
@@ -65,7 +78,7 @@ fn delimited(entry: &Value) -> Option<(String, i64)> {
 fn replaced(old: Option<Value>, value: &Value, target: &Value, cause: &Origin) -> Value {
     let key = old.as_ref().map_or_else(|| cause.clone(), |old| old.key.clone());
     let origin = value.origin.clone().through(cause.written.as_ref(), "copied by this replacement");
-    let Some(new) = text_of(value).map(|text| text.through(cause.written.as_ref(), "copied by this replacement"))
+    let Some(new) = value.spelling().map(|text| text.through(cause.written.as_ref(), "copied by this replacement"))
     else {
         return Value::new(value.deep_copy().data, origin).under(key);
     };
@@ -81,23 +94,18 @@ fn replaced(old: Option<Value>, value: &Value, target: &Value, cause: &Origin) -
     Value::from(Text::joined(parts, &delimiter)).under(key)
 }
 
-fn text_of(scalar: &Value) -> Option<Text> {
-    match &scalar.data {
-        Data::Str(text) => Some(Text::clone(text)),
-        Data::Bool(flag) => Some(Text::new(flag.to_string(), scalar.origin.clone())),
-        _ => scalar.as_number().map(|number| Text::new(number.to_string(), scalar.origin.clone())),
-    }
-}
-
 /// The value of one of `vars`.
 pub fn var(pile: &Pile, name: &str) -> Option<Text> {
     let var = pile.vars.iter().find(|var| var.at("name").as_str() == name)?;
     let selector = Selector::new(&var.at("objref"));
     let resource = pile.resources.iter().find(|resource| selector.matches(resource))?;
-    // Its keys are read whatever their case.
+    lookup(&resource.root, &field_path(var).as_str().replace('[', ".[").replace("..", "."))?.spelling()
+}
+
+/// The keys of a var are read whatever their case.
+fn field_path(var: &Value) -> Value {
     let reference = var.get("fieldref").or_else(|| var.get("fieldRef")).unwrap_or_default();
-    let path = reference.get("fieldpath").or_else(|| reference.get("fieldPath")).unwrap_or_default();
-    text_of(&lookup(&resource.root, &path.as_str().replace('[', ".[").replace("..", "."))?)
+    reference.get("fieldpath").or_else(|| reference.get("fieldPath")).unwrap_or_default()
 }
 
 fn lookup(root: &Value, path: &str) -> Option<Value> {
@@ -161,7 +169,7 @@ fn slots_in(parent: &Value, step: &str, cause: Option<&Origin>) -> Vec<Slot> {
     let pattern = Pattern::new(wanted);
     let is_wanted = |item: &Value| {
         let field = if key.is_empty() { item.clone() } else { item.at(key) };
-        text_of(&field).is_some_and(|text| pattern.matches(text.as_str()))
+        field.spelling().is_some_and(|text| pattern.matches(text.as_str()))
     };
     let found = parent.items().into_iter().enumerate().filter(|(_, item)| is_wanted(item));
     let mut slots: Vec<_> = found.map(|(index, _)| Slot::Item(parent.clone(), index)).collect();

@@ -1,5 +1,6 @@
 //! The transformers of a kustomization, in the order that kustomize runs them.
 
+use super::failure::unmatched;
 use super::fields::{ANNOTATIONS, FieldSpec, LABELS, NAMESPACES, REPLICAS, SELECTORS, TEMPLATE_LABELS};
 use super::resource::Pattern;
 use super::walk::{Pile, Site, Walk};
@@ -82,7 +83,8 @@ impl Walk<'_> {
         let slots: Vec<_> =
             named.flat_map(|resource| specs.iter().flat_map(|spec| spec.slots(resource, &entry.origin))).collect();
         if slots.is_empty() {
-            self.snag(name.whole(), "does not match a config");
+            let asked = [Value::default(), Value::default(), name, Value::default()];
+            self.snag(unmatched(&asked, &pile.resources), "does not match a config");
         }
         slots.iter().for_each(|(map, key)| map.set(key, entry.at("count")));
     }
@@ -142,7 +144,7 @@ fn rename(prefix: &Value, suffix: &Value, pile: &mut Pile) {
         resource.remember();
         let (metadata, mut text) = (resource.root.at("metadata"), Text::default());
         let name = metadata.at("name");
-        [prefix, &name, suffix].into_iter().filter_map(Value::as_text).for_each(|part| text.append(part));
+        [prefix, &name, suffix].into_iter().filter_map(Value::spelling).for_each(|part| text.append(&part));
         metadata.set("name", Value { data: Value::from(text).data, ..name });
     }
 }

@@ -63,8 +63,8 @@ impl<'a> Walk<'a> {
     }
 
     fn missing(&mut self, entry: &Value) {
-        let name = entry.as_str().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        self.snag(entry.whole(), name);
+        let name = entry.as_str().trim_end_matches('/').rsplit('/').next();
+        name.filter(|name| !name.is_empty()).into_iter().for_each(|name| self.snag(entry.whole(), name));
     }
 
     /// The documents of a file, with the items of a List in its place.
@@ -118,20 +118,38 @@ impl<'a> Walk<'a> {
     fn enter(&mut self, folder: &Path, entry: &Value, pile: &mut Pile) {
         let source = kustomization_in(self.inputs, folder).filter(|source| {
             let is_cycle = self.open.iter().any(|open| Some(open.as_path()) == source.path());
-            !is_cycle && self.open.len() < MAX_DEPTH && self.notes.kustomizations.len() < MAX_KUSTOMIZATIONS
+            !is_cycle && self.open.len() < MAX_DEPTH && self.notes.settings.len() < MAX_KUSTOMIZATIONS
         });
         let Some(source) = source else {
             pile.is_partial = true;
             return self.missing(entry);
         };
         let kustomization = self.documents(&source, Layer::Override).into_iter().next().unwrap_or_default();
-        self.notes.kustomizations.push(kustomization.clone());
+        self.notes.settings.push(kustomization.clone());
+        self.check_type(&kustomization);
         let site = Site { folder, is_shared: kustomization.at("kind").as_str() == "Component" };
         let file = source.path().unwrap_or(folder);
         self.open.push(file.into());
         self.accumulate(&kustomization, site, file, pile);
         self.transform(&kustomization, site, pile);
         self.open.pop();
+    }
+
+    fn check_type(&mut self, kustomization: &Value) {
+        let (kind, version) = (kustomization.at("kind"), kustomization.at("apiVersion"));
+        let expected = if kind.as_str() == "Component" { "v1alpha1" } else { "v1beta1" };
+        if kind.is_true() && !matches!(kind.as_str(), "Kustomization" | "Component") {
+            self.snag(kind.whole(), "kind should be");
+        } else if version.is_true() && version.as_str().strip_prefix("kustomize.config.k8s.io/") != Some(expected) {
+            self.snag(version.whole(), "apiVersion for ");
+        }
+    }
+
+    /// The file of settings that an entry names.
+    pub fn settings(&mut self, folder: &Path, entry: &Value) -> Value {
+        let settings = self.open(folder, entry).map(|source| Value::load(&source, Layer::Override)).unwrap_or_default();
+        self.notes.settings.push(settings.clone());
+        settings
     }
 
     fn accumulate(&mut self, kustomization: &Value, site: Site<'_>, file: &Path, pile: &mut Pile) {
@@ -144,8 +162,7 @@ impl<'a> Walk<'a> {
             }
         }
         for entry in entries("configurations") {
-            let configuration = self.open(site.folder, &entry).map(|source| Value::load(&source, Layer::Override));
-            for (transformer, specs) in configuration.unwrap_or_default().entries() {
+            for (transformer, specs) in self.settings(site.folder, &entry).entries() {
                 pile.specs.extend(specs.items().iter().map(|spec| (transformer.clone(), FieldSpec::read(spec))));
             }
         }
