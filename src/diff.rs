@@ -26,8 +26,8 @@ pub struct Changes {
 pub fn run(reference: &str, paths: &[PathBuf], settings: &Settings) -> Result<Changes, Fatal> {
     let renderer = Renderer::new(settings);
     let targets = gitops::plan(discover::discover(paths, settings)?, &renderer, settings)?;
-    let change = Change::since(reference, paths, &targets, &renderer, settings)?;
-    let mut comparisons = change.compare(&change.pairs.iter().collect::<Vec<_>>(), &renderer, settings)?;
+    let change = Change::since(reference, paths, &targets, &renderer)?;
+    let mut comparisons = change.compare(&change.pairs.iter().collect::<Vec<_>>(), &renderer)?;
     comparisons.retain(|comparison| !comparison.objects.is_empty() || comparison.shortfall.is_some());
     Ok(Changes { comparisons })
 }

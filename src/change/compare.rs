@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 
 use super::objects::{Noise, Side};
 use super::{Change, Pair, update};
-use crate::config::Settings;
 use crate::model::{Fatal, Fault, Object};
 use crate::path::{FieldPath, Step};
 use crate::render::Renderer;
@@ -56,7 +55,6 @@ impl Change {
         &self,
         pairs: &[&Pair],
         renderer: &Renderer<'_>,
-        settings: &Settings,
     ) -> Result<Vec<Comparison>, Fatal> {
         let earlier = Renderer::new(&self.earlier_settings);
         let compare = |pair: &&Pair| {
@@ -64,7 +62,7 @@ impl Change {
                 (Side::render(pair.before.as_ref(), &earlier)?, Side::render(pair.after.as_ref(), renderer)?);
             let mut objects = match_objects([&before, &after], &Default::default());
             if !objects.is_empty() && pair.before.is_some() && pair.after.is_some() {
-                let noise = Noise::measure(pair.after.as_ref(), &after, settings)?;
+                let noise = Noise::measure(pair.after.as_ref(), &after, renderer.settings())?;
                 let earlier_noise = Noise::measure(
                     pair.before.as_ref().filter(|_| !noise.is_empty()),
                     &before,
@@ -84,7 +82,7 @@ impl Change {
         // As when a file is split, and as when a folder is renamed.
         join_moves(&mut comparisons, |target| Some(&pairs[target].scope));
         join_moves(&mut comparisons, |target| {
-            (pairs[target].before.is_none() || pairs[target].after.is_none()).then_some(())
+            pairs[target].is_one_sided().then_some(())
         });
         for (comparison, pair) in comparisons.iter_mut().zip(pairs) {
             comparison.objects.iter_mut().for_each(|change| change.faults = update::faults(change, pair.target()));

@@ -33,6 +33,10 @@ pub struct Pair {
 }
 
 impl Pair {
+    pub fn is_one_sided(&self) -> bool {
+        self.before.is_none() || self.after.is_none()
+    }
+
     pub fn target(&self) -> &Arc<Target> {
         self.after.as_ref().or(self.before.as_ref()).expect("a pair has a side")
     }
@@ -53,8 +57,8 @@ impl Change {
         paths: &[PathBuf],
         targets: &[Arc<Target>],
         renderer: &Renderer<'_>,
-        settings: &Settings,
     ) -> Result<Self, Fatal> {
+        let settings = renderer.settings();
         let root = only_root(paths, targets)?;
         let git = Git::new(&root, settings)?;
         let changed = git.changed_paths(&git.fork_point(reference)?)?;
@@ -131,10 +135,10 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
 
 /// All that planning decided about a target, without the place of its repository.
 fn outline(target: &Target, root: &Path) -> String {
-    let Target { recipe, scope, substitution, owner, rendered, .. } = target;
+    let Target { recipe, scope, substitution, planned, owner, rendered, .. } = target;
     let owner = owner.as_ref().map(|owner| owner.object.root());
     let problems = rendered.get().into_iter().flat_map(|bundle| &bundle.problems);
     let problems: Vec<_> = problems.map(|problem| &problem.fault.message).collect();
     let root = format!("{root:?}");
-    format!("{recipe:?} {scope:?} {substitution:?} {owner:?} {problems:?}").replace(root.trim_matches('"'), "")
+    format!("{recipe:?} {scope:?} {substitution:?} {planned:?} {owner:?} {problems:?}").replace(root.trim_matches('"'), "")
 }

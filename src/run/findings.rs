@@ -52,12 +52,13 @@ fn conclude(survey: &Survey<'_>, scope: &Members<'_>, renderer: &Renderer<'_>) -
         check_time: survey.check_time,
         cached: summary.cached,
     };
+    let is_provisional = survey.target.planned.as_ref().is_some_and(|planned| planned.is_provisional);
     let mut faults = Vec::new();
     for (position, mut verdict) in verdicts_by_object(survey) {
         verdict.gaps.sort();
         verdict.gaps.dedup();
         report.gaps.extend(verdict.gaps.drain(..).map(|gap| (Some(position), gap)));
-        faults.push((position, settle(verdict, summary.is_fragment, false)));
+        faults.push((position, settle(verdict, summary.is_fragment, is_provisional)));
     }
     faults.retain(|(_, faults)| !faults.is_empty());
     let is_selected = survey.part.role == Role::Selected;

@@ -2,14 +2,12 @@
 
 mod findings;
 mod guard;
-mod mentions;
 mod plan;
 mod scope;
 mod settle;
 mod survey;
 mod vars;
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -22,7 +20,6 @@ use crate::config::Settings;
 use crate::model::{Fatal, Report, Target};
 use crate::render::Renderer;
 use crate::schema::catalog::Catalog;
-use mentions::{DEFINITION, mentions};
 use plan::{Part, Role};
 use survey::Survey;
 
@@ -55,12 +52,9 @@ pub fn check<'a>(
     let (bystanders, wanted): (Vec<_>, _) =
         plan.parts.iter().enumerate().partition(|(_, part)| part.role == Role::Bystander);
     let mut surveys = survey_all(wanted)?;
-    if !bystanders.is_empty() {
-        let undefined: BTreeSet<_> = surveys.iter().flat_map(Survey::undefined_kinds).collect();
-        let words: Vec<_> = undefined.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect();
-        let may_define = |(_, part): &(usize, &Part)| mentions(&part.target, &words, renderer);
-        let definers = survey_all(bystanders.into_par_iter().filter(may_define).collect())?;
-        surveys.extend(definers);
+    if !surveys.is_empty() && !bystanders.is_empty() {
+        let undefined = surveys.iter().flat_map(Survey::undefined_kinds).collect();
+        surveys.extend(survey_all(plan::suppliers(bystanders, undefined, renderer))?);
     }
     surveys.sort_unstable_by_key(|survey| survey.position);
     lap("render and check objects");
@@ -68,14 +62,14 @@ pub fn check<'a>(
     for survey in &surveys {
         survey.definitions().for_each(|definition| catalog.add(definition.clone(), survey.site()));
     }
-    surveys.retain(|survey| survey.part.role != Role::Bystander);
     surveys
         .par_iter()
         .filter(|survey| survey.part.role == Role::Selected)
         .for_each(|survey| survey.check_custom_resources(&catalog));
     lap("check custom resources");
 
-    scope::check_all(&surveys, &policies, &catalog);
+    scope::check_all(&surveys, policies, &catalog);
+    surveys.retain(|survey| survey.part.role != Role::Bystander);
     lap("check across objects");
 
     let (targets, findings) = findings::collect(&surveys, renderer);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::guard::guarded;
+use super::plan::Role;
 use super::survey::Survey;
 use crate::checks::policy::admission::{self, Policies};
 use crate::checks::policy::pod_security;
@@ -34,12 +35,15 @@ pub fn group<'a>(surveys: &'a [Survey<'a>]) -> Vec<Members<'a>> {
     scopes.into_values().collect()
 }
 
-pub fn check_all(surveys: &[Survey<'_>], policies: &Policies, catalog: &Catalog) {
-    group(surveys).par_iter().filter(|scope| !scope.entries.is_empty()).for_each(|scope| {
+pub fn check_all(surveys: &[Survey<'_>], mut policies: Policies, catalog: &Catalog) {
+    let mut scopes = group(surveys);
+    scopes.retain(|scope| !scope.entries.is_empty());
+    scopes.iter().for_each(|scope| policies.learn(scope));
+    scopes.par_iter().filter(|scope| scope.surveys[0].part.role != Role::Bystander).for_each(|scope| {
         let outcome = guarded(|| {
             refs::check(scope);
             pod_security::check(scope);
-            admission::check(scope, policies, catalog);
+            admission::check(scope, &policies, catalog);
         });
         if let Err(fault) = outcome {
             let (survey, position) = scope.find(0);
@@ -69,7 +73,8 @@ impl Scope for Members<'_> {
         self.surveys.iter().all(|survey| {
             let bundle = survey.summary();
             let has_failed = bundle.problems.iter().any(|problem| problem.fault.severity == Severity::Error);
-            bundle.gaps.is_empty() && !bundle.is_fragment && !has_failed && survey.text_faults.is_empty()
+            let is_partial = survey.target.planned.as_ref().is_some_and(|planned| planned.is_scope_partial);
+            !is_partial && bundle.gaps.is_empty() && !bundle.is_fragment && !has_failed && survey.text_faults.is_empty()
         })
     }
 

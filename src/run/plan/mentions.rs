@@ -9,6 +9,7 @@ use crate::render::Renderer;
 use crate::source::Source;
 
 pub const DEFINITION: &str = "CustomResourceDefinition";
+pub const POLICY: &str = "ValidatingAdmissionPolicy";
 
 /// Whether, for one of the lists, each of its words stands somewhere in what the target is made from.
 pub fn mentions(target: &Target, lists: &[Vec<&str>], renderer: &Renderer<'_>) -> bool {
