@@ -51,11 +51,7 @@ impl FieldChange {
 
 impl Change {
     /// One comparison for each of `pairs`, which are some of this change's own.
-    pub fn compare(
-        &self,
-        pairs: &[&Pair],
-        renderer: &Renderer<'_>,
-    ) -> Result<Vec<Comparison>, Fatal> {
+    pub fn compare(&self, pairs: &[&Pair], renderer: &Renderer<'_>) -> Result<Vec<Comparison>, Fatal> {
         let earlier = Renderer::new(&self.earlier_settings);
         let compare = |pair: &&Pair| {
             let (before, after) =
@@ -81,9 +77,7 @@ impl Change {
         let mut comparisons = pairs.par_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
         // As when a file is split, and as when a folder is renamed.
         join_moves(&mut comparisons, |target| Some(&pairs[target].scope));
-        join_moves(&mut comparisons, |target| {
-            pairs[target].is_one_sided().then_some(())
-        });
+        join_moves(&mut comparisons, |target| pairs[target].is_one_sided().then_some(()));
         for (comparison, pair) in comparisons.iter_mut().zip(pairs) {
             comparison.objects.iter_mut().for_each(|change| change.faults = update::faults(change, pair.target()));
         }

@@ -140,5 +140,6 @@ fn outline(target: &Target, root: &Path) -> String {
     let problems = rendered.get().into_iter().flat_map(|bundle| &bundle.problems);
     let problems: Vec<_> = problems.map(|problem| &problem.fault.message).collect();
     let root = format!("{root:?}");
-    format!("{recipe:?} {scope:?} {substitution:?} {planned:?} {owner:?} {problems:?}").replace(root.trim_matches('"'), "")
+    format!("{recipe:?} {scope:?} {substitution:?} {planned:?} {owner:?} {problems:?}")
+        .replace(root.trim_matches('"'), "")
 }

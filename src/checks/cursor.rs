@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::config::Settings;
+use crate::config::{ApplyMode, Settings};
 use crate::model::{Bundle, Fault, Gap, Object, Target};
 use crate::path::{FieldPath, Step};
 use crate::yaml::{Node, Value};
@@ -123,7 +123,13 @@ impl<'a> Cursor<'a> {
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> + Clone {
         let count = if self.absent_step == 0 { usize::MAX } else { 0 };
-        self.nearest.entries().take(count).map(move |(key, value)| (key, self.to(value)))
+        // `kubectl apply` leaves out an entry whose value is null.
+        let drops_nulls = self.context().settings.apply_mode == Some(ApplyMode::Client);
+        self.nearest
+            .entries()
+            .take(count)
+            .filter(move |(_, value)| !(drops_nulls && value.is_null()))
+            .map(move |(key, value)| (key, self.to(value)))
     }
 
     pub fn object(self) -> &'a Object {

@@ -84,12 +84,17 @@ impl Part {
     }
 }
 
-
 /// The bystanders that may define one of the `undefined` groups and kinds, or be deployed with a policy.
-pub fn suppliers<'a>(bystanders: Vec<(usize, &'a Part)>, undefined: BTreeSet<(&str, &str)>, renderer: &Renderer<'_>) -> Vec<(usize, &'a Part)> {
+pub fn suppliers<'a>(
+    bystanders: Vec<(usize, &'a Part)>,
+    undefined: BTreeSet<(&str, &str)>,
+    renderer: &Renderer<'_>,
+) -> Vec<(usize, &'a Part)> {
     let definitions: Vec<_> = undefined.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect();
     let with_policies = bystanders.par_iter().filter(|(_, part)| mentions(&part.target, &[vec![POLICY]], renderer));
     let with_policies: BTreeSet<_> = with_policies.map(|&(_, part)| &part.target.scope).collect();
-    let is_needed = |(_, part): &(usize, &Part)| with_policies.contains(&part.target.scope) || mentions(&part.target, &definitions, renderer);
+    let is_needed = |(_, part): &(usize, &Part)| {
+        with_policies.contains(&part.target.scope) || mentions(&part.target, &definitions, renderer)
+    };
     bystanders.into_par_iter().filter(is_needed).collect()
 }

@@ -13,14 +13,21 @@ use crate::model::{Bundle, Fatal, Place, Problem, Recipe, ScopeKey, Subject, Tar
 use crate::render::Renderer;
 use crate::{discover, repository};
 
-pub fn select(targets: Vec<Arc<Target>>, change: &Change, shard: &Shard, renderer: &Renderer<'_>) -> Result<Vec<Part>, Fatal> {
+pub fn select(
+    targets: Vec<Arc<Target>>,
+    change: &Change,
+    shard: &Shard,
+    renderer: &Renderer<'_>,
+) -> Result<Vec<Part>, Fatal> {
     let earlier = Renderer::new(&change.earlier_settings);
     let may_hold = |pair: &Pair, kind| {
         let mut sides = [(&pair.before, &earlier), (&pair.after, renderer)].into_iter();
         sides.any(|(side, renderer)| side.as_ref().is_some_and(|target| mentions(target, &[vec![kind]], renderer)))
     };
     // What moves between added and deleted targets, definitions and policies concern every shard.
-    let is_needed = |pair: &&Pair| shard.holds(&pair.scope) || pair.is_one_sided() || may_hold(pair, DEFINITION) || may_hold(pair, POLICY);
+    let is_needed = |pair: &&Pair| {
+        shard.holds(&pair.scope) || pair.is_one_sided() || may_hold(pair, DEFINITION) || may_hold(pair, POLICY)
+    };
     let pairs: Vec<_> = change.pairs.par_iter().filter(is_needed).collect();
     let comparisons = change.compare(&pairs, renderer)?;
     let compared = || pairs.iter().copied().zip(&comparisons);
@@ -71,7 +78,8 @@ fn redefined_kinds(comparisons: &[Comparison]) -> Vec<Vec<&str>> {
 }
 
 fn update_problems(pair: &Pair, comparison: &Comparison) -> Vec<Problem> {
-    let faults = comparison.objects.iter().flat_map(|change| change.faults.iter().map(move |fault| (change, fault.clone())));
+    let faults =
+        comparison.objects.iter().flat_map(|change| change.faults.iter().map(move |fault| (change, fault.clone())));
     let problems = faults.map(|(change, fault)| match change.edit {
         Edit::Removed => Problem { fault, subject: Subject::Place(Place::file(main_file(pair.target()))) },
         _ => Problem { fault, subject: Subject::Object(change.object.clone()) },

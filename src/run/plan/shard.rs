@@ -27,4 +27,3 @@ impl Shard {
         self.is_held.get(scope).copied().unwrap_or(self.is_first)
     }
 }
-
