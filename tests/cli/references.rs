@@ -58,6 +58,7 @@ fn keys_and_ports_of_objects_that_are_there() {
             &format!("{{defaultBackend: {{service: {{name: a, port: {port}}}}}}}"),
         )
     };
+    let two_ports = "ports: [{name: a, port: 1, targetPort: http}, {name: b, port: 2, targetPort: tls}]";
     let route = custom("gateway.networking.k8s.io/v1", "HTTPRoute", "{rules: [{backendRefs: [{name: a, port: 81}]}]}");
     expect(&[
         (user("password") + &secret, ""),
@@ -67,6 +68,7 @@ fn keys_and_ports_of_objects_that_are_there() {
         (ingress("{name: web}") + &service("a", ""), PART),
         (route + &service("a", ""), PART),
         (service("a", "selector: {app: web}") + &pod(""), PART),
+        (core("Service", "a", &format!("spec: {{clusterIP: None, selector: {{app: web}}, {two_ports}}}")) + &web(), ""),
     ]);
 }
 

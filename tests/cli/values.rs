@@ -56,6 +56,7 @@ fn embedded_files() {
         (file("a.json", r#"{"legend": "{{job}}" "b": 1}"#), warning),
         (file("a.json", r#"{"port": {{ port }}}"#), ""),
         (file("a.json", ""), ""),
+        (file("a.json", "op://vault/item"), ""),
         (file("a.yml", "a: 1\n---\nb:\n  c: 1\n d: 2\n"), warning),
         (file("a.yaml", "? [a, b]\n: .inf\n"), ""),
         (file("a.txt", "{"), ""),

@@ -191,7 +191,7 @@ impl<'a, 's> Judge<'a, 's> {
         let name = variable.name;
         let is_in_env = spot.container.is_some_and(|container| container.position_of(name).is_some());
         let is_for_a_program = match spot.zone {
-            Zone::Expanded { is_script, .. } => is_script || text.contains(&format!("${{{name}:")),
+            Zone::Expanded { is_script, .. } => is_script,
             Zone::Data => variable.written != text,
             // Named groups of a regular expression, and nginx's variables, are in lower case.
             Zone::FreeText => !is_shouted(name),

@@ -49,6 +49,8 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
                 "each overwrites the other's changes, and either may prune it; deploy it from one place",
                 !is_same && known_namespace(scope, second).is_some(),
             ),
+            // One object written for two versions of its API.
+            _ if earlier.api_version() != later.api_version() => return,
             _ => (
                 format!("{identity} is also defined in {}", other.name),
                 "applying the whole folder keeps only one of them; rename one, unless the files are alternatives",

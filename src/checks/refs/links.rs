@@ -311,7 +311,7 @@ impl<'a> Selection<'a> {
     /// The labels that it asks for, but for those that running pods are given.
     pub fn pairs(self) -> impl Iterator<Item = (&'a str, &'a str)> + Clone {
         let pairs = self.labels.entries().map(|(key, value)| (key, value.as_str().unwrap_or_default()));
-        pairs.filter(move |(key, _)| self.kind != Kind::Pod || !is_set_at_run_time(key))
+        pairs.filter(move |(key, value)| self.kind != Kind::Pod || !is_set_at_run_time(key, value))
     }
 
     pub fn named_ports(self) -> impl Iterator<Item = Node<'a>> {
@@ -322,7 +322,7 @@ impl<'a> Selection<'a> {
 }
 
 /// Controllers add these, and clustered programs label the pod that leads.
-fn is_set_at_run_time(key: &str) -> bool {
+fn is_set_at_run_time(key: &str, value: &str) -> bool {
     let endings = [
         "pod-name",
         "pod-index",
@@ -336,5 +336,7 @@ fn is_set_at_run_time(key: &str) -> bool {
         "Master",
         "primary",
     ];
-    endings.iter().any(|ending| key.ends_with(ending)) || key.starts_with("serving.knative.dev/")
+    endings.iter().any(|ending| key.ends_with(ending))
+        || key.starts_with("serving.knative.dev/")
+        || (value == "leader" && !key.ends_with("component"))
 }

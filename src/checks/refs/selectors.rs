@@ -86,13 +86,17 @@ impl<'a> Labels<'a> {
                 .into_iter()
                 .for_each(|fault| root.to(selection.labels).report(fault));
         };
+        let ports = selection.named_ports().filter_map(|field| Some((field, Part::of(field)?)));
+        let is_there =
+            |port: Part<'_>| self.has_port(selected.clone(), hash(port)) || is_of_a_sidecar(&port.to_string());
+        let (found, absent): (Vec<_>, Vec<_>) = ports.partition(|(_, port)| is_there(*port));
+        // A headless Service is there for its DNS names, and charts list on it every port that a pod might have.
+        if root.at("spec").at("clusterIP").text() == "None" && !found.is_empty() {
+            return;
+        }
         let subject = format!("the selected {}", self.index.identity(first));
-        for (field, port) in selection.named_ports().filter_map(|field| Some((field, Part::of(field)?))) {
-            if !self.has_port(selected.clone(), hash(port)) && !is_of_a_sidecar(&port.to_string()) {
-                names::lacks(self.index, first, &subject, port)
-                    .into_iter()
-                    .for_each(|fault| root.to(field).report(fault));
-            }
+        for (field, port) in absent {
+            names::lacks(self.index, first, &subject, port).into_iter().for_each(|fault| root.to(field).report(fault));
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{decoded, exponent};
+use super::{decoded, exponent, is_vault_reference};
 use crate::checks::Cursor;
 use crate::model::{Fault, Rule, Severity};
 use crate::source::Source;
@@ -43,7 +43,7 @@ fn entry(root: Cursor<'_>, name: &str, node: Node<'_>, text: &str) {
         }
     };
     let Some((line, reason)) = flaw else { return };
-    if !is_template(text, format) && !text.trim().is_empty() {
+    if !is_template(text, format) && !text.trim().is_empty() && !is_vault_reference(text) {
         let fault = Fault::new(&RULE, format!("the entry is not {format}: {reason}, in its line {line}"));
         let fault = fault.help("the program that reads this file is likely to refuse it");
         let field = root.to(node);

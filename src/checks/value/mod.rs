@@ -116,6 +116,11 @@ pub fn decoded(value: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(value.replace(['\r', '\n'], "")).ok()?).ok()
 }
 
+/// Whether a value only names a secret that a tool such as vals, 1Password or Argo CD's Vault plugin puts there.
+fn is_vault_reference(text: &str) -> bool {
+    ["ref+", "op://", "vault:", "<path:"].iter().any(|beginning| text.starts_with(beginning))
+}
+
 fn image_reference(field: Cursor<'_>) {
     let text = field.text();
     let Err(flaw) = image::check(text) else { return };

@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::is_vault_reference;
 use crate::checks::Cursor;
 use crate::model::{Fault, Rule, Severity};
 
@@ -28,9 +29,8 @@ pub fn tls_secret(root: Cursor<'_>) {
     for (key, label) in [("tls.crt", CERTIFICATE), ("tls.key", "PRIVATE KEY")] {
         let plain = root.at("stringData").at(key).present().map(|field| (field, Some(field.text().to_owned())));
         let (field, text) = plain.unwrap_or_else(|| (root.at("data").at(key), text_of(root.at("data").at(key).text())));
-        // An empty value is the usual way to let a controller fill the Secret. `<path:` is Argo CD's Vault plugin.
-        let is_filled_later =
-            |text: &String| text.trim().is_empty() || text.starts_with("<path:") || text.starts_with("ENC[");
+        // An empty value is the usual way to let a controller fill the Secret.
+        let is_filled_later = |text: &String| text.trim().is_empty() || is_vault_reference(text);
         if let Some(text) = text.filter(|text| !is_filled_later(text) && !holds(text, label)) {
             let fault = Fault::new(&RULE, format!("{key} holds no {} in PEM form", label.to_lowercase()));
             field.report(fault.help(remedy(&text, label, "no TLS server can load it; put the whole PEM file here")));
