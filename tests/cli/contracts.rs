@@ -323,7 +323,7 @@ fn smaller_contracts() {
         ["- warn=baseline & warn-version=v1.0", "E audit=Baseline", "E enforce-version=v1.030", "W enfroce=baseline"];
     expect_labels("pod-security", "Namespace", "pod-security.kubernetes.io", &levels);
     let reloads =
-        ["- auto=T", "E auto=yes", "E search=True", "E secret.reloader.stakater.com/reload=a, *-tls", "W match=true"];
+        ["- auto=T", "E auto=yes", "E search=True", "E secret.reloader.stakater.com/reload=a, (tls", "W match=true"];
     expect("reloader", "Rollout", "reloader.stakater.com", &reloads);
     let networks = [
         r#"- networks=[{"name":"a","ips":["10.0.0.1/24"],"mac":"c2:b0:57:49:47:f1"}]"#,
