@@ -165,13 +165,19 @@ impl<'a> Walk<'a, '_> {
         self.drops_status && trail.is_top_level("status")
     }
 
-    /// The server decodes a status that it then drops, so only unknown fields count there.
+    /// The server decodes a status that it then drops, so unknown fields count there. Server-side
+    /// apply also reads its types.
     fn dropped(&mut self, view: View<'a>, schema: &'a Schema, trail: Trail<'_>) {
         let mut inner = Walk { outcome: Outcome::default(), trial: None, ..*self };
         inner.value(view, schema, trail);
-        let unknown =
-            inner.outcome.violations.into_iter().filter(|found| matches!(found.problem, Problem::UnknownField(_)));
-        self.outcome.violations.extend(unknown.filter(|_| self.trial.is_none()));
+        let counts = |found: &Violation| match found.problem {
+            Problem::UnknownField(_) => true,
+            Problem::WrongType(_) => self.reader.is_server_side(),
+            _ => false,
+        };
+        self.outcome
+            .violations
+            .extend(inner.outcome.violations.into_iter().filter(|found| self.trial.is_none() && counts(found)));
     }
 
     fn branch(&mut self, view: View<'a>, schema: &'a Schema, trail: Trail<'_>) {

@@ -15,7 +15,7 @@ use super::{Cursor, api, quoted};
 use crate::config::ApplyMode;
 use crate::model::{Fault, Gap, Object, Severity};
 use crate::schema::catalog::{Catalog, Distance, Site};
-use crate::schema::crd::{Definition, Nulls, Reader, Tree, Version};
+use crate::schema::crd::{Definition, Reader, Tree, Version};
 use crate::syntax::suggest;
 use crate::yaml::Node;
 use rules::UNSERVED;
@@ -74,9 +74,9 @@ fn check_against<'a>(root: Cursor<'a>, versions: &[Version<'a>]) {
     let mode = root.context().settings.apply_mode;
     let mut mildest: Option<Judgement> = None;
     for &version in versions {
-        let nulls = if mode == Some(ApplyMode::Server) { Nulls::Kept } else { Nulls::Dropped };
-        let (outcome, met_null) = judge(root.object().root(), version, nulls);
-        let server_side = (met_null && mode.is_none()).then(|| judge(root.object().root(), version, Nulls::Kept).0);
+        let (outcome, depends_on_mode) = judge(root.object().root(), version, mode.unwrap_or(ApplyMode::Client));
+        let server_side =
+            (depends_on_mode && mode.is_none()).then(|| judge(root.object().root(), version, ApplyMode::Server).0);
         let count = outcome.violations.len();
         if mildest.as_ref().is_none_or(|mildest| count < mildest.outcome.violations.len()) {
             mildest = Some(Judgement { version, outcome, server_side });
@@ -95,9 +95,9 @@ fn check_against<'a>(root: Cursor<'a>, versions: &[Version<'a>]) {
     }
 }
 
-/// Also says whether the object has a null on which the outcome may depend.
-fn judge<'a>(object: Node<'a>, version: Version<'a>, nulls: Nulls) -> (Outcome<'a>, bool) {
-    let reader = Reader::new(version.tree, version.document, nulls);
+/// Also says whether the other mode may have another outcome.
+fn judge<'a>(object: Node<'a>, version: Version<'a>, mode: ApplyMode) -> (Outcome<'a>, bool) {
+    let reader = Reader::new(version.tree, version.document, mode);
     let root = reader.root(object);
     let mut outcome = constraints::check(&reader, root, version.drops_status());
     validations::check(&reader, root, version.drops_status(), &mut outcome);
@@ -110,24 +110,26 @@ fn judge<'a>(object: Node<'a>, version: Version<'a>, nulls: Nulls) -> (Outcome<'
             outcome.violations.push(Violation { path, problem });
         }
     }
-    (outcome, reader.met_null())
+    (outcome, reader.depends_on_mode())
 }
 
 /// Checks the `default` of a schema in a CRD against that schema.
-pub fn check_default(schema: Cursor<'_>) {
+pub fn check_default(schema: Cursor<'_>, runs_rules: bool) {
     let default = schema.at("default");
     let Some((written, value)) = schema.node().zip(default.node()) else { return };
     let tree = Tree::of_default(written, schema.context().settings.kubernetes_minor);
-    let reader = Reader::new(&tree, written.document(), Nulls::Kept);
+    let reader = Reader::new(&tree, written.document(), ApplyMode::Server);
     let mut outcome = constraints::check(&reader, reader.root(value), false);
-    validations::check(&reader, reader.root(value), false, &mut outcome);
+    if runs_rules {
+        validations::check(&reader, reader.root(value), false, &mut outcome);
+    }
     report::of_default(default, outcome);
 }
 
 /// The object as the server hands it to admission, if a CRD says what its defaults are.
 pub fn with_defaults(object: &Object, definitions: &[(Distance, &Definition)]) -> Option<serde_json::Value> {
     let version = *nearest_versions(definitions, version_of(object)).first()?;
-    let reader = Reader::new(version.tree, version.document, Nulls::Dropped);
+    let reader = Reader::new(version.tree, version.document, ApplyMode::Client);
     Some(reader.to_json(reader.root(object.root())))
 }
 

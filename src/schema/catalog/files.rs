@@ -17,8 +17,8 @@ pub enum Broken {
     Refused,
 }
 
-/// A file must hold an object whose kind starts with `wanted`. An error starts with the file's name.
-pub fn read(place: &Path, wanted: &str, broken: Broken) -> Result<Vec<Object>, String> {
+/// A file must hold an object of the `wanted` kind, if one is given. An error starts with the file's name.
+pub fn read(place: &Path, wanted: Option<&str>, broken: Broken) -> Result<Vec<Object>, String> {
     let load = |path: &Path| {
         let name = repository::display(path);
         Source::read(path).map_err(|error| format!("{name}: {error}")).map(|source| (source, name))
@@ -42,10 +42,12 @@ fn manifests_under(folder: &Path) -> Vec<PathBuf> {
     files.map(ignore::DirEntry::into_path).filter(is_manifest).collect()
 }
 
-pub(super) fn objects_in(source: &Arc<Source>, name: &str, wanted: &str) -> Result<Vec<Object>, String> {
+pub(super) fn objects_in(source: &Arc<Source>, name: &str, wanted: Option<&str>) -> Result<Vec<Object>, String> {
     let objects = parse(source, name)?;
-    let has_wanted = objects.iter().any(|object| object.kind().starts_with(wanted));
-    if has_wanted { Ok(objects) } else { Err(format!("{name}: it holds no {wanted}")) }
+    match wanted.filter(|wanted| objects.iter().all(|object| object.kind() != *wanted)) {
+        Some(absent) => Err(format!("{name}: it holds no {absent}")),
+        None => Ok(objects),
+    }
 }
 
 fn parse(source: &Arc<Source>, name: &str) -> Result<Vec<Object>, String> {

@@ -76,7 +76,7 @@ impl Catalog {
         for place in &settings.crds {
             let objects = if download::is_url(place) {
                 match Downloader::new(settings).get(place) {
-                    Ok(source) => files::objects_in(&source, &download::shown(place), DEFINITION),
+                    Ok(source) => files::objects_in(&source, &download::shown(place), Some(DEFINITION)),
                     Err(download::Error::NotAllowed) => {
                         catalog.lacks_download = true;
                         continue;
@@ -84,7 +84,7 @@ impl Catalog {
                     Err(error) => Err(format!("{}: {error}", download::shown(place))),
                 }
             } else {
-                files::read(place.as_ref(), DEFINITION, files::Broken::Skipped)
+                files::read(place.as_ref(), Some(DEFINITION), files::Broken::Skipped)
             };
             for object in objects.map_err(|reason| Fatal(format!("cannot use --crds {reason}")))? {
                 catalog.entry(object);

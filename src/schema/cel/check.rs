@@ -178,7 +178,7 @@ impl<'e, 's> Checker<'e, 's> {
         if name == "orValue" && !first.element().agrees_with(&arguments[1]) {
             return Err(format!("orValue gives {} in place of {}", arguments[1], first.element()));
         }
-        let (cost, size) = cost::of_call(call, &arguments);
+        let (cost, size) = cost::of_call(call, &arguments, self.minor);
         self.charge(cost);
         let result = match overload.returns {
             Returns::Is(kind) => kind.into(),

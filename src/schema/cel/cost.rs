@@ -36,7 +36,7 @@ pub(super) fn of_operator(operator: Operator, left: &Type, right: &Type) -> u64 
 }
 
 /// The cost of a call without its arguments, and the size of its result.
-pub(super) fn of_call(call: &Call, arguments: &[Type]) -> (u64, u64) {
+pub(super) fn of_call(call: &Call, arguments: &[Type], minor: u8) -> (u64, u64) {
     let size = |position: usize| arguments.get(position).map_or(0, |argument| argument.size);
     let search = reading(size(0).saturating_add(1)).saturating_mul(size(1).div_ceil(4));
     match &*call.name {
@@ -53,6 +53,8 @@ pub(super) fn of_call(call: &Call, arguments: &[Type]) -> (u64, u64) {
             (size(0), 0)
         }
         "sets.contains" | "sets.intersects" | "sets.equivalent" => (size(0).saturating_mul(size(1)), 0),
+        // The servers that were compared put no bound on the length of a printed number.
+        "string" if arguments[0].kind.is_number() && minor <= 34 => (1, u64::MAX),
         "size" => (1, 0),
         _ => (0, 0),
     }

@@ -255,35 +255,19 @@ fn reduce_expansion(fold: ComprehensionExpr) -> Result<Expr, Error> {
     Ok(Expr::Loop(Box::new(Loop { kind, range, key: None, item: fold.iter_var.into(), filter, body })))
 }
 
+/// Whether the language keeps the word for itself, so that nothing can be named by it.
+pub(crate) fn is_reserved(word: &str) -> bool {
+    const RESERVED: &str = "true false null in as break const continue else for function if import let loop package \
+        namespace return var void while";
+    RESERVED.split(' ').any(|reserved| reserved == word)
+}
+
 impl Field {
     fn new(written: &str) -> Self {
-        const RESERVED: [&str; 21] = [
-            "true",
-            "false",
-            "null",
-            "in",
-            "as",
-            "break",
-            "const",
-            "continue",
-            "else",
-            "for",
-            "function",
-            "if",
-            "import",
-            "let",
-            "loop",
-            "package",
-            "namespace",
-            "return",
-            "var",
-            "void",
-            "while",
-        ];
         const ESCAPES: [(&str, &str); 4] =
             [("__dot__", "."), ("__dash__", "-"), ("__slash__", "/"), ("__underscores__", "__")];
         let keyword = written.strip_prefix("__").and_then(|rest| rest.strip_suffix("__"));
-        let mut rest = keyword.filter(|word| RESERVED.contains(word)).unwrap_or(written);
+        let mut rest = keyword.filter(|word| is_reserved(word)).unwrap_or(written);
         let mut property = String::new();
         while let Some(next) = rest.chars().next() {
             let escape = ESCAPES.iter().find(|(escaped, _)| rest.starts_with(escaped));

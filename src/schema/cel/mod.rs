@@ -13,6 +13,7 @@ mod value;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use expr::is_reserved;
 pub(crate) use types::Type;
 pub(crate) use value::{Budget, Entries, Error, Kind, Order, Outcome, Value};
 
@@ -101,10 +102,4 @@ pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
         Err(Error::Failed(reason)) => Err(reason.to_string()),
         _ => Ok(()),
     }
-}
-
-/// [`Program::check`] for an expression whose variables may hold anything.
-pub(crate) fn check_expression(source: &str, variables: &[&str], result: Kind, minor: u8) -> Result<(), String> {
-    let variables = variables.iter().map(|&name| (name, Kind::Dyn.into())).collect();
-    Program::shared(source).check(variables, result, minor).map(drop)
 }

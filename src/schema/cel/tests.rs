@@ -25,7 +25,7 @@ fn runaway_expressions_end_as_unknown() {
         format!("{} == []", doubled("x.replace('a', x)")),
         format!("{0} == {0}", doubled("[x, x]")),
         "lists.range(9223372036854775807) == []".into(),
-        format!("{}true{}", "(".repeat(5_000), ")".repeat(5_000)),
+        format!("{}{} == []", "[".repeat(5_000), "]".repeat(5_000)),
         format!("1{} == 0", " + 1".repeat(5_000)),
     ];
     for source in sources {

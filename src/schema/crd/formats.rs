@@ -50,7 +50,7 @@ static FORMATS: [Format; 24] = [
     format("rgbcolor", "a colour such as rgb(0, 255, 0)", is_rgb),
 ];
 
-/// Enforced since Kubernetes 1.34.
+/// Enforced since Kubernetes 1.35, a release after they were added.
 static NAME_FORMATS: [Format; 2] = [
     format("k8s-short-name", "at most 63 lower-case letters, digits and inner dashes", |text| {
         names::dns_label(text).is_ok()
@@ -62,7 +62,7 @@ impl Format {
     /// Dashes in the name do not count.
     pub fn named(name: &str, minor: u8) -> Option<&'static Self> {
         let letters = |name| str::bytes(name).filter(|&byte| byte != b'-');
-        let mut known = FORMATS.iter().chain(NAME_FORMATS.iter().filter(|_| minor >= 34));
+        let mut known = FORMATS.iter().chain(NAME_FORMATS.iter().filter(|_| minor >= 35));
         known.find(|format| letters(format.name).eq(letters(name)))
     }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use definition::{Definition, Version};
-pub use view::{Nulls, Reader, View};
+pub use view::{Reader, View};
 
 use super::cel::Program;
 use crate::path::FieldPath;

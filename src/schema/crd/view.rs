@@ -3,16 +3,8 @@
 use std::cell::Cell;
 
 use super::{Schema, Tree};
+use crate::config::ApplyMode;
 use crate::yaml::{Document, Node, NodeId, Value};
-
-/// What becomes of a key whose value is null.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nulls {
-    /// `kubectl apply` drops it before sending.
-    Dropped,
-    /// Server-side apply keeps it.
-    Kept,
-}
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -24,19 +16,19 @@ pub struct View<'a> {
 pub struct Reader<'a> {
     pub tree: &'a Tree,
     document: &'a Document,
-    nulls: Nulls,
-    met_null: Cell<bool>,
+    mode: ApplyMode,
+    depends_on_mode: Cell<bool>,
 }
 
 impl<'a> Reader<'a> {
     /// `document` is the one that the tree was compiled from.
-    pub fn new(tree: &'a Tree, document: &'a Document, nulls: Nulls) -> Self {
-        Self { tree, document, nulls, met_null: Cell::new(false) }
+    pub fn new(tree: &'a Tree, document: &'a Document, mode: ApplyMode) -> Self {
+        Self { tree, document, mode, depends_on_mode: Cell::new(false) }
     }
 
     /// Whether what was read so far depends on how the object is applied.
-    pub fn met_null(&self) -> bool {
-        self.met_null.get()
+    pub fn depends_on_mode(&self) -> bool {
+        self.depends_on_mode.get()
     }
 
     pub fn root(&self, node: Node<'a>) -> View<'a> {
@@ -54,11 +46,15 @@ impl<'a> Reader<'a> {
         View { node: default.map_or(node, |id| self.constant(id)), schema }
     }
 
+    /// Asking notes that the outcome depends on the mode.
+    pub fn is_server_side(&self) -> bool {
+        self.depends_on_mode.set(true);
+        self.mode == ApplyMode::Server
+    }
+
+    /// Client-side apply drops a key whose value is null.
     fn is_sent(&self, value: Node<'_>) -> bool {
-        if value.is_null() {
-            self.met_null.set(true);
-        }
-        !value.is_null() || self.nulls == Nulls::Kept
+        !value.is_null() || self.is_server_side()
     }
 
     fn default_of(&self, schema: &'a Schema) -> Option<View<'a>> {

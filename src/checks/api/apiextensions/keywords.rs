@@ -30,6 +30,10 @@ pub(super) struct Present<'a> {
 
 /// Whether the server tells this value of a keyword from its absence.
 pub(super) fn is_given(keyword: &str, value: Cursor<'_>) -> bool {
+    if keyword == "items" {
+        // The server reads anything but a schema or a list of them as absent.
+        return value.len() > 0 || value.node().is_some_and(Node::is_map);
+    }
     let counts_when_zero = keyword.starts_with("min")
         || keyword.starts_with("max")
         || matches!(

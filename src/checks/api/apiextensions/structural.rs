@@ -43,6 +43,8 @@ const WHOLE_OBJECT: [&str; 10] = [
 pub(super) struct Position {
     pub is_root: bool,
     header: Header,
+    /// It lies below `additionalProperties`.
+    is_in_map: bool,
     /// Its old value can be told on an update: every list around it is of type map.
     pub has_old_value: bool,
     /// How often its value can occur in one object, if every list and map around it is bounded.
@@ -58,9 +60,11 @@ enum Header {
 }
 
 pub(super) fn check(root: Cursor<'_>, has_status: bool) {
-    let position = Position { is_root: true, header: Header::None, has_old_value: true, occurrences: Some(1) };
-    let mut costs = Costs::default();
-    walk(root, position, &mut costs);
+    let position =
+        Position { is_root: true, header: Header::None, is_in_map: false, has_old_value: true, occurrences: Some(1) };
+    let (mut costs, mut defaulted) = (Costs::default(), Vec::new());
+    walk(root, position, &mut costs, &mut defaulted);
+    defaulted.into_iter().for_each(|schema| custom::check_default(schema, costs.is_complete()));
     costs.check_total();
     root.at("nullable").optional().forbidden("at the root");
     root.at("additionalProperties").if_set().forbidden("at the root");
@@ -74,7 +78,8 @@ pub(super) fn check(root: Cursor<'_>, has_status: bool) {
     logic_of(root).for_each(|branch| completeness(branch, root));
 }
 
-fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>) {
+/// `defaulted` collects the schemas whose default the server checks.
+fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>, defaulted: &mut Vec<Cursor<'a>>) {
     let present = keywords::check(schema);
     let is_resource = position.is_root || present.is_embedded;
     own_type(schema, &present, position.is_root);
@@ -84,8 +89,10 @@ fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>) {
     if present.has_logic {
         logic(schema);
     }
-    if present.has_default {
-        default(schema, position);
+    match position.header {
+        Header::Root => schema.at("default").if_set().forbidden("in an object's own apiVersion, kind or metadata"),
+        Header::None if present.has_default && !position.is_in_map => defaulted.push(schema),
+        _ => {}
     }
     if present.is_embedded && position.header != Header::None {
         schema.at(EMBEDDED).if_set().forbidden("inside apiVersion, kind or metadata");
@@ -104,14 +111,14 @@ fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>) {
     for (name, property) in present.properties.into_iter().flat_map(Cursor::entries) {
         let own_header = if position.is_root { Header::Root } else { Header::Embedded };
         let header = if is_resource && HEADER.contains(&name) { own_header } else { position.header };
-        walk(property, Position { header, ..inner }, costs);
+        walk(property, Position { header, ..inner }, costs, defaulted);
     }
     if let Some(values) = present.values {
-        walk(values, Position { occurrences: repeated("maxProperties"), ..inner }, costs);
+        walk(values, Position { occurrences: repeated("maxProperties"), is_in_map: true, ..inner }, costs, defaulted);
     }
     if let Some(items) = present.items {
         let has_old_value = position.has_old_value && schema.at(LIST_TYPE).text() == "map";
-        walk(items, Position { occurrences: repeated("maxItems"), has_old_value, ..inner }, costs);
+        walk(items, Position { occurrences: repeated("maxItems"), has_old_value, ..inner }, costs, defaulted);
     }
 }
 
@@ -166,20 +173,6 @@ fn root_metadata(metadata: Cursor<'_>) {
         let help = "the server knows the schema of metadata; a CRD may only restrict name and generateName";
         value.refuse(&CONFLICT, format!("the schema of metadata cannot have {}", quoted(name)), help);
     }
-}
-
-fn default(schema: Cursor<'_>, position: Position) {
-    if position.header == Header::Root {
-        schema.at("default").if_set().forbidden("in an object's own apiVersion, kind or metadata");
-    } else if position.header == Header::None && !is_under_map_values(schema) {
-        custom::check_default(schema);
-    }
-}
-
-/// The server does not check defaults below `additionalProperties`.
-fn is_under_map_values(schema: Cursor<'_>) -> bool {
-    let ancestry = std::iter::successors(schema.node(), |node| node.parent());
-    ancestry.filter_map(|node| node.key()?.as_str()).any(|key| key == "additionalProperties")
 }
 
 fn logic_of(schema: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {

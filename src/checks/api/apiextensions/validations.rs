@@ -16,6 +16,7 @@ const COST_HELP: &str =
 #[derive(Default)]
 pub(super) struct Costs<'a> {
     total: u64,
+    has_broken_rule: bool,
     highest: Option<(u64, Cursor<'a>)>,
 }
 
@@ -28,6 +29,11 @@ impl<'a> Costs<'a> {
         }
         self.total += cost;
         self.highest = self.highest.filter(|(highest, _)| *highest >= cost).or(Some((cost, expression)));
+    }
+
+    /// Whether every rule compiles.
+    pub(super) fn is_complete(&self) -> bool {
+        !self.has_broken_rule
     }
 
     pub(super) fn check_total(self) {
@@ -50,7 +56,12 @@ pub(super) fn check<'a>(schema: Cursor<'a>, position: Position, costs: &mut Cost
     for entry in rules.items() {
         texts(entry, schema);
         let optional_old_self = entry.at("optionalOldSelf");
-        let old_type = if optional_old_self.is_true() { own_type.clone().optional() } else { own_type.clone() };
+        // Kubernetes 1.29 drops the field.
+        let old_type = if optional_old_self.is_true() && schema.since(30) {
+            own_type.clone().optional()
+        } else {
+            own_type.clone()
+        };
         let compile = |expression: Cursor<'a>, result| {
             let variables = vec![("self", own_type.clone()), ("oldSelf", old_type.clone())];
             let minor = schema.context().settings.kubernetes_minor;
@@ -66,14 +77,16 @@ pub(super) fn check<'a>(schema: Cursor<'a>, position: Position, costs: &mut Cost
             cost.inspect_err(refuse).ok()
         };
         let rule = entry.at("rule");
-        let Some(cost) = rule.required().passed().and_then(|rule| compile(rule, Kind::Bool)) else { continue };
+        let Some(cost) = rule.required().passed().and_then(|rule| compile(rule, Kind::Bool)) else {
+            costs.has_broken_rule = true;
+            continue;
+        };
         costs.add(rule, cost.saturating_mul(occurrences));
         entry
             .at("messageExpression")
             .optional()
             .then(|message| costs.add(message, compile(message, Kind::String).unwrap_or(0)));
         if !Program::shared(rule.text()).mentions("oldSelf") {
-            // Kubernetes 1.29 drops the field.
             optional_old_self.if_set().when(schema.since(30)).forbidden("on a rule that does not read oldSelf");
         } else if !position.has_old_value {
             let help = "make each list around it x-kubernetes-list-type: map, or move the rule up to the list";

@@ -82,7 +82,7 @@ impl Policies {
         let mut objects = Vec::new();
         for place in &settings.policies {
             // A file may hold only parameters or namespaces, for the policies of another.
-            let read = files::read(place, "", Broken::Refused);
+            let read = files::read(place, None, Broken::Refused);
             objects.extend(read.map_err(|reason| Fatal(format!("cannot use --policies {reason}")))?);
         }
         let given = Set::given(objects);
