@@ -128,6 +128,8 @@ impl Group {
         let mut live = live();
         let handle = Arc::new(expression.start()?);
         live.groups.push(handle.clone());
+        #[cfg(target_os = "linux")]
+        handle.pids().into_iter().for_each(limit_memory);
         Ok(Self(handle))
     }
 
@@ -155,6 +157,16 @@ impl Drop for Group {
     }
 }
 
+/// One line of a template can ask for all the memory of the machine, long before any timeout.
+#[cfg(target_os = "linux")]
+fn limit_memory(pid: u32) {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+    const MAX_BYTES: u64 = 4 << 30;
+    let inherited = getrlimit(Resource::Data);
+    let current = Some(inherited.current.map_or(MAX_BYTES, |bytes| bytes.min(MAX_BYTES)));
+    prlimit(Pid::from_raw(pid as i32), Resource::Data, Rlimit { current, ..inherited }).ok();
+}
+
 /// Errors are ignored: they say that it has ended already.
 fn end(handle: &duct::Handle) {
     #[cfg(unix)]
@@ -171,10 +183,14 @@ pub struct Scratch(PathBuf);
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
+        Self::new_in(&std::env::temp_dir())
+    }
+
+    pub fn new_in(parent: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let parent = dunce::canonicalize(std::env::temp_dir())?;
+        let parent = dunce::canonicalize(parent)?;
         let mut live = live();
         let path = builder.prefix("kubevet-").tempdir_in(parent)?.keep();
         live.folders.push(path.clone());

@@ -38,12 +38,25 @@ pub struct Dependency {
 impl Chart {
     /// What cannot be read counts as empty: helm will say what is wrong with it.
     pub fn read(folder: &Path, repository: &Repository) -> Self {
-        let read = |name| serde_yaml::from_str::<Self>(repository.read(&folder.join(name)).ok()?.text()).ok();
+        let read = |name| Self::read_file(&folder.join(name), repository);
         let mut chart = read(FILE_NAME).unwrap_or_default();
         if let Some(requirements) = read(REQUIREMENTS).and_then(|file| file.dependencies) {
             chart.dependencies = Some(requirements);
         }
         chart
+    }
+
+    /// The version of a dependency that the lock file holds, or else the range that is asked for.
+    pub fn locked_version(folder: &Path, dependency: &Dependency, repository: &Repository) -> String {
+        let lock =
+            ["Chart.lock", "requirements.lock"].iter().find_map(|name| Self::read_file(&folder.join(name), repository));
+        let mut locked = lock.iter().flat_map(Self::dependencies).filter(|locked| locked.name == dependency.name);
+        let version = locked.find_map(|locked| locked.version.as_ref().filter(|version| dependency.admits(version)));
+        version.or(dependency.version.as_ref()).cloned().unwrap_or_default()
+    }
+
+    fn read_file(file: &Path, repository: &Repository) -> Option<Self> {
+        serde_yaml::from_str(repository.read(file).ok()?.text()).ok()
     }
 
     pub fn is_library(&self) -> bool {
@@ -74,8 +87,7 @@ pub struct ChartFiles {
     /// Sorted, by their paths through the folder.
     pub files: Vec<PathBuf>,
     pub bytes: u64,
-    /// What links lead to.
-    pub linked: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
     /// Something that helm must not read is not listed, so only a copy of `files` may be rendered.
     pub is_filtered: bool,
     pub faults: Vec<(PathBuf, io::Error)>,
@@ -116,14 +128,14 @@ impl ChartFiles {
         let mut metadata = entry.metadata()?;
         let mut real = above.last().map(|folder| folder.join(entry.file_name())).unwrap_or_default();
         if metadata.is_symlink() {
+            self.links.push(path.clone());
             real = repository.resolve(&path)?;
             metadata = real.metadata()?;
-            self.linked.push(real.clone());
         }
         if real.strip_prefix(repository.root()).is_ok_and(|inner| inner.iter().any(|step| step == ".git")) {
             // It may hold the token that the checkout was made with.
             self.is_filtered = true;
-        } else if self.files.len() + self.linked.len() > MAX_FILES {
+        } else if self.files.len() + self.links.len() > MAX_FILES {
             return Err(io::Error::other(format!("the chart has more than the limit of {MAX_FILES} files")));
         } else if metadata.is_file() {
             self.bytes += metadata.len();

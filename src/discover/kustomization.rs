@@ -48,6 +48,8 @@ pub enum Role {
     File,
     /// The input of a Secret generator.
     SecretFile,
+    /// A document that stands where a path could. kustomize opens it as a path if it cannot use it.
+    Inline,
     /// A chart's folder, and whether helm can pull it if it is absent.
     Chart { can_pull: bool },
     /// A setting that would run a program, or load what cannot be known beforehand. The text says which.
@@ -88,7 +90,7 @@ impl Kustomization {
 
     /// Whether it passes its resources on as they are written, names and labels aside.
     pub fn only_gathers(&self) -> bool {
-        const HARMLESS: [&str; 10] = [
+        const HARMLESS: [&str; 11] = [
             "apiVersion",
             "kind",
             "metadata",
@@ -97,6 +99,7 @@ impl Kustomization {
             "namespace",
             "namePrefix",
             "nameSuffix",
+            "labels",
             "commonLabels",
             "commonAnnotations",
         ];
@@ -115,6 +118,10 @@ pub fn plugin_references(source: &Arc<Source>) -> Vec<Reference> {
     let mut references = References::default();
     for document in yaml::documents(source) {
         match document {
+            // kustomize reads these with a parser that merges in another order.
+            Ok(document) if has_merge_key(document.text()) => {
+                references.refuse(document.root(), "a plugin configuration has a merge key");
+            }
             Ok(document) => references.plugin(document.root()),
             Err(error) => references.0.push(Reference {
                 role: Role::Refused,
@@ -145,6 +152,10 @@ fn strings<'a>(node: Node<'a>, paths: &[&str]) -> Vec<(&'a str, Node<'a>)> {
     nodes.filter_map(|node| Some((node.as_str().filter(|text| !text.is_empty())?, node))).collect()
 }
 
+fn has_merge_key(text: &str) -> bool {
+    text.contains("!!merge") || text.split("<<").skip(1).any(|rest| rest.trim_start().starts_with(':'))
+}
+
 /// Some fields take a document in place of a path.
 fn is_inline(text: &str) -> bool {
     yaml::parse_str(text).is_ok_and(|document| document.root().is_map() || document.root().is_list())
@@ -171,6 +182,7 @@ impl References {
         select(root, "secretGenerator").into_iter().for_each(|node| self.generator(&Role::SecretFile, node));
         for (text, node) in strings(root, &["generators", "transformers", "validators"]) {
             if is_inline(text) {
+                self.0.push(Reference::new(Role::Inline, text, node));
                 let inner = plugin_references(&Source::generated(text));
                 self.0.extend(inner.into_iter().map(|inner| Reference::new(inner.role, inner.text, node)));
             } else {
@@ -181,8 +193,10 @@ impl References {
     }
 
     fn patches(&mut self, node: Node<'_>, path: &str) {
-        let files = strings(node, &[path]).into_iter().filter(|(text, _)| !is_inline(text) && !text.contains('\n'));
-        self.0.extend(files.map(|(text, node)| Reference::new(Role::File, text, node)));
+        for (text, node) in strings(node, &[path]) {
+            let role = if text.contains('\n') || is_inline(text) { Role::Inline } else { Role::File };
+            self.0.push(Reference::new(role, text, node));
+        }
     }
 
     fn generator(&mut self, role: &Role, generator: Node<'_>) {
@@ -237,6 +251,9 @@ impl References {
             let home = first(&homes).unwrap_or_else(|| "charts".into());
             let name = first(&names).unwrap_or_default();
             let can_pull = first(&repositories).is_some();
+            if Path::new(&home).has_root() {
+                self.refuse(chart, "`chartHome` is an absolute path");
+            }
             let folder = match first(&versions) {
                 Some(version) if can_pull => format!("{home}/{name}-{version}/{name}"),
                 _ => format!("{home}/{name}"),
@@ -256,7 +273,7 @@ mod tests {
             Role::Refused => "refused".into(),
             _ => reference.text.clone(),
         };
-        kustomization.references.iter().map(show).collect()
+        kustomization.references.iter().filter(|reference| reference.role != Role::Inline).map(show).collect()
     }
 
     #[test]

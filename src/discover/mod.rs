@@ -1,6 +1,7 @@
 //! Finds the targets under the paths that the user named.
 
 pub mod chart;
+pub mod downloads;
 mod excludes;
 mod finder;
 pub mod kustomization;

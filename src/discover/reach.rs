@@ -5,14 +5,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::downloads::Downloads;
 use super::kustomization::{self, FILE_NAMES, Kustomization, Reference, Role, Unreadable, kustomization_in};
 use super::memo::Memo;
 use crate::config::{Settings, sources};
 use crate::repository::{self, Repository, normalize};
+use crate::source::Source;
 
 /// Reads each kustomization of a run once.
 pub struct Kustomizations<'a> {
     settings: &'a Settings,
+    pub downloads: Downloads,
     read: Memo<PathBuf, Arc<Result<Kustomization, Unreadable>>>,
 }
 
@@ -35,8 +38,10 @@ pub struct Reach {
     /// The files that are read, the kustomizations among them, by the paths that kustomize opens.
     pub files: BTreeSet<PathBuf>,
     pub secret_files: BTreeSet<PathBuf>,
-    /// Paths that are looked for, or that links and mappings lead through or to.
+    /// Paths that are looked for in vain.
     pub probed: BTreeSet<PathBuf>,
+    /// Paths that lead through a symbolic link.
+    pub links: BTreeSet<PathBuf>,
     /// The folders of `helmCharts` that are in the repository.
     pub charts: BTreeSet<PathBuf>,
     /// For a folder, the references that a copy must spell as the path that they lead to.
@@ -59,11 +64,12 @@ pub enum Obstacle {
 
 impl<'a> Kustomizations<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, read: Memo::default() }
+        Self { settings, downloads: Downloads::new(settings), read: Memo::default() }
     }
 
     pub fn get(&self, file: &Path, repository: &Repository) -> Arc<Result<Kustomization, Unreadable>> {
-        self.read.get(file.to_owned(), || Arc::new(Kustomization::read(file, repository)))
+        self.read
+            .get(file.to_owned(), || Arc::new(Kustomization::read(file, &self.downloads.boundary(file, repository))))
     }
 
     /// The build of a canonical folder, to which `added` is laid if there is one.
@@ -87,24 +93,33 @@ impl<'a> Kustomizations<'a> {
     pub fn destination(&self, reference: &Reference, folder: &Path, repository: &Repository) -> Destination {
         let text = &reference.text;
         let mut named = if Path::new(text).is_absolute() { text.into() } else { normalize(&folder.join(text)) };
+        let mut boundary = self.downloads.boundary(folder, repository);
         if has_scheme(text) || (is_git_address(text) && !named.is_file()) {
-            match sources::mapped(&self.settings.sources, text) {
-                Some(local) => named = local,
-                None if text.to_lowercase().contains("file:") => return Destination::Outside,
+            named = match sources::mapped(&self.settings.sources, text).or_else(|| self.downloads.base(text)) {
+                Some(local) => local,
+                None if text.to_lowercase().trim_start_matches("git::").starts_with("file:") => {
+                    return Destination::Outside;
+                }
                 None => return Destination::Remote,
-            }
+            };
+            boundary = self.downloads.boundary(&named, repository);
         }
-        match repository.resolve(&named) {
-            Ok(real) if normalize(&named).starts_with(repository.root()) => Destination::Local { named, real },
+        match boundary.resolve(&named) {
+            Ok(real) if normalize(&named).starts_with(boundary.root()) => Destination::Local { named, real },
             Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Destination::Missing(named, error),
+            _ if reference.role == Role::Inline && !named.exists() => {
+                Destination::Missing(named, io::ErrorKind::NotFound.into())
+            }
             _ => Destination::Outside,
         }
     }
 }
 
 fn has_scheme(text: &str) -> bool {
-    let scheme = text.split_once(':').map_or(String::new(), |(scheme, _)| scheme.to_lowercase());
-    text.contains("://") || matches!(scheme.as_str(), "http" | "https" | "git" | "file")
+    text.split_once(':').is_some_and(|(scheme, rest)| {
+        (rest.starts_with("//") && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+'))
+            || ["http", "https", "git", "file"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+    })
 }
 
 /// `github.com/owner/name` and `user@host:path`.
@@ -129,7 +144,6 @@ impl Walk<'_> {
         // kustomize refuses a folder with two of them, so each counts.
         for file in FILE_NAMES.map(|name| folder.join(name)) {
             if file.is_file() {
-                self.reach.probed.extend(self.repository.resolve(&file));
                 self.reach.files.insert(file);
             } else {
                 self.reach.probed.insert(file);
@@ -157,6 +171,7 @@ impl Walk<'_> {
                 Obstacle::Refused(Reference { text: "a plugin configuration is remote".into(), ..reference.clone() })
             }
             Destination::Remote => return self.reach.remotes.push(reference.clone()),
+            Destination::Missing(..) if reference.role == Role::Inline => return,
             Destination::Missing(named, error) => {
                 self.reach.probed.insert(named);
                 if reference.role == (Role::Chart { can_pull: true }) {
@@ -185,7 +200,7 @@ impl Walk<'_> {
         let is_folder = real.is_dir();
         self.reach.is_mapped |= is_mapped;
         if named != real {
-            self.reach.probed.extend([named.clone(), real.clone()]);
+            self.reach.links.insert(named.clone());
         }
         if is_mapped || (is_folder && named != real) {
             self.reach.redirects.entry(folder.to_owned()).or_default().insert(reference.text.clone(), real.clone());
@@ -205,7 +220,7 @@ impl Walk<'_> {
                     self.reach.secret_files.insert(real.clone());
                 }
                 if let (Role::Resource | Role::Plugin, Some(configured)) = (&reference.role, configures) {
-                    let inner = kustomization::plugin_references(&self.repository.read(&real)?);
+                    let inner = kustomization::plugin_references(&Source::read(&real)?);
                     inner.iter().for_each(|inner| self.follow(inner, configured, None));
                 }
             }

@@ -83,10 +83,8 @@ impl Graph {
 
     fn local_parts(&self, tops: &[&PathBuf]) -> Vec<Root> {
         let is_blocked = |folder: &Path| self.below([folder]).iter().any(|&inner| self.0[inner].has_remote);
-        let (blocked, whole): (Vec<&Path>, Vec<&Path>) =
-            tops.iter().map(|top| top.as_path()).partition(|top| is_blocked(top));
         let mut parts = BTreeMap::<&Path, Root>::new();
-        for top in blocked {
+        for top in tops.iter().map(|top| top.as_path()).filter(|top| is_blocked(top)) {
             let family = self.below([top]);
             let vars: Vec<_> = family.iter().flat_map(|&folder| self.0[folder].vars.clone()).collect();
             let children =
@@ -100,10 +98,7 @@ impl Graph {
                 part.fragment.get_or_insert_default().extend(vars.clone());
             }
         }
-        // A part that another build holds is checked there, with more of its surroundings.
-        let children = parts.keys().flat_map(|&part| &self.0[part].children).map(PathBuf::as_path);
-        let held = self.below(children.chain(whole));
-        parts.into_values().filter(|part| !held.contains(part.folder.as_path())).collect()
+        parts.into_values().collect()
     }
 
     /// The folders themselves and all that they build.
@@ -132,6 +127,7 @@ impl Links {
         for reference in kustomization.references.iter().filter(|reference| reference.role != Role::Refused) {
             let is_built = matches!(reference.role, Role::Resource | Role::Plugin);
             match kustomizations.destination(reference, folder, repository) {
+                Destination::Local { real, .. } if !real.starts_with(repository.root()) => {}
                 Destination::Local { real, .. } if is_built && real.is_dir() => links.children.push(real),
                 Destination::Local { real, .. } => links.taken.push(real),
                 Destination::Remote => links.has_remote = true,

@@ -8,8 +8,9 @@ use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
 use super::stop::Stop;
-use super::tools::Rendering;
+use super::tools::{Rendering, Tool};
 use crate::config::Settings;
+use crate::discover::downloads::create_private_folder;
 use crate::discover::memo::Memo;
 
 /// Past this size, the entries that have gone unused for longest are removed.
@@ -24,6 +25,7 @@ const RENEWAL: Duration = Duration::from_secs(3600);
 pub struct Cache {
     folder: Option<PathBuf>,
     files: Memo<PathBuf, Option<(Stamp, blake3::Hash)>>,
+    programs: Memo<PathBuf, Option<String>>,
     trimmed: Once,
 }
 
@@ -37,12 +39,17 @@ fn stamp(metadata: &fs::Metadata) -> Stamp {
 #[derive(Default)]
 pub struct Key<'a> {
     settings: blake3::Hasher,
+    programs: Vec<&'a Path>,
     files: Vec<&'a Path>,
 }
 
 impl<'a> Key<'a> {
     pub fn setting(&mut self, setting: impl Debug) {
         self.settings.update(format!("{setting:?}\n").as_bytes());
+    }
+
+    pub fn program(&mut self, tool: &'a Tool) {
+        self.programs.push(&tool.path);
     }
 
     /// Their paths and their content.
@@ -54,7 +61,12 @@ impl<'a> Key<'a> {
 impl Cache {
     pub fn new(settings: &Settings) -> Self {
         let folder = settings.cache_folder.as_ref().filter(|_| settings.cache_renders);
-        Self { folder: folder.map(|folder| folder.join("renders")), files: Memo::default(), trimmed: Once::new() }
+        Self {
+            folder: folder.map(|folder| folder.join("renders")),
+            files: Memo::default(),
+            programs: Memo::default(),
+            trimmed: Once::new(),
+        }
     }
 
     /// The rendering, and whether it was kept. A render without a key reads something that may change unseen.
@@ -80,10 +92,29 @@ impl Cache {
     fn hash(&self, key: &Key<'_>) -> Option<blake3::Hash> {
         let mut hasher = key.settings.clone();
         hasher.update(FORMAT.as_bytes());
+        for program in &key.programs {
+            hasher.update(self.program(program)?.as_bytes());
+        }
         for file in &key.files {
             hasher.update(file.as_os_str().as_encoded_bytes()).update(b"\0").update(self.file(file)?.1.as_bytes());
         }
         Some(hasher.finalize())
+    }
+
+    /// The hash of a program's content, since CI installs the same one anew for each run. It is itself
+    /// kept, under the file's size and time: hashing it, or asking its version, costs more than a hit.
+    fn program(&self, path: &Path) -> Option<String> {
+        self.programs.get(path.to_owned(), || {
+            let mut key = Key::default();
+            key.setting((dunce::canonicalize(path).ok()?, stamp(&path.metadata().ok()?)));
+            let hash = || {
+                Ok(Rendering {
+                    text: self.file(path).ok_or(Stop::Failed(Vec::new()))?.1.to_string(),
+                    ..Rendering::default()
+                })
+            };
+            self.render(Some(&key), hash).ok().map(|(rendering, _)| rendering.text)
+        })
     }
 
     fn file(&self, path: &Path) -> Option<(Stamp, blake3::Hash)> {
@@ -118,11 +149,7 @@ fn load(path: &Path, key: &blake3::Hash) -> Option<Rendering> {
 }
 
 fn store(folder: &Path, path: &Path, key: &blake3::Hash, rendering: &Rendering) -> io::Result<()> {
-    let mut folders = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    folders.recursive(true).create(folder)?;
-
+    create_private_folder(folder)?;
     let flags = [u8::from(rendering.failed) | u8::from(rendering.skipped_schema) << 1];
     let checksum =
         blake3::Hasher::new_keyed(key.as_bytes()).update(rendering.text.as_bytes()).update(&flags).finalize();

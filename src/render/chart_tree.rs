@@ -4,9 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::stage;
 use super::stop::Stop;
-use crate::config::{Settings, sources};
+use super::{Renderer, stage};
+use crate::config::sources;
 use crate::discover::chart::{self, Chart, ChartFiles, Dependency};
 use crate::discover::memo::Memo;
 use crate::repository::{Repository, normalize};
@@ -34,13 +34,15 @@ pub struct Subchart {
     pub supply: Supply,
     /// `None` for an archive and a stub.
     pub tree: Option<ChartTree>,
+    /// Why the dependency itself could not be downloaded.
+    pub pull_failure: Option<String>,
 }
 
 #[derive(Debug)]
 pub enum Supply {
     /// In the `charts` folder.
     Vendored,
-    /// A `file://` repository, or a source that `kubevet.yaml` maps.
+    /// A `file://` repository, a source that `kubevet.yaml` maps, or a download.
     Linked,
     /// A chart of that name beside the one that needs it.
     Sibling,
@@ -51,18 +53,14 @@ pub enum Supply {
 }
 
 /// Reads each chart of a run once.
-pub struct Charts<'a> {
-    settings: &'a Settings,
+#[derive(Default)]
+pub struct Charts {
     charts: Memo<PathBuf, Arc<Chart>>,
     files: Memo<PathBuf, Arc<ChartFiles>>,
     trees: Memo<PathBuf, Arc<ChartTree>>,
 }
 
-impl<'a> Charts<'a> {
-    pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, charts: Memo::default(), files: Memo::default(), trees: Memo::default() }
-    }
-
+impl Charts {
     pub fn files(&self, folder: &Path, repository: &Repository) -> Arc<ChartFiles> {
         self.files.get(folder.to_owned(), || Arc::new(ChartFiles::list(folder, repository)))
     }
@@ -71,16 +69,17 @@ impl<'a> Charts<'a> {
         self.charts.get(folder.to_owned(), || Arc::new(Chart::read(folder, repository)))
     }
 
-    pub fn tree(&self, folder: &Path, repository: &Repository) -> Arc<ChartTree> {
+    pub(super) fn tree(&self, folder: &Path, repository: &Repository, renderer: &Renderer<'_>) -> Arc<ChartTree> {
         self.trees.get(folder.to_owned(), || {
-            let mut growth = Growth { charts: self, repository, above: Vec::new(), stand_ins: 0 };
+            let mut growth = Growth { charts: self, renderer, repository, above: Vec::new(), stand_ins: 0 };
             Arc::new(growth.tree(folder, self.files(folder, repository), true))
         })
     }
 }
 
 struct Growth<'a> {
-    charts: &'a Charts<'a>,
+    charts: &'a Charts,
+    renderer: &'a Renderer<'a>,
     repository: &'a Repository,
     above: Vec<PathBuf>,
     stand_ins: usize,
@@ -108,49 +107,58 @@ impl Growth<'_> {
         let (mut subcharts, mut probed) = (Vec::new(), Vec::new());
         self.above.push(folder.to_owned());
         for dependency in chart.dependencies().iter().cloned().chain(unlisted) {
-            let (supply, tree) = match folders.iter().find(|(name, _)| *name == dependency.name) {
-                Some((_, inner)) => (Supply::Vendored, Some(self.tree(inner, files.clone(), false))),
-                None if archives.iter().any(|stem| is_archive_of(stem, &dependency.name)) => (Supply::Vendored, None),
-                None if is_completed => self.stand_in(folder, &dependency, &mut probed),
+            let mut subchart = Subchart { dependency, supply: Supply::Vendored, tree: None, pull_failure: None };
+            match folders.iter().find(|(name, _)| *name == subchart.dependency.name) {
+                Some((_, inner)) => subchart.tree = Some(self.tree(inner, files.clone(), false)),
+                None if archives.iter().any(|stem| is_archive_of(stem, &subchart.dependency.name)) => {}
+                None if is_completed => subchart.supply = self.stand_in(folder, &mut subchart, &mut probed),
                 None => continue,
-            };
-            subcharts.push(Subchart { dependency, supply, tree });
+            }
+            subcharts.push(subchart);
         }
         self.above.pop();
         ChartTree { folder: folder.to_owned(), chart, files, subcharts, probed }
     }
 
-    fn stand_in(
-        &mut self,
-        folder: &Path,
-        dependency: &Dependency,
-        probed: &mut Vec<PathBuf>,
-    ) -> (Supply, Option<ChartTree>) {
-        let url = dependency.repository.as_deref().unwrap_or_default();
-        let mut candidates = Vec::new();
-        if let Some(path) = url.strip_prefix("file://") {
-            let path = normalize(&folder.join(path));
-            if let Err(error) = self.repository.resolve(&path.join(chart::FILE_NAME)) {
-                probed.push(path);
-                return (Supply::Broken(error), None);
-            }
-            candidates.push((Supply::Linked, path));
+    /// Fills in the subchart's tree from the most faithful source that there is.
+    fn stand_in(&mut self, folder: &Path, subchart: &mut Subchart, probed: &mut Vec<PathBuf>) -> Supply {
+        let Subchart { dependency, tree, pull_failure, .. } = subchart;
+        let (name, url) = (&dependency.name, dependency.repository.as_deref().unwrap_or_default());
+        let local = url.strip_prefix("file://").map(|path| normalize(&folder.join(path)));
+        if let Some(path) = &local
+            && let Err(error) = self.repository.resolve(&path.join(chart::FILE_NAME))
+        {
+            probed.push(path.clone());
+            return Supply::Broken(error);
         }
-        let address = format!("{}/{}", url.trim_end_matches('/'), dependency.name);
-        let mapped = [&address, url].map(|url| sources::mapped(&self.charts.settings.sources, url));
-        candidates.extend(mapped.into_iter().flatten().map(|path| (Supply::Linked, path)));
-        candidates.push((Supply::Sibling, normalize(&folder.join("..").join(&dependency.name))));
+        let address = format!("{}/{name}", url.trim_end_matches('/'));
+        let mapped = [&address, url].map(|url| sources::mapped(&self.renderer.settings.sources, url));
+        *tree = local.into_iter().chain(mapped.into_iter().flatten()).find_map(|path| self.local(&path, name, probed));
+        if tree.is_none() {
+            match self.renderer.pull_chart(url, name, &Chart::locked_version(folder, dependency, self.repository)) {
+                Some(Ok(pulled)) => {
+                    let repository = &Repository::new(&pulled);
+                    let mut growth = Growth { repository, above: Vec::new(), ..*self };
+                    *tree = Some(growth.tree(&pulled, self.charts.files(&pulled, repository), false));
+                }
+                failed => *pull_failure = failed.and_then(Result::err),
+            }
+        }
+        if tree.is_some() {
+            return Supply::Linked;
+        }
+        *tree = self.local(&normalize(&folder.join("..").join(name)), name, probed);
+        if tree.is_some() { Supply::Sibling } else { Supply::Stub }
+    }
 
-        for (supply, candidate) in candidates {
-            probed.push(candidate.join(chart::FILE_NAME));
-            let Ok(real) = self.repository.resolve(&candidate) else { continue };
-            let is_it = self.charts.chart(&real, self.repository).name == dependency.name;
-            if is_it && !self.above.contains(&real) && self.stand_ins < MAX_STAND_INS {
-                self.stand_ins += 1;
-                return (supply, Some(self.tree(&real, self.charts.files(&real, self.repository), true)));
-            }
-        }
-        (Supply::Stub, None)
+    fn local(&mut self, candidate: &Path, name: &str, probed: &mut Vec<PathBuf>) -> Option<ChartTree> {
+        probed.push(candidate.join(chart::FILE_NAME));
+        let real = self.repository.resolve(candidate).ok()?;
+        let is_it = self.charts.chart(&real, self.repository).name == name;
+        (is_it && !self.above.contains(&real) && self.stand_ins < MAX_STAND_INS).then(|| {
+            self.stand_ins += 1;
+            self.tree(&real, self.charts.files(&real, self.repository), true)
+        })
     }
 }
 

@@ -41,16 +41,32 @@ const HELM_REMEDIES: [(&str, &str); 8] = [
 ];
 
 pub fn of_kustomize(complaint: &str, secrets: &SecretValues) -> Problem {
-    static WAY_DOWN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?s)^.*recursed accumulation of (?:component )?path '[^']*': |^accumulating \w+: "#)
+    // The steps on the way down, the second guess that a file is a folder, and Go's addresses and type names.
+    static NOISE: LazyLock<[(Regex, &str); 8]> = LazyLock::new(|| {
+        [
+            (r"(?s)trouble configuring builtin \w+ with config: `\n.*\n`: ", ""),
+            (
+                r"(?s)^.*(?:recursed accumulation of (?:component )?path|couldn't make target for path) '([^']*)': ",
+                "in $1: ",
+            ),
+            (r"(?s)': must build at directory: [^\n]*$", ""),
+            (r"accumulating resources from '[^']*': '[^']*' must resolve to a file': ", ""),
+            (r"accumulating (?:resources|components): |accumulation err='", ""),
+            (r"(?:accumulating|merging) resources from '([^']*)': ", "$1: "),
+            (r" &\{0x[^}]*\}|: node contents:", ""),
+            (r#"id resid.ResId\{.*Kind:"([^"]*)".*Name:"([^"]*)", Namespace:"[^"]*"\}"#, "$1 $2"),
+        ]
+        .map(|(noise, replacement)| (pattern(noise), replacement))
     });
-    let error = error_of(complaint);
+    let mut error = error_of(complaint).trim_end().to_owned();
+    for (noise, replacement) in NOISE.iter() {
+        error = noise.replace_all(&error, *replacement).into_owned();
+    }
     // Further lines are quoted input, unless they list the faults of a file.
     let mut lines = error.lines();
     let first = lines.next().unwrap_or_default();
     let listed = lines.take_while(|line| line.trim_start().starts_with("line "));
-    let error = std::iter::once(first).chain(listed).collect::<Vec<_>>().join(" ");
-    let cause = WAY_DOWN.replace(&error, "");
+    let cause = std::iter::once(first).chain(listed).collect::<Vec<_>>().join(" ");
     problem("kustomize", &cause, complaint, secrets, &KUSTOMIZE_REMEDIES)
 }
 
@@ -63,6 +79,15 @@ pub fn of_helm(complaint: &str, secrets: &SecretValues) -> Problem {
     let error = error_of(complaint);
     let cause = error.split("Use --debug flag").next().unwrap_or_default();
     problem("helm", cause, complaint, secrets, &HELM_REMEDIES)
+}
+
+pub fn of_download(complaint: &str) -> String {
+    presentable(error_of(complaint), &SecretValues::default())
+}
+
+/// Whether kustomize failed while it fetched something.
+pub fn is_of_network(complaint: &str) -> bool {
+    ["git fetch", "Get \"", "status code", "git' program"].iter().any(|words| complaint.contains(words))
 }
 
 /// Whether the chart itself refuses its values, as it does where one is required.
@@ -80,35 +105,35 @@ fn error_of(complaint: &str) -> &str {
 
 fn problem(tool: &str, cause: &str, complaint: &str, secrets: &SecretValues, remedies: &[(&str, &str)]) -> Problem {
     let help = remedies.iter().find(|(sign, _)| cause.contains(sign)).map_or("", |(_, help)| help);
+    let fault = Fault::new(&FAILED, format!("{tool} failed: {}", presentable(cause, secrets))).help(help);
+    Problem { fault, subject: Subject::Failure(complaint.into()) }
+}
+
+/// One short line, free of secrets.
+fn presentable(cause: &str, secrets: &SecretValues) -> String {
     let cause = mask_around_paths(&without_quoted_input(&without_credentials(cause)), secrets);
-    let mut cause = cause
-        .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ");
-    if let Ok(here) = dunce::canonicalize(".") {
-        cause = cause.replace(&format!("{}/", here.display()), "");
+    let words = cause.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut cause = words.collect::<Vec<_>>().join(" ");
+    if let Some(here) = dunce::canonicalize(".").ok().filter(|here| here.parent().is_some()) {
+        cause = cause.replace(&format!("{}/", here.display()), "").replace(&format!("in {}: ", here.display()), "");
     }
     if cause.len() > MAX_MESSAGE_BYTES {
-        cause.replace_range(
-            cause.floor_char_boundary(MAX_MESSAGE_BYTES / 2)
-                ..cause.ceil_char_boundary(cause.len() - MAX_MESSAGE_BYTES / 2),
-            " … ",
-        );
+        let half = MAX_MESSAGE_BYTES / 2;
+        cause.replace_range(cause.floor_char_boundary(half)..cause.ceil_char_boundary(cause.len() - half), " … ");
     }
-    let fault = Fault::new(&FAILED, format!("{tool} failed: {cause}")).help(help);
-    Problem { fault, subject: Subject::Failure(complaint.into()) }
+    cause
 }
 
 /// Renderers quote whole objects, patches and lists of literals, in Go's syntax or as JSON.
 fn without_quoted_input(cause: &str) -> Cow<'_, str> {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
         let forms = [
-            r#"map\[.*[\]}]"#,
+            r#"\{\{\S* \S*\} \{.*"#,
+            r#"map\[.*[\]}](?:\(nil\))?"#,
             r#"\{["\\].*\}"#,
             r#"\[(?:patch:|\{|- |apiVersion|kind).*"#,
             r#"\bliteral sources? .*"#,
-            r#"\binvalid utf8 bytes.*"#,
+            r#"\[\d+(?: \d+){3,}\]"#,
             r#""(?:[^"\\]|\\.)*\\n(?:[^"\\]|\\.)*""#,
             r#"!!\w+ `[^`]*`"#,
             r#"\banchor '[^']*'"#,
@@ -117,7 +142,6 @@ fn without_quoted_input(cause: &str) -> Cow<'_, str> {
     });
     QUOTED.replace_all(cause, |quoted: &regex::Captures<'_>| match &quoted[0] {
         text if text.starts_with("literal") => "a literal is not KEY=VALUE, or repeats a key",
-        text if text.starts_with("invalid") => "bytes that are not UTF-8",
         text if text.starts_with("anchor") => "anchor (quote a value that starts with *)",
         _ => "…",
     })

@@ -39,7 +39,7 @@ impl<'a> Release<'a> {
             _ => target.repository.clone(),
         };
         let folder = boundary.resolve(&recipe.chart).unwrap_or_else(|_| recipe.chart.clone());
-        Self { renderer, target, recipe, tree: renderer.charts.tree(&folder, &boundary), boundary }
+        Self { renderer, target, recipe, tree: renderer.charts.tree(&folder, &boundary, renderer), boundary }
     }
 
     fn values_files(&self) -> impl Iterator<Item = &'a PathBuf> + use<'a> {
@@ -51,9 +51,8 @@ impl<'a> Release<'a> {
 
     pub fn inputs(&self) -> Vec<PathBuf> {
         let parts = self.tree.parts();
-        let charts = parts.iter().flat_map(|part| part.probed.iter().chain(&part.files.linked).chain([&part.folder]));
-        let linked = self.values_files().filter_map(|file| self.boundary.resolve(file).ok());
-        charts.chain(self.values_files()).chain([&self.recipe.chart]).cloned().chain(linked).collect()
+        let charts = parts.iter().flat_map(|part| part.probed.iter().chain(&part.files.links).chain([&part.folder]));
+        charts.chain(self.values_files()).chain([&self.recipe.chart]).cloned().collect()
     }
 
     pub fn weight(&self) -> u64 {
@@ -96,10 +95,12 @@ impl<'a> Release<'a> {
         self.clear_obstacles()?;
         let (settings, tools) = (self.renderer.settings, &self.renderer.tools);
         let mut key = Key::default();
-        key.setting((&tools.helm(settings)?.identity, self.arguments(), &self.recipe.values, settings.allow_network));
+        key.program(tools.helm(settings)?);
+        key.setting((self.arguments(), &self.recipe.values, settings.allow_network));
         key.setting(&self.recipe.release_name);
         if !self.recipe.post_renderers.is_empty() {
-            key.setting((&tools.kustomize(settings)?.identity, &self.recipe.post_renderers));
+            key.program(tools.kustomize(settings)?);
+            key.setting(&self.recipe.post_renderers);
         }
         let parts = self.tree.parts();
         for part in &parts {
@@ -229,6 +230,8 @@ impl<'a> Release<'a> {
                 Values::File(_) => {}
             }
         }
+        let templates = files().filter(|file| file.iter().any(|step| step == "templates"));
+        templates.flat_map(|file| Source::read(file)).for_each(|template| secrets.remove_words_of(template.text()));
         secrets
     }
 }
@@ -258,7 +261,12 @@ fn gap(subchart: &Subchart) -> Gap {
         }
         _ => format!("the dependency {name} is absent, so its objects were not rendered"),
     };
-    Gap::new(reason, "run `helm dependency build` first, or map it to a folder under `sources` in kubevet.yaml")
+    match &subchart.pull_failure {
+        Some(failure) => {
+            Gap::new(format!("{reason}; it could not be pulled: {failure}"), "check its repository and version")
+        }
+        None => Gap::new(reason, "pass --allow-network, or run `helm dependency build` first"),
+    }
 }
 
 /// Whether the real dependency might not fail as its stand-in did.

@@ -13,13 +13,16 @@ use super::stop::{self, Stop};
 use super::tools::Rendering;
 use super::{Renderer, failure, origin, values_schema};
 use crate::discover::chart::ChartFiles;
-use crate::discover::kustomization::{Kustomization, Reference, Role, Unreadable};
+use crate::discover::kustomization::{FILE_NAMES, Kustomization, Reference, Role, Unreadable};
 use crate::discover::reach::{Obstacle, Reach};
-use crate::model::{Bundle, Fault, Gap, Kustomize, Overlay, Problem, Subject, Target};
+use crate::model::{Bundle, Fault, Gap, Kustomize, Overlay, Place, Problem, Subject, Target};
 use crate::repository::{self, normalize, relative};
 use crate::source::Source;
 
 type Fields = Map<String, Value>;
+
+const CROSSES_FOLDERS: &str =
+    "it loads files from outside their kustomization's folder, which needs --load-restrictor LoadRestrictionsNone";
 
 pub struct Build<'a> {
     renderer: &'a Renderer<'a>,
@@ -37,15 +40,20 @@ impl<'a> Build<'a> {
         let parsed =
             added.as_ref().and_then(|fields| Kustomization::parse(&Source::generated(json!(fields).to_string())).ok());
         let reach = renderer.kustomizations.reach(&recipe.folder, parsed.as_ref(), &target.repository);
-        let charts = reach.charts.iter().map(|chart| renderer.charts.files(chart, &target.repository)).collect();
+        let boundary = |chart| renderer.kustomizations.downloads.boundary(chart, &target.repository);
+        let charts = reach.charts.iter().map(|chart| renderer.charts.files(chart, &boundary(chart))).collect();
         Self { renderer, target, recipe, added: added.filter(|_| parsed.is_some()), reach, charts }
     }
 
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let Reach { files, probed, charts, .. } = &self.reach;
-        let linked = self.charts.iter().flat_map(|chart| &chart.linked);
+        let Reach { files, probed, links, charts, .. } = &self.reach;
+        let chart_links = self.charts.iter().flat_map(|chart| &chart.links);
         let searched = self.recipe.generated.as_ref().map(|_| &self.recipe.folder);
-        files.iter().chain(probed).chain(charts).chain(linked).chain(searched).cloned().collect()
+        let mut inputs: Vec<_> =
+            files.iter().chain(probed).chain(charts).chain(chart_links).chain(searched).cloned().collect();
+        // Of a folder that is reached through a link, only the link and the files that are read count.
+        inputs.extend(links.iter().map(|link| if link.is_dir() { link.join(FILE_NAMES[0]) } else { link.clone() }));
+        inputs
     }
 
     pub fn weight(&self) -> u64 {
@@ -57,6 +65,9 @@ impl<'a> Build<'a> {
     }
 
     pub fn render(&self, bundle: &mut Bundle) -> Result<(), Stop> {
+        if self.fetch_bases()? {
+            return Build::new(self.renderer, self.target, self.recipe).render(bundle);
+        }
         bundle.declared_vars = self.reach.vars.iter().cloned().collect();
         if let Some(vars) = &self.recipe.fragment {
             bundle.is_fragment = true;
@@ -67,14 +78,15 @@ impl<'a> Build<'a> {
             return Ok(());
         }
         if self.reach.crosses_folders && self.target.owner.is_none() {
-            bundle.notes.push("it loads files from outside their kustomization's folder, so kustomize needs --load-restrictor LoadRestrictionsNone".into());
+            bundle.notes.push(CROSSES_FOLDERS.into());
         }
 
         let (settings, tools) = (self.renderer.settings, &self.renderer.tools);
         let mut key = Key::default();
-        key.setting(&tools.kustomize(settings)?.identity);
+        key.program(tools.kustomize(settings)?);
         if self.has_charts() {
-            key.setting((&tools.helm(settings)?.identity, settings.kubernetes_minor, settings.allow_network));
+            key.program(tools.helm(settings)?);
+            key.setting((settings.kubernetes_minor, settings.allow_network));
         }
         key.setting((self.target.repository.root(), &self.recipe.folder, &self.added));
         key.setting((&self.reach.redirects, self.reach.crosses_folders));
@@ -86,10 +98,24 @@ impl<'a> Build<'a> {
             return Err(Stop::Unchecked(vec![values_schema::gap("the chart of `helmCharts`")]));
         }
         if rendering.failed {
+            let mut remotes = self.reach.remotes.iter().filter(|remote| rendering.text.contains(&remote.text));
+            if let Some(remote) = remotes.find(|_| failure::is_of_network(&rendering.text)) {
+                return Err(unreachable_base(remote, "kustomize cannot download it"));
+            }
             return Err(failure::of_kustomize(&rendering.text, &self.secret_values()).into());
         }
         bundle.sources.push(Source::generated(rendering.text));
         Ok(())
+    }
+
+    /// Whether there is a new download, which may name further bases.
+    fn fetch_bases(&self) -> Result<bool, Stop> {
+        let mut is_new = false;
+        for remote in self.reach.remotes.iter().filter(|remote| remote.role == Role::Resource) {
+            let fetched = self.renderer.fetch_base(&remote.text).transpose();
+            is_new |= fetched.map_err(|why| unreachable_base(remote, &why))?.is_some();
+        }
+        Ok(is_new)
     }
 
     fn has_charts(&self) -> bool {
@@ -107,7 +133,9 @@ impl<'a> Build<'a> {
                 Obstacle::Missing(reference, error) => {
                     problems.push(at(reference, stop::unreadable(&failure::path_name(&reference.text), error)));
                 }
-                Obstacle::Outside(reference) => problems.push(at(reference, stop::outside(&reference.text))),
+                Obstacle::Outside(reference) => {
+                    problems.push(at(reference, stop::outside(&failure::path_name(&reference.text))))
+                }
                 Obstacle::Refused(reference) => {
                     gaps.push(Gap::new(&reference.text, "render it yourself and pipe the output to `kubevet -`"));
                 }
@@ -146,16 +174,20 @@ impl<'a> Build<'a> {
         }
         if self.has_charts() {
             command = command.args(["--enable-helm", "--helm-command"]).arg(&tools.helm(settings)?.path);
+            command = command.arg(format!("--helm-kube-version=1.{}.0", settings.kubernetes_minor));
         }
         let (mut rendering, _) = kustomize.run(&command.arg(&built), settings)?;
 
         let root = self.target.repository.root();
         let built_root = if is_copied { stage.mirror(root) } else { root.to_owned() };
         rendering.text = if rendering.failed {
-            let text = rendering.text.replace(&*built_root.to_string_lossy(), &root.to_string_lossy());
+            let text = rendering.text.replace(&*stage.path().join(stage::MIRROR).to_string_lossy(), "");
             text.replace(&relative(&self.recipe.folder, stage.path()), &self.recipe.folder.to_string_lossy())
         } else {
-            origin::to_comments(&rendering.text, |path| relative(&normalize(&built.join(path)), &built_root))
+            let name = |path: &str| {
+                Some(relative(normalize(&built.join(path)).strip_prefix(&built_root).ok()?, Path::new("")))
+            };
+            origin::to_comments(&rendering.text, name)
         };
         Ok(rendering)
     }
@@ -262,9 +294,14 @@ fn unreadable(file: &Path, why: &Unreadable) -> Problem {
             fault: Fault::new(&FAILED, format!("{} is not valid YAML: {message}", repository::display(file)))
                 .help("mend the syntax; kustomize cannot read it either"),
             // The line may be a literal of a Secret generator.
-            subject: Subject::Place(crate::model::Place { snippet: None, ..place.clone() }),
+            subject: Subject::Place(Place { snippet: None, ..place.clone() }),
         },
     }
+}
+
+fn unreachable_base(remote: &Reference, why: &str) -> Stop {
+    let reason = format!("the remote base {} could not be fetched: {why}", failure::without_credentials(&remote.text));
+    Stop::Unchecked(vec![Gap::new(reason, "check the address, the network and your credentials")])
 }
 
 fn remote_gap(remote: &Reference) -> Gap {

@@ -3,8 +3,10 @@
 mod cache;
 pub mod chart_tree;
 mod failure;
+mod fetch;
 mod helm;
 mod kustomize;
+mod links;
 mod origin;
 mod post_render;
 mod rules;
@@ -24,6 +26,7 @@ pub use rules::RULES;
 pub use substitute::RULES as SUBSTITUTION_RULES;
 
 use crate::config::Settings;
+use crate::discover::memo::Memo;
 use crate::discover::reach::Kustomizations;
 use crate::model::{Bundle, Fatal, Recipe, Target};
 use crate::process::Command;
@@ -42,7 +45,8 @@ pub struct Renderer<'a> {
     tools: Tools,
     cache: Cache,
     kustomizations: Kustomizations<'a>,
-    charts: Charts<'a>,
+    charts: Charts,
+    fetched: Memo<String, fetch::Fetched>,
     api_versions: OnceLock<Vec<String>>,
     stdin: OnceLock<Result<Arc<Source>, Fatal>>,
 }
@@ -54,7 +58,8 @@ impl<'a> Renderer<'a> {
             tools: Tools::default(),
             cache: Cache::new(settings),
             kustomizations: Kustomizations::new(settings),
-            charts: Charts::new(settings),
+            charts: Charts::default(),
+            fetched: Memo::default(),
             api_versions: OnceLock::new(),
             stdin: OnceLock::new(),
         }
@@ -118,17 +123,13 @@ impl Renderer<'_> {
     /// Every file and folder that a render reads or looks for, without rendering. A change at or
     /// below one of them, a deletion included, may change the output.
     pub fn inputs(&self, target: &Target) -> Vec<PathBuf> {
-        let mut inputs = match &target.recipe {
+        let named = match &target.recipe {
             Recipe::Kustomize(recipe) => Build::new(self, target, recipe).inputs(),
             Recipe::Helm(recipe) => Release::new(self, target, recipe).inputs(),
-            Recipe::Files(files) => {
-                files.iter().flat_map(|file| target.repository.resolve(file)).chain(files.clone()).collect()
-            }
+            Recipe::Files(files) => files.clone(),
             Recipe::Stdin => Vec::new(),
         };
-        inputs.sort_unstable();
-        inputs.dedup();
-        inputs
+        links::follow(named, target.repository.root())
     }
 
     /// A guess at how long a render takes, in any unit, so that the longest can start first.

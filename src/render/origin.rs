@@ -11,14 +11,15 @@ const ORIGIN: &str = "\n    config.kubernetes.io/origin: ";
 ///
 /// This edits text, so that all else stays as kustomize wrote it. That is safe because kustomize
 /// always writes block style with an indent of two.
-pub fn to_comments(output: &str, name: impl Fn(&str) -> String) -> String {
+pub fn to_comments(output: &str, name: impl Fn(&str) -> Option<String>) -> String {
     let mut text = String::with_capacity(output.len());
     for piece in yaml::split(output) {
         let document = format!("\n{}", &output[piece.span.range()]);
         text.push_str("---");
         match cut(&document) {
             Some((rest, origin)) => {
-                let source = path_of(origin).map(|path| name(&path).replace(char::is_control, "?"));
+                let source =
+                    path_of(origin).and_then(|path| name(&path)).map(|name| name.replace(char::is_control, "?"));
                 if let Some(source) = source {
                     write!(text, "\n# Source: {source}").expect("a string takes any text");
                 }
@@ -78,9 +79,9 @@ mod tests {
         for (output, expected) in cases {
             let twice = format!("{output}---\n{output}");
             let expected = format!("---\n# Source: base/a.yaml\n{expected}").repeat(2);
-            assert_eq!(to_comments(&twice, |path| format!("base/{path}")), expected);
+            assert_eq!(to_comments(&twice, |path| Some(format!("base/{path}"))), expected);
         }
         let nested = format!("metadata:\n  name: a\nspec:\n  annotations:\n{origin}");
-        assert_eq!(to_comments(&nested, str::to_owned), format!("---\n{nested}"));
+        assert_eq!(to_comments(&nested, |_| None), format!("---\n{nested}"));
     }
 }

@@ -47,7 +47,7 @@ pub fn apply(renderer: &Renderer<'_>, rendering: Rendering, overlay: &Overlay) -
     let (built, _) = kustomize.run(&kustomize.command().arg(stage.path()), renderer.settings)?;
     let template_of = |file: &str| {
         let number = file.trim_end_matches(".yaml").parse::<usize>().ok();
-        number.and_then(|number| templates.get(number)).copied().unwrap_or_default().to_owned()
+        number.and_then(|number| templates.get(number)).map(ToString::to_string)
     };
     let text = match built.failed {
         true => format!("{FAILURE}{}", built.text.replace(&*stage.path().to_string_lossy(), "the release")),

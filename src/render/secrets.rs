@@ -11,11 +11,12 @@ use crate::yaml::{self, Node, Value};
 /// Shorter values are words of any message.
 const MIN_BYTES: usize = 4;
 
+#[derive(Default)]
 pub struct SecretValues(Vec<String>);
 
 impl SecretValues {
     pub fn new(known: &[String]) -> Self {
-        let mut values = Self(Vec::new());
+        let mut values = Self::default();
         known.iter().for_each(|value| values.add(value));
         values
     }
@@ -79,6 +80,12 @@ impl SecretValues {
             Value::Int(_) | Value::Float(_) if is_secret => self.add(node.written()),
             _ => {}
         }
+    }
+
+    /// A plain word that a template holds too, such as `password`, is the template's own in a message.
+    pub fn remove_words_of(&mut self, template: &str) {
+        let is_word = |value: &str| value.bytes().all(|byte| byte.is_ascii_alphabetic());
+        self.0.retain(|value| !(is_word(value) && template.contains(value)));
     }
 
     /// Replaces each value, and each start of one that a message has cut short with `...`.

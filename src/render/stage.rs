@@ -6,6 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use super::stop::{self, Stop};
 use crate::process::Scratch;
 
+/// The folder that stands for the root of the file system.
+pub const MIRROR: &str = "copy";
+
 pub struct Stage(Scratch);
 
 impl Stage {
@@ -21,7 +24,7 @@ impl Stage {
     pub fn mirror(&self, path: &Path) -> PathBuf {
         let steps = crate::repository::normalize(path);
         let steps = steps.components().filter(|step| matches!(step, Component::Normal(_)));
-        self.path().join("copy").join(steps.collect::<PathBuf>())
+        self.path().join(MIRROR).join(steps.collect::<PathBuf>())
     }
 }
 

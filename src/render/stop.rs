@@ -54,7 +54,8 @@ impl Stop {
 }
 
 pub fn outside(name: &str) -> Fault {
-    Fault::new(&OUTSIDE, format!("{name} leads out of the repository")).help("move what it names into the repository")
+    Fault::new(&OUTSIDE, format!("{name} leads out of the repository"))
+        .help("move what it names into the repository; outside a git checkout, --root says where that ends")
 }
 
 pub fn unreadable(name: &str, error: &io::Error) -> Fault {

@@ -12,8 +12,6 @@ use crate::process::{self, Command};
 pub struct Tool {
     pub name: &'static str,
     pub path: PathBuf,
-    /// Changes when the program does. Asking for its version would cost more than a cached render.
-    pub identity: String,
     command: Command,
 }
 
@@ -48,11 +46,8 @@ impl Tools {
 }
 
 impl Tool {
-    fn find(name: &'static str, arguments: &[&str], settings: &Settings) -> Option<Self> {
+    pub fn find(name: &'static str, arguments: &[&str], settings: &Settings) -> Option<Self> {
         let path = process::find(name)?;
-        let metadata = path.metadata().ok()?;
-        let identity =
-            format!("{:?} {} {:?}", dunce::canonicalize(&path).ok()?, metadata.len(), metadata.modified().ok());
         // Nothing can lie below a file, so this names no plugin and no cluster.
         let nowhere = path.join("none");
         let command = Command::new(&path)
@@ -66,7 +61,7 @@ impl Tool {
             // A renderer lives for a moment, and spends much of it collecting garbage.
             .env("GOGC", "400")
             .env("GOMEMLIMIT", "1GiB");
-        Some(Self { name, path, identity, command })
+        Some(Self { name, path, command })
     }
 
     pub fn command(&self) -> Command {
@@ -79,7 +74,7 @@ impl Tool {
         let text = match output.code {
             0 => crate::source::decode(output.stdout),
             1 if !output.stderr.trim().is_empty() => output.stderr.clone(),
-            code => format!("{CRASHED} {code}\n{}", output.stderr),
+            code => format!("{CRASHED} {code}: {}", output.stderr.lines().next().unwrap_or("no message")),
         };
         Ok((Rendering { text, failed: output.code != 0, skipped_schema: false }, output.stderr))
     }

@@ -33,6 +33,7 @@ fn is_candidate(file: &Path) -> bool {
 
 fn is_archive(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "tgz")
+        && file.parent().is_some_and(|folder| folder.ends_with("charts"))
 }
 
 fn scan(file: &Path, content: &mut dyn Read, allow_network: bool, depth: usize) -> io::Result<bool> {
@@ -109,7 +110,7 @@ mod tests {
         for (schema, expected) in cases {
             assert_eq!(scan(Path::new(FILE_NAME), &mut schema.as_bytes(), false, 0).unwrap(), expected, "{schema}");
             let nested = archive("a/charts/b.tgz", &archive("b/values.schema.json", schema.as_bytes()));
-            assert_eq!(scan(Path::new("a.tgz"), &mut &nested[..], false, 0).unwrap(), expected, "{schema}");
+            assert_eq!(scan(Path::new("charts/a.tgz"), &mut &nested[..], false, 0).unwrap(), expected, "{schema}");
         }
     }
 }
