@@ -28,7 +28,7 @@ pub use substitute::RULES as SUBSTITUTION_RULES;
 use crate::config::Settings;
 use crate::discover::memo::Memo;
 use crate::discover::reach::Kustomizations;
-use crate::model::{Bundle, Fatal, Recipe, Target};
+use crate::model::{Bundle, Fatal, Gap, Helm, Kustomize, Recipe, Target};
 use crate::process::Command;
 use crate::schema::builtin;
 use crate::source::Source;
@@ -78,6 +78,10 @@ impl Renderer<'_> {
         match self.fill(target, &mut bundle) {
             Ok(()) => {}
             Err(Stop::Fatal(fatal)) => return Err(fatal),
+            Err(Stop::Failed(_)) if lacks_values(target) => bundle.gaps.push(Gap::new(
+                "the chart does not render without the values that are unknown here",
+                "render it with those values and pipe the output to `kubevet -`",
+            )),
             Err(Stop::Failed(problems)) => bundle.problems = problems,
             Err(Stop::Unchecked(gaps)) => bundle.gaps = gaps,
         }
@@ -124,6 +128,12 @@ impl Renderer<'_> {
     /// below one of them, a deletion included, may change the output.
     pub fn inputs(&self, target: &Target) -> Vec<PathBuf> {
         let named = match &target.recipe {
+            // Planning found that there is nothing to render.
+            Recipe::Kustomize(Kustomize { folder, .. }) | Recipe::Helm(Helm { chart: folder, .. })
+                if folder.as_os_str().is_empty() =>
+            {
+                Vec::new()
+            }
             Recipe::Kustomize(recipe) => Build::new(self, target, recipe).inputs(),
             Recipe::Helm(recipe) => Release::new(self, target, recipe).inputs(),
             Recipe::Files(files) => files.clone(),
@@ -168,4 +178,10 @@ impl Renderer<'_> {
     pub fn api_versions(&self) -> &[String] {
         self.api_versions.get_or_init(|| builtin::api_versions(self.settings.kubernetes_minor))
     }
+}
+
+/// A release with values that are encrypted, or come from outside the repository.
+fn lacks_values(target: &Target) -> bool {
+    let planned = target.planned.as_ref().filter(|_| matches!(target.recipe, Recipe::Helm(_)));
+    planned.is_some_and(|planned| planned.is_provisional || !planned.filled_later.is_empty())
 }

@@ -1,1 +1,214 @@
-// OWNER: render
+//! The cache gives what a fresh render would, and no state of it fails a run.
+#![cfg(unix)]
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::containment::{Server, install, run_with};
+use crate::rendering::{CHART, account, chart, gaps, rendered_names};
+use crate::support::Project;
+
+/// Each kind of input, with `#` where an edit puts a number.
+const INPUTS: [(&str, &str); 15] = [
+    ("base/kustomization.yaml", "resources: [a.yaml, ../shared.yaml]\nnamePrefix: p#-"),
+    ("base/a.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, labels: {n: v#}}}"),
+    ("shared.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: s#}}"),
+    ("prod/patch.yaml", "[{op: add, path: /automountServiceAccountToken, value: v#}]"),
+    ("prod/e.env", "A=#"),
+    ("prod/plugin.yaml", "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: g#}, files: [text]}"),
+    ("prod/text", "#"),
+    ("web/values.yaml", "a: v#"),
+    ("web/ci/a.yaml", "a: c#"),
+    ("web/templates/_helpers.tpl", "{{ define \"h\" }}h#{{ end }}"),
+    ("web/files/one", "#"),
+    ("web/.helmignore", "files/*#"),
+    ("db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.#}"),
+    ("db/templates/a.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: 'd#-{{ .Chart.Version }}'}}"),
+    ("linked", "#"),
+];
+
+fn project() -> Project {
+    let overlay = "resources: [../base]\npatches: [{path: patch.yaml, target: {kind: ServiceAccount}}]\n\
+        configMapGenerator: [{name: e, envs: [e.env]}]\ngenerators: [plugin.yaml]";
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .Values.a }}{{ include \"h\" . }}'}, \
+        binaryData: {{ .Files.Glob \"files/*\" | toJson }}}";
+    let project = Project::new(&[
+        ("prod/kustomization.yaml", overlay),
+        ("web/Chart.yaml", &chart("web", "1.0.0", "{name: db, version: 1.x.x}")),
+        ("web/templates/a.yaml", template),
+    ]);
+    INPUTS.iter().for_each(|(path, content)| project.write(path, content.replace('#', "0")));
+    symlink("../../linked", project.root().join("web/files/link")).unwrap();
+    project
+}
+
+fn render(project: &Project, flags: &[&str]) -> (i32, String, String) {
+    let output = project.run(&[&["render", "prod", "web"], flags].concat());
+    (output.status, output.stdout, output.stderr)
+}
+
+fn entries(project: &Project) -> Vec<PathBuf> {
+    fs::read_dir(project.outside().join("cache/renders")).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Change {
+    Edit,
+    Delete,
+    Rename,
+    AddBeside,
+}
+
+impl Change {
+    fn apply(self, project: &Project, input: usize, number: usize) {
+        let (path, content) = INPUTS[input];
+        let file = project.root().join(path);
+        let content = content.replace('#', &number.to_string());
+        match self {
+            Self::Edit => project.write(path, content),
+            Self::Delete => drop(fs::remove_file(file)),
+            Self::Rename => drop(fs::rename(&file, file.with_added_extension(number.to_string()))),
+            Self::AddBeside => project.write(&format!("{path}.{number}"), content),
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 4, max_shrink_iters: 16, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_change_gives_a_stale_render(
+        changes in prop::collection::vec(
+            (prop::sample::select(&[Change::Edit, Change::Delete, Change::Rename, Change::AddBeside][..]), 0..INPUTS.len()),
+            4,
+        )
+    ) {
+        let project = project();
+        render(&project, &[]);
+        for (step, (change, input)) in changes.into_iter().enumerate() {
+            change.apply(&project, input, step + 1);
+            prop_assert_eq!(render(&project, &[]), render(&project, &["--no-cache"]));
+        }
+    }
+}
+
+#[test]
+fn an_edit_of_each_input_shows_though_its_size_and_time_stay() {
+    let project = project();
+    project.write("web/files/1", "hidden by the edit of .helmignore");
+    let mut before = render(&project, &[]);
+    assert_eq!(before.0, 0, "{before:?}");
+    for (input, (path, _)) in INPUTS.iter().enumerate() {
+        let file = fs::File::options().write(true).open(project.root().join(path)).unwrap();
+        let time = file.metadata().unwrap().modified().unwrap();
+        Change::Edit.apply(&project, input, 1);
+        file.set_modified(time).unwrap();
+        let after = render(&project, &[]);
+        assert_ne!(after, before, "{path}");
+        before = after;
+    }
+}
+
+#[test]
+fn only_what_a_change_reaches_is_rendered_again() {
+    let project = project();
+    project.write("bad/kustomization.yaml", "unknown: field");
+    let log = project.outside().join("log");
+    let spy = |tool: &str, note: &str| {
+        install(&project, tool, &format!("# {note}\necho {tool} >> {log:?}\nPATH=${{PATH#*:}} exec {tool} \"$@\""));
+    };
+    let started = |flags: &[&str]| {
+        fs::write(&log, "").unwrap();
+        run_with(&project, &[&["render", "-j1", "prod", "web", "bad"], flags].concat());
+        let log = fs::read_to_string(&log).unwrap();
+        ["kustomize", "helm"].map(|tool| log.matches(tool).count())
+    };
+    spy("kustomize", "");
+    spy("helm", "");
+    assert_eq!(started(&[]), [2, 2]);
+    assert_eq!(started(&[]), [0, 0]);
+    project.write("prod/text", "edited");
+    assert_eq!(started(&[]), [1, 0]);
+    assert_eq!(started(&["--set=a=b"]), [0, 2]);
+    assert_eq!(started(&["--kubernetes-version=1.30"]), [0, 2]);
+    spy("helm", "");
+    assert_eq!(started(&[]), [0, 0], "the same program, installed anew");
+    spy("helm", "another version");
+    assert_eq!(started(&[]), [0, 2]);
+    assert_eq!(started(&["--no-cache"]), [2, 2]);
+}
+
+#[test]
+fn concurrent_runs_and_damaged_or_unusable_caches_give_the_same() {
+    let project = project();
+    let expected = render(&project, &["--no-cache"]);
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert_eq!(render(&project, &[]), expected));
+        }
+    });
+    for entry in entries(&project) {
+        assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0);
+        let bytes = fs::read(&entry).unwrap();
+        fs::write(&entry, &bytes[1..]).unwrap();
+    }
+    assert_eq!(render(&project, &[]), expected);
+
+    // A file in the folder's place stops even root from writing.
+    fs::remove_dir_all(project.outside().join("cache")).unwrap();
+    fs::write(project.outside().join("cache"), "").unwrap();
+    assert_eq!(render(&project, &[]), expected);
+}
+
+#[test]
+fn a_killed_render_is_not_kept() {
+    let project = Project::new(&[("Chart.yaml", CHART), ("templates/a.yaml", &account("web"))]);
+    let mark = project.outside().join("mark");
+    install(&project, "helm", &format!("mkdir {mark:?} && kill -9 $$\nPATH=${{PATH#*:}} exec helm \"$@\""));
+    assert_eq!([1, 0], [(); 2].map(|()| run_with(&project, &[]).status));
+}
+
+#[test]
+fn pinned_downloads_serve_later_runs_offline() {
+    let upstream =
+        Project::new(&[("db/Chart.yaml", &chart("db", "2.1.0", "")), ("db/templates/a.yaml", &account("db"))]);
+    upstream.write("v1.0.0/all.yaml", account("file"));
+    for arguments in [&["package", "db"][..], &["repo", "index", "."]] {
+        assert_cmd::Command::new("helm").current_dir(upstream.root()).args(arguments).assert().success();
+    }
+    let server = Server::start(upstream.root());
+    let url = &server.url;
+    let project = Project::new(&[
+        ("web/Chart.yaml", &chart("web", "1.0.0", &format!("{{name: db, version: 2.x.x, repository: '{url}'}}"))),
+        ("k/kustomization.yaml", &format!("resources: ['{url}/v1.0.0/all.yaml']")),
+        ("gone/kustomization.yaml", &format!("resources: ['{url}/v2.0.0/all.yaml']")),
+    ]);
+    assert_eq!(rendered_names(&project, &["--allow-network"]), ["db", "file"]);
+    assert!(gaps(&project.check(&["gone", "--allow-network"])).contains("could not be fetched"));
+    let requests = server.requests();
+    assert_eq!(rendered_names(&project, &["--no-cache"]), ["db", "file"]);
+    assert_eq!(server.requests(), requests);
+}
+
+#[test]
+fn a_git_base_is_downloaded_and_cannot_reach_out_of_its_download() {
+    let upstream = Project::new(&[
+        ("app/kustomization.yaml", "resources: [../base]"),
+        ("base/kustomization.yaml", "configMapGenerator: [{name: app, options: {disableNameSuffixHash: true}}]"),
+        ("out/kustomization.yaml", "resources: [../../../renders]"),
+    ]);
+    upstream.commit();
+    upstream.git(&["tag", "v1.0.0"]);
+    let base = |path| format!("resources: ['git@example.invalid:o/r//{path}?ref=v1.0.0']");
+    let project = Project::new(&[("a/kustomization.yaml", &base("app")), ("b/kustomization.yaml", &base("out"))]);
+    // git starts this in place of ssh, so nothing connects anywhere.
+    let ssh = format!("git upload-pack {:?}; true", upstream.root());
+    let environment = [("GIT_SSH_COMMAND", ssh.as_str()), ("GIT_SSH_VARIANT", "simple")];
+    project.kubevet().envs(environment).args(["a", "--allow-network"]).assert().success();
+    assert_eq!(rendered_names(&project, &["a"]), ["app"]);
+    assert_eq!(project.check(&["b"]).faults(), ["error render/outside-repository"]);
+}
