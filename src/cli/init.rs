@@ -26,7 +26,8 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
         .replace(PLACEHOLDER, action);
 
     let workspace = Workspace::new(&[], None)?;
-    for (name, text) in [(file::NAME, settings), (WORKFLOW, workflow)] {
+    let settings_name = file::NAMES.into_iter().find(|name| Path::new(name).exists()).unwrap_or(file::NAMES[0]);
+    for (name, text) in [(settings_name, settings), (WORKFLOW, workflow)] {
         let path = Path::new(name);
         if path.symlink_metadata().is_ok() {
             output::print(|out| writeln!(out, "kept {name}, which exists already"))?;

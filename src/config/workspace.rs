@@ -36,7 +36,7 @@ impl Workspace {
             Some(root) => start.starts_with(root),
             None => {
                 start.starts_with(&here)
-                    || start.join(super::file::NAME).exists()
+                    || settings_in(start).is_some()
                     || start.ancestors().any(|above| above.join(".git").exists())
             }
         };
@@ -45,11 +45,11 @@ impl Workspace {
         Ok(Self { here, repository, start })
     }
 
-    /// The file of this name that is nearest above the paths of the run, within the repository.
-    pub fn nearest(&self, name: &str) -> Option<PathBuf> {
+    /// The settings file that is nearest above the paths of the run, within the repository.
+    pub fn nearest_settings(&self) -> Option<PathBuf> {
         let root = self.repository.root();
         let folders = self.start.ancestors().take_while(|folder| folder.starts_with(root) && *folder != root);
-        folders.chain([root]).map(|folder| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
+        folders.chain([root]).find_map(settings_in)
     }
 
     /// The real path of what a flag names. It may be anywhere, but a link in the repository may not lead out.
@@ -72,4 +72,8 @@ impl Workspace {
         }
         repository::relative(&self.absolute(shown), self.repository.root())
     }
+}
+
+fn settings_in(folder: &Path) -> Option<PathBuf> {
+    super::file::NAMES.iter().map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
 }

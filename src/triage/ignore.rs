@@ -76,7 +76,8 @@ impl<'a> Ignore<'a> {
     /// Whether the rule, the path and the field match. `file` is absolute.
     pub fn covers(&self, finding: &Finding, file: &Path) -> bool {
         let holds_file = |pattern: &Gitignore| {
-            file.starts_with(pattern.path()) && pattern.matched_path_or_any_parents(file, file.is_dir()).is_ignore()
+            let is_folder = finding.place.approximate && file.is_dir();
+            file.starts_with(pattern.path()) && pattern.matched_path_or_any_parents(file, is_folder).is_ignore()
         };
         let holds_field = |field: &String| {
             let rest = finding.field.to_string().strip_prefix(field).map(|rest| rest.chars().next());

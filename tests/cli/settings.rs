@@ -148,7 +148,7 @@ fn a_link_in_the_repository_cannot_lead_a_setting_out() {
 fn the_nearest_file_in_the_repository_counts() {
     let off = "rules: {schema: off}\n";
     let project =
-        Project::new(&[("../kubevet.yaml", off), ("team/kubevet.yaml", off), ("team/app/a.yaml", &coloured("a"))]);
+        Project::new(&[("../kubevet.yaml", off), ("team/kubevet.yml", off), ("team/app/a.yaml", &coloured("a"))]);
     project.write("../rendered.yaml", coloured("a"));
     let status = |folder: &str, arguments: &[&str]| {
         Output::from(project.kubevet().current_dir(project.root().join(folder)).args(arguments).output().unwrap())

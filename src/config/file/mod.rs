@@ -17,7 +17,8 @@ use crate::source::Source;
 use crate::syntax::suggest::nearest;
 use crate::yaml::{self, Document};
 
-pub const NAME: &str = "kubevet.yaml";
+/// The first is the usual one.
+pub const NAMES: [&str; 2] = ["kubevet.yaml", "kubevet.yml"];
 
 const FORMAT_VERSION: i64 = 1;
 
@@ -33,7 +34,7 @@ impl SettingsFile {
     /// Reads the file that the user named, or else the nearest one.
     pub fn find(named: Option<&Path>, workspace: &Workspace) -> Result<Option<Self>, Fatal> {
         let repository = workspace.repository.clone();
-        let (path, source) = match (named, workspace.nearest(NAME)) {
+        let (path, source) = match (named, workspace.nearest_settings()) {
             (Some(path), _) => {
                 let real = workspace.named("--config", path)?;
                 (real.clone(), Source::read(&real))
@@ -164,7 +165,7 @@ fn read_content(document: &Document) -> Result<Content, Fatal> {
     }
     // A later format has other keys, and its version is the better complaint.
     if let Some(version) = root.get("version").filter(|version| version.as_int() != Some(FORMAT_VERSION)) {
-        let message = format!("this kubevet reads `version: {FORMAT_VERSION}`; a later one needs a newer kubevet");
+        let message = format!("the version must be the number {FORMAT_VERSION}; a later one needs a newer kubevet");
         return Err(complain(&Place::new(source, version.span()), message));
     }
     if let Some(key) = document.repeated_keys().next() {
@@ -178,7 +179,8 @@ fn read_content(document: &Document) -> Result<Content, Fatal> {
             (place.line, place.column) = (source.line_of(offset as u32) - 1 + location.line(), location.column());
             message = message.replace(&format!(" at line {} column {}", location.line(), location.column()), "");
         }
-        complain(&place, with_suggestion(&message).unwrap_or(message).replace(" field `", " key `"))
+        let message = with_suggestion(&message).unwrap_or(message);
+        complain(&place, message.replace(" field `", " key `").replace(" variant `", " value `"))
     })
 }
 
@@ -190,5 +192,5 @@ fn with_suggestion(message: &str) -> Option<String> {
     let in_camel_case = written.replace(['-', '_'], "");
     let guess = candidates.clone().find(|candidate| candidate.eq_ignore_ascii_case(&in_camel_case));
     let guess = guess.or_else(|| nearest(written, candidates))?;
-    Some(format!("{}`; did you mean `{guess}`?", complaint.replace("unknown variant", "unknown value")))
+    Some(format!("{complaint}`; did you mean `{guess}`?"))
 }
