@@ -83,11 +83,14 @@ fn scalar(value: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
     if let Some(part) = part {
         return text.suspect(part);
     }
-    let origin = text.suspect(0..text.len());
+    let is_name = matches!(query.steps.last(), Some(Step::Key(key)) if key == "name" || key.ends_with("Name"));
+    let origin = text.suspect_in(0..text.len(), is_name);
     let spots = value.origin.written.as_ref().zip(origin.written.as_ref());
     let is_one_scalar = spots.is_some_and(|(scalar, piece)| scalar.holds(piece)) && !origin.is_approximate();
     let origin = if is_one_scalar { value.origin.clone() } else { origin };
-    if is_verified { origin } else { origin.approximate() }
+    // A Secret's text is not quoted, so which of its lines is at fault is not known.
+    let is_one_line = text.as_str() == rendered || !text.as_str().trim_end().contains('\n');
+    if is_verified && is_one_line { origin } else { origin.approximate() }
 }
 
 fn encodes(rendered: &str, text: &Text) -> bool {

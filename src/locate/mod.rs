@@ -48,6 +48,7 @@ pub struct Locator<'a> {
     bundle: &'a Bundle,
     /// Without and with the bodies of CustomResourceDefinitions.
     builds: [OnceCell<Build>; 2],
+    completed_build: OnceCell<Build>,
     release: OnceCell<Release<'a>>,
 }
 
@@ -57,6 +58,7 @@ impl<'a> Locator<'a> {
             inputs: Rc::new(Inputs::new(target, renderer)),
             bundle,
             builds: Default::default(),
+            completed_build: OnceCell::new(),
             release: OnceCell::new(),
         }
     }
@@ -128,7 +130,11 @@ impl<'a> Locator<'a> {
         let is_rendered = query.root.document().source().path().is_none();
         let origin = match &self.inputs.target.recipe {
             Recipe::Kustomize(recipe) if is_rendered => {
-                self.build(recipe, query.root.str_at("kind") == "CustomResourceDefinition").field(&self.inputs, query)
+                let mut build = self.build(recipe, query.root.str_at("kind") == "CustomResourceDefinition");
+                if build.lacks(&self.inputs, query.root) {
+                    build = self.completed_build.get_or_init(|| build.completed(&self.inputs, recipe, self.bundle));
+                }
+                build.field(&self.inputs, query)
             }
             Recipe::Helm(recipe) if is_rendered => self.release(recipe).field(query),
             _ => {

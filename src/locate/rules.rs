@@ -39,10 +39,10 @@ pub static UNUSED_PATCH: Rule = Rule {
         so the target must name the object as it was before them. \
         Patches of a component are exempt, since they are written for many overlays.",
     failing: kustomization!(
-        "patches:\n  - target: {kind: Pod, name: api}\n    patch: '[{op: add, path: /spec/hostname, value: web}]'\n"
+        "patches:\n  - target: {kind: Pod, name: api}\n    patch: '- {op: add, path: /spec/hostname, value: web}'\n"
     ),
     passing: kustomization!(
-        "patches:\n  - target: {kind: Pod, name: web}\n    patch: '[{op: add, path: /spec/hostname, value: web}]'\n"
+        "patches:\n  - target: {kind: Pod, name: web}\n    patch: '- {op: add, path: /spec/hostname, value: web}'\n"
     ),
 };
 

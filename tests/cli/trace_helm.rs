@@ -176,6 +176,7 @@ fn failures_point_at_their_cause() {
         ("image: {{ include \"image\" . }}", "templates/_helpers.tpl:2 templates/pod.yaml:8"),
         ("image: web\ntty: {{ .Values.absent.tty }}", "templates/pod.yaml:9"),
         ("image: web\ntty: {{ absent }}", "templates/pod.yaml:9"),
+        ("tty: {{ and (eq .Values.image true) .Values.notes }}", "values.yaml:2 templates/pod.yaml:8"),
         ("{{- /* a\nb */}}\nimage: {{ .Values.image }}", "templates/pod.yaml:10 values.yaml:2"),
         ("env: {{ toYaml .Values.notes | nindent 8 }}\nimage: a: b", "templates/pod.yaml:9"),
     ];

@@ -124,7 +124,7 @@ fn generators_are_followed_to_their_inputs() {
         ("configMapGenerator:\n- name: web\n  literals:\n  - A=b\n  - C=\"$(D)\"", "prod/kustomization.yaml:6"),
         ("configMapGenerator:\n- name: web\n  envs: [web.env]", "prod/web.env:3"),
         ("configMapGenerator:\n- name: web\n  files: [web.conf]", "prod/web.conf:2"),
-        ("secretGenerator:\n- name: web\n  files: [other=web.conf]", "prod/web.conf:2"),
+        ("secretGenerator:\n- name: web\n  files: [other=web.conf]", "~prod/web.conf:1"),
         ("configMapGenerator:\n- literals: [A=b]\n  name: Web", "prod/kustomization.yaml:4"),
     ];
     for (fields, place) in cases {
@@ -151,6 +151,27 @@ fn replacements_and_vars_are_followed_to_their_source() {
 }
 
 #[test]
+fn the_part_of_a_name_that_spoils_it_is_blamed() {
+    let service =
+        |name: &str| format!("apiVersion: v1\nkind: Service\nmetadata:\n  name: {name}\nspec: {{clusterIP: None}}");
+    assert_traces("", &[("base/web.yaml", &service("web.api"))], &["base/web.yaml:4"]);
+    assert_traces("", &[("base/web.yaml", &service(&"a".repeat(60)))], &["~base/kustomization.yaml:2 base/web.yaml:4"]);
+}
+
+#[test]
+fn patches_are_followed_over_what_cannot_be_replayed() {
+    let broken = WEB.replace("proxy:1.0", "proxy:1 0");
+    let project = Project::new(&[
+        ("kustomization.yaml", "helmCharts:\n- name: web\npatches:\n- path: often.yaml"),
+        ("often.yaml", &format!("{PATCH_HEAD}        - name: web\n          imagePullPolicy: Often\n")),
+        ("charts/web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0"),
+        ("charts/web/values.yaml", ""),
+        ("charts/web/templates/web.yaml", &broken),
+    ]);
+    assert_eq!(traces(&project.check(&["kustomization.yaml"])), ["~kustomization.yaml:1", "often.yaml:9"]);
+}
+
+#[test]
 fn a_fault_of_a_base_is_one_finding() {
     let broken = WEB.replace("Always", "Often");
     let report =
@@ -162,7 +183,7 @@ fn a_fault_of_a_base_is_one_finding() {
 #[test]
 fn idle_patches_and_images_are_warned_of() {
     let patch = |target: &str| {
-        format!("patches:\n- patch: '[{{op: add, path: /spec/replicas, value: 2}}]'\n  target:\n    {target}")
+        format!("patches:\n- patch: '- {{op: add, path: /spec/replicas, value: 2}}'\n  target:\n    {target}")
     };
     let cases = [
         (patch("kind: Deployment\n    name: wbe"), Some(6)),
@@ -192,14 +213,16 @@ fn failures_point_at_their_cause() {
     let files = [("prod/api.yaml", stranger.as_str())];
     let cases = [
         ("patches:\n- path: absent.yaml", "prod/kustomization.yaml:3"),
-        ("patches:\n- path: api.yaml", "prod/api.yaml:3"),
+        ("patches:\n- path: api.yaml", "prod/api.yaml:3 base/kustomization.yaml:2"),
         ("patches:\n- api.yaml", "prod/kustomization.yaml:3"),
         ("namespace: a\nnamePrefx: b", "prod/kustomization.yaml:3"),
         (
             "patches:\n- target: {name: web}\n  patch: |\n    - op: remove\n      path: /spec/absent",
             "prod/kustomization.yaml:6",
         ),
-        ("replicas:\n- count: 1\n  name: api", "prod/kustomization.yaml:4"),
+        ("patches:\n- patch: |\n    kind: Pod\n    metadata: a: b", "prod/kustomization.yaml:5"),
+        ("commonLabels:\n  a: b\n  version: 2", "prod/kustomization.yaml:4"),
+        ("replicas:\n- count: 1\n  name: api", "prod/kustomization.yaml:4 base/kustomization.yaml:2"),
         ("configMapGenerator:\n- behavior: merge\n  name: absent", "prod/kustomization.yaml:4"),
     ];
     for (fields, place) in cases {

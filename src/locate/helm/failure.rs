@@ -59,17 +59,12 @@ impl Release<'_> {
         };
         let places: Vec<_> = LOCATION.captures_iter(output).filter_map(place).collect();
         let ((name, outermost), (_, innermost)) = (places.first()?, places.last()?);
-        let replay = self.replay(name, Some(innermost))?;
+        let replay = self.replay(name, Some(&up_to_failure(innermost, output)))?;
         let is_printed = |message: &str| output.contains(message.trim().lines().next().unwrap_or_default());
         let origin = match (replay.refusal, replay.watched) {
             (Some((refusal, message)), _) if is_printed(&message) => refusal,
             (_, Some(value)) if WRONG_TYPE.iter().any(|words| output.contains(words)) => {
-                let set = value.whole();
-                if set.layer == Layer::Override {
-                    set.through(Some(innermost), "used here")
-                } else {
-                    Origin::at(innermost.clone(), Layer::Base).through(set.written.as_ref(), "the value is set here")
-                }
+                value.whole().through(Some(innermost), "used here")
             }
             _ => Origin::at(innermost.clone(), Layer::Base),
         };
@@ -116,6 +111,15 @@ impl Release<'_> {
         let field = || chart.metadata.entries().into_iter().find(|(key, _)| is_named(key)).map(|(_, value)| value);
         dependency.or_else(field).map(|value| value.origin)
     }
+}
+
+/// A line up to the end of the expression that Go quotes last, as `at <eq .Values.a 1>: `.
+fn up_to_failure(line: &Spot, output: &str) -> Spot {
+    let quoted = output.rsplit_once(" at <").and_then(|(_, rest)| rest.split_once(">:")).map(|(quoted, _)| quoted);
+    let end = quoted.and_then(|quoted| Some(line.source.text()[line.span.range()].find(quoted)? + quoted.len()));
+    let mut spot = line.clone();
+    spot.span.end = end.map_or(line.span.end, |end| line.span.start + end as u32);
+    spot
 }
 
 /// The path in `at '/a/0': ...`, or before helm 3.18.5 in `a.0: ...`, with the key that is not allowed.

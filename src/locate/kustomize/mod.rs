@@ -21,7 +21,7 @@ use super::text::{Layer, Origin, Spot, Text};
 use super::value::Value;
 use super::variables;
 use crate::discover;
-use crate::model::{Fault, Kustomize, Overlay};
+use crate::model::{Bundle, Fault, Kustomize, Object, Overlay, Recipe};
 use crate::path::Step;
 use crate::source::{Source, Span};
 use crate::yaml::{self, Node};
@@ -50,7 +50,23 @@ struct Notes {
 
 impl Build {
     pub fn new(inputs: &Inputs<'_>, recipe: &Kustomize, has_definitions: bool) -> Self {
-        let mut walk = Walk::new(inputs, has_definitions);
+        Self::replay(Walk::new(inputs, has_definitions), recipe)
+    }
+
+    /// A replay in which the rendered objects that this one lacks stand in for what it could not
+    /// read, such as a remote base. What later layers set in them can then be traced.
+    pub fn completed(&self, inputs: &Inputs<'_>, recipe: &Kustomize, bundle: &Bundle) -> Self {
+        let objects = bundle.sources.iter().flat_map(Object::read_all);
+        let mut walk = Walk::new(inputs, true);
+        walk.strangers = objects.filter(|object| self.lacks(inputs, object.root())).collect();
+        Self::replay(walk, recipe)
+    }
+
+    pub fn lacks(&self, inputs: &Inputs<'_>, object: Node<'_>) -> bool {
+        self.pile.is_partial && self.counterpart(inputs, object, None).is_none()
+    }
+
+    fn replay(mut walk: Walk<'_>, recipe: &Kustomize) -> Self {
         let mut pile = Pile::default();
         match &recipe.generated {
             Some(paths) => paths.iter().for_each(|path| walk.gather(path, &Value::default(), &mut pile)),
@@ -77,7 +93,7 @@ impl Build {
     pub fn field(&self, inputs: &Inputs<'_>, query: &Query<'_>) -> Origin {
         let file = origin_of(inputs, query.root.document().source(), query.root.span());
         let path = file.as_ref().and_then(|file| file.path());
-        let Some((resource, is_certain)) = self.counterpart(inputs, query, path) else {
+        let Some((resource, is_certain)) = self.counterpart(inputs, query.root, path) else {
             return file.map(|file| Origin::at(Spot::line(&file, 1), Layer::Base).approximate()).unwrap_or_default();
         };
         let origin = follow(&resource.root, query, &|text, rendered| self.rework(inputs, query, text, rendered));
@@ -85,9 +101,8 @@ impl Build {
     }
 
     /// The replayed object that a rendered one is, and whether no other could be meant.
-    fn counterpart(&self, inputs: &Inputs<'_>, query: &Query<'_>, file: Option<&Path>) -> Option<(&Resource, bool)> {
-        let metadata =
-            |key| query.root.dig(&["metadata", key]).map_or("", |node| node.as_str().unwrap_or(node.written()));
+    fn counterpart(&self, inputs: &Inputs<'_>, object: Node<'_>, file: Option<&Path>) -> Option<(&Resource, bool)> {
+        let metadata = |key| object.dig(&["metadata", key]).map_or("", |node| node.as_str().unwrap_or(node.written()));
         let likeness = |resource: &Resource| {
             let fits = |key| {
                 let written = resource.root.dig(&["metadata", key]);
@@ -97,18 +112,18 @@ impl Build {
             };
             (fits("name"), Some(resource.file.as_path()) == file, fits("namespace"))
         };
-        let kind = query.root.get("kind")?;
+        let kind = object.get("kind")?;
         let of_kind = self.pile.resources.iter().filter(|resource| agrees(&resource.root.at("kind"), kind));
         let rated: Vec<_> = of_kind.map(|resource| (likeness(resource), resource)).collect();
         let best = rated.iter().map(|(likeness, _)| *likeness).max()?;
         let mut tied: Vec<_> =
             rated.iter().filter(|(likeness, _)| *likeness == best).map(|(_, resource)| *resource).collect();
         if tied.len() > 1 {
-            let score = |resource: &Resource| agreement(&resource.root, query.root);
+            let score = |resource: &Resource| agreement(&resource.root, object);
             let top = tied.iter().map(|resource| score(resource)).max()?;
             tied.retain(|resource| score(resource) == top);
         }
-        (best.0 || best.1 || file.is_none()).then(|| (tied[0], tied.len() == 1))
+        (best.0 || (!self.pile.is_partial && (best.1 || file.is_none()))).then(|| (tied[0], tied.len() == 1))
     }
 
     /// The steps that kustomize and Flux take last: variables, and references to renamed objects.
@@ -149,7 +164,8 @@ fn agreement(value: &Value, node: Node<'_>) -> usize {
 
 /// The file that kustomize says the object at a span of its output came from.
 fn origin_of(inputs: &Inputs<'_>, output: &Source, span: Span) -> Option<Arc<Source>> {
-    inputs.read(&inputs.target.repository.root().join(origin_above(output, span)?))
+    let origin = origin_above(output, span).filter(|_| matches!(inputs.target.recipe, Recipe::Kustomize(_)))?;
+    inputs.read(&inputs.target.repository.root().join(origin))
 }
 
 /// A span of output that cannot be read, as happens when a variable's value breaks the YAML around it.

@@ -4,11 +4,13 @@ use super::failure::{IDENTITY, unmatched};
 use super::resource::{Resource, Selector, position_of};
 use super::walk::{Pile, Site, Walk};
 use crate::locate::rules::UNUSED_PATCH;
-use crate::locate::text::{Layer, Origin};
+use crate::locate::text::{Layer, Origin, Text};
 use crate::locate::value::{Data, Value};
 use crate::model::{Fault, group_of};
 use crate::schema::builtin;
+use crate::source::Source;
 use crate::syntax::suggest;
+use crate::yaml;
 
 impl Walk<'_> {
     /// An entry of `patchesStrategicMerge`: a path, or the patch itself.
@@ -25,11 +27,8 @@ impl Walk<'_> {
         let inline = entry.get("patch").or_else(|| entry.get("jsonOp")).filter(Value::is_true);
         let documents = match inline.as_ref().and_then(Value::as_text) {
             Some(text) => {
-                let documents = Value::parse(text);
-                if documents.is_empty() {
-                    self.snag(text.origin().approximate(), "unable to parse SM or JSON patch");
-                }
-                documents
+                self.check_syntax(text);
+                Value::parse(text)
             }
             None => self
                 .open(site.folder, &entry.at("path"))
@@ -56,6 +55,16 @@ impl Walk<'_> {
             }
         }
         pile.resources.retain(|resource| !resource.root.is_nil());
+    }
+
+    fn check_syntax(&mut self, patch: &Text) {
+        let string = patch.as_str();
+        if let Some(error) = yaml::documents(&Source::generated(string)).find_map(Result::err) {
+            let start = (error.span.start as usize).min(string.len().saturating_sub(1));
+            self.snag(patch.suspect(start..start + 1), "unable to parse");
+        } else if string.starts_with('[') && serde_json::from_str::<serde::de::IgnoredAny>(string).is_err() {
+            self.snag(patch.origin(), "unable to parse");
+        }
     }
 
     /// Notes a patch or a generated object that addresses nothing.

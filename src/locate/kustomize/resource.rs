@@ -13,13 +13,19 @@ pub struct Resource {
     /// The file that it was read from, or the kustomization that generated it.
     pub file: PathBuf,
     pub is_generated: bool,
+    /// It was taken from the output, so it has its last name already.
+    pub is_stranger: bool,
     /// Every name and namespace that it has had, by which a later layer may still address it.
     former: Vec<(String, String)>,
 }
 
 impl Resource {
     pub fn new(root: Value, file: PathBuf) -> Self {
-        Self { root, file, is_generated: false, former: Vec::new() }
+        Self { root, file, is_generated: false, is_stranger: false, former: Vec::new() }
+    }
+
+    pub fn stranger(root: Value) -> Self {
+        Self { is_stranger: true, ..Self::new(root, PathBuf::new()) }
     }
 
     pub fn string(&self, keys: &[&str]) -> String {
@@ -110,7 +116,7 @@ pub enum Pattern {
 
 impl Pattern {
     pub fn new(pattern: &str) -> Self {
-        // Compiling costs more than all else in a replay, and a lone dot is meant as one.
+        // Compiling costs more than all else in a replay, and most names hold nothing special but dots.
         let is_literal = !pattern.contains(|letter| "\\+*?()|[]{}^$".contains(letter));
         let regex = (!is_literal).then(|| Regex::new(&format!("^(?:{pattern})$")).ok()).flatten();
         regex.map_or_else(|| Self::Literal(pattern.into()), Self::Regex)
@@ -118,7 +124,10 @@ impl Pattern {
 
     pub fn matches(&self, text: &str) -> bool {
         match self {
-            Self::Literal(literal) => literal.is_empty() || literal == text,
+            Self::Literal(literal) => {
+                let is_same = |(wanted, found): (u8, u8)| wanted == found || wanted == b'.';
+                literal.is_empty() || (literal.len() == text.len() && literal.bytes().zip(text.bytes()).all(is_same))
+            }
             Self::Regex(regex) => regex.is_match(text),
         }
     }

@@ -140,7 +140,7 @@ fn rename(prefix: &Value, suffix: &Value, pile: &mut Pile) {
         return;
     }
     let keeps_name = |kind: String| matches!(kind.as_str(), "CustomResourceDefinition" | "APIService" | "Namespace");
-    for resource in pile.resources.iter_mut().filter(|resource| !keeps_name(resource.kind())) {
+    for resource in pile.resources.iter_mut().filter(|resource| !keeps_name(resource.kind()) && !resource.is_stranger) {
         resource.remember();
         let (metadata, mut text) = (resource.root.at("metadata"), Text::default());
         let name = metadata.at("name");

@@ -7,9 +7,9 @@ use super::fields::FieldSpec;
 use super::resource::Resource;
 use super::{Notes, kustomization_in};
 use crate::locate::inputs::Inputs;
-use crate::locate::text::{Layer, Origin, Spot};
+use crate::locate::text::{Layer, Origin, Spot, Text};
 use crate::locate::value::Value;
-use crate::model::Overlay;
+use crate::model::{Object, Overlay};
 use crate::source::Source;
 use crate::yaml::{self, Piece};
 
@@ -31,6 +31,8 @@ pub struct Pile {
 pub struct Walk<'a> {
     pub inputs: &'a Inputs<'a>,
     pub notes: Notes,
+    /// Rendered objects, to be added where something cannot be replayed.
+    pub strangers: Vec<Object>,
     has_definitions: bool,
     /// The kustomizations that are being read.
     open: Vec<PathBuf>,
@@ -46,7 +48,7 @@ pub struct Site<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(inputs: &'a Inputs<'a>, has_definitions: bool) -> Self {
-        Self { inputs, notes: Notes::default(), has_definitions, open: Vec::new() }
+        Self { inputs, notes: Notes::default(), strangers: Vec::new(), has_definitions, open: Vec::new() }
     }
 
     pub fn snag(&mut self, at: Origin, clue: &str) {
@@ -65,6 +67,14 @@ impl<'a> Walk<'a> {
     fn missing(&mut self, entry: &Value) {
         let name = entry.as_str().trim_end_matches('/').rsplit('/').next();
         name.filter(|name| !name.is_empty()).into_iter().for_each(|name| self.snag(entry.whole(), name));
+    }
+
+    fn pass_over(&mut self, entry: &Value, pile: &mut Pile) {
+        pile.is_partial = true;
+        for object in self.strangers.drain(..) {
+            let text = Text::new(object.root().to_json().to_string(), entry.whole().approximate());
+            pile.resources.extend(Value::parse(&text).pop().map(Resource::stranger));
+        }
     }
 
     /// The documents of a file, with the items of a List in its place.
@@ -121,7 +131,7 @@ impl<'a> Walk<'a> {
             !is_cycle && self.open.len() < MAX_DEPTH && self.notes.settings.len() < MAX_KUSTOMIZATIONS
         });
         let Some(source) = source else {
-            pile.is_partial = true;
+            self.pass_over(entry, pile);
             return self.missing(entry);
         };
         let kustomization = self.documents(&source, Layer::Override).into_iter().next().unwrap_or_default();
@@ -174,11 +184,14 @@ impl<'a> Walk<'a> {
         for plugin in self.plugins(&kustomization.at("generators"), site) {
             match plugin.at("kind").as_str().strip_suffix("Generator") {
                 Some(kind @ ("ConfigMap" | "Secret")) => self.generate(kind, &plugin, &Value::default(), file, pile),
-                _ => pile.is_partial = true,
+                _ => self.pass_over(&plugin, pile),
             }
         }
-        pile.is_partial |=
-            ["helmCharts", "helmChartInflationGenerator"].iter().any(|key| kustomization.at(key).is_true());
+        for charts in ["helmCharts", "helmChartInflationGenerator"].map(|key| kustomization.at(key)) {
+            if charts.is_true() {
+                self.pass_over(&charts, pile);
+            }
+        }
         entries("components").iter().for_each(|entry| self.enter(&site.folder.join(entry.as_str()), entry, pile));
         pile.vars.extend(entries("vars"));
     }

@@ -233,9 +233,7 @@ impl<'a> Machine<'a> {
             Term::Group(pipeline) => self.nested(|machine| machine.bind(pipeline, dot, frame))?,
         };
         let is_watched = !matches!(operand.term, Term::Group(_))
-            && self
-                .watch
-                .is_some_and(|line| frame.origin(&operand.range).written.is_some_and(|at| at.shares_line(line)));
+            && self.watch.is_some_and(|line| frame.origin(&operand.range).written.is_some_and(|at| line.holds(&at)));
         for field in operand.fields.iter().map(Some).chain([None]) {
             if is_watched && (field.is_none() || !value.is_map()) && value.whole().layer > Layer::Base {
                 self.watched = Some(value.clone());

@@ -45,7 +45,7 @@ pub struct Replay {
     pub output: Text,
     /// The `required` or `fail` that ended it, with its message.
     pub refusal: Option<(Origin, String)>,
-    /// The last value from a values file that was read on the watched line.
+    /// The last value from a values file that was read within the watched spot.
     pub watched: Option<Value>,
 }
 
