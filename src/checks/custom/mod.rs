@@ -19,6 +19,7 @@ use crate::schema::crd::{Definition, Reader, Tree, Version};
 use crate::syntax::suggest;
 use crate::yaml::Node;
 use rules::UNSERVED;
+use validations::Operation;
 use violation::{Outcome, Problem, Violation};
 
 /// Runs for every object outside the built-in groups, once all targets are rendered. Metadata is
@@ -100,7 +101,7 @@ fn judge<'a>(object: Node<'a>, version: Version<'a>, mode: ApplyMode) -> (Outcom
     let reader = Reader::new(version.tree, version.document, mode);
     let root = reader.root(object);
     let mut outcome = constraints::check(&reader, root, version.drops_status());
-    validations::check(&reader, root, version.drops_status(), &mut outcome);
+    validations::check(&reader, root, version.drops_status(), Operation::Create, &mut outcome);
     if let Some(path) = version.replicas_field() {
         let (replicas, depth) = object.nearest(path.steps());
         let is_sound = replicas.as_int().map_or(replicas.is_null(), |count| (0..=i32::MAX.into()).contains(&count));
@@ -120,8 +121,10 @@ pub fn check_default(schema: Cursor<'_>, runs_rules: bool) {
     let tree = Tree::of_default(written, schema.context().settings.kubernetes_minor);
     let reader = Reader::new(&tree, written.document(), ApplyMode::Server);
     let mut outcome = constraints::check(&reader, reader.root(value), false);
-    if runs_rules {
-        validations::check(&reader, reader.root(value), false, &mut outcome);
+    for operation in [Operation::Keep, Operation::Create] {
+        if runs_rules && outcome.violations.is_empty() {
+            validations::check(&reader, reader.root(value), false, operation, &mut outcome);
+        }
     }
     report::of_default(default, outcome);
 }

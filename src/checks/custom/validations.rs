@@ -11,20 +11,36 @@ use crate::schema::crd::formats;
 use crate::schema::crd::{ListType, Reader, Rule, Types, View};
 use crate::yaml;
 
+/// What `oldSelf` is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Operation {
+    /// There is no old value.
+    Create,
+    /// An update in which the old value is the new one.
+    Keep,
+}
+
 struct Walk<'a, 'r> {
     reader: &'r Reader<'a>,
     drops_status: bool,
     /// The fields that lack their shape, in order. Rules at or above one would only repeat that.
     misshapen: Vec<FieldPath>,
+    operation: Operation,
     budget: Budget,
     outcome: &'r mut Outcome<'a>,
 }
 
-pub(super) fn check<'a>(reader: &Reader<'a>, root: View<'a>, drops_status: bool, outcome: &mut Outcome<'a>) {
+pub(super) fn check<'a>(
+    reader: &Reader<'a>,
+    root: View<'a>,
+    drops_status: bool,
+    operation: Operation,
+    outcome: &mut Outcome<'a>,
+) {
     let misshapen = outcome.violations.iter().filter(|found| found.breaks_shape());
     let mut misshapen: Vec<_> = misshapen.map(|found| found.path.clone()).collect();
     misshapen.sort_unstable();
-    let mut walk = Walk { reader, drops_status, misshapen, budget: Budget::default(), outcome };
+    let mut walk = Walk { reader, drops_status, misshapen, operation, budget: Budget::default(), outcome };
     walk.search(root, Trail::Root);
 }
 
@@ -94,10 +110,12 @@ impl<'a> Walk<'a, '_> {
 
     fn run(&mut self, rule: &'a Rule, value: &Value<'a>, trail: Trail<'_>) {
         // A rule about a change has nothing to say on a new object.
-        if !rule.has_optional_old_self && rule.program.mentions("oldSelf") {
+        if self.operation == Operation::Create && !rule.has_optional_old_self && rule.program.mentions("oldSelf") {
             return;
         }
-        let variables = [("self", value.clone()), ("oldSelf", Value::optional(None))];
+        let old = (self.operation == Operation::Keep).then(|| value.clone());
+        let old = if rule.has_optional_old_self { Value::optional(old) } else { old.unwrap_or(Value::Null) };
+        let variables = [("self", value.clone()), ("oldSelf", old)];
         let source = rule.program.source();
         let message = match rule.program.eval(&variables, &self.budget).and_then(|result| result.to_bool()) {
             Ok(true) => return,

@@ -5,6 +5,7 @@ use cel::common::ast::{
     CallExpr, ComprehensionExpr, EntryExpr, Expr as Parsed, IdedExpr, LiteralValue, SelectExpr, operators as names,
 };
 use cel::parser::PrattParser;
+use cel::parser::pratt_parser::{Lexer, TokenKind};
 
 use super::library::{self, Overload};
 use super::operators::Operator;
@@ -15,6 +16,8 @@ use crate::path::FieldPath;
 const MAX_LENGTH: usize = 100_000;
 /// Deep enough for any rule that people write, and shallow enough for a thread's stack.
 const MAX_DEPTH: u16 = 100;
+/// The parser puts no bound on chains such as `a.b.c` or `1 + 2 + 3`, which make as deep a tree.
+const MAX_OPERATORS: usize = 1_000;
 
 #[derive(Debug)]
 pub(super) enum Expr {
@@ -99,6 +102,9 @@ pub(super) fn parse(source: &str) -> Result<Expr, Error> {
     if source.chars().count() > MAX_LENGTH {
         return Err(Error::Failed(format!("it is longer than {MAX_LENGTH} characters").into()));
     }
+    if source.len() > MAX_OPERATORS && operators_in(source) > MAX_OPERATORS {
+        return Err(Error::Unknown(format!("it has more than {MAX_OPERATORS} operators").into()));
+    }
     let parser =
         PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true).max_recursion_depth(MAX_DEPTH);
     match parser.parse(source) {
@@ -111,6 +117,16 @@ pub(super) fn parse(source: &str) -> Result<Expr, Error> {
             _ => Error::unknown("it is nested too deeply"),
         }),
     }
+}
+
+/// The tokens that may each add a level to the tree.
+fn operators_in(source: &str) -> usize {
+    use TokenKind::{TokComma, TokEnd, TokError, TokIdent, TokInt, TokRightParen, TokString, TokWhitespace};
+    let mut lexer = Lexer::new(source);
+    let kinds = std::iter::repeat_with(|| lexer.lex().kind).take_while(|kind| !matches!(kind, TokEnd | TokError));
+    kinds
+        .filter(|kind| !matches!(kind, TokWhitespace | TokIdent | TokString | TokInt | TokComma | TokRightParen))
+        .count()
 }
 
 const MALFORMED: Error = Error::unknown("it uses syntax that kubevet does not evaluate");

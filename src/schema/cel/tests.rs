@@ -26,7 +26,8 @@ fn runaway_expressions_end_as_unknown() {
         format!("{0} == {0}", doubled("[x, x]")),
         "lists.range(9223372036854775807) == []".into(),
         format!("{}{} == []", "[".repeat(5_000), "]".repeat(5_000)),
-        format!("1{} == 0", " + 1".repeat(5_000)),
+        format!("1{} == 0", " + 1".repeat(20_000)),
+        format!("self{}", ".a".repeat(40_000)),
     ];
     for source in sources {
         assert!(matches!(outcome(&source), Err(Error::Unknown(_))), "{}", &source[..40]);
