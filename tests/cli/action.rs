@@ -16,7 +16,7 @@ fn shop() -> Project {
         ("web/base/service.yaml", SERVICE),
         ("web/staging/kustomization.yaml", "namespace: staging\nresources: [../base]\n"),
         ("web/production/kustomization.yaml", "namespace: production\nresources: [../base]\n"),
-        ("untouched/kustomization.yaml", "resources: [service.yaml]\n"),
+        ("untouched/kustomization.yaml", "namespace: untouched\nresources: [service.yaml]\n"),
         ("untouched/service.yaml", SERVICE),
     ]);
     project.commit();
@@ -31,7 +31,7 @@ fn a_pull_request_fails_on_its_line_and_passes_once_mended() {
     project.commit();
     let runner = Runner::new(&project).given("github.event.pull_request.base.sha", "main");
     let runner = runner.given("inputs.changed-only", "true");
-    let builds = runner.log_calls_of("kustomize");
+    let builds = runner.log_output_of("kustomize");
 
     let job = runner.play();
     assert_eq!((job.status, &*job.outputs["errors"], &*job.outputs["targets"]), (1, "1", "2"), "{}", job.log);

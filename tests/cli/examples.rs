@@ -24,7 +24,7 @@ fn the_shop_passes_with_nothing_unchecked() {
 const OUTAGES: [(&str, &str, &str, (&str, &str)); 5] = [
     ("cluster-api-label", "api/", "kustomization.yaml:7", (",", "_")),
     ("hpa-conditions", "contract/", "autoscaler.yaml:6", ("\"\"", "\"[]\"")),
-    ("knative-annotations", "contract/knative", "kustomization.yaml:6", ("autoscaling.knative.dev", "example.com")),
+    ("knative-annotations", "contract/knative", "kustomization.yaml:7", ("autoscaling.knative.dev", "example.com")),
     ("kubed-selector", "contract/kubed", "configmap.yaml:6", ("app=*-api", "app in (cart-api,search-api)")),
     ("unreplaced-variable", "placeholder/unreplaced", "overlays/ci/secret-patch.yaml:6", ("$(BUILD_NUMBER)", "1")),
 ];

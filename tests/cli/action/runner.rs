@@ -60,9 +60,9 @@ impl<'a> Runner<'a> {
         write_program(&self.home.path().join("bin").join(program), script);
     }
 
-    /// Returns the file that gets the working directory and the arguments of each call.
-    pub fn log_calls_of(&self, program: &str) -> PathBuf {
-        let script = format!("echo \"$PWD $*\" >>\"$0.log\"\nexec '{}' \"$@\"", on_path(program).unwrap().display());
+    /// Returns the file that gets a copy of all that the program prints.
+    pub fn log_output_of(&self, program: &str) -> PathBuf {
+        let script = format!("'{}' \"$@\" | tee -a \"$0.log\"", on_path(program).unwrap().display());
         self.put_on_path(program, &script);
         self.home.path().join(format!("bin/{program}.log"))
     }
