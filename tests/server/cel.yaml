@@ -33,6 +33,7 @@
                     inner: {type: object, properties: {a-b: {type: string}, max_size: {type: integer}, if: {type: integer}}}
                     other: {type: object, properties: {max_size: {type: integer}}}
                     free: {x-kubernetes-preserve-unknown-fields: true}
+                    words: {type: array, maxItems: 9, items: {type: string, maxLength: 9}}
                     texts: {type: array, items: {type: string}}
                   default:
                     text: héllo
@@ -47,6 +48,7 @@
                     map: {a: x, b.c: z}
                     inner: {a-b: x, max_size: 1, if: 2}
                     other: {}
+                    words: [a, b]
                     texts: [a]
   within: &rule spec.versions[0].schema.openAPIV3Schema.properties.spec.x-kubernetes-validations[0]
   admitted:
@@ -69,7 +71,7 @@
     - rule: size(self.text) == 5 && self.text.charAt(1) == 'é' && self.text.indexOf('l') == 2 && self.text.lastIndexOf('l') == 3
     - rule: self.text.substring(1, 3) == 'él' && self.text.upperAscii() == 'HéLLO' && ' a '.trim() == 'a' && self.text.lastIndexOf('l', 2) == 2
     - rule: "'a,b,c'.split(',', 2) == ['a', 'b,c'] && 'abc'.split('') == ['a', 'b', 'c'] && 'abc'.split('', 2) == ['a', 'bc'] && ''.split(',') == ['']"
-    - rule: self.text.replace('l', 'L', 1) == 'héLlo' && size(['a', 'b'].join('-')) == 3 && self.text.contains('ll')
+    - rule: self.text.replace('l', 'L', 1) == 'héLlo' && self.words.join('-') == 'a-b' && self.text.contains('ll')
     - rule: "!self.text.matches('^\\\\w+$') && 'a1b22'.find('[0-9]+') == '1' && 'a1b22'.findAll('[0-9]+') == ['1', '22']"
     - rule: int('-7') == -7 && int(2.9) == 2 && double('1.5') == 1.5 && string(1.5) == '1.5' && bool('true') && uint(1) == 1u
     - rule: self.?absent.orValue('x') == 'x' && self.?inner.max_size.value() == 1 && !self.list[?5].hasValue() && self.map[?'a'].value() == 'x'
