@@ -1,6 +1,5 @@
 //! Gathers targets, each once and under a name of its own.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
@@ -11,6 +10,7 @@ use super::excludes::Excludes;
 use super::memo::Memo;
 use super::reach::Kustomizations;
 use super::roots::Root;
+use super::walk;
 use crate::config::{ChartOptions, Settings};
 use crate::model::{Fatal, Helm, Kustomize, Recipe, ScopeKey, Target, Values};
 use crate::repository::{self, Repository};
@@ -120,7 +120,7 @@ impl<'a> Finder<'a> {
             return self.skip(folder, "a library chart renders nothing by itself");
         }
         let options = &self.settings.chart;
-        let mut variants = self.variants(folder);
+        let mut variants = self.variants(folder, repository);
         if let Some(variant) = changed.filter(|&file| variants.iter().any(|variant| variant == file)) {
             variants = vec![variant.to_owned()];
         } else {
@@ -140,21 +140,20 @@ impl<'a> Finder<'a> {
     }
 
     /// `ci/*.yaml` and `values-*.yaml`. Whoever passes `--values` has chosen the variant.
-    fn variants(&self, chart: &Path) -> Vec<PathBuf> {
+    fn variants(&self, chart: &Path, repository: &Repository) -> Vec<PathBuf> {
         if !self.settings.chart.values.is_empty() {
             return Vec::new();
         }
-        let files_in = |folder: &Path, prefix: &'static str| {
-            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-            entries
-                .filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix))
-                .map(|entry| entry.path())
-        };
-        let is_yaml =
-            |file: &PathBuf| file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
-        let ci = Some(chart.join("ci")).filter(|ci| !ci.is_symlink());
-        let files = ci.iter().flat_map(|ci| files_in(ci, "")).chain(files_in(chart, "values-")).filter(is_yaml);
-        files.filter(|file| !self.excludes.covers(file, false)).collect::<BTreeSet<_>>().into_iter().collect()
+        let mut walk = walk::builder(chart, repository);
+        walk.max_depth(Some(2)).filter_entry(|entry| {
+            let name = entry.file_name();
+            entry.depth() != 1
+                || name == "ci"
+                || (name.to_string_lossy().starts_with("values-") && !entry.path().is_dir())
+        });
+        let is_yaml = |file: &Path| file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
+        let files = walk.sort_by_file_path(Ord::cmp).build().flatten().skip(1).map(ignore::DirEntry::into_path);
+        files.filter(|file| is_yaml(file) && !self.excludes.covers(file, false)).collect()
     }
 }
 

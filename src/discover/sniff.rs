@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use serde::de::IgnoredAny;
 
 use crate::source::Source;
@@ -27,12 +25,10 @@ pub fn has_manifest_extension(path: &Path) -> bool {
 }
 
 pub fn sniff(file: &Path) -> Sniff {
-    static GITOPS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let groups = ["toolkit.fluxcd.io/", "argoproj.io/v1alpha1", "fluxcd.controlplane.io/"];
-        AhoCorasick::new(groups).expect("three short words")
-    });
+    let mentions = |text: &str, group: &str| memchr::memmem::find(text.as_bytes(), group.as_bytes()).is_some();
+    let mentions_gitops = |text| mentions(text, "fluxcd.") || mentions(text, "argoproj.io/v1alpha1");
     match Source::read(file) {
-        Ok(source) => Sniff { look: look(source.text()), mentions_gitops: GITOPS.is_match(source.text()) },
+        Ok(source) => Sniff { look: look(source.text()), mentions_gitops: mentions_gitops(source.text()) },
         // As a target, it is reported with the cause.
         Err(_) => Sniff { look: Look::Manifest, mentions_gitops: false },
     }

@@ -21,12 +21,10 @@ pub struct Listing {
 }
 
 pub fn list(folder: &Path, repository: &Repository, excludes: &Excludes) -> Listing {
-    let is_checkout = repository.root().join(".git").exists();
     let (sender, excluded) = mpsc::channel();
     // A folder that is named is searched, even if a pattern covers it.
     let excludes = (!excludes.covers(folder, true)).then(|| excludes.clone());
-    let mut walk = ignore::WalkBuilder::new(folder);
-    walk.ignore(false).git_global(false).git_exclude(false).parents(is_checkout).require_git(is_checkout);
+    let mut walk = builder(folder, repository);
     walk.filter_entry(move |entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         let is_excluded = excludes.as_ref().is_some_and(|excludes| excludes.covers(entry.path(), is_folder));
@@ -49,6 +47,14 @@ pub fn list(folder: &Path, repository: &Repository, excludes: &Excludes) -> List
     listing.files.sort_unstable();
     listing.files.dedup();
     listing
+}
+
+/// A walk that honours `.gitignore` files, and no setting of the user's own.
+pub fn builder(folder: &Path, repository: &Repository) -> ignore::WalkBuilder {
+    let is_checkout = repository.root().join(".git").exists();
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.ignore(false).git_global(false).git_exclude(false).parents(is_checkout).require_git(is_checkout);
+    walk
 }
 
 fn is_relevant(path: &Path) -> bool {

@@ -205,20 +205,6 @@ impl ChartTree {
         self.subcharts.iter().filter(|subchart| subchart.is_stand_in())
     }
 
-    /// The file for a path as helm prints it: `shop/charts/alias/templates/web.yaml`.
-    pub fn file(&self, printed: &str) -> Option<PathBuf> {
-        let (_, inner) = printed.split_once('/')?;
-        match inner.strip_prefix("charts/") {
-            None => Some(self.folder.join(inner)),
-            Some(rest) => {
-                let (name, _) = rest.split_once('/')?;
-                let named = |subchart: &&Subchart| subchart.dependency.name == name;
-                let by_key = self.subcharts.iter().find(|subchart| subchart.key() == name);
-                by_key.or_else(|| self.subcharts.iter().find(named))?.tree.as_ref()?.file(rest)
-            }
-        }
-    }
-
     /// Copies the chart with its stand-ins. `alter` is offered each template and values file.
     pub fn copy(&self, to: &Path, alter: Option<Alter<'_>>) -> Result<(), Stop> {
         for (file, inner) in

@@ -165,11 +165,6 @@ impl Renderer<'_> {
         }
     }
 
-    /// The file for a path in a `# Source:` comment, or in a message of helm.
-    pub fn template_file(&self, target: &Target, printed: &str) -> Option<PathBuf> {
-        self.chart_tree(target)?.file(printed)
-    }
-
     pub fn settings(&self) -> &Settings {
         self.settings
     }

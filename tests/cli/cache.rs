@@ -17,7 +17,7 @@ const INPUTS: [(&str, &str); 15] = [
     ("base/kustomization.yaml", "resources: [a.yaml, ../shared.yaml]\nnamePrefix: p#-"),
     ("base/a.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, labels: {n: v#}}}"),
     ("shared.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: s#}}"),
-    ("prod/patch.yaml", "[{op: add, path: /automountServiceAccountToken, value: v#}]"),
+    ("prod/patch.yaml", "- {op: add, path: /note, value: v#}"),
     ("prod/e.env", "A=#"),
     ("prod/plugin.yaml", "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: g#}, files: [text]}"),
     ("prod/text", "#"),
@@ -88,7 +88,7 @@ proptest! {
         )
     ) {
         let project = project();
-        render(&project, &[]);
+        prop_assert_eq!(render(&project, &[]).0, 0);
         for (step, (change, input)) in changes.into_iter().enumerate() {
             change.apply(&project, input, step + 1);
             prop_assert_eq!(render(&project, &[]), render(&project, &["--no-cache"]));

@@ -297,6 +297,14 @@ fn a_renderer_that_misbehaves_never_passes() {
 }
 
 #[test]
+fn kubectl_builds_where_there_is_no_kustomize() {
+    let project = Project::new(&[("kustomization.yaml", "resources: [a.yaml]"), ("a.yaml", &account("web"))]);
+    let path = env::var("PATH").unwrap();
+    install(&project, "kubectl", &format!("[ $1 = kustomize ] && shift && PATH={path:?} exec kustomize build \"$@\""));
+    project.kubevet().env("PATH", project.outside().join("bin")).assert().success();
+}
+
+#[test]
 fn a_temporary_folder_that_cannot_be_written_ends_the_run() {
     let project = Project::new(&[("Chart.yaml", CHART)]);
     let output: Output = project.kubevet().env("TMPDIR", project.root().join("Chart.yaml")).output().unwrap().into();

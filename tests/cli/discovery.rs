@@ -5,7 +5,8 @@ use crate::support::{Project, text};
 
 fn shop() -> Project {
     Project::new(&[
-        (".gitignore", "build/\n"),
+        (".gitignore", "build/\nvalues-local.yaml\n"),
+        ("charts/web/values-local.yaml", "name: local"),
         (".github/account.yaml", &account("hidden")),
         ("build/account.yaml", &account("built")),
         ("base/kustomization.yaml", "resources: [account.yaml, ../shared/account.yaml]"),
