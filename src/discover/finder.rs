@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Discovered;
 use super::chart::Chart;
@@ -21,7 +21,8 @@ pub struct Finder<'a> {
     pub kustomizations: Kustomizations<'a>,
     pub found: Discovered,
     repositories: Memo<PathBuf, Repository>,
-    names: FxHashSet<String>,
+    /// Positions in `found.targets`.
+    names: FxHashMap<String, usize>,
 }
 
 impl<'a> Finder<'a> {
@@ -32,7 +33,7 @@ impl<'a> Finder<'a> {
             kustomizations: Kustomizations::new(settings),
             found: Discovered::default(),
             repositories: Memo::default(),
-            names: FxHashSet::default(),
+            names: FxHashMap::default(),
         })
     }
 
@@ -56,11 +57,21 @@ impl<'a> Finder<'a> {
         self.found.skipped.push((path.to_owned(), reason.into()));
     }
 
-    /// A target that is deployed alone. A second one of the same name is the same target, named twice.
-    pub fn add(&mut self, name: String, reason: &str, recipe: Recipe, repository: &Repository) -> Option<&mut Target> {
-        if !self.names.insert(name.clone()) {
-            return None;
+    /// A target that is deployed alone. `None` if it is there already; another one of its name gets a mark.
+    pub fn add(
+        &mut self,
+        mut name: String,
+        reason: &str,
+        recipe: Recipe,
+        repository: &Repository,
+    ) -> Option<&mut Target> {
+        while let Some(&namesake) = self.names.get(&name) {
+            if self.found.targets[namesake].recipe == recipe {
+                return None;
+            }
+            name.push('+');
         }
+        self.names.insert(name.clone(), self.found.targets.len());
         self.found.targets.push(Target {
             scope: ScopeKey::Target(name.clone()),
             name,

@@ -62,8 +62,13 @@ impl Reference {
         Self { role, text: text.into(), written: source.path().map(|_| (source.clone(), node.span())) }
     }
 
+    /// Without its line, if that may also hold a Secret's literals or an inline patch of one.
     pub fn place(&self) -> Option<Place> {
-        self.written.as_ref().map(|(source, span)| Place::new(source, *span))
+        let (source, span) = self.written.as_ref()?;
+        let mut place = Place::new(source, *span);
+        let line = &source.text()[source.line_span(place.line).range()];
+        place.snippet.take_if(|_| line.contains(['{', '=']));
+        Some(place)
     }
 }
 

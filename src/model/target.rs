@@ -55,7 +55,7 @@ pub enum ScopeKey {
     Cluster(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Recipe {
     /// Manifests that are applied as they are.
     Files(Vec<PathBuf>),
@@ -82,7 +82,7 @@ impl Recipe {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Kustomize {
     pub folder: PathBuf,
     /// The files and folders to build where the folder has no kustomization of its own.
@@ -93,7 +93,7 @@ pub struct Kustomize {
 }
 
 /// Kustomization fields that the owner lays over a build.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overlay {
     /// `namespace`, `patches`, `images` and so on, as a kustomization writes them.
     pub fields: serde_json::Map<String, serde_json::Value>,
@@ -102,7 +102,7 @@ pub struct Overlay {
     pub written: BTreeMap<String, FieldPath>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Helm {
     /// The chart's folder: in the repository, or pulled into the cache.
     pub chart: PathBuf,
@@ -120,7 +120,7 @@ pub struct Helm {
     pub variants: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Values {
     File(PathBuf),
     /// A values document, with the field of the owner that holds it (as a map or as text) or names it.

@@ -15,7 +15,7 @@ const MAX_MESSAGE_BYTES: usize = 600;
 /// How much of a complaint is looked at.
 const MAX_COMPLAINT_BYTES: usize = 1 << 20;
 
-const KUSTOMIZE_REMEDIES: [(&str, &str); 8] = [
+const KUSTOMIZE_REMEDIES: &[(&str, &str)] = &[
     ("patches of type types.Patch", "write each entry of `patches` as `- path: FILE`"),
     ("unknown field", "correct the field's name; if it is a new one, update kustomize"),
     ("already registered id", "two resources give the same object; remove one, or turn it into a patch"),
@@ -29,26 +29,28 @@ const KUSTOMIZE_REMEDIES: [(&str, &str); 8] = [
     ("", "run `kustomize build` on the folder to see the whole message"),
 ];
 
-const HELM_REMEDIES: [(&str, &str); 8] = [
+const HELM_REMEDIES: &[(&str, &str)] = &[
     ("execution error at", "set the value in values.yaml, in a ci/*.yaml file, or with --values or --set"),
     ("specifications of the schema", "change the value, or values.schema.json"),
     ("nil pointer", "give the parent of that value a default in values.yaml, or guard it with `with`"),
     ("YAML parse error", "the line is one of the rendered text, which `helm template --debug` prints"),
     ("requires kubeVersion", "choose a version that the chart supports with --kubernetes-version"),
     ("missing in charts/", "run `helm dependency build`"),
+    ("cannot load ", "mend the YAML of the file that is named"),
     ("unknown flag", "update helm to 3.16 or later"),
     ("", "run `helm template` on the chart to see the whole message"),
 ];
 
 pub fn of_kustomize(complaint: &str, secrets: &SecretValues) -> Problem {
     // The steps on the way down, the second guess that a file is a folder, and Go's addresses and type names.
-    static NOISE: LazyLock<[(Regex, &str); 8]> = LazyLock::new(|| {
+    static NOISE: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
         [
             (r"(?s)trouble configuring builtin \w+ with config: `\n.*\n`: ", ""),
             (
                 r"(?s)^.*(?:recursed accumulation of (?:component )?path|couldn't make target for path) '([^']*)': ",
                 "in $1: ",
             ),
+            (r"(?s)evalsymlink failure on '[^']*(?:\n|: ).*", "an inline document is not a whole object in valid YAML"),
             (r"(?s)': must build at directory: [^\n]*$", ""),
             (r"accumulating resources from '[^']*': '[^']*' must resolve to a file': ", ""),
             (r"accumulating (?:resources|components): |accumulation err='", ""),
@@ -67,7 +69,7 @@ pub fn of_kustomize(complaint: &str, secrets: &SecretValues) -> Problem {
     let first = lines.next().unwrap_or_default();
     let listed = lines.take_while(|line| line.trim_start().starts_with("line "));
     let cause = std::iter::once(first).chain(listed).collect::<Vec<_>>().join(" ");
-    problem("kustomize", &cause, complaint, secrets, &KUSTOMIZE_REMEDIES)
+    problem("kustomize", &cause, complaint, secrets, KUSTOMIZE_REMEDIES)
 }
 
 pub fn of_helm(complaint: &str, secrets: &SecretValues) -> Problem {
@@ -78,7 +80,7 @@ pub fn of_helm(complaint: &str, secrets: &SecretValues) -> Problem {
     }
     let error = error_of(complaint);
     let cause = error.split("Use --debug flag").next().unwrap_or_default();
-    problem("helm", cause, complaint, secrets, &HELM_REMEDIES)
+    problem("helm", cause, complaint, secrets, HELM_REMEDIES)
 }
 
 pub fn of_download(complaint: &str) -> String {

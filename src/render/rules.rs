@@ -45,7 +45,7 @@ pub static OUTSIDE: Rule = Rule {
 pub static LIMIT: Rule = Rule {
     id: "render/limit",
     severity: Severity::Error,
-    summary: "A render ran past the time limit, or printed more than 256 MiB.",
+    summary: "A render ran past the limit on its time, memory or output.",
     explanation: "The renderer and all that it started were ended. Look for a loop or a recursion without end in the \
         templates. If the target is only slow, raise `--timeout`.",
     failing: "",

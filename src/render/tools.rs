@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use super::rules::LIMIT;
 use super::stop::Stop;
 use crate::config::Settings;
-use crate::model::Fatal;
+use crate::model::{Fatal, Fault};
 use crate::process::{self, Command};
 
 #[derive(Debug)]
@@ -73,6 +74,10 @@ impl Tool {
         let output = command.run(settings.timeout).map_err(|error| Stop::unfinished(self.name, &error))?;
         let text = match output.code {
             0 => crate::source::decode(output.stdout),
+            2 if output.stderr.contains("fatal error: runtime: out of memory") => {
+                let fault = Fault::new(&LIMIT, format!("{} ran out of memory", self.name));
+                return Err(fault.help("look for a loop or a list without end").into());
+            }
             1 if !output.stderr.trim().is_empty() => output.stderr.clone(),
             code => format!("{CRASHED} {code}: {}", output.stderr.lines().next().unwrap_or("no message")),
         };

@@ -240,6 +240,7 @@ fn no_complaint_of_a_renderer_shows_a_secret() {
         (format!("patchesStrategicMerge: [{:?}]", format!("{secret} x: [")), account("a")),
         ("secretGenerator: [{name: s, literals: [a=MARKER, MARKER]}]".into(), String::new()),
         ("secretGenerator: [{name: s, literals: [a=MARKER}]".into(), String::new()),
+        ("secretGenerator: [{name: s, literals: [a=MARKER], files: [gone]}]".into(), String::new()),
         ("secretGenerator: [{name: s, envs: [s.yaml]}]".into(), "A=MARKER\u{1}".into()),
         (format!("{replacement} {{kind: Secret, fieldPath: stringData.a.b}}"), secret.into()),
         (
@@ -286,6 +287,7 @@ fn a_renderer_that_misbehaves_never_passes() {
         ("printf 'panic: oh\\n\\ngoroutine 1' >&2; exit 2", "ended with status 2: panic: oh"),
         ("printf '\\001\\377 {['", "yaml/"),
         ("echo some words", "error["),
+        ("echo 'fatal error: runtime: out of memory' >&2; exit 2", "helm ran out of memory"),
         ("cat /dev/zero", "printed more than the limit"),
     ];
     for (script, expected) in cases {

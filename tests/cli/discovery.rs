@@ -73,6 +73,9 @@ fn declared_targets_replace_what_is_found_at_their_path() {
     project.write("kubevet.yaml", settings);
     assert_eq!(names(&project, &[]), "base live plain");
     assert!(project.run(&["render", "charts"]).stdout.contains("name: live"));
+
+    project.write("kubevet.yaml", "targets: [{path: charts/web, name: base}]");
+    assert_eq!(names(&project, &["base", "charts"]), "base base+");
 }
 
 #[test]
