@@ -217,6 +217,7 @@ fn what_one_apply_mode_refuses_is_an_error_only_there() {
 #[test]
 fn what_the_chosen_mode_lets_through_is_no_error() {
     assert_clean(&config_map("data: {bad key: null}"), &["--apply-mode", "client"]);
+    assert_clean(&config_map("").replace("name: demo", "generateName: demo-, annotations: {helm.sh/hook: test}"), &[]);
     let wrapped = object("v1", "Service", "spec: {ports: [{port: 4294967376}]}");
     assert_finds(&wrapped, &["--apply-mode", "server"], "warning schema/apply-mode spec.ports[0]", "another number");
 }

@@ -93,6 +93,9 @@
     - endpoints[0].addresses[0]: {endpoints: [{addresses: [169.254.0.1]}]}
     - endpoints[0].hints.forZones[1].name: {endpoints: [{addresses: [10.0.0.1], hints: {forZones: [{name: a}, {name: a}]}}]}
     - ports[1].name: {ports: [{port: 80}, {port: 81}]}
+- object: *slice
+  since: 33
+  refused: ["endpoints[0].addresses[0]": {addressType: IPv6, endpoints: [{addresses: ["FD00::2"]}]}]
 
 - object: {apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, metadata: {name: demo}, spec: {}}
   within: spec

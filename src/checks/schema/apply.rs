@@ -29,10 +29,10 @@ pub fn check(root: Cursor<'_>) {
     let metadata = root.at("metadata");
     let annotations = metadata.at("annotations");
     let generate_name = metadata.at("generateName");
-    // Argo CD makes up the names of its hooks itself.
+    // Hooks are created, not applied.
     if !generate_name.text().is_empty()
         && metadata.at("name").text().is_empty()
-        && annotations.entry("argocd.argoproj.io/hook").is_none()
+        && ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().all(|hook| annotations.entry(hook).is_none())
     {
         let help = "set metadata.name, unless the object is only ever given to `kubectl create`";
         refused_by(generate_name, &[Client, Server], "the object has a generateName but no name", help);
@@ -50,13 +50,6 @@ pub fn check(root: Cursor<'_>) {
     }
     if may_be_large(root) {
         last_applied_size(root, annotations);
-    }
-}
-
-/// Client-side apply drops an entry without a value, so its key is never judged.
-pub fn null_entry(at: Cursor<'_>) {
-    if at.context().settings.apply_mode == Some(Client) {
-        at.mute();
     }
 }
 

@@ -34,12 +34,7 @@ impl<'a> Walk<'a> {
             | (_, Value::Null) => {}
             (Shape::Struct(fields), Value::Map) => self.fields(node, *fields),
             (Shape::Map(value_type), Value::Map) => {
-                for (_, value) in node.entries() {
-                    if value.is_null() {
-                        apply::null_entry(at.to(value));
-                    }
-                    self.value(value, *value_type);
-                }
+                node.entries().for_each(|(_, value)| self.value(value, *value_type))
             }
             (Shape::List(item_type, identity), Value::List) => {
                 for item in node.items() {

@@ -1,5 +1,6 @@
 //! discovery.k8s.io.
 
+use super::networking::CANONICAL_IP;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{
     DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_VALUE, PROTOCOLS, QUALIFIED_NAME, ROUTABLE_IP, ip,
@@ -45,8 +46,9 @@ fn endpoint(endpoint: Cursor<'_>, address_type: &str) {
             let is_of_family = |address: Cursor<'_>| {
                 names::parse_ip(address.text()).is_none_or(|parsed| parsed.is_ipv4() == (address_type == "IPv4"))
             };
+            let form = if address_type == "IPv6" && address.since(33) { &CANONICAL_IP } else { ip(address) };
             let help = "put each address family in an EndpointSlice of its own";
-            address.required().format(ip(address)).format(&ROUTABLE_IP).must(
+            address.required().format(form).format(&ROUTABLE_IP).must(
                 is_of_family,
                 "must be of the slice's addressType",
                 help,

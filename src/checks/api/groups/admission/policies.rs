@@ -13,35 +13,11 @@ use crate::model::Fault;
 use crate::schema::cel::{self, Kind};
 use crate::syntax::names::{self, shape};
 
-const RESERVED_WORDS: &[&str] = &[
-    "true",
-    "false",
-    "null",
-    "in",
-    "as",
-    "break",
-    "const",
-    "continue",
-    "else",
-    "for",
-    "function",
-    "if",
-    "import",
-    "let",
-    "loop",
-    "package",
-    "namespace",
-    "return",
-    "var",
-    "void",
-    "while",
-];
-
 static VARIABLE_NAME: Format = Format {
     rule: &NAME,
     what: "a CEL identifier",
     help: "use letters, digits and '_', and do not start with a digit",
-    check: |name| identifier(name).and(shape(!RESERVED_WORDS.contains(&name), "CEL reserves that word")),
+    check: |name| identifier(name).and(shape(!cel::is_reserved(name), "CEL reserves that word")),
 };
 
 static API_VERSION: Format = Format {

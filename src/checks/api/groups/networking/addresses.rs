@@ -5,7 +5,7 @@ use crate::checks::api::formats::{DNS_SUBDOMAIN, Format, PATH_SEGMENT, STRICT_CI
 use crate::checks::api::seen::Seen;
 use crate::syntax::names::{Checked, parse_ip, shape};
 
-static CANONICAL_IP: Format = Format { check: |text| (STRICT_IP.check)(text).and(canonical(text)), ..STRICT_IP };
+pub static CANONICAL_IP: Format = Format { check: |text| (STRICT_IP.check)(text).and(canonical(text)), ..STRICT_IP };
 
 static CANONICAL_CIDR: Format = Format { check: |text| (STRICT_CIDR.check)(text).and(canonical(text)), ..STRICT_CIDR };
 

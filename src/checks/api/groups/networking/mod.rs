@@ -4,6 +4,6 @@ mod addresses;
 mod ingress;
 mod policy;
 
-pub use addresses::{ip_address, service_cidr};
+pub use addresses::{CANONICAL_IP, ip_address, service_cidr};
 pub use ingress::{ingress, ingress_class};
 pub use policy::network_policy;
