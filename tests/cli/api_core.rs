@@ -166,28 +166,63 @@ fn a_rule_is_silent_outside_its_versions() {
     assert!(mistakes.is_empty(), "{}", mistakes.join("\n"));
 }
 
+/// The server that `tools/live-test` started, reached through curl.
+struct Server {
+    url: String,
+    /// A curl configuration with the server's certificate and a token.
+    access: String,
+    /// The resources of each API version that was asked for.
+    discovered: BTreeMap<String, Value>,
+}
+
+impl Server {
+    fn ask(&self, path: &str, body: Option<&Value>) -> Value {
+        let mut curl = Command::new("curl");
+        curl.args(["--disable", "--config", &self.access, &format!("{}{path}", self.url)]);
+        if let Some(body) = body {
+            curl.args(["--header", "Content-Type: application/json", "--data-binary", &body.to_string()]);
+        }
+        let output = curl.output().expect("curl is on PATH");
+        assert!(output.status.success(), "{path}: {}", String::from_utf8_lossy(&output.stderr));
+        // A version that is not served gets an answer in plain text.
+        serde_json::from_slice(&output.stdout).unwrap_or_default()
+    }
+
+    /// Why the server would not create the object, if it would not.
+    fn refusal(&mut self, object: &Value) -> Option<String> {
+        let version = text(&object["apiVersion"]);
+        let base = if version == "v1" { "/api/v1".into() } else { format!("/apis/{version}") };
+        if !self.discovered.contains_key(&base) {
+            self.discovered.insert(base.clone(), self.ask(&base, None)["resources"].take());
+        }
+        let mut resources = self.discovered[&base].as_array().into_iter().flatten();
+        let Some(resource) =
+            resources.find(|each| each["kind"] == object["kind"] && !text(&each["name"]).contains('/'))
+        else {
+            return Some("the kind is not served".into());
+        };
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
+        let scope = if resource["namespaced"] == true { format!("/namespaces/{namespace}") } else { String::new() };
+        let path = format!("{base}{scope}/{}?dryRun=All&fieldValidation=Strict", text(&resource["name"]));
+        let answer = self.ask(&path, Some(object));
+        (answer["kind"] != object["kind"]).then(|| text(&answer["message"]).to_owned())
+    }
+}
+
 #[test]
 #[ignore = "needs an API server: run tools/live-test"]
 fn agrees_with_a_live_server() {
-    let config = std::env::var("KUBEVET_TEST_KUBECONFIG").expect("tools/live-test starts the server for this test");
+    let [url, access] = ["KUBEVET_TEST_SERVER", "KUBEVET_TEST_ACCESS"]
+        .map(|name| std::env::var(name).expect("tools/live-test starts the server for this test"));
+    let mut server = Server { url, access, discovered: BTreeMap::new() };
+    let minor = text(&server.ask("/version", None)["minor"]).trim_end_matches('+').parse().unwrap();
     let (cases, project) = all_cases();
-    let kubectl = |arguments: &[&str]| {
-        let mut command = Command::new("kubectl");
-        command.current_dir(project.root()).args(["--kubeconfig", &config, "--cache-dir"]).arg(project.outside());
-        command.args(arguments).output().expect("kubectl is on PATH")
-    };
-    let version: Value = serde_json::from_slice(&kubectl(&["get", "--raw", "/version"]).stdout).unwrap();
-    let minor = text(&version["minor"]).trim_end_matches('+').parse().unwrap();
-
-    // kubectl goes on after a refusal, and names the file of each.
-    let output = kubectl(&["create", "--dry-run=server", "--validate=strict", "--filename", "."]);
-    let errors = String::from_utf8_lossy(&output.stderr);
     let mut disagreements = Vec::new();
     for (number, found) in refusals(&project, &Vec::from_iter(0..cases.len()), minor) {
-        let refusal = errors.lines().find(|line| line.contains(&format!("\"{number}.json\"")));
+        let refusal = server.refusal(&cases[number].object);
         if refusal.is_some() == found.is_empty() {
-            let server = refusal.unwrap_or("admitted");
-            disagreements.push(format!("{}\n  server: {server}\n  kubevet refuses: {found:?}", cases[number].label));
+            let verdict = refusal.as_deref().unwrap_or("admitted");
+            disagreements.push(format!("{}\n  server: {verdict}\n  kubevet refuses: {found:?}", cases[number].label));
         }
     }
     println!("Kubernetes 1.{minor}: {} of {} verdicts agree", cases.len() - disagreements.len(), cases.len());
