@@ -1,1 +1,211 @@
-// OWNER: gitops
+//! Flux: each cluster is checked as its Kustomizations and HelmReleases will deploy it.
+
+use crate::support::{Project, Report, text};
+
+pub const DEPLOYMENT: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: web\nspec:\n  replicas: 1\n  \
+    selector: {matchLabels: {app: web}}\n  template:\n    metadata: {labels: {app: web}}\n    spec:\n      \
+    containers: [{name: web, image: example.com/web:1.0}]\n";
+
+pub const BROKEN: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: Not_A_Name\n";
+
+const INGRESS: &str =
+    "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata:\n  name: web\nspec:\n  rules:\n    - host: web.${DOMAIN}\n";
+
+const ENCRYPTED: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: vars, namespace: flux-system}\ndata:\n  \
+    DOMAIN: ENC[AES256_GCM,data:AA,iv:AA,tag:AA,type:str]\n  values.yaml: ENC[AES256_GCM,data:AA,type:str]\n\
+    sops:\n  mac: ENC[AES256_GCM,data:AA,type:str]\n";
+
+/// A chart whose Deployment has `.Values.replicas`.
+pub fn write_chart(project: &Project, folder: &str) {
+    project.write(&format!("{folder}/Chart.yaml"), "apiVersion: v2\nname: web\nversion: 1.0.0\n");
+    project.write(&format!("{folder}/values.yaml"), "replicas: 1\n");
+    let template = DEPLOYMENT.replace("replicas: 1", "replicas: {{ .Values.replicas }}");
+    project.write(&format!("{folder}/templates/web.yaml"), template);
+}
+
+/// Its `path` is on line 6, and `fields` start on line 7.
+fn kustomization(name: &str, path: &str, fields: &str) -> String {
+    format!(
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: \"{name}\", namespace: flux-system}}\n\
+        spec:\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n  path: {path}\n{fields}\n---\n"
+    )
+}
+
+/// `fields` start on line 5.
+pub fn release(fields: &str) -> String {
+    let head = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web, namespace: flux-system}";
+    format!("{head}\nspec:\n{fields}\n---\n")
+}
+
+fn local_release(chart: &str, fields: &str) -> String {
+    let source = "sourceRef: {kind: GitRepository, name: flux-system}";
+    release(&format!("  chart: {{spec: {{chart: charts/web, {source}{chart}}}}}\n{fields}"))
+}
+
+fn data(kind: &str, entries: &str) -> String {
+    let field = if kind == "Secret" { "stringData" } else { "data" };
+    format!("apiVersion: v1\nkind: {kind}\nmetadata: {{name: vars, namespace: flux-system}}\n{field}: {entries}\n---\n")
+}
+
+fn deploy(fields: &str, files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    project.write("clusters/prod/apps.yaml", kustomization("apps", "./apps", fields));
+    project
+}
+
+pub fn names(report: &Report) -> Vec<&str> {
+    report.json["targets"].as_array().unwrap().iter().map(|target| text(&target["name"])).collect()
+}
+
+#[track_caller]
+pub fn assert_unchecked(report: &Report, reason: &str) {
+    assert!(report.faults().is_empty(), "{:?}", report.faults());
+    assert!(report.json["unchecked"].to_string().contains(reason), "{}", report.json["unchecked"]);
+}
+
+#[test]
+fn a_deployed_folder_is_checked_once_with_what_flux_lays_over_it() {
+    let fields = "  targetNamespace: shop\n  namePrefix: a-\n  components: [../extra]\n  \
+        commonMetadata: {labels: {team: shop}}\n  images: [{name: example.com/web, newTag: \"2.0\"}]";
+    let component = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [vars.yaml]\n";
+    let vars = data("ConfigMap", "{}");
+    let files = [("apps/deep/web.yaml", DEPLOYMENT), ("extra/kustomization.yaml", component), ("extra/vars.yaml", &vars)];
+    let project = deploy(fields, &files);
+    assert_eq!(names(&project.check(&[])), ["clusters/prod/apps.yaml", "clusters/prod: Kustomization flux-system/apps"]);
+    let output = project.run(&["render"]).stdout;
+    for expected in ["name: a-web", "name: a-vars", "namespace: shop", "team: shop", "example.com/web:2.0"] {
+        assert!(output.contains(expected), "{expected} in {output}");
+    }
+    let tree = "cluster clusters/prod\n└─ clusters/prod/apps.yaml  [plain] ";
+    let list = project.run(&["list"]).stdout;
+    assert!(list.starts_with(tree), "{list}");
+    assert!(list.contains("\n   └─ Kustomization flux-system/apps  [kustomize] Flux deploys apps\n"), "{list}");
+}
+
+#[test]
+fn variables_are_substituted_as_flux_does() {
+    let opted_out = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  \
+        annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}\ndata: {run: \"echo ${A} ${b[@]}\"}\n";
+    let (from_map, from_secret) = (data("ConfigMap", "{DOMAIN: Not_A_Host}"), data("Secret", "{DOMAIN: Hidden_Value}"));
+    let (map, secret) = ("substituteFrom: [{kind: ConfigMap, name: vars}]", "substituteFrom: [{kind: Secret, name: vars}]");
+    let host = "spec.rules[0].host";
+    for (post_build, source, manifest, expected) in [
+        ("substitute: {DOMAIN: example.com}", "", INGRESS, None),
+        ("substitute: {A: a}", "", &INGRESS.replace("DOMAIN", "DOMAIN:=example.com"), None),
+        ("substitute: {OTHER: a}", "", opted_out, None),
+        ("substitute: {A: a}", "", &data("ConfigMap", "{run: \"echo $${B}\"}"), None),
+        (&format!("{map}, substitute: {{DOMAIN: example.com}}"), &from_map, INGRESS, None),
+        (map, "", INGRESS, None),
+        (secret, ENCRYPTED, INGRESS, None),
+        (map, &from_map, INGRESS, Some(host)),
+        (secret, &from_secret, INGRESS, Some(host)),
+        (secret, &ENCRYPTED.replace("values.yaml", "B"), &INGRESS.replace("DOMAIN", "C"), Some("placeholder/undefined")),
+        ("substitute: {A: a}", "", &data("ConfigMap", "{run: \"echo ${a.b}\"}"), Some("placeholder/malformed data[run]")),
+        ("substitute: {N: \"4\"}", "", &data("ConfigMap", "{count: \"${N}\"}"), Some("schema/type data[count]")),
+    ] {
+        let source = source.replace("values.yaml", "B");
+        let project = deploy(&format!("  postBuild: {{{post_build}}}"), &[("apps/a.yaml", manifest), ("vars/a.yaml", &source)]);
+        project.write("clusters/prod/vars.yaml", kustomization("vars", "./vars", ""));
+        let report = project.check(&[]);
+        let faults = report.faults();
+        assert_eq!(faults.len(), usize::from(expected.is_some()), "{post_build} {manifest} {faults:?}");
+        assert!(expected.is_none_or(|expected| faults[0].contains(expected)), "{faults:?}");
+        assert!(!(report.json.to_string() + &project.run(&["render"]).stdout).contains("Hidden_Value"));
+    }
+}
+
+#[test]
+fn faults_of_the_flux_object_point_at_its_line() {
+    let patch = "  patches:\n    - target: {kind: Deployment}\n      patch: '[{op: add, path: /spec/replicas, value: -1}]'";
+    let circle = kustomization("apps", "./apps", "  dependsOn: [{name: b}]")
+        + &kustomization("b", "./apps", "  namePrefix: b-\n  dependsOn: [{name: apps}]");
+    for (manifest, fault, line) in [
+        (kustomization("apps", "./app", ""), "render/source spec.path", 6),
+        (kustomization("apps", "../", ""), "render/source spec.path", 6),
+        (kustomization("apps", "./apps", "  components: [../none]"), "render/source spec.components[0]", 7),
+        (kustomization("apps", "./apps", "  dependsOn: [{name: none}]"), "ref/depends-on spec.dependsOn[0].name", 7),
+        (circle, "ref/depends-on spec.dependsOn[0].name", 7),
+        (kustomization("apps", "./apps", patch), " spec.replicas", 9),
+    ] {
+        let report = Project::new(&[("apps/web.yaml", DEPLOYMENT), ("clusters/prod/a.yaml", &manifest)]).check(&[]);
+        assert_eq!(report.places(), [format!("clusters/prod/a.yaml:{line}")], "{manifest}");
+        assert!(report.status == 1 && report.faults()[0].ends_with(fault), "{:?}", report.faults());
+    }
+}
+
+#[test]
+fn each_cluster_is_a_scope_and_a_bootstrapped_one_deploys_itself() {
+    let project = Project::new(&[("apps/web.yaml", DEPLOYMENT)]);
+    for cluster in ["fleet/prod", "fleet/test"] {
+        project.write(&format!("{cluster}/flux-system/gotk-sync.yaml"), kustomization("flux-system", cluster, ""));
+        project.write(&format!("{cluster}/flux-system/kustomization.yaml"), "resources: [gotk-sync.yaml]\n");
+        project.write(&format!("{cluster}/apps.yaml"), kustomization("apps", "./apps", "  targetNamespace: shop"));
+    }
+    let report = project.check(&[]);
+    assert_eq!((report.faults().len(), names(&report).len()), (0, 4), "{:?}", names(&report));
+    project.write("fleet/test/more.yaml", kustomization("more", "./apps", "  targetNamespace: shop"));
+    let faults = project.check(&[]).faults();
+    assert!(faults.len() == 1 && faults[0].contains("ref/duplicate"), "{faults:?}");
+}
+
+#[test]
+fn what_flux_ignores_is_left_out() {
+    let files = [("apps/web.yaml", DEPLOYMENT), ("apps/old/a.yaml", BROKEN), (".sourceignore", "old/\n")];
+    let project = deploy("", &files);
+    assert!(project.check(&[]).faults().is_empty());
+    project.write(".sourceignore", "/apps/\n");
+    assert_eq!(project.check(&[]).faults(), ["error render/source spec.path"]);
+}
+
+#[test]
+fn a_subfolder_is_checked_as_deployed_and_a_named_file_as_it_is() {
+    let project = deploy("  postBuild: {substitute: {DOMAIN: example.com}}", &[("apps/a.yaml", INGRESS)]);
+    project.write("clusters/prod/other.yaml", kustomization("other", "./absent", ""));
+    let report = project.check(&["apps"]);
+    assert_eq!((report.status, names(&report)), (0, vec!["clusters/prod: Kustomization flux-system/apps"]));
+    assert_eq!(project.check(&["clusters"]).faults(), ["error render/source spec.path"]);
+    assert_eq!(project.check(&["clusters/prod/other.yaml"]).status, 0);
+}
+
+#[test]
+fn a_folder_that_deploys_itself_without_end_is_stopped() {
+    let again = |name: &str| kustomization(name, "./apps", &format!("  postBuild: {{substitute: {{N: \"{name}\"}}}}"));
+    let report = Project::new(&[("clusters/prod/a.yaml", &again("a")), ("apps/a.yaml", &again("${N}x"))]).check(&[]);
+    assert_eq!(report.faults(), ["error render/fan-out"]);
+}
+
+#[test]
+fn a_release_takes_its_values_in_order() {
+    let (map, secret) = ("  valuesFrom: [{kind: ConfigMap, name: vars}]", "  valuesFrom: [{kind: Secret, name: vars}]");
+    let bad = data("ConfigMap", "{values.yaml: \"replicas: many\", count: \"3\"}");
+    let at_path = "  valuesFrom: [{kind: ConfigMap, name: vars, valuesKey: count, targetPath: replicas}]";
+    let post = "  postRenderers: [{kustomize: {patches: [{target: {kind: Deployment}, \
+        patch: '[{op: add, path: /spec/replicas, value: -1}]'}]}}]";
+    for (manifest, expected) in [
+        (local_release("", "  values: {replicas: many}"), Some("spec.replicas")),
+        (local_release("", map) + &bad, Some("spec.replicas")),
+        (local_release("", &format!("{map}\n  values: {{replicas: 2}}")) + &bad, None),
+        (local_release("", &format!("{at_path}\n  values: {{replicas: many}}")) + &bad, None),
+        (local_release("", map) + &data("ConfigMap", "{}"), Some("render/controller")),
+        (local_release("", secret) + &data("Secret", "{values.yaml: \"replicas: Hidden_Value\"}"), Some("spec.replicas")),
+        (local_release("", secret) + ENCRYPTED, None),
+        (local_release(", valuesFiles: [charts/web/big.yaml]", ""), Some("spec.replicas")),
+        (local_release(", valuesFiles: [../outside.yaml]", ""), Some("render/source")),
+        (local_release("", post), Some("spec.replicas")),
+    ] {
+        let project = Project::new(&[("clusters/prod/web.yaml", &manifest), ("charts/web/big.yaml", "replicas: many\n")]);
+        write_chart(&project, "charts/web");
+        let report = project.check(&[]);
+        let faults = report.faults();
+        assert_eq!(faults.len(), usize::from(expected.is_some()), "{manifest} {faults:?}");
+        assert!(expected.is_none_or(|expected| faults[0].contains(expected)), "{faults:?}");
+        assert_eq!(names(&report), ["clusters/prod/web.yaml", "clusters/prod: HelmRelease flux-system/web"]);
+        assert!(!report.json.to_string().contains("Hidden_Value"));
+    }
+}
+
+#[test]
+fn an_encrypted_secret_passes_and_is_counted() {
+    assert_unchecked(&Project::new(&[("secret.yaml", ENCRYPTED)]).check(&["secret.yaml"]), "SOPS");
+    assert_unchecked(&deploy("  namePrefix: a-", &[("apps/secret.yaml", ENCRYPTED)]).check(&[]), "SOPS");
+}
