@@ -53,7 +53,10 @@ fn sources_are_rendered_with_their_settings() {
         (source("path: apps/plane"), Some(("render/source spec.source.path", "argo/web.yaml:8"))),
         (chart("valuesObject: {replicas: many}"), Some(("spec.replicas", line_9))),
         (chart("values: 'replicas: many', parameters: [{name: replicas, value: '3'}]"), None),
-        (chart("parameters: [{name: replicas, value: '3', forceString: true}], valueFiles: [a.yaml]"), Some(("render/source", line_9))),
+        (
+            chart("parameters: [{name: replicas, value: '3', forceString: true}], valueFiles: [a.yaml]"),
+            Some(("render/source", line_9)),
+        ),
         (chart("valueFiles: [a.yaml], ignoreMissingValueFiles: true"), None),
         (chart("valueFiles: [../../../outside.yaml]"), Some(("render/source", line_9))),
         (chart("valueFiles: [/envs/big/values.yaml]"), Some(("spec.replicas", big))),
@@ -65,7 +68,10 @@ fn sources_are_rendered_with_their_settings() {
         let report = fleet(&manifest).check(&[]);
         let (faults, places) = (report.faults(), report.places());
         assert_eq!(faults.len(), usize::from(expected.is_some()), "{manifest} {faults:?}");
-        assert!(expected.is_none_or(|(fault, at)| faults[0].contains(fault) && places == [at]), "{manifest} {faults:?} {places:?}");
+        assert!(
+            expected.is_none_or(|(fault, at)| faults[0].contains(fault) && places == [at]),
+            "{manifest} {faults:?} {places:?}"
+        );
     }
 }
 
@@ -77,12 +83,17 @@ fn an_app_of_apps_is_followed_once() {
     project.write("apps/plain/new/a.yaml", BROKEN);
     let report = project.check(&[]);
     assert_eq!(report.places(), ["apps/plain/new/a.yaml:4"]);
-    assert_eq!(names(&report), ["argo: Application argocd/root", "argo: Application argocd/web", "apps/built", "apps/chart"]);
+    assert_eq!(
+        names(&report),
+        ["argo: Application argocd/root", "argo: Application argocd/web", "apps/built", "apps/chart"]
+    );
 }
 
 #[test]
 fn generators_fill_both_template_syntaxes() {
-    let folders = format!("  generators: [{{git: {{{HERE}, directories: [{{path: apps/*}}, {{path: apps/built, exclude: true}}]}}}}]");
+    let folders = format!(
+        "  generators: [{{git: {{{HERE}, directories: [{{path: apps/*}}, {{path: apps/built, exclude: true}}]}}}}]"
+    );
     let matrix = format!(
         "  goTemplate: true\n  generators:\n    - matrix:\n        generators:\n          - list: {{elements: [{{app: Chart}}]}}\n          \
         - git: {{{HERE}, files: [{{path: envs/*/values.yaml}}]}}"
@@ -93,7 +104,8 @@ fn generators_fill_both_template_syntaxes() {
         (set(&matrix, "{{ .path.basename }}", values), ["big", "small"], 1),
     ] {
         let report = fleet(&manifest).check(&[]);
-        let found: Vec<_> = names(&report).iter().filter_map(|name| name.strip_prefix("argo: Application argocd/")).collect();
+        let found: Vec<_> =
+            names(&report).iter().filter_map(|name| name.strip_prefix("argo: Application argocd/")).collect();
         assert_eq!((found, report.faults().len()), (applications.to_vec(), errors), "{:?}", report.faults());
     }
 }

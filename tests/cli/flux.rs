@@ -8,8 +8,7 @@ pub const DEPLOYMENT: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n
 
 pub const BROKEN: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: Not_A_Name\n";
 
-const INGRESS: &str =
-    "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata:\n  name: web\nspec:\n  rules:\n    - host: web.${DOMAIN}\n";
+const INGRESS: &str = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata:\n  name: web\nspec:\n  rules:\n    - host: web.${DOMAIN}\n";
 
 const ENCRYPTED: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: vars, namespace: flux-system}\ndata:\n  \
     DOMAIN: ENC[AES256_GCM,data:AA,iv:AA,tag:AA,type:str]\n  values.yaml: ENC[AES256_GCM,data:AA,type:str]\n\
@@ -33,7 +32,8 @@ fn kustomization(name: &str, path: &str, fields: &str) -> String {
 
 /// `fields` start on line 5.
 pub fn release(fields: &str) -> String {
-    let head = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web, namespace: flux-system}";
+    let head =
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web, namespace: flux-system}";
     format!("{head}\nspec:\n{fields}\n---\n")
 }
 
@@ -69,9 +69,13 @@ fn a_deployed_folder_is_checked_once_with_what_flux_lays_over_it() {
         commonMetadata: {labels: {team: shop}}\n  images: [{name: example.com/web, newTag: \"2.0\"}]";
     let component = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [vars.yaml]\n";
     let vars = data("ConfigMap", "{}");
-    let files = [("apps/deep/web.yaml", DEPLOYMENT), ("extra/kustomization.yaml", component), ("extra/vars.yaml", &vars)];
+    let files =
+        [("apps/deep/web.yaml", DEPLOYMENT), ("extra/kustomization.yaml", component), ("extra/vars.yaml", &vars)];
     let project = deploy(fields, &files);
-    assert_eq!(names(&project.check(&[])), ["clusters/prod/apps.yaml", "clusters/prod: Kustomization flux-system/apps"]);
+    assert_eq!(
+        names(&project.check(&[])),
+        ["clusters/prod/apps.yaml", "clusters/prod: Kustomization flux-system/apps"]
+    );
     let output = project.run(&["render"]).stdout;
     for expected in ["name: a-web", "name: a-vars", "namespace: shop", "team: shop", "example.com/web:2.0"] {
         assert!(output.contains(expected), "{expected} in {output}");
@@ -87,7 +91,8 @@ fn variables_are_substituted_as_flux_does() {
     let opted_out = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  \
         annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}\ndata: {run: \"echo ${A} ${b[@]}\"}\n";
     let (from_map, from_secret) = (data("ConfigMap", "{DOMAIN: Not_A_Host}"), data("Secret", "{DOMAIN: Hidden_Value}"));
-    let (map, secret) = ("substituteFrom: [{kind: ConfigMap, name: vars}]", "substituteFrom: [{kind: Secret, name: vars}]");
+    let (map, secret) =
+        ("substituteFrom: [{kind: ConfigMap, name: vars}]", "substituteFrom: [{kind: Secret, name: vars}]");
     let host = "spec.rules[0].host";
     for (post_build, source, manifest, expected) in [
         ("substitute: {DOMAIN: example.com}", "", INGRESS, None),
@@ -99,12 +104,23 @@ fn variables_are_substituted_as_flux_does() {
         (secret, ENCRYPTED, INGRESS, None),
         (map, &from_map, INGRESS, Some(host)),
         (secret, &from_secret, INGRESS, Some(host)),
-        (secret, &ENCRYPTED.replace("values.yaml", "B"), &INGRESS.replace("DOMAIN", "C"), Some("placeholder/undefined")),
-        ("substitute: {A: a}", "", &data("ConfigMap", "{run: \"echo ${a.b}\"}"), Some("placeholder/malformed data[run]")),
+        (
+            secret,
+            &ENCRYPTED.replace("values.yaml", "B"),
+            &INGRESS.replace("DOMAIN", "C"),
+            Some("placeholder/undefined"),
+        ),
+        (
+            "substitute: {A: a}",
+            "",
+            &data("ConfigMap", "{run: \"echo ${a.b}\"}"),
+            Some("placeholder/malformed data[run]"),
+        ),
         ("substitute: {N: \"4\"}", "", &data("ConfigMap", "{count: \"${N}\"}"), Some("schema/type data[count]")),
     ] {
         let source = source.replace("values.yaml", "B");
-        let project = deploy(&format!("  postBuild: {{{post_build}}}"), &[("apps/a.yaml", manifest), ("vars/a.yaml", &source)]);
+        let project =
+            deploy(&format!("  postBuild: {{{post_build}}}"), &[("apps/a.yaml", manifest), ("vars/a.yaml", &source)]);
         project.write("clusters/prod/vars.yaml", kustomization("vars", "./vars", ""));
         let report = project.check(&[]);
         let faults = report.faults();
@@ -116,7 +132,8 @@ fn variables_are_substituted_as_flux_does() {
 
 #[test]
 fn faults_of_the_flux_object_point_at_its_line() {
-    let patch = "  patches:\n    - target: {kind: Deployment}\n      patch: '[{op: add, path: /spec/replicas, value: -1}]'";
+    let patch =
+        "  patches:\n    - target: {kind: Deployment}\n      patch: '[{op: add, path: /spec/replicas, value: -1}]'";
     let circle = kustomization("apps", "./apps", "  dependsOn: [{name: b}]")
         + &kustomization("b", "./apps", "  namePrefix: b-\n  dependsOn: [{name: apps}]");
     for (manifest, fault, line) in [
@@ -187,13 +204,17 @@ fn a_release_takes_its_values_in_order() {
         (local_release("", &format!("{map}\n  values: {{replicas: 2}}")) + &bad, None),
         (local_release("", &format!("{at_path}\n  values: {{replicas: many}}")) + &bad, None),
         (local_release("", map) + &data("ConfigMap", "{}"), Some("render/controller")),
-        (local_release("", secret) + &data("Secret", "{values.yaml: \"replicas: Hidden_Value\"}"), Some("spec.replicas")),
+        (
+            local_release("", secret) + &data("Secret", "{values.yaml: \"replicas: Hidden_Value\"}"),
+            Some("spec.replicas"),
+        ),
         (local_release("", secret) + ENCRYPTED, None),
         (local_release(", valuesFiles: [charts/web/big.yaml]", ""), Some("spec.replicas")),
         (local_release(", valuesFiles: [../outside.yaml]", ""), Some("render/source")),
         (local_release("", post), Some("spec.replicas")),
     ] {
-        let project = Project::new(&[("clusters/prod/web.yaml", &manifest), ("charts/web/big.yaml", "replicas: many\n")]);
+        let project =
+            Project::new(&[("clusters/prod/web.yaml", &manifest), ("charts/web/big.yaml", "replicas: many\n")]);
         write_chart(&project, "charts/web");
         let report = project.check(&[]);
         let faults = report.faults();

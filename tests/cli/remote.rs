@@ -83,7 +83,9 @@ fn publish() -> (String, Arc<Mutex<Store>>) {
 }
 
 fn flux_source(kind: &str, spec: &str) -> String {
-    format!("apiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\nmetadata: {{name: charts, namespace: flux-system}}\nspec: {{{spec}}}\n")
+    format!(
+        "apiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\nmetadata: {{name: charts, namespace: flux-system}}\nspec: {{{spec}}}\n"
+    )
 }
 
 fn from_repository(url: &str, chart: &str, version: &str) -> String {
@@ -101,7 +103,8 @@ fn charts_are_pulled_when_asked_and_then_work_offline() {
         release("  chartRef: {kind: OCIRepository, name: charts}\n  values: {replicas: many}")
             + &flux_source("OCIRepository", &format!("url: 'oci://{address}/charts/web', ref: {{{reference}}}"))
     };
-    let argo = format!("repoURL: '{address}/charts', chart: web, targetRevision: 1.0.0, helm: {{values: 'replicas: many'}}");
+    let argo =
+        format!("repoURL: '{address}/charts', chart: web, targetRevision: 1.0.0, helm: {{values: 'replicas: many'}}");
     for manifest in [
         from_repository(&format!("http://{address}"), "web", "1.x"),
         by_reference("tag: 1.0.0"),
