@@ -67,7 +67,7 @@ impl Candidate {
         matches!(self.target.recipe, Recipe::Files(_))
     }
 
-    fn deployers<'a>(&'a self, scan: &'a Scan) -> impl Iterator<Item = &'a (Deployer, String)> {
+    fn deployers<'a>(&'a self, scan: &'a Scan) -> impl Iterator<Item = &'a (Deployer, String, String)> {
         scan.among(&self.inputs).flat_map(|sighting| &sighting.deployers)
     }
 
@@ -75,7 +75,7 @@ impl Candidate {
     fn rank(&self, scan: &Scan) -> Option<u8> {
         let is_chart = matches!(self.target.recipe, Recipe::Helm(_));
         let may_deploy = is_chart && scan.among(&self.inputs).any(|sighting| sighting.is_template);
-        let ranks = self.deployers(scan).map(|(kind, _)| u8::from(*kind == Deployer::HelmRelease));
+        let ranks = self.deployers(scan).map(|(kind, ..)| u8::from(*kind == Deployer::HelmRelease));
         ranks.chain(may_deploy.then_some(0)).min().filter(|_| !self.is_inert)
     }
 }
@@ -99,7 +99,7 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<Entry> {
     let Some(&first) = standings.iter().flatten().min() else { return Vec::new() };
     let starters: Vec<_> = (0..candidates.len()).filter(|&position| standings[position] == Some(first)).collect();
 
-    let has_flux = |position: &&usize| candidates[**position].deployers(scan).any(|(kind, _)| kind.is_flux());
+    let has_flux = |position: &&usize| candidates[**position].deployers(scan).any(|(kind, ..)| kind.is_flux());
     let flux_folders: BTreeSet<_> = starters.iter().filter(has_flux).map(|&at| candidates[at].folder()).collect();
     let clusters: BTreeSet<_> = flux_folders.iter().filter_map(|folder| cluster_folder(folder)).collect();
     let mut groups = BTreeMap::<(&Path, bool), Vec<usize>>::new();

@@ -47,8 +47,10 @@ pub fn any_input(inputs: &[PathBuf], repository: &Repository, test: impl Fn(&str
 /// What one file holds, as far as it can be read unrendered.
 #[derive(Default)]
 pub struct Sighting {
-    /// The kind and name of each object that deploys others.
-    pub deployers: Vec<(Deployer, String)>,
+    /// The kind, name and namespace of each object that deploys others.
+    pub deployers: Vec<(Deployer, String, String)>,
+    /// Flux's sources.
+    sources: Vec<Object>,
     /// The folders that they name, supposing that their source is this repository.
     pub claims: Vec<PathBuf>,
     /// It is a template, so that it may hold anything.
@@ -78,6 +80,13 @@ impl Scan {
         })
     }
 
+    /// The Flux source of this kind and name, unless there are several.
+    pub fn only_source(&self, kind: &str, name: &str) -> Option<&Object> {
+        let sources = self.files.values().flat_map(|sighting| &sighting.sources);
+        let mut namesakes = sources.filter(|source| source.kind() == kind && source.name() == name);
+        namesakes.next().filter(|_| namesakes.next().is_none())
+    }
+
     /// Whether any file defines an object of this kind and name.
     pub fn defines(&self, kind: Deployer, name: &str) -> bool {
         self.files.values().flat_map(|sighting| &sighting.deployers).any(|found| found.0 == kind && found.1 == name)
@@ -87,8 +96,11 @@ impl Scan {
 fn sight(source: &std::sync::Arc<Source>, repository: &Repository) -> Sighting {
     let mut sighting = Sighting { is_template: source.text().contains("{{"), ..Sighting::default() };
     for object in Object::read_all(source) {
+        if object.group() == "source.toolkit.fluxcd.io" {
+            sighting.sources.push(object.clone());
+        }
         let Some(kind) = Deployer::of(&object) else { continue };
-        sighting.deployers.push((kind, object.name().into()));
+        sighting.deployers.push((kind, object.name().into(), object.namespace().into()));
         let spec = Field::root(object.root()).at("spec");
         let holders = [spec.clone(), spec.at("sync"), spec.at("source")].into_iter().chain(spec.at("sources").items());
         let paths = holders.filter_map(|holder| holder.at("path").given());

@@ -167,15 +167,28 @@ impl Walker<'_> {
         };
         let patiences: Vec<_> = cluster.queue.iter().zip(&missing).map(patience).collect();
         let least = patiences.iter().min().copied();
+        // A source that the cluster does not deploy is taken to be applied by hand.
+        let starting =
+            cluster.queue.iter().zip(&missing).zip(&patiences).filter(|(_, patience)| Some(**patience) == least);
+        for ((pending, missing), _) in starting {
+            let inventory = cluster.inventories.entry(cluster.nodes[pending.node].target.scope.clone()).or_default();
+            for source in missing.iter().filter_map(|missed| self.scan.only_source(&missed.kind, &missed.name)) {
+                inventory.add(source, source.namespace(), &Arc::default());
+            }
+        }
         let mut patiences = patiences.into_iter();
         cluster.queue.extract_if(.., |_| patiences.next() == least).collect()
     }
 
-    /// Renders the targets whose files name a ConfigMap or Secret that is missed. Returns whether any did.
+    /// Renders the targets whose files name a ConfigMap, Secret or artifact that is missed. Returns whether any did.
     fn look_for<'r>(&self, missing: impl Iterator<Item = &'r Reference>, cluster: &mut Cluster) -> bool {
         // Without its first letter, a kind also matches its generator in a kustomization.
-        let wanted = missing.filter(|reference| matches!(&*reference.kind, "ConfigMap" | "Secret"));
-        let wanted: BTreeSet<_> = wanted.map(|reference| (&reference.kind[1..], &reference.name)).collect();
+        let wanted = missing.filter_map(|reference| match &*reference.kind {
+            kind @ ("ConfigMap" | "Secret") => Some((&kind[1..], &reference.name)),
+            "ExternalArtifact" => Some(("ArtifactGenerator", &reference.name)),
+            _ => None,
+        });
+        let wanted: BTreeSet<_> = wanted.collect();
         let names_one = |text: &str| wanted.iter().any(|(kind, name)| text.contains(*name) && text.contains(kind));
         let unread = cluster.nodes.par_iter().enumerate().filter(|(_, node)| !node.is_read && !wanted.is_empty());
         let found: Vec<_> = unread
@@ -294,7 +307,10 @@ impl Cluster {
             Some(Stop::Fault(fault)) => bundle.problems.push(Problem { fault: *fault, subject: Subject::Owner }),
             Some(Stop::Excluded) => node.is_withdrawn = true,
         }
-        if let Origin::Folder(folder) = &node.origin {
+        // Only its controller knows what the folder's files are for. The root holds much else besides.
+        if let Origin::Folder(folder) = &node.origin
+            && folder != node.target.repository.root()
+        {
             node.passed_over.push(folder.clone());
         }
         node.target.rendered.get_or_init(|| Arc::new(bundle));

@@ -230,3 +230,22 @@ fn an_encrypted_secret_passes_and_is_counted() {
     assert_unchecked(&Project::new(&[("secret.yaml", ENCRYPTED)]).check(&["secret.yaml"]), "SOPS");
     assert_unchecked(&deploy("  namePrefix: a-", &[("apps/secret.yaml", ENCRYPTED)]).check(&[]), "SOPS");
 }
+
+#[test]
+fn a_path_in_a_generated_artifact_leads_to_its_folder() {
+    let generator = "apiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\n\
+        metadata: {name: parts, namespace: flux-system}\nspec:\n  sources: [{alias: all, kind: GitRepository, name: flux-system}]\n  \
+        artifacts: [{name: part, copy: [{from: '@all/apps/prod/**', to: '@artifact/prod/'}]}]\n";
+    let manifest = kustomization("apps", "./prod", "  postBuild: {substitute: {A: a}}")
+        .replace("GitRepository, name: flux-system", "ExternalArtifact, name: part");
+    let files =
+        [("clusters/prod/a.yaml", &*manifest), ("clusters/prod/b.yaml", generator), ("apps/prod/a.yaml", INGRESS)];
+    assert_eq!(Project::new(&files).check(&[]).faults(), ["error placeholder/undefined spec.rules[0].host"]);
+}
+
+#[test]
+fn a_resource_set_is_counted_and_may_wait_for_anything() {
+    let set = "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: a}\n\
+        spec: {dependsOn: [{apiVersion: v1, kind: Namespace, name: shop}]}\n";
+    assert_unchecked(&Project::new(&[("set.yaml", set)]).check(&[]), "ResourceSet are not expanded");
+}

@@ -136,8 +136,11 @@ fn a_chart_that_cannot_be_pulled_is_reported() {
 
 #[test]
 fn a_mapping_stands_in_for_a_remote_chart() {
+    let manifests = from_repository("https://charts.example.com", "web", "1.0.0");
+    let (release, applied_by_hand) = manifests.split_once("---\n").unwrap();
     let project = Project::new(&[
-        ("clusters/prod/web.yaml", &from_repository("https://charts.example.com", "web", "1.0.0")),
+        ("clusters/prod/web.yaml", release),
+        ("bootstrap/charts.yaml", applied_by_hand),
         ("kubevet.yaml", "sources:\n  - {url: https://charts.example.com, path: charts}\n"),
     ]);
     write_chart(&project, "charts/web");

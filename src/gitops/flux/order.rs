@@ -13,12 +13,14 @@ use crate::syntax::suggest;
 
 /// The label of each object that one waits for, with the field that names it.
 pub fn dependencies(pending: &Pending) -> Vec<(String, Field<'_>)> {
+    // A ResourceSet may wait for objects of any kind.
+    let waits_for_its_kind = matches!(pending.kind, Deployer::Kustomization | Deployer::HelmRelease);
     let entries = Field::root(pending.object.root()).at("spec").at("dependsOn").items().into_iter();
     let label = |entry: &Field<'_>| {
         let namespace = entry.at("namespace").given().unwrap_or(&pending.namespace);
         walk::label(pending.object.kind(), namespace, entry.at("name").text())
     };
-    entries.map(|entry| (label(&entry), entry.at("name"))).collect()
+    entries.filter(|_| waits_for_its_kind).map(|entry| (label(&entry), entry.at("name"))).collect()
 }
 
 /// `deployed` pairs the position of a node with its owner. `may_exist` tells of a kind and a name
@@ -49,7 +51,7 @@ pub fn check_order(nodes: &mut [Node], deployed: &[(usize, Pending)], may_exist:
         waits.iter().enumerate().map(|(waiter, all)| all.iter().map(|wait| resolve(waiter, wait)).collect()).collect();
 
     let mut is_reported = vec![false; deployed.len()];
-    for (waiter, (node, owner)) in deployed.iter().enumerate().filter(|(_, (_, owner))| owner.kind.is_flux()) {
+    for (waiter, (node, owner)) in deployed.iter().enumerate() {
         for ((label, name), edge) in waits[waiter].iter().zip(&edges[waiter]) {
             let fault = match *edge {
                 None if label.contains("${") => continue,
