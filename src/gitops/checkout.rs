@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::charts::Charts;
 use super::deployment::{Deployment, Origin, Stop};
 use super::field::Field;
 use super::rules::PATH;
@@ -12,6 +11,7 @@ use crate::checks::quoted;
 use crate::config::{Settings, sources};
 use crate::discover::Excludes;
 use crate::process;
+use crate::render::Renderer;
 use crate::repository::{self, Repository};
 use crate::syntax::suggest;
 
@@ -20,7 +20,7 @@ pub struct Checkout<'a> {
     pub repository: Repository,
     pub settings: &'a Settings,
     pub excludes: &'a Excludes,
-    pub charts: &'a Charts<'a>,
+    pub renderer: &'a Renderer<'a>,
     remotes: OnceLock<Vec<String>>,
 }
 
@@ -45,8 +45,13 @@ pub enum Standing {
 }
 
 impl<'a> Checkout<'a> {
-    pub fn new(repository: Repository, settings: &'a Settings, excludes: &'a Excludes, charts: &'a Charts<'a>) -> Self {
-        Self { repository, settings, excludes, charts, remotes: OnceLock::new() }
+    pub fn new(
+        repository: Repository,
+        settings: &'a Settings,
+        excludes: &'a Excludes,
+        renderer: &'a Renderer<'a>,
+    ) -> Self {
+        Self { repository, settings, excludes, renderer, remotes: OnceLock::new() }
     }
 
     pub fn tree(&self, name: &str, standing: Standing) -> Tree {

@@ -25,7 +25,6 @@ use crate::discover::{self, Discovered, Excludes};
 use crate::model::{Fatal, Target};
 use crate::render::Renderer;
 use crate::repository::{self, Repository};
-use charts::Charts;
 use checkout::Checkout;
 use coverage::Coverage;
 use deployment::Deployer;
@@ -57,10 +56,10 @@ pub fn plan(found: Discovered, renderer: &Renderer<'_>, settings: &Settings) -> 
         if scan.is_empty() {
             continue;
         }
-        let (excludes, charts) = (Excludes::new(settings)?, Charts::new(renderer, settings));
+        let excludes = Excludes::new(settings)?;
         let is_here = |target: &mut Target| target.repository == repository && entry::was_searched_for(target);
         let asked: Vec<_> = targets.extract_if(.., is_here).collect();
-        let checkout = Checkout::new(repository, settings, &excludes, &charts);
+        let checkout = Checkout::new(repository, settings, &excludes, renderer);
         let walker = Walker { checkout: &checkout, renderer, scan: &scan };
         let (mut clusters, others) = match whole {
             Some(whole) => (follow_all(whole, walker).0, asked),

@@ -253,6 +253,11 @@ impl Cluster {
             self.nodes[position].is_withdrawn = true;
             return;
         }
+        // An owner that names no namespace is given one when it deploys itself.
+        let bare_owner = target.owner.as_ref().map(|owner| &owner.object).filter(|owner| owner.namespace().is_empty());
+        let is_owner =
+            |object: &Object| bare_owner.is_some_and(|it| (it.kind(), it.name()) == (object.kind(), object.name()));
+        found.retain(|pending| !is_owner(&pending.object));
         found.retain(|pending| self.followed.insert((target.scope.clone(), pending.label())));
         self.queue.append(&mut found);
     }

@@ -77,16 +77,14 @@ fn sources_are_rendered_with_their_settings() {
 
 #[test]
 fn an_app_of_apps_is_followed_once() {
-    let project = fleet(&application("root", &format!("  source: {{{HERE}, path: argo}}")));
+    let root = application("root", &format!("  source: {{{HERE}, path: argo}}"));
+    let project = fleet(&root.replace(", namespace: argocd", ""));
     project.write("argo/child.yaml", source("path: apps/plain\n    directory: {recurse: true, exclude: 'old/*'}"));
     project.write("apps/plain/old/a.yaml", BROKEN);
     project.write("apps/plain/new/a.yaml", BROKEN);
     let report = project.check(&[]);
     assert_eq!(report.places(), ["apps/plain/new/a.yaml:4"]);
-    assert_eq!(
-        names(&report),
-        ["argo: Application argocd/root", "argo: Application argocd/web", "apps/built", "apps/chart"]
-    );
+    assert_eq!(names(&report), ["argo: Application root", "argo: Application argocd/web", "apps/built", "apps/chart"]);
 }
 
 #[test]

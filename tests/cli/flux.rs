@@ -116,7 +116,7 @@ fn variables_are_substituted_as_flux_does() {
             &data("ConfigMap", "{run: \"echo ${a.b}\"}"),
             Some("placeholder/malformed data[run]"),
         ),
-        ("substitute: {N: \"4\"}", "", &data("ConfigMap", "{count: \"${N}\"}"), Some("schema/type data[count]")),
+        ("substitute: {NUM: \"4\"}", "", &data("ConfigMap", "{count: \"${NUM}\"}"), Some("schema/type data[count]")),
     ] {
         let source = source.replace("values.yaml", "B");
         let project =
@@ -133,7 +133,7 @@ fn variables_are_substituted_as_flux_does() {
 #[test]
 fn faults_of_the_flux_object_point_at_its_line() {
     let patch =
-        "  patches:\n    - target: {kind: Deployment}\n      patch: '[{op: add, path: /spec/replicas, value: -1}]'";
+        "  patches:\n    - target: {kind: Deployment}\n      patch: '- {op: add, path: /spec/replicas, value: -1}'";
     let circle = kustomization("apps", "./apps", "  dependsOn: [{name: b}]")
         + &kustomization("b", "./apps", "  namePrefix: b-\n  dependsOn: [{name: apps}]");
     for (manifest, fault, line) in [
@@ -186,8 +186,9 @@ fn a_subfolder_is_checked_as_deployed_and_a_named_file_as_it_is() {
 
 #[test]
 fn a_folder_that_deploys_itself_without_end_is_stopped() {
-    let again = |name: &str| kustomization(name, "./apps", &format!("  postBuild: {{substitute: {{N: \"{name}\"}}}}"));
-    let report = Project::new(&[("clusters/prod/a.yaml", &again("a")), ("apps/a.yaml", &again("${N}x"))]).check(&[]);
+    let again =
+        |name: &str| kustomization(name, "./apps", &format!("  postBuild: {{substitute: {{NUM: \"{name}\"}}}}"));
+    let report = Project::new(&[("clusters/prod/a.yaml", &again("a")), ("apps/a.yaml", &again("${NUM}x"))]).check(&[]);
     assert_eq!(report.faults(), ["error render/fan-out"]);
 }
 
@@ -197,7 +198,7 @@ fn a_release_takes_its_values_in_order() {
     let bad = data("ConfigMap", "{values.yaml: \"replicas: many\", count: \"3\"}");
     let at_path = "  valuesFrom: [{kind: ConfigMap, name: vars, valuesKey: count, targetPath: replicas}]";
     let post = "  postRenderers: [{kustomize: {patches: [{target: {kind: Deployment}, \
-        patch: '[{op: add, path: /spec/replicas, value: -1}]'}]}}]";
+        patch: '- {op: add, path: /spec/replicas, value: -1}'}]}}]";
     for (manifest, expected) in [
         (local_release("", "  values: {replicas: many}"), Some("spec.replicas")),
         (local_release("", map) + &bad, Some("spec.replicas")),

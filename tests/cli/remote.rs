@@ -41,8 +41,10 @@ fn answer(mut stream: &TcpStream, store: &Mutex<Store>) -> Option<()> {
         (_, None) => ("404 Not Found", Vec::new()),
     };
     let mut headers = format!("Content-Length: {}\r\nConnection: close\r\nLocation: {path}1\r\n", body.len());
-    if key == "manifest" && !store.manifest_digest.is_empty() {
+    if key == "manifest" {
         headers += "Content-Type: application/vnd.oci.image.manifest.v1+json\r\n";
+    }
+    if key == "manifest" && !store.manifest_digest.is_empty() {
         headers += &format!("Docker-Content-Digest: {}\r\n", store.manifest_digest);
     }
     write!(stream, "HTTP/1.1 {status}\r\n{headers}\r\n").ok()?;

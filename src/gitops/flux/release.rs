@@ -81,9 +81,8 @@ fn chart(subject: &Subject<'_>, out: &mut Deployment) -> Result<(PathBuf, Vec<Va
     let folder = match &*reference.kind {
         "HelmChart" => return templated_chart(&spec, &held.namespace, Some(&named), subject, out),
         "OCIRepository" => {
-            let version = Some(source::revision(&spec)).filter(|version| !version.is_empty()).unwrap_or("latest");
-            let mut chart = RemoteChart::at(spec.at("url").text(), version);
-            chart.is_plain_http |= spec.at("insecure").is_true();
+            let version = Some(source::revision(&spec)).filter(|&version| version != "latest").unwrap_or_default();
+            let chart = RemoteChart::at(spec.at("url").text(), version);
             chart.open(subject.checkout, &named, out)?
         }
         _ => subject.checkout.enter(&Artifact::find(&reference, subject)?.tree, &named, out)?,
@@ -104,8 +103,7 @@ fn templated_chart(
     let reference = Reference::new(&spec.at("sourceRef"), namespace);
     let (folder, tree) = if reference.kind == "HelmRepository" {
         let repository = subject.inventory.get(&reference).ok_or_else(|| unseen(&reference))?.spec();
-        let mut chart = RemoteChart::new(repository.at("url").text(), name.text(), spec.at("version").scalar());
-        chart.is_plain_http |= repository.at("insecure").is_true();
+        let chart = RemoteChart::new(repository.at("url").text(), name.text(), spec.at("version").scalar());
         let folder = chart.open(subject.checkout, &name, out)?;
         (folder.clone(), Tree::chart(&folder))
     } else if name.text().ends_with(".tgz") {
