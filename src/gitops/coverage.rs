@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::deployment::Origin;
 use super::entry;
-use super::walk::{Cluster, Node};
+use super::walk::{self, Cluster, Node};
 use crate::model::Target;
 
 /// The cluster of a node, and the node, as positions.
@@ -95,6 +95,5 @@ pub fn select(clusters: Vec<Cluster>, folders: Option<&Vec<PathBuf>>) -> Vec<Arc
 
 fn owner_file(node: &Node) -> Option<PathBuf> {
     let owner = &node.target.owner.as_ref()?.object;
-    let file = owner.document().source().path().map(Path::to_owned);
-    file.or_else(|| Some(node.target.repository.root().join(owner.origin()?)))
+    walk::file_of(owner, &node.target.repository)
 }

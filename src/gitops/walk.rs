@@ -16,7 +16,7 @@ use super::rules::FAN_OUT;
 use super::scan::{self, Scan};
 use crate::model::{Bundle, Fault, Gap, Object, Owner, Problem, Recipe, ScopeKey, Subject, Target, Values};
 use crate::render::Renderer;
-use crate::repository;
+use crate::repository::{self, Repository};
 
 pub const MAX_DEPLOYMENTS: usize = 5000;
 const MAX_DEPTH: usize = 16;
@@ -73,6 +73,12 @@ impl Pending {
 
 pub fn label(kind: &str, namespace: &str, name: &str) -> String {
     if namespace.is_empty() { format!("{kind} {name}") } else { format!("{kind} {namespace}/{name}") }
+}
+
+/// The file that a plain or a kustomized object is written in.
+pub fn file_of(object: &Object, repository: &Repository) -> Option<PathBuf> {
+    let plain = object.document().source().path().map(PathBuf::from);
+    plain.or_else(|| Some(repository.root().join(object.origin()?)))
 }
 
 pub fn objects(target: &Target) -> impl Iterator<Item = Object> {

@@ -250,3 +250,10 @@ fn a_resource_set_is_counted_and_may_wait_for_anything() {
         spec: {dependsOn: [{apiVersion: v1, kind: Namespace, name: shop}]}\n";
     assert_unchecked(&Project::new(&[("set.yaml", set)]).check(&[]), "ResourceSet are not expanded");
 }
+
+#[test]
+fn an_artifact_may_be_pushed_from_a_subfolder() {
+    let manifest = kustomization("apps", "./apps", "  postBuild: {substitute: {A: a}}").replace("GitRepo", "OCIRepo");
+    let project = Project::new(&[("deploy/clusters/prod/a.yaml", &manifest), ("deploy/apps/a.yaml", INGRESS)]);
+    assert_eq!(project.check(&[]).faults(), ["error placeholder/undefined spec.rules[0].host"]);
+}

@@ -6,13 +6,15 @@ mod order;
 mod release;
 mod source;
 
+use std::path::PathBuf;
+
 pub use inventory::{Inventory, Reference};
 pub use order::{check_order, dependencies};
 
 use super::checkout::Checkout;
 use super::deployment::{Deployer, Deployment, Stop, lay};
 use super::field::Field;
-use super::walk::Pending;
+use super::walk::{self, Pending};
 use crate::model::{Overlay, Recipe};
 
 /// An object of Flux, and what its references are resolved in.
@@ -20,13 +22,17 @@ struct Subject<'a> {
     spec: Field<'a>,
     name: &'a str,
     namespace: &'a str,
+    /// The file that it is written in.
+    file: Option<PathBuf>,
     inventory: &'a Inventory,
     checkout: &'a Checkout<'a>,
 }
 
 pub fn describe(pending: &Pending, inventory: &Inventory, checkout: &Checkout<'_>) -> Option<Deployment> {
     let spec = Field::root(pending.object.root()).at("spec");
-    let subject = Subject { spec, name: pending.object.name(), namespace: &pending.namespace, inventory, checkout };
+    let file = walk::file_of(&pending.object, &checkout.repository);
+    let subject =
+        Subject { spec, file, name: pending.object.name(), namespace: &pending.namespace, inventory, checkout };
     let (label, build) = (pending.label(), Recipe::Kustomize(Default::default()));
     let mut deployment = match pending.kind {
         Deployer::Kustomization => Deployment::new(label, build, |out| kustomization::describe(&subject, out)),

@@ -55,6 +55,8 @@ pub fn check_order(nodes: &mut [Node], deployed: &[(usize, Pending)], may_exist:
         for ((label, name), edge) in waits[waiter].iter().zip(&edges[waiter]) {
             let fault = match *edge {
                 None if label.contains("${") => continue,
+                // A folder of releases that stands alone is seldom all that its cluster has.
+                None if owner.kind == Deployer::HelmRelease && may_exist(owner.kind, name.text()) => continue,
                 None => {
                     let is_certain = is_complete && !may_exist(owner.kind, name.text());
                     let fault =

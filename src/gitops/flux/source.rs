@@ -64,7 +64,7 @@ impl Artifact {
             Some((url, spec)) if reference.name != "flux-system" || checkout.mapped(url).is_some() => {
                 checkout.tree_at(url, revision(spec))?
             }
-            _ => checkout.tree(&name, Standing::Possible),
+            _ => Tree { root: likely_root(subject), ..checkout.tree(&name, Standing::Possible) },
         };
         if spec.as_ref().is_some_and(|spec| !spec.at("include").items().is_empty()) {
             // What is included from other repositories is not here, and is no fault.
@@ -113,6 +113,16 @@ impl Artifact {
     }
 }
 
+/// An artifact may be pushed from a subfolder: the outermost one around the object that has its path.
+fn likely_root(subject: &Subject<'_>) -> PathBuf {
+    let repository = &subject.checkout.repository;
+    let path = subject.spec.at("path").text().trim_start_matches('/');
+    let around =
+        subject.file.iter().flat_map(|file| file.ancestors()).filter_map(|above| repository.resolve(above).ok());
+    let holders = around.filter(|folder| repository.resolve(&folder.join(path)).is_ok());
+    holders.last().unwrap_or_else(|| repository.root().to_owned())
+}
+
 /// A copy of an ArtifactGenerator that keeps the names below some folder.
 struct Move<'a> {
     alias: &'a str,
@@ -127,7 +137,8 @@ impl<'a> Move<'a> {
         let to = copy.at("to").text().strip_prefix("@artifact/")?;
         let contents = from.strip_suffix("**");
         let from = repository::normalize(Path::new(contents.unwrap_or(from)));
-        let is_into_folder = contents.is_none() && (to.is_empty() || to.ends_with('/'));
+        let is_same_name = Path::new(to).file_name() == from.file_name();
+        let is_into_folder = contents.is_none() && !is_same_name && (to.is_empty() || to.ends_with('/'));
         let to =
             repository::normalize(&Path::new(to).join(from.file_name().filter(|_| is_into_folder).unwrap_or_default()));
         let is_plain = !from.to_str()?.contains(['*', '?', '[', '{']) && copy.at("strategy").text() != "Merge";
