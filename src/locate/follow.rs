@@ -70,18 +70,14 @@ fn scalar(value: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
     let rendered = spelling(query.node);
     let text = match value.as_text() {
         None if agrees(value, query.node) => return value.origin.clone(),
-        Some(text) if text.as_str() == rendered || encodes(rendered, text) => Some(text.clone()),
+        Some(text) if has_same_lines(text, rendered) || encodes(rendered, text) => Some(text.clone()),
         text => rework(text, rendered),
     };
     let is_verified = text.is_some();
     let Some(text) = text.as_ref().or(value.as_text()) else { return value.origin.clone().approximate() };
-    let part = query.part.clone().filter(|_| text.as_str() == rendered).or_else(|| {
-        let needle = query.needle?;
-        text.as_str().find(needle).map(|start| start..start + needle.len())
-    });
     // The very text at fault is as good a proof as the whole value.
-    if let Some(part) = part {
-        return text.suspect(part);
+    if let Some(origin) = needle_in(text, query) {
+        return origin;
     }
     let is_name = matches!(query.steps.last(), Some(Step::Key(key)) if key == "name" || key.ends_with("Name"));
     let origin = text.suspect_in(0..text.len(), is_name);
@@ -89,10 +85,34 @@ fn scalar(value: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
     let is_one_scalar = spots.is_some_and(|(scalar, piece)| scalar.holds(piece)) && !origin.is_approximate();
     let origin = if is_one_scalar { value.origin.clone() } else { origin };
     // A Secret's text is not quoted, so which of its lines is at fault is not known.
-    let is_one_line = text.as_str() == rendered || !text.as_str().trim_end().contains('\n');
+    let is_one_line = has_same_lines(text, rendered) || !text.as_str().trim_end().contains('\n');
     if is_verified && is_one_line { origin } else { origin.approximate() }
 }
 
+/// Of several occurrences it is the one with the same number, if both texts have as many.
+fn needle_in(text: &Text, query: &Query<'_>) -> Option<Origin> {
+    let (needle, rendered) = (query.needle?, spelling(query.node));
+    if let Some(part) = query.part.clone().filter(|_| text.as_str() == rendered) {
+        return Some(text.suspect(part));
+    }
+    let starts: Vec<_> = text.as_str().match_indices(needle).map(|(start, _)| start).collect();
+    let earlier = query
+        .part
+        .as_ref()
+        .and_then(|part| rendered.get(..part.start))
+        .map_or(0, |before| before.matches(needle).count());
+    let start = *starts.get(earlier).or(starts.last())?;
+    let origin = text.suspect(start..start + needle.len());
+    let is_certain = query.part.is_none() || rendered.matches(needle).count() == starts.len();
+    Some(if is_certain { origin } else { origin.approximate() })
+}
+
+/// A file is read with line feeds only and with a last one, which a renderer leaves as they are.
+fn has_same_lines(text: &Text, rendered: &str) -> bool {
+    text.as_str().lines().eq(rendered.lines())
+}
+
 fn encodes(rendered: &str, text: &Text) -> bool {
-    BASE64_STANDARD.decode(rendered.replace('\n', "")).is_ok_and(|bytes| bytes == text.as_str().as_bytes())
+    let decoded = BASE64_STANDARD.decode(rendered.replace('\n', ""));
+    decoded.is_ok_and(|bytes| has_same_lines(text, &String::from_utf8_lossy(&bytes)))
 }

@@ -69,16 +69,19 @@ impl<'a> Inputs<'a> {
 
     /// Values that the owner holds, as a map or as text, or names.
     pub fn values(&self, yaml: &str, written: Option<&FieldPath>) -> Value {
-        let node = written.and_then(|field| self.owner_node(field));
-        let holder = node.filter(|node| node.as_str() == Some(yaml)).or_else(|| {
-            node.filter(|node| node.get("kind").is_some())?;
-            self.config_entry(|_, text| text == yaml)
-        });
-        if let Some(holder) = holder {
-            return Value::parse(&Text::of_scalar(holder, Layer::Override)).pop().unwrap_or_default();
+        let parse = |text: &Text| Value::parse(text).pop().unwrap_or_default();
+        match self.values_text(yaml, written) {
+            Some(text) => parse(&text),
+            None => self.adopted(parse(&Text::new(yaml, Origin::default())), written),
         }
-        let values = Value::parse(&Text::new(yaml, Origin::default())).pop().unwrap_or_default();
-        self.adopted(values, written)
+    }
+
+    /// Values that stand as text in the owner, or in a ConfigMap that it names.
+    pub fn values_text(&self, yaml: &str, written: Option<&FieldPath>) -> Option<Text> {
+        let node = self.owner_node(written?)?;
+        let named = || node.get("kind").and_then(|_| self.config_entry(|_, text| text == yaml));
+        let holder = Some(node).filter(|node| node.as_str() == Some(yaml)).or_else(named)?;
+        Some(Text::of_scalar(holder, Layer::Override))
     }
 
     pub fn adopted(&self, value: Value, written: Option<&FieldPath>) -> Value {

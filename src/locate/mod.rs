@@ -130,7 +130,7 @@ impl<'a> Locator<'a> {
         let is_rendered = query.root.document().source().path().is_none();
         let origin = match &self.inputs.target.recipe {
             Recipe::Kustomize(recipe) if is_rendered => {
-                let mut build = self.build(recipe, query.root.str_at("kind") == "CustomResourceDefinition");
+                let mut build = self.build(recipe, query.needs_schemas());
                 if build.lacks(&self.inputs, query.root) {
                     build = self.completed_build.get_or_init(|| build.completed(&self.inputs, recipe, self.bundle));
                 }

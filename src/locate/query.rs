@@ -6,7 +6,7 @@ use super::text::{Layer, Spot, Text};
 use crate::model::Focus;
 use crate::path::{FieldPath, Step};
 use crate::source::{Source, Span};
-use crate::yaml::Node;
+use crate::yaml::{Node, Piece};
 
 pub struct Query<'a> {
     pub root: Node<'a>,
@@ -63,6 +63,12 @@ impl<'a> Query<'a> {
         !(self.on_key || self.is_absent || self.node.is_map() || self.node.is_list())
     }
 
+    /// Whether the answer may lie in what [`without_schema`] leaves out.
+    pub fn needs_schemas(&self) -> bool {
+        self.root.str_at("kind") == "CustomResourceDefinition"
+            && !matches!(self.steps.first(), Some(Step::Key(key)) if key == "metadata")
+    }
+
     /// What to underline, if `node` is the field as it is written. A collection's key stands for it.
     pub fn spot_in(&self, node: Node<'_>) -> Spot {
         let on_value = self.on_scalar() && !node.written().is_empty();
@@ -83,4 +89,16 @@ pub fn origin_above(output: &Source, span: Span) -> Option<&str> {
     let before = &output.text().as_bytes()[..span.start as usize];
     let start = memchr::memmem::rfind_iter(before, COMMENT).find(|&at| at == 0 || before[at - 1] == b'\n')?;
     output.text()[start + COMMENT.len()..].lines().next()
+}
+
+/// A CustomResourceDefinition up to its `spec`, which is most of the bytes in many builds.
+pub fn without_schema(mut piece: Piece, source: &Source) -> Piece {
+    let text = &source.text()[piece.span.range()];
+    let head = text.find("\nspec:").map(|end| &text[..=end]);
+    if let Some(head) =
+        head.filter(|head| head.contains("\nkind: CustomResourceDefinition") && head.contains("\nmetadata:"))
+    {
+        piece.span.end = piece.span.start + head.len() as u32;
+    }
+    piece
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::text::{Fit, Layer, Origin, Spot, Text};
 use crate::source::Source;
-use crate::yaml::{self, Node};
+use crate::yaml::{self, Node, Piece};
 
 /// Clones of a collection share their content, as in Go.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,11 @@ impl Value {
 
     /// The documents of YAML that stands inside a string or was printed by a template.
     pub fn parse(text: &Text) -> Vec<Self> {
+        Self::parse_cut(text, |piece, _| piece)
+    }
+
+    /// The same, of as much of each document as `cut` leaves.
+    pub fn parse_cut(text: &Text, cut: impl Fn(Piece, &Source) -> Piece) -> Vec<Self> {
         let source = Source::generated(text.as_str());
         let text_of = |scalar: Node<'_>| {
             let mut content = Text::default();
@@ -78,7 +83,9 @@ impl Value {
             if content.as_str() == inner.as_str() { content } else { text.rewritten(inner.as_str()) }
         };
         let origin_of = |node: Node<'_>| printed_origin(text, node);
-        let documents = yaml::documents(&source).flatten().filter(|document| !document.root().is_null());
+        let pieces = yaml::split(source.text()).into_iter();
+        let documents =
+            pieces.flat_map(|piece| cut(piece, &source).parse(&source)).filter(|document| !document.root().is_null());
         documents.map(|document| Self::build(document.root(), &text_of, &origin_of)).collect()
     }
 

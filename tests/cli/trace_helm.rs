@@ -170,12 +170,15 @@ fn only_near_misses_of_known_values_are_warned_of() {
 fn failures_point_at_their_cause() {
     let helpers =
         ("templates/_helpers.tpl", "{{- define \"image\" -}}\n{{ required \"set image\" .Values.absent }}\n{{- end }}");
-    let values = ("values.yaml", "notes: {a: b, c: d}\nimage: 'a: b'");
+    let values = ("values.yaml", "notes: {a: b, c: d}\nimage: 'a: b'\ntext: '{{ .Values.absent.deep }}'\nport: 80");
     let cases = [
         ("image: {{ required \"set image\" .Values.absent }}", "templates/pod.yaml:8"),
         ("image: {{ include \"image\" . }}", "templates/_helpers.tpl:2 templates/pod.yaml:8"),
         ("image: web\ntty: {{ .Values.absent.tty }}", "templates/pod.yaml:9"),
         ("image: web\ntty: {{ absent }}", "templates/pod.yaml:9"),
+        ("image: {{ tpl .Values.text . }}", "values.yaml:3 templates/pod.yaml:8"),
+        ("image: {{ printf \"%s\" .Values.port }}", "values.yaml:4 templates/pod.yaml:8"),
+        ("tty: {{ semverCompare \">1\" .Values.image }}", "values.yaml:2 templates/pod.yaml:8"),
         ("tty: {{ and (eq .Values.image true) .Values.notes }}", "values.yaml:2 templates/pod.yaml:8"),
         ("{{- /* a\nb */}}\nimage: {{ .Values.image }}", "templates/pod.yaml:10 values.yaml:2"),
         ("env: {{ toYaml .Values.notes | nindent 8 }}\nimage: a: b", "templates/pod.yaml:9"),
@@ -208,11 +211,12 @@ fn values_of_an_application_are_followed_to_its_lines() {
         )
     };
     let cases = [
-        ("values: |\n  other: a\n  image: a b", 13),
-        ("valuesObject:\n  other: a\n  image: a b", 13),
-        ("parameters:\n- name: image\n  value: a b", 13),
+        ("values: |\n  other: a\n  image: a b", "apps/web.yaml:13 web/templates/pod.yaml:8"),
+        ("values: |\n  other: a\n  image: a: b", "apps/web.yaml:13"),
+        ("valuesObject:\n  other: a\n  image: a b", "apps/web.yaml:13 web/templates/pod.yaml:8"),
+        ("parameters:\n- name: image\n  value: a b", "apps/web.yaml:13 web/templates/pod.yaml:8"),
     ];
-    for (helm, line) in cases {
+    for (helm, trace) in cases {
         let project = Project::new(&[
             ("web/Chart.yaml", &chart_file("web", "")),
             ("web/values.yaml", "image: web"),
@@ -221,6 +225,34 @@ fn values_of_an_application_are_followed_to_its_lines() {
             ("apps/kustomization.yaml", "resources: [web.yaml]"),
         ]);
         project.git(&["remote", "add", "origin", "https://example.com/shop.git"]);
-        assert_eq!(traces(&project.check(&[])), [format!("apps/web.yaml:{line} web/templates/pod.yaml:8")], "{helm}");
+        assert_eq!(traces(&project.check(&[])), [trace], "{helm}");
     }
+}
+
+#[test]
+fn a_release_is_followed_to_its_config_map_and_its_post_renderer() {
+    let release = "\
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: web}
+spec:
+  interval: 10m
+  chart: {spec: {chart: ./web, sourceRef: {kind: GitRepository, name: flux-system}}}
+  valuesFrom: [{kind: ConfigMap, name: web}]
+  postRenderers:
+    - kustomize:
+        images:
+          - name: web
+            newTag: a b
+";
+    let kustomization = "resources: [release.yaml]\nnamespace: flux-system\n\
+        configMapGenerator: [{name: web, files: [values.yaml], options: {disableNameSuffixHash: true}}]";
+    let project = Project::new(&[
+        ("web/Chart.yaml", &chart_file("web", "")),
+        ("web/templates/pod.yaml", &format!("{POD}      image: web\n      tty: {{{{ .Values.tty }}}}\n")),
+        ("apps/release.yaml", release),
+        ("apps/kustomization.yaml", kustomization),
+        ("apps/values.yaml", "# for the shop\ntty: perhaps"),
+    ]);
+    assert_eq!(traces(&project.check(&[])), ["apps/release.yaml:12", "apps/values.yaml:2 web/templates/pod.yaml:9"]);
 }

@@ -24,6 +24,7 @@ pub struct Files {
     boundary: Repository,
     archive: Option<Rc<BTreeMap<PathBuf, Vec<u8>>>>,
     read: Rc<RefCell<BTreeMap<PathBuf, Option<Arc<Source>>>>>,
+    defaults: Rc<OnceCell<Value>>,
 }
 
 impl Files {
@@ -31,7 +32,7 @@ impl Files {
     pub fn new(root: &Path, repository: &Repository) -> Self {
         let pulled = || Repository::new(&dunce::canonicalize(root).unwrap_or_else(|_| root.into()));
         let boundary = if root.starts_with(repository.root()) { repository.clone() } else { pulled() };
-        Self { root: root.into(), boundary, archive: None, read: Rc::default() }
+        Self { root: root.into(), boundary, archive: None, read: Rc::default(), defaults: Rc::default() }
     }
 
     pub fn read(&self, name: &str) -> Option<Arc<Source>> {
@@ -66,8 +67,15 @@ impl Files {
         names
     }
 
+    /// The chart's own `values.yaml`.
+    pub fn defaults(&self) -> &Value {
+        self.defaults.get_or_init(|| {
+            self.read("values.yaml").map(|source| Value::load(&source, Layer::Default)).unwrap_or_default()
+        })
+    }
+
     fn below(&self, folder: &Path) -> Self {
-        Self { root: repository::normalize(&self.root.join(folder)), ..self.clone() }
+        Self { root: repository::normalize(&self.root.join(folder)), defaults: Rc::default(), ..self.clone() }
     }
 
     fn unpack(&self, name: &str) -> Option<Self> {
@@ -86,7 +94,7 @@ impl Files {
                 files.insert(path.join(entry.path().ok()?.iter().skip(1).collect::<PathBuf>()), bytes);
             }
         }
-        Some(Self { root: path, archive: Some(Rc::new(files)), ..self.clone() })
+        Some(Self { root: path, archive: Some(Rc::new(files)), defaults: Rc::default(), ..self.clone() })
     }
 
     /// The charts in `charts/`.
@@ -112,7 +120,6 @@ pub struct Chart {
     /// Its entry in its parent's `dependencies`, or nil.
     pub entry: Value,
     pub subcharts: Vec<Chart>,
-    defaults: OnceCell<Value>,
 }
 
 impl Chart {
@@ -120,15 +127,7 @@ impl Chart {
     pub fn new(files: Files) -> Self {
         let metadata = files.read("Chart.yaml").map(|source| Value::load(&source, Layer::Base)).unwrap_or_default();
         let name = metadata.at("name").as_str().to_owned();
-        Self {
-            path: name.clone(),
-            name,
-            files,
-            metadata,
-            entry: Value::default(),
-            subcharts: Vec::new(),
-            defaults: OnceCell::new(),
-        }
+        Self { path: name.clone(), name, files, metadata, entry: Value::default(), subcharts: Vec::new() }
     }
 
     pub fn dependencies(&self) -> Vec<Value> {
@@ -165,13 +164,6 @@ impl Chart {
             chart.load_subcharts(tree_of(&chart.name));
         }
         self.subcharts = subcharts;
-    }
-
-    /// Its own `values.yaml`.
-    pub fn defaults(&self) -> &Value {
-        self.defaults.get_or_init(|| {
-            self.files.read("values.yaml").map(|source| Value::load(&source, Layer::Default)).unwrap_or_default()
-        })
     }
 
     /// It and all the charts below it, each before its subcharts.

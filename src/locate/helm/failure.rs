@@ -7,6 +7,7 @@ use regex::Regex;
 use super::Release;
 use crate::locate::text::{Layer, Origin, Spot};
 use crate::locate::value::Value;
+use crate::model::Values;
 use crate::source::Source;
 use crate::yaml;
 
@@ -21,7 +22,11 @@ const WRONG_TYPE: [&str; 5] =
 impl Release<'_> {
     pub fn failure(&self, output: &str) -> Origin {
         let found = self.in_output(output).or_else(|| self.in_template(output)).or_else(|| self.in_values(output));
-        found.or_else(|| self.in_file()).or_else(|| self.in_metadata(output)).unwrap_or_default()
+        found
+            .or_else(|| self.in_inline_values())
+            .or_else(|| self.in_file())
+            .or_else(|| self.in_metadata(output))
+            .unwrap_or_default()
     }
 
     /// A template printed what is not YAML. Helm counts the lines of the output, so the replay is read instead.
@@ -44,8 +49,9 @@ impl Release<'_> {
             let before = spot.source.text()[..spot.span.start as usize].trim_end();
             before.lines().next_back().is_some_and(|line| line.contains("define "))
         });
+        let is_misprint = printed.as_str()[start..].starts_with("%!");
         Some(match origin.hops().into_iter().next() {
-            Some((action, _)) if origin.layer > Layer::Base || is_first_line => {
+            Some((action, _)) if (origin.layer > Layer::Base && !is_misprint) || is_first_line => {
                 Origin::at(action, Layer::Base).through(origin.written.as_ref(), "it prints this")
             }
             _ => origin,
@@ -63,12 +69,33 @@ impl Release<'_> {
         let is_printed = |message: &str| output.contains(message.trim().lines().next().unwrap_or_default());
         let origin = match (replay.refusal, replay.watched) {
             (Some((refusal, message)), _) if is_printed(&message) => refusal,
-            (_, Some(value)) if WRONG_TYPE.iter().any(|words| output.contains(words)) => {
-                value.whole().through(Some(innermost), "used here")
+            _ if output.contains("error during tpl function") || output.contains("error calling tpl") => {
+                self.in_tpl(output, innermost)
             }
+            (_, Some(value)) if is_bad_value(output) => value.whole().through(Some(innermost), "used here"),
             _ => Origin::at(innermost.clone(), Layer::Base),
         };
         Some(origin.through(Some(outermost), "reached from here"))
+    }
+
+    /// A template that stands in a value failed. Helm names only the `tpl` that ran it.
+    fn in_tpl(&self, output: &str, call: &Spot) -> Origin {
+        let expression = failed_expression(output).filter(|quoted| !quoted.contains("tpl"));
+        let files: Vec<_> = self.user_files().chain(self.files.read("values.yaml")).collect();
+        let mut found = files.iter().flat_map(|file| {
+            let lines = file
+                .text()
+                .lines()
+                .zip(1..)
+                .filter(|(line, _)| line.contains("{{") && !line.trim_start().starts_with('#'));
+            lines
+                .filter(|(line, _)| expression.is_some_and(|quoted| line.contains(quoted)))
+                .map(|(_, number)| Spot::line(file, number))
+        });
+        match (found.next(), found.next()) {
+            (Some(only), None) => Origin::at(only, Layer::Override).through(Some(call), "run here"),
+            _ => Origin::at(call.clone(), Layer::Base).approximate(),
+        }
     }
 
     /// `values.schema.json` refuses a value. Helm lists the faults under the name of each chart.
@@ -92,6 +119,17 @@ impl Release<'_> {
         Some(value.whole()).filter(|origin| origin.written.is_some()).or_else(at_top)
     }
 
+    /// Values of the owner's that are not YAML.
+    fn in_inline_values(&self) -> Option<Origin> {
+        self.recipe.values.iter().find_map(|values| {
+            let Values::Inline { yaml, written } = values else { return None };
+            let start = yaml::parse_str(yaml).err()?.span.start as usize;
+            let at_error = self.inputs.values_text(yaml, written.as_ref()).map(|text| text.suspect(start..start + 1));
+            let at_field = || self.inputs.adopted(Value::empty_map(), written.as_ref()).origin.approximate();
+            Some(at_error.filter(|origin| origin.written.is_some()).unwrap_or_else(at_field))
+        })
+    }
+
     /// A values file or a `Chart.yaml` that is not YAML.
     fn in_file(&self) -> Option<Origin> {
         let family = self.chart().family().into_iter();
@@ -113,10 +151,21 @@ impl Release<'_> {
     }
 }
 
-/// A line up to the end of the expression that Go quotes last, as `at <eq .Values.a 1>: `.
+/// Whether an action failed on what it was given, rather than in what it includes.
+fn is_bad_value(output: &str) -> bool {
+    let in_function = output.rsplit_once("error calling ").is_some_and(|(_, rest)| !rest.starts_with("include"));
+    in_function || WRONG_TYPE.iter().any(|words| output.contains(words))
+}
+
+/// The expression that Go quotes last, as in `at <eq .Values.a 1>: `.
+fn failed_expression(output: &str) -> Option<&str> {
+    Some(output.rsplit_once(" at <")?.1.split_once(">:")?.0)
+}
+
+/// A line up to the end of the expression that failed.
 fn up_to_failure(line: &Spot, output: &str) -> Spot {
-    let quoted = output.rsplit_once(" at <").and_then(|(_, rest)| rest.split_once(">:")).map(|(quoted, _)| quoted);
-    let end = quoted.and_then(|quoted| Some(line.source.text()[line.span.range()].find(quoted)? + quoted.len()));
+    let end = failed_expression(output)
+        .and_then(|quoted| Some(line.source.text()[line.span.range()].find(quoted)? + quoted.len()));
     let mut spot = line.clone();
     spot.span.end = end.map_or(line.span.end, |end| line.span.start + end as u32);
     spot

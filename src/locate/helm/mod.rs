@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::inputs::Inputs;
 use super::kustomize::Build;
-use super::query::{Query, origin_above};
+use super::query::{Query, origin_above, without_schema};
 use super::template::{self, Defines, Host, Replay};
 use super::text::{Layer, Origin, Spot, Text};
 use super::value::{Data, Value};
@@ -34,8 +34,8 @@ pub struct Release<'a> {
     chart: OnceCell<Chart>,
     values: OnceCell<Value>,
     defines: OnceCell<Defines>,
-    /// The objects of each template that was replayed.
-    builds: RefCell<FxHashMap<String, Rc<Build>>>,
+    /// The objects of each template that was replayed, with or without the schemas of definitions.
+    builds: RefCell<FxHashMap<(String, bool), Rc<Build>>>,
 }
 
 impl<'a> Release<'a> {
@@ -137,24 +137,27 @@ impl<'a> Release<'a> {
         ])
     }
 
-    fn build(&self, name: &str) -> Rc<Build> {
+    fn build(&self, name: &str, has_schemas: bool) -> Rc<Build> {
         let replayed = || {
-            let documents = self.replay(name, None).map(|replay| Value::parse(&replay.output)).unwrap_or_default();
+            let output = self.replay(name, None).map(|replay| replay.output).unwrap_or_default();
+            let documents = if has_schemas { Value::parse(&output) } else { Value::parse_cut(&output, without_schema) };
             let objects = documents.into_iter().flat_map(Value::objects).collect();
             Rc::new(Build::over(&self.inputs, objects, &self.recipe.post_renderers))
         };
-        self.builds.borrow_mut().entry(name.into()).or_insert_with(replayed).clone()
+        self.builds.borrow_mut().entry((name.into(), has_schemas)).or_insert_with(replayed).clone()
     }
 
     pub fn field(&self, query: &Query<'_>) -> Origin {
         let Some(name) = origin_above(query.root.document().source(), query.root.span()) else {
             return Origin::default();
         };
-        let origin = self.build(name).field(&self.inputs, query);
+        let origin = self.build(name, query.needs_schemas()).field(&self.inputs, query);
+        let is_block = query.node.is_map() || (query.node.is_null() && origin.written.is_some());
+        let is_about_entries = query.is_absent || (is_block && !query.on_key);
         match origin.spot() {
             None => self.line_with_key(name, query),
-            // A condition that was false may be why the field is absent.
-            Some(_) if query.is_absent && origin.layer == Layer::Base && has_conditions(&origin) => {
+            // A condition may be why a block has these entries and lacks others.
+            Some(_) if is_about_entries && origin.layer == Layer::Base && has_conditions(&origin) => {
                 origin.approximate()
             }
             Some(_) => origin,

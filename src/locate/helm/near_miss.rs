@@ -46,7 +46,7 @@ impl Release<'_> {
             found
         };
         // Most users set only what the chart declares, and no subchart or template has to be read.
-        if against(Chart::new(self.files.clone()).defaults()).is_empty() {
+        if against(self.files.defaults()).is_empty() {
             return Vec::new();
         }
         let family = self.chart().family();
@@ -54,7 +54,10 @@ impl Release<'_> {
         for chart in &family {
             declare_globals_and_dependencies(chart, &declared);
         }
-        let readers: Vec<_> = family.into_iter().map(|chart| Reader { chart, templates: OnceCell::new() }).collect();
+        let readers: Vec<_> = family
+            .into_iter()
+            .map(|chart| Reader { chart, templates: OnceCell::new(), uses: OnceCell::new() })
+            .collect();
         let judge = |stray: Stray| {
             let near = nearest(&stray, &readers, bundle)?;
             let path = stray.parent.iter().chain([&stray.key]).map(String::as_str).collect::<Vec<_>>().join(".");
@@ -70,7 +73,7 @@ fn declare_globals_and_dependencies(chart: &Chart, declared: &Value) {
     let nowhere = Origin::default();
     let globals = declared.ensure(&["global"], &nowhere);
     for (key, value) in
-        chart.defaults().at("global").entries().into_iter().filter(|(key, _)| globals.get(key).is_none())
+        chart.files.defaults().at("global").entries().into_iter().filter(|(key, _)| globals.get(key).is_none())
     {
         globals.set(&key, value.deep_copy());
     }
@@ -88,6 +91,7 @@ fn declare_globals_and_dependencies(chart: &Chart, declared: &Value) {
 struct Reader<'a> {
     chart: &'a Chart,
     templates: OnceCell<Vec<Arc<Source>>>,
+    uses: OnceCell<Vec<String>>,
 }
 
 impl Reader<'_> {
@@ -104,6 +108,16 @@ impl Reader<'_> {
         templates.iter().flat_map(rests)
     }
 
+    /// The rest of each expression that starts with `.Values` and some keys: `.tag` for `.Values.image.tag`.
+    fn below<'s>(&'s self, way: &[String]) -> impl Iterator<Item = &'s str> + use<'s> {
+        let uses = self.uses.get_or_init(|| {
+            let is_end = |letter: char| !letter.is_alphanumeric() && !"_.".contains(letter);
+            self.after(".Values").filter_map(|rest| rest.split(is_end).next()).map(str::to_owned).collect()
+        });
+        let prefix: String = way.iter().flat_map(|key| [".", key]).collect();
+        uses.iter().filter_map(move |keys| keys.strip_prefix(&prefix))
+    }
+
     /// The way to a stray's parent from this chart's `.Values`, if that can reach it.
     fn way_to<'s>(&self, stray: &'s Stray) -> Option<&'s [String]> {
         let scope = self.chart.scope();
@@ -118,19 +132,16 @@ fn word(text: &str) -> &str {
 }
 
 fn nearest(stray: &Stray, readers: &[Reader<'_>], bundle: &Bundle) -> Option<String> {
-    let expression = |way: &[String]| way.iter().fold(".Values".to_owned(), |text, key| format!("{text}.{key}"));
     let reaching = || readers.iter().filter_map(|reader| Some((reader, reader.way_to(stray)?)));
     let mut known = stray.siblings.clone();
     for (reader, way) in reaching() {
-        known.extend(reader.after(&format!("{}.", expression(way))).map(|rest| word(rest).to_owned()));
+        known.extend(reader.below(way).filter_map(|rest| rest.strip_prefix('.')).map(|rest| word(rest).to_owned()));
     }
     let near =
         suggest::nearest(&stray.key, known.iter().map(String::as_str)).filter(|_| !known.contains(&stray.key))?;
 
     // A map that a template takes whole may be read under any name, or printed as it is.
-    let is_taken = |reader: &Reader<'_>, way: &[String]| {
-        reader.after(&expression(way)).any(|rest| rest.starts_with([' ', ')', '}']))
-    };
+    let is_taken = |reader: &Reader<'_>, way: &[String]| reader.below(way).any(str::is_empty);
     let is_parent_taken =
         reaching().any(|(reader, way)| (0..=way.len()).any(|length| is_taken(reader, &way[..length])));
     let is_named = |reader: &Reader<'_>| {

@@ -90,7 +90,7 @@ fn lay_under(upper: &Value, lower: &Value) {
 }
 
 fn coalesce(chart: &Chart, values: &Value) {
-    lay_under(values, chart.defaults());
+    lay_under(values, chart.files.defaults());
     for subchart in &chart.subcharts {
         let own = values.ensure(&[&subchart.name], &subchart.entry.origin);
         lay_over(&own.ensure(&["global"], &own.origin), &values.at("global"));

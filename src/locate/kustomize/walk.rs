@@ -7,11 +7,12 @@ use super::fields::FieldSpec;
 use super::resource::Resource;
 use super::{Notes, kustomization_in};
 use crate::locate::inputs::Inputs;
+use crate::locate::query::without_schema;
 use crate::locate::text::{Layer, Origin, Spot, Text};
 use crate::locate::value::Value;
 use crate::model::{Object, Overlay};
 use crate::source::Source;
-use crate::yaml::{self, Piece};
+use crate::yaml;
 
 /// A base that is reached by many ways is read as often; this many readings end the replay.
 const MAX_KUSTOMIZATIONS: usize = 5000;
@@ -231,16 +232,4 @@ impl<'a> Walk<'a> {
         overlay.components.iter().for_each(|component| self.enter(component, &Value::default(), pile));
         self.transform(&self.inputs.overlay(overlay), Site { folder, is_shared: true }, pile);
     }
-}
-
-/// A CustomResourceDefinition up to its `spec`, which is most of the bytes in many builds.
-fn without_schema(mut piece: Piece, source: &Source) -> Piece {
-    let text = &source.text()[piece.span.range()];
-    let head = text.find("\nspec:").map(|end| &text[..=end]);
-    if let Some(head) =
-        head.filter(|head| head.contains("\nkind: CustomResourceDefinition") && head.contains("\nmetadata:"))
-    {
-        piece.span.end = piece.span.start + head.len() as u32;
-    }
-    piece
 }

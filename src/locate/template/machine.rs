@@ -235,7 +235,11 @@ impl<'a> Machine<'a> {
         let is_watched = !matches!(operand.term, Term::Group(_))
             && self.watch.is_some_and(|line| frame.origin(&operand.range).written.is_some_and(|at| line.holds(&at)));
         for field in operand.fields.iter().map(Some).chain([None]) {
-            if is_watched && (field.is_none() || !value.is_map()) && value.whole().layer > Layer::Base {
+            if is_watched
+                && (field.is_none() || !value.is_map())
+                && value.whole().layer > Layer::Base
+                && (value.is_true() || self.watched.is_none())
+            {
                 self.watched = Some(value.clone());
             }
             value = match field {

@@ -30,12 +30,15 @@ pub fn display(value: &Value, at: &Origin) -> Text {
     }
 }
 
-/// Text for a value that the call cannot format. With a chart's own values that is the call's fault.
+/// Text for a value that the call cannot format. With a chart's own values that is the call's fault,
+/// unless a number or a flag stands where a string is expected.
 fn misprint(string: &str, value: &Value, at: &Origin) -> Text {
     let set = value.whole();
-    let origin = match set.layer {
-        Layer::Override => set.through(at.written.as_ref(), "formatted here"),
-        _ => at.clone().through(set.written.as_ref(), "the value is set here"),
+    let is_unquoted = set.layer == Layer::Default && !value.is_nil() && string.starts_with("%!s");
+    let origin = if set.layer == Layer::Override || is_unquoted {
+        set.through(at.written.as_ref(), "formatted here")
+    } else {
+        at.clone().through(set.written.as_ref(), "the value is set here")
     };
     Text::new(string, origin)
 }
