@@ -36,13 +36,20 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
         }
         let (target, other) = (scope.target_of(second), scope.target_of(first));
         let identity = index.identity(second);
+        let is_from_chart = target.recipe.kind() == TargetKind::Helm;
+        // Charts trim a final dash after cutting.
+        let is_cut_short = is_from_chart && matches!(identity.name().len(), 62 | 63);
         let is_same = earlier.root() == later.root();
         let (message, help, is_certain) = match &target.scope {
             _ if target.name == other.name => (
                 format!("{identity} is defined twice"),
-                "kubectl keeps only the last, and kustomize and Flux refuse both; rename or remove one",
+                if is_cut_short {
+                    "two names were cut to the same 63 characters; a shorter release name (`--release-name`) may part them"
+                } else {
+                    "kubectl keeps only the last, and kustomize and Flux refuse both; rename or remove one"
+                },
                 known_namespace(scope, first) == known_namespace(scope, second)
-                    || target.recipe.kind() == TargetKind::Helm,
+                    || is_from_chart,
             ),
             ScopeKey::Cluster(_) => (
                 format!("{identity} has two owners, {} and {}", other.name, target.name),
