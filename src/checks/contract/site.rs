@@ -152,7 +152,8 @@ impl Place {
     /// in the right place, as it does when `commonAnnotations` or `commonLabels` put it everywhere.
     pub(super) fn astray(&self, key: Key<'_>) -> Option<(String, String)> {
         let is_home = (self.is_home)(key.site);
-        if !is_home && !((self.is_trap)(key.site) && self.maps.contains(&key.map)) {
+        let is_trapped = (self.is_trap)(key.site) && self.maps.contains(&key.map);
+        if !is_home && !is_trapped {
             return None;
         }
         let mut is_read_too = false;

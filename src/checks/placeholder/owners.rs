@@ -48,6 +48,7 @@ pub fn is_rendered_later(kind: &str, field: &str) -> bool {
         "Kustomization" => matches!(field, "patches" | "postBuild" | "images" | "commonMetadata"),
         "Application" => matches!(field, "helm" | "kustomize" | "plugin"),
         "ApplicationSet" => field == "spec",
+        _ if kind.starts_with("Grafana") => matches!(field, "datasource" | "json" | "config" | "rules" | "settings"),
         _ => false,
     }
 }

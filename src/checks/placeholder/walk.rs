@@ -26,11 +26,10 @@ pub struct Spot<'s, 'a> {
     pub node: Node<'a>,
     pub zone: Zone,
     pub container: Option<&'s Container<'a>>,
-    pub is_key: bool,
 }
 
 pub fn walk(judge: &Judge<'_, '_>) {
-    visit(judge, Spot { node: judge.root.object().root(), zone: Zone::Field, container: None, is_key: false });
+    visit(judge, Spot { node: judge.root.object().root(), zone: Zone::Field, container: None });
 }
 
 fn visit<'a>(judge: &Judge<'a, '_>, spot: Spot<'_, 'a>) {
@@ -47,7 +46,7 @@ fn visit<'a>(judge: &Judge<'a, '_>, spot: Spot<'_, 'a>) {
             continue;
         }
         let child = Spot { node, container, ..spot };
-        judge.string(Spot { is_key: true, ..child }, key);
+        judge.string(child, key);
         match key {
             _ if spot.zone != Zone::Field => visit(judge, child),
             "env" if node.is_list() => visit_env(judge, child),
@@ -81,7 +80,7 @@ fn visit_env<'a>(judge: &Judge<'a, '_>, env: Spot<'_, 'a>) {
 
 fn visit_encoded<'a>(judge: &Judge<'a, '_>, data: Spot<'_, 'a>) {
     for (key, node) in data.node.entries() {
-        judge.string(Spot { node, is_key: true, ..data }, key);
+        judge.string(Spot { node, ..data }, key);
         if let Some(text) = node.as_str() {
             judge.string(Spot { node, ..data }, decoded(text).as_deref().unwrap_or(text));
         }

@@ -2,7 +2,7 @@
 
 use super::DUPLICATE;
 use super::index::{Index, known_namespace};
-use crate::model::{Fault, Object, ScopeKey, Severity, TargetKind};
+use crate::model::{Fault, Identity, Object, ScopeKey, Severity, Target, TargetKind};
 use crate::path::FieldPath;
 use crate::yaml::Node;
 
@@ -51,6 +51,11 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
                 known_namespace(scope, first) == known_namespace(scope, second)
                     || is_from_chart,
             ),
+            ScopeKey::Cluster(_) if application_of(target).is_some() && application_of(target) == application_of(other) => (
+                format!("{identity} comes from both {} and {}", other.name, target.name),
+                "of the sources of one Application the last wins; remove one, unless that is meant",
+                false,
+            ),
             ScopeKey::Cluster(_) => (
                 format!("{identity} has two owners, {} and {}", other.name, target.name),
                 "each overwrites the other's changes, and either may prune it; deploy it from one place",
@@ -69,6 +74,11 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
             Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
         root.report(if is_certain { fault } else { fault.severity(Severity::Warning) });
     });
+}
+
+fn application_of(target: &Target) -> Option<Identity> {
+    let owner = &target.owner.as_ref()?.object;
+    (owner.kind() == "Application").then(|| owner.identity())
 }
 
 /// Hooks exist at other times than the rest, Helm skips a CRD in `crds/` that exists, and Flux can be told to share.
