@@ -87,7 +87,7 @@ fn custom_resources_keep_their_own_languages() {
         (custom("grafana.integreatly.org/v1beta1", "GrafanaDatasource", "{datasource: {user: '${USER}'}}"), ""),
         (custom("example.com/v1", "Oven", "{hosts: ['$(HOST)']}"), ERROR),
         (custom("example.com/v1", "Oven", "{runner: {image: a, args: ['$(A)'], env: [{name: A}]}}"), ""),
-        (custom("example.com/v1", "Oven", "{runner: {image: a, args: ['$(B)'], env: [{name: A}]}}"), ERROR),
+        (custom("example.com/v1", "Oven", "{runner: {image: a, args: ['$(B)'], env: [{name: A}]}}"), WARNING),
     ]);
 }
 

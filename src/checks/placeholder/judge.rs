@@ -149,10 +149,9 @@ impl<'a, 's> Judge<'a, 's> {
                 if !items_at(container.node, "envFrom").any(|source| may_define(source, name)) => {}
             _ => return None,
         }
-        // Without an image it may be a patch for a container to which an operator adds variables.
-        let is_whole = self.is_builtin || spot.container.is_some_and(|container| container.node.get("image").is_some());
+        // An operator may add variables to the containers of its own resources.
         let fault =
-            self.unreplaced(spot, variable).severity(if is_whole { Severity::Error } else { Severity::Warning });
+            self.unreplaced(spot, variable).severity(if self.is_builtin { Severity::Error } else { Severity::Warning });
         let entry =
             position.zip(spot.container).and_then(|(position, container)| container.node.get("env")?.item(position));
         Some(match entry {
