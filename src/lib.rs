@@ -14,6 +14,8 @@ mod locate;
 mod model;
 mod path;
 mod process;
+#[cfg(test)]
+mod properties;
 mod render;
 mod report;
 mod repository;

@@ -5,18 +5,20 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::yaml::Document;
+use crate::model::Fault;
+use crate::yaml::{self, Document, Node};
 
 /// `$$` comes first so that an escaped reference is passed over.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$\$|\$\(([A-Za-z0-9_.-]+)\)|\$\{([A-Za-z0-9_.-]+)(?::?[-=][^}]*)?\}").expect("the pattern is valid")
 });
 
+/// A filled value stays a string.
 pub fn fill(document: &mut Document, vars: &BTreeMap<String, String>) {
     if vars.is_empty() {
         return;
     }
-    document.rewrite_strings(|_, text| {
+    document.rewrite_strings(|text| {
         if !text.contains('$') {
             return None;
         }
@@ -26,4 +28,13 @@ pub fn fill(document: &mut Document, vars: &BTreeMap<String, String>) {
         });
         (filled != text).then(|| filled.into_owned())
     });
+}
+
+/// Whether a fault only says that a filled value is a string, where replacing the unquoted
+/// reference in the text gives a number or a boolean, as in `replicas: ${COUNT}`.
+pub fn excuses(fault: &Fault, root: Node<'_>) -> bool {
+    let (node, _) = root.nearest(fault.field.steps());
+    fault.rule.id == "schema/type"
+        && node.written().starts_with('$')
+        && node.as_str().is_some_and(|filled| !matches!(yaml::resolve(filled), yaml::Value::Str(_)))
 }

@@ -12,6 +12,7 @@ mod tree;
 
 use std::sync::Arc;
 
+pub use scalar::resolve;
 pub use stream::{Piece, split};
 pub use tree::{Document, Node, NodeId, Value};
 

@@ -102,10 +102,9 @@ impl Document {
     }
 
     /// Replaces each string, key or value, for which `rewrite` returns a new one.
-    pub fn rewrite_strings(&mut self, mut rewrite: impl FnMut(Node<'_>, &str) -> Option<String>) {
+    pub fn rewrite_strings(&mut self, mut rewrite: impl FnMut(&str) -> Option<String>) {
         for index in 0..self.slots.len() {
-            let node = self.node(NodeId(index as u32));
-            if let Some(text) = node.as_str().and_then(|text| rewrite(node, text)) {
+            if let Some(text) = self.node(NodeId(index as u32)).as_str().and_then(&mut rewrite) {
                 let slot = &mut self.slots[index];
                 (slot.kind, slot.first, slot.len) = (Kind::Decoded, self.decoded.len() as u32, text.len() as u32);
                 self.decoded.push_str(&text);
