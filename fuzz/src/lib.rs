@@ -13,6 +13,7 @@ mod yaml;
 
 #[path = "../../src/locate"]
 mod locate {
+    pub mod suspect;
     pub mod template;
     pub mod text;
     pub mod value;
