@@ -100,7 +100,7 @@ impl<'a> Locator<'a> {
     }
 
     /// Warnings on inputs that change nothing: a patch that matches no object, a misspelt value.
-    pub fn idle_inputs(&self, _objects: &[crate::model::Identity]) -> Vec<Problem> {
+    pub fn idle_inputs(&self) -> Vec<Problem> {
         let idle = match &self.inputs.target.recipe {
             Recipe::Kustomize(recipe) if kustomize::may_idle(&self.inputs, recipe) => self.build(recipe, false).idle(),
             Recipe::Helm(recipe) if !recipe.values.is_empty() => self.release(recipe).near_misses(self.bundle),

@@ -81,13 +81,6 @@ impl Place {
         }
     }
 
-    /// A whole line, from 1, without its indentation.
-    pub fn line(source: &Source, line: usize) -> Self {
-        let span = source.line_span(line);
-        let content = source.text()[span.range()].trim_start();
-        Self::new(source, Span { start: span.end - content.len() as u32, ..span })
-    }
-
     /// A file as a whole.
     pub fn file(file: String) -> Self {
         Self { file, line: 1, column: 1, approximate: true, label: None, snippet: None }

@@ -29,7 +29,6 @@ use crate::config::Settings;
 use crate::discover::memo::Memo;
 use crate::discover::reach::Kustomizations;
 use crate::model::{Bundle, Fatal, Gap, Helm, Kustomize, Recipe, Target};
-use crate::process::Command;
 use crate::schema::builtin;
 use crate::source::Source;
 use cache::Cache;
@@ -150,11 +149,6 @@ impl Renderer<'_> {
             Recipe::Helm(recipe) => Release::new(self, target, recipe).weight(),
             Recipe::Files(_) | Recipe::Stdin => 0,
         }
-    }
-
-    /// helm, with no arguments yet.
-    pub fn helm(&self) -> Result<Command, Fatal> {
-        Ok(self.tools.helm(self.settings)?.command())
     }
 
     /// The chart of a helm target, with the folders that its dependencies are taken from.

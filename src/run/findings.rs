@@ -71,7 +71,7 @@ fn conclude(survey: &Survey<'_>, scope: &Members<'_>, renderer: &Renderer<'_>) -
     let locator = Locator::new(survey.target, &bundle, renderer);
     let mut placer = Placer { survey, scope, renderer, bundle: &bundle, locator, findings: Vec::new() };
     if is_selected {
-        let idle = (!report.objects.is_empty()).then(|| guarded(|| placer.locator.idle_inputs(&report.objects)).ok());
+        let idle = (!report.objects.is_empty()).then(|| guarded(|| placer.locator.idle_inputs()).ok());
         let idle = idle.flatten().unwrap_or_default();
         bundle
             .problems

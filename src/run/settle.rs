@@ -9,7 +9,7 @@ use crate::path::Step;
 /// At one field, an error of an earlier family hides what later families say.
 const PRECEDENCE: [&str; 5] = ["schema", "api", "value", "contract", "ref"];
 
-/// `is_fragment`: a parent that was not rendered may yet fill the placeholders.
+/// `is_fragment`: a parent that was not rendered may yet fill the placeholders and the missing fields.
 /// `is_provisional`: it was rendered without some of its values, so no error is certain.
 pub fn settle(verdict: Verdict, is_fragment: bool, is_provisional: bool) -> Vec<Fault> {
     let Verdict { faults, muted, .. } = verdict;
@@ -46,7 +46,7 @@ pub fn settle(verdict: Verdict, is_fragment: bool, is_provisional: bool) -> Vec<
         if fault.rule.family() == "placeholder" && refused.contains(fault.field.steps()) {
             fault.severity = Severity::Error;
         }
-        if is_provisional {
+        if is_provisional || is_fragment && fault.rule.id.ends_with("/required") {
             fault.severity = Severity::Warning;
         }
     }

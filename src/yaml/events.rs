@@ -29,7 +29,7 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
         let is_unclosed = error.problem_mark().is_some_and(|mark| mark.index as usize >= text.len())
             || error.problem().contains("expected ':'");
         let mark = error.context_mark().filter(|_| is_unclosed).or(error.problem_mark());
-        let at = mark.map_or(0, |mark| mark.index);
+        let at = mark.map_or(0, |mark| mark.index).min(text.trim_end().len().saturating_sub(1) as u64);
         let context = error.context().filter(|context| !context.is_empty());
         let message = [error.problem()].into_iter().chain(context).collect::<Vec<_>>().join(" ");
         Error::new(message, span(at, at + 1))
