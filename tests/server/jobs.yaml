@@ -58,7 +58,7 @@
     - onExitCodes.values[0]: {onExitCodes: {values: [0]}}
     - onExitCodes.values[1]: {onExitCodes: {values: [2, 1]}}
 
-- object:
+- object: &cron-job
     apiVersion: batch/v1
     kind: CronJob
     metadata: {name: demo}
@@ -81,3 +81,8 @@
     - jobTemplate.spec.selector: {jobTemplate: {spec: {selector: {}}}}
     - jobTemplate.spec.completions: {jobTemplate: {spec: {completionMode: Indexed}}}
     - jobTemplate.spec.template.spec.restartPolicy: {jobTemplate: {spec: {template: {spec: {restartPolicy: null}}}}}
+- object: *cron-job
+  within: spec.jobTemplate.spec.podFailurePolicy
+  until: 33
+  refused:
+    - rules[0].onPodConditions[0].status: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}

@@ -43,7 +43,10 @@ fn every_field_that_a_rule_names_is_in_a_schema() {
     for entry in ignore::Walk::new(folder).map(Result::unwrap).filter(|entry| entry.path().is_file()) {
         let source = std::fs::read_to_string(entry.path()).unwrap();
         let rules = source.split("#[cfg(test)]").next().unwrap();
-        used.extend(name.captures_iter(rules).map(|found| found.extract::<1>().1[0].to_owned()));
+        // Rules on CEL expressions also list CEL's variables, which are in camel case too.
+        let is_field = |whole: &str| whole.starts_with(".at") || !rules.contains("cel::");
+        let found = name.captures_iter(rules).map(|found| found.extract::<1>());
+        used.extend(found.filter(|(whole, _)| is_field(whole)).map(|(_, [name])| name.to_owned()));
     }
     assert!(used.contains("containerPort"), "the scan finds no fields");
     let unknown: Vec<_> = used.iter().filter(|name| !known.contains(name.as_str())).collect();

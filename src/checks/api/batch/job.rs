@@ -105,7 +105,7 @@ pub fn spec(spec: Cursor<'_>, place: Place) {
     }
 
     let failure_policy = spec.at("podFailurePolicy");
-    failure_policy.if_set().then(|policy| policy::failure(policy, spec));
+    failure_policy.if_set().then(|policy| policy::failure(policy, spec, place));
     let replacement = spec.at("podReplacementPolicy").if_set().one_of(&["Failed", "TerminatingOrFailed"]);
     let needs = "the Job has a podFailurePolicy";
     replacement.when(failure_policy.is_set()).must(|policy| policy.text() == "Failed", needs, "use Failed");

@@ -1,12 +1,13 @@
 //! When a Job counts as failed, and when as done.
 
+use super::job::Place;
 use crate::checks::Cursor;
 use crate::checks::api::formats::QUALIFIED_NAME;
 use crate::checks::api::{INVALID, pod};
 
 const MOST_RULES: usize = 20;
 
-pub fn failure(policy: Cursor<'_>, spec: Cursor<'_>) {
+pub fn failure(policy: Cursor<'_>, spec: Cursor<'_>, place: Place) {
     policy.at("rules").optional().max_items(MOST_RULES).each(|rule| {
         rule.at("action").required().one_of(&["FailJob", "FailIndex", "Ignore", "Count"]).must(
             |action| action.text() != "FailIndex" || spec.at("backoffLimitPerIndex").is_set(),
@@ -18,7 +19,10 @@ pub fn failure(policy: Cursor<'_>, spec: Cursor<'_>) {
             Some(("onExitCodes", codes)) => exit_codes(codes, spec.at("template").at("spec")),
             Some(_) => conditions.optional().max_items(MOST_RULES).each(|condition| {
                 condition.at("type").required().format(&QUALIFIED_NAME);
-                condition.at("status").optional().one_of(&["True", "False", "Unknown"]);
+                // Before 1.34 only a Job, not the template of one, gets the default.
+                let status = condition.at("status");
+                let has_default = place == Place::Job || status.since(34);
+                if has_default { status.optional() } else { status.required() }.one_of(&["True", "False", "Unknown"]);
             }),
             None => rule.lacks_one_of(&["onExitCodes", "onPodConditions"]),
         }
