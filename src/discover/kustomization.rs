@@ -26,7 +26,7 @@ pub enum Unreadable {
     #[error("{0}")]
     File(#[from] io::Error),
     #[error("{0}")]
-    Syntax(String, Place),
+    Syntax(String, Box<Place>),
 }
 
 /// Something that kustomize loads, relative to the kustomization's folder.
@@ -78,8 +78,8 @@ impl Kustomization {
     }
 
     pub fn parse(source: &Arc<Source>) -> Result<Self, Unreadable> {
-        let document =
-            yaml::parse(source).map_err(|error| Unreadable::Syntax(error.message, Place::new(source, error.span)))?;
+        let document = yaml::parse(source)
+            .map_err(|error| Unreadable::Syntax(error.message, Place::new(source, error.span).into()))?;
         let mut references = References::default();
         references.kustomization(document.root());
         Ok(Self { references: references.0, document })

@@ -129,7 +129,8 @@ mod tests {
     #[test]
     fn the_odd_piece_is_blamed_before_the_later_layer() {
         use Layer::{Base, Default, Override};
-        let cases: [(&[(&str, Layer)], usize, Fit); 4] = [
+        type Pieces = &'static [(&'static str, Layer)];
+        let cases: [(Pieces, usize, Fit); 4] = [
             (&[("web", Override), (":", Base), ("1 0", Default)], 5, Fit::Derived),
             (&[("web", Override), (":", Base), ("", Default)], 5, Fit::Derived),
             (&[("prod-", Override), ("web", Base)], 1, Fit::Partly),

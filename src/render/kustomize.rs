@@ -294,7 +294,7 @@ fn unreadable(file: &Path, why: &Unreadable) -> Problem {
             fault: Fault::new(&FAILED, format!("{} is not valid YAML: {message}", repository::display(file)))
                 .help("mend the syntax; kustomize cannot read it either"),
             // The line may be a literal of a Secret generator.
-            subject: Subject::Place(Place { snippet: None, ..place.clone() }),
+            subject: Subject::Place(Place { snippet: None, ..Place::clone(place) }),
         },
     }
 }

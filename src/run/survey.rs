@@ -196,7 +196,9 @@ fn inspect(object: &Object, context: Context<'_>, check: impl FnOnce(Cursor<'_>)
     let mut verdict = guarded(|| checks::inspect(object, context, check))
         .unwrap_or_else(|fault| Verdict { faults: vec![*fault], ..Verdict::default() });
     if !context.settings.vars.is_empty() {
-        verdict.muted.extend(verdict.faults.iter().filter(|fault| vars::excuses(fault, object.root())).map(|fault| fault.field.clone()));
+        verdict.muted.extend(
+            verdict.faults.iter().filter(|fault| vars::excuses(fault, object.root())).map(|fault| fault.field.clone()),
+        );
     }
     (verdict.faults.len() + verdict.gaps.len() + verdict.muted.len() > 0).then_some(verdict)
 }

@@ -60,9 +60,13 @@ fn a_binary_file_is_named_as_one() {
 
 #[test]
 fn a_later_variable_is_filled_in() {
-    let manifest = "apiVersion: v1\nkind: Service\nmetadata:\n  name: web-$(BUILD)\nspec:\n  ports:\n  - port: ${PORT}\n";
+    let manifest =
+        "apiVersion: v1\nkind: Service\nmetadata:\n  name: web-$(BUILD)\nspec:\n  ports:\n  - port: ${PORT}\n";
     assert_eq!(check_manifest(manifest, &["--var", "BUILD=7", "--var", "PORT=80"]).faults(), [""; 0]);
-    assert_eq!(check_manifest(manifest, &["--var", "BUILD=A", "--var", "PORT=x"]).places(), ["manifest.yaml:4", "manifest.yaml:7"]);
+    assert_eq!(
+        check_manifest(manifest, &["--var", "BUILD=A", "--var", "PORT=x"]).places(),
+        ["manifest.yaml:4", "manifest.yaml:7"]
+    );
 }
 
 /// Each runs with far less memory than its input would take if it were read whole.
@@ -88,7 +92,15 @@ fn input_past_a_limit_is_refused_within_bounded_memory() {
     ] {
         let script = "ulimit -v 1000000; exec timeout 120 \"$@\"";
         let mut command = std::process::Command::new("sh");
-        command.current_dir(project.root()).args(["-c", script, "sh", env!("CARGO_BIN_EXE_kubevet"), "--jobs=2", "--no-cache", file]);
+        command.current_dir(project.root()).args([
+            "-c",
+            script,
+            "sh",
+            env!("CARGO_BIN_EXE_kubevet"),
+            "--jobs=2",
+            "--no-cache",
+            file,
+        ]);
         let output = crate::support::Output::from(command.output().unwrap());
         assert!(output.status == 1 && output.stdout.contains(cause), "{file}: {output:?}");
     }
@@ -97,7 +109,10 @@ fn input_past_a_limit_is_refused_within_bounded_memory() {
 #[test]
 fn the_deepest_document_that_is_read_can_be_checked() {
     let nested = format!("{}\"$(A)\"{}", "{a: ".repeat(497), "}".repeat(497));
-    let report = check_manifest(&format!("apiVersion: example.com/v1\nkind: Deep\nmetadata: {{name: a}}\nspec: {nested}\n"), &[]);
+    let report = check_manifest(
+        &format!("apiVersion: example.com/v1\nkind: Deep\nmetadata: {{name: a}}\nspec: {nested}\n"),
+        &[],
+    );
     assert_eq!((report.status, report.findings().len()), (1, 1));
     assert_eq!(report.findings()[0]["rule"], "placeholder/unreplaced");
 }

@@ -29,15 +29,29 @@ fn leaky_project() -> Project {
         ("plain/alias.yaml", secret("i", &format!("stringData:\n  a: *{MARKER}"))),
         ("plain/placeholder.yaml", secret("j", &format!("stringData:\n  a: {MARKER}-%!s(<nil>)"))),
         ("plain/embedded.yaml", secret("k", &format!("stringData:\n  a.json: '{{{MARKER}'"))),
-        ("plain/tls.yaml", secret("l", &format!("type: kubernetes.io/tls\ndata: {{tls.crt: {ENCODED}, tls.key: {ENCODED}}}"))),
-        ("plain/docker.yaml", secret("m", &format!("type: kubernetes.io/dockerconfigjson\ndata: {{.dockerconfigjson: {ENCODED}}}"))),
+        (
+            "plain/tls.yaml",
+            secret("l", &format!("type: kubernetes.io/tls\ndata: {{tls.crt: {ENCODED}, tls.key: {ENCODED}}}")),
+        ),
+        (
+            "plain/docker.yaml",
+            secret("m", &format!("type: kubernetes.io/dockerconfigjson\ndata: {{.dockerconfigjson: {ENCODED}}}")),
+        ),
         ("plain/copied.yaml", secret("n", &copy)),
         ("plain/flow.yaml", flow.clone()),
-        ("plain/list.yaml", format!("{{apiVersion: v1, kind: List, items: [{{apiVersion: v1, kind: Namespace, metadata: {{name: Bad}}}}, {flow}]}}")),
+        (
+            "plain/list.yaml",
+            format!(
+                "{{apiVersion: v1, kind: List, items: [{{apiVersion: v1, kind: Namespace, metadata: {{name: Bad}}}}, {flow}]}}"
+            ),
+        ),
         ("literal/kustomization.yaml", format!("secretGenerator:\n- {{name: Bad, literals: [a={MARKER}]}}\n")),
         ("env/kustomization.yaml", "secretGenerator:\n- {name: login, envs: [login.env]}\n".into()),
         ("env/login.env", format!("A={MARKER}$(UNSET)\n")),
-        ("twice/kustomization.yaml", format!("secretGenerator:\n- {{name: login, literals: [a={MARKER}, a={MARKER}]}}\n")),
+        (
+            "twice/kustomization.yaml",
+            format!("secretGenerator:\n- {{name: login, literals: [a={MARKER}, a={MARKER}]}}\n"),
+        ),
         ("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n".into()),
         ("chart/templates/secret.yaml", template),
         ("chart/values.yaml", format!("login: {{name: Bad, password: {MARKER}}}\n")),

@@ -153,7 +153,7 @@ impl Place {
     pub(super) fn astray(&self, key: Key<'_>) -> Option<(String, String)> {
         let is_home = (self.is_home)(key.site);
         let is_trapped = (self.is_trap)(key.site) && self.maps.contains(&key.map);
-        if !is_home && !is_trapped {
+        if !(is_home || is_trapped) {
             return None;
         }
         let mut is_read_too = false;

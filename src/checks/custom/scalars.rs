@@ -38,10 +38,10 @@ pub(super) fn count(count: usize, allowed: Count, unit: &str) -> Option<Complain
 }
 
 pub(super) fn text(text: &str, schema: &Schema) -> Result<Option<Complaint>, Gap> {
-    if schema.length.min > 0 || schema.length.max.is_some() {
-        if let complaint @ Some(_) = count(text.chars().count(), schema.length, "character") {
-            return Ok(complaint);
-        }
+    if (schema.length.min > 0 || schema.length.max.is_some())
+        && let complaint @ Some(_) = count(text.chars().count(), schema.length, "character")
+    {
+        return Ok(complaint);
     }
     if let Some(pattern) = &schema.pattern {
         let regex = pattern.regex().map_err(|error| {

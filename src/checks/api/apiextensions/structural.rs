@@ -131,7 +131,7 @@ fn own_type(schema: Cursor<'_>, present: &keywords::Present<'_>, is_root: bool) 
         }
         "" | "object" => {}
         _ if is_root || present.is_embedded => _ = schema.at("type").if_set().one_of(&["object"]),
-        "array" if present.items.is_none() && !schema.at("items").node().is_some_and(|items| items.len() > 0) => {
+        "array" if present.items.is_none() && schema.at("items").len() == 0 => {
             schema.at("items").refuse(
                 &REQUIRED,
                 format!("the array {} has no items", schema.name()),
