@@ -17,6 +17,12 @@ const MAX_COMPLAINT_BYTES: usize = 1 << 20;
 
 const KUSTOMIZE_REMEDIES: &[(&str, &str)] = &[
     ("patches of type types.Patch", "write each entry of `patches` as `- path: FILE`"),
+    (
+        "cannot read the patch",
+        "write valid YAML: an object with kind and metadata.name, even with a `target`, or a list of operations",
+    ),
+    ("missing Resource metadata", "give it apiVersion, kind and metadata.name"),
+    ("jsonpatch.Patch", "write a list, in which each operation starts with `- op:`"),
     ("unknown field", "correct the field's name; if it is a new one, update kustomize"),
     ("already registered id", "two resources give the same object; remove one, or turn it into a patch"),
     (
@@ -43,7 +49,7 @@ const HELM_REMEDIES: &[(&str, &str)] = &[
 
 pub fn of_kustomize(complaint: &str, secrets: &SecretValues) -> Problem {
     // The steps on the way down, the second guess that a file is a folder, and Go's addresses and type names.
-    static NOISE: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
+    static NOISE: LazyLock<[(Regex, &str); 11]> = LazyLock::new(|| {
         [
             (r"(?s)trouble configuring builtin \w+ with config: `\n.*\n`: ", ""),
             (
@@ -55,6 +61,8 @@ pub fn of_kustomize(complaint: &str, secrets: &SecretValues) -> Problem {
             (r"accumulating resources from '[^']*': '[^']*' must resolve to a file': ", ""),
             (r"accumulating (?:resources|components): |accumulation err='", ""),
             (r"(?:accumulating|merging) resources from '([^']*)': ", "$1: "),
+            (r#"unable to parse SM or JSON patch from \[path: "([^"]*)"\]"#, "cannot read the patch $1"),
+            (r"(?s)unable to parse SM or JSON patch from \[patch:.*", "cannot read the patch that is written inline"),
             (r" &\{0x[^}]*\}|: node contents:", ""),
             (r#"id resid.ResId\{.*Kind:"([^"]*)".*Name:"([^"]*)", Namespace:"[^"]*"\}"#, "$1 $2"),
         ]

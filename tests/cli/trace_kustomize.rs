@@ -232,6 +232,26 @@ fn failures_point_at_their_cause() {
 }
 
 #[test]
+fn an_unreadable_patch_is_reported_in_the_patch() {
+    let (file, operation) = ("patches:\n- path: p.yaml", "# one\nop: remove\npath: /spec\n");
+    let json = "patchesJson6902:\n- target: {version: v1, kind: Deployment, name: web}\n  path: p.yaml";
+    let inline = "patches:\n- target: {name: web}\n  patch: |\n    spec: {replicas: 2}";
+    let cases = [
+        (file, "apiVersion: v1\nkind: Pod\nmetadata: a: b\n", "prod/p.yaml:3", "valid YAML"),
+        (file, "apiVersion: v1\nkind: Pod\nmetadata: {}\n", "prod/p.yaml:3", "metadata.name"),
+        (file, operation, "prod/p.yaml:2", "list of operations"),
+        (json, operation, "prod/p.yaml:2", "write a list"),
+        ("patchesStrategicMerge: [p.yaml]", "spec: {replicas: 2}\n", "prod/p.yaml:1", "metadata.name"),
+        (inline, "", "prod/kustomization.yaml:5", "even with a `target`"),
+    ];
+    for (fields, patch, place, help) in cases {
+        let report = overlay(fields, &[("prod/p.yaml", patch)]).check(&["prod"]);
+        assert_eq!(traces(&report), [place], "{fields}\n{patch}");
+        assert!(text(&report.findings()[0]["help"]).contains(help), "{:#}", report.json["findings"]);
+    }
+}
+
+#[test]
 fn a_failure_does_not_quote_a_secret() {
     let output = overlay("secretGenerator:\n- name: web\n  literals:\n  - hunter2hunter2", &[]).run(&["check"]);
     assert!(output.stdout.contains("prod/kustomization.yaml:5") && !output.stdout.contains("hunter2"), "{output:?}");

@@ -44,6 +44,17 @@ impl Build {
     }
 }
 
+/// Where an object lacks its kind or its name, and kustomize's words for that.
+pub fn missing_identity(root: &Value) -> Option<(Origin, &'static str)> {
+    if !root.at("kind").is_true() {
+        Some((root.origin.clone(), "missing kind"))
+    } else if !root.dig(&["metadata", "name"]).is_true() {
+        Some((root.get("metadata").as_ref().unwrap_or(root).origin.clone(), "missing metadata.name"))
+    } else {
+        None
+    }
+}
+
 fn gather_fields(value: &Value, fields: &mut Vec<(String, Value)>) {
     fields.extend(value.entries());
     value.children().iter().for_each(|child| gather_fields(child, fields));

@@ -1,16 +1,22 @@
 //! Strategic merge patches and JSON patches.
 
-use super::failure::{IDENTITY, unmatched};
+use std::sync::Arc;
+
+use super::failure::{IDENTITY, missing_identity, unmatched};
 use super::resource::{Resource, Selector, position_of};
 use super::walk::{Pile, Site, Walk};
 use crate::locate::rules::UNUSED_PATCH;
-use crate::locate::text::{Layer, Origin, Text};
+use crate::locate::text::{Layer, Origin, Spot, Text};
 use crate::locate::value::{Data, Value};
 use crate::model::{Fault, group_of};
 use crate::schema::builtin;
 use crate::source::Source;
 use crate::syntax::suggest;
 use crate::yaml;
+
+/// kustomize's words for a patch that it cannot read depend on the field that lists it.
+const UNREADABLE: [&str; 4] =
+    ["unable to parse", "missing Resource metadata", "missing metadata.name", "jsonpatch.Patch"];
 
 impl Walk<'_> {
     /// An entry of `patchesStrategicMerge`: a path, or the patch itself.
@@ -25,16 +31,16 @@ impl Walk<'_> {
             return self.snag(entry.whole(), "cannot unmarshal");
         }
         let inline = entry.get("patch").or_else(|| entry.get("jsonOp")).filter(Value::is_true);
-        let documents = match inline.as_ref().and_then(Value::as_text) {
-            Some(text) => {
-                self.check_syntax(text);
-                Value::parse(text)
-            }
+        let (documents, bad_syntax) = match inline.as_ref().and_then(Value::as_text) {
+            Some(text) => (Value::parse(text), inline_syntax_error(text)),
             None => self
                 .open(site.folder, &entry.at("path"))
-                .map(|file| self.documents(&file, Layer::Override))
+                .map(|file| (self.documents(&file, Layer::Override), file_syntax_error(&file)))
                 .unwrap_or_default(),
         };
+        if let Some(at) = bad_syntax.or_else(|| nameless_object(&documents)) {
+            UNREADABLE.iter().for_each(|clue| self.snag(at.clone(), clue));
+        }
         let target = entry.get("target").filter(Value::is_map);
         let selected: Option<Vec<_>> = target.as_ref().map(Selector::new).map(|selector| {
             (0..pile.resources.len()).filter(|&position| selector.matches(&pile.resources[position])).collect()
@@ -55,16 +61,6 @@ impl Walk<'_> {
             }
         }
         pile.resources.retain(|resource| !resource.root.is_nil());
-    }
-
-    fn check_syntax(&mut self, patch: &Text) {
-        let string = patch.as_str();
-        if let Some(error) = yaml::documents(&Source::generated(string)).find_map(Result::err) {
-            let start = (error.span.start as usize).min(string.len().saturating_sub(1));
-            self.snag(patch.suspect(start..start + 1), "unable to parse");
-        } else if string.starts_with('[') && serde_json::from_str::<serde::de::IgnoredAny>(string).is_err() {
-            self.snag(patch.origin(), "unable to parse");
-        }
     }
 
     /// Notes a patch or a generated object that addresses nothing.
@@ -105,6 +101,26 @@ impl Walk<'_> {
         resource.root =
             merge(&resource.root, &patch, "", builtin::is_builtin_group(group_of(&group))).unwrap_or_default();
     }
+}
+
+fn inline_syntax_error(patch: &Text) -> Option<Origin> {
+    let string = patch.as_str();
+    if let Some(error) = yaml::documents(&Source::generated(string)).find_map(Result::err) {
+        let start = (error.span.start as usize).min(string.len().saturating_sub(1));
+        return Some(patch.suspect(start..start + 1));
+    }
+    (string.starts_with('[') && serde_json::from_str::<serde::de::IgnoredAny>(string).is_err()).then(|| patch.origin())
+}
+
+fn file_syntax_error(file: &Arc<Source>) -> Option<Origin> {
+    let error = yaml::documents(file).find_map(Result::err)?;
+    Some(Origin::at(Spot { source: file.clone(), span: error.span }, Layer::Override))
+}
+
+/// What is not a list of operations needs a kind and a name, even where `target` selects the objects.
+fn nameless_object(documents: &[Value]) -> Option<Origin> {
+    let patches = documents.iter().filter(|document| !document.is_nil() && !document.is_list());
+    patches.cloned().flat_map(Value::objects).find_map(|object| missing_identity(&object)).map(|(at, _)| at)
 }
 
 fn idle_target(target: &Value, pile: &Pile) -> (Fault, Origin) {

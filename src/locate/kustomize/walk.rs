@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::failure::missing_identity;
 use super::fields::FieldSpec;
 use super::resource::Resource;
 use super::{Notes, kustomization_in};
@@ -106,7 +107,9 @@ impl<'a> Walk<'a> {
                 let roots = self.documents(&source, Layer::Base);
                 inner.is_partial = self.notes.snags.len() > snags;
                 inner.resources = roots.into_iter().map(|root| Resource::new(root, file.into())).collect();
-                inner.resources.iter().for_each(|resource| self.check_identity(resource));
+                for (at, clue) in inner.resources.iter().filter_map(|resource| missing_identity(&resource.root)) {
+                    self.snag(at, clue);
+                }
             }
             None => self.enter(path, entry, &mut inner),
         }
@@ -114,15 +117,6 @@ impl<'a> Walk<'a> {
         pile.vars.extend(inner.vars);
         pile.specs.extend(inner.specs);
         pile.is_partial |= inner.is_partial;
-    }
-
-    fn check_identity(&mut self, resource: &Resource) {
-        let metadata = resource.root.get("metadata");
-        if !resource.root.at("kind").is_true() {
-            self.snag(resource.root.origin.clone(), "missing kind");
-        } else if !resource.root.dig(&["metadata", "name"]).is_true() {
-            self.snag(metadata.as_ref().unwrap_or(&resource.root).origin.clone(), "missing metadata.name");
-        }
     }
 
     /// Applies the kustomization of a folder to a pile, which is empty unless it is a component.
