@@ -62,6 +62,12 @@ impl Reference {
         Self { role, text: text.into(), written: source.path().map(|_| (source.clone(), node.span())) }
     }
 
+    /// Whether it is the `KEY=PATH` of a Secret generator, where the value itself is often written by mistake.
+    pub fn may_be_secret(&self) -> bool {
+        let has_key = |(source, span): &(Arc<Source>, crate::source::Span)| source.text()[span.range()].contains('=');
+        self.role == Role::SecretFile && self.written.as_ref().is_none_or(has_key)
+    }
+
     /// Without its line, if that may also hold a Secret's literals or an inline patch of one.
     pub fn place(&self) -> Option<Place> {
         let (source, span) = self.written.as_ref()?;

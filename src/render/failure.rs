@@ -8,6 +8,7 @@ use regex::Regex;
 use super::post_render;
 use super::rules::FAILED;
 use super::secrets::SecretValues;
+use crate::discover::kustomization::Reference;
 use crate::model::{Fault, Problem, Subject};
 
 const MAX_MESSAGE_BYTES: usize = 600;
@@ -173,12 +174,12 @@ pub fn without_credentials(text: &str) -> Cow<'_, str> {
     if text.contains('@') { USER.replace_all(text, "$1") } else { text.into() }
 }
 
-/// A path that leads nowhere may be an inline document with a syntax error.
-pub fn path_name(text: &str) -> String {
-    if text.contains(['\n', '{']) || text.contains(": ") {
-        "the file that this entry is taken for".into()
-    } else {
-        text.into()
+/// A path that leads nowhere may be an inline document with a syntax error, or a Secret's value.
+pub fn path_name(reference: &Reference) -> &str {
+    match reference.text.as_str() {
+        _ if reference.may_be_secret() => "the file that this entry of a Secret generator names",
+        text if text.contains(['\n', '{']) || text.contains(": ") => "the file that this entry is taken for",
+        text => text,
     }
 }
 

@@ -131,10 +131,10 @@ impl<'a> Build<'a> {
         for obstacle in &self.reach.obstacles {
             match obstacle {
                 Obstacle::Missing(reference, error) => {
-                    problems.push(at(reference, stop::unreadable(&failure::path_name(&reference.text), error)));
+                    problems.push(at(reference, stop::unreadable(failure::path_name(reference), error)));
                 }
                 Obstacle::Outside(reference) => {
-                    problems.push(at(reference, stop::outside(&failure::path_name(&reference.text))))
+                    problems.push(at(reference, stop::outside(failure::path_name(reference))))
                 }
                 Obstacle::Refused(reference) => {
                     gaps.push(Gap::new(&reference.text, "render it yourself and pipe the output to `kubevet -`"));

@@ -47,6 +47,8 @@ fn leaky_project() -> Project {
         ),
         ("literal/kustomization.yaml", format!("secretGenerator:\n- {{name: Bad, literals: [a={MARKER}]}}\n")),
         ("env/kustomization.yaml", "secretGenerator:\n- {name: login, envs: [login.env]}\n".into()),
+        ("as-file/kustomization.yaml", format!("secretGenerator:\n- name: login\n  files:\n  - a={MARKER}\n")),
+        ("as-env/kustomization.yaml", format!("secretGenerator:\n- name: login\n  envs:\n  - A={MARKER}\n")),
         ("env/login.env", format!("A={MARKER}$(UNSET)\n")),
         (
             "twice/kustomization.yaml",
