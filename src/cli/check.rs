@@ -19,7 +19,7 @@ use crate::triage::{Baseline, Triage};
 pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     let Check { targets, rules, reports } = arguments;
     let Setup { settings, workspace, file } = settings::load(&targets.inputs, rules)?;
-    let triage = file.as_ref().map(|file| Triage::new(file, &workspace)).transpose()?;
+    let triage = file.as_ref().map(|file| Triage::new(file, &workspace, crate::rules::named)).transpose()?;
     let baseline = match (&rules.write_baseline, &rules.baseline, &file) {
         (None, Some(path), _) => Some(workspace.named("--baseline", path)?),
         (None, None, Some(file)) => file.baseline()?,

@@ -5,11 +5,11 @@ use std::path::Path;
 use globset::{Glob, GlobMatcher};
 use ignore::gitignore::Gitignore;
 
+use super::RulesNamed;
 use crate::config::Exclude;
 use crate::config::file::{self, ObjectPattern, SettingsFile};
 use crate::model::{Fatal, Finding, Identity, Rule, Severity};
 use crate::path::FieldPath;
-use crate::rules;
 
 pub static UNUSED: Rule = Rule {
     id: "settings/unused-ignore",
@@ -50,13 +50,18 @@ pub struct Ignore<'a> {
 }
 
 impl<'a> Ignore<'a> {
-    pub fn new(written: &'a file::Ignore, field: FieldPath, file: &SettingsFile) -> Result<Self, Fatal> {
+    pub fn new(
+        written: &'a file::Ignore,
+        field: FieldPath,
+        file: &SettingsFile,
+        rules_named: RulesNamed,
+    ) -> Result<Self, Fatal> {
         let fault = |key: &str, message: String| file.fault(&field.clone().key(key), message);
         if written.reason.trim().is_empty() {
             return Err(fault("reason", "say why the finding does not matter".into()));
         }
         if let Some(name) = &written.rule {
-            rules::named(name).map_err(|message| fault("rule", message))?;
+            rules_named(name).map_err(|message| fault("rule", message))?;
         }
         let path = written.path.as_ref().map(|pattern| Exclude::new(&file.folder, pattern).matcher());
         let path = path.transpose().map_err(|error| fault("path", error.to_string()))?;

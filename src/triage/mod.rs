@@ -12,7 +12,6 @@ use crate::config::Workspace;
 use crate::config::file::{self, Level, SettingsFile};
 use crate::model::{Fatal, Finding, Gap, Object, Occurrence, Report, Rule, Severity, TargetReport};
 use crate::path::FieldPath;
-use crate::rules;
 use ignore::Ignore;
 
 pub static RULES: &[&Rule] = &[&ignore::UNUSED];
@@ -31,6 +30,9 @@ pub fn is_silenced(object: &Object, rule: &Rule) -> bool {
     names.is_some_and(|names| names.split([',', ' ', '\n']).any(|name| names_rule(name, rule)))
 }
 
+/// Gives the rules that a name stands for, or says that there are none.
+type RulesNamed = fn(&str) -> Result<Vec<&'static Rule>, String>;
+
 /// The `rules` and `ignore` of a settings file.
 pub struct Triage<'a> {
     levels: FxHashMap<&'static str, Level>,
@@ -40,14 +42,14 @@ pub struct Triage<'a> {
 }
 
 impl<'a> Triage<'a> {
-    pub fn new(file: &'a SettingsFile, workspace: &'a Workspace) -> Result<Self, Fatal> {
+    pub fn new(file: &'a SettingsFile, workspace: &'a Workspace, rules_named: RulesNamed) -> Result<Self, Fatal> {
         let mut levels = FxHashMap::default();
         // A family sorts before its rules, which therefore override it.
         for (name, level) in &file.content.rules {
-            let named = rules::named(name).map_err(|fault| file.fault(&FieldPath::of(&["rules", name]), fault))?;
+            let named = rules_named(name).map_err(|fault| file.fault(&FieldPath::of(&["rules", name]), fault))?;
             levels.extend(named.iter().map(|rule| (rule.id, *level)));
         }
-        let compile = |written, field| Ignore::new(written, field, file);
+        let compile = |written, field| Ignore::new(written, field, file, rules_named);
         let ignores = file::each(&file.content.ignore, FieldPath::of(&["ignore"]), compile)?;
         Ok(Self { levels, ignores, file, workspace })
     }
