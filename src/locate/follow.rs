@@ -1,10 +1,9 @@
 //! Finds a rendered field in the replay of its render. The place is exact only if both agree.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::query::Query;
 use super::text::{Origin, Text};
 use super::value::{Data, Value};
+use crate::checks::schema::decode_base64;
 use crate::path::Step;
 use crate::yaml::{self, Node};
 
@@ -113,6 +112,5 @@ fn has_same_lines(text: &Text, rendered: &str) -> bool {
 }
 
 fn encodes(rendered: &str, text: &Text) -> bool {
-    let decoded = BASE64_STANDARD.decode(rendered.replace('\n', ""));
-    decoded.is_ok_and(|bytes| has_same_lines(text, &String::from_utf8_lossy(&bytes)))
+    decode_base64(rendered).is_some_and(|bytes| has_same_lines(text, &String::from_utf8_lossy(&bytes)))
 }

@@ -4,9 +4,8 @@ mod data;
 mod exponent;
 mod pem;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::refs::workload::{containers, items_at, pod_of};
+use super::schema::decode_base64;
 use super::{Cursor, quoted};
 use crate::model::{Fault, Rule, Severity};
 use crate::schema::builtin::is_builtin_group;
@@ -113,7 +112,7 @@ pub fn check(root: Cursor<'_>) {
 
 /// The text in a base64 value, unless it is malformed or binary.
 pub fn decoded(value: &str) -> Option<String> {
-    String::from_utf8(BASE64_STANDARD.decode(value.replace(['\r', '\n'], "")).ok()?).ok()
+    String::from_utf8(decode_base64(value)?).ok()
 }
 
 /// Whether a value only names a secret that a tool such as vals, 1Password or Argo CD's Vault plugin puts there.

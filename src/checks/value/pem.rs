@@ -1,9 +1,8 @@
 //! Certificates and keys that must be PEM.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::is_vault_reference;
 use crate::checks::Cursor;
+use crate::checks::schema::decode_base64;
 use crate::model::{Fault, Rule, Severity};
 
 pub static RULE: Rule = Rule {
@@ -60,8 +59,7 @@ pub fn ca_bundle(holder: Cursor<'_>) {
 }
 
 fn text_of(encoded: &str) -> Option<String> {
-    let bytes = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    decode_base64(encoded).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn remedy(text: &str, label: &str, otherwise: &'static str) -> &'static str {

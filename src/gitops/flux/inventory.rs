@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxHashMap;
 
+use crate::checks::value::decoded;
 use crate::gitops::field::Field;
 use crate::model::{Bundle, Object};
 
@@ -80,8 +80,7 @@ impl Held {
         let mut data = BTreeMap::new();
         for (field, is_encoded) in [("data", self.object.kind() == "Secret"), ("stringData", false)] {
             for (key, value) in root.at(field).entries() {
-                let decode = |text: &str| String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok();
-                let value = if is_encoded { decode(value.scalar()) } else { Some(value.scalar().into()) };
+                let value = if is_encoded { decoded(value.scalar()) } else { Some(value.scalar().into()) };
                 data.insert(key.into(), value.filter(is_known));
             }
         }

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use base64::Engine;
-
 use crate::checks::api::formats::CONFIG_KEY;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{DUPLICATE, INVALID, REQUIRED};
+use crate::checks::schema::decode_base64;
 use crate::checks::{Cursor, quoted};
 use crate::model::Fault;
 
@@ -38,8 +37,11 @@ pub fn secret(root: Cursor<'_>) {
     };
     let json = |key| {
         let Some(field) = required(key) else { return };
-        let content =
-            if text.entry(key).is_some() { Some(field.text().as_bytes().into()) } else { decode(field.text()) };
+        let content = if text.entry(key).is_some() {
+            Some(Cow::Borrowed(field.text().as_bytes()))
+        } else {
+            decode_base64(field.text()).map(Cow::Owned)
+        };
         if content.is_some_and(|content| !is_json_object(&content)) {
             field.refuse(
                 &INVALID,
@@ -81,10 +83,6 @@ fn keys_and_size<'a>(text: Cursor<'a>, encoded: Cursor<'a>, in_both: impl Fn(&st
         let message = format!("the values hold {size} bytes and the limit is {MOST_BYTES}");
         text.present().unwrap_or(encoded).refuse(&INVALID, message, "split them over several objects, or use a volume");
     }
-}
-
-fn decode(encoded: &str) -> Option<Cow<'_, [u8]>> {
-    base64::engine::general_purpose::STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok().map(Cow::Owned)
 }
 
 /// Go reads `null` into a map too, and lets bytes that are not UTF-8 pass.
