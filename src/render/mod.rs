@@ -1,5 +1,6 @@
 //! Targets to text, with the real kustomize and helm.
 
+pub mod archive;
 mod cache;
 pub mod chart_tree;
 mod failure;

@@ -5,12 +5,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::archive::{self, MAX_UNPACKED_BYTES};
+use crate::config::is_url;
 use crate::model::Gap;
 
 const FILE_NAME: &str = "values.schema.json";
-
-/// helm itself refuses a chart archive that unpacks to more.
-const MAX_UNPACKED_BYTES: u64 = 100 << 20;
 
 const MAX_ARCHIVE_DEPTH: usize = 8;
 
@@ -50,8 +49,7 @@ fn scan(file: &Path, content: &mut dyn Read, allow_network: bool, depth: usize) 
     if depth == MAX_ARCHIVE_DEPTH {
         return Ok(true);
     }
-    let mut archive = tar::Archive::new(flate2::read::MultiGzDecoder::new(content).take(MAX_UNPACKED_BYTES));
-    for entry in archive.entries()? {
+    for entry in archive::open(content).entries()? {
         let mut entry = entry?;
         // helm takes a backslash for a separator.
         let name = String::from_utf8_lossy(&entry.path_bytes()).replace('\\', "/");
@@ -73,7 +71,7 @@ fn refers_out(schema: &Value, allow_network: bool) -> bool {
         !matches!(key, "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema")
             || url.is_empty()
             || url.starts_with('#')
-            || (allow_network && (url.starts_with("https://") || url.starts_with("http://")))
+            || (allow_network && is_url(url))
             || (key == "$schema" && is_known_draft())
     };
     match schema {

@@ -19,6 +19,7 @@ mod seen;
 mod selector;
 mod storage;
 
+pub use groups::KEY_USAGES;
 pub use rules::RULES;
 use rules::{CONFLICT, DUPLICATE, INVALID, LABEL, NAME, NODE_PORT, REFERENCE, REQUIRED, SELECTOR};
 

@@ -9,12 +9,11 @@ use std::sync::Arc;
 
 use crate::locate::text::{Layer, Spot};
 use crate::locate::value::Value;
+use crate::render::archive;
 use crate::render::chart_tree::ChartTree;
 use crate::repository::{self, Repository};
 use crate::source::{self, Source};
 
-/// As much as helm unpacks of one chart.
-const MAX_UNPACKED_BYTES: u64 = 100 << 20;
 const MAX_DEPTH: usize = 8;
 
 /// The files of one chart. Those in an archive have the archive's path as their folder.
@@ -87,7 +86,7 @@ impl Files {
             }
         };
         let mut files = BTreeMap::new();
-        for entry in tar::Archive::new(flate2::read::GzDecoder::new(packed).take(MAX_UNPACKED_BYTES)).entries().ok()? {
+        for entry in archive::open(packed).entries().ok()? {
             let (mut entry, mut bytes) = (entry.ok()?, Vec::new());
             if entry.header().entry_type().is_file() {
                 entry.read_to_end(&mut bytes).ok()?;

@@ -7,7 +7,7 @@ use crate::checks::schema::decode_base64;
 use crate::checks::{Cursor, quoted};
 use crate::syntax::names::{self, Flaw, shape};
 
-const USAGES: &[&str] = &[
+pub const KEY_USAGES: &[&str] = &[
     "signing",
     "digital signature",
     "content commitment",
@@ -58,7 +58,7 @@ pub fn signing_request(spec: Cursor<'_>) {
     spec.at("signerName").required().format(&SIGNER);
     spec.at("expirationSeconds").if_set().at_least(600);
     let mut seen = Seen::new();
-    spec.at("usages").required().each(|usage| _ = usage.required().one_of(USAGES).unique(&mut seen));
+    spec.at("usages").required().each(|usage| _ = usage.required().one_of(KEY_USAGES).unique(&mut seen));
 }
 
 pub fn trust_bundle(root: Cursor<'_>) {

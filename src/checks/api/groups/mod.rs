@@ -16,6 +16,7 @@ mod scheduling;
 mod storage;
 
 pub(super) use admission::client_config;
+pub use certificates::KEY_USAGES;
 
 use super::CONFLICT;
 use super::resources::quantity;

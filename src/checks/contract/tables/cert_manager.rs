@@ -5,6 +5,7 @@ use super::super::types::Type::{Code, Duration, Int, List, Trimmed, Word};
 use super::super::types::{Checked, Flaw, INT, Type, require};
 use super::super::{Controller, known, term};
 use crate::checks::Cursor;
+use crate::checks::api::KEY_USAGES;
 use crate::syntax::go::{self, HOUR, MINUTE};
 
 const ISSUER: &str = "cert-manager.io/issuer";
@@ -27,31 +28,7 @@ const INJECTED: Place = Place {
     ..OBJECT
 };
 
-const USAGE: Type = Word(&[
-    "signing",
-    "digital signature",
-    "content commitment",
-    "key encipherment",
-    "key agreement",
-    "data encipherment",
-    "cert sign",
-    "crl sign",
-    "encipher only",
-    "decipher only",
-    "any",
-    "server auth",
-    "client auth",
-    "code signing",
-    "email protection",
-    "s/mime",
-    "ipsec end system",
-    "ipsec tunnel",
-    "ipsec user",
-    "timestamping",
-    "ocsp signing",
-    "microsoft sgc",
-    "netscape sgc",
-]);
+const USAGE: Type = Word(KEY_USAGES);
 
 pub static CERT_MANAGER: Controller = Controller {
     rule: &rule!(
