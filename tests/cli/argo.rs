@@ -2,6 +2,7 @@
 
 use crate::flux::{BROKEN, DEPLOYMENT, assert_unchecked, names, write_chart};
 use crate::support::Project;
+use crate::trace_kustomize::traces;
 
 const HERE: &str = "repoURL: https://example.com/team/fleet";
 
@@ -105,6 +106,20 @@ fn generators_fill_both_template_syntaxes() {
         let found: Vec<_> =
             names(&report).iter().filter_map(|name| name.strip_prefix("argo: Application argocd/")).collect();
         assert_eq!((found, report.faults().len()), (applications.to_vec(), errors), "{:?}", report.faults());
+    }
+}
+
+#[test]
+fn a_value_of_a_set_is_traced_to_its_template_or_its_file() {
+    let list = "  generators: [{list: {elements: [{env: big, count: many}]}}]";
+    for (helm, place) in [
+        ("valuesObject: {replicas: many}", "argo/web.yaml:10"),
+        ("values: 'replicas: {{count}}'", "argo/web.yaml:10"),
+        ("parameters: [{name: replicas, value: '{{count}}'}]", "argo/web.yaml:10"),
+        ("valueFiles: ['/envs/{{env}}/values.yaml']", "envs/big/values.yaml:1"),
+    ] {
+        let report = fleet(&set(list, "{{env}}", &format!("path: apps/chart, helm: {{{helm}}}"))).check(&[]);
+        assert_eq!(traces(&report), [format!("{place} apps/chart/templates/web.yaml:6")], "{helm}");
     }
 }
 
