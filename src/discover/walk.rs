@@ -28,10 +28,12 @@ pub fn list(folder: &Path, repository: &Repository, excludes: &Excludes) -> List
     walk.filter_entry(move |entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         let is_excluded = excludes.as_ref().is_some_and(|excludes| excludes.covers(entry.path(), is_folder));
-        if is_excluded && (is_folder || is_relevant(entry.path())) {
-            sender.send((entry.path().to_owned(), "excluded".to_owned())).ok();
+        let is_vendored = is_folder && holds_libraries(entry.path());
+        if is_vendored || (is_excluded && (is_folder || is_relevant(entry.path()))) {
+            let reason = if is_excluded { "excluded" } else { "it holds the libraries of a program" };
+            sender.send((entry.path().to_owned(), reason.to_owned())).ok();
         }
-        !is_excluded
+        !is_excluded && !is_vendored
     });
 
     let mut listing = Listing::default();
@@ -55,6 +57,11 @@ pub fn builder(folder: &Path, repository: &Repository) -> ignore::WalkBuilder {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.ignore(false).git_global(false).git_exclude(false).parents(is_checkout).require_git(is_checkout);
     walk
+}
+
+/// The manifests in Go's and npm's libraries are test data. Any other `vendor` folder may well be deployed.
+fn holds_libraries(folder: &Path) -> bool {
+    folder.ends_with("node_modules") || (folder.ends_with("vendor") && folder.join("modules.txt").is_file())
 }
 
 fn is_relevant(path: &Path) -> bool {

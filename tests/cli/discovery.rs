@@ -46,6 +46,18 @@ fn a_search_finds_roots_chart_variants_and_loose_manifests() {
 }
 
 #[test]
+fn the_libraries_of_a_program_are_searched_only_if_named() {
+    let project = Project::new(&[
+        ("vendor/modules.txt", "# example.com/library v1.0.0"),
+        ("vendor/library/account.yaml", &account("go")),
+        ("web/node_modules/library/account.yaml", &account("npm")),
+        ("deploy/vendor/account.yaml", &account("deployed")),
+    ]);
+    assert_eq!(names(&project, &[]), "deploy/vendor/account.yaml");
+    assert_eq!(names(&project, &["vendor"]), "vendor/library/account.yaml");
+}
+
+#[test]
 fn a_named_path_stands_for_what_it_belongs_to() {
     let project = shop();
     let cases: [(&[&str], &str); 11] = [
