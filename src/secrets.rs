@@ -1,9 +1,9 @@
 //! Keeps the values of a target's Secrets out of what is said about any of its objects.
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::model::{Finding, Object, Place};
+use crate::syntax::go::decode_base64;
 use crate::yaml::{Node, Value};
 
 /// Shorter values, such as `true` or a port, also stand in many places that are no secret.
@@ -55,7 +55,7 @@ impl Secrets {
 fn gather(node: Node<'_>, values: &mut Vec<String>) {
     match node.value() {
         Value::Str(text) => {
-            let decoded = BASE64_STANDARD.decode(text.replace('\n', "")).ok();
+            let decoded = decode_base64(text);
             values.extend(decoded.and_then(|bytes| String::from_utf8(bytes).ok()));
             values.push(text.into());
         }

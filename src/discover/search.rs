@@ -53,7 +53,7 @@ impl Finder<'_> {
                 Look::Other => {}
                 _ if is_claimed => {}
                 _ if is_within(&file, &kustomizations) => self.skip(&file, "no kustomization above it names it"),
-                Look::Doubtful => self.skip(&file, "it lacks one of apiVersion, kind and metadata"),
+                Look::Doubtful => self.skip(&file, "it looks like a tool's settings or a partial patch"),
                 Look::Manifest => self.add_manifest(file, repository),
             }
         }

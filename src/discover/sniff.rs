@@ -5,7 +5,10 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 
+use crate::model::group_of;
+use crate::schema::builtin;
 use crate::source::Source;
+use crate::syntax::suggest::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Look {
@@ -85,12 +88,16 @@ struct Keys {
     metadata: bool,
     body: bool,
     is_foreign: bool,
+    is_tool_settings: bool,
 }
 
 impl Keys {
     fn add(&mut self, key: &str, value: &str) {
         match key {
-            "apiVersion" => (self.api_version, self.is_foreign) = (true, value.contains('.')),
+            "apiVersion" => {
+                (self.api_version, self.is_foreign) = (true, value.contains('.'));
+                self.is_tool_settings = names_a_tool(value.trim().trim_start_matches(['"', '\'']));
+            }
             "kind" => self.kind = true,
             "metadata" | "items" => self.metadata = true,
             "spec" | "data" | "stringData" | "roleRef" => self.body = true,
@@ -100,6 +107,7 @@ impl Keys {
 
     fn look(&self) -> Look {
         match [self.api_version, self.kind, self.metadata].iter().filter(|&&has| has).count() {
+            2.. if self.is_tool_settings => Look::Doubtful,
             3 => Look::Manifest,
             // One of the three keys is misspelt or forgotten.
             2 if self.body && (self.metadata || !self.is_foreign) => Look::Manifest,
@@ -107,6 +115,15 @@ impl Keys {
             _ => Look::Other,
         }
     }
+}
+
+/// A cluster serves no group without a dot but its own, so `skaffold/v4` is no manifest. `app/v1` is a slip in one.
+fn names_a_tool(api_version: &str) -> bool {
+    const OWN: [&str; 7] = ["apps", "autoscaling", "batch", "core", "extensions", "policy", "rbac"];
+    let group = group_of(api_version);
+    let is_word = !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+    let is_short_for_own = || builtin::is_builtin_group(&format!("{group}.k8s.io"));
+    is_word && !OWN.contains(&group) && nearest(group, OWN).is_none() && !is_short_for_own()
 }
 
 #[cfg(test)]
@@ -129,6 +146,9 @@ mod tests {
             ("apiVersion: v1\n---\nkind: Pod\n---\nmetadata: {}\n", Look::Other),
             ("extra:\n  apiVersion: v1\n  kind: Pod\n  metadata: {}\n", Look::Other),
             ("{\"properties\": {\"apiVersion\": {}, \"kind\": {}, \"metadata\": {}}}", Look::Other),
+            ("apiVersion: skaffold/v4beta1\nkind: Config\nmetadata:\n  name: a\n", Look::Doubtful),
+            ("apiVersion: app/v1\nkind: Deployment\nmetadata:\n", Look::Manifest),
+            ("apiVersion: networking/v1\nkind: Ingress\nmetadata:\n", Look::Manifest),
             ("", Look::Other),
         ];
         for (text, expected) in cases {

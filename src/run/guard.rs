@@ -31,7 +31,8 @@ pub fn start_workers(jobs: Option<usize>) -> Result<(), Fatal> {
     panic::set_hook(Box::new(move |info| {
         // Only the site is kept: the message may quote a Secret.
         PANIC_SITE.set(info.location().map(ToString::to_string));
-        if GUARD_DEPTH.get() == 0 {
+        // The YAML reader turns its parser's panics into syntax errors.
+        if GUARD_DEPTH.get() == 0 && !info.location().is_some_and(|site| site.file().contains("libyaml-safer")) {
             unguarded(info);
         }
     }));

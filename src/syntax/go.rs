@@ -1,5 +1,8 @@
 //! Go's integers, floats, booleans and durations. Nothing is trimmed.
 
+use base64::Engine;
+use base64::engine::{GeneralPurpose, general_purpose};
+
 pub const SECOND: i64 = 1_000_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
@@ -85,8 +88,15 @@ fn split_sign(text: &str) -> (bool, &str) {
     (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))
 }
 
-fn split_digits(text: &str) -> (&str, &str) {
+pub(super) fn split_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+/// The decoder passes over line breaks and stray trailing bits, but wants its padding.
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    const DECODER: GeneralPurpose =
+        GeneralPurpose::new(&base64::alphabet::STANDARD, general_purpose::PAD.with_decode_allow_trailing_bits(true));
+    if text.contains(['\r', '\n']) { DECODER.decode(text.replace(['\r', '\n'], "")) } else { DECODER.decode(text) }.ok()
 }
 
 #[cfg(test)]

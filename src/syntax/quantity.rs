@@ -1,5 +1,7 @@
 //! Resource quantities such as `250m` and `1.5Gi`, read and compared exactly.
 
+use super::go::split_digits;
+
 const NANO: i128 = 1_000_000_000;
 const MILLI: i128 = 1_000_000;
 
@@ -85,10 +87,6 @@ impl std::ops::Sub for Quantity {
     fn sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
-}
-
-fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
 /// The powers of two and of ten that a suffix stands for.

@@ -1,9 +1,9 @@
 //! The whole of YAML, from the events of a parser with libyaml's grammar, which is kubectl's too.
 
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use base64::Engine;
 use libyaml_safer::{EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use super::builder::{Builder, collection_as_key};
 use super::tree::{Document, Kind, Slot, Value};
 use super::{Error, scalar};
 use crate::source::{Source, Span};
+use crate::syntax::go::decode_base64;
 
 const MAX_ALIASED_BYTES: usize = 64 << 20;
 
@@ -38,21 +39,29 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
     let mut parser = Parser::new();
     parser.set_encoding(libyaml_safer::Encoding::Utf8);
     parser.set_input(io::BufReader::new(text.as_bytes()));
-    let mut tree = Tree::new(source, piece);
-    let end = loop {
-        let event = parser.parse().map_err(syntax_error)?;
-        match event.data {
-            EventData::StreamEnd => return Ok(tree.builder.finish(piece, None)),
-            EventData::DocumentEnd { .. } => break event.end_mark.index,
-            data => tree.add(data, span(event.start_mark.index, event.end_mark.index))?,
+    let mut reached = 0;
+    let mut next_event = || match panic::catch_unwind(AssertUnwindSafe(|| parser.parse())) {
+        Ok(event) => event.inspect(|event| reached = event.end_mark.index).map_err(syntax_error),
+        // The parser panics on some malformed input, such as a comma right after a tag.
+        Err(_) => {
+            Err(Error::new("what follows is malformed; quote a value that starts with `!`", span(reached, reached)))
         }
     };
-    let dropped = match parser.parse() {
+    let mut tree = Tree::new(source, piece);
+    loop {
+        let event = next_event()?;
+        match event.data {
+            EventData::StreamEnd => return Ok(tree.builder.finish(piece, None)),
+            EventData::DocumentEnd { .. } => break,
+            data => tree.add(data, span(event.start_mark.index, event.end_mark.index))?,
+        }
+    }
+    let dropped = match next_event() {
         Ok(event) if event.data == EventData::StreamEnd => None,
-        Ok(event) => Some(event.start_mark.index),
-        Err(error) => Some(error.problem_mark().map_or(end, |mark| mark.index)),
+        Ok(event) => Some(span(event.start_mark.index, event.start_mark.index + 1)),
+        Err(error) => Some(error.span),
     };
-    Ok(tree.builder.finish(piece, dropped.map(|at| span(at, at + 1))))
+    Ok(tree.builder.finish(piece, dropped))
 }
 
 fn forbidden_character(text: &str, base: usize) -> Error {
@@ -160,8 +169,7 @@ impl<'s> Tree<'s> {
         let value = match tag.and_then(|tag| tag.strip_prefix("tag:yaml.org,2002:")) {
             None if is_plain => scalar::resolve(text),
             Some("binary") => {
-                let bytes = base64::prelude::BASE64_STANDARD.decode(text.replace(['\n', '\r'], ""));
-                binary = bytes.map_err(|_| Error::new("the !!binary value is not base64", span))?;
+                binary = decode_base64(text).ok_or_else(|| Error::new("the !!binary value is not base64", span))?;
                 return self.scalar(&String::from_utf8_lossy(&binary), false, None, span);
             }
             Some(tag @ ("int" | "float" | "bool" | "null")) => match (tag, scalar::resolve(text)) {

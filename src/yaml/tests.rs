@@ -78,7 +78,9 @@ fn streams_are_cut_where_kubectl_cuts_them() {
     assert_eq!(read("{\"a\": 1,}"), [ok(json!({"a": 1}))]);
     assert_eq!(read("a: \"it\\'s\""), [ok(json!({"a": "it's"}))]);
     assert!(parse_str("a: 1\n...\nb: 2").unwrap().dropped_text().is_some());
-    for refused in ["--- {}", "a: \"\\/\"", "a: [b?c]", "~: 1", "a: {{ b }}", "a: .nan", "a: &a [*a]", "a:\n\tb: 1"] {
+    for refused in
+        ["--- {}", "a: \"\\/\"", "a: [b?c]", "~: 1", "a: {{ b }}", "a: .nan", "a: [!b, c]", "a: &a [*a]", "a:\n\tb: 1"]
+    {
         assert!(read(refused)[0].is_err(), "{refused}");
     }
 }

@@ -140,7 +140,7 @@ impl<'a> Walk<'a, '_> {
 /// Rules see some formats as values of another type.
 fn formatted<'a>(text: &'a str, format: &str) -> Value<'a> {
     let value = match format {
-        "byte" => formats::base64(text).map(|bytes| Value::Bytes(bytes.into())),
+        "byte" => crate::syntax::go::decode_base64(text).map(|bytes| Value::Bytes(bytes.into())),
         "duration" => formats::duration(text).map(Value::Duration),
         "date" => formats::date(text).map(Value::Timestamp),
         "date-time" => chrono::DateTime::parse_from_rfc3339(text).ok().map(Value::Timestamp),

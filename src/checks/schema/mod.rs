@@ -8,10 +8,10 @@ mod scalars;
 mod types;
 mod walk;
 
+pub use crate::syntax::go::decode_base64;
 pub use apply::refused_by;
 pub use misplaced::unknown_field;
 pub use rules::*;
-pub use scalars::decode_base64;
 pub use types::{Expected, wrong_type};
 
 use super::Cursor;

@@ -5,7 +5,7 @@ use super::{APPLY_MODE, UNREADABLE_VALUE, refused_by};
 use crate::checks::Cursor;
 use crate::config::ApplyMode;
 use crate::model::Fault;
-use crate::schema::crd::formats;
+use crate::syntax::go::decode_base64;
 use crate::syntax::quantity::Quantity;
 
 #[cold]
@@ -46,11 +46,6 @@ pub fn quantity(at: Cursor<'_>, text: &str) {
     } else {
         unreadable(at, "a quantity", "write a number with an optional suffix, such as 500m, 2, 128Mi or 1G");
     }
-}
-
-/// Go's decoder passes over line breaks.
-pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    formats::base64(text).or_else(|| formats::base64(&text.replace(['\r', '\n'], "")))
 }
 
 pub fn base64(at: Cursor<'_>, text: &str) {

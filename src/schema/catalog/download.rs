@@ -25,10 +25,6 @@ pub(super) enum Error {
     Failed(String),
 }
 
-pub(super) fn is_url(place: &str) -> bool {
-    place.starts_with("https://") || place.starts_with("http://")
-}
-
 /// A URL without the parts that may hold a credential.
 pub(super) fn shown(url: &str) -> String {
     Url::parse(url).map_or("the URL".into(), |url| format!("{}://{}{}", url.scheme, url.host, url.path))

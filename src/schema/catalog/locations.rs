@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::download::{self, Downloader};
-use crate::config::Settings;
+use crate::config::{Settings, is_url};
 use crate::model::Fatal;
 use crate::repository::Repository;
 use crate::schema::crd::{Tree, Version};
@@ -105,7 +105,7 @@ impl Locations {
     }
 
     fn load(&self, template: &str, place: &str) -> Result<Option<Document>, String> {
-        let (name, source) = if download::is_url(place) {
+        let (name, source) = if is_url(place) {
             match self.downloader.get(place) {
                 Err(download::Error::NotFound) => return Ok(None),
                 Err(download::Error::NotAllowed) => {

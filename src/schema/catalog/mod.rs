@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::crd::Definition;
-use crate::config::Settings;
+use crate::config::{Settings, is_url};
 use crate::model::{Fatal, Object, ScopeKey};
 use download::Downloader;
 use locations::Locations;
@@ -74,7 +74,7 @@ impl Catalog {
         let minor = settings.kubernetes_minor;
         let mut catalog = Self { groups: FxHashMap::default(), locations, minor, lacks_download: false };
         for place in &settings.crds {
-            let objects = if download::is_url(place) {
+            let objects = if is_url(place) {
                 match Downloader::new(settings).get(place) {
                     Ok(source) => files::objects_in(&source, &download::shown(place), Some(DEFINITION)),
                     Err(download::Error::NotAllowed) => {

@@ -3,13 +3,12 @@
 
 use std::net::IpAddr;
 
-use base64::Engine;
-use base64::engine::{GeneralPurpose, general_purpose};
 use chrono::{DateTime, FixedOffset, NaiveDate};
 
+use crate::syntax::go::{self, SECOND};
 use crate::syntax::go_regex::Pattern;
+use crate::syntax::names;
 use crate::syntax::url::Url;
-use crate::syntax::{go, names};
 
 #[derive(Debug)]
 pub struct Format {
@@ -94,7 +93,6 @@ pub fn is_date_time(text: &str) -> bool {
 
 /// In nanoseconds. Besides Go's notation it is any text that holds a number followed by a unit.
 pub fn duration(text: &str) -> Option<i64> {
-    const SECOND: i64 = 1_000_000_000;
     // The abbreviations, how the whole word starts, and the length.
     const UNITS: [(&[&str], &str, i64); 8] = [
         (&["ns"], "nano", 1),
@@ -122,13 +120,8 @@ pub fn duration(text: &str) -> Option<i64> {
     })
 }
 
-pub fn base64(text: &str) -> Option<Vec<u8>> {
-    let config = general_purpose::PAD.with_decode_allow_trailing_bits(true);
-    GeneralPurpose::new(&base64::alphabet::STANDARD, config).decode(text).ok()
-}
-
 pub fn is_base64(text: &str) -> bool {
-    !text.is_empty() && base64(text).is_some()
+    !text.is_empty() && !text.contains(['\r', '\n']) && go::decode_base64(text).is_some()
 }
 
 pub fn is_uri(text: &str) -> bool {
