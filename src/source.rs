@@ -32,6 +32,8 @@ pub struct Source {
     path: Option<PathBuf>,
     text: String,
     line_starts: OnceLock<Vec<u32>>,
+    /// How many characters start before each block.
+    block_characters: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -44,7 +46,7 @@ impl Source {
             text.reserve_exact(1);
             text.push('\n');
         }
-        Arc::new(Self { path, text, line_starts: OnceLock::new() })
+        Arc::new(Self { path, text, line_starts: OnceLock::new(), block_characters: OnceLock::new() })
     }
 
     /// Text that no file holds, such as a renderer's output.
@@ -93,10 +95,30 @@ impl Source {
         Span { start: starts[index], end: next - 1 }
     }
 
+    /// The number of characters in a span, in a time that does not grow with it.
+    pub fn characters_in(&self, span: Span) -> usize {
+        const BLOCK_BYTES: usize = 1024;
+        let bytes = self.text.as_bytes();
+        let count = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        if span.range().len() <= BLOCK_BYTES {
+            return count(&bytes[span.range()]);
+        }
+        let blocks = self.block_characters.get_or_init(|| {
+            let totals = bytes.chunks(BLOCK_BYTES).scan(0, |total, block| {
+                *total += count(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(totals).collect()
+        });
+        let before = |at: usize| blocks[at / BLOCK_BYTES] + count(&bytes[at - at % BLOCK_BYTES..at]);
+        before(span.end as usize) - before(span.start as usize)
+    }
+
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
+            // To YAML, a carriage return alone ends a line too.
             let inner = &self.text.as_bytes()[..self.text.len() - 1];
-            let later = memchr::memchr_iter(b'\n', inner).map(|at| at as u32 + 1);
+            let later = memchr::memchr2_iter(b'\n', b'\r', inner).map(|at| at as u32 + 1);
             std::iter::once(0).chain(later).collect()
         })
     }
@@ -132,6 +154,12 @@ mod tests {
         assert_eq!([0, 4, 5, 6, 99].map(|offset| source.line_of(offset)), [1, 1, 2, 3, 3]);
         assert_eq!(&source.text()[source.line_span(3).range()], "bb: 2");
         assert_eq!(source.line_span(9), source.line_span(3));
+    }
+
+    #[test]
+    fn characters_are_counted_across_blocks() {
+        let source = Source::generated("aé".repeat(2000));
+        assert_eq!([Span::new(3, 9), Span::new(3, 5997)].map(|span| source.characters_in(span)), [4, 3996]);
     }
 
     #[test]

@@ -63,7 +63,8 @@ impl Snapshot {
     }
 
     pub fn settings(&self, current: &Settings) -> Settings {
-        let mut settings = current.clone();
+        // Renders are kept by path, and no later run has this one.
+        let mut settings = Settings { cache_renders: false, ..current.clone() };
         let declared =
             settings.targets.iter_mut().flat_map(|target| target.chart.values.iter_mut().chain([&mut target.path]));
         let paths = declared

@@ -17,8 +17,18 @@ static IMMUTABLE: Rule = Rule {
         template, a binding's `roleRef`, the data of an immutable ConfigMap, and the like. Give the object a new \
         name, or have it deleted and created again. Hooks, and objects that Flux or Argo CD are told to force, \
         draw no finding.",
-    failing: "",
-    passing: "",
+    failing: "# flags: --changed-since HEAD\n# committed: access.yaml\n\
+        apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\n\
+        metadata: {name: team}\nroleRef: {kind: ClusterRole, name: view}\n\
+        # file: access.yaml\n\
+        apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\n\
+        metadata: {name: team}\nroleRef: {kind: ClusterRole, name: edit}\n",
+    passing: "# flags: --changed-since HEAD\n# committed: access.yaml\n\
+        apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\n\
+        metadata: {name: team}\nroleRef: {kind: ClusterRole, name: view}\n\
+        # file: access.yaml\n\
+        apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\n\
+        metadata: {name: editors}\nroleRef: {kind: ClusterRole, name: edit}\n",
 };
 
 static REMOVAL: Rule = Rule {
@@ -29,8 +39,14 @@ static REMOVAL: Rule = Rule {
         cluster deletes the object and with it everything in the Namespace, every resource of the definition, or \
         the data of the claim. To keep it, first merge the annotation with which Helm, Flux or Argo CD leave an \
         object alone.",
-    failing: "",
-    passing: "",
+    failing: "# flags: --changed-since HEAD\n# committed: namespace.yaml\n\
+        apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n\
+        # file: namespace.yaml\n\
+        apiVersion: v1\nkind: Namespace\nmetadata: {name: store}\n",
+    passing: "# flags: --changed-since HEAD\n# committed: namespace.yaml\n\
+        apiVersion: v1\nkind: Namespace\nmetadata: {name: shop, annotations: {helm.sh/resource-policy: keep}}\n\
+        # file: namespace.yaml\n\
+        apiVersion: v1\nkind: Namespace\nmetadata: {name: store}\n",
 };
 
 /// The fields of each kind that are fixed once it is created. Each was tried against a 1.34 server.

@@ -1,6 +1,8 @@
 //! What the files say of Flux and Argo CD before anything is rendered.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -13,7 +15,7 @@ use super::deployment::Deployer;
 use super::field::Field;
 use crate::model::Object;
 use crate::repository::{self, Repository};
-use crate::source::Source;
+use crate::source::{MAX_INPUT_BYTES, Source};
 
 /// An object of Flux, or an Application or ApplicationSet; their CRDs only name the groups.
 pub fn mentions_controller(text: &str) -> bool {
@@ -36,7 +38,26 @@ pub fn any_below(folder: &Path, except: &[PathBuf]) -> bool {
         |file: &PathBuf| has_extension(file, &["yaml", "yml"]) && !except.iter().any(|folder| file.starts_with(folder));
     let files = descendants(folder).map(|(file, _)| file).filter(is_candidate);
     let boundary = Repository::new(folder);
-    files.par_bridge().any(|file| boundary.read(&file).is_ok_and(|source| mentions_controller(source.text())))
+    let suspects = files.par_bridge().filter(|file| boundary.resolve(file).and_then(names_a_group).unwrap_or(false));
+    suspects.any(|file| boundary.read(&file).is_ok_and(|source| mentions_controller(source.text())))
+}
+
+/// It reads a few lines at a time, so that a large file which is no part of the run takes no memory.
+fn names_a_group(file: PathBuf) -> io::Result<bool> {
+    const BLOCK_BYTES: u64 = 64 << 10;
+    if !file.is_file() {
+        return Ok(false);
+    }
+    let mut reader = BufReader::new(File::open(file)?.take(MAX_INPUT_BYTES));
+    let mut block = Vec::new();
+    while reader.by_ref().take(BLOCK_BYTES).read_to_end(&mut block)? > 0 {
+        reader.read_until(b'\n', &mut block)?;
+        if ["fluxcd.", "argoproj.io/"].iter().any(|word| memchr::memmem::find(&block, word.as_bytes()).is_some()) {
+            return Ok(true);
+        }
+        block.clear();
+    }
+    Ok(false)
 }
 
 /// Whether one of the files among `inputs` has text that passes a test.

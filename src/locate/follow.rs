@@ -3,8 +3,8 @@
 use super::query::Query;
 use super::text::{Origin, Text};
 use super::value::{Data, Value};
-use crate::checks::schema::decode_base64;
 use crate::path::Step;
+use crate::syntax::go::decode_base64;
 use crate::yaml::{self, Node};
 
 /// Gives what a late step of the render, such as a rename, made of a text, if that is the rendered string.

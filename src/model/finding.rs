@@ -74,7 +74,7 @@ impl Place {
         Self {
             file: source.path().map_or_else(|| "-".into(), repository::display),
             line,
-            column: text[..start].chars().count() + 1,
+            column: source.characters_in(Span { end: bounds.start + start as u32, ..bounds }) + 1,
             approximate: false,
             label: None,
             snippet: Some(Snippet { text: text[from..to].into(), start: start - from, end: end - from }),

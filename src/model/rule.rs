@@ -29,7 +29,8 @@ pub struct Rule {
     /// Markdown: what goes wrong, and what to do.
     pub explanation: &'static str,
     /// Input that draws a finding of this rule: one manifest, or several files that each start
-    /// with a line `# file: PATH`. A test runs it. Empty only where no input can draw the finding.
+    /// with a line `# file: PATH`, after an optional `# flags:` line and `# committed: PATH` files.
+    /// A test runs it. Empty only where no input can draw the finding.
     pub failing: &'static str,
     /// The same input mended, which draws no finding.
     pub passing: &'static str,

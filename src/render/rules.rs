@@ -48,6 +48,9 @@ pub static LIMIT: Rule = Rule {
     summary: "A render ran past the limit on its time, memory or output.",
     explanation: "The renderer and all that it started were ended. Look for a loop or a recursion without end in the \
         templates. If the target is only slow, raise `--timeout`.",
-    failing: "",
-    passing: "",
+    failing: "# flags: --timeout 1\n\
+        # file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/loop.yaml\n\
+        {{ range until 1000000 }}{{ range until 1000000 }}{{ end }}{{ end }}\n",
+    passing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/loop.yaml\n\
+        {{ range until 10 }}{{ end }}\n",
 };

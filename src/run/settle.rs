@@ -46,7 +46,7 @@ pub fn settle(verdict: Verdict, is_fragment: bool, is_provisional: bool) -> Vec<
         if fault.rule.family() == "placeholder" && refused.contains(fault.field.steps()) {
             fault.severity = Severity::Error;
         }
-        if is_provisional || is_fragment && fault.rule.id.ends_with("/required") {
+        if is_provisional || is_fragment && fault.rule.id == "api/required" {
             fault.severity = Severity::Warning;
         }
     }

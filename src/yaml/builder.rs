@@ -1,6 +1,6 @@
 //! Builds a [`Document`] from the nodes that a parser meets, in their order.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -223,6 +223,7 @@ impl<'s> Builder<'s> {
             span,
             has_repeated_keys: self.has_repeated_keys,
             dropped,
+            large_maps: OnceLock::new(),
         }
     }
 }

@@ -33,7 +33,8 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
         let at = mark.map_or(0, |mark| mark.index).min(text.trim_end().len().saturating_sub(1) as u64);
         let context = error.context().filter(|context| !context.is_empty());
         let message = [error.problem()].into_iter().chain(context).collect::<Vec<_>>().join(" ");
-        Error::new(message, span(at, at + 1))
+        let span = span(at, at + 1);
+        Error::new(invisible_cause(source, span).map_or(message, String::from), span)
     };
 
     let mut parser = Parser::new();
@@ -62,6 +63,16 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
         Err(error) => Some(error.span),
     };
     Ok(tree.builder.finish(piece, dropped))
+}
+
+/// White space that looks right and is not, on the line of a syntax error.
+fn invisible_cause(source: &Source, error: Span) -> Option<&'static str> {
+    let line = &source.text()[source.line_span(source.line_of(error.start)).range()];
+    if line.trim_start_matches([' ', '-']).starts_with('\t') {
+        return Some("the line is indented with a tab, and YAML takes only spaces");
+    }
+    line.contains('\u{a0}')
+        .then_some("the line cannot be read, and has a no-break space that YAML does not take for a space")
 }
 
 fn forbidden_character(text: &str, base: usize) -> Error {

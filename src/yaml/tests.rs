@@ -71,6 +71,14 @@ fn merges_and_repeated_keys_keep_what_kubectl_keeps() {
 }
 
 #[test]
+fn large_maps_are_searched_like_small_ones() {
+    let entries = |offset| (0..300).map(|n| format!("k{n}: {}", n + offset)).collect::<Vec<_>>().join(", ");
+    let document = parse_str(&format!("a: {{{}}}\nb: {{{}}}", entries(0), entries(1000))).unwrap();
+    let found = [["a", "k0"], ["b", "k299"], ["a", "k300"]].map(|keys| document.root().dig(&keys)?.as_int());
+    assert_eq!(found, [Some(0), Some(1299), None]);
+}
+
+#[test]
 fn streams_are_cut_where_kubectl_cuts_them() {
     let ok = |value| Ok(value);
     assert_eq!(read("a: 1\r\n--- # next\r\nb: 2"), [ok(json!({"a": 1})), ok(json!({"b": 2}))]);
@@ -96,6 +104,13 @@ fn a_syntax_error_has_its_line() {
         let source = Source::generated(text);
         let error = documents(&source).find_map(Result::err).unwrap();
         assert_eq!(source.line_of(error.span.start), line, "{text:?}");
+    }
+}
+
+#[test]
+fn white_space_that_only_looks_right_is_named() {
+    for (text, cause) in [("a:\n\tb: 1\n", "a tab"), ("a: 1\nb:\u{a0}2\nc: 3\n", "no-break space")] {
+        assert!(parse_str(text).unwrap_err().message.contains(cause), "{text:?}");
     }
 }
 

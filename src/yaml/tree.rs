@@ -1,11 +1,16 @@
 //! The tree: one flat array of slots, in which the children of a collection stand together.
 
-use std::sync::Arc;
+use std::hash::BuildHasher;
+use std::sync::{Arc, OnceLock};
 
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::ser::{Serialize, Serializer};
 
 use crate::path::{FieldPath, Step};
 use crate::source::{Source, Span};
+
+/// A map with more entries than this is searched through an index.
+const LARGE_MAP: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -66,6 +71,8 @@ pub struct Document {
     pub(super) span: Span,
     pub(super) has_repeated_keys: bool,
     pub(super) dropped: Option<Span>,
+    /// The entries of large maps, by the hash of the map's first slot and the key. Made when first needed.
+    pub(super) large_maps: OnceLock<FxHashMap<u64, usize>>,
 }
 
 /// Names a node of a document without borrowing it.
@@ -101,8 +108,22 @@ impl Document {
         slots.iter().filter(|slot| slot.repeated).map(|slot| Node { document: self, slot })
     }
 
+    /// The position of the last entry of a large map whose key hashes as this one does.
+    #[cold]
+    fn position_in_large_map(&self, map: &Slot, key: &str) -> Option<usize> {
+        let index = self.large_maps.get_or_init(|| {
+            let maps = self.slots.iter().map(|slot| Node { document: self, slot }).filter(|map| map.len() > LARGE_MAP);
+            let hashes = |map: Node<'_>| -> Vec<_> {
+                map.entries().map(|(key, _)| FxBuildHasher.hash_one((map.slot.first, key))).zip(0..).collect()
+            };
+            maps.flat_map(hashes).collect()
+        });
+        index.get(&FxBuildHasher.hash_one((map.first, key))).copied()
+    }
+
     /// Replaces each string, key or value, for which `rewrite` returns a new one.
     pub fn rewrite_strings(&mut self, mut rewrite: impl FnMut(&str) -> Option<String>) {
+        self.large_maps.take();
         for index in 0..self.slots.len() {
             if let Some(text) = self.node(NodeId(index as u32)).as_str().and_then(&mut rewrite) {
                 let slot = &mut self.slots[index];
@@ -216,14 +237,16 @@ impl<'a> Node<'a> {
         pairs.iter().map(move |[key, value]| (self.sibling(key).text(), self.sibling(value)))
     }
 
-    /// The value under a key, null included. It takes time in step with the size of the map.
+    /// The value under a key, null included.
     #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
         let (pairs, _) = self.children(Kind::Map).as_chunks();
         let is_key = |slot: &'a Slot| {
             slot.len as usize == key.len() && self.sibling(slot).store().as_bytes()[slot.range()] == *key.as_bytes()
         };
-        pairs.iter().find(|[slot, _]| is_key(slot)).map(|[_, value]| self.sibling(value))
+        let likely = if pairs.len() > LARGE_MAP { self.document.position_in_large_map(self.slot, key)? } else { 0 };
+        let (before, from_there) = pairs.split_at(likely.min(pairs.len()));
+        from_there.iter().chain(before).find(|[slot, _]| is_key(slot)).map(|[_, value]| self.sibling(value))
     }
 
     pub fn dig(self, keys: &[&str]) -> Option<Self> {

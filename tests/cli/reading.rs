@@ -46,6 +46,13 @@ fn a_manifest_gives_the_same_findings_and_lines_however_it_was_saved() {
 }
 
 #[test]
+fn carriage_returns_alone_end_lines_but_not_documents() {
+    let report = check_manifest(&TWO_FAULTS.replace('\n', "\r"), &[]);
+    assert_eq!(report.faults(), ["error api/name metadata.name", "warning yaml/dropped-text"]);
+    assert_eq!(report.places(), ["manifest.yaml:4", "manifest.yaml:8"]);
+}
+
+#[test]
 fn one_unreadable_document_does_not_hide_the_others() {
     let report = check_manifest(&format!("a: [\n---\n{TWO_FAULTS}"), &[]);
     assert_eq!(report.places(), ["manifest.yaml:1", "manifest.yaml:6", "manifest.yaml:17"]);

@@ -8,13 +8,16 @@ fn reference() -> String {
     Project::new(&[]).run(&["explain", "--reference"]).stdout
 }
 
-/// An example is one manifest, or files that each start with `# file: PATH`.
+/// An example is one manifest, or files that each start with `# file: PATH`. Before those may stand a
+/// `# flags:` line and the `# committed: PATH` files of an earlier commit.
 fn check(example: &str) -> Report {
-    if !example.starts_with("# file: ") {
-        return crate::support::check_manifest(example, &[]);
-    }
-    let files: Vec<_> = example.split("# file: ").skip(1).filter_map(|file| file.split_once('\n')).collect();
-    Project::new(&files).check(&[])
+    let Some(start) = example.find("# file: ") else { return crate::support::check_manifest(example, &[]) };
+    let (preamble, files) = example.split_at(start);
+    let named = |text, mark| str::split(text, mark).skip(1).filter_map(|file| file.split_once('\n'));
+    let project = Project::new(&named(preamble, "# committed: ").collect::<Vec<_>>());
+    project.commit();
+    named(files, "# file: ").for_each(|(path, content)| project.write(path, content));
+    project.check(&named(preamble, "# flags: ").flat_map(|(flags, _)| flags.split(' ')).collect::<Vec<_>>())
 }
 
 fn example<'a>(section: &'a str, title: &str) -> Option<&'a str> {

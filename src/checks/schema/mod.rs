@@ -8,7 +8,6 @@ mod scalars;
 mod types;
 mod walk;
 
-pub use crate::syntax::go::decode_base64;
 pub use apply::refused_by;
 pub use misplaced::unknown_field;
 pub use rules::*;

@@ -5,10 +5,10 @@ mod exponent;
 mod pem;
 
 use super::refs::workload::{containers, items_at, pod_of};
-use super::schema::decode_base64;
 use super::{Cursor, quoted};
 use crate::model::{Fault, Rule, Severity};
 use crate::schema::builtin::is_builtin_group;
+use crate::syntax::go::decode_base64;
 use crate::syntax::image;
 use crate::syntax::suggest::nearest;
 use crate::yaml::Node;

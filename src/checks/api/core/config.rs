@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use crate::checks::api::formats::CONFIG_KEY;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{DUPLICATE, INVALID, REQUIRED};
-use crate::checks::schema::decode_base64;
 use crate::checks::{Cursor, quoted};
 use crate::model::Fault;
+use crate::syntax::go::decode_base64;
 
 const MOST_BYTES: usize = 1 << 20;
 
