@@ -135,8 +135,8 @@ def compare_objects(bench: Bench, repository: Path, schemas: str, count: int) ->
 
     for first in range(0, count, OBJECTS_PER_FILE):
         write(f"files/{first}.yaml", range(first, first + OBJECTS_PER_FILE))
-    for name, size in [("stream.yaml", count), ("small.yaml", 50), ("tenfold.yaml", 10 * count)]:
-        write(name, range(size))
+    write("stream.yaml", range(count))
+    write("small.yaml", range(50))
 
     def ours(name: str) -> Callable[[], Run]:
         return lambda: bench.check(folder, name)
@@ -152,6 +152,7 @@ def compare_objects(bench: Bench, repository: Path, schemas: str, count: int) ->
     ]:
         our_run, peer_run = bench.in_turns(ours(name), peer(name))
         show(work, our_run, "kubeconform", peer_run)
+    write("tenfold.yaml", range(10 * count))
     usual, tenfold = bench.in_turns(ours("stream.yaml"), ours("tenfold.yaml"))
     print(f"{10 * count} objects: {tenfold.seconds:.3f} s, {tenfold.seconds / usual.seconds:.1f} times as long")
 

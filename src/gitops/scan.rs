@@ -7,8 +7,9 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use memchr::memmem;
 use rayon::prelude::*;
-use regex::Regex;
+use regex::bytes::Regex;
 
 use super::checkout::{descendants, has_extension};
 use super::deployment::Deployer;
@@ -17,19 +18,27 @@ use crate::model::Object;
 use crate::repository::{self, Repository};
 use crate::source::{MAX_INPUT_BYTES, Source};
 
+static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [
+        r#"apiVersion"?: *["']?(?:[a-z]+\.(?:toolkit|extensions)\.fluxcd|fluxcd\.controlplane)\.io/"#,
+        r#"apiVersion"?: *["']?argoproj\.io/"#,
+        r#"kind"?: *["']?Application(?:Set)?(?-u:\b)"#,
+    ]
+    .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+});
+
+fn has_flux_version(text: &[u8]) -> bool {
+    memmem::find(text, b"fluxcd.").is_some() && PATTERNS[0].is_match(text)
+}
+
+fn has_argo_version(text: &[u8]) -> bool {
+    memmem::find(text, b"argoproj.io/").is_some() && PATTERNS[1].is_match(text)
+}
+
 /// An object of Flux, or an Application or ApplicationSet; their CRDs only name the groups.
 pub fn mentions_controller(text: &str) -> bool {
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [
-            r#"apiVersion"?: *["']?(?:[a-z]+\.(?:toolkit|extensions)\.fluxcd|fluxcd\.controlplane)\.io/"#,
-            r#"apiVersion"?: *["']?argoproj\.io/"#,
-            r#"kind"?: *["']?Application(?:Set)?(?-u:\b)"#,
-        ]
-        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
-    });
-    let has = |word: &str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
-    (has("fluxcd.") && PATTERNS[0].is_match(text))
-        || (has("argoproj.io/") && PATTERNS[1].is_match(text) && PATTERNS[2].is_match(text))
+    let text = text.as_bytes();
+    has_flux_version(text) || (has_argo_version(text) && PATTERNS[2].is_match(text))
 }
 
 /// Whether a YAML file below a folder, but not below one of `except`, mentions a controller.
@@ -38,12 +47,13 @@ pub fn any_below(folder: &Path, except: &[PathBuf]) -> bool {
         |file: &PathBuf| has_extension(file, &["yaml", "yml"]) && !except.iter().any(|folder| file.starts_with(folder));
     let files = descendants(folder).map(|(file, _)| file).filter(is_candidate);
     let boundary = Repository::new(folder);
-    let suspects = files.par_bridge().filter(|file| boundary.resolve(file).and_then(names_a_group).unwrap_or(false));
+    let suspects =
+        files.par_bridge().filter(|file| boundary.resolve(file).and_then(has_controller_version).unwrap_or(false));
     suspects.any(|file| boundary.read(&file).is_ok_and(|source| mentions_controller(source.text())))
 }
 
 /// It reads a few lines at a time, so that a large file which is no part of the run takes no memory.
-fn names_a_group(file: PathBuf) -> io::Result<bool> {
+fn has_controller_version(file: PathBuf) -> io::Result<bool> {
     const BLOCK_BYTES: u64 = 64 << 10;
     if !file.is_file() {
         return Ok(false);
@@ -52,7 +62,7 @@ fn names_a_group(file: PathBuf) -> io::Result<bool> {
     let mut block = Vec::new();
     while reader.by_ref().take(BLOCK_BYTES).read_to_end(&mut block)? > 0 {
         reader.read_until(b'\n', &mut block)?;
-        if ["fluxcd.", "argoproj.io/"].iter().any(|word| memchr::memmem::find(&block, word.as_bytes()).is_some()) {
+        if has_flux_version(&block) || has_argo_version(&block) {
             return Ok(true);
         }
         block.clear();
