@@ -13,7 +13,7 @@ use super::roots::Root;
 use super::walk;
 use crate::config::{ChartOptions, Settings};
 use crate::model::{Fatal, Helm, Kustomize, Recipe, ScopeKey, Target, Values};
-use crate::repository::{self, Repository};
+use crate::repository::{self, Repository, has_extension};
 
 pub struct Finder<'a> {
     pub settings: &'a Settings,
@@ -162,7 +162,7 @@ impl<'a> Finder<'a> {
                 || name == "ci"
                 || (name.to_string_lossy().starts_with("values-") && !entry.path().is_dir())
         });
-        let is_yaml = |file: &Path| file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
+        let is_yaml = |file: &Path| has_extension(file, &["yaml", "yml"]);
         let files = walk.sort_by_file_path(Ord::cmp).build().flatten().skip(1).map(ignore::DirEntry::into_path);
         files.filter(|file| is_yaml(file) && !self.excludes.covers(file, false)).collect()
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 
 use crate::model::group_of;
+use crate::repository::has_extension;
 use crate::schema::builtin;
 use crate::source::Source;
 use crate::syntax::suggest::nearest;
@@ -24,7 +25,7 @@ pub struct Sniff {
 }
 
 pub fn has_manifest_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml" || extension == "json")
+    has_extension(path, &["yaml", "yml", "json"])
 }
 
 pub fn sniff(file: &Path) -> Sniff {

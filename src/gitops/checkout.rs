@@ -225,7 +225,3 @@ pub fn descendants(folder: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use
         (entry.into_path(), is_folder)
     })
 }
-
-pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
-    file.extension().is_some_and(|found| extensions.iter().any(|extension| found == *extension))
-}

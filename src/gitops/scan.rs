@@ -11,11 +11,11 @@ use memchr::memmem;
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
-use super::checkout::{descendants, has_extension};
+use super::checkout::descendants;
 use super::deployment::Deployer;
 use super::field::Field;
 use crate::model::Object;
-use crate::repository::{self, Repository};
+use crate::repository::{self, Repository, has_extension};
 use crate::source::{MAX_INPUT_BYTES, Source};
 
 static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {

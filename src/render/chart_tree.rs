@@ -9,7 +9,7 @@ use super::{Renderer, stage};
 use crate::config::sources;
 use crate::discover::chart::{self, Chart, ChartFiles, Dependency};
 use crate::discover::memo::Memo;
-use crate::repository::{Repository, normalize};
+use crate::repository::{Repository, has_extension, normalize};
 
 /// The most stand-ins for one chart. Charts that all depend on each other would need no end of them.
 const MAX_STAND_INS: usize = 500;
@@ -214,9 +214,7 @@ impl ChartTree {
             let is_list = inner == Path::new(chart::FILE_NAME) || inner == Path::new(chart::REQUIREMENTS);
             let altered = match alter {
                 _ if is_list => text().and_then(|text| self.pin_versions(&text)),
-                Some(alter) if file.extension().is_none_or(|extension| extension != "tgz") => {
-                    text().and_then(|text| alter(file, &text))
-                }
+                Some(alter) if !has_extension(file, &["tgz"]) => text().and_then(|text| alter(file, &text)),
                 _ => None,
             };
             match altered {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::archive::{self, MAX_UNPACKED_BYTES};
 use crate::config::is_url;
 use crate::model::Gap;
+use crate::repository::has_extension;
 
 const FILE_NAME: &str = "values.schema.json";
 
@@ -31,8 +32,7 @@ fn is_candidate(file: &Path) -> bool {
 }
 
 fn is_archive(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "tgz")
-        && file.parent().is_some_and(|folder| folder.ends_with("charts"))
+    has_extension(file, &["tgz"]) && file.parent().is_some_and(|folder| folder.ends_with("charts"))
 }
 
 fn scan(file: &Path, content: &mut dyn Read, allow_network: bool, depth: usize) -> io::Result<bool> {

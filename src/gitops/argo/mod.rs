@@ -19,7 +19,7 @@ use super::rules::SPEC;
 use super::walk::{self, Pending};
 use crate::discover::kustomization_in;
 use crate::model::{Gap, Recipe};
-use crate::repository;
+use crate::repository::{self, has_extension};
 use crate::yaml;
 
 /// One that is written out, or that an ApplicationSet generates.
@@ -138,8 +138,7 @@ impl<'a> Application<'a> {
         };
         let mut files = Vec::new();
         for (file, _) in entries.into_iter().filter(|(_, is_folder)| !is_folder) {
-            if !checkout::has_extension(&file, &["yaml", "yml", "json", "jsonnet"])
-                || self.checkout.excludes.covers(&file, false)
+            if !has_extension(&file, &["yaml", "yml", "json", "jsonnet"]) || self.checkout.excludes.covers(&file, false)
             {
                 continue;
             }

@@ -12,6 +12,7 @@ use crate::gitops::deployment::{Deployment, Stop, lay, lay_alike};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{self, Kustomize, Overlay, Problem, Recipe, Substitution};
+use crate::repository::has_extension;
 use crate::syntax::envsubst;
 
 /// Masking passes over a shorter value, so one from a Secret is not used.
@@ -68,7 +69,7 @@ fn gather(folder: &Path, artifact: &Artifact, resources: &mut Vec<PathBuf>, left
     for (path, is_folder) in checkout::entries(folder) {
         if is_folder {
             gather(&path, artifact, resources, left_out);
-        } else if checkout::has_extension(&path, &["yaml", "yml"]) && filter.is_copied(&path) && !path.is_symlink() {
+        } else if has_extension(&path, &["yaml", "yml"]) && filter.is_copied(&path) && !path.is_symlink() {
             if filter.ignores(&path) { &mut *left_out } else { &mut *resources }.push(path);
         }
     }

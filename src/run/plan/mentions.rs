@@ -6,6 +6,7 @@ use ignore::WalkBuilder;
 
 use crate::model::Target;
 use crate::render::Renderer;
+use crate::repository::has_extension;
 use crate::source::Source;
 
 pub const DEFINITION: &str = "CustomResourceDefinition";
@@ -21,7 +22,7 @@ pub fn mentions(target: &Target, lists: &[Vec<&str>], renderer: &Renderer<'_>) -
     if let Some(bundle) = target.rendered.get() {
         return bundle.sources.iter().any(|source| completes_a_list(source.text()));
     }
-    let is_packed = |path: &Path| path.extension().is_some_and(|extension| extension == "tgz");
+    let is_packed = |path: &Path| has_extension(path, &["tgz"]);
     let inputs = renderer.inputs(target).into_iter().filter(|_| !lists.is_empty());
     let entries = inputs.flat_map(|input| WalkBuilder::new(input).standard_filters(false).build().flatten());
     entries.filter(|entry| entry.path().is_file()).any(|file| {

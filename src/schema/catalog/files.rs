@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::model::Object;
-use crate::repository;
+use crate::repository::{self, has_extension};
 use crate::source::Source;
 use crate::yaml;
 
@@ -37,8 +37,7 @@ fn manifests_under(folder: &Path) -> Vec<PathBuf> {
     let walk =
         ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build();
     let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    let is_manifest =
-        |path: &PathBuf| path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
+    let is_manifest = |path: &PathBuf| has_extension(path, &["yaml", "yml", "json"]);
     files.map(ignore::DirEntry::into_path).filter(is_manifest).collect()
 }
 
