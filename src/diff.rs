@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::change::{Change, Comparison, Edit, FieldChange, ObjectChange};
+use crate::change::{Change, Comparison, Edit, ObjectChange};
 use crate::config::Settings;
-use crate::model::{Fatal, Object, Severity};
+use crate::model::{Fatal, FieldChange, Object, Severity};
 use crate::path::Step;
 use crate::render::Renderer;
 use crate::report::text::{count, markdown, printable};
+use crate::syntax::excerpt::shortened;
 use crate::yaml::Node;
 use crate::{discover, gitops};
 
@@ -118,11 +119,7 @@ fn lines(comparison: &Comparison) -> Vec<String> {
             }
         }
     }
-    let cut = |line: &String| match line.split_at(line.floor_char_boundary(LINE_BYTES)) {
-        (whole, "") => printable(whole).into_owned(),
-        (start, _) => format!("{}...", printable(start)),
-    };
-    lines.iter().map(cut).collect()
+    lines.iter().map(|line| printable(&shortened(line, LINE_BYTES)).into_owned()).collect()
 }
 
 fn value_lines(change: &FieldChange, before: &Object, after: &Object) -> Vec<String> {

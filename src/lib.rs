@@ -10,6 +10,7 @@ mod diff;
 mod discover;
 mod git;
 mod gitops;
+mod kubernetes;
 mod locate;
 mod model;
 mod path;
@@ -25,6 +26,8 @@ mod schema;
 mod secrets;
 mod source;
 mod syntax;
+mod template;
+mod trace;
 mod triage;
 mod yaml;
 

@@ -2,7 +2,7 @@
 
 use crate::model::Rule;
 use crate::syntax::suggest::nearest;
-use crate::{change, checks, gitops, locate, render, run, triage};
+use crate::{checks, gitops, locate, render, run, triage};
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
@@ -20,7 +20,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::policy::admission::RULES,
         checks::policy::pod_security::RULES,
         checks::refs::RULES,
-        change::RULES,
+        checks::update::RULES,
         run::RULES,
         triage::RULES,
     ]

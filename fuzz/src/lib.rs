@@ -11,18 +11,19 @@ mod syntax;
 #[path = "../../src/yaml/mod.rs"]
 mod yaml;
 
-#[path = "../../src/locate"]
-mod locate {
+#[path = "../../src/template/mod.rs"]
+mod template;
+#[path = "../../src/trace"]
+mod trace {
     pub mod suspect;
-    pub mod template;
     pub mod text;
     pub mod value;
 }
 
-use locate::template::{Defines, Host, replay};
-use locate::text::{Layer, Text};
-use locate::value::Value;
 use source::Source;
+use template::{Defines, Host, replay};
+use trace::text::{Layer, Text};
+use trace::value::Value;
 
 const VALUES: &str = "a: web\nb: 8080\nc: null\nd: [b, é, b]\ne: {x: 1, z: 'a: b'}\nf: '{{ .a }}'";
 

@@ -4,7 +4,6 @@ mod compare;
 mod objects;
 mod paths;
 mod snapshot;
-mod update;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,8 +11,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use compare::{Comparison, Edit, FieldChange, ObjectChange};
-pub use update::RULES;
+pub use compare::{Comparison, Edit, ObjectChange};
 
 use crate::config::Settings;
 use crate::git::Git;

@@ -4,9 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
-use super::compare::differences;
 use crate::config::Settings;
-use crate::model::{Bundle, Fatal, Object, Recipe, Severity, Target};
+use crate::model::{Bundle, Fatal, Object, Recipe, Severity, Target, differences};
 use crate::path::FieldPath;
 use crate::render::Renderer;
 

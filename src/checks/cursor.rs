@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use crate::config::{ApplyMode, Settings};
 use crate::model::{Bundle, Fault, Gap, Object, Target};
 use crate::path::{FieldPath, Step};
+use crate::syntax::excerpt::quoted;
 use crate::yaml::{Node, Value};
 
 /// What surrounds an object.
@@ -200,14 +201,5 @@ impl<'a> Cursor<'a> {
     pub fn mute(self) {
         let path = self.path();
         self.inspection.verdict.borrow_mut().muted.push(path);
-    }
-}
-
-/// Text from an object as it stands in a message: quoted, escaped and cut short.
-pub fn quoted(text: &str) -> String {
-    const SHOWN_BYTES: usize = 80;
-    match text.split_at(text.floor_char_boundary(SHOWN_BYTES)) {
-        (all, "") => format!("{all:?}"),
-        (start, _) => format!("{start:?}..."),
     }
 }

@@ -11,9 +11,11 @@ pub mod refs;
 pub mod schema;
 mod scope;
 mod sops;
+pub mod update;
 pub mod value;
 
-pub use cursor::{Context, Cursor, Verdict, inspect, quoted};
+pub use crate::syntax::excerpt::quoted;
+pub use cursor::{Context, Cursor, Verdict, inspect};
 pub use scope::{Entry, Scope};
 
 /// Every check that needs nothing but the object.

@@ -7,12 +7,12 @@ use std::sync::OnceLock;
 use super::deployment::{Deployment, Origin, Stop};
 use super::field::Field;
 use super::rules::PATH;
-use crate::checks::quoted;
 use crate::config::{Settings, sources};
 use crate::discover::Excludes;
 use crate::process;
 use crate::render::Renderer;
 use crate::repository::{self, Repository};
+use crate::syntax::excerpt::quoted;
 use crate::syntax::suggest;
 
 /// The repository, and all that is needed to resolve what its objects name.

@@ -3,17 +3,9 @@
 //! Neither renderer says where a value came from. So the render is replayed here on values that
 //! remember their origin, and a place is exact only where the replay agrees with the real output.
 
-mod follow;
 mod helm;
-mod inputs;
 mod kustomize;
-mod query;
 mod rules;
-mod suspect;
-mod template;
-mod text;
-mod value;
-mod variables;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -23,12 +15,12 @@ use crate::model::{Bundle, Fault, Focus, Helm, Kustomize, Object, Place, Problem
 use crate::path::FieldPath;
 use crate::render::Renderer;
 use crate::source::{Source, Span};
+use crate::trace::inputs::Inputs;
+use crate::trace::query::Query;
+use crate::trace::text::{Origin, Spot};
 use helm::Release;
-use inputs::Inputs;
 use kustomize::Build;
-use query::Query;
 pub use rules::RULES;
-use text::{Origin, Spot};
 
 /// The line to edit, and labelled places on the way to it.
 pub struct Trace {

@@ -1,6 +1,7 @@
 //! The types that the stages of a run hand to each other.
 
 mod bundle;
+mod difference;
 mod fault;
 mod finding;
 mod object;
@@ -9,6 +10,7 @@ mod rule;
 mod target;
 
 pub use bundle::*;
+pub use difference::*;
 pub use fault::*;
 pub use finding::*;
 pub use object::*;

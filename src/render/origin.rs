@@ -56,7 +56,7 @@ fn path_of(annotation: &str) -> Option<String> {
     let annotation = yaml::parse_str(annotation).ok()?;
     let origin = yaml::parse_str(annotation.root().entries().next()?.1.as_str()?).ok()?;
     let path = origin.root().get("path").or(origin.root().get("configuredIn"))?;
-    origin.root().get("repo").is_none().then(|| path.as_str().unwrap_or(path.written()).to_owned())
+    origin.root().get("repo").is_none().then(|| path.spelling().to_owned())
 }
 
 #[cfg(test)]

@@ -3,6 +3,15 @@
 const MAX_NAME: usize = 255;
 const MAX_TAG: usize = 128;
 
+/// The name, the tag with its colon and the digest with its `@`. What is absent is empty.
+pub fn split(image: &str) -> [&str; 3] {
+    let (rest, digest) = image.split_at(image.find('@').unwrap_or(image.len()));
+    // A colon before a slash starts a registry's port.
+    let colon = rest.rfind(':').filter(|&colon| !rest[colon..].contains('/'));
+    let (name, tag) = rest.split_at(colon.unwrap_or(rest.len()));
+    [name, tag, digest]
+}
+
 /// Says what keeps the text from being an image reference.
 pub fn check(text: &str) -> Result<(), &'static str> {
     if text.contains(char::is_whitespace) {
@@ -14,11 +23,10 @@ pub fn check(text: &str) -> Result<(), &'static str> {
     if text.len() == 64 && is_lower_hex(text) {
         return Err("it is a bare image ID");
     }
-    let (tagged, digest) = text.split_once('@').map_or((text, None), |(tagged, digest)| (tagged, Some(digest)));
-    let tag = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
-    check_name(tag.map_or(tagged, |(name, _)| name))?;
-    tag.map_or(Ok(()), |(_, tag)| check_tag(tag))?;
-    digest.map_or(Ok(()), check_digest)
+    let [name, tag, digest] = split(text);
+    check_name(name)?;
+    tag.strip_prefix(':').map_or(Ok(()), check_tag)?;
+    digest.strip_prefix('@').map_or(Ok(()), check_digest)
 }
 
 fn check_name(name: &str) -> Result<(), &'static str> {

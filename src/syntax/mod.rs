@@ -1,6 +1,7 @@
 //! Small languages that stand inside values, parsed as Kubernetes and its controllers parse them.
 
 pub mod envsubst;
+pub mod excerpt;
 pub mod go;
 pub mod go_regex;
 pub mod image;

@@ -185,6 +185,11 @@ impl<'a> Node<'a> {
         matches!(self.slot.kind, Kind::Borrowed | Kind::Decoded).then(|| self.text())
     }
 
+    /// Any single value as text: a string's content, or a number or boolean as it is written.
+    pub fn spelling(self) -> &'a str {
+        self.as_str().unwrap_or(self.written())
+    }
+
     pub fn as_int(self) -> Option<i64> {
         (self.slot.kind == Kind::Int).then(|| self.slot.bits() as i64)
     }

@@ -2,7 +2,7 @@
 
 use super::Key;
 use crate::checks::Cursor;
-use crate::checks::refs::workload::{is_pod, pod_of};
+use crate::kubernetes::workload::{is_pod, pod_of};
 use crate::schema::builtin::is_builtin_group;
 use crate::yaml::Node;
 

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::checks::refs::workload::items_at;
+use crate::kubernetes::workload::items_at;
 use crate::yaml::Node;
 
 pub struct Container<'a> {

@@ -7,7 +7,7 @@ use super::scan::{self, Variable};
 use super::walk::{Spot, Zone};
 use super::{CUSTOM, MISSING_VALUE, MayDefine, TEMPLATE, UNREPLACED, owners};
 use crate::checks::Cursor;
-use crate::checks::refs::workload::items_at;
+use crate::kubernetes::workload::items_at;
 use crate::model::{Fault, Rule, Severity, TargetKind};
 use crate::schema::builtin::is_builtin_group;
 use crate::syntax::suggest::nearest;

@@ -7,7 +7,7 @@ mod scan;
 mod walk;
 
 use super::Cursor;
-use super::refs::workload::written_text;
+use crate::kubernetes::workload::written_text;
 use crate::model::{Rule, Severity};
 use crate::yaml::Node;
 

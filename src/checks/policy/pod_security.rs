@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::checks::refs::workload::{containers, pod_of};
 use crate::checks::refs::{Fact, Kind, known_namespace};
 use crate::checks::{Cursor, Scope};
+use crate::kubernetes::workload::{containers, pod_of};
 use crate::model::{Fault, Object, Rule, Severity};
 use crate::path::FieldPath;
 use crate::schema::builtin::is_builtin_group;

@@ -4,8 +4,8 @@
 use std::hash::BuildHasher;
 
 use super::links::{self, Kind, Part, Selection};
-use super::workload::written_text;
 use crate::checks::policy::pod_security::ENFORCE;
+use crate::kubernetes::workload::written_text;
 use crate::model::Object;
 use crate::yaml::Node;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::workload::{containers, items_at, pod_of};
+use crate::kubernetes::workload::{containers, items_at, pod_of};
 use crate::model::Object;
 use crate::schema::builtin::is_builtin_group;
 use crate::yaml::{Node, Value};

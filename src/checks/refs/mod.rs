@@ -6,7 +6,6 @@ mod index;
 mod links;
 mod names;
 mod selectors;
-pub mod workload;
 
 pub use facts::{Fact, Facts};
 pub use index::known_namespace;

@@ -1,7 +1,7 @@
 //! Whole numbers that Helm printed with an exponent.
 
 use crate::checks::Cursor;
-use crate::checks::refs::workload::items_at;
+use crate::kubernetes::workload::items_at;
 use crate::model::{Fault, Rule, Severity};
 use crate::yaml::Node;
 

@@ -4,8 +4,8 @@ mod data;
 mod exponent;
 mod pem;
 
-use super::refs::workload::{containers, items_at, pod_of};
 use super::{Cursor, quoted};
+use crate::kubernetes::workload::{containers, items_at, pod_of};
 use crate::model::{Fault, Rule, Severity};
 use crate::schema::builtin::is_builtin_group;
 use crate::syntax::go::decode_base64;

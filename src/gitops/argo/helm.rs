@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{Application, glob};
-use crate::checks::quoted;
 use crate::gitops::checkout::{self, Standing, Tree, complete};
 use crate::gitops::deployment::{Deployment, Origin, Stop, inline_values, literal};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{Helm, Recipe, Values};
 use crate::repository::{self, Repository};
+use crate::syntax::excerpt::quoted;
 
 pub fn describe(
     application: &Application<'_>,

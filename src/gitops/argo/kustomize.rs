@@ -11,6 +11,7 @@ use crate::gitops::deployment::{Deployment, Origin, Stop, lay, lay_alike};
 use crate::gitops::field::Field;
 use crate::gitops::rules::PATH;
 use crate::model::{Kustomize, Overlay, Recipe};
+use crate::syntax::image;
 
 pub fn describe(
     application: &Application<'_>,
@@ -55,8 +56,8 @@ pub fn describe(
 /// `[name=]image[:tag][@digest]`, as `kustomize edit set image` takes it.
 fn image(argument: &str) -> Value {
     let (name, replacement) = argument.split_once('=').map_or((None, argument), |(name, rest)| (Some(name), rest));
-    let (tagged, digest) = replacement.split_once('@').unwrap_or((replacement, ""));
-    let (image, tag) = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((tagged, ""));
+    let [image, tag, digest] = image::split(replacement);
+    let (tag, digest) = (tag.trim_start_matches(':'), digest.trim_start_matches('@'));
     let fields =
         [("name", name.unwrap_or(image)), ("newName", name.map_or("", |_| image)), ("newTag", tag), ("digest", digest)];
     fields.into_iter().filter(|(_, value)| !matches!(*value, "" | "*")).collect()

@@ -6,12 +6,12 @@ use serde_json::Value;
 use super::generators::Generators;
 use super::template::{self, Syntax};
 use super::{Application, merge};
-use crate::checks::quoted;
 use crate::gitops::checkout::Checkout;
 use crate::gitops::deployment::{Deployment, Stop};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
 use crate::gitops::walk::Pending;
+use crate::syntax::excerpt::quoted;
 use crate::yaml::{self, Document};
 
 /// A generator that cannot be followed is one deployment, which says why.

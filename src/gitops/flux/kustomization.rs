@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::inventory::Reference;
 use super::source::Artifact;
 use super::{Subject, lay_common_metadata};
-use crate::checks::quoted;
 use crate::discover::kustomization_in;
 use crate::gitops::checkout::{self, Standing};
 use crate::gitops::deployment::{Deployment, Stop, lay, lay_alike};
@@ -14,6 +13,7 @@ use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{self, Kustomize, Overlay, Problem, Recipe, Substitution};
 use crate::repository::has_extension;
 use crate::syntax::envsubst;
+use crate::syntax::excerpt::quoted;
 
 /// Masking passes over a shorter value, so one from a Secret is not used.
 const MIN_SECRET_BYTES: usize = 6;

@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::inventory::Reference;
 use super::source::{self, Artifact};
 use super::{Subject, lay_common_metadata};
-use crate::checks::quoted;
 use crate::gitops::charts::RemoteChart;
 use crate::gitops::checkout::{Tree, complete};
 use crate::gitops::deployment::{Deployment, Origin, Stop, inline_values, lay_alike, literal};
@@ -15,6 +14,7 @@ use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{Helm, Overlay, Recipe, Values};
 use crate::repository::Repository;
+use crate::syntax::excerpt::quoted;
 use crate::yaml::{self, Node};
 
 /// The longest name that helm takes.
@@ -197,7 +197,7 @@ fn referenced_values(source: &Field<'_>, subject: &Subject<'_>, out: &mut Deploy
 
 fn leaves(node: Node<'_>, found: &mut Vec<String>) {
     if !node.is_map() && !node.is_list() {
-        found.push(node.as_str().unwrap_or(node.written()).into());
+        found.push(node.spelling().into());
     }
     node.items().chain(node.entries().map(|(_, value)| value)).for_each(|child| leaves(child, found));
 }

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::locate::text::{Layer, Spot};
-use crate::locate::value::Value;
 use crate::render::archive;
 use crate::render::chart_tree::ChartTree;
 use crate::repository::{self, Repository};
 use crate::source::{self, Source};
+use crate::trace::text::{Layer, Spot};
+use crate::trace::value::Value;
 
 const MAX_DEPTH: usize = 8;
 

@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::Release;
-use crate::locate::text::{Layer, Origin, Spot};
-use crate::locate::value::Value;
 use crate::model::Values;
 use crate::source::Source;
+use crate::trace::text::{Layer, Origin, Spot};
+use crate::trace::value::Value;
 use crate::yaml;
 
 /// `web/templates/a.yaml:12`.

@@ -12,15 +12,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::inputs::Inputs;
 use super::kustomize::Build;
-use super::query::{Query, origin_above, without_schema};
-use super::template::{self, Defines, Host, Replay};
-use super::text::{Layer, Origin, Spot, Text};
-use super::value::{Data, Value};
 use crate::model::{Helm, Values};
 use crate::render::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
 use crate::repository::Repository;
+use crate::template::{self, Defines, Host, Replay};
+use crate::trace::inputs::Inputs;
+use crate::trace::query::{Query, origin_above, without_schema};
+use crate::trace::text::{Layer, Origin, Spot, Text};
+use crate::trace::value::{Data, Value};
 
 use crate::source::{Source, Span};
 use chart::{Chart, Files};

@@ -8,11 +8,11 @@ use memchr::memmem;
 use super::chart::Chart;
 use super::{Release, values};
 use crate::locate::rules::UNUSED_VALUE;
-use crate::locate::text::Origin;
-use crate::locate::value::Value;
 use crate::model::{Bundle, Fault};
 use crate::source::Source;
 use crate::syntax::suggest;
+use crate::trace::text::Origin;
+use crate::trace::value::Value;
 
 /// A key that is not declared, below keys that are.
 struct Stray {

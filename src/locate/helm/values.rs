@@ -1,11 +1,11 @@
 //! The values of a release, merged as helm merges them.
 
 use super::chart::Chart;
-use crate::locate::inputs::Inputs;
-use crate::locate::text::Layer;
-use crate::locate::value::{Data, Value};
 use crate::model::Values;
 use crate::source::Source;
+use crate::trace::inputs::Inputs;
+use crate::trace::text::Layer;
+use crate::trace::value::{Data, Value};
 
 /// One values file, document or `--set` of the user's.
 pub fn given(inputs: &Inputs<'_>, values: &Values) -> Value {

@@ -2,8 +2,8 @@
 
 use super::Build;
 use super::resource::Resource;
-use crate::locate::text::Origin;
-use crate::locate::value::{Data, Value};
+use crate::trace::text::Origin;
+use crate::trace::value::{Data, Value};
 
 impl Build {
     pub fn failure(&self, output: &str) -> Origin {

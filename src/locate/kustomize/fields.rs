@@ -2,8 +2,8 @@
 
 use super::resource::Resource;
 use super::walk::Pile;
-use crate::locate::text::Origin;
-use crate::locate::value::Value;
+use crate::trace::text::Origin;
+use crate::trace::value::Value;
 
 const WORKLOADS: &str = "Deployment ReplicaSet DaemonSet StatefulSet";
 const POD_OWNERS: &str = "Deployment ReplicaSet DaemonSet StatefulSet ReplicationController Job";

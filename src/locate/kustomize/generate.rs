@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::resource::{Resource, position_of};
 use super::walk::{Pile, Walk};
-use crate::locate::text::{Layer, Text};
-use crate::locate::value::Value;
+use crate::trace::text::{Layer, Text};
+use crate::trace::value::Value;
 
 impl Walk<'_> {
     /// A Secret's values stay as they were written, not in base64.

@@ -14,16 +14,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::follow::{agrees, follow};
-use super::inputs::Inputs;
-use super::query::{Query, origin_above};
-use super::text::{Layer, Origin, Spot, Text};
-use super::value::Value;
-use super::variables;
 use crate::discover;
 use crate::model::{Bundle, Fault, Kustomize, Object, Overlay, Recipe};
 use crate::path::Step;
 use crate::source::{Source, Span};
+use crate::trace::follow::{agrees, follow};
+use crate::trace::inputs::Inputs;
+use crate::trace::query::{Query, origin_above};
+use crate::trace::text::{Layer, Origin, Spot, Text};
+use crate::trace::value::Value;
+use crate::trace::variables;
 use crate::yaml::{self, Node};
 use resource::Resource;
 use walk::{Pile, Walk};
@@ -102,7 +102,7 @@ impl Build {
 
     /// The replayed object that a rendered one is, and whether no other could be meant.
     fn counterpart(&self, inputs: &Inputs<'_>, object: Node<'_>, file: Option<&Path>) -> Option<(&Resource, bool)> {
-        let metadata = |key| object.dig(&["metadata", key]).map_or("", |node| node.as_str().unwrap_or(node.written()));
+        let metadata = |key| object.dig(&["metadata", key]).map_or("", |node| node.spelling());
         let likeness = |resource: &Resource| {
             let fits = |key| {
                 let written = resource.root.dig(&["metadata", key]);

@@ -6,12 +6,12 @@ use super::failure::{IDENTITY, missing_identity, unmatched};
 use super::resource::{Resource, Selector, position_of};
 use super::walk::{Pile, Site, Walk};
 use crate::locate::rules::UNUSED_PATCH;
-use crate::locate::text::{Layer, Origin, Spot, Text};
-use crate::locate::value::{Data, Value};
 use crate::model::{Fault, group_of};
 use crate::schema::builtin;
 use crate::source::Source;
 use crate::syntax::suggest;
+use crate::trace::text::{Layer, Origin, Spot, Text};
+use crate::trace::value::{Data, Value};
 use crate::yaml;
 
 /// kustomize's words for a patch that it cannot read depend on the field that lists it.

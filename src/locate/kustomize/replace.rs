@@ -3,8 +3,8 @@
 use super::failure::unmatched;
 use super::resource::{Pattern, Selector};
 use super::walk::{Pile, Site, Walk};
-use crate::locate::text::{Origin, Text};
-use crate::locate::value::{Data, Value};
+use crate::trace::text::{Origin, Text};
+use crate::trace::value::{Data, Value};
 
 impl Walk<'_> {
     pub fn replacements(&mut self, entries: &Value, site: Site<'_>, pile: &mut Pile) {

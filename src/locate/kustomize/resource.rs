@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use regex::Regex;
 
-use crate::locate::value::Value;
 use crate::model::group_of;
 use crate::schema::builtin;
+use crate::trace::value::Value;
 
 pub struct Resource {
     pub root: Value,

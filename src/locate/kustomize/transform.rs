@@ -5,10 +5,10 @@ use super::fields::{ANNOTATIONS, FieldSpec, LABELS, NAMESPACES, REPLICAS, SELECT
 use super::resource::Pattern;
 use super::walk::{Pile, Site, Walk};
 use crate::locate::rules::UNUSED_IMAGE;
-use crate::locate::text::Text;
-use crate::locate::value::Value;
 use crate::model::Fault;
-use crate::syntax::suggest;
+use crate::syntax::{image, suggest};
+use crate::trace::text::Text;
+use crate::trace::value::Value;
 
 impl Walk<'_> {
     pub fn transform(&mut self, kustomization: &Value, site: Site<'_>, pile: &mut Pile) {
@@ -101,7 +101,7 @@ impl Walk<'_> {
         for entry in entries {
             let name = entry.at("name");
             let pattern = Pattern::new(name.as_str());
-            let is_meant = |image: &Value| pattern.matches(split_image(image.as_str())[0]) || *image == name;
+            let is_meant = |image: &Value| pattern.matches(image::split(image.as_str())[0]) || *image == name;
             let meant: Vec<_> =
                 slots.iter().map(|(map, key)| (map, key, map.at(key))).filter(|(.., image)| is_meant(image)).collect();
             for (map, key, image) in &meant {
@@ -125,7 +125,7 @@ impl Walk<'_> {
 
 fn unmatched_image(name: &str, slots: &[(Value, &str)]) -> Fault {
     let images: Vec<_> = slots.iter().map(|(map, key)| map.at(key)).collect();
-    let names = || images.iter().map(|image| split_image(image.as_str())[0]);
+    let names = || images.iter().map(|image| image::split(image.as_str())[0]);
     let last_step = |name: &str| name.rsplit('/').next().map(str::to_owned);
     let near = suggest::nearest(name, names()).or_else(|| names().find(|known| last_step(known) == last_step(name)));
     let help = near.map_or_else(
@@ -168,16 +168,8 @@ fn find_images(value: &Value, slots: &mut Vec<(Value, &str)>) {
     value.children().iter().for_each(|child| find_images(child, slots));
 }
 
-/// The name, the tag with its colon and the digest with its `@`.
-fn split_image(image: &str) -> [&str; 3] {
-    let (rest, digest) = image.split_at(image.find('@').unwrap_or(image.len()));
-    let (name, tag) =
-        rest.split_at(rest.rfind(':').filter(|&colon| !rest[colon..].contains('/')).unwrap_or(rest.len()));
-    [name, tag, digest]
-}
-
 fn edit_image(image: &Text, entry: &Value) -> Text {
-    let [name, tag, digest] = split_image(image.as_str()).map(|part| image.part_at(part));
+    let [name, tag, digest] = image::split(image.as_str()).map(|part| image.part_at(part));
     let new = |key| entry.at(key).as_text().filter(|text| text.len() > 0).cloned();
     let mut edited = new("newName").unwrap_or(name);
     if new("newTag").is_none() && new("digest").is_none() {

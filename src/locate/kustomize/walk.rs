@@ -7,12 +7,12 @@ use super::failure::missing_identity;
 use super::fields::FieldSpec;
 use super::resource::Resource;
 use super::{Notes, kustomization_in};
-use crate::locate::inputs::Inputs;
-use crate::locate::query::without_schema;
-use crate::locate::text::{Layer, Origin, Spot, Text};
-use crate::locate::value::Value;
 use crate::model::{Object, Overlay};
 use crate::source::Source;
+use crate::trace::inputs::Inputs;
+use crate::trace::query::without_schema;
+use crate::trace::text::{Layer, Origin, Spot, Text};
+use crate::trace::value::Value;
 use crate::yaml;
 
 /// A base that is reached by many ways is read as often; this many readings end the replay.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::locate::text::Text;
-use crate::locate::value::Data;
+use crate::trace::text::Text;
+use crate::trace::value::Data;
 
 /// Blocks and parentheses may nest this deep.
 const MAX_NESTING: usize = 100;

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use semver::{Version, VersionReq};
 
 use super::{Call, integer, print};
-use crate::locate::value::{Data, Value};
+use crate::trace::value::{Data, Value};
 
 pub fn apply(call: &Call<'_>) -> Option<Value> {
     let all = call.arguments;

@@ -14,8 +14,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::text::{Origin, Spot, Text};
-use super::value::Value;
+use crate::trace::text::{Origin, Spot, Text};
+use crate::trace::value::Value;
 use syntax::Template;
 
 /// The named templates of a chart and its subcharts.

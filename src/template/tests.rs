@@ -2,8 +2,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::locate::text::Layer;
 use crate::source::Source;
+use crate::trace::text::Layer;
 
 const VALUES: &str =
     "name: web\nport: 8080\nbig: 10000000\nnone: null\nlist: [b, a, b]\nmap: {x: 1, z: 'a: b'}\ntext: '{{ .name }}'";

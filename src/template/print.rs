@@ -1,7 +1,7 @@
 //! Values as text: as Go formats them, and as YAML and JSON.
 
-use crate::locate::text::{Fit, Layer, Origin, Text};
-use crate::locate::value::{Data, Value};
+use crate::trace::text::{Fit, Layer, Origin, Text};
+use crate::trace::value::{Data, Value};
 use crate::yaml;
 
 /// What `{{ value }}` prints. Helm erases Go's `<no value>`.

@@ -54,19 +54,15 @@ pub fn agrees(value: &Value, node: Node<'_>) -> bool {
     match (&value.data, node.value()) {
         (Data::Nil, yaml::Value::Null) => true,
         (Data::Bool(flag), yaml::Value::Bool(other)) => *flag == other,
-        (Data::Str(text), _) => text.as_str() == spelling(node),
-        (Data::Bool(flag), _) => spelling(node).parse() == Ok(*flag),
+        (Data::Str(text), _) => text.as_str() == node.spelling(),
+        (Data::Bool(flag), _) => node.spelling().parse() == Ok(*flag),
         (_, yaml::Value::Int(other)) => value.as_number() == Some(other as f64),
-        _ => value.as_number().is_some_and(|number| spelling(node).parse() == Ok(number)),
+        _ => value.as_number().is_some_and(|number| node.spelling().parse() == Ok(number)),
     }
 }
 
-fn spelling(node: Node<'_>) -> &str {
-    node.as_str().unwrap_or(node.written())
-}
-
 fn scalar(value: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
-    let rendered = spelling(query.node);
+    let rendered = query.node.spelling();
     let text = match value.as_text() {
         None if agrees(value, query.node) => return value.origin.clone(),
         Some(text) if has_same_lines(text, rendered) || encodes(rendered, text) => Some(text.clone()),
@@ -90,7 +86,7 @@ fn scalar(value: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
 
 /// Of several occurrences it is the one with the same number, if both texts have as many.
 fn needle_in(text: &Text, query: &Query<'_>) -> Option<Origin> {
-    let (needle, rendered) = (query.needle?, spelling(query.node));
+    let (needle, rendered) = (query.needle?, query.node.spelling());
     if let Some(part) = query.part.clone().filter(|_| text.as_str() == rendered) {
         return Some(text.suspect(part));
     }

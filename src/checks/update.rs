@@ -1,7 +1,7 @@
 //! What a cluster refuses, or loses, when a changed object replaces the one that it holds.
 
-use super::compare::{Edit, FieldChange, ObjectChange};
-use crate::model::{Fault, Object, Rule, Severity, Target};
+use crate::config::Settings;
+use crate::model::{Fault, FieldChange, Object, Rule, Severity, Target, differences};
 use crate::path::{FieldPath, Step};
 use crate::syntax::quantity::Quantity;
 use crate::yaml::{Node, Value};
@@ -119,19 +119,14 @@ const NEVER_PRUNED: &[(&str, &str)] = &[
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
 ];
 
-pub fn faults(change: &ObjectChange, target: &Target) -> Vec<Fault> {
+pub fn changed(before: &Object, after: &Object, target: &Target, _settings: &Settings) -> Vec<Fault> {
     let owner = target.owner.as_ref().map(|owner| owner.object.root());
     let is_forced = owner.and_then(|owner| owner.dig(&["spec", "force"])?.as_bool()) == Some(true);
-    match &change.edit {
-        Edit::Removed if !is_marked(&change.object, NEVER_PRUNED) => removal(&change.object).into_iter().collect(),
-        Edit::Changed { before, fields } if !is_forced && !is_marked(&change.object, NEVER_UPDATED) => {
-            fixed_fields(before)
-                .iter()
-                .filter_map(|fixed| refusal(before, &change.object, &FieldPath::of(fixed), fields))
-                .collect()
-        }
-        _ => Vec::new(),
+    if is_forced || is_marked(after, NEVER_UPDATED) {
+        return Vec::new();
     }
+    let changes = differences(before, after);
+    fixed_fields(before).iter().filter_map(|fixed| refusal(before, after, &FieldPath::of(fixed), &changes)).collect()
 }
 
 fn is_marked(object: &Object, marks: &[(&str, &str)]) -> bool {
@@ -141,7 +136,10 @@ fn is_marked(object: &Object, marks: &[(&str, &str)]) -> bool {
     })
 }
 
-fn removal(object: &Object) -> Option<Fault> {
+pub fn removed(object: &Object) -> Option<Fault> {
+    if is_marked(object, NEVER_PRUNED) {
+        return None;
+    }
     let loss = match (object.group(), object.kind()) {
         ("", "Namespace") => "everything in it",
         ("", "PersistentVolumeClaim") => "its volume's data, unless the volume is retained",
@@ -179,7 +177,7 @@ fn weigh(field: &FieldPath, before: Option<Node<'_>>, after: Option<Node<'_>>) -
     let key = |step: &Step| if let Step::Key(key) = step { key.clone() } else { String::new() };
     let mut names = field.steps().iter().rev().map(key);
     let (name, parent) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
-    let quantity = |node: Node<'_>| Quantity::parse(node.as_str().unwrap_or(node.written()));
+    let quantity = |node: Node<'_>| Quantity::parse(node.spelling());
     match (before, after) {
         (Some(before), Some(after)) => {
             let is_same_amount = matches!(&*parent, "requests" | "limits")

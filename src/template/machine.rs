@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::functions::{self, Call};
 use super::syntax::{self, Item, Keyword, Operand, Pipeline, Template, Term};
 use super::{Defines, Host, Replay, print};
-use crate::locate::text::{Fit, Layer, Origin, Spot, Text};
-use crate::locate::value::{Data, Value};
+use crate::trace::text::{Fit, Layer, Origin, Spot, Text};
+use crate::trace::value::{Data, Value};
 
 /// The work that one replay may do, in values and pieces of text touched.
 pub const FUEL: usize = 2_000_000;

@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::RegexBuilder;
 
 use super::{Call, affordable, integer, print};
-use crate::locate::text::Text;
-use crate::locate::value::{Data, Value};
+use crate::trace::text::Text;
+use crate::trace::value::{Data, Value};
 
 pub fn apply(call: &Call<'_>) -> Option<Value> {
     formatting(call).map(Value::from).or_else(|| {

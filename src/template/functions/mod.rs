@@ -6,8 +6,8 @@ mod strings;
 
 use super::machine::FUEL;
 use super::print;
-use crate::locate::text::{Origin, Text};
-use crate::locate::value::{Data, Value};
+use crate::trace::text::{Origin, Text};
+use crate::trace::value::{Data, Value};
 
 pub struct Call<'a> {
     pub name: &'a str,

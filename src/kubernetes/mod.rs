@@ -1,0 +1,3 @@
+//! What Kubernetes makes of an object.
+
+pub mod workload;
