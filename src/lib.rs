@@ -2,6 +2,7 @@
 //!
 //! The supported interface is the command line; [`main`] runs it.
 
+mod budget;
 mod change;
 mod checks;
 mod cli;

@@ -1,5 +1,7 @@
 //! kubevet's parsers, compiled from their own files, so that fuzzing them needs no public interface.
 
+#[path = "../../src/budget.rs"]
+mod budget;
 #[path = "../../src/path.rs"]
 mod path;
 #[path = "../../src/properties.rs"]
@@ -30,10 +32,6 @@ const VALUES: &str = "a: web\nb: 8080\nc: null\nd: [b, é, b]\ne: {x: 1, z: 'a: 
 struct NoHost;
 
 impl Host for NoHost {
-    fn template(&self, _: &str) -> Option<Text> {
-        None
-    }
-
     fn method(&self, _: &str, _: &str) -> Option<Value> {
         None
     }

@@ -6,38 +6,133 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::functions::{self, Call};
+use super::print;
 use super::syntax::{self, Item, Keyword, Operand, Pipeline, Template, Term};
-use super::{Defines, Host, Replay, print};
+use crate::budget::{Bounds, Budget, Exceeded};
 use crate::trace::text::{Fit, Layer, Origin, Spot, Text};
 use crate::trace::value::{Data, Value};
 
-/// The work that one replay may do, in values and pieces of text touched.
-pub const FUEL: usize = 2_000_000;
+/// What the replay of one template file may use.
+const REPLAY_BOUNDS: Bounds = Bounds { steps: 2_000_000, bytes: 2_000_000, depth: 200 };
 
-/// A call may wrap a value in one more collection, and dropping that recurses.
-const FUEL_PER_CALL: usize = 50;
+const STEPS_PER_CALL: usize = 20;
 
-/// How deep blocks, includes and values may nest.
-const MAX_DEPTH: usize = 200;
+/// The named templates of a chart and its subcharts.
+#[derive(Default)]
+pub struct Defines(FxHashMap<String, Rc<Template>>);
 
-enum Stop {
+impl Defines {
+    /// Adds a file's `define`s, which replace earlier ones of the same names.
+    pub fn add(&mut self, file: Text) {
+        if let Some(parsed) = syntax::parse(Rc::new(file)) {
+            self.0.extend(parsed.defines.into_iter().map(|(name, template)| (name, Rc::new(template))));
+        }
+    }
+}
+
+/// What a template may ask of the tool that runs it.
+pub trait Host {
+    /// A template file by its full name, such as `web/templates/config.yaml`.
+    fn template(&self, _name: &str) -> Option<Text> {
+        None
+    }
+
+    /// A function of the tool's own that takes one string: a method of helm's `.Files`, or Argo CD's `normalize`.
+    fn method(&self, name: &str, argument: &str) -> Option<Value>;
+}
+
+pub struct Replay {
+    /// As much as was printed.
+    pub output: Text,
+    /// The `required` or `fail` that ended it, with its message.
+    pub refusal: Option<(Origin, String)>,
+    /// The last value from a values file that was read within the watched spot.
+    pub watched: Option<Value>,
+}
+
+/// Runs a template as helm does. What cannot be computed is an unknown value.
+pub fn replay(template: Text, dot: &Value, defines: &Defines, host: &dyn Host, watch: Option<&Spot>) -> Replay {
+    let budget = Budget::new(REPLAY_BOUNDS);
+    let mut machine = Machine { watch, ..Machine::new(Mode::Replay, defines, host, &budget) };
+    let mut output = Text::default();
+    let refusal = match machine.load(template).map(|template| machine.execute(&template, dot, &mut output)) {
+        Some(Err(Exit::Refused(origin, message))) => Some((origin, message)),
+        _ => None,
+    };
+    Replay { output, refusal, watched: machine.watched }
+}
+
+/// Go's option `missingkey`: what reading a key that a map lacks gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MissingKey {
+    NoValue,
+    Error,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Go fails at this too.
+    MissingKey(String),
+    /// Names what the template uses that is not known here. Go may well run it.
+    Unsupported(String),
+    Exceeded(Exceeded),
+}
+
+impl From<Exceeded> for Failure {
+    fn from(bound: Exceeded) -> Self {
+        Self::Exceeded(bound)
+    }
+}
+
+/// Runs a template as Go does with Sprig's functions and the host's, and fails rather than guess.
+pub fn evaluate(
+    template: &str,
+    dot: &Value,
+    host: &dyn Host,
+    missing_key: MissingKey,
+    budget: &Budget,
+) -> Result<String, Failure> {
+    let defines = Defines::default();
+    let mut machine = Machine::new(Mode::Exact(missing_key), &defines, host, budget);
+    let template = machine.load(Text::new(template, Origin::default()));
+    match machine.expand(template, dot) {
+        Ok(Some(output)) => Ok(output.as_str().into()),
+        Err(Exit::Failed(failure)) => Err(failure),
+        _ => Err(Failure::Unsupported("unknown syntax".into())),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Replay,
+    Exact(MissingKey),
+}
+
+/// Why a list of items is left before its end.
+enum Exit {
     Break,
     Continue,
     Refused(Origin, String),
-    Exhausted,
+    Failed(Failure),
 }
 
-type Outcome<T> = Result<T, Stop>;
+impl From<Exceeded> for Exit {
+    fn from(bound: Exceeded) -> Self {
+        Self::Failed(bound.into())
+    }
+}
 
-pub struct Machine<'a> {
+type Outcome<T> = Result<T, Exit>;
+
+struct Machine<'a> {
+    mode: Mode,
     defines: &'a Defines,
     /// Template files and `define`s that were met on the way.
     met: FxHashMap<String, Rc<Template>>,
     host: &'a dyn Host,
+    budget: &'a Budget,
     watch: Option<&'a Spot>,
     watched: Option<Value>,
-    fuel: usize,
-    depth: usize,
 }
 
 /// One run of a file or a `define`.
@@ -47,7 +142,17 @@ struct Frame<'a> {
     output: &'a mut Text,
 }
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    /// Gives values to a pipeline's variables, the first value to the last variable.
+    fn assign(&mut self, pipeline: &'a Pipeline, values: impl IntoIterator<Item = Value>) {
+        for (name, value) in pipeline.variables.iter().rev().zip(values) {
+            match self.variables.iter_mut().rfind(|(known, _)| pipeline.declares || known == name) {
+                Some((_, old)) if !pipeline.declares => *old = value,
+                _ => self.variables.push((name, value)),
+            }
+        }
+    }
+
     fn origin(&self, range: &Range<usize>) -> Origin {
         let mut pieces = self.text.pieces(range.clone());
         pieces.find(|(piece, _)| !piece.is_empty()).map(|(_, origin)| origin.derived()).unwrap_or_default()
@@ -55,17 +160,8 @@ impl Frame<'_> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(defines: &'a Defines, host: &'a dyn Host, watch: Option<&'a Spot>) -> Self {
-        Self { defines, met: FxHashMap::default(), host, watch, watched: None, fuel: FUEL, depth: 0 }
-    }
-
-    pub fn run(mut self, template: Text, dot: &Value) -> Replay {
-        let mut output = Text::default();
-        let refusal = match self.load(template).map(|template| self.execute(&template, dot, &mut output)) {
-            Some(Err(Stop::Refused(origin, message))) => Some((origin, message)),
-            _ => None,
-        };
-        Replay { output, refusal, watched: self.watched }
+    fn new(mode: Mode, defines: &'a Defines, host: &'a dyn Host, budget: &'a Budget) -> Self {
+        Self { mode, defines, met: FxHashMap::default(), host, budget, watch: None, watched: None }
     }
 
     fn load(&mut self, text: Text) -> Option<Rc<Template>> {
@@ -75,23 +171,14 @@ impl<'a> Machine<'a> {
         Some(Rc::new(parsed.main))
     }
 
-    fn spend(&mut self, fuel: usize) -> Outcome<()> {
-        self.fuel = self.fuel.checked_sub(fuel).ok_or(Stop::Exhausted)?;
-        Ok(())
-    }
-
-    fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        self.depth += 1;
-        let outcome = if self.depth > MAX_DEPTH { Err(Stop::Exhausted) } else { work(self) };
-        self.depth -= 1;
-        outcome
-    }
-
-    /// Pays for a walk over a whole value, which also proves that it holds no cycle.
-    fn weigh(&mut self, value: &Value) -> Outcome<()> {
-        self.spend(1 + self.depth / 16 + value.as_text().map_or(0, Text::weight))?;
-        value.entries().iter().try_for_each(|(key, _)| self.spend(key.len() / 64))?;
-        self.nested(|machine| value.children().iter().try_for_each(|child| machine.weigh(child)))
+    /// Ends an exact run at something that a replay passes over.
+    fn unsupported(&self, what: &str) -> Outcome<()> {
+        if self.mode == Mode::Replay {
+            return Ok(());
+        }
+        // A function also gives no result when the budget refuses it.
+        self.budget.check()?;
+        Err(Exit::Failed(Failure::Unsupported(what.into())))
     }
 
     fn execute(&mut self, template: &Template, dot: &Value, output: &mut Text) -> Outcome<()> {
@@ -101,7 +188,8 @@ impl<'a> Machine<'a> {
 
     fn items<'t>(&mut self, items: &'t [Item], dot: &Value, frame: &mut Frame<'t>) -> Outcome<()> {
         let outer = frame.variables.len();
-        let outcome = self.nested(|machine| items.iter().try_for_each(|item| machine.item(item, dot, frame)));
+        let _level = self.budget.descend()?;
+        let outcome = items.iter().try_for_each(|item| self.item(item, dot, frame));
         frame.variables.truncate(outer);
         outcome
     }
@@ -111,9 +199,12 @@ impl<'a> Machine<'a> {
         match item {
             Item::Text(range) => frame.output.append_part(frame.text, range.clone()),
             Item::Print(pipeline) => {
-                let value = self.bind(pipeline, dot, frame)?;
+                let mut value = self.bind(pipeline, dot, frame)?;
+                if value.is_nil() && self.mode != Mode::Replay {
+                    value = "<no value>".into();
+                }
                 if pipeline.variables.is_empty() {
-                    self.weigh(&value)?;
+                    value.pay_for_walk(self.budget)?;
                     let at = frame.origin(&pipeline.range);
                     frame.output.append(&print::action(&value, &at).through(at.written.as_ref(), "printed here"));
                 }
@@ -130,10 +221,13 @@ impl<'a> Machine<'a> {
                 frame.variables.truncate(outer);
                 return outcome;
             }
-            Item::Break => return Err(Stop::Break),
-            Item::Continue => return Err(Stop::Continue),
+            Item::Break => return Err(Exit::Break),
+            Item::Continue => return Err(Exit::Continue),
         }
-        self.spend(1 + frame.output.weight() - before)
+        if self.mode != Mode::Replay {
+            self.budget.allow_size(frame.output.len())?;
+        }
+        Ok(self.budget.spend(1 + frame.output.weight() - before)?)
     }
 
     fn range<'t>(
@@ -146,22 +240,26 @@ impl<'a> Machine<'a> {
     ) -> Outcome<()> {
         let collection = self.pipeline(head, dot, frame)?;
         let count = if let Data::Int(count) = collection.data { count.max(0) } else { 0 };
-        self.spend(collection.len().saturating_add(count as usize))?;
+        self.budget.spend(collection.len().saturating_add(count as usize))?;
         let number = |index: i64| Value::from(Data::Int(index));
         let keyed = collection.entries().into_iter().map(|(key, value)| (value.key_text(key).into(), value));
         let items = collection.items().into_iter().chain((0..count).map(number));
         let rounds: Vec<(Value, Value)> = keyed.chain((0..).map(number).zip(items)).collect();
         if rounds.is_empty() {
+            if collection.is_true() {
+                self.unsupported("a range over a single value")?;
+            }
             return self.items(otherwise, dot, frame);
         }
         let outer = frame.variables.len();
         for (key, value) in rounds {
             frame.variables.truncate(outer);
-            frame.variables.extend(head.variables.iter().rev().map(String::as_str).zip([value.clone(), key]));
+            self.budget.spend(2 + key.len() / 64 + outer / 16)?;
+            frame.assign(head, [value.clone(), key]);
             match self.items(body, &value, frame) {
-                Ok(()) | Err(Stop::Continue) => {}
-                Err(Stop::Break) => break,
-                Err(stop) => return Err(stop),
+                Ok(()) | Err(Exit::Continue) => {}
+                Err(Exit::Break) => break,
+                Err(exit) => return Err(exit),
             }
         }
         Ok(())
@@ -170,12 +268,7 @@ impl<'a> Machine<'a> {
     /// Evaluates a pipeline and gives the result to its variable.
     fn bind<'t>(&mut self, pipeline: &'t Pipeline, dot: &Value, frame: &mut Frame<'t>) -> Outcome<Value> {
         let value = self.pipeline(pipeline, dot, frame)?;
-        if let Some(name) = pipeline.variables.first() {
-            match frame.variables.iter_mut().rfind(|(known, _)| !pipeline.declares && known == name) {
-                Some((_, old)) => *old = value.clone(),
-                None => frame.variables.push((name, value.clone())),
-            }
-        }
+        frame.assign(pipeline, [value.clone()]);
         Ok(value)
     }
 
@@ -183,6 +276,9 @@ impl<'a> Machine<'a> {
         let mut piped = None;
         for (first, rest) in pipeline.commands.iter().filter_map(|command| command.split_first()) {
             piped = Some(self.command(first, rest, piped, dot, frame)?);
+        }
+        if piped.is_none() {
+            self.unsupported("unknown syntax")?;
         }
         Ok(piped.unwrap_or_default())
     }
@@ -197,8 +293,12 @@ impl<'a> Machine<'a> {
     ) -> Outcome<Value> {
         let name = match (&first.term, first.fields.last()) {
             _ if rest.is_empty() && piped.is_none() => return self.operand(first, dot, frame),
-            (Term::Function(name), None) | (_, Some(name)) => name.as_str(),
-            _ => return Ok(Data::Unknown.into()),
+            (Term::Function(name), None) => name.as_str(),
+            (_, method) => {
+                self.unsupported("a call of what is no function")?;
+                let Some(method) = method else { return Ok(Data::Unknown.into()) };
+                method
+            }
         };
         let mut arguments = Vec::with_capacity(rest.len() + 1);
         for operand in rest {
@@ -209,20 +309,18 @@ impl<'a> Machine<'a> {
             arguments.push(value);
         }
         arguments.extend(piped);
-        self.call(Call { name, arguments: &arguments, at: frame.origin(&first.range) })
+        self.call(name, &arguments, frame.origin(&first.range))
     }
 
     fn operand<'t>(&mut self, operand: &'t Operand, dot: &Value, frame: &mut Frame<'t>) -> Outcome<Value> {
-        self.spend(1 + (operand.range.len() + frame.variables.len()) / 64)?;
+        self.budget.spend(1 + operand.fields.len() + operand.range.len() / 64 + frame.variables.len() / 16)?;
         let mut value = match &operand.term {
             Term::Dot => dot.clone(),
-            Term::Variable(name) => frame
-                .variables
-                .iter()
-                .rfind(|(known, _)| known == name)
-                .map(|(_, value)| value.clone())
-                .unwrap_or_default(),
-            Term::Function(name) => self.call(Call { name, arguments: &[], at: frame.origin(&operand.range) })?,
+            Term::Variable(name) => match frame.variables.iter().rfind(|(known, _)| known == name) {
+                Some((_, value)) => value.clone(),
+                None => self.unsupported("an undeclared variable").map(|()| Value::default())?,
+            },
+            Term::Function(name) => self.call(name, &[], frame.origin(&operand.range))?,
             Term::Str(string) => {
                 let inner = operand.range.start + 1..operand.range.end - 1;
                 let is_as_written = !string.is_empty() && frame.text.as_str().get(inner.clone()) == Some(string);
@@ -230,7 +328,10 @@ impl<'a> Machine<'a> {
                     .into()
             }
             Term::Constant(data) => Value::new(data.clone(), frame.origin(&operand.range)),
-            Term::Group(pipeline) => self.nested(|machine| machine.bind(pipeline, dot, frame))?,
+            Term::Group(pipeline) => {
+                let _level = self.budget.descend()?;
+                self.bind(pipeline, dot, frame)?
+            }
         };
         let is_watched = !matches!(operand.term, Term::Group(_))
             && self.watch.is_some_and(|line| frame.origin(&operand.range).written.is_some_and(|at| line.holds(&at)));
@@ -243,10 +344,10 @@ impl<'a> Machine<'a> {
                 self.watched = Some(value.clone());
             }
             value = match field {
-                Some(field) if field == "AsConfig" => {
-                    let at = frame.origin(&operand.range);
-                    self.call(Call { name: field, arguments: &[value], at })?
+                Some(field) if self.mode == Mode::Exact(MissingKey::Error) => {
+                    value.get(field).ok_or_else(|| Exit::Failed(Failure::MissingKey(field.clone())))?
                 }
+                Some(field) if field == "AsConfig" => self.call(field, &[value], frame.origin(&operand.range))?,
                 Some(field) if !matches!(value.data, Data::Unknown) => value.at(field),
                 _ => value,
             };
@@ -254,16 +355,34 @@ impl<'a> Machine<'a> {
         Ok(value)
     }
 
-    fn call(&mut self, call: Call<'_>) -> Outcome<Value> {
-        self.spend(FUEL_PER_CALL)?;
-        for argument in call.arguments {
-            match functions::is_shallow(call.name) {
-                true => self.spend(argument.as_text().map_or(argument.len() / 8, Text::weight))?,
-                false => self.weigh(argument)?,
+    fn call(&mut self, name: &str, arguments: &[Value], at: Origin) -> Outcome<Value> {
+        let shallow_weight = |value: &Value| value.as_text().map_or(value.len() / 8, Text::weight);
+        self.budget.spend(STEPS_PER_CALL)?;
+        for argument in arguments {
+            match functions::is_shallow(name) {
+                true => self.budget.spend(shallow_weight(argument))?,
+                false => argument.pay_for_walk(self.budget)?,
             }
         }
-        let refuse = |message: &Value| Err(Stop::Refused(call.at.clone(), message.as_str().into()));
-        let value = match (call.name, call.arguments) {
+        let call = Call { name, arguments, at, budget: self.budget };
+        let value = match (self.mode, arguments) {
+            (Mode::Replay, _) => self.call_in_helm(&call)?,
+            (Mode::Exact(_), [only]) if only.as_text().is_some() => {
+                functions::apply_exactly(&call).or_else(|| self.host.method(name, only.as_str()))
+            }
+            (Mode::Exact(_), _) => functions::apply_exactly(&call),
+        };
+        let Some(value) = value else {
+            self.unsupported(&format!("a call of `{name}`"))?;
+            return Ok(Value::new(Data::Unknown, call.origin().fitting(Fit::Unknown)));
+        };
+        self.budget.spend(shallow_weight(&value))?;
+        Ok(value)
+    }
+
+    fn call_in_helm(&mut self, call: &Call<'_>) -> Outcome<Option<Value>> {
+        let refuse = |message: &Value| Err(Exit::Refused(call.at.clone(), message.as_str().into()));
+        Ok(match (call.name, call.arguments) {
             ("include", [name, dot]) => self.include(name.as_str(), dot)?,
             ("tpl", [text, dot]) => {
                 let template = text.as_text().and_then(|text| self.load(text.clone()));
@@ -274,11 +393,8 @@ impl<'a> Machine<'a> {
             ("required", [message, value]) if value.is_nil() || *value == "".into() => return refuse(message),
             ("required", [_, value]) => Some(value.clone()),
             ("Get" | "GetBytes" | "Glob" | "Has", [argument]) => self.host.method(call.name, argument.as_str()),
-            _ => functions::apply(&call),
-        };
-        let value = value.unwrap_or_else(|| Value::new(Data::Unknown, call.origin().fitting(Fit::Unknown)));
-        self.spend(value.as_text().map_or(value.len() / 8, Text::weight))?;
-        Ok(value)
+            _ => functions::apply(call),
+        })
     }
 
     fn include(&mut self, name: &str, dot: &Value) -> Outcome<Option<Value>> {

@@ -119,6 +119,7 @@ pub fn quoted(text: &Text, quote: char) -> Text {
         let escape = match (quote, letter) {
             ('\'', '\'') => "''".into(),
             ('"', '"' | '\\' | '\n' | '\t' | '\r') => letter.escape_default().to_string(),
+            ('"', _) if letter.is_ascii_control() => format!("\\u{:04x}", u32::from(letter)),
             _ => return None,
         };
         Some((at..at + 1, Text::new(escape, text.suspect(at..at + 1).derived())))

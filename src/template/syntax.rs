@@ -310,14 +310,14 @@ impl<'t> Parser<'t> {
 }
 
 fn unescape(letters: &mut std::str::Chars<'_>) -> Option<char> {
-    let digits = match letters.next()? {
-        'n' => return Some('\n'),
-        't' => return Some('\t'),
-        'r' => return Some('\r'),
-        'x' => 2,
-        'u' => 4,
-        'U' => 8,
-        other => return Some(other),
+    let (digits, radix) = match letters.clone().next()? {
+        '0'..='7' => (3, 8),
+        _ => match letters.next()? {
+            'x' => (2, 16),
+            'u' => (4, 16),
+            'U' => (8, 16),
+            letter => return r#"abfnrtv\"'"#.find(letter).and_then(|at| "\x07\x08\x0c\n\r\t\x0b\\\"'".chars().nth(at)),
+        },
     };
-    char::from_u32(u32::from_str_radix(&letters.take(digits).collect::<String>(), 16).ok()?)
+    char::from_u32(u32::from_str_radix(&letters.take(digits).collect::<String>(), radix).ok()?)
 }

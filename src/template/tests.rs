@@ -2,19 +2,24 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::budget::{Bounds, Budget};
 use crate::source::Source;
-use crate::trace::text::Layer;
+use crate::trace::text::{Layer, Spot, Text};
+use crate::trace::value::Value;
 
-const VALUES: &str =
-    "name: web\nport: 8080\nbig: 10000000\nnone: null\nlist: [b, a, b]\nmap: {x: 1, z: 'a: b'}\ntext: '{{ .name }}'";
+const VALUES: &str = "
+name: web
+port: 8080
+big: 10000000
+none: null
+list: [b, a, b]
+map: {x: 1, z: 'a: b'}
+text: '{{ .name }}'
+";
 
 struct NoHost;
 
 impl Host for NoHost {
-    fn template(&self, _: &str) -> Option<Text> {
-        None
-    }
-
     fn method(&self, _: &str, _: &str) -> Option<Value> {
         None
     }
@@ -23,6 +28,45 @@ impl Host for NoHost {
 fn run(template: &str) -> Replay {
     let values = Value::load(&Source::generated(VALUES), Layer::Default);
     replay(Text::of_source(&Source::generated(template), Layer::Base), &values, &Defines::default(), &NoHost, None)
+}
+
+fn run_exactly(template: &str, missing_key: MissingKey) -> Result<String, Failure> {
+    let values = Value::load(&Source::generated(VALUES), Layer::Default);
+    let budget = Budget::new(Bounds { steps: 100_000, bytes: 100_000, depth: 200 });
+    evaluate(template, &values, &NoHost, missing_key, &budget)
+}
+
+#[test]
+fn an_exact_run_gives_what_go_gives() {
+    for (template, expected) in [
+        ("{{.name}} {{ .port }} {{ .list }} {{ .absent.more }}", "web 8080 [b a b] <no value>"),
+        ("{{ index .list 1 }} {{ .name | upper | replace `E` `` | b64enc }}", "a V0I="),
+        ("{{ .none | default `x` }} {{ default 1 .port }} {{ dig `a` `b` `}}` . }}", "x 8080 }}"),
+        ("{{ if not .name }}a{{ else if and .name (hasKey . `none`) }}b{{ else }}c{{ end }}", "b"),
+        ("{{ range $k, $v := .map }}{{ $k }}={{ $v }}/{{ $.name }} {{ end }}", "x=1/web z=a: b/web "),
+        ("{{ $x := 1 }}{{ range $x = .list }}{{ end }}{{ $x }} {{ (.map).x }}", "b 1"),
+        ("{{ printf `%s-%d%%` .name 2 | trunc 5 }} {{ ternary `a` `b` true }}", "web-2 a"),
+        ("{{ .list | toJson }}{{ .map | toYaml | nindent 2 }}", "[\"b\",\"a\",\"b\"]\n  x: 1\n  z: 'a: b'"),
+        (
+            "{{ splitList `e` .name | first | quote }} {{ join `+` .list }} {{ base `a/b/` }} {{ dir `a` }}",
+            "\"w\" b+a+b b .",
+        ),
+        (r#"{{ "\101\x42\t\\" }}"#, "AB\t\\"),
+    ] {
+        assert_eq!(run_exactly(template, MissingKey::NoValue).as_deref(), Ok(expected), "{template}");
+    }
+}
+
+#[test]
+fn an_exact_run_never_guesses() {
+    assert_eq!(run_exactly("{{ .map.y }}", MissingKey::Error), Err(Failure::MissingKey("y".into())));
+    assert_eq!(run_exactly("{{ and `` .absent }}", MissingKey::Error).as_deref(), Ok(""));
+    let malformed = ["{{ .name", "{{ if .name }}", "{{ end }}", "{{ ( }}", "{{ }}", "{{ break }}", "{{ $x }}"];
+    let unknown = ["{{ if now }}{{ end }}", "{{ lookup 1 2 3 4 }}", "{{ .lower `A` }}", "{{ range .name }}{{ end }}"];
+    let loose = ["{{ printf `%03d` 1 }}", "{{ printf `%x` .name }}", "{{ toPrettyJson . }}", "{{ index .list 9 }}"];
+    for template in malformed.into_iter().chain(unknown).chain(loose).chain([&*"{{ if 1 }}".repeat(500)]) {
+        assert!(matches!(run_exactly(template, MissingKey::NoValue), Err(Failure::Unsupported(_))), "{template}");
+    }
 }
 
 #[test]
@@ -76,6 +120,7 @@ fn runaway_templates_are_cut_short() {
         "{{ $s := \"ab\" }}{{ range until 99 }}{{ $s = print $s $s }}{{ end }}",
         "{{ $l := list }}{{ range until 99 }}{{ $l = list $l $l }}{{ end }}{{ $l }}",
         "{{ range 99999999999 }}{{ end }}",
+        "{{ $l := list }}{{ range 99999 }}{{ $l = list (list $l) }}{{ end }}",
     ];
     for template in runaways {
         assert!(!run(&format!("{template}done")).output.as_str().contains("done"), "{template}");

@@ -92,6 +92,15 @@ struct Hop {
     previous: Option<Rc<Hop>>,
 }
 
+/// A loop in a template can make a chain too long to drop by recursion.
+impl Drop for Hop {
+    fn drop(&mut self) {
+        while let Some(mut previous) = self.previous.take().and_then(Rc::into_inner) {
+            self.previous = previous.previous.take();
+        }
+    }
+}
+
 impl Origin {
     pub fn at(spot: Spot, layer: Layer) -> Self {
         Self { written: Some(spot), layer, ..Self::default() }
@@ -135,7 +144,7 @@ impl Origin {
 
     fn narrowed(&self, part: Range<usize>) -> Self {
         let mut origin = self.clone();
-        if let Some(spot) = origin.written.as_mut().filter(|_| self.fit == Fit::Verbatim) {
+        if let (Some(spot), Fit::Verbatim) = (&mut origin.written, self.fit) {
             let start = spot.span.start as usize;
             spot.span = Span::new(start + part.start, start + part.end);
         }
@@ -223,7 +232,9 @@ impl Text {
     }
 
     pub fn append_part(&mut self, other: &Self, part: Range<usize>) {
-        other.pieces(part).for_each(|(string, origin)| self.push(string, origin));
+        for (string, origin) in other.pieces(part) {
+            self.push(string, origin);
+        }
     }
 
     pub fn part(&self, part: Range<usize>) -> Self {
@@ -245,7 +256,7 @@ impl Text {
             .map(|index| (index.checked_sub(1).map_or(0, |before| self.pieces[before].0), &self.pieces[index]));
         bounds.take_while(move |(start, _)| *start <= part.end).filter_map(move |(start, (end, origin))| {
             let (from, to) = (start.max(part.start), part.end.min(*end));
-            let string = self.string.get(from..to).filter(|_| from < to || start == *end)?;
+            let string = if from < to || start == *end { self.string.get(from..to)? } else { return None };
             Some((string, origin.narrowed(from - start..to - start)))
         })
     }

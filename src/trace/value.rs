@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::text::{Fit, Layer, Origin, Spot, Text};
+use crate::budget::{Budget, Exceeded};
 use crate::source::Source;
 use crate::yaml::{self, Node, Piece};
 
@@ -23,6 +24,28 @@ pub enum Data {
     Map(Rc<RefCell<BTreeMap<String, Value>>>),
     /// The result of something that is not replayed, such as a random password.
     Unknown,
+}
+
+/// A template can nest collections without end, so they are taken apart in a loop and not by recursion.
+impl Drop for Data {
+    fn drop(&mut self) {
+        let mut orphans = Vec::new();
+        self.release_children(&mut orphans);
+        while let Some(orphan) = orphans.pop() {
+            orphan.data.release_children(&mut orphans);
+        }
+    }
+}
+
+impl Data {
+    /// Empties a collection that nothing else shares.
+    fn release_children(&self, orphans: &mut Vec<Value>) {
+        match self {
+            Self::List(items) if Rc::strong_count(items) == 1 => orphans.append(&mut items.borrow_mut()),
+            Self::Map(entries) if Rc::strong_count(entries) == 1 => orphans.extend(entries.take().into_values()),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -215,8 +238,10 @@ impl Value {
 
     /// A document, or the items of a List in its place.
     pub fn objects(self) -> Vec<Self> {
-        let items = self.get("items").filter(|_| self.at("kind").as_str().ends_with("List"));
-        items.map_or_else(|| vec![self], |items| items.items())
+        match self.get("items") {
+            Some(items) if self.at("kind").as_str().ends_with("List") => items.items(),
+            _ => vec![self],
+        }
     }
 
     pub fn entries(&self) -> Vec<(String, Self)> {
@@ -238,6 +263,14 @@ impl Value {
         }
     }
 
+    /// Pays for a walk over all of it. Success also proves that it holds no cycle and is safe to recurse into.
+    pub fn pay_for_walk(&self, budget: &Budget) -> Result<(), Exceeded> {
+        let _level = budget.descend()?;
+        budget.spend(2 + self.as_text().map_or(0, Text::weight))?;
+        self.entries().iter().try_for_each(|(key, _)| budget.spend(2 + key.len() / 16))?;
+        self.children().iter().try_for_each(|child| child.pay_for_walk(budget))
+    }
+
     /// A copy that shares no collection with this.
     pub fn deep_copy(&self) -> Self {
         let data = match &self.data {
@@ -251,7 +284,7 @@ impl Value {
 
 /// The key, for a collection or an empty value.
 fn stand_in(node: Node<'_>) -> Node<'_> {
-    node.key().filter(|_| node.is_map() || node.is_list() || node.written().is_empty()).unwrap_or(node)
+    if node.is_map() || node.is_list() || node.written().is_empty() { node.key().unwrap_or(node) } else { node }
 }
 
 /// The origin of a node that was parsed from `text`.

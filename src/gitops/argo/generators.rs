@@ -7,8 +7,9 @@ use globset::GlobMatcher;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use super::template::{self, Syntax};
+use super::template::{self, Filler, Syntax};
 use super::{glob, merge};
+use crate::budget::{Budget, Exceeded};
 use crate::gitops::checkout::{self, Checkout, Standing, Tree};
 use crate::gitops::deployment::Stop;
 use crate::gitops::field::Field;
@@ -16,22 +17,33 @@ use crate::gitops::rules::{FAN_OUT, SPEC};
 use crate::gitops::walk::MAX_DEPLOYMENTS;
 use crate::repository;
 use crate::syntax::selector;
+use crate::template::MissingKey;
 use crate::yaml;
 
 /// Argo CD takes a matrix in a matrix, and no deeper.
 const MAX_MATRIX_DEPTH: usize = 2;
 
+/// What it costs to compile a glob or to open a file.
+const STEPS_PER_PATH: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wanted {
+    Folders,
+    Files,
+}
+
 /// Gives parameters as maps: nested for Go templates, else of dotted names and strings.
 pub struct Generators<'a> {
     syntax: Syntax,
     checkout: &'a Checkout<'a>,
+    budget: &'a Budget,
     /// The paths in each source, and whether each is a folder. A matrix asks for them many times.
     listings: RefCell<FxHashMap<PathBuf, Vec<(String, bool)>>>,
 }
 
 impl<'a> Generators<'a> {
-    pub fn new(syntax: Syntax, checkout: &'a Checkout<'a>) -> Self {
-        Self { syntax, checkout, listings: RefCell::default() }
+    pub fn new(syntax: Syntax, checkout: &'a Checkout<'a>, budget: &'a Budget) -> Self {
+        Self { syntax, checkout, budget, listings: RefCell::default() }
     }
 
     pub fn parameters(&self, generator: &Field<'_>) -> Result<Vec<Value>, Stop> {
@@ -52,17 +64,35 @@ impl<'a> Generators<'a> {
             }
         };
         if let Some(selector) = generator.at("selector").node {
-            all.retain(|parameters| {
-                let labels = flattened(parameters);
-                selector::matches_with(selector, |key| labels.get(key)?.as_str())
-            });
+            let selector_steps = selector.written().len() / 8;
+            template::spend(all.len() * selector_steps, generator, self.budget)?;
+            let mut chosen = Vec::new();
+            for parameters in all {
+                let labels = self.flattened(&parameters, generator)?;
+                if selector::matches_with(selector, |key| labels.get(key)?.as_str()) {
+                    chosen.push(parameters);
+                }
+            }
+            all = chosen;
         }
         within_limit(all.len(), generator)?;
         Ok(all)
     }
 
-    fn shaped(&self, parameters: Value) -> Value {
-        if self.syntax == Syntax::Flat { flattened(&parameters) } else { parameters }
+    /// Parameters in the form that the set's syntax reads, paid for.
+    fn shaped(&self, parameters: Value, generator: &Field<'_>) -> Result<Value, Stop> {
+        match self.syntax {
+            Syntax::Flat => self.flattened(&parameters, generator),
+            Syntax::Go(_) => template::paid_for(parameters, generator, self.budget),
+        }
+    }
+
+    /// A map of each single value, as text, under its dotted path.
+    fn flattened(&self, parameters: &Value, generator: &Field<'_>) -> Result<Value, Stop> {
+        let mut flat = Map::new();
+        flatten(String::new(), parameters, &mut flat, self.budget)
+            .map_err(|bound| template::over_budget(generator, bound))?;
+        Ok(flat.into())
     }
 
     fn list(&self, list: &Field<'_>) -> Result<Vec<Value>, Stop> {
@@ -76,12 +106,14 @@ impl<'a> Generators<'a> {
                 let fault = value.fault(&SPEC, "without goTemplate, the values of a list's element must be strings");
                 return Err(fault.help("put it in quotes").into());
             }
-            elements.push(self.shaped(element.json()));
+            elements.push(self.shaped(element.json(), list)?);
         }
         let text = list.at("elementsYaml");
         let more =
             yaml::parse_str(text.text()).map_err(|error| text.fault(&SPEC, format!("it is not YAML: {error}")))?;
-        elements.extend(more.root().items().map(yaml::Node::to_json));
+        for element in more.root().items() {
+            elements.push(template::paid_for(element.to_json(), &text, self.budget)?);
+        }
         Ok(elements)
     }
 
@@ -93,19 +125,22 @@ impl<'a> Generators<'a> {
         let mut pairs = Vec::new();
         for outer in self.selected(first, depth + 1)? {
             // The second may use the parameters of the first, and its `values` also its own, which come later.
-            let mut filled = second.json();
+            let mut filled = template::paid_for(second.json(), second, self.budget)?;
+            let filler = Filler::new(&outer, self.syntax, self.budget);
+            let strict = if self.syntax == Syntax::Flat { Syntax::Flat } else { Syntax::Go(MissingKey::Error) };
+            let strict_filler = Filler::new(&outer, strict, self.budget);
             for (kind, settings) in second.entries() {
                 for (key, setting) in settings.entries().into_iter().filter(|(key, _)| *key != "values") {
-                    filled[kind][key] = template::fill(&setting, &outer, self.syntax)?;
+                    filled[kind][key] = filler.fill(&setting)?;
                 }
                 for (key, value) in settings.at("values").entries() {
-                    let early = template::fill(&value, &outer, self.syntax.strict());
-                    filled[kind]["values"][key] = early.unwrap_or_else(|_| value.json());
+                    filled[kind]["values"][key] = strict_filler.fill(&value).unwrap_or_else(|_| value.json());
                 }
             }
+            let filled = template::paid_for(filled, second, self.budget)?;
             let filled = yaml::parse_str(&filled.to_string()).map_err(|error| second.fault(&SPEC, error.message))?;
             for mut inner in self.selected(&Field { node: Some(filled.root()), ..second.clone() }, depth + 1)? {
-                merge(&mut inner, outer.clone());
+                merge(&mut inner, template::paid_for(outer.clone(), matrix, self.budget)?);
                 pairs.push(inner);
             }
             within_limit(pairs.len(), matrix)?;
@@ -115,20 +150,22 @@ impl<'a> Generators<'a> {
 
     fn git(&self, git: &Field<'_>) -> Result<Vec<Value>, Stop> {
         let tree = self.checkout.tree_at(git.at("repoURL").text(), git.at("revision").scalar())?;
-        let wants_folders = !git.at("directories").items().is_empty();
+        let wanted = if git.at("directories").items().is_empty() { Wanted::Files } else { Wanted::Folders };
         let mut all = Vec::new();
-        for path in self.matching(&tree, &git.at(if wants_folders { "directories" } else { "files" }), wants_folders) {
-            let (folder, file) = match wants_folders {
-                true => (path.as_str(), None),
-                false => path.rsplit_once('/').map_or((".", Some(&*path)), |(folder, file)| (folder, Some(file))),
+        for path in self.matching(&tree, git, wanted)? {
+            let (folder, file, contents) = match wanted {
+                Wanted::Folders => (path.as_str(), None, vec![json!({})]),
+                Wanted::Files => {
+                    let (folder, file) = path.rsplit_once('/').unwrap_or((".", &path));
+                    (folder, Some(file), self.contents(&tree.root.join(&path), git)?)
+                }
             };
-            let contents = if wants_folders { vec![json!({})] } else { self.contents(&tree.root.join(&path), git)? };
             for content in contents {
-                let mut parameters = self.shaped(content);
-                merge(&mut parameters, self.path_parameters(folder, file, git.at("pathParamPrefix").given()));
+                let mut parameters = self.shaped(content, git)?;
+                merge(&mut parameters, self.path_parameters(folder, file, git)?);
                 if git.at("values").is_set() {
-                    let values = template::fill(&git.at("values"), &parameters, self.syntax)?;
-                    merge(&mut parameters, self.shaped(json!({"values": values})));
+                    let values = Filler::new(&parameters, self.syntax, self.budget).fill(&git.at("values"))?;
+                    merge(&mut parameters, self.shaped(json!({"values": values}), git)?);
                 }
                 all.push(parameters);
             }
@@ -140,24 +177,25 @@ impl<'a> Generators<'a> {
     }
 
     /// Folders are matched a segment at a time. Files are matched as git does, where `*` crosses slashes.
-    fn matching(&self, tree: &Tree, patterns: &Field<'_>, wants_folders: bool) -> Vec<String> {
-        let compile = |is_exclusion: bool| -> Vec<GlobMatcher> {
-            let patterns = patterns.items().into_iter().filter(|item| item.at("exclude").is_true() == is_exclusion);
-            let patterns = patterns.map(|item| item.at("path").text().replace("**", "*"));
-            patterns
-                .filter_map(|it| glob(if wants_folders { &it } else { it.trim_start_matches("./") }, wants_folders))
-                .collect()
-        };
-        let (included, excluded) = (compile(false), compile(true));
+    fn matching(&self, tree: &Tree, git: &Field<'_>, wanted: Wanted) -> Result<Vec<String>, Stop> {
+        let wants_folders = wanted == Wanted::Folders;
+        let (mut included, mut excluded) = (Vec::new(), Vec::new());
+        for item in git.at(if wants_folders { "directories" } else { "files" }).items() {
+            let pattern = item.at("path").text().replace("**", "*");
+            template::spend(STEPS_PER_PATH + 8 * pattern.len(), git, self.budget)?;
+            let globs = if item.at("exclude").is_true() { &mut excluded } else { &mut included };
+            globs.extend(glob(if wants_folders { &pattern } else { pattern.trim_start_matches("./") }, wants_folders));
+        }
         let mut listings = self.listings.borrow_mut();
         let listing = listings.entry(tree.root.clone()).or_insert_with(|| {
             let paths = checkout::descendants(&tree.root);
             let paths = paths.map(|(path, is_folder)| (repository::relative(&path, &tree.root), is_folder));
             paths.filter(|(path, is_folder)| !is_folder || !path.split('/').any(|step| step.starts_with('.'))).collect()
         });
+        template::spend(listing.len() * (included.len() + excluded.len()) / 8, git, self.budget)?;
         let is_in = |globs: &[GlobMatcher], path: &str| globs.iter().any(|glob| glob.is_match(path));
         let paths = listing.iter().filter(|(_, is_folder)| *is_folder == wants_folders).map(|(path, _)| path);
-        paths.filter(|path| is_in(&included, path) && !is_in(&excluded, path)).cloned().collect()
+        Ok(paths.filter(|path| is_in(&included, path) && !is_in(&excluded, path)).cloned().collect())
     }
 
     /// The maps in a file: one, or a list of them.
@@ -166,6 +204,7 @@ impl<'a> Generators<'a> {
             git.at("files").fault(&SPEC, format!("{} gives no parameters: {cause}", repository::display(file)))
         };
         let source = self.checkout.repository.read(file).map_err(|error| unusable(&error))?;
+        template::spend(STEPS_PER_PATH + source.text().len() / 16, git, self.budget)?;
         match yaml::parse(&source).map_err(|error| unusable(&error))?.root().to_json() {
             Value::Null => Ok(vec![json!({})]),
             Value::Array(maps) if maps.iter().all(Value::is_object) => Ok(maps),
@@ -174,7 +213,7 @@ impl<'a> Generators<'a> {
         }
     }
 
-    fn path_parameters(&self, folder: &str, file: Option<&str>, prefix: Option<&str>) -> Value {
+    fn path_parameters(&self, folder: &str, file: Option<&str>, git: &Field<'_>) -> Result<Value, Stop> {
         let segments: Vec<_> = folder.split('/').collect();
         let mut path = Map::new();
         for (key, name) in [("basename", segments.last().copied()), ("filename", file)] {
@@ -183,34 +222,38 @@ impl<'a> Generators<'a> {
         }
         let mut parameters = json!({"path": path});
         if self.syntax == Syntax::Flat {
-            parameters = flattened(&parameters);
+            parameters = self.flattened(&parameters, git)?;
             parameters["path"] = folder.into();
-            segments.iter().enumerate().for_each(|(index, &step)| parameters[format!("path[{index}]")] = step.into());
+            for (index, &segment) in segments.iter().enumerate() {
+                parameters[format!("path[{index}]")] = segment.into();
+            }
         } else {
             merge(&mut parameters, json!({"path": {"path": folder, "segments": segments}}));
         }
-        self.shaped(prefix.map_or_else(|| parameters.clone(), |prefix| json!({prefix: parameters})))
+        if let Some(prefix) = git.at("pathParamPrefix").given() {
+            parameters = json!({prefix: parameters});
+        }
+        self.shaped(parameters, git)
     }
 }
 
-fn within_limit(count: usize, generator: &Field<'_>) -> Result<(), Stop> {
-    let message = || format!("the generator gives more than the limit of {MAX_DEPLOYMENTS} Applications");
+pub fn within_limit(count: usize, generator: &Field<'_>) -> Result<(), Stop> {
+    let message = || format!("the ApplicationSet gives more than the limit of {MAX_DEPLOYMENTS} Applications");
     if count > MAX_DEPLOYMENTS { Err(generator.fault(&FAN_OUT, message()).into()) } else { Ok(()) }
 }
 
-/// A map of each single value, as text, under its dotted path.
-fn flattened(value: &Value) -> Value {
-    fn add(flat: &mut Map<String, Value>, path: String, value: &Value) {
-        let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
-        match value {
-            Value::Object(map) => map.iter().for_each(|(key, child)| add(flat, below(key), child)),
-            Value::Array(items) => {
-                (0..).zip(items).for_each(|(index, item)| add(flat, below(&index.to_string()), item))
-            }
-            single => drop(flat.insert(path, template::print(single).into())),
+fn flatten(path: String, value: &Value, flat: &mut Map<String, Value>, budget: &Budget) -> Result<(), Exceeded> {
+    budget.spend(4 + (path.len() + value.as_str().map_or(0, str::len)) / 8)?;
+    let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
+    let text = match value {
+        Value::Object(map) => return map.iter().try_for_each(|(key, child)| flatten(below(key), child, flat, budget)),
+        Value::Array(items) => {
+            return (0..).zip(items).try_for_each(|(at, item)| flatten(below(&at.to_string()), item, flat, budget));
         }
-    }
-    let mut flat = Map::new();
-    add(&mut flat, String::new(), value);
-    flat.into()
+        Value::Null => "<nil>".into(),
+        Value::String(text) => text.clone(),
+        single => single.to_string(),
+    };
+    flat.insert(path, text.into());
+    Ok(())
 }

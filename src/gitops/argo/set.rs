@@ -3,27 +3,48 @@
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::generators::Generators;
-use super::template::{self, Syntax};
+use super::generators::{self, Generators};
+use super::template::{self, Filler, Syntax};
 use super::{Application, merge};
+use crate::budget::{Bounds, Budget};
 use crate::gitops::checkout::Checkout;
 use crate::gitops::deployment::{Deployment, Stop};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
 use crate::gitops::walk::Pending;
 use crate::syntax::excerpt::quoted;
+use crate::template::MissingKey;
 use crate::yaml::{self, Document};
 
-/// A generator that cannot be followed is one deployment, which says why.
+/// What all the generators and templates of one set may use together.
+const BOUNDS: Bounds = Bounds { steps: 5_000_000, bytes: 1 << 20, depth: 200 };
+
+/// A generator that cannot be followed is one deployment, which says why. So is a whole set that runs into a limit.
 pub fn describe(spec: &Field<'_>, pending: &Pending, checkout: &Checkout<'_>) -> Vec<Deployment> {
+    let stopped = |stop| Deployment::stopped(pending.label(), stop);
     let is_strict = spec.at("goTemplateOptions").items().iter().any(|option| option.text() == "missingkey=error");
-    let syntax = if spec.at("goTemplate").is_true() { Syntax::Go { is_strict } } else { Syntax::Flat };
-    let generators = Generators::new(syntax, checkout);
-    let (mut deployments, mut names) = (Vec::new(), FxHashSet::default());
+    let missing_key = if is_strict { MissingKey::Error } else { MissingKey::NoValue };
+    let syntax = if spec.at("goTemplate").is_true() { Syntax::Go(missing_key) } else { Syntax::Flat };
+    let budget = Budget::new(BOUNDS);
+
+    // Applications are counted before any is made.
+    let generators = Generators::new(syntax, checkout, &budget);
+    let (mut generated, mut count) = (Vec::new(), 0);
     for generator in spec.at("generators").items() {
-        let mut follow = || {
-            for parameters in generators.parameters(&generator)? {
-                let document = generate(spec, &generator, &parameters, syntax)?;
+        let all = generators.parameters(&generator);
+        count += all.as_ref().map_or(0, Vec::len);
+        match (all, generators::within_limit(count, &spec.at("generators"))) {
+            (Err(stop), _) if budget.check().is_err() => return vec![stopped(stop)],
+            (_, Err(stop)) => return vec![stopped(stop)],
+            (all, Ok(())) => generated.push((generator, all)),
+        }
+    }
+
+    let (mut deployments, mut names) = (Vec::new(), FxHashSet::default());
+    for (generator, all) in generated {
+        let followed = all.and_then(|all| {
+            for parameters in all {
+                let document = generate(spec, &generator, &Filler::new(&parameters, syntax, &budget))?;
                 let root = Field { node: Some(document.root()), ..spec.at("template") };
                 let name = root.at("metadata").at("name");
                 if !names.insert(name.text().to_owned()) {
@@ -34,26 +55,28 @@ pub fn describe(spec: &Field<'_>, pending: &Pending, checkout: &Checkout<'_>) ->
                 deployments.extend(application.deployments(&pending.namespace));
             }
             Ok(())
-        };
-        if let Err(stop) = follow() {
-            deployments.push(Deployment::stopped(pending.label(), stop));
+        });
+        match followed {
+            Err(stop) if budget.check().is_err() => return vec![stopped(stop)],
+            Err(stop) => deployments.push(stopped(stop)),
+            Ok(()) => {}
         }
     }
     deployments
 }
 
-fn generate(spec: &Field<'_>, generator: &Field<'_>, parameters: &Value, syntax: Syntax) -> Result<Document, Stop> {
-    let mut application = template::fill(&spec.at("template"), parameters, syntax)?;
+fn generate(spec: &Field<'_>, generator: &Field<'_>, filler: &Filler<'_>) -> Result<Document, Stop> {
+    let mut application = filler.fill(&spec.at("template"))?;
     for own in generator.entries().iter().map(|(_, settings)| settings.at("template")).filter(Field::is_set) {
-        merge(&mut application, without_blanks(template::fill(&own, parameters, syntax)?));
+        merge(&mut application, without_blanks(filler.fill(&own)?));
     }
     let patch = spec.at("templatePatch");
     let unreadable =
         |field: &Field<'_>, error: yaml::Error| field.fault(&SPEC, format!("it does not give YAML: {error}"));
-    if let Value::String(text) = template::fill(&patch, parameters, syntax)? {
-        let patch = yaml::parse_str(&text).map_err(|error| unreadable(&patch, error))?;
-        if patch.root().is_map() {
-            merge(&mut application, patch.root().to_json());
+    if let Value::String(text) = filler.fill(&patch)? {
+        let document = yaml::parse_str(&text).map_err(|error| unreadable(&patch, error))?;
+        if document.root().is_map() {
+            merge(&mut application, template::paid_for(document.root().to_json(), &patch, filler.budget)?);
         }
     }
     Ok(yaml::parse_str(&application.to_string()).map_err(|error| unreadable(&spec.at("template"), error))?)
@@ -62,8 +85,10 @@ fn generate(spec: &Field<'_>, generator: &Field<'_>, parameters: &Value, syntax:
 /// A generator's own template must write some fields, and leaves them empty to keep the set's.
 fn without_blanks(mut value: Value) -> Value {
     if let Value::Object(map) = &mut value {
-        map.values_mut().for_each(|child| *child = without_blanks(child.take()));
-        map.retain(|_, child| !template::is_empty(child));
+        map.retain(|_, child| {
+            *child = without_blanks(child.take());
+            !template::is_empty(child)
+        });
     }
     value
 }

@@ -1,6 +1,6 @@
 //! Functions on lists and maps.
 
-use super::{Call, affordable, integer};
+use super::call::{Call, integer};
 use crate::trace::value::{Data, Value};
 
 pub fn apply(call: &Call<'_>) -> Option<Value> {
@@ -8,10 +8,6 @@ pub fn apply(call: &Call<'_>) -> Option<Value> {
 }
 
 fn maps(call: &Call<'_>) -> Option<Value> {
-    let keep = |map: &Value, keys: &[Value], is_listed: bool| {
-        let entries = map.entries().into_iter();
-        Value::map(entries.filter(|(key, _)| keys.iter().any(|listed| listed.as_str() == key) == is_listed))
-    };
     Some(match (call.name, call.arguments) {
         ("dict", all) => Value::map(all.chunks(2).map(|pair| {
             let value = pair.get(1).cloned().unwrap_or_else(|| "".into());
@@ -40,24 +36,36 @@ fn maps(call: &Call<'_>) -> Option<Value> {
         }
         ("values", [map]) => Value::list(map.children()),
         ("pluck", [key, all @ ..]) => Value::list(all.iter().filter_map(|map| map.get(key.as_str()))),
-        ("pick", [map, keys @ ..]) => keep(map, keys, true),
-        ("omit", [map, keys @ ..]) => keep(map, keys, false),
+        ("pick" | "omit", [map, keys @ ..]) => {
+            call.pay_for_pairs(map.len(), keys.len())?;
+            let is_listed = |key: &str| keys.iter().any(|listed| listed.as_str() == key);
+            Value::map(map.entries().into_iter().filter(|(key, _)| is_listed(key) == (call.name == "pick")))
+        }
         ("deepCopy", [value]) => value.deep_copy(),
         ("merge" | "mergeOverwrite", [first, others @ ..]) => {
             let merged = if first.is_map() { first.clone() } else { Value::empty_map() };
             // The copy keeps a map that is merged into its own child from growing without end.
-            others.iter().for_each(|other| merge(&merged, &other.deep_copy(), call.name == "mergeOverwrite"));
+            for other in others {
+                merge(&merged, &other.deep_copy(), if call.name == "merge" { Winner::Old } else { Winner::New });
+            }
             merged
         }
         _ => return None,
     })
 }
 
-fn merge(into: &Value, from: &Value, overwrites: bool) {
+/// Which value a merge keeps where both maps have one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Winner {
+    Old,
+    New,
+}
+
+fn merge(into: &Value, from: &Value, winner: Winner) {
     for (key, new) in from.entries() {
         match into.get(&key) {
-            Some(old) if old.is_map() && new.is_map() => merge(&old, &new, overwrites),
-            Some(old) if old.is_true() && !overwrites => {}
+            Some(old) if old.is_map() && new.is_map() => merge(&old, &new, winner),
+            Some(old) if old.is_true() && winner == Winner::Old => {}
             _ => into.set(&key, new),
         }
     }
@@ -66,7 +74,7 @@ fn merge(into: &Value, from: &Value, overwrites: bool) {
 fn lists(call: &Call<'_>) -> Option<Value> {
     let numbers = |start: i64, end: i64, step: i64| {
         let step = usize::try_from(step).ok().filter(|step| *step > 0)?;
-        affordable(end.saturating_sub(start).max(0) as usize / step, 8)?;
+        call.allow_size(end.saturating_sub(start).max(0) as usize / step, 8)?;
         Some(Value::list((start..end).step_by(step).map(|number| Data::Int(number).into())))
     };
     Some(match (call.name, call.arguments) {
@@ -87,6 +95,7 @@ fn lists(call: &Call<'_>) -> Option<Value> {
         ("concat", all) => Value::list(all.iter().flat_map(Value::items)),
         ("compact", [list]) => Value::list(list.items().into_iter().filter(Value::is_true)),
         ("without", [list, unwanted @ ..]) => {
+            call.pay_for_pairs(list.len(), unwanted.len())?;
             Value::list(list.items().into_iter().filter(|item| !unwanted.contains(item)))
         }
         ("has", [item, list]) => list.items().contains(item).into(),

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use semver::{Version, VersionReq};
 
-use super::{Call, integer, print};
+use super::call::{Call, integer};
+use crate::template::print;
 use crate::trace::value::{Data, Value};
 
 pub fn apply(call: &Call<'_>) -> Option<Value> {

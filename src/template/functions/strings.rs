@@ -3,7 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::RegexBuilder;
 
-use super::{Call, affordable, integer, print};
+use super::call::{Call, integer};
+use crate::template::print;
 use crate::trace::text::Text;
 use crate::trace::value::{Data, Value};
 
@@ -11,7 +12,7 @@ pub fn apply(call: &Call<'_>) -> Option<Value> {
     formatting(call).map(Value::from).or_else(|| {
         let (subject, options) = call.arguments.split_last()?;
         let subject = subject.as_text()?;
-        cutting(call.name, options, subject).map(Value::from).or_else(|| reading(call, options, subject))
+        cutting(call, options, subject).map(Value::from).or_else(|| reading(call, options, subject))
     })
 }
 
@@ -35,7 +36,7 @@ fn formatting(call: &Call<'_>) -> Option<Text> {
         ("squote", _) => Text::joined(given().map(|text| print::surrounded(&text, "'", "'")), " "),
         ("cat", _) => Text::joined(given(), " "),
         ("join", [separator, list]) if list.is_list() => {
-            affordable(list.len(), separator.len())?;
+            call.allow_size(list.len(), separator.len())?;
             Text::joined(
                 list.items().iter().filter(|item| !item.is_nil()).map(|item| call.text(item)),
                 separator.as_str(),
@@ -50,7 +51,7 @@ fn formatting(call: &Call<'_>) -> Option<Text> {
         }
         ("indent" | "nindent", [width, value]) => {
             let (width, text) = (usize::try_from(integer(width)).ok()?, call.text(value));
-            affordable(text.as_str().lines().count() + 1, width / 8)?;
+            call.allow_size(text.as_str().lines().count() + 1, width / 8)?;
             print::surrounded(&print::indented(&text, width), if call.name == "nindent" { "\n" } else { "" }, "")
         }
         _ => return None,
@@ -58,16 +59,19 @@ fn formatting(call: &Call<'_>) -> Option<Text> {
 }
 
 /// Functions from text to text.
-fn cutting(name: &str, options: &[Value], text: &Text) -> Option<Text> {
+fn cutting(call: &Call<'_>, options: &[Value], text: &Text) -> Option<Text> {
     let string = text.as_str();
     let bound = |offset: i64| string.floor_char_boundary(offset.max(0) as usize);
-    Some(match (name, options) {
+    Some(match (call.name, options) {
         ("trim", []) => text.part_at(string.trim()),
-        ("trimAll", [set]) => text.part_at(string.trim_matches(|letter| set.as_str().contains(letter))),
+        ("trimAll", [set]) => {
+            call.pay_for_pairs(string.len(), 1 + set.len() / 64)?;
+            text.part_at(string.trim_matches(|letter| set.as_str().contains(letter)))
+        }
         ("trimPrefix", [prefix]) => text.part_at(string.strip_prefix(prefix.as_str()).unwrap_or(string)),
         ("trimSuffix", [suffix]) => text.part_at(string.strip_suffix(suffix.as_str()).unwrap_or(string)),
-        ("base", []) => text.part_at(base_name(string)),
-        ("dir", []) => text.part_at(string.rsplit_once('/')?.0),
+        ("base", []) => text.part_at(base_name(string.trim_end_matches('/'))),
+        ("dir", []) => string.rsplit_once('/').map_or_else(|| text.rewritten("."), |(folder, _)| text.part_at(folder)),
         ("trunc", [count]) => match integer(count) {
             count @ 0.. => text.part(0..bound(count)),
             count => text.part(bound(string.len() as i64 + count)..string.len()),
@@ -76,14 +80,14 @@ fn cutting(name: &str, options: &[Value], text: &Text) -> Option<Text> {
             let end = if integer(end) < 0 { string.len() } else { bound(integer(end)) };
             text.part(bound(integer(start)).min(end)..end)
         }
-        ("replace", [old, new]) if old.is_true() => {
+        ("replace", [old, new]) if old.as_text().is_some() => {
             let found = || string.match_indices(old.as_str()).map(|(at, old)| at..at + old.len());
-            affordable(found().count(), new.len())?;
+            call.allow_size(found().count(), new.len())?;
             text.splice(found().map(|range| (range.clone(), text.part(range).rewritten(new.as_str()))))
         }
         ("repeat", [count]) => {
             let count = usize::try_from(integer(count)).ok()?;
-            affordable(count, string.len()).map(|()| text.rewritten(string.repeat(count)))?
+            call.allow_size(count, string.len()).map(|()| text.rewritten(string.repeat(count)))?
         }
         ("upper", []) => piecewise(text, str::to_uppercase),
         ("lower", []) => piecewise(text, str::to_lowercase),
@@ -104,7 +108,7 @@ fn reading(call: &Call<'_>, options: &[Value], text: &Text) -> Option<Value> {
         ("hasPrefix", [part]) => flag(string.starts_with(part.as_str())),
         ("hasSuffix", [part]) => flag(string.ends_with(part.as_str())),
         ("splitList" | "split", [separator]) => {
-            affordable(string.matches(separator.as_str()).count(), 8)?;
+            call.allow_size(string.matches(separator.as_str()).count(), 8)?;
             let parts: Vec<Value> = parts(separator);
             match call.name {
                 "split" => Value::map(parts.into_iter().enumerate().map(|(index, part)| (format!("_{index}"), part))),
@@ -112,13 +116,20 @@ fn reading(call: &Call<'_>, options: &[Value], text: &Text) -> Option<Value> {
             }
         }
         ("fromYaml" | "fromJson", []) => {
-            Value::parse(text).into_iter().find(Value::is_map).unwrap_or_else(Value::empty_map)
+            parse(call, text)?.into_iter().find(Value::is_map).unwrap_or_else(Value::empty_map)
         }
         ("fromYamlArray" | "fromJsonArray", []) => {
-            Value::list(Value::parse(text).first().map(Value::items).unwrap_or_default())
+            Value::list(parse(call, text)?.first().map(Value::items).unwrap_or_default())
         }
         _ => return None,
     })
+}
+
+/// The documents in a text. They are paid for by the node, since aliases make many from few bytes.
+fn parse(call: &Call<'_>, text: &Text) -> Option<Vec<Value>> {
+    let documents = Value::parse(text);
+    documents.iter().try_for_each(|document| document.pay_for_walk(call.budget)).ok()?;
+    call.budget.spend(text.len()).ok().map(|()| documents)
 }
 
 pub fn apply_regex(call: &Call<'_>) -> Option<Value> {
@@ -130,7 +141,7 @@ pub fn apply_regex(call: &Call<'_>) -> Option<Value> {
     let string = text.as_str();
     let part = |part: &str| Value::from(text.part_at(part));
     let limit = |count: &Value| usize::try_from(integer(count)).unwrap_or(usize::MAX);
-    affordable(string.len(), options.first().map_or(0, Value::len))?;
+    call.allow_size(string.len(), options.first().map_or(0, Value::len))?;
     Some(match (name, options) {
         ("Match", []) => call.computed(Data::Bool(regex.is_match(string))),
         ("Find", []) => part(regex.find(string).map_or(&string[..0], |found| found.as_str())),
@@ -160,6 +171,8 @@ fn base_name(path: &str) -> &str {
 
 fn piecewise(text: &Text, change: impl Fn(&str) -> String) -> Text {
     let mut changed = Text::default();
-    text.pieces(0..text.len()).for_each(|(piece, origin)| changed.push(&change(piece), origin.derived()));
+    for (piece, origin) in text.pieces(0..text.len()) {
+        changed.push(&change(piece), origin.derived());
+    }
     changed
 }
