@@ -20,12 +20,12 @@ pub struct Builder<'s> {
     slots: Vec<Slot>,
     /// The children, so far, of the open collections.
     pending: Vec<Slot>,
-    open: Vec<Open>,
+    open: Vec<Unclosed>,
     decoded: String,
     has_repeated_keys: bool,
 }
 
-struct Open {
+struct Unclosed {
     kind: Kind,
     start: u32,
     first_pending: usize,
@@ -96,7 +96,7 @@ impl<'s> Builder<'s> {
         if self.open.len() == MAX_DEPTH {
             return Err(too_deep(Span::new(start, start)));
         }
-        self.open.push(Open { kind, start: start as u32, first_pending: self.pending.len(), merged: Vec::new() });
+        self.open.push(Unclosed { kind, start: start as u32, first_pending: self.pending.len(), merged: Vec::new() });
         Ok(())
     }
 
@@ -139,7 +139,7 @@ impl<'s> Builder<'s> {
             })
     }
 
-    fn keep_last_keys(&mut self, open: &Open) {
+    fn keep_last_keys(&mut self, open: &Unclosed) {
         let (pairs, _) = self.pending[open.first_pending..].as_chunks::<2>();
         let mut kept: Vec<[Slot; 2]> = Vec::with_capacity(pairs.len());
         let mut seen = FxHashMap::default();

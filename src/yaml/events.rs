@@ -29,7 +29,7 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
         // A construct that is never closed is noticed late, so its start is the place to look.
         let is_unclosed = error.problem_mark().is_some_and(|mark| mark.index as usize >= text.len())
             || error.problem().contains("expected ':'");
-        let mark = error.context_mark().filter(|_| is_unclosed).or(error.problem_mark());
+        let mark = if is_unclosed { error.context_mark().or(error.problem_mark()) } else { error.problem_mark() };
         let at = mark.map_or(0, |mark| mark.index).min(text.trim_end().len().saturating_sub(1) as u64);
         let context = error.context().filter(|context| !context.is_empty());
         let message = [error.problem()].into_iter().chain(context).collect::<Vec<_>>().join(" ");
@@ -48,13 +48,13 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
             Err(Error::new("what follows is malformed; quote a value that starts with `!`", span(reached, reached)))
         }
     };
-    let mut tree = Tree::new(source, piece);
+    let mut reader = EventReader::new(source, piece);
     loop {
         let event = next_event()?;
         match event.data {
-            EventData::StreamEnd => return Ok(tree.builder.finish(piece, None)),
+            EventData::StreamEnd => return Ok(reader.builder.finish(piece, None)),
             EventData::DocumentEnd { .. } => break,
-            data => tree.add(data, span(event.start_mark.index, event.end_mark.index))?,
+            data => reader.add(data, span(event.start_mark.index, event.end_mark.index))?,
         }
     }
     let dropped = match next_event() {
@@ -62,7 +62,7 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Result<Document, Error> {
         Ok(event) => Some(span(event.start_mark.index, event.start_mark.index + 1)),
         Err(error) => Some(error.span),
     };
-    Ok(tree.builder.finish(piece, dropped))
+    Ok(reader.builder.finish(piece, dropped))
 }
 
 /// White space that looks right and is not, on the line of a syntax error.
@@ -85,22 +85,22 @@ fn forbidden_character(text: &str, base: usize) -> Error {
     Error::new(message, Span::new(base + at, base + at + character.len_utf8()))
 }
 
-struct Tree<'s> {
+struct EventReader<'s> {
     text: &'s str,
     builder: Builder<'s>,
     anchors: FxHashMap<String, Slot>,
-    open: Vec<Open>,
+    open: Vec<OpenCollection>,
     /// The depths of the maps in which a `<<` waits for its value.
     merges: Vec<usize>,
     budget: AliasBudget,
 }
 
-struct Open {
+struct OpenCollection {
     anchor: Option<String>,
     is_flow: bool,
 }
 
-impl<'s> Tree<'s> {
+impl<'s> EventReader<'s> {
     fn new(source: &'s Arc<Source>, piece: Span) -> Self {
         let (anchors, open, merges, budget) = Default::default();
         Self { text: source.text(), builder: Builder::new(source, piece), anchors, open, merges, budget }
@@ -111,10 +111,10 @@ impl<'s> Tree<'s> {
         self.budget.written += 1;
         let anchor = match event {
             EventData::SequenceStart { anchor, style, .. } => {
-                return self.open(Kind::List, Open { anchor, is_flow: style == SequenceStyle::Flow }, span);
+                return self.open(Kind::List, OpenCollection { anchor, is_flow: style == SequenceStyle::Flow }, span);
             }
             EventData::MappingStart { anchor, style, .. } => {
-                return self.open(Kind::Map, Open { anchor, is_flow: style == MappingStyle::Flow }, span);
+                return self.open(Kind::Map, OpenCollection { anchor, is_flow: style == MappingStyle::Flow }, span);
             }
             EventData::SequenceEnd | EventData::MappingEnd => {
                 // The end of a block collection is empty, and stands at whatever follows it.
@@ -137,7 +137,7 @@ impl<'s> Tree<'s> {
                     self.merges.push(self.builder.depth());
                     return self.builder.key(Value::Str("<<"), span);
                 }
-                self.scalar(&value, is_plain, tag.as_deref(), span)?;
+                self.scalar(&value, style, tag.as_deref(), span)?;
                 anchor
             }
             _ => return Ok(()),
@@ -151,7 +151,7 @@ impl<'s> Tree<'s> {
         Ok(())
     }
 
-    fn open(&mut self, kind: Kind, open: Open, span: Span) -> Result<(), Error> {
+    fn open(&mut self, kind: Kind, open: OpenCollection, span: Span) -> Result<(), Error> {
         if self.builder.expects_key() {
             return Err(collection_as_key(span));
         }
@@ -175,13 +175,14 @@ impl<'s> Tree<'s> {
         }
     }
 
-    fn scalar(&mut self, text: &str, is_plain: bool, tag: Option<&str>, span: Span) -> Result<(), Error> {
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&str>, span: Span) -> Result<(), Error> {
         let binary;
         let value = match tag.and_then(|tag| tag.strip_prefix("tag:yaml.org,2002:")) {
-            None if is_plain => scalar::resolve(text),
+            None if style == ScalarStyle::Plain && tag.is_none() => scalar::resolve(text),
             Some("binary") => {
-                binary = decode_base64(text).ok_or_else(|| Error::new("the !!binary value is not base64", span))?;
-                return self.scalar(&String::from_utf8_lossy(&binary), false, None, span);
+                let bytes = decode_base64(text).ok_or_else(|| Error::new("the !!binary value is not base64", span))?;
+                binary = String::from_utf8_lossy(&bytes).into_owned();
+                Value::Str(&binary)
             }
             Some(tag @ ("int" | "float" | "bool" | "null")) => match (tag, scalar::resolve(text)) {
                 ("int", value @ Value::Int(_))

@@ -1,6 +1,7 @@
 //! YAML and JSON, read as kubectl reads them, into a compact tree with spans.
 
 mod builder;
+mod error;
 mod events;
 mod json;
 mod quick;
@@ -12,31 +13,12 @@ mod tree;
 
 use std::sync::Arc;
 
+pub use error::Error;
 pub use scalar::resolve;
 pub use stream::{Piece, split};
 pub use tree::{Document, Node, NodeId, Value};
 
-use crate::source::{Source, Span};
-
-/// Why a document cannot be read. The message never quotes the text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    pub message: String,
-    pub span: Span,
-    /// The text may be sound, but is past one of kubevet's limits.
-    pub is_limit: bool,
-}
-
-impl Error {
-    fn new(message: impl Into<String>, span: Span) -> Self {
-        Self { message: message.into(), span, is_limit: false }
-    }
-
-    fn limit(message: impl Into<String>, span: Span) -> Self {
-        Self { is_limit: true, ..Self::new(message, span) }
-    }
-}
+use crate::source::Source;
 
 /// Every document of a source, empty ones included.
 pub fn documents(source: &Arc<Source>) -> impl Iterator<Item = Result<Document, Error>> {
@@ -44,7 +26,11 @@ pub fn documents(source: &Arc<Source>) -> impl Iterator<Item = Result<Document, 
 }
 
 /// The first document that is not empty, for files that hold one. Its root is null if there is none.
+/// Such files are read by a YAML library, so they may start with a directive or with content after `---`.
 pub fn parse(source: &Arc<Source>) -> Result<Document, Error> {
+    if let Some(whole) = stream::uncut(source.text()) {
+        return whole.parse(source);
+    }
     documents(source)
         .find(|document| !matches!(document, Ok(empty) if empty.root().is_null()))
         .unwrap_or_else(|| Piece::EMPTY.parse(source))
@@ -59,7 +45,7 @@ pub fn parse_str(text: &str) -> Result<Document, Error> {
 /// Returns how many it took.
 #[cfg(any(test, fuzzing))]
 pub fn assert_parsers_agree(text: &str) -> usize {
-    fn spans(node: Node<'_>, all: &mut Vec<Span>) {
+    fn spans(node: Node<'_>, all: &mut Vec<crate::source::Span>) {
         all.extend(node.key().map(Node::span).into_iter().chain([node.span()]));
         node.items().chain(node.entries().map(|(_, value)| value)).for_each(|child| spans(child, all));
     }
@@ -68,10 +54,13 @@ pub fn assert_parsers_agree(text: &str) -> usize {
         spans(document.root(), &mut all);
         (document.root().to_json(), all)
     };
+    // Only the quick parser knows this escape of kubectl's.
+    if text.contains("\\'") {
+        return 0;
+    }
     let source = Source::generated(text);
     let mut taken = 0;
-    // Only the quick parser knows this escape of kubectl's.
-    for piece in split(source.text()).into_iter().filter(|_| !text.contains("\\'")) {
+    for piece in split(source.text()) {
         if let Some(document) = quick::parse(&source, piece.span) {
             assert_eq!(
                 Ok(outline(&document)),

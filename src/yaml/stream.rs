@@ -21,6 +21,8 @@ pub struct Piece {
 enum Syntax {
     Yaml,
     Json,
+    /// A whole file with its directives and separators, of which the first document counts.
+    Stream,
     BadSeparator,
 }
 
@@ -35,6 +37,7 @@ impl Piece {
         match self.syntax {
             Syntax::Json => json::parse(source, self.span),
             Syntax::Yaml => quick::parse(source, self.span).map_or_else(|| events::parse(source, self.span), Ok),
+            Syntax::Stream => events::parse(source, self.span),
             Syntax::BadSeparator => Err(Error::new("only a comment may follow `---` on its line", self.span)),
         }
     }
@@ -49,14 +52,24 @@ pub fn split(text: &str) -> Vec<Piece> {
         let line = text[separator..].lines().next().unwrap_or_default();
         let end = separator + line.len();
         push(&mut pieces, start, separator, Syntax::Yaml);
-        let after = line[3..].trim_start();
-        if !after.is_empty() && !after.starts_with('#') {
+        if has_content(&line[3..]) {
             push(&mut pieces, separator, end, Syntax::BadSeparator);
         }
         start = text.len().min(end + 1);
     }
     push(&mut pieces, start, text.len(), Syntax::Yaml);
     pieces
+}
+
+/// The whole text as one piece, if it starts in a way that YAML allows and that cutting would break.
+pub(super) fn uncut(text: &str) -> Option<Piece> {
+    let first = text.lines().find(|line| has_content(line))?;
+    let is_uncut = first.starts_with('%') || first.strip_prefix("---").is_some_and(has_content);
+    is_uncut.then(|| Piece { span: Span::new(0, text.len()), syntax: Syntax::Stream })
+}
+
+fn has_content(line: &str) -> bool {
+    line.trim_start().starts_with(|first| first != '#')
 }
 
 /// Takes the JSON objects at the start of the text, and returns where YAML takes over.

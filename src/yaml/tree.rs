@@ -263,6 +263,11 @@ impl<'a> Node<'a> {
         self.get(key).and_then(Self::as_str).unwrap_or_default()
     }
 
+    /// The items of the list under a key.
+    pub fn items_at(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
+        self.get(key).into_iter().flat_map(Self::items)
+    }
+
     pub fn step(self, step: &Step) -> Option<Self> {
         match step {
             Step::Key(key) => self.get(key),
@@ -302,7 +307,9 @@ impl<'a> Node<'a> {
     pub fn path_from(self, root: Self) -> FieldPath {
         let mut steps = Vec::new();
         let mut node = self;
-        while let Some(parent) = node.parent().filter(|_| node.id() != root.id()) {
+        while node.id() != root.id()
+            && let Some(parent) = node.parent()
+        {
             steps.push(match node.key() {
                 Some(key) => Step::Key(key.text().into()),
                 None => Step::Index((node.id().0 - parent.slot.first) as usize),

@@ -123,3 +123,21 @@ fn the_deepest_document_that_is_read_can_be_checked() {
     assert_eq!((report.status, report.findings().len()), (1, 1));
     assert_eq!(report.findings()[0]["rule"], "placeholder/unreplaced");
 }
+
+#[test]
+fn only_a_manifest_may_not_start_with_a_directive_or_with_content_after_the_separator() {
+    let manifest = "apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+";
+    for start in ["%YAML 1.1\n---\n", "# note\n%TAG !e! tag:example.com,2000:\n---\n", "--- !!map\n"] {
+        let project = Project::new(&[
+            ("base/kustomization.yaml", &format!("{start}resources: [settings.yaml]\n")),
+            ("base/settings.yaml", manifest),
+            ("chart/Chart.yaml", &format!("{start}apiVersion: v2\nname: chart\nversion: 1.0.0\n")),
+            ("chart/templates/settings.yaml", manifest),
+        ]);
+        assert_eq!(project.check(&[]).targets(), ["base passed", "chart passed"], "{start}");
+        assert_eq!(check_manifest(&format!("{start}{manifest}"), &[]).faults(), ["error yaml/syntax"], "{start}");
+    }
+}
