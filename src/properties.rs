@@ -34,7 +34,9 @@ pub fn selector(text: &str) {
 
 /// A minus sign mirrors a quantity.
 pub fn quantity(text: &str) {
-    if let Some(amount) = Quantity::parse(text).filter(|_| text.starts_with(|first: char| first.is_ascii_digit())) {
+    if text.starts_with(|first: char| first.is_ascii_digit())
+        && let Some(amount) = Quantity::parse(text)
+    {
         let negative = Quantity::parse(&format!("-{text}")).expect("a sign is allowed");
         assert!(negative <= Quantity::ZERO && Quantity::ZERO <= amount);
         assert_eq!(negative.millis().abs(), amount.rounded_to_millis().millis());
@@ -45,7 +47,10 @@ pub fn quantity(text: &str) {
 /// Durations written one after the other add up.
 pub fn duration(text: &str) {
     go::float(text);
-    if let Some(once) = go::duration(text).filter(|_| !text.starts_with(['+', '-']) && text != "0") {
+    if let Some(once) = go::duration(text)
+        && !text.starts_with(['+', '-'])
+        && text != "0"
+    {
         assert_eq!(go::duration(&text.repeat(2)), once.checked_mul(2));
     }
 }

@@ -25,7 +25,7 @@ pub fn check_object(root: Cursor<'_>) {
     }
     placeholder::check(root);
     if schema::check(root) {
-        api::check(root);
+        api::check(root, custom::check_default);
     }
     value::check(root);
     contract::check(root);

@@ -1,9 +1,11 @@
 //! What a cluster refuses, or loses, when a changed object replaces the one that it holds.
 
 use crate::config::Settings;
+use crate::kubernetes::{defaults, resources};
 use crate::model::{Fault, FieldChange, Object, Rule, Severity, Target, differences};
 use crate::path::{FieldPath, Step};
-use crate::syntax::quantity::Quantity;
+use crate::schema::builtin::{self, Shape};
+use crate::source::Source;
 use crate::yaml::{Node, Value};
 
 pub static RULES: &[&Rule] = &[&IMMUTABLE, &REMOVAL];
@@ -63,7 +65,7 @@ fn fixed_fields(before: &Object) -> &'static [&'static [&'static str]] {
         ("batch", "Job") => &[&["spec", "template"]],
         ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => &[&["roleRef"]],
         ("", "ConfigMap") if is_immutable => &[&["data"], &["binaryData"], &["immutable"]],
-        ("", "Secret") if is_immutable => &[&["data"], &["stringData"], &["immutable"], &["type"]],
+        ("", "Secret") if is_immutable => &[&["data"], &["immutable"], &["type"]],
         ("", "Secret") => &[&["type"]],
         ("", "Service") => &[&["spec", "clusterIP"]],
         ("", "PersistentVolumeClaim") => {
@@ -78,30 +80,6 @@ fn fixed_fields(before: &Object) -> &'static [&'static [&'static str]] {
         _ => &[],
     }
 }
-
-/// Writing one of these out, or leaving it out, changes nothing.
-const DEFAULTS: &[(&str, Value<'static>)] = &[
-    ("apiGroup", Value::Str("rbac.authorization.k8s.io")),
-    ("apiVersion", Value::Str("v1")),
-    ("defaultMode", Value::Int(0o644)),
-    ("dnsPolicy", Value::Str("ClusterFirst")),
-    ("kind", Value::Str("PersistentVolumeClaim")),
-    ("phase", Value::Str("Pending")),
-    ("podManagementPolicy", Value::Str("OrderedReady")),
-    ("preemptionPolicy", Value::Str("PreemptLowerPriority")),
-    ("protocol", Value::Str("TCP")),
-    ("reclaimPolicy", Value::Str("Delete")),
-    ("schedulerName", Value::Str("default-scheduler")),
-    ("terminationGracePeriodSeconds", Value::Int(30)),
-    ("terminationMessagePath", Value::Str("/dev/termination-log")),
-    ("terminationMessagePolicy", Value::Str("File")),
-    ("type", Value::Str("Opaque")),
-    ("volumeBindingMode", Value::Str("Immediate")),
-    ("volumeMode", Value::Str("Filesystem")),
-];
-
-/// Where one of these is left out the cluster chooses, and may have chosen the same.
-const CHOSEN_BY_CLUSTER: &[&str] = &["clusterIP", "imagePullPolicy", "storageClassName"];
 
 /// Annotations, with a part of their value, under which a changed object is made anew or left as it is.
 const NEVER_UPDATED: &[(&str, &str)] = &[
@@ -119,14 +97,33 @@ const NEVER_PRUNED: &[(&str, &str)] = &[
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
 ];
 
-pub fn changed(before: &Object, after: &Object, target: &Target, _settings: &Settings) -> Vec<Fault> {
+/// Compares the two forms as the server does, with their defaults, and reports at the field that the author edited.
+pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Settings) -> Vec<Fault> {
     let owner = target.owner.as_ref().map(|owner| owner.object.root());
     let is_forced = owner.and_then(|owner| owner.dig(&["spec", "force"])?.as_bool()) == Some(true);
-    if is_forced || is_marked(after, NEVER_UPDATED) {
+    if is_forced || fixed_fields(before).is_empty() || is_marked(after, NEVER_UPDATED) {
         return Vec::new();
     }
-    let changes = differences(before, after);
-    fixed_fields(before).iter().filter_map(|fixed| refusal(before, after, &FieldPath::of(fixed), &changes)).collect()
+    let minor = settings.kubernetes_minor;
+    let (Some(old), Some(new)) = (stored(before, minor), stored(after, minor)) else { return Vec::new() };
+    let mut changes = differences(&old, &new);
+    changes.retain(|change| !is_same_amount(change, &old, &new, minor));
+    let edits = differences(before, after);
+    let mut faults = Vec::new();
+    for fixed in fixed_fields(before).iter().map(|keys| FieldPath::of(keys)) {
+        let refused: Vec<_> = changes.iter().filter(|change| change.field.starts_with(&fixed)).collect();
+        let Some(first) = refused.first() else { continue };
+        let is_cause = |edit: &&FieldChange| {
+            let edited = stored_path(&edit.field);
+            refused.iter().any(|change| overlap(&edited, &change.field))
+        };
+        let is_certain = refused.iter().any(|change| !is_in_doubt(before, after, change));
+        let fault = Fault::new(&IMMUTABLE, format!("{fixed} of an existing {} cannot be changed", after.kind()))
+            .help("undo the change, give the object a new name, or have it deleted before it is applied")
+            .severity(if is_certain { Severity::Error } else { Severity::Warning });
+        faults.push(fault.at(edits.iter().find(is_cause).unwrap_or(first).field.clone()));
+    }
+    faults
 }
 
 fn is_marked(object: &Object, marks: &[(&str, &str)]) -> bool {
@@ -150,50 +147,50 @@ pub fn removed(object: &Object) -> Option<Fault> {
     Some(fault.help("if it must stay, first merge an annotation that keeps it from being pruned"))
 }
 
-fn refusal(before: &Object, after: &Object, fixed: &FieldPath, changes: &[FieldChange]) -> Option<Fault> {
-    let weighed = changes.iter().filter(|change| change.field.starts_with(fixed)).filter_map(|change| {
-        let [old, new] = change.values(before, after);
-        Some((weigh(&change.field, old, new)?, change))
-    });
-    let (severity, change) = weighed.min_by_key(|(severity, _)| std::cmp::Reverse(*severity))?;
-    let spec = |field| before.root().dig(&["spec", field]).map(Node::value);
-    let is_in_doubt = match before.kind() {
-        // It may be gone by then, and one that has not started takes some changes.
-        "Job" => spec("ttlSecondsAfterFinished").is_some() || spec("suspend") == Some(Value::Bool(true)),
-        // A value may only have moved between `data` and `stringData`.
-        "Secret" => after.is_secret(fixed) && (change.before.is_none() || change.after.is_none()),
-        "Service" => [before, after]
-            .iter()
-            .any(|side| side.root().dig(&["spec", "type"]).and_then(Node::as_str) == Some("ExternalName")),
-        _ => false,
-    };
-    let fault = Fault::new(&IMMUTABLE, format!("{fixed} of an existing {} cannot be changed", after.kind()));
-    let fault = fault.help("undo the change, give the object a new name, or have it deleted before it is applied");
-    Some(fault.severity(if is_in_doubt { Severity::Warning } else { severity }).at(change.field.clone()))
+/// The object as the server holds it.
+fn stored(object: &Object, minor: u8) -> Option<Object> {
+    Object::read_all(&Source::generated(defaults::applied(object, minor).to_string())).pop()
 }
 
-/// How sure it is that the server sees a difference; `None` if it sees none.
-fn weigh(field: &FieldPath, before: Option<Node<'_>>, after: Option<Node<'_>>) -> Option<Severity> {
-    let key = |step: &Step| if let Step::Key(key) = step { key.clone() } else { String::new() };
-    let mut names = field.steps().iter().rev().map(key);
-    let (name, parent) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
-    let quantity = |node: Node<'_>| Quantity::parse(node.spelling());
-    match (before, after) {
-        (Some(before), Some(after)) => {
-            let is_same_amount = matches!(&*parent, "requests" | "limits")
-                && quantity(before).is_some_and(|amount| Some(amount) == quantity(after));
-            (!is_same_amount).then_some(Severity::Error)
-        }
-        _ if CHOSEN_BY_CLUSTER.contains(&&*name) => Some(Severity::Warning),
-        _ => (!is_default(&name, before.or(after)?)).then_some(Severity::Error),
+/// The path of a written field in the stored object, where a Secret has `data` in place of `stringData`.
+fn stored_path(written: &FieldPath) -> FieldPath {
+    let mut path = written.clone();
+    if path.starts_with(&FieldPath::of(&["stringData"])) {
+        path.0[0] = Step::Key("data".into());
     }
+    path
 }
 
-fn is_default(name: &str, node: Node<'_>) -> bool {
-    match node.value() {
-        Value::Null | Value::Str("") | Value::Bool(false) => true,
-        Value::List => node.len() == 0,
-        Value::Map => node.entries().all(|(name, value)| is_default(name, value)),
-        value => DEFAULTS.contains(&(name, value)),
+fn overlap(one: &FieldPath, other: &FieldPath) -> bool {
+    one.starts_with(other) || other.starts_with(one)
+}
+
+/// Whether a change only writes a quantity in another way, as `2048Mi` for `2Gi`.
+fn is_same_amount(change: &FieldChange, before: &Object, after: &Object, minor: u8) -> bool {
+    let root = builtin::find(after.api_version(), after.kind()).map(|kind| kind.root);
+    let own_type = change.field.steps().iter().fold(root, |parent, step| parent?.step(step, minor));
+    let [old, new] = change.values(before, after).map(|side| side.and_then(resources::amount));
+    own_type.is_some_and(|own_type| matches!(own_type.shape(), Shape::Quantity)) && old.is_some() && old == new
+}
+
+/// Whether the server may take the change all the same, depending on what the cluster holds.
+fn is_in_doubt(before: &Object, after: &Object, change: &FieldChange) -> bool {
+    let spec = |object, field| Object::root(object).dig(&["spec", field]).map(Node::value);
+    let is_left_out = change.before.is_none() || change.after.is_none();
+    match before.kind() {
+        // It may be gone by then, and one that has not started takes some changes.
+        "Job" => {
+            spec(before, "ttlSecondsAfterFinished").is_some() || spec(before, "suspend") == Some(Value::Bool(true))
+        }
+        // Applying does not remove a key that was written under `stringData`.
+        "Secret" => {
+            before.root().get("stringData").is_some() && after.is_secret(&change.field) && change.after.is_none()
+        }
+        // Where the address or the class is left out the cluster chooses, and may have chosen the same.
+        "Service" => {
+            is_left_out || [before, after].iter().any(|side| spec(side, "type") == Some(Value::Str("ExternalName")))
+        }
+        "PersistentVolumeClaim" => is_left_out && change.field == FieldPath::of(&["spec", "storageClassName"]),
+        _ => false,
     }
 }

@@ -1,3 +1,7 @@
-//! What Kubernetes makes of an object.
+//! What Kubernetes makes of an object: its defaults, its pods, and what those ask of a node.
 
+pub mod autoscaler;
+pub mod defaults;
+pub mod resources;
+pub mod selector;
 pub mod workload;

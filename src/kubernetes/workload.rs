@@ -1,6 +1,7 @@
 //! Where the pods of an object are described.
 
 use crate::model::Object;
+use crate::schema::builtin::is_builtin_group;
 use crate::yaml::Node;
 
 /// The map that holds the `metadata` and `spec` of the pods that an object runs: for a Pod, its root.
@@ -15,7 +16,31 @@ pub fn pod_of(object: &Object) -> Option<Node<'_>> {
     is_pod(pod).then_some(pod)
 }
 
-pub fn is_pod(node: Node<'_>) -> bool {
+/// Visits every pod template in an object. A custom resource may hold several, at any depth of its spec.
+pub fn each_template<'a>(object: &'a Object, visit: &mut impl FnMut(Node<'a>)) {
+    let template = match (object.group(), object.kind(), object.root().get("spec")) {
+        // Knative's template counts even without containers.
+        ("serving.knative.dev", _, Some(spec)) => spec.get("template"),
+        (group, _, Some(spec)) if !is_builtin_group(group) => return each_pod_below(spec, visit),
+        (_, "PodTemplate", _) => object.root().get("template"),
+        (_, "Pod", _) => None,
+        _ => pod_of(object),
+    };
+    if let Some(template) = template {
+        visit(template);
+    }
+}
+
+fn each_pod_below<'a>(node: Node<'a>, visit: &mut impl FnMut(Node<'a>)) {
+    if is_pod(node) {
+        return visit(node);
+    }
+    for child in node.items().chain(node.entries().map(|(_, value)| value)) {
+        each_pod_below(child, visit);
+    }
+}
+
+fn is_pod(node: Node<'_>) -> bool {
     node.dig(&["spec", "containers"]).is_some_and(Node::is_list)
 }
 
@@ -28,7 +53,7 @@ pub fn containers(pod: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
 
 /// The items of the list under a key.
 pub fn items_at<'a>(node: Node<'a>, key: &str) -> impl Iterator<Item = Node<'a>> + Clone + use<'a> {
-    node.get(key).into_iter().flat_map(Node::items)
+    node.items_at(key)
 }
 
 /// Text that holds every string of the object, as written. `None` for an item of a list,

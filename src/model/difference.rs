@@ -56,7 +56,7 @@ fn pair_entries<'a>(before: Node<'a>, after: Node<'a>) -> Children<'a> {
 
 /// Aligns the lists, by name where items have one, so that an inserted item is one change and not many.
 fn pair_items<'a>(before: Node<'a>, after: Node<'a>) -> Children<'a> {
-    let label = |item: Node<'_>| format!("{:?}", item.get("name").unwrap_or(item));
+    let label = |item: Node<'_>| item.get("name").unwrap_or(item).to_json().to_string();
     let [earlier, later] = [before, after].map(|list| list.items().map(label).collect::<Vec<_>>());
     let mut children = Vec::new();
     for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &earlier, &later) {

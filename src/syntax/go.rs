@@ -99,6 +99,12 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     if text.contains(['\r', '\n']) { DECODER.decode(text.replace(['\r', '\n'], "")) } else { DECODER.decode(text) }.ok()
 }
 
+/// RFC 3339 as Go reads it: capital letters only, and no leap second.
+pub fn is_time(text: &str) -> bool {
+    let is_strict = !text.contains(['t', 'z', ' ']) && text.get(17..19) != Some("60");
+    is_strict && chrono::DateTime::parse_from_rfc3339(text).is_ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

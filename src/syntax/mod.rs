@@ -3,6 +3,7 @@
 pub mod envsubst;
 pub mod excerpt;
 pub mod go;
+pub mod go_json;
 pub mod go_regex;
 pub mod image;
 pub mod interner;

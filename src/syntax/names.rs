@@ -1,7 +1,7 @@
-//! The names and addresses that Kubernetes validates, checked without allocating.
+//! The names and addresses that Kubernetes validates.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::IpAddr;
 
 /// Why a text is not a name of some kind. It reads as a clause about "it".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,17 +136,27 @@ pub fn path_segment(text: &str) -> Checked {
 /// An address as the API's older fields read it: leading zeros are allowed, and an
 /// IPv4-mapped IPv6 address counts as IPv4.
 pub fn parse_ip(text: &str) -> Option<IpAddr> {
-    if text.contains(':') {
-        parse_ipv6(text).map(|address| address.to_canonical())
-    } else {
-        parse_ipv4(text).map(IpAddr::V4)
+    let address = text.parse().or_else(|_| without_leading_zeros(text).parse::<IpAddr>());
+    address.ok().map(|address| address.to_canonical())
+}
+
+fn without_leading_zeros(address: &str) -> String {
+    let mut plain = String::new();
+    for mut part in address.split_inclusive([':', '.']) {
+        while let [b'0', next, ..] = part.as_bytes()
+            && next.is_ascii_hexdigit()
+        {
+            part = &part[1..];
+        }
+        plain += part;
     }
+    plain
 }
 
 /// An address and a prefix length, read as leniently as [`parse_ip`]. Host bits may be set.
 pub fn parse_cidr(text: &str) -> Option<(IpAddr, u8)> {
-    let (address, length) = text.split_once('/')?;
-    let (parsed, length) = (parse_ip(address)?, decimal_byte(length)?);
+    let (address, length) = text.split_once('/').filter(|(_, length)| !length.starts_with('+'))?;
+    let (parsed, length) = (parse_ip(address)?, length.parse::<u8>().ok()?);
     match (address.contains(':'), parsed) {
         (false, _) => (length <= 32).then_some((parsed, length)),
         (true, _) if length > 128 => None,
@@ -154,47 +164,6 @@ pub fn parse_cidr(text: &str) -> Option<(IpAddr, u8)> {
         (true, IpAddr::V4(_)) => Some((parsed, length - 96)),
         (true, IpAddr::V6(_)) => Some((parsed, length)),
     }
-}
-
-fn decimal_byte(text: &str) -> Option<u8> {
-    text.parse().ok().filter(|_| !text.starts_with('+'))
-}
-
-fn parse_ipv4(text: &str) -> Option<Ipv4Addr> {
-    let mut parts = text.split('.');
-    let mut octets = [0; 4];
-    for octet in &mut octets {
-        *octet = decimal_byte(parts.next()?)?;
-    }
-    parts.next().is_none().then_some(octets.into())
-}
-
-fn parse_ipv6(text: &str) -> Option<Ipv6Addr> {
-    let Some((head, tail)) = text.split_once("::") else {
-        let (groups, count) = ipv6_groups(text)?;
-        return (count == 8).then_some(groups.into());
-    };
-    let ((mut groups, before), (last, after)) = (ipv6_groups(head)?, ipv6_groups(tail)?);
-    groups[8 - after..].copy_from_slice(&last[..after]);
-    (before + after < 8 && !head.contains('.')).then_some(groups.into())
-}
-
-/// The 16-bit groups in a run without `::`, and how many there are.
-fn ipv6_groups(text: &str) -> Option<([u16; 8], usize)> {
-    let (mut groups, mut count) = ([0; 8], 0);
-    let mut parts = text.split(':').filter(|_| !text.is_empty()).peekable();
-    while let Some(part) = parts.next() {
-        if parts.peek().is_none() && part.contains('.') {
-            let embedded = parse_ipv4(part)?.to_ipv6_mapped().segments();
-            groups.get_mut(count..count + 2)?.copy_from_slice(&embedded[6..]);
-            count += 2;
-        } else {
-            let group = u16::from_str_radix(part, 16).ok();
-            *groups.get_mut(count)? = group.filter(|_| !part.starts_with('+'))?;
-            count += 1;
-        }
-    }
-    Some((groups, count))
 }
 
 #[cfg(test)]

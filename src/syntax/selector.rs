@@ -1,35 +1,11 @@
-//! Label selectors: the text form of `kubectl -l`, and matching the structured form against labels.
+//! Label selectors in the text form of `kubectl -l`.
 
+use super::excerpt::shortened;
 use super::{go, names};
-use crate::yaml::Node;
-
-/// Whether a `LabelSelector` (`matchLabels` and `matchExpressions`) selects a map of labels.
-pub fn matches(selector: Node<'_>, labels: Option<Node<'_>>) -> bool {
-    matches_with(selector, |key| labels?.get(key).map(|value| value.as_str().unwrap_or_default()))
-}
-
-/// [`matches`] for labels that no node holds. An empty selector selects everything.
-pub fn matches_with<'a>(selector: Node<'_>, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-    let mut pairs = selector.get("matchLabels").into_iter().flat_map(Node::entries);
-    let mut expressions = selector.get("matchExpressions").into_iter().flat_map(Node::items);
-    pairs.all(|(key, value)| label(key) == Some(value.as_str().unwrap_or_default()))
-        && expressions.all(|expression| {
-            let found = label(expression.str_at("key"));
-            let mut values = expression.get("values").into_iter().flat_map(Node::items);
-            let is_listed = found.is_some() && values.any(|value| value.as_str() == found);
-            match expression.str_at("operator") {
-                "In" => is_listed,
-                "NotIn" => !is_listed,
-                "Exists" => found.is_some(),
-                "DoesNotExist" => found.is_none(),
-                _ => false,
-            }
-        })
-}
 
 /// Why a text is no selector.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Flaw<'a> {
+pub enum Malformed<'a> {
     Key(&'a str),
     Value(&'a str),
     /// What follows `<` or `>` is no whole number.
@@ -41,20 +17,22 @@ pub enum Flaw<'a> {
     },
 }
 
-impl std::fmt::Display for Flaw<'_> {
+impl std::fmt::Display for Malformed<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Key(word) => write!(out, "`{word:.80}` is no label key"),
-            Self::Value(word) => write!(out, "`{word:.80}` is no label value"),
-            Self::Bound(word) => write!(out, "`<` and `>` take digits, not `{word:.80}`"),
+            Self::Key(word) => write!(out, "`{}` is no label key", shortened(word, 80)),
+            Self::Value(word) => write!(out, "`{}` is no label value", shortened(word, 80)),
+            Self::Bound(word) => write!(out, "`<` and `>` take digits, not `{}`", shortened(word, 80)),
             Self::Unexpected { found: "", expected } => write!(out, "it ends where {expected} must follow"),
-            Self::Unexpected { found, expected } => write!(out, "`{found:.80}` stands where {expected} must"),
+            Self::Unexpected { found, expected } => {
+                write!(out, "`{}` stands where {expected} must", shortened(found, 80))
+            }
         }
     }
 }
 
 /// Checks the text form, as Kubernetes up to 1.34 parses it.
-pub fn check(text: &str) -> Result<(), Flaw<'_>> {
+pub fn check(text: &str) -> Result<(), Malformed<'_>> {
     let mut tokens = Tokens { rest: text };
     if tokens.peek().is_empty() {
         return Ok(());
@@ -64,7 +42,7 @@ pub fn check(text: &str) -> Result<(), Flaw<'_>> {
         match tokens.take() {
             "" => return Ok(()),
             "," => {}
-            found => return Err(Flaw::Unexpected { found, expected: "a comma" }),
+            found => return Err(Malformed::Unexpected { found, expected: "a comma" }),
         }
     }
 }
@@ -100,43 +78,43 @@ impl<'a> Tokens<'a> {
         self.peek() == symbol && !self.take().is_empty()
     }
 
-    fn word(&mut self, expected: &'static str) -> Result<&'a str, Flaw<'a>> {
+    fn word(&mut self, expected: &'static str) -> Result<&'a str, Malformed<'a>> {
         let found = self.take();
         if found.is_empty() || found.starts_with(SYMBOLS) {
-            Err(Flaw::Unexpected { found, expected })
+            Err(Malformed::Unexpected { found, expected })
         } else {
             Ok(found)
         }
     }
 
-    fn value(&mut self) -> Result<&'a str, Flaw<'a>> {
+    fn value(&mut self) -> Result<&'a str, Malformed<'a>> {
         let value = self.word("a label value")?;
-        names::label_value(value).map(|()| value).map_err(|_| Flaw::Value(value))
+        names::label_value(value).map(|()| value).map_err(|_| Malformed::Value(value))
     }
 
     fn is_at_break(self) -> bool {
         matches!(self.peek(), "" | ",")
     }
 
-    fn requirement(&mut self) -> Result<(), Flaw<'a>> {
+    fn requirement(&mut self) -> Result<(), Malformed<'a>> {
         let is_negated = self.skip("!");
         let key = self.word("a label key")?;
-        names::qualified_name(key).map_err(|_| Flaw::Key(key))?;
+        names::qualified_name(key).map_err(|_| Malformed::Key(key))?;
         if is_negated || self.is_at_break() {
             return Ok(());
         }
         match self.take() {
             "=" | "==" | "!=" if self.is_at_break() => Ok(()),
             "=" | "==" | "!=" => self.value().map(drop),
-            "<" | ">" => self.value().and_then(|bound| go::int(bound).map(drop).ok_or(Flaw::Bound(bound))),
+            "<" | ">" => self.value().and_then(|bound| go::int(bound).map(drop).ok_or(Malformed::Bound(bound))),
             "in" | "notin" => self.set(),
-            found => Err(Flaw::Unexpected { found, expected: "an operator" }),
+            found => Err(Malformed::Unexpected { found, expected: "an operator" }),
         }
     }
 
-    fn set(&mut self) -> Result<(), Flaw<'a>> {
+    fn set(&mut self) -> Result<(), Malformed<'a>> {
         if !self.skip("(") {
-            return Err(Flaw::Unexpected { found: self.peek(), expected: "`(`" });
+            return Err(Malformed::Unexpected { found: self.peek(), expected: "`(`" });
         }
         loop {
             let mut commas = 0;
@@ -149,7 +127,7 @@ impl<'a> Tokens<'a> {
             }
             self.value()?;
             if !matches!(self.peek(), "," | ")") {
-                return Err(Flaw::Unexpected { found: self.peek(), expected: "a comma or `)`" });
+                return Err(Malformed::Unexpected { found: self.peek(), expected: "a comma or `)`" });
             }
         }
     }
@@ -158,7 +136,6 @@ impl<'a> Tokens<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::yaml::parse_str;
 
     #[test]
     fn the_text_form_follows_the_server() {
@@ -170,24 +147,6 @@ mod tests {
             a=\"b\"|A/b|a! =b|a in (b,,)|a in (b|a in b";
         for text in refused.split('|') {
             assert!(check(text).is_err(), "{text}");
-        }
-    }
-
-    #[test]
-    fn every_part_of_a_structured_selector_must_hold() {
-        let labels = parse_str("{app: web, tier: front}").unwrap();
-        let selectors = [
-            ("{}", true),
-            ("{matchLabels: {app: web}}", true),
-            ("{matchLabels: {app: web, tier: back}}", false),
-            ("{matchExpressions: [{key: app, operator: In, values: [db, web]}]}", true),
-            ("{matchExpressions: [{key: app, operator: NotIn, values: [web]}]}", false),
-            ("{matchExpressions: [{key: zone, operator: NotIn, values: [a]}]}", true),
-            ("{matchExpressions: [{key: zone, operator: Exists}]}", false),
-            ("{matchLabels: {app: web}, matchExpressions: [{key: tier, operator: DoesNotExist}]}", false),
-        ];
-        for (selector, expected) in selectors {
-            assert_eq!(matches(parse_str(selector).unwrap().root(), Some(labels.root())), expected, "{selector}");
         }
     }
 }

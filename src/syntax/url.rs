@@ -18,7 +18,7 @@ impl<'a> Url<'a> {
     /// `url.Parse`.
     pub fn parse(text: &'a str) -> Option<Self> {
         let (rest, fragment) = text.split_once('#').unwrap_or((text, ""));
-        Some(Self { fragment, ..Self::read(rest, false).filter(|_| is_well_escaped(fragment))? })
+        is_well_escaped(fragment).then_some(Self { fragment, ..Self::read(rest, false)? })
     }
 
     /// `url.ParseRequestURI`: an absolute URL or an absolute path, in which `#` is not special.
@@ -42,7 +42,7 @@ impl<'a> Url<'a> {
             }
         }
         let may_have_host = !scheme.is_empty() || !(is_request || rest.starts_with("///"));
-        if let Some(rest) = rest.strip_prefix("//").filter(|_| may_have_host) {
+        if may_have_host && let Some(rest) = rest.strip_prefix("//") {
             let authority;
             (authority, url.path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
             (url.user, url.host) =

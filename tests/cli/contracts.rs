@@ -95,10 +95,11 @@ fn autoscalers() {
         r#"- conditions=[{"LastTransitionTime":"2024-01-02T03:04:05Z","other":1}]"#,
         r#"E current-metrics=[{"resource":{"currentAverageUtilization":1.0}}]"#,
         r#"- metrics=[{"type":"Resource","resource":{"name":"memory","targetAverageValue":"1Gi"}}]"#,
-        r#"E metrics=[{"type":"Resource","resource":{"name":"memory","target":{"averageValue":"1Gi"}}}]"#,
-        r#"E metrics=[{"type":"Pods","external":{"metricName":"a","targetValue":1}}]"#,
+        r#"E metrics=[{"type":"Pods","pods":{"metricName":"a","targetAverageValue":"1 Gi"}}]"#,
+        // What decodes is left to the `api/` rules.
+        r#"- metrics=[{"type":"Pods","external":{"metricName":"a","targetValue":1}}]"#,
         r#"- behavior={"scaleUp":{"policies":[{"type":"Pods","value":1,"periodSeconds":60}]}}"#,
-        r#"E behavior={"scaleUp":{"stabilizationWindowSeconds":60}}"#,
+        r#"E behavior={"scaleUp":{"stabilizationWindowSeconds":"60"}}"#,
     ];
     expect("hpa", "HPA v1", domain, &rows);
     expect("hpa", "HPA v2", domain, &["W behavior={}", "E metrics={}", "- conditions=[]"]);

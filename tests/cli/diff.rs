@@ -127,6 +127,37 @@ fn only_what_the_server_refuses_on_update_is_flagged() {
 }
 
 #[test]
+fn both_forms_are_compared_with_their_defaults() {
+    let probed = JOB.replace("image:", "livenessProbe: {httpGet: {port: 80}}, image:");
+    let container = "spec.template.spec.containers[0]";
+    let login = "apiVersion: v1
+kind: Secret
+metadata: {name: login}
+immutable: true
+stringData: {user: me}
+";
+    for (manifest, from, to, field) in [
+        (probed.as_str(), "{httpGet: {", "{periodSeconds: 10, httpGet: {path: /, ", None),
+        (&probed, "{httpGet", "{periodSeconds: 5, httpGet", Some(format!("{container}.livenessProbe.periodSeconds"))),
+        (JOB, "image:", "imagePullPolicy: IfNotPresent, tty: false, resources: {}, image:", None),
+        (JOB, "image:", "imagePullPolicy: Always, image:", Some(format!("{container}.imagePullPolicy"))),
+        (JOB, "image:", "securityContext: {privileged: false}, image:", Some(format!("{container}.securityContext"))),
+        (JOB, "Never,", "Never, serviceAccountName: a,", Some("spec.template.spec.serviceAccountName".into())),
+        (STORE, "- metadata:", "- apiVersion: v1\n    kind: PersistentVolumeClaim\n    metadata:", None),
+        (login, "stringData: {user: me}", "type: Opaque\ndata: {user: bWU=}", None),
+        (login, "user: me", "user: you", Some("stringData[user]".into())),
+    ] {
+        let edited = manifest.replace(from, to);
+        let expected = Vec::from_iter(field.map(|field| format!("error update/immutable {field}")));
+        for (before, after) in [(manifest, edited.as_str()), (&edited, manifest)] {
+            let project = committed(&[("object.yaml", before)]);
+            project.write("object.yaml", after);
+            assert_eq!(project.check(&["--changed-since", "HEAD"]).faults(), expected, "{before}{after}");
+        }
+    }
+}
+
+#[test]
 fn an_object_that_moves_is_not_removed() {
     let project = committed(&[("a/all.yaml", &format!("{NAMESPACE}---\n{FROZEN}"))]);
     project.write("a/all.yaml", FROZEN);

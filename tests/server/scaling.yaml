@@ -52,6 +52,8 @@
     - /metadata.annotations[autoscaling.alpha.kubernetes.io/metrics]:
         autoscaling.alpha.kubernetes.io/metrics: '[{"type": "Pods", "pods": {"metricName": "a"}}]'
     - /metadata.annotations[autoscaling.alpha.kubernetes.io/metrics]:
+        autoscaling.alpha.kubernetes.io/metrics: '[{"type": "Pods"}]'
+    - /metadata.annotations[autoscaling.alpha.kubernetes.io/metrics]:
         autoscaling.alpha.kubernetes.io/metrics: '[{"type": "Object", "object": {"target": {"kind": "A", "name": "a"}, "metricName": "a", "averageValue": 1}}]'
     - /metadata.annotations[autoscaling.alpha.kubernetes.io/behavior]:
         autoscaling.alpha.kubernetes.io/behavior: '{"scaleDown": {"stabilizationWindowSeconds": 60}}'

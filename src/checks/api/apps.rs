@@ -60,12 +60,13 @@ pub fn replication_controller(spec: Cursor<'_>) {
 }
 
 /// Checks a strategy's type, and returns its `rollingUpdate` if that applies.
-fn rolling_update<'a>(strategy: Cursor<'a>, other_type: &str, tolerates_leftover: bool) -> Option<Cursor<'a>> {
+fn rolling_update<'a>(strategy: Cursor<'a>, other_type: &str) -> Option<Cursor<'a>> {
     let (kind, settings) = (strategy.at("type"), strategy.at("rollingUpdate"));
     kind.optional().one_of(&["RollingUpdate", other_type]);
-    let is_leftover = kind.text() == other_type && !tolerates_leftover;
+    // Only in a DaemonSet does the server pass over settings that the type does not use.
+    let is_leftover = kind.text() == other_type && strategy.object().kind() != "DaemonSet";
     settings.if_set().forbidden_if(is_leftover, "unless the type is RollingUpdate");
-    settings.present().filter(|_| kind.text_or("RollingUpdate") == "RollingUpdate")
+    settings.if_set().when(kind.text_or("RollingUpdate") == "RollingUpdate").passed()
 }
 
 #[cold]
@@ -77,7 +78,7 @@ fn cannot_progress(settings: Cursor<'_>) {
 fn deployment(spec: Cursor<'_>) {
     workload(spec, pod::template);
     spec.at("revisionHistoryLimit").optional().at_least(0);
-    if let Some(settings) = rolling_update(spec.at("strategy"), "Recreate", false)
+    if let Some(settings) = rolling_update(spec.at("strategy"), "Recreate")
         && let (Some(0), Some(0)) = (share(settings.at("maxUnavailable")), count_or_percent(settings.at("maxSurge")))
     {
         cannot_progress(settings);
@@ -94,7 +95,7 @@ fn deployment(spec: Cursor<'_>) {
 fn daemon_set(spec: Cursor<'_>) {
     workload(spec, pod::template);
     spec.at("revisionHistoryLimit").optional().at_least(0);
-    let Some(settings) = rolling_update(spec.at("updateStrategy"), "OnDelete", true) else { return };
+    let Some(settings) = rolling_update(spec.at("updateStrategy"), "OnDelete") else { return };
     let amount = |field: Cursor<'_>, default| if field.is_set() { share(field) } else { Some(default) };
     match (amount(settings.at("maxUnavailable"), 1), amount(settings.at("maxSurge"), 0)) {
         (Some(0), Some(0)) => cannot_progress(settings),
@@ -116,7 +117,7 @@ fn stateful_set(spec: Cursor<'_>) {
     for field in ["whenDeleted", "whenScaled"] {
         spec.at("persistentVolumeClaimRetentionPolicy").at(field).optional().one_of(&["Retain", "Delete"]);
     }
-    if let Some(settings) = rolling_update(spec.at("updateStrategy"), "OnDelete", false) {
+    if let Some(settings) = rolling_update(spec.at("updateStrategy"), "OnDelete") {
         settings.at("partition").optional().at_least(0);
         let unavailable = settings.at("maxUnavailable");
         if spec.since(37) && share(unavailable) == Some(0) {

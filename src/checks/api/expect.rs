@@ -124,7 +124,7 @@ impl<'a> Expect<'a> {
 
     /// Goes on only if the condition holds.
     pub fn when(self, condition: bool) -> Self {
-        Self(self.0.filter(|_| condition))
+        if condition { self } else { Self(None) }
     }
 
     pub fn then(self, check: impl FnOnce(Cursor<'a>)) {

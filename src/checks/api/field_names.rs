@@ -43,8 +43,9 @@ fn every_field_that_a_rule_names_is_in_a_schema() {
     for entry in ignore::Walk::new(folder).map(Result::unwrap).filter(|entry| entry.path().is_file()) {
         let source = std::fs::read_to_string(entry.path()).unwrap();
         let rules = source.split("#[cfg(test)]").next().unwrap();
-        // Rules on CEL expressions also list CEL's variables, which are in camel case too.
-        let is_field = |whole: &str| whole.starts_with(".at") || !rules.contains("cel::");
+        // CEL's variables and the keys of JSON annotations are in camel case too.
+        let is_field =
+            |whole: &str| whole.starts_with(".at") || !(rules.contains("cel::") || rules.contains("go_json::"));
         let found = name.captures_iter(rules).map(|found| found.extract::<1>());
         used.extend(found.filter(|(whole, _)| is_field(whole)).map(|(_, [name])| name.to_owned()));
     }

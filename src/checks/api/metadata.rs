@@ -57,7 +57,8 @@ pub fn check(root: Cursor<'_>) {
     annotations(metadata.at("annotations"));
     owners(metadata.at("ownerReferences"));
     let is_builtin = is_namespaced.is_some();
-    finalizers(metadata.at("finalizers"), is_builtin && finalizers_need_a_domain(group, kind));
+    let needs_domain = is_builtin && finalizers_need_a_domain(group, kind);
+    finalizers(metadata.at("finalizers"), if needs_domain { &BUILTIN_FINALIZER } else { &QUALIFIED_NAME });
     metadata.at("generation").if_set().when(is_builtin && keeps_generation(root, group, kind)).at_least(0);
 }
 
@@ -172,9 +173,9 @@ pub fn annotations(annotations: Cursor<'_>) {
     }
 }
 
-fn finalizers(finalizers: Cursor<'_>, need_a_domain: bool) {
+fn finalizers(finalizers: Cursor<'_>, format: &Format) {
     for finalizer in finalizers.items() {
-        finalizer.required().format(if need_a_domain { &BUILTIN_FINALIZER } else { &QUALIFIED_NAME });
+        finalizer.required().format(format);
     }
     let has = |name| finalizers.items().any(|finalizer| finalizer.text() == name);
     if has("orphan") && has("foregroundDeletion") {

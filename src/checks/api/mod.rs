@@ -26,13 +26,13 @@ use rules::{CONFLICT, DUPLICATE, INVALID, LABEL, NAME, NODE_PORT, REFERENCE, REQ
 use super::Cursor;
 
 /// Runs for custom resources too, whose metadata it checks.
-pub fn check(root: Cursor<'_>) {
+pub fn check(root: Cursor<'_>, check_default: apiextensions::DefaultCheck) {
     metadata::check(root);
     match root.object().group() {
         "" => core::check(root),
         "apps" => apps::check(root),
         "batch" => batch::check(root),
-        "apiextensions.k8s.io" => apiextensions::check(root),
+        "apiextensions.k8s.io" => apiextensions::check(root, check_default),
         _ => groups::check(root),
     }
 }

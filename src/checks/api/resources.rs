@@ -4,10 +4,10 @@ use super::formats::Format;
 use super::seen::Table;
 use super::{CONFLICT, INVALID, NAME, REQUIRED};
 use crate::checks::Cursor;
+use crate::kubernetes::resources;
 use crate::model::Fault;
 use crate::syntax::names::{self, Checked, shape};
 use crate::syntax::quantity::Quantity;
-use crate::yaml::Value;
 
 pub const HUGE_PAGES: &str = "hugepages-";
 
@@ -85,12 +85,12 @@ pub fn can_overcommit(name: &str) -> bool {
 
 /// The exact quantity in a field, unless it is absent or malformed.
 pub fn quantity(field: Cursor<'_>) -> Option<Quantity> {
-    match field.node()?.value() {
-        Value::Str(text) => Quantity::parse(text.trim()),
-        Value::Int(value) => Some(Quantity::from_int(value)),
-        Value::Float(value) => Quantity::parse(&value.to_string()),
-        _ => None,
-    }
+    resources::quantity(field.node()?)
+}
+
+pub fn not_negative(field: Cursor<'_>) {
+    let holds = |field| quantity(field).is_none_or(|amount| amount >= Quantity::ZERO);
+    field.if_set().must(holds, "cannot be negative", "use zero or more");
 }
 
 /// An entry of a resource list.
@@ -100,11 +100,11 @@ pub struct Amount<'a> {
     pub value: Quantity,
 }
 
-/// The entries of a resource list as the server keeps them: null is zero, and nothing is finer than 1m.
+/// The entries of a resource list that are well formed, as the server keeps them.
 pub fn amounts<'a>(list: Cursor<'a>) -> impl Iterator<Item = (&'a str, Amount<'a>)> {
     list.entries().filter_map(|(name, field)| {
-        let value = if field.is_set() { quantity(field)? } else { Quantity::ZERO };
-        Some((name, Amount { field, value: value.rounded_to_millis() }))
+        let value = field.node().map_or(Some(Quantity::ZERO), resources::amount)?;
+        Some((name, Amount { field, value }))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Label selectors: their form, and whether they select a pod template.
 
-use super::formats::{LABEL_KEY, LABEL_VALUE};
+use super::formats::{DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
 use super::seen::Table;
 use super::{REQUIRED, SELECTOR, metadata};
 use crate::checks::{Cursor, quoted};
@@ -36,6 +36,28 @@ pub fn operator_and_values(expression: Cursor<'_>, operators: &[&str]) {
         Some("Gt" | "Lt") => _ = values.required().max_items(1),
         Some(_) => values.optional().forbidden("when the operator only asks whether the key exists"),
         None => {}
+    }
+}
+
+pub fn node_selector(selector: Cursor<'_>) {
+    selector.at("nodeSelectorTerms").required().each(|term| {
+        node_term(term);
+        for expression in term.at("matchExpressions").items() {
+            expression.at("values").optional().when(term.since(33)).then(label_values);
+        }
+    });
+}
+
+/// A term of a node selector. The server checks its label values only where the term is required.
+pub fn node_term(term: Cursor<'_>) {
+    for expression in term.at("matchExpressions").items() {
+        expression.at("key").required().format(&LABEL_KEY);
+        operator_and_values(expression, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
+    }
+    for expression in term.at("matchFields").items() {
+        expression.at("key").required().one_of(&["metadata.name"]);
+        expression.at("operator").required().one_of(&["In", "NotIn"]);
+        expression.at("values").required().max_items(1).each(|name| _ = name.required().format(&DNS_SUBDOMAIN));
     }
 }
 

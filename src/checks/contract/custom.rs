@@ -1,11 +1,10 @@
 //! The contracts that users declare in `kubevet.yaml`.
 
-use super::Key;
-use super::json::Shape;
-use super::site::{self, LABELS, Place};
-use super::types::{Checked, Flaw, Type, each_item, one_of, require};
+use super::site::{self, Key, LABELS, ReadAt};
+use super::types::{BadValue, Checked, ValueRule, each_item, one_of, require};
 use crate::config::contracts::{self, Bounds, ValueType};
 use crate::model::{Rule, Severity};
+use crate::syntax::go_json::GoType;
 use crate::syntax::suggest::nearest;
 use crate::syntax::url::Url;
 
@@ -31,8 +30,8 @@ pub static RULE: Rule = Rule {
     passing: example!("gold"),
 };
 
-const LABEL: Place = Place { maps: LABELS, ..site::OBJECT };
-const POD_LABEL: Place = Place { maps: LABELS, ..site::POD };
+const LABEL: ReadAt = ReadAt { maps: LABELS, ..site::OBJECT };
+const POD_LABEL: ReadAt = ReadAt { maps: LABELS, ..site::POD };
 
 pub(super) fn check(key: Key<'_>) {
     let all = &key.field.context().settings.contracts;
@@ -74,7 +73,7 @@ fn is_slip(written: &str, declared: &str) -> bool {
         || (name == known_name && nearest(domain, [known_domain]).is_some())
 }
 
-fn place(place: contracts::Place) -> &'static Place {
+fn place(place: contracts::Place) -> &'static ReadAt {
     match place {
         contracts::Place::Annotation => &site::OBJECT,
         contracts::Place::Label => &LABEL,
@@ -85,23 +84,23 @@ fn place(place: contracts::Place) -> &'static Place {
 
 fn value(declared: &ValueType, text: &str) -> Checked {
     let shared = match declared {
-        ValueType::Boolean => Type::Bool,
-        ValueType::Quantity => Type::Quantity,
-        ValueType::Selector => Type::Selector,
-        ValueType::Json => Type::Json(&Shape::Any),
-        ValueType::Integer(Bounds { min, max }) => Type::Int(min.unwrap_or(i64::MIN), max.unwrap_or(i64::MAX)),
+        ValueType::Boolean => ValueRule::Bool,
+        ValueType::Quantity => ValueRule::Quantity,
+        ValueType::Selector => ValueRule::Selector,
+        ValueType::Json => ValueRule::Json(&GoType::Any),
+        ValueType::Integer(Bounds { min, max }) => ValueRule::Int(min.unwrap_or(i64::MIN), max.unwrap_or(i64::MAX)),
         ValueType::Number(Bounds { min, max }) => {
-            Type::Float(min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY))
+            ValueRule::Float(min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY))
         }
         ValueType::Duration(Bounds { min, max }) => {
-            Type::Duration(min.map_or(i64::MIN, |min| min.0), max.map_or(i64::MAX, |max| max.0))
+            ValueRule::Duration(min.map_or(i64::MIN, |min| min.0), max.map_or(i64::MAX, |max| max.0))
         }
-        ValueType::Url => Type::Code(url),
+        ValueType::Url => ValueRule::Code(url),
         ValueType::Enum(words) => return one_of(text, words),
         ValueType::List(item) => return each_item(text, |text| value(item, text.trim())),
         ValueType::Pattern(pattern) => {
             return require(pattern.regex.is_match(text), || {
-                Flaw::not(text, format_args!("of the form `{}`", pattern.written))
+                BadValue::not(text, format_args!("of the form `{}`", pattern.written))
             });
         }
     };
@@ -110,6 +109,6 @@ fn value(declared: &ValueType, text: &str) -> Checked {
 
 fn url(text: &str) -> Checked {
     require(Url::parse(text).is_some_and(|url| !url.scheme.is_empty() && !url.hostname().is_empty()), || {
-        Flaw::not(text, "a URL").help("write it with a scheme and a host, such as https://example.com/page")
+        BadValue::not(text, "a URL").help("write it with a scheme and a host, such as https://example.com/page")
     })
 }

@@ -1,14 +1,15 @@
 //! The places where labels and annotations stand, and which of them a controller reads.
 
-use super::Key;
+use super::types::BadValue;
 use crate::checks::Cursor;
-use crate::kubernetes::workload::{is_pod, pod_of};
+use crate::kubernetes::workload::each_template;
+use crate::model::{Fault, Rule, Severity};
 use crate::schema::builtin::is_builtin_group;
-use crate::yaml::Node;
+use crate::syntax::excerpt::shortened;
 
 /// The metadata of an object, or of a pod template in it.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct Metadata<'a> {
     pub metadata: Cursor<'a>,
     pub group: &'a str,
     pub kind: &'a str,
@@ -34,28 +35,17 @@ pub const LABELS: &[Map] = &[Map::Labels];
 pub const ANNOTATIONS: &[Map] = &[Map::Annotations];
 pub const BOTH: &[Map] = &[Map::Labels, Map::Annotations];
 
-pub fn each<'a>(root: Cursor<'a>, visit: &mut impl FnMut(Site<'a>)) {
+pub fn each<'a>(root: Cursor<'a>, visit: &mut impl FnMut(Metadata<'a>)) {
     let object = root.object();
-    let own = Site { metadata: root.at("metadata"), group: object.group(), kind: object.kind(), is_template: false };
+    let own =
+        Metadata { metadata: root.at("metadata"), group: object.group(), kind: object.kind(), is_template: false };
     visit(own);
-    let mut visit_template = |pod| visit(Site { metadata: root.to(pod).at("metadata"), is_template: true, ..own });
-    match object.root().get("spec") {
-        Some(spec) if own.group == "serving.knative.dev" => spec.get("template").into_iter().for_each(visit_template),
-        Some(spec) if !is_builtin_group(own.group) => each_template(spec, &mut visit_template),
-        _ if own.kind == "PodTemplate" => object.root().get("template").into_iter().for_each(visit_template),
-        _ if own.kind == "Pod" => {}
-        _ => pod_of(object).into_iter().for_each(visit_template),
-    }
+    each_template(object, &mut |pod| {
+        visit(Metadata { metadata: root.to(pod).at("metadata"), is_template: true, ..own })
+    });
 }
 
-fn each_template<'a>(node: Node<'a>, visit: &mut impl FnMut(Node<'a>)) {
-    if is_pod(node) {
-        return visit(node);
-    }
-    node.items().chain(node.entries().map(|(_, value)| value)).for_each(|child| each_template(child, visit));
-}
-
-impl<'a> Site<'a> {
+impl<'a> Metadata<'a> {
     pub(super) fn keys(self) -> impl Iterator<Item = Key<'a>> {
         BOTH.iter().flat_map(move |&map| {
             self.metadata.at(map.field()).entries().map(move |(text, field)| Key { site: self, map, text, field })
@@ -104,22 +94,22 @@ impl<'a> Site<'a> {
 }
 
 /// Where a key is read.
-pub struct Place {
+pub struct ReadAt {
     pub maps: &'static [Map],
-    pub is_home: fn(Site<'_>) -> bool,
+    pub is_home: fn(Metadata<'_>) -> bool,
     /// Where the key is not read, though its author must have thought so.
-    pub is_trap: fn(Site<'_>) -> bool,
+    pub is_trap: fn(Metadata<'_>) -> bool,
     /// Completes "it is read on".
     pub home: &'static str,
     /// The table lists every key that is read here, so any other in the domain is a mistake.
     pub has_no_other_keys: bool,
 }
 
-pub const ANYWHERE: Place =
-    Place { maps: BOTH, is_home: |_| true, is_trap: |_| false, home: "", has_no_other_keys: false };
+pub const ANYWHERE: ReadAt =
+    ReadAt { maps: BOTH, is_home: |_| true, is_trap: |_| false, home: "", has_no_other_keys: false };
 
 /// Annotations of the object itself, whatever its kind.
-pub const OBJECT: Place = Place {
+pub const OBJECT: ReadAt = ReadAt {
     maps: ANNOTATIONS,
     is_home: |site| !site.is_template,
     is_trap: |site| site.is_template && is_builtin_group(site.group),
@@ -127,7 +117,7 @@ pub const OBJECT: Place = Place {
     ..ANYWHERE
 };
 
-pub const POD: Place = Place {
+pub const POD: ReadAt = ReadAt {
     maps: ANNOTATIONS,
     is_home: |site| site.is_pod(),
     is_trap: |site| site.is_workload(),
@@ -135,7 +125,7 @@ pub const POD: Place = Place {
     ..ANYWHERE
 };
 
-pub const INGRESS: Place = Place {
+pub const INGRESS: ReadAt = ReadAt {
     maps: ANNOTATIONS,
     is_home: |site| site.is(&["Ingress"]),
     is_trap: |site| site.is(&["Service"]),
@@ -143,7 +133,7 @@ pub const INGRESS: Place = Place {
     ..ANYWHERE
 };
 
-impl Place {
+impl ReadAt {
     pub(super) fn reads(&self, key: Key<'_>) -> bool {
         self.maps.contains(&key.map) && (self.is_home)(key.site)
     }
@@ -169,5 +159,34 @@ impl Place {
                 (format!("{text} is not read on the {} itself", key.site.kind), format!("it belongs on {}", self.home))
             }
         })
+    }
+}
+
+/// A label or annotation where it stands.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    pub site: Metadata<'a>,
+    pub map: Map,
+    pub text: &'a str,
+    pub field: Cursor<'a>,
+}
+
+impl Key<'_> {
+    pub fn judge(self, rule: &'static Rule, consequence: &str, check: impl FnOnce(&str) -> Result<(), BadValue>) {
+        if let Some(Err(flaw)) = self.site.settled(self.field).map(check) {
+            self.field.report(flaw.into_fault(rule, consequence));
+        }
+    }
+
+    pub fn report_if_astray(self, rule: &'static Rule, place: &ReadAt) {
+        if let Some((message, help)) = place.astray(self) {
+            self.field.report(Fault::new(rule, message).severity(Severity::Warning).help(help).on_key());
+        }
+    }
+
+    pub fn report_unknown(self, rule: &'static Rule, meant: Option<String>) {
+        let help = meant.map_or("remove it, or look its name up".into(), |meant| format!("did you mean `{meant}`?"));
+        let fault = Fault::new(rule, format!("{} is no known key, so it is never read", shortened(self.text, 120)));
+        self.field.report(fault.severity(Severity::Warning).help(help).on_key());
     }
 }

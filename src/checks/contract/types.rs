@@ -2,14 +2,14 @@
 
 use std::fmt::Display;
 
-use super::json::{self, Shape};
-use crate::checks::quoted;
 use crate::model::{Fault, Rule, Severity};
+use crate::syntax::excerpt::{quoted, shortened};
+use crate::syntax::go_json::{self, GoType, Mismatch};
 use crate::syntax::quantity::Quantity;
 use crate::syntax::suggest::nearest;
 use crate::syntax::{go, selector};
 
-pub enum Type {
+pub enum ValueRule {
     Any,
     Bool,
     /// Bounds are inclusive. The type's own extremes stand for none.
@@ -22,23 +22,23 @@ pub enum Type {
     /// Exactly one of the words.
     Word(&'static [&'static str]),
     WordInAnyCase(&'static [&'static str]),
-    Json(&'static Shape),
+    Json(&'static GoType),
     /// Items with commas between them. Nothing is trimmed.
-    List(&'static Type),
-    Trimmed(&'static Type),
+    List(&'static ValueRule),
+    Trimmed(&'static ValueRule),
     /// This very text, or else the type.
-    Or(&'static str, &'static Type),
+    Or(&'static str, &'static ValueRule),
     /// Each of the types, so that later ones may count on earlier ones.
-    All(&'static [Type]),
+    All(&'static [ValueRule]),
     Code(fn(&str) -> Checked),
 }
 
-pub const INT: Type = Type::Int(i64::MIN, i64::MAX);
+pub const INT: ValueRule = ValueRule::Int(i64::MIN, i64::MAX);
 
-pub type Checked = Result<(), Flaw>;
+pub type Checked = Result<(), BadValue>;
 
 /// What is wrong with a value.
-pub struct Flaw {
+pub struct BadValue {
     problem: String,
     help: Option<String>,
     /// Where they differ from those of the contract's row.
@@ -46,7 +46,7 @@ pub struct Flaw {
     consequence: Option<&'static str>,
 }
 
-impl Flaw {
+impl BadValue {
     pub fn new(problem: impl Into<String>) -> Self {
         Self { problem: problem.into(), help: None, severity: None, consequence: None }
     }
@@ -80,47 +80,47 @@ impl Flaw {
     }
 }
 
-pub fn require(holds: bool, flaw: impl FnOnce() -> Flaw) -> Checked {
+pub fn require(holds: bool, flaw: impl FnOnce() -> BadValue) -> Checked {
     if holds { Ok(()) } else { Err(flaw()) }
 }
 
-impl Type {
+impl ValueRule {
     pub fn check(&self, text: &str) -> Checked {
         match *self {
             Self::Any => Ok(()),
             Self::Bool => require(go::boolean(text).is_some(), || {
-                Flaw::not(text, "a boolean").help("write \"true\" or \"false\"")
+                BadValue::not(text, "a boolean").help("write \"true\" or \"false\"")
             }),
             Self::Int(min, max) => {
                 let value = go::int(text)
-                    .ok_or_else(|| Flaw::not(text, "an integer").help("write digits only, with no unit"))?;
+                    .ok_or_else(|| BadValue::not(text, "an integer").help("write digits only, with no unit"))?;
                 within(text, value, (min, max), |bound| bound.to_string())
             }
             Self::Float(min, max) => {
-                let value =
-                    go::float(text).ok_or_else(|| Flaw::not(text, "a number").help("write a number with no unit"))?;
+                let value = go::float(text)
+                    .ok_or_else(|| BadValue::not(text, "a number").help("write a number with no unit"))?;
                 require(!value.is_nan(), || {
-                    Flaw::not(text, "a number").warning().so("it slips through every range check")
+                    BadValue::not(text, "a number").warning().so("it slips through every range check")
                 })?;
                 within(text, value, (min, max), |bound| bound.to_string())
             }
             Self::Duration(min, max) => {
                 let help = "write a number and one of the units ms, s, m and h, such as 90s or 720h; there is no d";
-                let value = go::duration(text).ok_or_else(|| Flaw::not(text, "a duration").help(help))?;
+                let value = go::duration(text).ok_or_else(|| BadValue::not(text, "a duration").help(help))?;
                 within(text, value, (min, max), shown_duration)
             }
             Self::Quantity => require(Quantity::parse(text).is_some(), || {
-                Flaw::not(text, "a quantity").help("write it as in a container's resources, such as 100m or 256Mi")
+                BadValue::not(text, "a quantity").help("write it as in a container's resources, such as 100m or 256Mi")
             }),
             Self::Selector => selector::check(text).map_err(|flaw| {
                 let help =
                     "a selector has no wildcards; write `key=value`, `key in (a,b)` or `!key`, with commas between";
-                Flaw::not(text, format_args!("a label selector: {flaw}")).help(help)
+                BadValue::not(text, format_args!("a label selector: {flaw}")).help(help)
             }),
             Self::Word(words) => one_of(text, words),
             Self::WordInAnyCase(words) if words.iter().any(|word| word.eq_ignore_ascii_case(text)) => Ok(()),
             Self::WordInAnyCase(words) => one_of(text, words),
-            Self::Json(shape) => json::decode(text, shape).map(drop),
+            Self::Json(of_type) => decode_json(text, of_type).map(drop),
             Self::List(item) => each_item(text, |text| item.check(text)),
             Self::Trimmed(inner) => inner.check(text.trim()),
             Self::Or(literal, _) if text == literal => Ok(()),
@@ -134,7 +134,7 @@ impl Type {
 /// The flaw of the first item that is an error, else of the first that is a warning.
 pub fn each_item(list: &str, check: impl Fn(&str) -> Checked) -> Checked {
     let flaws = list.split(',').filter_map(|item| match check(item) {
-        Err(flaw) if item.trim().is_empty() && list.contains(',') => Some(Flaw {
+        Err(flaw) if item.trim().is_empty() && list.contains(',') => Some(BadValue {
             problem: "the list has an empty item".into(),
             help: Some("remove the stray comma".into()),
             ..flaw
@@ -151,13 +151,14 @@ pub fn one_of(text: &str, words: &[impl AsRef<str>]) -> Checked {
             Some(similar) => format!("did you mean `{similar}`?"),
             None => format!("write one of: {}", words.collect::<Vec<_>>().join(", ")),
         };
-        Flaw::not(text, "a known value").help(help)
+        BadValue::not(text, "a known value").help(help)
     })
 }
 
 fn within<T: PartialOrd + Copy>(text: &str, value: T, (min, max): (T, T), show: fn(T) -> String) -> Checked {
     let beyond = |side, bound, help| {
-        Flaw::new(format!("{text:.80} is {side} {}", show(bound))).help(format!("write {} or {help}", show(bound)))
+        let bound = show(bound);
+        BadValue::new(format!("{} is {side} {bound}", shortened(text, 80))).help(format!("write {bound} or {help}"))
     };
     require(value >= min, || beyond("below", min, "more"))?;
     require(value <= max, || beyond("above", max, "less"))
@@ -168,4 +169,20 @@ fn shown_duration(nanoseconds: i64) -> String {
     let fitting = units.into_iter().find(|(length, _)| nanoseconds % length == 0);
     let (length, unit) = fitting.unwrap_or((1, "ns"));
     if nanoseconds == 0 { "0s".into() } else { format!("{}{unit}", nanoseconds / length) }
+}
+
+/// The JSON in a value, as a Go program with that type reads it.
+pub fn decode_json(text: &str, of_type: &GoType) -> Result<serde_json::Value, BadValue> {
+    let value = serde_json::from_str(text).map_err(|error| match text.trim() {
+        "" => BadValue::new("an empty value is not JSON").help("remove the key"),
+        _ => BadValue::new(format!("the value is not JSON: {error}"))
+            .help("JSON takes double quotes, and no comma before a bracket"),
+    })?;
+    go_json::decode(&value, of_type).map_err(|Mismatch { path, expected }| {
+        let subject = match path.as_str() {
+            "" => "the JSON".into(),
+            _ => format!("`{}` in the JSON", shortened(path.trim_start_matches('.'), 120)),
+        };
+        BadValue::new(format!("{subject} is not {expected}")).help(format!("write {expected} there"))
+    })
 }

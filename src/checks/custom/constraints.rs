@@ -7,14 +7,14 @@ use rustc_hash::FxHashMap;
 use super::scalars::{self, Complaint};
 use super::violation::{Outcome, Problem, Trail, Violation};
 use crate::model::Gap;
-use crate::schema::crd::{Count, ListType, Logic, Reader, Schema, Types, View};
+use crate::schema::crd::{ListType, Logic, Reader, Schema, Types, View};
 use crate::yaml::Value;
 
 /// A JSON Schema can refer to itself, so its logic needs bounds that a CRD's does not.
 const MAX_BRANCH_DEPTH: usize = 64;
 const MAX_BRANCHES: usize = 1_000_000;
 
-pub(super) struct Walk<'a, 'r> {
+pub(super) struct ConstraintCheck<'a, 'r> {
     reader: &'r Reader<'a>,
     drops_status: bool,
     outcome: Outcome<'a>,
@@ -25,8 +25,14 @@ pub(super) struct Walk<'a, 'r> {
 }
 
 pub(super) fn check<'a>(reader: &Reader<'a>, root: View<'a>, drops_status: bool) -> Outcome<'a> {
-    let mut walk =
-        Walk { reader, drops_status, outcome: Outcome::default(), trial: None, branch_depth: 0, branches: 0 };
+    let mut walk = ConstraintCheck {
+        reader,
+        drops_status,
+        outcome: Outcome::default(),
+        trial: None,
+        branch_depth: 0,
+        branches: 0,
+    };
     walk.value(root, root.schema, Trail::Root);
     if walk.branches > MAX_BRANCHES {
         let gap = Gap::new("a schema's logic is circular or too large", "supply the kind's CRD with --crds");
@@ -35,7 +41,7 @@ pub(super) fn check<'a>(reader: &Reader<'a>, root: View<'a>, drops_status: bool)
     walk.outcome
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> ConstraintCheck<'a, '_> {
     fn violate(&mut self, trail: Trail<'_>, problem: impl FnOnce() -> Problem<'a>) {
         match &mut self.trial {
             Some(has_failed) => *has_failed = true,
@@ -66,11 +72,9 @@ impl<'a> Walk<'a, '_> {
         match value {
             Value::Null => return,
             Value::Bool(_) => {}
-            Value::Int(_) | Value::Float(_) => {
-                scalars::number(value, schema).into_iter().for_each(|complaint| self.complain(trail, || complaint));
-            }
+            Value::Int(_) | Value::Float(_) => self.complain_if(trail, scalars::number(value, schema)),
             Value::Str(text) => match scalars::text(text, schema) {
-                Ok(complaint) => complaint.into_iter().for_each(|complaint| self.complain(trail, || complaint)),
+                Ok(complaint) => self.complain_if(trail, complaint),
                 Err(gap) => self.outcome.gaps.push(gap),
             },
             Value::List => self.list(view, schema, trail),
@@ -81,14 +85,14 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn count(&mut self, count: usize, allowed: Count, unit: &str, trail: Trail<'_>) {
-        if let Some(complaint) = scalars::count(count, allowed, unit) {
+    fn complain_if(&mut self, trail: Trail<'_>, complaint: Option<Complaint>) {
+        if let Some(complaint) = complaint {
             self.complain(trail, || complaint);
         }
     }
 
     fn list(&mut self, view: View<'a>, schema: &'a Schema, trail: Trail<'_>) {
-        self.count(view.node.len(), schema.item_count, "item", trail);
+        self.complain_if(trail, scalars::count(view.node.len(), schema.item_count, "item"));
         for (index, item) in self.reader.items(view).enumerate() {
             self.value(item, schema.items(), Trail::Index(&trail, index));
         }
@@ -150,7 +154,7 @@ impl<'a> Walk<'a, '_> {
                 Some(field_schema) => self.value(field, field_schema, trail),
             }
         }
-        self.count(count, schema.property_count, "key", trail);
+        self.complain_if(trail, scalars::count(count, schema.property_count, "key"));
         for key in &schema.required {
             if self.reader.get(view, key).is_none() {
                 self.violate(Trail::Key(&trail, key), || Problem::Missing);
@@ -168,7 +172,7 @@ impl<'a> Walk<'a, '_> {
     /// The server decodes a status that it then drops, so unknown fields count there. Server-side
     /// apply also reads its types.
     fn dropped(&mut self, view: View<'a>, schema: &'a Schema, trail: Trail<'_>) {
-        let mut inner = Walk { outcome: Outcome::default(), trial: None, ..*self };
+        let mut inner = ConstraintCheck { outcome: Outcome::default(), trial: None, ..*self };
         inner.value(view, schema, trail);
         let counts = |found: &Violation| match found.problem {
             Problem::UnknownField(_) => true,
@@ -221,9 +225,12 @@ impl<'a> Walk<'a, '_> {
 
     /// Says for each alternative what is wrong first.
     fn no_branch_holds(&mut self, view: View<'a>, branches: &'a [Schema], trail: Trail<'_>) {
+        if let Some(has_failed) = &mut self.trial {
+            return *has_failed = true;
+        }
         let mut reasons = Vec::new();
-        for branch in branches.iter().filter(|_| self.trial.is_none()) {
-            let mut inner = Walk { outcome: Outcome::default(), ..*self };
+        for branch in branches {
+            let mut inner = ConstraintCheck { outcome: Outcome::default(), ..*self };
             inner.branch(view, branch, trail);
             self.branches = inner.branches;
             reasons.extend(

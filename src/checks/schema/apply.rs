@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::APPLY_MODE;
+use super::rules::APPLY_MODE;
 use crate::checks::Cursor;
 use crate::config::ApplyMode::{self, Client, Server};
 use crate::model::Fault;

@@ -1,6 +1,6 @@
 //! Whether the chosen release serves an object's `apiVersion` and `kind`.
 
-use super::{DEPRECATED_API, OPTIONAL_API, REMOVED_API, UNKNOWN_KIND};
+use super::rules::{DEPRECATED_API, OPTIONAL_API, REMOVED_API, UNKNOWN_KIND};
 use crate::checks::{Cursor, quoted};
 use crate::model::Fault;
 use crate::schema::builtin::{self, Kind};

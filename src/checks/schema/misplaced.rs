@@ -1,6 +1,7 @@
 //! An unknown field, and where or how it was meant to be written.
 
-use super::{UNKNOWN_FIELD, refused_by};
+use super::apply::refused_by;
+use super::rules::UNKNOWN_FIELD;
 use crate::checks::{Cursor, quoted};
 use crate::config::ApplyMode;
 use crate::model::Fault;
@@ -142,8 +143,7 @@ impl Stray<'_> {
         }
         let is_usual =
             |home: &&Vec<&str>| !home.iter().any(|&name| name == "initContainers" || name == "ephemeralContainers");
-        let mut usual = homes.iter().filter(is_usual);
-        let home = usual.next().filter(|_| usual.next().is_none())?;
+        let [home] = homes.iter().filter(is_usual).collect::<Vec<_>>()[..] else { return None };
         Some(format!("it belongs further in, under `{}`", home.join(".")))
     }
 

@@ -1,11 +1,12 @@
 //! Values of the right type that the API server still cannot decode.
 
+use super::apply::refused_by;
+use super::rules::{APPLY_MODE, UNREADABLE_VALUE};
 use super::types::{Expected, wrong_type};
-use super::{APPLY_MODE, UNREADABLE_VALUE, refused_by};
 use crate::checks::Cursor;
 use crate::config::ApplyMode;
 use crate::model::Fault;
-use crate::syntax::go::decode_base64;
+use crate::syntax::go::{decode_base64, is_time};
 use crate::syntax::quantity::Quantity;
 
 #[cold]
@@ -71,12 +72,6 @@ pub fn byte_list(at: Cursor<'_>) {
     } else {
         wrong_type(at, Expected::String);
     }
-}
-
-/// RFC 3339 as Go reads it: capital letters only, and no leap second.
-fn is_time(text: &str) -> bool {
-    let is_strict = !text.contains(['t', 'z', ' ']) && text.get(17..19) != Some("60");
-    is_strict && chrono::DateTime::parse_from_rfc3339(text).is_ok()
 }
 
 pub fn time(at: Cursor<'_>, text: &str) {

@@ -1,6 +1,6 @@
 //! A value of the wrong type, and how to write the right one in YAML.
 
-use super::WRONG_TYPE;
+use super::rules::WRONG_TYPE;
 use crate::checks::Cursor;
 use crate::model::Fault;
 use crate::schema::builtin::Shape;

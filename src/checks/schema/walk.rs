@@ -9,12 +9,12 @@ use crate::yaml::{Node, Value};
 pub fn check(start: Cursor<'_>, start_type: Type) {
     if let Some(node) = start.node() {
         let minor = start.context().settings.kubernetes_minor;
-        Walk { start, start_type, minor, is_strict: true }.value(node, start_type);
+        ShapeCheck { start, start_type, minor, is_strict: true }.value(node, start_type);
     }
 }
 
 #[derive(Clone, Copy)]
-struct Walk<'a> {
+struct ShapeCheck<'a> {
     start: Cursor<'a>,
     start_type: Type,
     minor: u8,
@@ -22,7 +22,7 @@ struct Walk<'a> {
     is_strict: bool,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ShapeCheck<'a> {
     fn value(&self, node: Node<'a>, of_type: Type) {
         let at = self.start.to(node);
         match (of_type.shape(), node.value()) {

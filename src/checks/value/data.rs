@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{decoded, exponent, is_vault_reference};
+use super::exponent;
 use crate::checks::Cursor;
 use crate::model::{Fault, Rule, Severity};
 use crate::source::Source;
+use crate::syntax::go::decode_base64;
 use crate::yaml::{self, Node};
 
 pub static RULE: Rule = Rule {
@@ -25,9 +26,9 @@ pub fn check(root: Cursor<'_>) {
         let is_encoded = field == "data" && object.kind() == "Secret";
         for (name, node) in object.root().get(field).into_iter().flat_map(Node::entries) {
             match node.as_str() {
-                Some(text) if is_encoded => decoded(text).into_iter().for_each(|text| entry(root, name, node, &text)),
-                Some(text) => entry(root, name, node, text),
-                None => {}
+                Some(text) if !is_encoded => entry(root, name, node, text),
+                Some(text) if let Some(text) = decoded(text) => entry(root, name, node, &text),
+                _ => {}
             }
         }
     }
@@ -48,9 +49,9 @@ fn entry(root: Cursor<'_>, name: &str, node: Node<'_>, text: &str) {
         let fault = fault.help("the program that reads this file is likely to refuse it");
         let field = root.to(node);
         let written = text.lines().nth(line.saturating_sub(1)).map(str::trim).filter(|line| line.len() > 3);
-        field.report(match written.filter(|_| !field.object().is_secret(&field.path())) {
-            Some(written) => fault.on_text(written),
-            None => fault,
+        field.report(match written {
+            Some(written) if !field.object().is_secret(&field.path()) => fault.on_text(written),
+            _ => fault,
         });
     }
 }
@@ -78,4 +79,14 @@ fn yaml_flaw(text: &str) -> Option<(usize, String)> {
     let is_unsound =
         serde_yaml::Deserializer::from_str(text).any(|document| IgnoredAny::deserialize(document).is_err());
     is_unsound.then(|| (source.line_of(error.span.start), error.message))
+}
+
+/// The text in a base64 value, unless it is malformed or binary.
+pub fn decoded(value: &str) -> Option<String> {
+    String::from_utf8(decode_base64(value)?).ok()
+}
+
+/// Whether a value only names a secret that a tool such as vals, 1Password or Argo CD's Vault plugin puts there.
+pub fn is_vault_reference(text: &str) -> bool {
+    ["ref+", "op://", "vault:", "<path:"].iter().any(|beginning| text.starts_with(beginning))
 }

@@ -1,7 +1,6 @@
 //! Whole numbers that Helm printed with an exponent.
 
 use crate::checks::Cursor;
-use crate::kubernetes::workload::items_at;
 use crate::model::{Fault, Rule, Severity};
 use crate::yaml::Node;
 
@@ -17,16 +16,16 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn in_annotations(root: Cursor<'_>, holder: Node<'_>) {
-    let annotations = holder.dig(&["metadata", "annotations"]);
-    annotations.into_iter().flat_map(Node::entries).for_each(|(_, value)| in_node(root, value));
+    for (_, value) in holder.dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries) {
+        in_node(root, value);
+    }
 }
 
 pub fn in_container(root: Cursor<'_>, container: Node<'_>) {
-    let values = items_at(container, "env").filter_map(|entry| entry.get("value"));
-    values
-        .chain(items_at(container, "command"))
-        .chain(items_at(container, "args"))
-        .for_each(|word| in_node(root, word));
+    let values = container.items_at("env").filter_map(|entry| entry.get("value"));
+    for word in values.chain(container.items_at("command")).chain(container.items_at("args")) {
+        in_node(root, word);
+    }
 }
 
 fn in_node(root: Cursor<'_>, node: Node<'_>) {

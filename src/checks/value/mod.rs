@@ -4,11 +4,12 @@ mod data;
 mod exponent;
 mod pem;
 
+pub use data::decoded;
+
 use super::{Cursor, quoted};
-use crate::kubernetes::workload::{containers, items_at, pod_of};
+use crate::kubernetes::workload::{containers, pod_of};
 use crate::model::{Fault, Rule, Severity};
 use crate::schema::builtin::is_builtin_group;
-use crate::syntax::go::decode_base64;
 use crate::syntax::image;
 use crate::syntax::suggest::nearest;
 use crate::yaml::Node;
@@ -99,25 +100,14 @@ pub fn check(root: Cursor<'_>) {
             exponent::in_annotations(root, pod);
         }
         for container in containers(pod) {
-            container.get("image").into_iter().for_each(|image| image_reference(root.to(image)));
+            image_reference(root.to(container).at("image"));
             port_names(root, container);
             exponent::in_container(root, container);
         }
-        let volumes = pod.get("spec").into_iter().flat_map(|spec| items_at(spec, "volumes"));
-        volumes
-            .filter_map(|volume| volume.dig(&["image", "reference"]))
-            .for_each(|image| image_reference(root.to(image)));
+        for volume in root.to(pod).at("spec").at("volumes").items() {
+            image_reference(volume.at("image").at("reference"));
+        }
     }
-}
-
-/// The text in a base64 value, unless it is malformed or binary.
-pub fn decoded(value: &str) -> Option<String> {
-    String::from_utf8(decode_base64(value)?).ok()
-}
-
-/// Whether a value only names a secret that a tool such as vals, 1Password or Argo CD's Vault plugin puts there.
-fn is_vault_reference(text: &str) -> bool {
-    ["ref+", "op://", "vault:", "<path:"].iter().any(|beginning| text.starts_with(beginning))
 }
 
 fn image_reference(field: Cursor<'_>) {
@@ -149,7 +139,7 @@ fn port_names(root: Cursor<'_>, container: Node<'_>) {
     let hooks = container.get("lifecycle").into_iter().flat_map(Node::entries).map(|(_, hook)| hook);
     for port in probes.chain(hooks).flat_map(Node::entries).filter_map(|(_, action)| action.get("port")) {
         let Some(name) = port.as_str().filter(|name| name.parse::<u16>().is_err()) else { continue };
-        let names = items_at(container, "ports").map(|port| port.str_at("name"));
+        let names = container.items_at("ports").map(|port| port.str_at("name"));
         // An operator may add ports to the containers of its own resources.
         if names.clone().any(|known| known == name) || !is_builtin_group(root.object().group()) {
             continue;

@@ -1,6 +1,6 @@
 //! Certificates and keys that must be PEM.
 
-use super::is_vault_reference;
+use super::data::is_vault_reference;
 use crate::checks::Cursor;
 use crate::model::{Fault, Rule, Severity};
 use crate::syntax::go::decode_base64;

@@ -15,8 +15,8 @@ use crate::gitops::deployment::Stop;
 use crate::gitops::field::Field;
 use crate::gitops::rules::{FAN_OUT, SPEC};
 use crate::gitops::walk::MAX_DEPLOYMENTS;
+use crate::kubernetes::selector;
 use crate::repository;
-use crate::syntax::selector;
 use crate::template::MissingKey;
 use crate::yaml;
 

@@ -157,3 +157,24 @@ fn map_keys<'a>(keys: Cursor<'a>, items: Cursor<'a>) {
         }
     }
 }
+
+/// Where in its CRD's schema a schema stands.
+#[derive(Clone, Copy)]
+pub(super) struct SchemaPosition {
+    pub is_root: bool,
+    pub header: Header,
+    /// It lies below `additionalProperties`.
+    pub is_in_map: bool,
+    /// Its old value can be told on an update: every list around it is of type map.
+    pub has_old_value: bool,
+    /// How often its value can occur in one object, if every list and map around it is bounded.
+    pub occurrences: Option<u64>,
+}
+
+/// Whose `apiVersion`, `kind` or `metadata` a schema lies in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Header {
+    None,
+    Root,
+    Embedded,
+}

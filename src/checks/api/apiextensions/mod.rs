@@ -4,6 +4,8 @@ mod keywords;
 mod structural;
 mod validations;
 
+pub use structural::DefaultCheck;
+
 use super::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, in_any_case};
 use super::groups::client_config;
 use super::metadata;
@@ -25,7 +27,7 @@ static KIND: Format = Format {
     ..DNS_1035_LABEL
 };
 
-pub fn check(root: Cursor<'_>) {
+pub fn check(root: Cursor<'_>, check_default: DefaultCheck) {
     let spec = root.at("spec");
     spec.at("group").required().format(&DNS_SUBDOMAIN).must(
         |group| group.text().contains('.'),
@@ -41,7 +43,7 @@ pub fn check(root: Cursor<'_>) {
     resource_names(spec.at("names"));
     own_name(root);
     approval(root);
-    spec.at("versions").required().then(versions);
+    spec.at("versions").required().then(|list| versions(list, check_default));
     spec.at("conversion").if_set().then(conversion);
 }
 
@@ -108,7 +110,7 @@ fn approval(root: Cursor<'_>) {
     }
 }
 
-fn versions(versions: Cursor<'_>) {
+fn versions(versions: Cursor<'_>, check_default: DefaultCheck) {
     let mut seen = Seen::new();
     for version in versions.items() {
         version.at("name").required().format(&DNS_1035_LABEL).unique(&mut seen);
@@ -117,9 +119,9 @@ fn versions(versions: Cursor<'_>) {
             .forbidden_if(!version.at("deprecated").is_true(), "unless the version is deprecated")
             .max_length(256)
             .must(is_printable, "must be one line of text", "write one sentence");
-        let (schema, subresources) = (version.at("schema").at("openAPIV3Schema"), version.at("subresources"));
-        schema.required().then(|schema| structural::check(schema, subresources.at("status").is_set()));
-        subresources.at("scale").if_set().then(scale);
+        let schema = version.at("schema").at("openAPIV3Schema");
+        schema.required().then(|schema| structural::check(schema, version, check_default));
+        version.at("subresources").at("scale").if_set().then(scale);
         version.at("additionalPrinterColumns").items().for_each(column);
         selectable_fields(version.at("selectableFields"), schema);
     }
@@ -163,7 +165,7 @@ fn column(column: Cursor<'_>) {
 
 fn selectable_fields(fields: Cursor<'_>, schema: Cursor<'_>) {
     // Earlier servers drop the field.
-    let Some(schema) = schema.node().filter(|_| fields.since(31)) else { return };
+    let Some(schema) = schema.if_set().when(fields.since(31)).passed().and_then(Cursor::node) else { return };
     fields.optional().max_items(MAX_SELECTABLE_FIELDS);
     let mut seen = Seen::new();
     for field in fields.items() {

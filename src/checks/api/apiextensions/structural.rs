@@ -1,9 +1,9 @@
 //! A CRD's schema must be structural: every field has one type, declared outside of any logic.
 
 use super::super::rules::{CONFLICT, INVALID, REQUIRED};
-use super::keywords::{self, EMBEDDED, INT_OR_STRING, LIST_TYPE, PRESERVE_UNKNOWN, is_given};
+use super::keywords::{self, EMBEDDED, Header, INT_OR_STRING, LIST_TYPE, PRESERVE_UNKNOWN, SchemaPosition, is_given};
 use super::validations::{self, Costs};
-use crate::checks::{Cursor, custom, quoted};
+use crate::checks::{Cursor, quoted};
 
 const HEADER: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
@@ -38,33 +38,24 @@ const WHOLE_OBJECT: [&str; 10] = [
     EMBEDDED,
 ];
 
-/// Where in its CRD's schema a schema stands.
-#[derive(Clone, Copy)]
-pub(super) struct Position {
-    pub is_root: bool,
-    header: Header,
-    /// It lies below `additionalProperties`.
-    is_in_map: bool,
-    /// Its old value can be told on an update: every list around it is of type map.
-    pub has_old_value: bool,
-    /// How often its value can occur in one object, if every list and map around it is bounded.
-    pub occurrences: Option<u64>,
-}
+/// Checks the `default` of a schema as a custom resource is checked; the flag says that its CEL rules can run.
+pub type DefaultCheck = fn(Cursor<'_>, bool);
 
-/// Whose `apiVersion`, `kind` or `metadata` a schema lies in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Header {
-    None,
-    Root,
-    Embedded,
-}
-
-pub(super) fn check(root: Cursor<'_>, has_status: bool) {
-    let position =
-        Position { is_root: true, header: Header::None, is_in_map: false, has_old_value: true, occurrences: Some(1) };
+/// Checks the schema of one item of `spec.versions`.
+pub(super) fn check(root: Cursor<'_>, version: Cursor<'_>, check_default: DefaultCheck) {
+    let has_status = version.at("subresources").at("status").is_set();
+    let position = SchemaPosition {
+        is_root: true,
+        header: Header::None,
+        is_in_map: false,
+        has_old_value: true,
+        occurrences: Some(1),
+    };
     let (mut costs, mut defaulted) = (Costs::default(), Vec::new());
     walk(root, position, &mut costs, &mut defaulted);
-    defaulted.into_iter().for_each(|schema| custom::check_default(schema, costs.is_complete()));
+    for schema in defaulted {
+        check_default(schema, costs.is_complete());
+    }
     costs.check_total();
     root.at("nullable").optional().forbidden("at the root");
     root.at("additionalProperties").if_set().forbidden("at the root");
@@ -79,10 +70,10 @@ pub(super) fn check(root: Cursor<'_>, has_status: bool) {
 }
 
 /// `defaulted` collects the schemas whose default the server checks.
-fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>, defaulted: &mut Vec<Cursor<'a>>) {
+fn walk<'a>(schema: Cursor<'a>, position: SchemaPosition, costs: &mut Costs<'a>, defaulted: &mut Vec<Cursor<'a>>) {
     let present = keywords::check(schema);
     let is_resource = position.is_root || present.is_embedded;
-    own_type(schema, &present, position.is_root);
+    own_type(schema, &present, position);
     if is_resource {
         header(schema, &present);
     }
@@ -101,7 +92,7 @@ fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>, defau
         validations::check(schema, position, costs);
     }
 
-    let inner = Position { is_root: false, ..position };
+    let inner = SchemaPosition { is_root: false, ..position };
     let repeated = |bound| {
         position
             .occurrences
@@ -111,18 +102,23 @@ fn walk<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>, defau
     for (name, property) in present.properties.into_iter().flat_map(Cursor::entries) {
         let own_header = if position.is_root { Header::Root } else { Header::Embedded };
         let header = if is_resource && HEADER.contains(&name) { own_header } else { position.header };
-        walk(property, Position { header, ..inner }, costs, defaulted);
+        walk(property, SchemaPosition { header, ..inner }, costs, defaulted);
     }
     if let Some(values) = present.values {
-        walk(values, Position { occurrences: repeated("maxProperties"), is_in_map: true, ..inner }, costs, defaulted);
+        walk(
+            values,
+            SchemaPosition { occurrences: repeated("maxProperties"), is_in_map: true, ..inner },
+            costs,
+            defaulted,
+        );
     }
     if let Some(items) = present.items {
         let has_old_value = position.has_old_value && schema.at(LIST_TYPE).text() == "map";
-        walk(items, Position { occurrences: repeated("maxItems"), has_old_value, ..inner }, costs, defaulted);
+        walk(items, SchemaPosition { occurrences: repeated("maxItems"), has_old_value, ..inner }, costs, defaulted);
     }
 }
 
-fn own_type(schema: Cursor<'_>, present: &keywords::Present<'_>, is_root: bool) {
+fn own_type(schema: Cursor<'_>, present: &keywords::Present<'_>, position: SchemaPosition) {
     let may_be_untyped = || schema.at(INT_OR_STRING).is_true() || schema.at(PRESERVE_UNKNOWN).is_true();
     match present.type_name {
         "" if present.is_embedded || !may_be_untyped() => {
@@ -130,7 +126,7 @@ fn own_type(schema: Cursor<'_>, present: &keywords::Present<'_>, is_root: bool) 
             schema.at("type").refuse(&REQUIRED, format!("the schema of {} has no type", schema.name()), help);
         }
         "" | "object" => {}
-        _ if is_root || present.is_embedded => _ = schema.at("type").if_set().one_of(&["object"]),
+        _ if position.is_root || present.is_embedded => _ = schema.at("type").if_set().one_of(&["object"]),
         "array" if present.items.is_none() && schema.at("items").len() == 0 => {
             schema.at("items").refuse(
                 &REQUIRED,

@@ -1,7 +1,7 @@
 //! The CEL rules of a CRD: they must compile against their schema, and be cheap enough.
 
 use super::super::rules::{CONFLICT, INVALID};
-use super::structural::Position;
+use super::keywords::SchemaPosition;
 use crate::checks::Cursor;
 use crate::schema::cel::{Kind, Program, Type};
 use crate::schema::crd::field_path;
@@ -37,7 +37,9 @@ impl<'a> Costs<'a> {
     }
 
     pub(super) fn check_total(self) {
-        if let Some((_, expression)) = self.highest.filter(|_| self.total > MAX_TOTAL_COST) {
+        if self.total > MAX_TOTAL_COST
+            && let Some((_, expression)) = self.highest
+        {
             let message = format!(
                 "the schema's rules together cost more than the server's limit of {MAX_TOTAL_COST}, this one most"
             );
@@ -46,7 +48,7 @@ impl<'a> Costs<'a> {
     }
 }
 
-pub(super) fn check<'a>(schema: Cursor<'a>, position: Position, costs: &mut Costs<'a>) {
+pub(super) fn check<'a>(schema: Cursor<'a>, position: SchemaPosition, costs: &mut Costs<'a>) {
     let rules = schema.at("x-kubernetes-validations");
     let Some(own_type) = schema.node().and_then(|node| Type::of_schema(node, position.is_root)) else {
         let help = "give the field a type, and its items or values too";

@@ -2,7 +2,7 @@
 
 use crate::syntax::go;
 
-struct Field {
+struct CronField {
     name: &'static str,
     first: u64,
     last: u64,
@@ -12,12 +12,12 @@ struct Field {
 
 const MONTHS: &[&str] = &["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
-const FIELDS: [Field; 5] = [
-    Field::new("minute", 0, 59, &[]),
-    Field::new("hour", 0, 23, &[]),
-    Field::new("day of month", 1, 31, &[]),
-    Field::new("month", 1, 12, MONTHS),
-    Field::new("day of week", 0, 6, WEEKDAYS),
+const FIELDS: [CronField; 5] = [
+    CronField::new("minute", 0, 59, &[]),
+    CronField::new("hour", 0, 23, &[]),
+    CronField::new("day of month", 1, 31, &[]),
+    CronField::new("month", 1, 12, MONTHS),
+    CronField::new("day of week", 0, 6, WEEKDAYS),
 ];
 const SHORTHANDS: &[&str] = &["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
 
@@ -42,14 +42,14 @@ pub fn check(schedule: &str) -> Result<(), String> {
     for (field, text) in FIELDS.iter().zip(schedule.split_whitespace()) {
         let mut ranges = text.split(',').filter(|range| !range.is_empty());
         if let Some(range) = ranges.find(|range| !field.admits(range)) {
-            let Field { name, first, last, .. } = field;
+            let CronField { name, first, last, .. } = field;
             return Err(format!("{range:?} is no {name}, range or step within {first}-{last}"));
         }
     }
     Ok(())
 }
 
-impl Field {
+impl CronField {
     const fn new(name: &'static str, first: u64, last: u64, words: &'static [&'static str]) -> Self {
         Self { name, first, last, words }
     }

@@ -22,7 +22,7 @@ pub fn check(root: Cursor<'_>) {
         spec.at(field).optional().at_least(0);
     }
     let template = spec.at("jobTemplate").at("spec");
-    job::spec(template, job::Place::Template);
+    job::spec(template);
     for field in ["selector", "manualSelector"] {
         template.at(field).optional().forbidden("in a CronJob, whose Jobs each get a selector of their own");
     }

@@ -1,6 +1,6 @@
 //! Jobs, and the template of a CronJob's Jobs.
 
-use super::policy;
+use super::policy::{self, is_template};
 use crate::checks::Cursor;
 use crate::checks::api::formats::DOMAIN_PREFIXED_PATH;
 use crate::checks::api::selector::{Labels, label_selector};
@@ -15,16 +15,9 @@ const GENERATED: &str = "generated-by-the-server";
 const MANY_INDEXES: i64 = 100_000;
 const LIMIT_WITH_MANY_INDEXES: i64 = 10_000;
 
-/// A template gets no defaults, and keeps the fields that a Job loses while their feature is off.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
-    Job,
-    Template,
-}
-
 pub fn check(root: Cursor<'_>) {
     let spec = root.at("spec");
-    self::spec(spec, Place::Job);
+    self::spec(spec);
     let is_manual = spec.at("manualSelector").is_true();
     label_selector(spec.at("selector"));
     if is_manual {
@@ -32,8 +25,7 @@ pub fn check(root: Cursor<'_>) {
     } else {
         generated_labels(spec, root.at("metadata").at("name").text_or(GENERATED));
     }
-    let last_index =
-        completions(spec, Place::Job).filter(|count| is_indexed(spec) && *count > 0).map(|count| count - 1);
+    let last_index = completions(spec).filter(|count| is_indexed(spec) && *count > 0).map(|count| count - 1);
     metadata::final_name(root, |name| {
         let (room, help) = match last_index {
             Some(_) if name.contains('.') => {
@@ -73,12 +65,12 @@ fn is_indexed(spec: Cursor<'_>) -> bool {
     spec.at("completionMode").text() == "Indexed"
 }
 
-fn completions(spec: Cursor<'_>, place: Place) -> Option<i64> {
-    let runs_once = place == Place::Job && !spec.at("parallelism").is_set();
+fn completions(spec: Cursor<'_>) -> Option<i64> {
+    let runs_once = !is_template(spec) && !spec.at("parallelism").is_set();
     spec.at("completions").int().or(runs_once.then_some(1))
 }
 
-pub fn spec(spec: Cursor<'_>, place: Place) {
+pub fn spec(spec: Cursor<'_>) {
     for field in [
         "parallelism",
         "completions",
@@ -90,12 +82,12 @@ pub fn spec(spec: Cursor<'_>, place: Place) {
     ] {
         spec.at(field).optional().at_least(0);
     }
-    let is_on_since = |minor| place == Place::Template || spec.since(minor);
+    let is_on_since = |minor| is_template(spec) || spec.since(minor);
     spec.at("managedBy").if_set().when(is_on_since(32)).max_length(63).format(&DOMAIN_PREFIXED_PATH);
     spec.at("completionMode").if_set().one_of(&["NonIndexed", "Indexed"]);
     let success_policy = spec.at("successPolicy").if_set().when(is_on_since(31));
     if is_indexed(spec) {
-        let completions = completions(spec, place);
+        let completions = completions(spec);
         indexes(spec, completions);
         success_policy.then(|policy| policy::success(policy, completions));
     } else {
@@ -105,7 +97,7 @@ pub fn spec(spec: Cursor<'_>, place: Place) {
     }
 
     let failure_policy = spec.at("podFailurePolicy");
-    failure_policy.if_set().then(|policy| policy::failure(policy, spec, place));
+    failure_policy.if_set().then(|policy| policy::failure(policy, spec));
     let replacement = spec.at("podReplacementPolicy").if_set().one_of(&["Failed", "TerminatingOrFailed"]);
     let needs = "the Job has a podFailurePolicy";
     replacement.when(failure_policy.is_set()).must(|policy| policy.text() == "Failed", needs, "use Failed");

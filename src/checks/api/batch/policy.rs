@@ -1,13 +1,18 @@
 //! When a Job counts as failed, and when as done.
 
-use super::job::Place;
 use crate::checks::Cursor;
 use crate::checks::api::formats::QUALIFIED_NAME;
 use crate::checks::api::{INVALID, pod};
 
 const MOST_RULES: usize = 20;
 
-pub fn failure(policy: Cursor<'_>, spec: Cursor<'_>, place: Place) {
+/// Whether a Job's spec is the template in a CronJob. That gets no defaults, and keeps the fields that a Job loses
+/// while their feature is off.
+pub fn is_template(spec: Cursor<'_>) -> bool {
+    spec.object().kind() == "CronJob"
+}
+
+pub fn failure(policy: Cursor<'_>, spec: Cursor<'_>) {
     policy.at("rules").optional().max_items(MOST_RULES).each(|rule| {
         rule.at("action").required().one_of(&["FailJob", "FailIndex", "Ignore", "Count"]).must(
             |action| action.text() != "FailIndex" || spec.at("backoffLimitPerIndex").is_set(),
@@ -21,7 +26,7 @@ pub fn failure(policy: Cursor<'_>, spec: Cursor<'_>, place: Place) {
                 condition.at("type").required().format(&QUALIFIED_NAME);
                 // Before 1.34 only a Job, not the template of one, gets the default.
                 let status = condition.at("status");
-                let has_default = place == Place::Job || status.since(34);
+                let has_default = !is_template(spec) || status.since(34);
                 if has_default { status.optional() } else { status.required() }.one_of(&["True", "False", "Unknown"]);
             }),
             None => rule.lacks_one_of(&["onExitCodes", "onPodConditions"]),
@@ -77,8 +82,11 @@ pub fn success(policy: Cursor<'_>, completions: Option<i64>) {
 
 /// How many indexes a list such as `0,2-4` holds, if it rises and stays below `completions`.
 fn count_indexes(list: &str, completions: i64) -> Option<i64> {
+    if list.is_empty() {
+        return Some(0);
+    }
     let (mut count, mut previous) = (0, -1);
-    for interval in list.split(',').filter(|_| !list.is_empty()) {
+    for interval in list.split(',') {
         let (first, last): (i64, i64) = match interval.split_once('-') {
             Some((first, last)) => {
                 Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first < last)?

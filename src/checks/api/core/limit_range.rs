@@ -35,11 +35,11 @@ pub fn check(spec: Cursor<'_>) {
         {
             limit.refuse(&REQUIRED, "the limit on claims bounds no storage", "set min.storage or max.storage");
         }
-        bounds(limit, kind == "Container");
+        bounds(limit);
     }
 }
 
-fn bounds(limit: Cursor<'_>, has_defaults: bool) {
+fn bounds(limit: Cursor<'_>) {
     let lists = BOUNDS.map(|bound| amounts(limit.at(bound)).collect::<Amounts<'_>>());
     let [min, _, default, max] = &lists;
     for (position, bound) in BOUNDS.into_iter().enumerate() {
@@ -56,7 +56,8 @@ fn bounds(limit: Cursor<'_>, has_defaults: bool) {
     }
     for (name, request) in amounts(limit.at("defaultRequest")).filter(|(name, _)| !can_overcommit(name)) {
         // For containers the default limit is the max, unless it is given.
-        let ceiling = default.get(name).or(max.get(name).filter(|_| has_defaults));
+        let is_container = limit.at("type").text() == "Container";
+        let ceiling = if is_container { default.get(name).or(max.get(name)) } else { default.get(name) };
         if let Some(ceiling) = ceiling.filter(|ceiling| request.value < ceiling.value) {
             let help = "this resource cannot be overcommitted: make the two equal";
             request.clashes(&format!("the {name} defaultRequest"), "differs from the default limit", ceiling, help);

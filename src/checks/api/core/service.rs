@@ -26,7 +26,7 @@ pub fn check(root: Cursor<'_>) {
     metadata::labels(spec.at("selector"));
     ports(spec, kind);
     traffic(spec, kind, annotations);
-    load_balancer(spec, kind == "LoadBalancer", annotations);
+    load_balancer(spec, kind, annotations);
     if kind == "ExternalName" {
         spec.at("externalName").required().format(&HOST_NAME);
         for rule in [
@@ -120,7 +120,7 @@ fn traffic(spec: Cursor<'_>, kind: &str, annotations: Cursor<'_>) {
     }
 }
 
-fn load_balancer(spec: Cursor<'_>, is_load_balancer: bool, annotations: Cursor<'_>) {
+fn load_balancer(spec: Cursor<'_>, kind: &str, annotations: Cursor<'_>) {
     let ranges = spec.at("loadBalancerSourceRanges");
     let annotation = annotations.at("service.beta.kubernetes.io/load-balancer-source-ranges");
     let [ranges, annotation, class, _] = [
@@ -129,11 +129,14 @@ fn load_balancer(spec: Cursor<'_>, is_load_balancer: bool, annotations: Cursor<'
         spec.at("loadBalancerClass").if_set(),
         spec.at("allocateLoadBalancerNodePorts").if_set(),
     ]
-    .map(|rule| rule.forbidden_if(!is_load_balancer, ONLY_LOAD_BALANCERS));
+    .map(|rule| rule.forbidden_if(kind != "LoadBalancer", ONLY_LOAD_BALANCERS));
     ranges.each(|range| source_range(range, range.text()));
     annotation.then(|list| {
-        let ranges = list.text().split(',').filter(|_| !list.text().trim().is_empty());
-        ranges.for_each(|range| source_range(list, range));
+        if !list.text().trim().is_empty() {
+            for range in list.text().split(',') {
+                source_range(list, range);
+            }
+        }
     });
     class.format(&QUALIFIED_NAME);
 }

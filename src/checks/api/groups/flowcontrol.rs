@@ -1,6 +1,6 @@
 //! flowcontrol.apiserver.k8s.io.
 
-use super::{tagged, wildcard_or_items};
+use super::choices::{tagged, wildcard_or_items};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
 use crate::checks::api::{CONFLICT, INVALID};

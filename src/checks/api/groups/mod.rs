@@ -6,6 +6,7 @@ mod authorization;
 mod autoscaling;
 mod cel;
 mod certificates;
+mod choices;
 mod discovery;
 mod events;
 mod flowcontrol;
@@ -18,12 +19,9 @@ mod storage;
 pub(super) use admission::client_config;
 pub use certificates::KEY_USAGES;
 
-use super::CONFLICT;
-use super::resources::quantity;
 use crate::checks::Cursor;
 use crate::model::Gap;
 use crate::schema::builtin::is_builtin_group;
-use crate::syntax::quantity::Quantity;
 
 pub fn check(root: Cursor<'_>) {
     let object = root.object();
@@ -86,37 +84,4 @@ fn no_rules(root: Cursor<'_>) {
     let (api_version, kind) = (root.object().api_version(), root.object().kind());
     let reason = format!("only the shape and metadata of {api_version} {kind} are checked");
     root.unchecked(Gap::new(reason, "try it on a cluster with `kubectl apply --dry-run=server`"));
-}
-
-fn has_wildcard(list: Cursor<'_>) -> bool {
-    list.items().any(|item| item.text() == "*")
-}
-
-/// A list in which `*` has to stand alone. Returns the items that are left to check.
-fn wildcard_or_items(list: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
-    let is_wild = has_wildcard(list);
-    if is_wild && list.len() > 1 {
-        list.refuse(&CONFLICT, format!("{} has more beside \"*\"", list.name()), "keep either \"*\" or the rest");
-    }
-    list.items().filter(move |_| !is_wild)
-}
-
-/// A union whose member `tag` chooses: each pair is a value of the tag and the field that goes with it.
-fn tagged<'a>(union: Cursor<'a>, tag: &'static str, members: &[(&'static str, &'static str)]) -> Option<Cursor<'a>> {
-    let tag = union.at(tag).required().passed()?;
-    let Some(&(chosen, member)) = members.iter().find(|(value, _)| *value == tag.text()) else {
-        tag.if_set().one_of(&members.iter().map(|(value, _)| *value).collect::<Vec<_>>());
-        return None;
-    };
-    for (_, other) in members.iter().filter(|(_, other)| *other != member) {
-        if let Some(other) = union.at(other).present() {
-            other.if_set().forbidden(&format!("when {} is {chosen}", tag.name()));
-        }
-    }
-    union.at(member).required().passed()
-}
-
-fn not_negative(field: Cursor<'_>) {
-    let holds = |field| quantity(field).is_none_or(|amount| amount >= Quantity::ZERO);
-    field.if_set().must(holds, "cannot be negative", "use zero or more");
 }

@@ -46,19 +46,17 @@ pub fn binding(root: Cursor<'_>) {
         role.at("kind").required().one_of(if is_namespaced { &["Role", "ClusterRole"] } else { &["ClusterRole"] });
         role.at("name").required().format(&PATH_SEGMENT);
     });
-    for item in root.at("subjects").items() {
-        subject(item, is_namespaced);
-    }
+    root.at("subjects").optional().each(subject);
 }
 
-fn subject(subject: Cursor<'_>, is_namespaced: bool) {
+fn subject(subject: Cursor<'_>) {
     let name = subject.at("name").required();
     match subject.at("kind").required().one_of(&["ServiceAccount", "User", "Group"]).passed().map(Cursor::text) {
         Some("ServiceAccount") => {
             name.format(&DNS_SUBDOMAIN);
             subject.at("apiGroup").optional().forbidden("for a ServiceAccount");
             let namespace = subject.at("namespace");
-            if !is_namespaced && namespace.is_zero() {
+            if subject.object().kind() == "ClusterRoleBinding" && namespace.is_zero() {
                 let help = "set namespace: a ClusterRoleBinding has none of its own to lend";
                 namespace.refuse(&REQUIRED, "the ServiceAccount has no namespace", help);
             }

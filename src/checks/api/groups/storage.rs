@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::checks::Cursor;
 use crate::checks::api::formats::{CSI_DRIVER, DNS_SUBDOMAIN, Format, LABEL_KEY, QUALIFIED_NAME, in_any_case};
+use crate::checks::api::resources::not_negative;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::api::storage::inline_volume_spec;
@@ -107,5 +108,5 @@ pub fn csi_node(spec: Cursor<'_>) {
 pub fn csi_storage_capacity(root: Cursor<'_>) {
     root.at("storageClassName").required().format(&DNS_SUBDOMAIN);
     label_selector(root.at("nodeTopology"));
-    super::not_negative(root.at("capacity"));
+    not_negative(root.at("capacity"));
 }

@@ -1,6 +1,6 @@
 //! The pod annotations that the API server itself reads.
 
-use super::{Pod, all_containers, container_names};
+use super::subject::{Pod, all_containers, container_names};
 use crate::checks::api::formats::{Format, RELATIVE_PATH};
 use crate::checks::api::seen::{Seen, Table};
 use crate::checks::api::{CONFLICT, INVALID, REFERENCE};
@@ -88,7 +88,7 @@ pub fn profiles_match_fields(pod: Pod<'_>) {
             matches_field(annotation, shared.at("seccompProfile"));
         } else if let Some(context) = context_after(CONTAINER_SECCOMP) {
             matches_field(annotation, context.at("seccompProfile"));
-        } else if let Some(context) = context_after(CONTAINER_APP_ARMOR).filter(|_| reads_app_armor) {
+        } else if reads_app_armor && let Some(context) = context_after(CONTAINER_APP_ARMOR) {
             // On a Pod, the server copies the annotation into a container that has no profile of its own.
             let inherits = !context.at("appArmorProfile").is_set() && (!pod.is_instance() || annotation.is_zero());
             matches_field(annotation, if inherits { shared } else { context }.at("appArmorProfile"));

@@ -1,6 +1,7 @@
 //! Containers and init containers.
 
-use super::{Pod, env, mounts, probe, resources, security, volume};
+use super::subject::Pod;
+use super::{env, mounts, probe, resources, security, volume};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{self, DNS_LABEL, PORT_NAME, PORTS, PROTOCOLS};
 use crate::checks::api::seen::Seen;
@@ -25,13 +26,13 @@ pub fn check_all(pod: Pod<'_>) {
     pod.spec.at("containers").required().each(|container| {
         check(container);
         regular(container, pod);
-        ports(container, &mut host_ports, pod, pod.spec.at("hostNetwork").is_true());
+        ports(container, &mut host_ports, pod);
     });
     for container in pod.spec.at("initContainers").items() {
         check(container);
         init(container, pod);
         // Init containers run one at a time, so their ports cannot collide with another's.
-        ports(container, &mut HostPorts::new(), pod, false);
+        ports(container, &mut HostPorts::new(), pod);
     }
 }
 
@@ -80,7 +81,8 @@ fn restart_rules(rules: Cursor<'_>, container: Cursor<'_>) {
     }
 }
 
-fn ports<'a>(container: Cursor<'a>, host_ports: &mut HostPorts<'a>, pod: Pod<'a>, must_match_host: bool) {
+fn ports<'a>(container: Cursor<'a>, host_ports: &mut HostPorts<'a>, pod: Pod<'a>) {
+    let must_match_host = pod.spec.at("hostNetwork").is_true() && container.name() == "containers";
     container.at("ports").optional().then(|ports| {
         let mut names = Seen::new();
         for port in ports.items() {

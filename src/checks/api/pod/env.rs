@@ -1,7 +1,7 @@
 //! Environment variables, and the downward API that they share with volumes.
 
-use super::Pod;
-use super::volume::{self, Backing, Volumes};
+use super::mounts::{self, Backing, Volumes};
+use super::subject::Pod;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{CONFIG_KEY, DNS_SUBDOMAIN, Format, PATH_WITHOUT_BACKSTEPS, in_any_case};
 use crate::checks::api::resources::{HUGE_PAGES, quantity};
@@ -77,7 +77,7 @@ fn value_from<'a>(source: Cursor<'a>, variable: Cursor<'a>, volumes: &Volumes<'a
         "fileKeyRef" => {
             reference.at("key").required().format(&VARIABLE);
             let name = reference.at("volumeName");
-            let is_empty_dir = volume::look_up(name, volumes, pod).is_none_or(|backing| backing == Backing::EmptyDir);
+            let is_empty_dir = mounts::look_up(name, volumes, pod).is_none_or(|backing| backing == Backing::EmptyDir);
             name.if_set().must(
                 |_| is_empty_dir,
                 "must be an emptyDir volume",

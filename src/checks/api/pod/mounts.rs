@@ -1,17 +1,37 @@
 //! Where a container attaches the pod's volumes.
 
-use super::Pod;
-use super::volume::{self, Backing, Volumes};
+use super::subject::Pod;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{PATH_WITHOUT_BACKSTEPS, RELATIVE_PATH};
-use crate::checks::api::seen::Seen;
+use crate::checks::api::seen::{Seen, Table};
+
+/// What a volume is made of, as far as mounts care.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Backing {
+    Claim,
+    EmptyDir,
+    Other,
+    /// The server drops the volume and its mounts, since the feature is off.
+    Dropped,
+}
+
+pub type Volumes<'a> = Table<&'a str, Backing>;
+
+/// What backs the volume that a field names. It is a fault if there is no such volume.
+pub fn look_up<'a>(name: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) -> Option<Backing> {
+    let backing = volumes.get(name.required().passed()?.str()?);
+    if backing.is_none() {
+        name.refers_to_nothing("volume", pod.spec.at("volumes").items().map(|volume| volume.at("name").text()));
+    }
+    backing
+}
 
 pub fn check<'a>(container: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) {
     let (mounts, devices) = (container.at("volumeMounts"), container.at("volumeDevices"));
     if mounts.len() + devices.len() == 0 {
         return;
     }
-    let backing = |attachment: Cursor<'a>| volume::look_up(attachment.at("name"), volumes, pod);
+    let backing = |attachment: Cursor<'a>| look_up(attachment.at("name"), volumes, pod);
     let mut paths = Seen::new();
     for mount in mounts.items().filter(|mount| backing(*mount) != Some(Backing::Dropped)) {
         mount.at("mountPath").required().unique(&mut paths);

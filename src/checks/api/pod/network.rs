@@ -1,6 +1,6 @@
 //! A pod's name resolution.
 
-use super::Pod;
+use super::subject::Pod;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{self, DNS_SUBDOMAIN, Format};
 use crate::checks::api::{INVALID, REQUIRED};
@@ -11,9 +11,10 @@ const SEARCH_BYTES: usize = 2048;
 static SEARCH_DOMAIN: Format = Format {
     what: "a valid search domain",
     check: |domain| {
-        let Some(name) = Some(domain.strip_suffix('.').unwrap_or(domain)).filter(|_| domain != ".") else {
+        if domain == "." {
             return Ok(());
-        };
+        }
+        let name = domain.strip_suffix('.').unwrap_or(domain);
         names::at_most(name, 253)?;
         name.split('.').try_for_each(|part| {
             let inner = part.strip_prefix('_').unwrap_or(part);

@@ -1,6 +1,6 @@
 //! What a pod may set on Linux and on Windows.
 
-use super::{Pod, all_containers};
+use super::subject::{Pod, all_containers};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_SUBDOMAIN, Format};
 use crate::checks::api::{CONFLICT, INVALID};

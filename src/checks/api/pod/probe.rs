@@ -1,6 +1,6 @@
 //! Probes and lifecycle hooks.
 
-use super::Pod;
+use super::subject::Pod;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{self, Format};
 use crate::checks::api::{CONFLICT, NAME};

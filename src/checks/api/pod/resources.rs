@@ -1,11 +1,12 @@
 //! What a pod and its containers ask of a node.
 
-use super::{Pod, all_containers};
+use super::subject::{Pod, all_containers};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
 use crate::checks::api::resources::{self, Amount, Amounts, CONTAINER_RESOURCE, HUGE_PAGES, amounts};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{CONFLICT, NAME};
+use crate::kubernetes::resources::{Demand, total};
 use crate::syntax::names::{self, shape};
 use crate::syntax::quantity::Quantity;
 
@@ -89,19 +90,23 @@ pub fn of_pod(pod: Pod<'_>) {
 
     // A Pod with limits takes the requests that it lacks from its containers.
     let takes_requests = pod.is_instance() && shared.at("limits").len() > 0;
-    let inherited = all_containers(pod.spec).filter(|_| takes_requests).map(|container| container.at("resources"));
-    resources::huge_pages_have_company(shared, names_in(shared).chain(inherited.flat_map(names_in)));
+    let mut named: Vec<_> = names_in(shared).collect();
+    if takes_requests {
+        named.extend(all_containers(pod.spec).flat_map(|container| names_in(container.at("resources"))));
+    }
+    resources::huge_pages_have_company(shared, named.into_iter());
 
+    let requested = if pod.is_instance() { Demand::RequestsOrLimits } else { Demand::Requests };
     let requests: Amounts<'_> = amounts(shared.at("requests")).collect();
     let limits: Amounts<'_> = amounts(shared.at("limits")).collect();
     for (name, request) in amounts(shared.at("requests")).filter(|(name, _)| is_pod_level(name)) {
-        covers(request, name, total(pod, |wanted| requested(wanted, name, pod)));
+        covers(request, name, pod, requested);
     }
     for (name, limit) in amounts(shared.at("limits")).filter(|(name, _)| is_pod_level(name)) {
         if name.starts_with(HUGE_PAGES) {
-            covers(limit, name, total(pod, |wanted| amount(wanted.at("limits"), name)));
+            covers(limit, name, pod, Demand::Limits);
         } else if takes_requests && !requests.contains(name) {
-            covers(limit, name, total(pod, |wanted| requested(wanted, name, pod)));
+            covers(limit, name, pod, requested);
         }
     }
     for container in pod.spec.at("containers").items() {
@@ -118,33 +123,12 @@ pub fn of_pod(pod: Pod<'_>) {
     }
 }
 
-fn covers(shared: Amount<'_>, name: &str, needed: Quantity) {
+/// The pod's own amount has to cover what its containers ask for together.
+fn covers(shared: Amount<'_>, name: &str, pod: Pod<'_>, demand: Demand) {
+    let needed = pod.spec.node().map_or(Quantity::ZERO, |spec| total(spec, name, demand));
     if needed > shared.value && shared.value >= Quantity::ZERO {
         let message =
             format!("the pod gets {} of {name}, less than its containers ask for together", shared.field.shown());
         shared.field.refuse(&CONFLICT, message, "raise it, or lower what the containers ask for");
     }
-}
-
-fn amount(list: Cursor<'_>, name: &str) -> Option<Quantity> {
-    amounts(list).find(|(each, _)| *each == name).map(|(_, amount)| amount.value)
-}
-
-/// In a Pod, a container's limit stands in for a request that it lacks.
-fn requested(wanted: Cursor<'_>, name: &str, pod: Pod<'_>) -> Option<Quantity> {
-    amount(wanted.at("requests"), name).or_else(|| amount(wanted.at("limits"), name).filter(|_| pod.is_instance()))
-}
-
-/// The most that the containers need at one time. Sidecars keep running; other init containers take turns.
-fn total(pod: Pod<'_>, need: impl Fn(Cursor<'_>) -> Option<Quantity>) -> Quantity {
-    let need = |container: Cursor<'_>| need(container.at("resources")).unwrap_or_default();
-    let (mut running, mut peak) = (Quantity::ZERO, Quantity::ZERO);
-    for container in pod.spec.at("initContainers").items() {
-        let with_it = running + need(container);
-        peak = peak.max(with_it);
-        if container.at("restartPolicy").text() == "Always" {
-            running = with_it;
-        }
-    }
-    pod.spec.at("containers").items().fold(running, |sum, container| sum + need(container)).max(peak)
 }

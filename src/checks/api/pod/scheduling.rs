@@ -1,9 +1,9 @@
 //! Where a pod may run: node selectors, affinity, tolerations and spreading.
 
-use super::Pod;
-use crate::checks::api::formats::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
+use super::subject::Pod;
+use crate::checks::api::formats::{DNS_LABEL, LABEL_KEY, LABEL_VALUE};
 use crate::checks::api::seen::Seen;
-use crate::checks::api::selector::{label_selector, label_values, operator_and_values};
+use crate::checks::api::selector::{label_selector, node_selector, node_term};
 use crate::checks::api::{CONFLICT, DUPLICATE, metadata};
 use crate::checks::{Cursor, quoted};
 
@@ -18,7 +18,7 @@ pub fn check(pod: Pod<'_>) {
     let Some(affinity) = pod.spec.at("affinity").present() else { return };
     affinity.at("nodeAffinity").if_set().then(|nodes| {
         nodes.at(REQUIRED_TERMS).if_set().then(node_selector);
-        preferences(nodes, |term| node_term(term.at("preference"), false));
+        preferences(nodes, |term| node_term(term.at("preference")));
     });
     for pods in [affinity.at("podAffinity"), affinity.at("podAntiAffinity")] {
         pods.at(REQUIRED_TERMS).optional().each(|term| pod_term(term, pod));
@@ -30,23 +30,6 @@ fn preferences<'a>(affinity: Cursor<'a>, check: impl Fn(Cursor<'a>)) {
     for term in affinity.at(PREFERRED_TERMS).items() {
         term.at("weight").required().range(1..=100);
         check(term);
-    }
-}
-
-pub fn node_selector(selector: Cursor<'_>) {
-    selector.at("nodeSelectorTerms").required().each(|term| node_term(term, term.since(33)));
-}
-
-fn node_term(term: Cursor<'_>, checks_values: bool) {
-    for expression in term.at("matchExpressions").items() {
-        expression.at("key").required().format(&LABEL_KEY);
-        operator_and_values(expression, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
-        expression.at("values").optional().when(checks_values).then(label_values);
-    }
-    for expression in term.at("matchFields").items() {
-        expression.at("key").required().one_of(&["metadata.name"]);
-        expression.at("operator").required().one_of(&["In", "NotIn"]);
-        expression.at("values").required().max_items(1).each(|name| _ = name.required().format(&DNS_SUBDOMAIN));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Security contexts, and the host namespaces that a pod shares.
 
-use super::{Pod, all_containers};
+use super::subject::{Pod, all_containers};
 use crate::checks::Cursor;
 use crate::checks::api::NAME;
 use crate::checks::api::formats::{Format, RELATIVE_PATH};

@@ -1,30 +1,20 @@
 //! A pod's volumes, and the sources that only pods have.
 
-use super::{Pod, Role, files};
+use super::files;
+use super::mounts::{Backing, Volumes};
+use super::subject::{Holder, Pod};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, RELATIVE_PATH};
 use crate::checks::api::resources::quantity;
-use crate::checks::api::seen::{Seen, Table};
+use crate::checks::api::seen::Seen;
 use crate::checks::api::{CONFLICT, NAME, metadata, storage};
-
 use crate::syntax::names;
 use crate::syntax::quantity::Quantity;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Backing {
-    Claim,
-    EmptyDir,
-    Other,
-    /// The server drops the volume and its mounts, since the feature is off.
-    Dropped,
-}
-
-pub type Volumes<'a> = Table<&'a str, Backing>;
 
 /// Checks the volumes, and returns what containers can mount.
 pub fn check_all<'a>(pod: Pod<'a>) -> Volumes<'a> {
     let mut volumes = Volumes::new();
-    if let Role::StatefulSet { claim_templates } = pod.role {
+    if let Holder::StatefulSet { claim_templates } = pod.holder {
         for name in claim_templates.items().map(|claim| claim.at("metadata").at("name")) {
             name.required().format(&DNS_LABEL);
             volumes.add(name.text(), Backing::Claim);
@@ -50,15 +40,6 @@ pub fn check_all<'a>(pod: Pod<'a>) -> Volumes<'a> {
         generated_claims(pod);
     }
     volumes
-}
-
-/// What backs the volume that a field names. It is a fault if there is no such volume.
-pub fn look_up<'a>(name: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) -> Option<Backing> {
-    let backing = volumes.get(name.required().passed()?.str()?);
-    if backing.is_none() {
-        name.refers_to_nothing("volume", pod.spec.at("volumes").items().map(|volume| volume.at("name").text()));
-    }
-    backing
 }
 
 /// A volume without a source is an `emptyDir`.

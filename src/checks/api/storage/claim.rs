@@ -29,8 +29,9 @@ fn claim_spec(spec: Cursor<'_>, source: Option<Cursor<'_>>, reference: Option<Cu
     spec.at("storageClassName").optional().format(&DNS_SUBDOMAIN);
     spec.at("volumeMode").if_set().one_of(VOLUME_MODES);
     spec.at("volumeAttributesClassName").optional().when(spec.since(34)).format(&DNS_SUBDOMAIN);
-    source.into_iter().for_each(data_source);
-    reference.into_iter().for_each(data_source);
+    for written in source.into_iter().chain(reference) {
+        data_source(written);
+    }
 
     let Some((source, reference)) = source.zip(reference) else { return };
     let is_same = source.at("apiGroup").str() == reference.at("apiGroup").str()

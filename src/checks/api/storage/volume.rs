@@ -3,7 +3,7 @@
 use super::{VOLUME_MODES, access_modes, size, source};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, PATH_WITHOUT_BACKSTEPS};
-use crate::checks::api::{INVALID, REQUIRED, pod};
+use crate::checks::api::{INVALID, REQUIRED, selector};
 
 /// The fields of a volume's spec that are not its source.
 const SETTINGS: &[&str] = &[
@@ -29,7 +29,7 @@ pub fn volume(root: Cursor<'_>) {
     let class = spec.at("volumeAttributesClassName").if_set().when(spec.since(34)).format(&DNS_SUBDOMAIN);
     class.forbidden_if(!spec.at("csi").is_set(), "on a volume that is not a csi volume");
     spec.at("volumeMode").if_set().one_of(VOLUME_MODES);
-    spec.at("nodeAffinity").if_set().then(|affinity| affinity.at("required").required().then(pod::node_selector));
+    spec.at("nodeAffinity").if_set().then(|affinity| affinity.at("required").required().then(selector::node_selector));
 
     let path = spec.at("hostPath").at("path").text();
     let is_root = path.starts_with('/') && path.split('/').all(|step| matches!(step, "" | "."));
@@ -57,7 +57,9 @@ fn common(spec: Cursor<'_>) {
 
     // The server overlooks a flexVolume next to one of the sources that it examines earlier.
     let flex = spec.at("flexVolume").present();
-    flex.into_iter().for_each(|flex| source("flexVolume", flex));
+    if let Some(flex) = flex {
+        source("flexVolume", flex);
+    }
     match spec.sole(|field| field != "flexVolume" && !SETTINGS.contains(&field)) {
         Some((kind, chosen)) => {
             let is_examined_later = matches!(

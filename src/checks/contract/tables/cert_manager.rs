@@ -1,9 +1,9 @@
 //! cert-manager's annotations on Ingresses and Gateways, and its CA injector.
 
-use super::super::site::{INGRESS, OBJECT, Place, Site};
-use super::super::types::Type::{Code, Duration, Int, List, Trimmed, Word};
-use super::super::types::{Checked, Flaw, INT, Type, require};
-use super::super::{Controller, known, term};
+use super::super::site::{INGRESS, Metadata, OBJECT, ReadAt};
+use super::super::terms::{Controller, known, term};
+use super::super::types::ValueRule::{Code, Duration, Int, List, Trimmed, Word};
+use super::super::types::{BadValue, Checked, INT, ValueRule, require};
 use crate::checks::Cursor;
 use crate::checks::api::KEY_USAGES;
 use crate::syntax::go::{self, HOUR, MINUTE};
@@ -12,10 +12,10 @@ const ISSUER: &str = "cert-manager.io/issuer";
 const CLUSTER_ISSUER: &str = "cert-manager.io/cluster-issuer";
 const NO_CERTIFICATE: &str = "cert-manager makes no Certificate";
 
-const ENTRANCE: Place =
-    Place { is_home: |site| site.is(&["Ingress", "Gateway"]), home: "an Ingress or Gateway", ..INGRESS };
-const ISSUED: Place = Place { is_home: is_issued, is_trap: |_| false, ..ENTRANCE };
-const INJECTED: Place = Place {
+const ENTRANCE: ReadAt =
+    ReadAt { is_home: |site| site.is(&["Ingress", "Gateway"]), home: "an Ingress or Gateway", ..INGRESS };
+const ISSUED: ReadAt = ReadAt { is_home: is_issued, is_trap: |_| false, ..ENTRANCE };
+const INJECTED: ReadAt = ReadAt {
     is_home: |site| {
         site.is(&[
             "ValidatingWebhookConfiguration",
@@ -28,7 +28,7 @@ const INJECTED: Place = Place {
     ..OBJECT
 };
 
-const USAGE: Type = Word(KEY_USAGES);
+const USAGE: ValueRule = Word(KEY_USAGES);
 
 pub static CERT_MANAGER: Controller = Controller {
     rule: &rule!(
@@ -58,28 +58,28 @@ pub static CERT_MANAGER: Controller = Controller {
     across: Some(across),
 };
 
-fn is_issued(site: Site<'_>) -> bool {
+fn is_issued(site: Metadata<'_>) -> bool {
     (ENTRANCE.is_home)(site)
         && [ISSUER, CLUSTER_ISSUER, "kubernetes.io/tls-acme"].into_iter().any(|key| site.annotation(key).is_some())
 }
 
 fn issuer(name: &str) -> Checked {
     require(!name.is_empty(), || {
-        Flaw::new("the issuer's name is empty").help("name an issuer, or remove the annotation")
+        BadValue::new("the issuer's name is empty").help("name an issuer, or remove the annotation")
     })
 }
 
 fn namespaced_name(text: &str) -> Checked {
     require(text.split_once('/').is_some_and(|(namespace, name)| !namespace.is_empty() && !name.is_empty()), || {
-        Flaw::not(text, "of the form namespace/name").help("put the namespace and a slash before the name")
+        BadValue::not(text, "of the form namespace/name").help("put the namespace and a slash before the name")
     })
 }
 
-fn across(site: Site<'_>) {
+fn across(site: Metadata<'_>) {
     if !is_issued(site) {
         return;
     }
-    let refuse = |field: Cursor<'_>, flaw: Flaw| field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE));
+    let refuse = |field: Cursor<'_>, flaw: BadValue| field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE));
     let exclusive = [
         (CLUSTER_ISSUER, ISSUER),
         (CLUSTER_ISSUER, "cert-manager.io/issuer-kind"),
@@ -88,7 +88,7 @@ fn across(site: Site<'_>) {
     ];
     for (first, second) in exclusive {
         if let Some((other, field)) = site.annotation(first).zip(site.annotation(second)) {
-            let flaw = Flaw::new(format!("{second} cannot stand beside {first}")).help("remove one of the two");
+            let flaw = BadValue::new(format!("{second} cannot stand beside {first}")).help("remove one of the two");
             field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE).related(
                 "the other one",
                 None,
@@ -105,7 +105,7 @@ fn across(site: Site<'_>) {
             .is_some_and(|(before, lifetime)| before >= lifetime && lifetime >= HOUR)
     {
         let help = "keep it below `cert-manager.io/duration`, which is 2160h by default";
-        refuse(field, Flaw::not(field.text(), "shorter than the certificate's lifetime").help(help));
+        refuse(field, BadValue::not(field.text(), "shorter than the certificate's lifetime").help(help));
     }
 
     let Some(field) = site.annotation("cert-manager.io/private-key-size").filter(|size| go::int(size.text()).is_some())
@@ -117,11 +117,12 @@ fn across(site: Site<'_>) {
         "RSA" if !(2048..=8192).contains(&size) => {
             refuse(
                 field,
-                Flaw::not(field.text(), "the size of an RSA key").help("write 2048 to 8192, or set another algorithm"),
+                BadValue::not(field.text(), "the size of an RSA key")
+                    .help("write 2048 to 8192, or set another algorithm"),
             );
         }
         "ECDSA" if ![256, 384, 521].contains(&size) => {
-            refuse(field, Flaw::not(field.text(), "the size of an ECDSA key").help("write 256, 384 or 521"));
+            refuse(field, BadValue::not(field.text(), "the size of an ECDSA key").help("write 256, 384 or 521"));
         }
         _ => {}
     }

@@ -1,8 +1,8 @@
 //! Cluster API's contract labels, which say which versions of a provider's CRD follow a contract.
 
-use super::super::Controller;
-use super::super::site::Site;
-use super::super::types::Flaw;
+use super::super::site::Metadata;
+use super::super::terms::Controller;
+use super::super::types::BadValue;
 use crate::checks::{Cursor, quoted};
 
 pub static CLUSTER_API: Controller = Controller {
@@ -25,36 +25,39 @@ pub static CLUSTER_API: Controller = Controller {
 
 const UNFETCHABLE: &str = "Cluster API points references at a version that cannot be fetched";
 
-fn labels(site: Site<'_>) {
+fn labels(site: Metadata<'_>) {
     if !site.is(&["CustomResourceDefinition"]) {
         return;
     }
     let contracts = site.metadata.at("labels").entries().filter_map(|(key, field)| {
-        Some((rank(key.strip_prefix("cluster.x-k8s.io/")?)?, field)).filter(|_| field.str().is_some())
+        field.str()?;
+        let (stage, ..) = rank(key.strip_prefix("cluster.x-k8s.io/")?)?;
+        Some((stage, field))
     });
-    let has_current = contracts.clone().any(|(contract, field)| contract.0 > Stage::Alpha && !field.text().is_empty());
-    for (contract, field) in contracts {
-        if let Some(flaw) = flaw(field, has_current && contract.0 == Stage::Alpha) {
+    let has_current = contracts.clone().any(|(stage, field)| stage > Maturity::Alpha && !field.text().is_empty());
+    for (stage, field) in contracts {
+        // Controllers no longer read the label of an alpha contract beside a newer one.
+        let is_read = !has_current || stage > Maturity::Alpha;
+        if let Some(flaw) = flaw(field, is_read) {
             field.report(flaw.into_fault(CLUSTER_API.rule, UNFETCHABLE));
         }
     }
 }
 
-/// `is_retired`: controllers no longer read this label.
-fn flaw(field: Cursor<'_>, is_retired: bool) -> Option<Flaw> {
+fn flaw(field: Cursor<'_>, is_read: bool) -> Option<BadValue> {
     let versions = field.root().at("spec").at("versions");
     let find = |name: &str| versions.items().find(|version| version.at("name").text() == name);
     let mut items = field.text().split('_');
     let is_joined = |item: &&str| item.contains(['-', '.']) && find(item).is_none();
     if let Some(item) = items.clone().find(is_joined) {
-        return Some(Flaw::new(format!("{} is read as one version", quoted(item))).help("join versions with `_`"));
+        return Some(BadValue::new(format!("{} is read as one version", quoted(item))).help("join versions with `_`"));
     }
-    if is_retired {
+    if !is_read {
         return None;
     }
     if field.text().is_empty() {
         return Some(
-            Flaw::new("the label is empty")
+            BadValue::new("the label is empty")
                 .warning()
                 .so("it counts as no label")
                 .help("list the CRD's versions, joined by `_`"),
@@ -63,29 +66,29 @@ fn flaw(field: Cursor<'_>, is_retired: bool) -> Option<Flaw> {
     let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;
     let help = "list only versions that stand in `spec.versions` and are served";
     match find(highest).map(|version| version.at("served").bool()) {
-        None => Some(Flaw::new(format!("the CRD has no version {}", quoted(highest))).help(help)),
-        Some(Some(false)) => Some(Flaw::new(format!("the version {highest} is not served")).help(help)),
+        None => Some(BadValue::new(format!("the CRD has no version {}", quoted(highest))).help(help)),
+        Some(Some(false)) => Some(BadValue::new(format!("the version {highest} is not served")).help(help)),
         Some(_) => items.find(|item| find(item).is_none()).map(|absent| {
-            let flaw = Flaw::new(format!("the CRD has no version {}", quoted(absent))).warning().help(help);
+            let flaw = BadValue::new(format!("the CRD has no version {}", quoted(absent))).warning().help(help);
             flaw.so("that breaks the contract, though controllers use only the highest")
         }),
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+enum Maturity {
     Alpha,
     Beta,
     Stable,
 }
 
 /// Orders versions as Kubernetes does. `None`, for text of another form, is the lowest.
-fn rank(version: &str) -> Option<(Stage, u32, u32)> {
+fn rank(version: &str) -> Option<(Maturity, u32, u32)> {
     let numbers = version.strip_prefix('v')?;
     let (stage, (major, minor)) = match (numbers.split_once("alpha"), numbers.split_once("beta")) {
-        (Some(parts), _) => (Stage::Alpha, parts),
-        (_, Some(parts)) => (Stage::Beta, parts),
-        _ => (Stage::Stable, (numbers, "0")),
+        (Some(parts), _) => (Maturity::Alpha, parts),
+        (_, Some(parts)) => (Maturity::Beta, parts),
+        _ => (Maturity::Stable, (numbers, "0")),
     };
     Some((stage, major.parse().ok()?, minor.parse().ok()?))
 }

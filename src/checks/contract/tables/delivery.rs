@@ -1,9 +1,9 @@
 //! The tools that apply objects: Helm, Argo CD and Flux.
 
-use super::super::site::{BOTH, OBJECT, Place, Site};
-use super::super::types::Type::{Code, List, Or, Trimmed, Word, WordInAnyCase};
-use super::super::types::{Checked, Flaw, INT, Type, require};
-use super::super::{Controller, known, term};
+use super::super::site::{BOTH, Metadata, OBJECT, ReadAt};
+use super::super::terms::{Controller, known, term};
+use super::super::types::ValueRule::{Code, List, Or, Trimmed, Word, WordInAnyCase};
+use super::super::types::{BadValue, Checked, INT, ValueRule, require};
 use crate::checks::quoted;
 use crate::syntax::suggest::nearest;
 
@@ -37,12 +37,12 @@ pub static HELM: Controller = Controller {
 
 fn helm_event(event: &str) -> Checked {
     require(!event.eq_ignore_ascii_case("crd-install"), || {
-        Flaw::new("crd-install is a hook of Helm 2")
+        BadValue::new("crd-install is a hook of Helm 2")
             .warning()
             .so("helm drops the object, though Argo CD applies it")
             .help("move the definition to the chart's crds/ folder")
     })?;
-    const EVENTS: Type = WordInAnyCase(&[
+    const EVENTS: ValueRule = WordInAnyCase(&[
         "pre-install",
         "post-install",
         "pre-upgrade",
@@ -57,7 +57,7 @@ fn helm_event(event: &str) -> Checked {
     EVENTS.check(event)
 }
 
-const APPLICATION: Place = Place { is_home: |site| site.is(&["Application"]), ..OBJECT };
+const APPLICATION: ReadAt = ReadAt { is_home: |site| site.is(&["Application"]), ..OBJECT };
 const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 
 pub static ARGO_CD: Controller = Controller {
@@ -115,7 +115,9 @@ fn sync_option(item: &str) -> Checked {
         ("Force", SWITCH),
         ("ServerSideApply", SWITCH),
     ];
-    require(item.contains('='), || Flaw::not(item, "of the form Option=value").help("write it as in `Prune=false`"))?;
+    require(item.contains('='), || {
+        BadValue::not(item, "of the form Option=value").help("write it as in `Prune=false`")
+    })?;
     option(item, &options)
 }
 
@@ -124,7 +126,7 @@ fn compare_option(item: &str) -> Checked {
     if item.eq_ignore_ascii_case(IGNORE) {
         return Word(&[IGNORE]).check(item);
     }
-    Err(Flaw::not(item, "an option that is read here").warning().help(format!("did you mean `{IGNORE}`?")))
+    Err(BadValue::not(item, "an option that is read here").warning().help(format!("did you mean `{IGNORE}`?")))
 }
 
 fn application_compare_option(item: &str) -> Checked {
@@ -141,27 +143,27 @@ fn option(item: &str, options: &[(&str, &[&str])]) -> Checked {
             Some(similar) => format!("did you mean `{similar}`?"),
             None => "options such as CreateNamespace belong in the Application's `spec.syncPolicy.syncOptions`".into(),
         };
-        return Err(Flaw::not(item, "an option that is read here").warning().help(help));
+        return Err(BadValue::not(item, "an option that is read here").warning().help(help));
     };
     require(*known == name && values.contains(&value), || {
         let meant = values.iter().find(|known| known.eq_ignore_ascii_case(value.trim()));
         let help = format!("write `{known}={}`", meant.map_or_else(|| values.join("|"), ToString::to_string));
-        Flaw::new(format!("{} is not spelt as the option is", quoted(item))).help(help)
+        BadValue::new(format!("{} is not spelt as the option is", quoted(item))).help(help)
     })
 }
 
-fn empty_argo_hook(site: Site<'_>) {
+fn empty_argo_hook(site: Metadata<'_>) {
     let is_empty = |hook: &str| hook.split(',').all(|item| item.trim().is_empty());
     if let Some(hook) = site.annotation(ARGO_HOOK).filter(|hook| !site.is_template && is_empty(hook.text()))
         && site.annotation("helm.sh/hook").is_none()
     {
-        let flaw = Flaw::new("the annotation names no hook").help("name one, or remove the annotation");
+        let flaw = BadValue::new("the annotation names no hook").help("name one, or remove the annotation");
         hook.report(flaw.into_fault(ARGO_CD.rule, "Argo CD never applies the object"));
     }
 }
 
-const EITHER: Place = Place { maps: BOTH, ..OBJECT };
-const TOGGLE: Type = WordInAnyCase(&["enabled", "disabled"]);
+const EITHER: ReadAt = ReadAt { maps: BOTH, ..OBJECT };
+const TOGGLE: ValueRule = WordInAnyCase(&["enabled", "disabled"]);
 
 pub static FLUX: Controller = Controller {
     rule: &rule!(

@@ -1,9 +1,9 @@
 //! Knative Serving's autoscaling annotations, as its webhook validates them.
 
-use super::super::site::{ANNOTATIONS, Place, Site};
-use super::super::types::Type::{All, Any, Code, Duration, Float, Int, Or};
-use super::super::types::{Checked, Flaw, Type, one_of, require};
-use super::super::{Controller, Term, term};
+use super::super::site::{ANNOTATIONS, Metadata, ReadAt};
+use super::super::terms::{Controller, Term, term};
+use super::super::types::ValueRule::{All, Any, Code, Duration, Float, Int, Or};
+use super::super::types::{BadValue, Checked, ValueRule, one_of, require};
 use crate::checks::Cursor;
 use crate::model::{Fault, Rule, Severity};
 use crate::syntax::go::{self, HOUR, SECOND};
@@ -14,7 +14,7 @@ const HPA: &str = "hpa.autoscaling.knative.dev";
 const REFUSES: &str = "Knative's webhook refuses the object";
 const INT32: i64 = i32::MAX as i64;
 
-const REVISION: Place = Place {
+const REVISION: ReadAt = ReadAt {
     maps: ANNOTATIONS,
     is_home: is_revision,
     is_trap: |site| site.group == "serving.knative.dev" && site.is(&["DomainMapping"]),
@@ -22,7 +22,7 @@ const REVISION: Place = Place {
     has_no_other_keys: true,
 };
 
-const ROUTED: Place = Place {
+const ROUTED: ReadAt = ReadAt {
     is_home: |site| site.group == "serving.knative.dev" && site.is(&["Service", "Route"]),
     is_trap: |site| site.group == "serving.knative.dev" && site.is_template,
     home: "the Service's own metadata",
@@ -30,7 +30,7 @@ const ROUTED: Place = Place {
     ..REVISION
 };
 
-const fn row(names: &'static str, value: Type) -> Term {
+const fn row(names: &'static str, value: ValueRule) -> Term {
     term(names, &REVISION, value, REFUSES)
 }
 
@@ -55,14 +55,14 @@ pub static KNATIVE: Controller = Controller {
     across: Some(across),
 };
 
-const PERIOD: Type = Or("", &All(&[Duration(0, i64::MAX), Code(whole_seconds)]));
+const PERIOD: ValueRule = Or("", &All(&[Duration(0, i64::MAX), Code(whole_seconds)]));
 
 pub static SERVING: Controller = Controller {
     rule: &RULE,
     domains: &["serving.knative.dev"],
     terms: &[
         term("rollout-duration|rolloutDuration", &ROUTED, PERIOD, REFUSES),
-        term("progress-deadline", &Place { has_no_other_keys: false, ..REVISION }, PERIOD, REFUSES),
+        term("progress-deadline", &ReadAt { has_no_other_keys: false, ..REVISION }, PERIOD, REFUSES),
     ],
     across: None,
 };
@@ -90,7 +90,7 @@ static RULE: Rule = Rule {
     passing: service!("", "    metadata:\n      annotations:\n        autoscaling.knative.dev/min-scale: \"1\"\n"),
 };
 
-fn is_revision(site: Site<'_>) -> bool {
+fn is_revision(site: Metadata<'_>) -> bool {
     site.group.ends_with(".knative.dev") && (site.is_template || site.is(&["Revision", "PodAutoscaler", "Metric"]))
 }
 
@@ -100,7 +100,7 @@ fn class(text: &str) -> Checked {
 
 fn not_zero(text: &str) -> Checked {
     require(go::int(text) != Some(0), || {
-        Flaw::new("the initial scale is 0")
+        BadValue::new("the initial scale is 0")
             .warning()
             .so("Knative refuses that unless the cluster sets allow-zero-initial-scale")
     })
@@ -112,11 +112,11 @@ fn burst_capacity(text: &str) -> Checked {
 
 fn whole_seconds(text: &str) -> Checked {
     require(go::duration(text).is_some_and(|length| length % SECOND == 0), || {
-        Flaw::not(text, "a whole number of seconds")
+        BadValue::not(text, "a whole number of seconds")
     })
 }
 
-fn across(site: Site<'_>) {
+fn across(site: Metadata<'_>) {
     if is_revision(site) {
         scales(site);
         class_settings(site);
@@ -125,7 +125,7 @@ fn across(site: Site<'_>) {
     }
 }
 
-fn at_top_level(site: Site<'_>) {
+fn at_top_level(site: Metadata<'_>) {
     let offending = site.annotations().entries().filter(|(key, _)| key.starts_with(DOMAIN));
     let Some((_, first)) = offending.clone().next() else { return };
     let keys = offending.clone().map(|(key, _)| key).collect::<Vec<_>>().join(", ");
@@ -142,7 +142,7 @@ fn at_top_level(site: Site<'_>) {
 }
 
 /// The annotation that Knative reads for a setting, in either spelling.
-fn setting<'a>(site: Site<'a>, name: &str) -> Option<Cursor<'a>> {
+fn setting<'a>(site: Metadata<'a>, name: &str) -> Option<Cursor<'a>> {
     let named = |name: &str| {
         let mut annotations = site.annotations().entries();
         annotations.find(|(key, _)| key.split_once('/') == Some((DOMAIN, name))).map(|(_, field)| field)
@@ -150,14 +150,14 @@ fn setting<'a>(site: Site<'a>, name: &str) -> Option<Cursor<'a>> {
     named(name).or_else(|| named(KNATIVE.terms.iter().flat_map(Term::aliases).find(|(dashed, _)| *dashed == name)?.1))
 }
 
-fn scales(site: Site<'_>) {
+fn scales(site: Metadata<'_>) {
     let scale = |name| {
         setting(site, name).and_then(|field| Some((name, go::int(field.text()).filter(|scale| *scale > 0)?, field)))
     };
     let [min, activation, max] = ["min-scale", "activation-scale", "max-scale"].map(scale);
     for pair in [min.zip(max), min.zip(activation), activation.zip(max)] {
         if let Some(((low_name, low, low_field), (name, high, field))) = pair.filter(|(low, high)| low.1 > high.1) {
-            let flaw = Flaw::new(format!("{name} {high} is below {low_name} {low}"))
+            let flaw = BadValue::new(format!("{name} {high} is below {low_name} {low}"))
                 .help(format!("raise {name}, or lower {low_name}"));
             field.report(flaw.into_fault(&RULE, REFUSES).related(low_name, None, low_field.path()));
         }
@@ -165,7 +165,7 @@ fn scales(site: Site<'_>) {
 }
 
 /// Without a class the cluster's default decides, which is KPA unless it was changed.
-fn class_settings(site: Site<'_>) {
+fn class_settings(site: Metadata<'_>) {
     let class = setting(site, "class").map(Cursor::text);
     let judge = |name, check: &dyn Fn(&str) -> Checked, by_default| {
         if let Some(field) = setting(site, name).filter(|field| field.str().is_some())
@@ -181,10 +181,10 @@ fn class_settings(site: Site<'_>) {
                 one_of(text, &["concurrency", "rps"]).map_err(|flaw| flaw.help(help))
             };
             judge("metric", &metric, "Knative refuses it unless the cluster's default class is HPA");
-            let algorithm = Or("", &Type::Word(&["linear", "weighted-exponential", "weightedExponential"]));
+            let algorithm = Or("", &ValueRule::Word(&["linear", "weighted-exponential", "weightedExponential"]));
             judge("metric-aggregation-algorithm", &|text| algorithm.check(text), "Knative acts as with linear");
         }
-        Some(HPA) => judge("metric", &|text| require(!text.is_empty(), || Flaw::new("the metric is empty")), ""),
+        Some(HPA) => judge("metric", &|text| require(!text.is_empty(), || BadValue::new("the metric is empty")), ""),
         Some(_) => {}
     }
 }

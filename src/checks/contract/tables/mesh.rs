@@ -1,15 +1,15 @@
 //! The sidecar injectors of Istio and Linkerd.
 
-use super::super::site::{BOTH, POD, Place};
-use super::super::types::Type::{Code, Int, List, Or, Quantity, Trimmed, Word};
-use super::super::types::{Checked, Flaw, Type, one_of, require};
-use super::super::{Controller, known, term};
+use super::super::site::{BOTH, POD, ReadAt};
+use super::super::terms::{Controller, known, term};
+use super::super::types::ValueRule::{Code, Int, List, Or, Quantity, Trimmed, Word};
+use super::super::types::{BadValue, Checked, ValueRule, one_of, require};
 use crate::syntax::names;
 use crate::yaml;
 
 const FAILS: &str = "sidecar injection fails, and no pod is created";
-const PORTS: Type = Trimmed(&Or("", &List(&Trimmed(&Int(0, 65535)))));
-const RANGES: Type = Or("", &List(&Code(range)));
+const PORTS: ValueRule = Trimmed(&Or("", &List(&Trimmed(&Int(0, 65535)))));
+const RANGES: ValueRule = Or("", &List(&Code(range)));
 
 pub static ISTIO: Controller = Controller {
     rule: &rule!(
@@ -26,7 +26,7 @@ pub static ISTIO: Controller = Controller {
     terms: &[
         term(
             "inject",
-            &Place { maps: BOTH, ..POD },
+            &ReadAt { maps: BOTH, ..POD },
             Or("", &Code(switch)),
             "what it means depends on the version of Istio",
         ),
@@ -45,23 +45,23 @@ pub static ISTIO: Controller = Controller {
 };
 
 fn switch(text: &str) -> Checked {
-    one_of(text, &["true", "false"]).map_err(Flaw::warning)
+    one_of(text, &["true", "false"]).map_err(BadValue::warning)
 }
 
 fn range(text: &str) -> Checked {
     require(names::parse_cidr(text).is_some(), || {
-        Flaw::not(text, "an address range").help("write such as 10.0.0.1/32, with no space after a comma")
+        BadValue::not(text, "an address range").help("write such as 10.0.0.1/32, with no space after a comma")
     })
 }
 
 fn proxy_config(text: &str) -> Checked {
     let help = "write the fields of a ProxyConfig, such as `concurrency: 2`";
     let config =
-        yaml::parse_str(text).map_err(|error| Flaw::new(format!("the value is not YAML: {error}")).help(help))?;
-    require(config.root().is_map() || config.root().is_null(), || Flaw::not(text, "a YAML or JSON map").help(help))
+        yaml::parse_str(text).map_err(|error| BadValue::new(format!("the value is not YAML: {error}")).help(help))?;
+    require(config.root().is_map() || config.root().is_null(), || BadValue::not(text, "a YAML or JSON map").help(help))
 }
 
-const MESHED: Place = Place {
+const MESHED: ReadAt = ReadAt {
     is_home: |site| site.is_pod() || site.is(&["Namespace"]),
     home: "the pod template or the Namespace",
     ..POD

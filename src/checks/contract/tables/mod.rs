@@ -45,7 +45,8 @@ mod nginx;
 mod pods;
 mod sync;
 
-use super::{Controller, custom};
+use super::custom;
+use super::terms::Controller;
 use crate::model::Rule;
 
 macro_rules! controllers {

@@ -1,16 +1,16 @@
 //! ingress-nginx. It skips the validation of an empty value.
 
 use super::super::site::INGRESS;
-use super::super::types::Type::{Bool, Code, List, Or, Trimmed, Word, WordInAnyCase};
-use super::super::types::{Checked, Flaw, INT, Type, each_item, require};
-use super::super::{Controller, Term, known, term};
+use super::super::terms::{Controller, Term, known, term};
+use super::super::types::ValueRule::{Bool, Code, List, Or, Trimmed, Word, WordInAnyCase};
+use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require};
 use crate::syntax::{go_regex, names};
 
 const DEFAULTS: &str = "ingress-nginx uses its default instead";
 const REFUSES: &str = "ingress-nginx refuses the Ingress";
-const ADDRESSES: Type = List(&Trimmed(&Code(address)));
+const ADDRESSES: ValueRule = List(&Trimmed(&Code(address)));
 
-const fn row(names: &'static str, value: &'static Type, consequence: &'static str) -> Term {
+const fn row(names: &'static str, value: &'static ValueRule, consequence: &'static str) -> Term {
     term(names, &INGRESS, Or("", value), consequence)
 }
 
@@ -81,7 +81,11 @@ pub static NGINX: Controller = Controller {
         ),
         row("rewrite-target app-root x-forwarded-prefix", &Code(path), "ingress-nginx ignores it"),
         row("cors-allow-origin", &Code(origins), "ingress-nginx allows every origin instead"),
-        row("custom-http-errors", &List(&Trimmed(&Or("", &Type::Int(400, 599)))), "ingress-nginx ignores the list"),
+        row(
+            "custom-http-errors",
+            &List(&Trimmed(&Or("", &ValueRule::Int(400, 599)))),
+            "ingress-nginx ignores the list",
+        ),
         row("auth-tls-match-cn", &Code(common_name), REFUSES),
         row(
             "configuration-snippet server-snippet stream-snippet auth-snippet modsecurity-snippet",
@@ -106,19 +110,19 @@ fn size(text: &str) -> Checked {
     let is_size = digits.starts_with(|c: char| c.is_ascii_digit())
         && digits.bytes().all(|byte| byte == b' ' || byte.is_ascii_digit());
     require(is_size, || {
-        Flaw::not(text, "an nginx size").help("write digits and at most one of k, m and g, such as 10m")
+        BadValue::not(text, "an nginx size").help("write digits and at most one of k, m and g, such as 10m")
     })
 }
 
 fn address(text: &str) -> Checked {
     require(names::parse_ip(text).is_some() || names::parse_cidr(text).is_some(), || {
-        Flaw::not(text, "an IP address or range").help("write such as 10.0.0.0/8, with commas between them")
+        BadValue::not(text, "an IP address or range").help("write such as 10.0.0.0/8, with commas between them")
     })
 }
 
 fn path(text: &str) -> Checked {
     let is_plain = text.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~/:$".contains(&byte));
-    require(is_plain, || Flaw::not(text, "a plain path").help("use only letters, digits and - . _ ~ / : $"))
+    require(is_plain, || BadValue::not(text, "a plain path").help("use only letters, digits and - . _ ~ / : $"))
 }
 
 fn origins(text: &str) -> Checked {
@@ -133,7 +137,7 @@ fn origins(text: &str) -> Checked {
             .all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
         let is_port = !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit());
         let flaw =
-            || Flaw::not(origin, "an origin").help("write scheme://host[:port], with no path and no final slash");
+            || BadValue::not(origin, "an origin").help("write scheme://host[:port], with no path and no final slash");
         match origin {
             "" | "*" | "null" => Ok(()),
             _ if !is_host || !is_port || !scheme.bytes().all(|byte| byte.is_ascii_lowercase()) => Err(flaw()),
@@ -144,11 +148,11 @@ fn origins(text: &str) -> Checked {
 
 fn common_name(text: &str) -> Checked {
     require(text.strip_prefix("CN=").is_some_and(|pattern| go_regex::check(pattern).is_ok()), || {
-        Flaw::not(text, "`CN=` and a regular expression").help("write such as CN=(alice|bob)")
+        BadValue::not(text, "`CN=` and a regular expression").help("write such as CN=(alice|bob)")
     })
 }
 
 fn snippet(_: &str) -> Checked {
     let help = "the controller needs `allow-snippet-annotations: true` and `annotations-risk-level: Critical`";
-    Err(Flaw::new("snippets are switched off by default").warning().help(help))
+    Err(BadValue::new("snippets are switched off by default").warning().help(help))
 }

@@ -2,16 +2,16 @@
 
 use serde_json::Value;
 
-use super::super::json::{self, Shape};
-use super::super::site::{LABELS, POD, Place};
-use super::super::types::Type::{Code, Word};
-use super::super::types::{Checked, Flaw, each_item, require};
-use super::super::{Controller, known, term};
+use super::super::site::{LABELS, POD, ReadAt};
+use super::super::terms::{Controller, known, term};
+use super::super::types::ValueRule::{Code, Word};
+use super::super::types::{BadValue, Checked, decode_json, each_item, require};
 use crate::checks::policy::pod_security;
-use crate::syntax::names;
+use crate::syntax::go_json::GoType::{self, Any, List, Map, Struct, Text};
+use crate::syntax::{go_json, names};
 
-const SCRAPED: Place =
-    Place { is_home: |site| site.is_pod() || site.is(&["Service"]), home: "the pod template or a Service", ..POD };
+const SCRAPED: ReadAt =
+    ReadAt { is_home: |site| site.is_pod() || site.is(&["Service"]), home: "the pod template or a Service", ..POD };
 
 pub static PROMETHEUS: Controller = Controller {
     rule: &rule!(
@@ -37,11 +37,11 @@ pub static PROMETHEUS: Controller = Controller {
 
 fn port(text: &str) -> Checked {
     require(!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()), || {
-        Flaw::not(text, "a port number").help("write the number of one port")
+        BadValue::not(text, "a port number").help("write the number of one port")
     })
 }
 
-const NAMESPACE: Place = Place {
+const NAMESPACE: ReadAt = ReadAt {
     maps: LABELS,
     is_home: |site| site.is(&["Namespace"]),
     is_trap: |site| site.is_pod() || site.is_workload(),
@@ -75,7 +75,7 @@ pub static POD_SECURITY: Controller = Controller {
 
 fn version(text: &str) -> Checked {
     require(pod_security::minor_of(text).is_some(), || {
-        Flaw::not(text, "a policy version").help("write `latest`, or such as `v1.34`")
+        BadValue::not(text, "a policy version").help("write `latest`, or such as `v1.34`")
     })
 }
 
@@ -111,42 +111,42 @@ pub static MULTUS: Controller = Controller {
     across: None,
 };
 
-const NETWORKS: Shape = Shape::List(&Shape::Struct(&[
-    ("name", Shape::Text),
-    ("namespace", Shape::Text),
-    ("interface", Shape::Text),
-    ("mac", Shape::Text),
-    ("ips", Shape::List(&Shape::Text)),
-    ("default-route", Shape::List(&Shape::Text)),
-    ("cni-args", Shape::Map(&Shape::Any)),
-    ("portMappings", Shape::List(&Shape::Map(&Shape::Any))),
+const NETWORKS: GoType = List(&Struct(&[
+    ("name", Text),
+    ("namespace", Text),
+    ("interface", Text),
+    ("mac", Text),
+    ("ips", List(&Text)),
+    ("default-route", List(&Text)),
+    ("cni-args", Map(&Any)),
+    ("portMappings", List(&Map(&Any))),
 ]));
 
 fn networks(text: &str) -> Checked {
     match text {
         "" => Ok(()),
         _ if text.contains(['[', '{', '"']) => {
-            json::items(&json::decode(text, &NETWORKS)?).iter().try_for_each(addresses)
+            go_json::items(&decode_json(text, &NETWORKS)?).iter().try_for_each(addresses)
         }
         _ => each_item(text, |item| short_network(item.trim())),
     }
 }
 
 fn addresses(network: &Value) -> Checked {
-    let texts = |name| json::items(json::field(network, name)).iter().filter_map(Value::as_str);
+    let texts = |name: &str| go_json::items(&network[name]).iter().filter_map(Value::as_str);
     for ip in texts("ips") {
         require(names::parse_ip(ip).is_some() || names::parse_cidr(ip).is_some(), || {
-            Flaw::not(ip, "an IP address or range")
+            BadValue::not(ip, "an IP address or range")
         })?;
     }
     for gateway in texts("default-route").filter(|gateway| !gateway.is_empty()) {
-        require(names::parse_ip(gateway).is_some(), || Flaw::not(gateway, "an IP address"))?;
+        require(names::parse_ip(gateway).is_some(), || BadValue::not(gateway, "an IP address"))?;
     }
-    let mac = json::text(network, "mac");
+    let mac = go_json::text(&network["mac"]);
     let (separator, width) = if mac.contains('.') { ('.', 4) } else { (if mac.contains('-') { '-' } else { ':' }, 2) };
     let is_group = |group: &str| group.len() == width && group.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_mac = mac.split(separator).all(is_group) && matches!(mac.split(separator).count() * width, 12 | 16 | 40);
-    require(mac.is_empty() || is_mac, || Flaw::not(mac, "a MAC address"))
+    require(mac.is_empty() || is_mac, || BadValue::not(mac, "a MAC address"))
 }
 
 fn short_network(item: &str) -> Checked {
@@ -159,7 +159,7 @@ fn short_network(item: &str) -> Checked {
     let (namespace, interface) = (namespace.trim(), interface.trim());
     let is_interface = interface.len() <= 15 && !interface.contains(|c: char| c.is_whitespace() || "/@".contains(c));
     require((namespace.is_empty() || is_name(namespace)) && is_name(name.trim()) && is_interface, || {
-        Flaw::not(item, "of the form [namespace/]name[@interface]")
+        BadValue::not(item, "of the form [namespace/]name[@interface]")
             .help("names take lower-case letters, digits and inner dashes; an interface has at most 15 characters")
     })
 }

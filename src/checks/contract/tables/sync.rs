@@ -1,12 +1,12 @@
 //! Controllers that keep something in step with an object: kubed, external-dns and Reloader.
 
-use super::super::site::{OBJECT, Place, Site};
-use super::super::types::Type::{Bool, Code, List, Or, Trimmed, Word};
-use super::super::types::{Checked, Flaw, Type, require};
-use super::super::{Controller, known, term};
+use super::super::site::{Metadata, OBJECT, ReadAt};
+use super::super::terms::{Controller, known, term};
+use super::super::types::ValueRule::{Bool, Code, List, Or, Trimmed, Word};
+use super::super::types::{BadValue, Checked, ValueRule, require};
 use crate::syntax::{go, go_regex};
 
-const CONFIG: Place = Place {
+const CONFIG: ReadAt = ReadAt {
     is_home: |site| site.is(&["ConfigMap", "Secret"]),
     is_trap: |_| true,
     home: "a ConfigMap or Secret",
@@ -44,17 +44,17 @@ fn sync(text: &str) -> Checked {
         .iter()
         .any(|word| word.eq_ignore_ascii_case(text.trim()));
     require(!is_switch || text == "true", || {
-        Flaw::new(format!("{text:?} is read as a selector"))
+        BadValue::new(format!("{text:?} is read as a selector"))
             .warning()
             .so("it selects only namespaces with a label of that name")
             .help("write \"true\" for all namespaces, or remove the annotation for none")
     })?;
-    Type::Selector.check(text)
+    ValueRule::Selector.check(text)
 }
 
 fn context(name: &str) -> Checked {
     require(!name.is_empty() && name.trim() == name, || {
-        Flaw::not(name, "the name of a context").warning().help("kubed does not trim the names; remove the spaces")
+        BadValue::not(name, "the name of a context").warning().help("kubed does not trim the names; remove the spaces")
     })
 }
 
@@ -71,7 +71,7 @@ pub static EXTERNAL_DNS: Controller = Controller {
     ),
     domains: &["external-dns.alpha.kubernetes.io", "external-dns.kubernetes.io"],
     terms: &[
-        term("ttl", &Place { is_home: |_| true, ..OBJECT }, Code(ttl), "external-dns leaves the TTL unset"),
+        term("ttl", &ReadAt { is_home: |_| true, ..OBJECT }, Code(ttl), "external-dns leaves the TTL unset"),
         known(
             "hostname internal-hostname target alias access controller set-identifier endpoints-type ingress-hostname-source",
         ),
@@ -82,20 +82,20 @@ pub static EXTERNAL_DNS: Controller = Controller {
 fn ttl(text: &str) -> Checked {
     let seconds = go::duration(text).map(|nanoseconds| nanoseconds / go::SECOND).or_else(|| go::int(text));
     require(seconds.is_some_and(|seconds| (1..=i32::MAX.into()).contains(&seconds)), || {
-        Flaw::not(text, "a TTL of a second or more")
+        BadValue::not(text, "a TTL of a second or more")
             .help("write seconds, or a duration such as 10m or 24h; there is no d")
     })
 }
 
 /// The pod template is where Reloader looks if the workload has none of its keys.
-const WORKLOAD: Place = Place {
+const WORKLOAD: ReadAt = ReadAt {
     is_home: |site| site.is_template || site.is_workload() || site.is(&["DeploymentConfig"]),
     is_trap: |_| false,
     home: "a workload",
     ..OBJECT
 };
-const WATCHED: Place = Place { is_trap: |site: Site<'_>| site.is_workload(), ..CONFIG };
-const SWITCH: Type = Word(&["true", "false"]);
+const WATCHED: ReadAt = ReadAt { is_trap: |site: Metadata<'_>| site.is_workload(), ..CONFIG };
+const SWITCH: ValueRule = Word(&["true", "false"]);
 
 pub static RELOADER: Controller = Controller {
     rule: &rule!(
@@ -113,7 +113,7 @@ pub static RELOADER: Controller = Controller {
         term("auto", &WORKLOAD, Or("", &Bool), "Reloader reads it as false"),
         term("search", &WORKLOAD, SWITCH, "Reloader reads it as false"),
         term("match", &WATCHED, SWITCH, "Reloader reads it as false"),
-        term("ignore", &Place { is_trap: |_| false, ..CONFIG }, SWITCH, "Reloader reads it as false"),
+        term("ignore", &ReadAt { is_trap: |_| false, ..CONFIG }, SWITCH, "Reloader reads it as false"),
         term("reload", &WORKLOAD, List(&Trimmed(&Code(name_pattern))), "Reloader skips it"),
     ],
     across: None,
@@ -124,6 +124,7 @@ fn name_pattern(text: &str) -> Checked {
         return Ok(());
     }
     require(go_regex::check(&format!("^{text}$")).is_ok(), || {
-        Flaw::not(text, "a regular expression").help("write names or Go regular expressions, with commas between them")
+        BadValue::not(text, "a regular expression")
+            .help("write names or Go regular expressions, with commas between them")
     })
 }

@@ -1,61 +1,10 @@
 //! Which objects a policy or a binding applies to.
 
-use std::borrow::Cow;
-
 use super::request::Request;
-use crate::model::Identity;
-use crate::schema::builtin;
-use crate::schema::crd::Definition;
-use crate::syntax::selector;
+pub(super) use super::request::Resource;
+use crate::kubernetes::defaults::NAME_LABEL;
+use crate::kubernetes::selector;
 use crate::yaml::Node;
-
-/// The label that the server puts on every namespace.
-pub(super) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-
-/// What is known of an object without loading it.
-pub(super) struct Resource<'a> {
-    pub identity: &'a Identity,
-    pub plural: Cow<'a, str>,
-    pub is_namespaced: bool,
-}
-
-impl<'a> Resource<'a> {
-    pub fn new(identity: &'a Identity, definition: Option<&'a Definition>) -> Self {
-        let (plural, is_namespaced) = match (builtin::find(identity.api_version(), identity.kind()), definition) {
-            (Some(kind), _) => (kind.plural.into(), kind.namespaced),
-            (_, Some(definition)) => (definition.plural().into(), definition.is_namespaced()),
-            _ => (guessed_plural(identity.kind()).into(), !identity.kind().starts_with("Cluster")),
-        };
-        Self { identity, plural, is_namespaced }
-    }
-
-    pub fn version(&self) -> &'a str {
-        self.identity.api_version().rsplit('/').next().unwrap_or_default()
-    }
-
-    pub fn is_namespace(&self) -> bool {
-        self.identity.api_version() == "v1" && self.identity.kind() == "Namespace"
-    }
-
-    /// Empty for a cluster-scoped object, and where the namespace is chosen when it is applied.
-    pub fn namespace(&self) -> &'a str {
-        if self.is_namespaced { self.identity.namespace() } else { "" }
-    }
-
-    /// No policy can stand in the way of changing the policies.
-    fn is_exempt(&self) -> bool {
-        self.identity.group() == "admissionregistration.k8s.io" && self.identity.kind().contains("AdmissionPolicy")
-    }
-}
-
-fn guessed_plural(kind: &str) -> String {
-    let kind = kind.to_lowercase();
-    match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
-        Some(stem) => format!("{stem}ies"),
-        None if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => kind + "es",
-        None => kind + "s",
-    }
-}
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,19 +32,17 @@ pub(super) fn of<'n>(constraints: impl Iterator<Item = Node<'n>>, request: &Requ
 }
 
 pub(super) fn by_rules(constraints: Node<'_>, resource: &Resource<'_>) -> Match {
-    let is_exact = constraints.str_at("matchPolicy") == "Exact";
-    let best = |key| {
-        let rules = constraints.get(key).into_iter().flat_map(Node::items);
-        rules.map(|rule| by_rule(rule, resource, is_exact)).max()
-    };
+    let other_version = if constraints.str_at("matchPolicy") == "Exact" { Match::No } else { Match::OtherVersion };
+    let best = |key| constraints.items_at(key).map(|rule| by_rule(rule, resource, other_version)).max();
     if resource.is_exempt() || best("excludeResourceRules").is_some_and(|excluded| excluded != Match::No) {
         return Match::No;
     }
     best("resourceRules").unwrap_or(Match::Yes)
 }
 
-fn by_rule(rule: Node<'_>, resource: &Resource<'_>, is_exact: bool) -> Match {
-    let listed = |key| rule.get(key).into_iter().flat_map(Node::items).filter_map(Node::as_str);
+/// `other_version` is the outcome if the rule covers the object in all but its version.
+fn by_rule(rule: Node<'_>, resource: &Resource<'_>, other_version: Match) -> Match {
+    let listed = |key| rule.items_at(key).filter_map(Node::as_str);
     let covers = |key, wanted: &str| listed(key).any(|entry| entry == "*" || entry == wanted);
     let is_the_resource = |entry: &str| ["*", &resource.plural].contains(&entry.strip_suffix("/*").unwrap_or(entry));
     let other_scope = if resource.is_namespaced { "Cluster" } else { "Namespaced" };
@@ -107,7 +54,7 @@ fn by_rule(rule: Node<'_>, resource: &Resource<'_>, is_exact: bool) -> Match {
             || listed("resourceNames").any(|name| name == resource.identity.name()));
     match (is_covered, covers("apiVersions", resource.version())) {
         (true, true) => Match::Yes,
-        (true, false) if !is_exact => Match::OtherVersion,
+        (true, false) => other_version,
         _ => Match::No,
     }
 }
@@ -120,7 +67,7 @@ fn by_namespace(selector: Node<'_>, request: &Request<'_>) -> Match {
         false => return Match::Yes,
     };
     let labelled = selector.get("matchLabels").into_iter().flat_map(Node::entries).map(|(key, _)| key);
-    let required = selector.get("matchExpressions").into_iter().flat_map(Node::items).map(|term| term.str_at("key"));
+    let required = selector.items_at("matchExpressions").map(|term| term.str_at("key"));
     if namespace.is_none() && labelled.chain(required).any(|key| key != NAME_LABEL || name.is_empty()) {
         return Match::IfNamespaceIsSelected;
     }

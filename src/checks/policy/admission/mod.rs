@@ -1,6 +1,5 @@
 //! ValidatingAdmissionPolicies and their bindings, evaluated as for the creation of each object.
 
-mod defaults;
 mod matching;
 mod policy;
 mod request;

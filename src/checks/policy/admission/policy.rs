@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::matching::{self, Match, Resource};
 use super::request::Request;
 use super::set::{BINDING, Member, POLICY, Set};
+use crate::kubernetes::selector;
 use crate::model::Object;
 use crate::path::{FieldPath, Step};
 use crate::schema::cel::{Budget, Error, Program, Value};
-use crate::syntax::selector;
 use crate::yaml::Node;
 
 pub(super) struct Policy<'a> {

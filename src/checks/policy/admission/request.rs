@@ -1,18 +1,65 @@
 //! The variables that a policy's expressions see.
 
+use std::borrow::Cow;
+
 use serde_json::{Value as Json, json};
 
-use super::defaults;
-use super::matching::Resource;
 use crate::checks::custom;
 use crate::config::Settings;
-use crate::model::Object;
+use crate::kubernetes::defaults;
+use crate::model::{Identity, Object};
+use crate::schema::builtin;
 use crate::schema::catalog::Distance;
 use crate::schema::cel::{Error, Value};
 use crate::schema::crd::Definition;
 
 const SET_BY_SERVER: Error = Error::unknown("it reads a field that the server sets");
 const NO_NAMESPACE: Error = Error::unknown("it reads the namespace, which is chosen when the object is applied");
+
+/// What is known of an object without loading it.
+pub(super) struct Resource<'a> {
+    pub identity: &'a Identity,
+    pub plural: Cow<'a, str>,
+    pub is_namespaced: bool,
+}
+
+impl<'a> Resource<'a> {
+    pub fn new(identity: &'a Identity, definition: Option<&'a Definition>) -> Self {
+        let (plural, is_namespaced) = match (builtin::find(identity.api_version(), identity.kind()), definition) {
+            (Some(kind), _) => (kind.plural.into(), kind.namespaced),
+            (_, Some(definition)) => (definition.plural().into(), definition.is_namespaced()),
+            _ => (guessed_plural(identity.kind()).into(), !identity.kind().starts_with("Cluster")),
+        };
+        Self { identity, plural, is_namespaced }
+    }
+
+    pub fn version(&self) -> &'a str {
+        self.identity.api_version().rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.identity.api_version() == "v1" && self.identity.kind() == "Namespace"
+    }
+
+    /// Empty for a cluster-scoped object, and where the namespace is chosen when it is applied.
+    pub fn namespace(&self) -> &'a str {
+        if self.is_namespaced { self.identity.namespace() } else { "" }
+    }
+
+    /// No policy can stand in the way of changing the policies.
+    pub fn is_exempt(&self) -> bool {
+        self.identity.group() == "admissionregistration.k8s.io" && self.identity.kind().contains("AdmissionPolicy")
+    }
+}
+
+fn guessed_plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+        Some(stem) => format!("{stem}ies"),
+        None if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => kind + "es",
+        None => kind + "s",
+    }
+}
 
 /// The creation of one object.
 pub(super) struct Request<'a> {
@@ -37,7 +84,7 @@ impl<'a> Request<'a> {
     ) -> Self {
         let minor = settings.kubernetes_minor;
         let (admitted_object, has_defaults) = custom::with_defaults(object, definitions)
-            .map_or_else(|| defaults::applied(object, minor), |json| (json, true));
+            .map_or_else(|| (defaults::applied(object, minor), defaults::are_complete(object)), |json| (json, true));
         let (group, version) = (object.group(), resource.version());
         let kind = json!({"group": group, "version": version, "kind": object.kind()});
         let plural = json!({"group": group, "version": version, "resource": resource.plural});
@@ -49,7 +96,7 @@ impl<'a> Request<'a> {
         if resource.is_namespaced || resource.is_namespace() {
             attributes["namespace"] = if resource.is_namespace() { object.name() } else { object.namespace() }.into();
         }
-        let admitted_namespace = namespace.map(|namespace| defaults::applied(namespace, minor).0);
+        let admitted_namespace = namespace.map(|namespace| defaults::applied(namespace, minor));
         Self { object, resource, namespace, has_defaults, admitted_object, admitted_namespace, attributes }
     }
 

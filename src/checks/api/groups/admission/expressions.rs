@@ -22,14 +22,14 @@ const REQUEST_FIELDS: &[&str] = &[
 
 /// What an expression may use beside the request and its objects.
 #[derive(Clone, Copy)]
-pub struct Scope<'a> {
+pub struct Declared<'a> {
     pub has_params: bool,
     pub has_authorizer: bool,
     pub variables: &'a [&'a str],
 }
 
 /// Checks an expression that has to give one of `results`.
-pub fn expression(field: Cursor<'_>, scope: Scope<'_>, results: &[Kind]) {
+pub fn expression(field: Cursor<'_>, scope: Declared<'_>, results: &[Kind]) {
     let minor = field.context().settings.kubernetes_minor;
     let is_checkable = |field: Cursor<'_>| results == [Kind::Dyn] || !is_bare_field(field.text());
     let help = "compare it, as in `== true`, or convert it, as in `string(...)`";

@@ -1,9 +1,9 @@
 //! Which requests a webhook or a policy applies to.
 
-use super::expressions::{Scope, expression};
+use super::expressions::{Declared, expression};
 use crate::checks::api::CONFLICT;
 use crate::checks::api::formats::{PATH_SEGMENT, QUALIFIED_NAME};
-use crate::checks::api::groups::{has_wildcard, wildcard_or_items};
+use crate::checks::api::groups::choices::{has_wildcard, wildcard_or_items};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::{Cursor, quoted};
@@ -70,7 +70,7 @@ pub fn conditions(conditions: Cursor<'_>, has_params: bool) {
     let mut names = Seen::new();
     conditions.if_set().max_items(64).each(|condition| {
         condition.at("name").required().format(&QUALIFIED_NAME).unique(&mut names);
-        let scope = Scope { has_params, has_authorizer: true, variables: &[] };
+        let scope = Declared { has_params, has_authorizer: true, variables: &[] };
         expression(condition.at("expression"), scope, &[Kind::Bool]);
     });
 }

@@ -1,11 +1,11 @@
 //! Admission policies and their bindings.
 
-use super::expressions::{Scope, expression};
+use super::expressions::{Declared, expression};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, matching};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, QUALIFIED_NAME, in_any_case};
 use crate::checks::api::groups::cel::{compiles, identifier};
-use crate::checks::api::groups::tagged;
+use crate::checks::api::groups::choices::tagged;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::api::{CONFLICT, INVALID, NAME};
@@ -53,7 +53,7 @@ fn policy<'a>(spec: Cursor<'a>) -> Vec<&'a str> {
     matching::conditions(spec.at("matchConditions"), parameters.is_set());
     let mut names = Vec::new();
     for variable in spec.at("variables").items() {
-        let earlier = Scope { has_params: parameters.is_set(), has_authorizer: true, variables: &names };
+        let earlier = Declared { has_params: parameters.is_set(), has_authorizer: true, variables: &names };
         match spec.object().kind() {
             // The type checker does not know the types and functions of patches.
             "MutatingAdmissionPolicy" => compiles(variable.at("expression").required(), cel::check_syntax),
@@ -67,14 +67,14 @@ fn policy<'a>(spec: Cursor<'a>) -> Vec<&'a str> {
 
 pub fn validating_policy(root: Cursor<'_>) {
     let spec = root.at("spec");
-    let scope = Scope { has_params: spec.at("paramKind").is_set(), has_authorizer: true, variables: &policy(spec) };
+    let scope = Declared { has_params: spec.at("paramKind").is_set(), has_authorizer: true, variables: &policy(spec) };
     let (validations, annotations) = (spec.at("validations"), spec.at("auditAnnotations"));
     if validations.is_zero() && annotations.is_zero() {
         spec.lacks_one_of(&["validations", "auditAnnotations"]);
     }
     for validation in validations.items() {
         expression(validation.at("expression"), scope, &[Kind::Bool]);
-        let message_scope = Scope { has_authorizer: false, ..scope };
+        let message_scope = Declared { has_authorizer: false, ..scope };
         validation.at("messageExpression").optional().then(|field| expression(field, message_scope, &[Kind::String]));
         let is_one_line = |message: Cursor<'_>| message.text().trim().lines().count() == 1;
         validation.at("message").optional().must(is_one_line, "must be one line of text", "wrap it with `>-`, not `|`");

@@ -7,7 +7,7 @@ use crate::checks::api::formats::{
     CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_KEY, LABEL_VALUE, QUALIFIED_NAME,
 };
 use crate::checks::api::seen::Seen;
-use crate::checks::api::{INVALID, REQUIRED, pod};
+use crate::checks::api::{INVALID, REQUIRED, selector};
 use crate::syntax::names::{self, shape};
 
 const NODE_CHOICES: &[&str] = &["nodeName", "nodeSelector", "allNodes"];
@@ -62,7 +62,7 @@ fn nodes(holder: Cursor<'_>) {
         Some(("nodeName", name)) => _ = name.required().format(&DNS_SUBDOMAIN),
         Some(("allNodes", all)) => _ = all.if_set().must(Cursor::is_true, "can only be true", "remove it"),
         Some((_, selector)) => {
-            pod::node_selector(selector);
+            selector::node_selector(selector);
             selector.at("nodeSelectorTerms").if_set().max_items(1);
         }
         None => holder.lacks_one_of(NODE_CHOICES),

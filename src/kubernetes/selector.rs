@@ -1,0 +1,49 @@
+//! Which labels a selector selects.
+
+use crate::yaml::Node;
+
+/// Whether a `LabelSelector` (`matchLabels` and `matchExpressions`) selects a map of labels.
+pub fn matches(selector: Node<'_>, labels: Option<Node<'_>>) -> bool {
+    matches_with(selector, |key| labels?.get(key).map(|value| value.as_str().unwrap_or_default()))
+}
+
+/// [`matches`] for labels that no node holds. An empty selector selects everything.
+pub fn matches_with<'a>(selector: Node<'_>, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+    let mut pairs = selector.get("matchLabels").into_iter().flat_map(Node::entries);
+    pairs.all(|(key, value)| label(key) == Some(value.as_str().unwrap_or_default()))
+        && selector.items_at("matchExpressions").all(|expression| {
+            let found = label(expression.str_at("key"));
+            let is_listed = found.is_some() && expression.items_at("values").any(|value| value.as_str() == found);
+            match expression.str_at("operator") {
+                "In" => is_listed,
+                "NotIn" => !is_listed,
+                "Exists" => found.is_some(),
+                "DoesNotExist" => found.is_none(),
+                _ => false,
+            }
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+    use crate::yaml::parse_str;
+
+    #[test]
+    fn every_part_of_a_structured_selector_must_hold() {
+        let labels = parse_str("{app: web, tier: front}").unwrap();
+        let selectors = [
+            ("{}", true),
+            ("{matchLabels: {app: web}}", true),
+            ("{matchLabels: {app: web, tier: back}}", false),
+            ("{matchExpressions: [{key: app, operator: In, values: [db, web]}]}", true),
+            ("{matchExpressions: [{key: app, operator: NotIn, values: [web]}]}", false),
+            ("{matchExpressions: [{key: zone, operator: NotIn, values: [a]}]}", true),
+            ("{matchExpressions: [{key: zone, operator: Exists}]}", false),
+            ("{matchLabels: {app: web}, matchExpressions: [{key: tier, operator: DoesNotExist}]}", false),
+        ];
+        for (selector, expected) in selectors {
+            assert_eq!(matches(parse_str(selector).unwrap().root(), Some(labels.root())), expected, "{selector}");
+        }
+    }
+}
