@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use crate::change::{Change, Comparison, Edit, ObjectChange};
-use crate::config::Settings;
 use crate::model::{Fatal, FieldChange, Object, Severity};
 use crate::path::Step;
+use crate::plan;
 use crate::render::Renderer;
-use crate::report::text::{count, markdown, printable};
+use crate::show::text::{count, markdown};
+use crate::show::{HIDDEN, Mask};
 use crate::syntax::excerpt::shortened;
 use crate::yaml::Node;
-use crate::{discover, gitops};
 
 /// A value is cut after this many lines, and a line after this many bytes.
 const VALUE_LINES: usize = 60;
@@ -22,15 +22,21 @@ const MARKDOWN_BYTES: usize = 900_000;
 pub struct Changes {
     /// Only those with something to say.
     comparisons: Vec<Comparison>,
+    mask: Mask,
 }
 
-pub fn run(reference: &str, paths: &[PathBuf], settings: &Settings) -> Result<Changes, Fatal> {
-    let renderer = Renderer::new(settings);
-    let targets = gitops::plan(discover::discover(paths, settings)?, &renderer, settings)?;
-    let change = Change::since(reference, paths, &targets, &renderer)?;
-    let mut comparisons = change.compare(&change.pairs.iter().collect::<Vec<_>>(), &renderer)?;
+pub fn run(reference: &str, paths: &[PathBuf], renderer: &Renderer) -> Result<Changes, Fatal> {
+    let plan = plan::make(paths, renderer)?;
+    let change = Change::since(reference, paths, &plan, renderer)?;
+    let mut comparisons = change.compare(&change.pairs.iter().collect::<Vec<_>>(), renderer)?;
     comparisons.retain(|comparison| !comparison.objects.is_empty() || comparison.shortfall.is_some());
-    Ok(Changes { comparisons })
+
+    let earlier_secrets = change.earlier.secrets(change.pairs.iter().filter_map(|pair| pair.before.as_deref()));
+    let secrets = renderer.secrets(plan.targets().iter().map(|target| &**target)).join(earlier_secrets);
+    let objects = comparisons.iter().flat_map(|comparison| &comparison.objects);
+    let names = objects.flat_map(|change| [change.object.namespace(), change.object.name()]);
+    let mask = secrets.into_mask(names.chain(plan.targets().iter().map(|target| &*target.name)));
+    Ok(Changes { comparisons, mask })
 }
 
 impl Changes {
@@ -46,8 +52,8 @@ impl Changes {
     pub fn text(&self) -> String {
         let mut text = String::new();
         for comparison in &self.comparisons {
-            text += &format!("{}\n", printable(&comparison.target));
-            text.extend(lines(comparison).iter().map(|line| format!("  {line}\n")));
+            text += &format!("{}\n", self.mask.line(&comparison.target));
+            text.extend(lines(comparison, &self.mask).iter().map(|line| format!("  {line}\n")));
             text.push('\n');
         }
         text + &self.totals() + "\n"
@@ -56,7 +62,7 @@ impl Changes {
     pub fn markdown(&self) -> String {
         let mut text = format!("## kubevet diff\n\n{}.\n", self.totals());
         for (shown, comparison) in self.comparisons.iter().enumerate() {
-            let body = lines(comparison).join("\n");
+            let body = lines(comparison, &self.mask).join("\n");
             if text.len() + body.len() > MARKDOWN_BYTES {
                 return text
                     + &format!("\n{} did not fit here.\n", count(self.comparisons.len() - shown, "more target"));
@@ -64,7 +70,10 @@ impl Changes {
             // No run of backticks in the body is long enough to close the block.
             let longest_run = body.split(|character| character != '`').map(str::len).max().unwrap_or(0);
             let fence = "`".repeat(3.max(longest_run + 1));
-            text += &format!("\n### {}\n\n{fence}diff\n{body}\n{fence}\n", markdown(&comparison.target));
+            text += &format!(
+                "\n### {}\n\n{fence}diff\n{body}\n{fence}\n",
+                markdown(&self.mask.message(&comparison.target))
+            );
         }
         text
     }
@@ -98,7 +107,7 @@ fn verb_of(change: &ObjectChange) -> &'static str {
 }
 
 /// Each line starts with a mark of ours, so no text of the repository can start a workflow command.
-fn lines(comparison: &Comparison) -> Vec<String> {
+fn lines(comparison: &Comparison, mask: &Mask) -> Vec<String> {
     let mut lines: Vec<_> = comparison.shortfall.iter().map(|why| format!("? not fully compared: {why}")).collect();
     for change in &comparison.objects {
         lines.push(format!("@@ {} {}", change.object.identity(), verb_of(change)));
@@ -108,8 +117,7 @@ fn lines(comparison: &Comparison) -> Vec<String> {
         if let Edit::Changed { before, fields } = &change.edit {
             for field in fields {
                 lines.push(format!("~ {}", field.field));
-                let mut values = value_lines(field, before, &change.object);
-                values.iter_mut().for_each(|line| comparison.secrets.mask(line));
+                let mut values = value_lines(field, before, &change.object, mask);
                 if values.len() > VALUE_LINES {
                     let more = values.len() - VALUE_LINES;
                     values.truncate(VALUE_LINES);
@@ -119,24 +127,24 @@ fn lines(comparison: &Comparison) -> Vec<String> {
             }
         }
     }
-    lines.iter().map(|line| printable(&shortened(line, LINE_BYTES)).into_owned()).collect()
+    lines.iter().map(|line| shortened(&mask.line(line), LINE_BYTES).to_string()).collect()
 }
 
-fn value_lines(change: &FieldChange, before: &Object, after: &Object) -> Vec<String> {
+fn value_lines(change: &FieldChange, before: &Object, after: &Object, mask: &Mask) -> Vec<String> {
     let [old, new] = change.values(before, after);
     // An annotation can hold a copy of the whole Secret.
     let is_annotation = change.field.steps().iter().any(|step| *step == Step::Key("annotations".into()));
-    if after.is_secret(&change.field) || after.kind() == "Secret" && is_annotation {
+    if before.is_secret(&change.field) || after.is_secret(&change.field) || after.kind() == "Secret" && is_annotation {
         return [("-", old), ("+", new)]
             .iter()
             .filter(|(_, value)| value.is_some())
-            .map(|(mark, _)| format!("{mark}   ***"))
+            .map(|(mark, _)| format!("{mark}   {HIDDEN}"))
             .collect();
     }
     let [old, new] = [old, new].map(|value| value.map(written_out).unwrap_or_default());
     let diff = similar::TextDiff::from_lines(&old, &new);
     let changed = diff.iter_all_changes().filter(|line| line.tag() != similar::ChangeTag::Equal);
-    changed.map(|line| format!("{}   {}", line.tag(), line.value().trim_end_matches('\n'))).collect()
+    changed.map(|line| format!("{}   {}", line.tag(), mask.value(line.value().trim_end_matches('\n')))).collect()
 }
 
 fn written_out(node: Node<'_>) -> String {

@@ -8,6 +8,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::show::text::shown_url;
+
 /// The most that a program may print on one stream.
 pub const MAX_OUTPUT_BYTES: usize = 256 << 20;
 
@@ -84,6 +86,7 @@ impl Command {
 
     /// Runs it to its end. Whatever the outcome, nothing that it started is left running.
     pub fn run(&self, timeout: Duration) -> Result<Output, Error> {
+        log::debug!("running {self}");
         let (stdout, stdout_end) = io::pipe()?;
         let (stderr, stderr_end) = io::pipe()?;
         let group = Group::start(self.expression().stdout_file(stdout_end).stderr_file(stderr_end))?;
@@ -116,6 +119,22 @@ impl Command {
             Ok(())
         });
         expression
+    }
+}
+
+/// For the log. The values of `--set` and the credentials in URLs are left out.
+impl std::fmt::Display for Command {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}", self.program.display())?;
+        for argument in self.arguments.iter().map(|argument| argument.to_string_lossy()) {
+            match argument.split_once('=') {
+                Some((flag @ ("--set" | "--set-string" | "--api-versions"), _)) => write!(out, " {flag}=...")?,
+                Some((flag @ "--repo", url)) => write!(out, " {flag}={}", shown_url(url))?,
+                _ if argument.contains("://") => write!(out, " {}", shown_url(&argument))?,
+                _ => write!(out, " {argument}")?,
+            }
+        }
+        Ok(())
     }
 }
 

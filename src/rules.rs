@@ -2,26 +2,26 @@
 
 use crate::model::Rule;
 use crate::syntax::suggest::nearest;
-use crate::{checks, gitops, locate, render, run, triage};
+use crate::{checks, gitops, guard, render, tool, triage};
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
-        render::RULES,
+        tool::rules::RULES,
         gitops::RULES,
-        locate::RULES,
+        checks::unused::RULES,
         checks::document::RULES,
         checks::schema::RULES,
         checks::custom::RULES,
         checks::api::RULES,
         checks::placeholder::RULES,
-        render::SUBSTITUTION_RULES,
+        render::substitute::RULES,
         checks::value::RULES,
         checks::contract::RULES,
         checks::policy::admission::RULES,
         checks::policy::pod_security::RULES,
         checks::refs::RULES,
         checks::update::RULES,
-        run::RULES,
+        guard::RULES,
         triage::RULES,
     ]
     .into_iter()
@@ -31,7 +31,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 
 /// The rules that a user means by `name`: an id, or a family as `family` or `family/*`.
 pub fn named(name: &str) -> Result<Vec<&'static Rule>, String> {
-    let rules: Vec<_> = all().filter(|rule| triage::names_rule(name, rule)).collect();
+    let rules: Vec<_> = all().filter(|rule| rule.is_named(name)).collect();
     if rules.is_empty() {
         let same_but_for_family = all().map(|rule| rule.id).find(|id| id.rsplit('/').next() == name.rsplit('/').next());
         let guess = nearest(name, all().flat_map(|rule| [rule.id, rule.family()])).or(same_but_for_family);

@@ -1,7 +1,6 @@
 //! Text with its origin, and positions in it.
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -54,21 +53,11 @@ impl Source {
         Self::new(None, text.into())
     }
 
-    /// Reads a file that the user named. What the repository names goes through `Repository::read`.
-    pub fn read(path: &Path) -> io::Result<Arc<Self>> {
-        let file = File::open(path)?;
-        let size = file.metadata()?.len();
+    /// `size` is what the reader is expected to give.
+    pub fn from_reader(path: Option<PathBuf>, reader: impl Read, size: u64) -> io::Result<Arc<Self>> {
         check_size(size)?;
-        Self::from_reader(Some(std::path::absolute(path)?), file, size as usize)
-    }
-
-    pub fn read_stdin() -> io::Result<Arc<Self>> {
-        Self::from_reader(None, io::stdin().lock(), 0)
-    }
-
-    fn from_reader(path: Option<PathBuf>, reader: impl Read, size: usize) -> io::Result<Arc<Self>> {
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size + 1)?;
+        bytes.try_reserve_exact(size as usize + 1)?;
         reader.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
         check_size(bytes.len() as u64)?;
         Ok(Self::new(path, decode(bytes)))

@@ -6,12 +6,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::objects::{Noise, Side};
-use super::{Change, Pair};
+use super::pair::Pair;
 use crate::checks::update;
 use crate::model::{Fatal, Fault, FieldChange, Object, differences};
 use crate::path::FieldPath;
 use crate::render::Renderer;
-use crate::secrets::Secrets;
 
 /// What a change does to one of its pairs.
 pub struct Comparison {
@@ -19,7 +18,6 @@ pub struct Comparison {
     pub objects: Vec<ObjectChange>,
     /// Why a side could not be seen whole. Its absent objects are then not taken as added or removed.
     pub shortfall: Option<String>,
-    pub secrets: Secrets,
 }
 
 pub struct ObjectChange {
@@ -36,48 +34,41 @@ pub enum Edit {
     Changed { before: Object, fields: Vec<FieldChange> },
 }
 
-impl Change {
-    /// One comparison for each of `pairs`, which are some of this change's own.
-    pub fn compare(&self, pairs: &[&Pair], renderer: &Renderer<'_>) -> Result<Vec<Comparison>, Fatal> {
-        let earlier = Renderer::new(&self.earlier_settings);
-        let compare = |pair: &&Pair| {
-            let (before, after) =
-                (Side::render(pair.before.as_ref(), &earlier)?, Side::render(pair.after.as_ref(), renderer)?);
-            let mut objects = match_objects([&before, &after], &Default::default());
-            if !objects.is_empty() && pair.before.is_some() && pair.after.is_some() {
-                let noise = Noise::measure(pair.after.as_ref(), &after, renderer.settings())?;
-                let earlier_noise = Noise::measure(
-                    pair.before.as_ref().filter(|_| !noise.is_empty()),
-                    &before,
-                    &self.earlier_settings,
-                )?;
-                objects = match_objects([&before, &after], &[earlier_noise, noise]);
-            }
-            let shortfall = match (&before.shortfall, &after.shortfall) {
-                (_, Some(now)) => Some(now.clone()),
-                (earlier, None) => earlier.as_ref().map(|earlier| format!("before the change, {earlier}")),
-            };
-            let planned = pair.before.iter().chain(&pair.after).flat_map(|target| &target.secrets).cloned().collect();
-            let secrets = Secrets::of(before.objects.into_iter().chain(after.objects), planned);
-            Ok(Comparison { target: pair.target().name.clone(), objects, shortfall, secrets })
+pub fn compare(pairs: &[&Pair], earlier: &Renderer, renderer: &Renderer) -> Result<Vec<Comparison>, Fatal> {
+    let compare = |pair: &&Pair| {
+        let (before, after) =
+            (Side::render(pair.before.as_ref(), earlier)?, Side::render(pair.after.as_ref(), renderer)?);
+        let mut objects = match_objects([&before, &after], &Default::default());
+        if !objects.is_empty()
+            && let (Some(old), Some(new)) = (&pair.before, &pair.after)
+        {
+            let noise = Noise::measure(new, &after, renderer)?;
+            let earlier_noise =
+                if noise.is_empty() { Noise::default() } else { Noise::measure(old, &before, earlier)? };
+            objects = match_objects([&before, &after], &[earlier_noise, noise]);
+        }
+        let shortfall = match (&before.shortfall, &after.shortfall) {
+            (_, Some(now)) => Some(now.clone()),
+            (earlier, None) => earlier.as_ref().map(|earlier| format!("before the change, {earlier}")),
         };
-        let mut comparisons = pairs.par_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
-        // As when a file is split, and as when a folder is renamed.
-        join_moves(&mut comparisons, |target| Some(&pairs[target].scope));
-        join_moves(&mut comparisons, |target| pairs[target].is_one_sided().then_some(()));
-        for (comparison, pair) in comparisons.iter_mut().zip(pairs) {
-            for ObjectChange { object, edit, faults } in &mut comparison.objects {
-                match edit {
-                    Edit::Added => {}
-                    Edit::Removed => faults.extend(update::removed(object)),
-                    Edit::Changed { before, .. } => {
-                        faults.extend(update::changed(before, object, pair.target(), renderer.settings()));
-                    }
+        Ok(Comparison { target: pair.target().name.clone(), objects, shortfall })
+    };
+    let mut comparisons = pairs.par_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
+    // As when a file is split, and as when a folder is renamed.
+    join_moves(&mut comparisons, |target| Some(&pairs[target].scope));
+    join_moves(&mut comparisons, |target| pairs[target].is_one_sided().then_some(()));
+    for (comparison, pair) in comparisons.iter_mut().zip(pairs) {
+        for ObjectChange { object, edit, faults } in &mut comparison.objects {
+            match edit {
+                Edit::Added => {}
+                Edit::Removed => faults.extend(update::removed(object)),
+                Edit::Changed { before, .. } => {
+                    faults.extend(update::changed(before, object, pair.target(), renderer.settings()));
                 }
             }
         }
-        Ok(comparisons)
     }
+    Ok(comparisons)
 }
 
 /// The version is left out: one object can be written in several.
@@ -120,7 +111,9 @@ fn match_objects([before, after]: [&Side; 2], [earlier_noise, noise]: &[Noise; 2
     }
     let mut removed: Vec<_> = unmatched.into_values().flatten().filter(|_| is_whole(after)).collect();
     removed.sort_unstable();
-    removed.into_iter().for_each(|position| add(&before.objects[position], Edit::Removed));
+    for position in removed {
+        add(&before.objects[position], Edit::Removed);
+    }
     changes
 }
 

@@ -2,6 +2,7 @@
 
 mod compare;
 mod objects;
+mod pair;
 mod paths;
 mod snapshot;
 
@@ -12,93 +13,68 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use compare::{Comparison, Edit, ObjectChange};
+pub use pair::Pair;
 
 use crate::config::Settings;
 use crate::git::Git;
-use crate::model::{Fatal, Recipe, ScopeKey, Target};
+use crate::model::{Fatal, Plan, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
-use crate::repository;
-use crate::{discover, gitops};
+use crate::{plan, repository};
 use paths::PathSet;
 use snapshot::Snapshot;
 
-/// A target that the change reaches: one side is missing if the change adds or deletes it.
-pub struct Pair {
-    pub before: Option<Arc<Target>>,
-    pub after: Option<Arc<Target>>,
-    /// As today's targets name it.
-    pub scope: ScopeKey,
-}
-
-impl Pair {
-    pub fn is_one_sided(&self) -> bool {
-        self.before.is_none() || self.after.is_none()
-    }
-
-    pub fn target(&self) -> &Arc<Target> {
-        self.after.as_ref().or(self.before.as_ref()).expect("a pair has a side")
-    }
-}
-
 pub struct Change {
     pub pairs: Vec<Pair>,
-    /// The settings that the earlier targets are rendered with.
-    pub earlier_settings: Settings,
+    /// Renders the earlier targets.
+    pub earlier: Renderer,
     /// Holds the files of the earlier targets.
     _snapshot: Option<Snapshot>,
 }
 
 impl Change {
-    /// `targets` is all that `paths` holds today.
-    pub fn since(
-        reference: &str,
-        paths: &[PathBuf],
-        targets: &[Arc<Target>],
-        renderer: &Renderer<'_>,
-    ) -> Result<Self, Fatal> {
-        let settings = renderer.settings();
+    /// `plan` is all that `paths` holds today.
+    pub fn since(reference: &str, paths: &[PathBuf], plan: &Plan, renderer: &Renderer) -> Result<Self, Fatal> {
+        let (settings, targets) = (renderer.settings(), plan.targets());
         let root = only_root(paths, targets)?;
         let git = Git::new(&root, settings)?;
         let changed = git.changed_paths(&git.fork_point(reference)?)?;
         if changed.is_empty() {
-            return Ok(Self { pairs: Vec::new(), earlier_settings: settings.clone(), _snapshot: None });
+            return Ok(Self { pairs: Vec::new(), earlier: Renderer::new(settings.clone()), _snapshot: None });
         }
         let inputs: Vec<_> = targets.par_iter().map(|target| renderer.inputs(target)).collect();
         let snapshot = Snapshot::take(&git, &root, &changed, &inputs.iter().flatten().cloned().collect())?;
-        let earlier_settings = snapshot.settings(settings);
-        let earlier = earlier_targets(paths, &snapshot, &earlier_settings)?;
-        let mut earlier: BTreeMap<_, _> = earlier.into_iter().map(|target| (target.name.clone(), target)).collect();
+        let earlier = Renderer::new(snapshot.settings(settings));
+        let earlier_plan = earlier_plan(paths, &snapshot, &earlier)?;
+        let mut unpaired: BTreeMap<_, _> = earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
 
         let changed: PathSet = changed.iter().map(|change| root.join(&change.path)).collect();
         let reaches_all = shared_inputs(settings).any(|path| changed.touches(&path));
         let mut pairs = Vec::new();
         for (target, inputs) in targets.iter().zip(&inputs) {
-            let before = earlier.remove(&target.name);
+            let before = unpaired.remove(&target.name);
             // Another file can change how a target is built, or make a base a root, without being its input.
-            let is_built_alike = |before: &Target| outline(before, snapshot.root()) == outline(target, &root);
             if reaches_all
                 || inputs.iter().any(|input| changed.touches(input))
-                || !before.as_deref().is_some_and(is_built_alike)
+                || !before.as_ref().is_some_and(|before| is_planned_alike(before, target, &snapshot))
             {
                 pairs.push(Pair { before, after: Some(target.clone()), scope: target.scope.clone() });
             }
         }
-        for deleted in earlier.into_values() {
-            let scope = match &deleted.scope {
-                ScopeKey::Folder(folder) => {
-                    ScopeKey::Folder(root.join(folder.strip_prefix(snapshot.root()).unwrap_or(folder)))
-                }
-                scope => scope.clone(),
-            };
-            pairs.push(Pair { before: Some(deleted), after: None, scope });
+        for deleted in unpaired.into_values() {
+            pairs.push(Pair { scope: scope_today(&deleted, &snapshot), before: Some(deleted), after: None });
         }
-        Ok(Self { pairs, earlier_settings, _snapshot: Some(snapshot) })
+        Ok(Self { pairs, earlier, _snapshot: Some(snapshot) })
+    }
+
+    /// One comparison for each of `pairs`, which are some of this change's own.
+    pub fn compare(&self, pairs: &[&Pair], renderer: &Renderer) -> Result<Vec<Comparison>, Fatal> {
+        compare::compare(pairs, &self.earlier, renderer)
     }
 }
 
 fn only_root(paths: &[PathBuf], targets: &[Arc<Target>]) -> Result<PathBuf, Fatal> {
-    if targets.iter().any(|target| matches!(target.recipe, Recipe::Stdin)) {
-        return Err(Fatal("standard input has no earlier commit to be compared with".into()));
+    if targets.iter().any(|target| matches!(target.recipe, Recipe::Stream(_))) {
+        return Err(Fatal("a pipe or standard input has no earlier commit to be compared with".into()));
     }
     let Some(first) = targets.first() else {
         let folder = paths.first().and_then(|path| dunce::canonicalize(path).ok()).unwrap_or_default();
@@ -110,13 +86,11 @@ fn only_root(paths: &[PathBuf], targets: &[Arc<Target>]) -> Result<PathBuf, Fata
     Ok(first.repository.root().into())
 }
 
-fn earlier_targets(paths: &[PathBuf], snapshot: &Snapshot, settings: &Settings) -> Result<Vec<Arc<Target>>, Fatal> {
+fn earlier_plan(paths: &[PathBuf], snapshot: &Snapshot, renderer: &Renderer) -> Result<Plan, Fatal> {
     let paths = paths.iter().filter_map(|path| dunce::canonicalize(path).ok());
     let paths: Vec<_> = paths.map(|path| snapshot.counterpart(&path)).filter(|path| path.exists()).collect();
-    if paths.is_empty() {
-        return Ok(Vec::new());
-    }
-    gitops::plan(discover::discover(&paths, settings)?, &Renderer::new(settings), settings)
+    log::debug!("planning the earlier commit");
+    if paths.is_empty() { Ok(Plan::default()) } else { plan::make(&paths, renderer) }
 }
 
 /// What every target is checked with.
@@ -131,13 +105,24 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
     all.filter_map(|path| dunce::canonicalize(&path).or_else(|_| std::path::absolute(&path)).ok())
 }
 
-/// All that planning decided about a target, without the place of its repository.
-fn outline(target: &Target, root: &Path) -> String {
-    let Target { recipe, scope, substitution, planned, owner, rendered, .. } = target;
-    let owner = owner.as_ref().map(|owner| owner.object.root());
-    let problems = rendered.get().into_iter().flat_map(|bundle| &bundle.problems);
-    let problems: Vec<_> = problems.map(|problem| &problem.fault.message).collect();
-    let root = format!("{root:?}");
-    format!("{recipe:?} {scope:?} {substitution:?} {planned:?} {owner:?} {problems:?}")
-        .replace(root.trim_matches('"'), "")
+fn scope_today(before: &Target, snapshot: &Snapshot) -> ScopeKey {
+    match &before.scope {
+        ScopeKey::Folder(folder) => ScopeKey::Folder(snapshot.original_of(folder)),
+        scope => scope.clone(),
+    }
+}
+
+/// Whether planning decided the same for both, but for the place of the repository.
+fn is_planned_alike(before: &Target, after: &Target, snapshot: &Snapshot) -> bool {
+    fn decisions(target: &Target) -> impl PartialEq {
+        let Target { owner, namespace, substitution, remarks, completeness, .. } = target;
+        let problems: Vec<_> = remarks.problems.iter().map(|problem| &problem.fault.message).collect();
+        let owner = owner.as_ref().map(|owner| owner.object.root());
+        (owner, namespace, substitution, completeness, problems, &remarks.gaps, &remarks.notes)
+    }
+    let mut recipe = before.recipe.clone();
+    for path in recipe.paths_mut() {
+        *path = snapshot.original_of(path);
+    }
+    recipe == after.recipe && scope_today(before, snapshot) == after.scope && decisions(before) == decisions(after)
 }

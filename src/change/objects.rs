@@ -1,11 +1,11 @@
 //! The objects of one side of a change.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use crate::config::Settings;
-use crate::model::{Bundle, Fatal, Object, Recipe, Severity, Target, differences};
+use crate::model::{Fatal, Object, Recipe, Render, Target, differences};
 use crate::path::FieldPath;
 use crate::render::Renderer;
 
@@ -17,23 +17,20 @@ pub struct Side {
 }
 
 impl Side {
-    /// The bundle stays with the target, so that checking it does not render it again.
-    pub fn render(target: Option<&Arc<Target>>, renderer: &Renderer<'_>) -> Result<Self, Fatal> {
+    pub fn render(target: Option<&Arc<Target>>, renderer: &Renderer) -> Result<Self, Fatal> {
         let Some(target) = target else { return Ok(Self::default()) };
-        let bundle = renderer.render(target)?;
-        Ok(Self::of(target.rendered.get_or_init(|| bundle)))
+        Ok(Self::of(&renderer.render(target)?))
     }
 
-    fn of(bundle: &Bundle) -> Self {
+    fn of(render: &Render) -> Self {
         let mut side = Self::default();
         let mut is_readable = true;
-        for document in bundle.sources.iter().flat_map(crate::yaml::documents) {
+        for document in render.sources.iter().flat_map(crate::yaml::documents) {
             is_readable &= document.map(|document| side.objects.extend(Object::all_in(&Arc::new(document)))).is_ok();
         }
         side.objects.retain(|object| !object.kind().is_empty());
-        let has_failed = bundle.sources.is_empty()
-            && bundle.problems.iter().any(|problem| problem.fault.severity == Severity::Error);
-        side.shortfall = match bundle.gaps.first() {
+        let has_failed = render.sources.is_empty() && render.has_errors();
+        side.shortfall = match render.remarks.gaps.first() {
             _ if has_failed => Some("it does not render".into()),
             _ if !is_readable => Some("a document is not valid YAML".into()),
             gap => gap.map(|gap| gap.reason.clone()),
@@ -51,14 +48,12 @@ pub struct Noise {
 
 impl Noise {
     /// Renders a chart once more, past the cache, and notes what came out differently.
-    pub fn measure(target: Option<&Arc<Target>>, first: &Side, settings: &Settings) -> Result<Self, Fatal> {
-        let Some(target) = target.filter(|target| matches!(target.recipe, Recipe::Helm(_))) else {
+    pub fn measure(target: &Target, first: &Side, renderer: &Renderer) -> Result<Self, Fatal> {
+        if !matches!(target.recipe, Recipe::Helm(_)) {
             return Ok(Self::default());
-        };
-        let settings = Settings { cache_renders: false, ..settings.clone() };
-        let again = Side::of(
-            &*Renderer::new(&settings).render(&Target { rendered: OnceLock::new(), ..Target::clone(target) })?,
-        );
+        }
+        let settings = Settings { cache_renders: false, ..renderer.settings().clone() };
+        let again = Side::of(&Renderer::new(settings).render(target)?);
         let mut fields = FxHashSet::default();
         for (position, (first, again)) in first.objects.iter().zip(&again.objects).enumerate() {
             fields.extend(differences(first, again).into_iter().map(|difference| (position, difference.field)));

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::git::{Before, ChangedPath, Git};
 use crate::model::Fatal;
 use crate::process::Scratch;
-use crate::repository;
+use crate::repository::{self, Repository};
 
 pub struct Snapshot {
     scratch: Scratch,
@@ -34,8 +34,10 @@ impl Snapshot {
         unchanged.retain(|path| !changed_files.contains(path));
         unchanged.extend(git.ignored()?.into_iter().filter(|path| inputs.touches(&root.join(path))));
 
-        let copied =
-            unchanged.par_iter().map(|path| copy(&root.join(path), &snapshot.root().join(path)).map_err(failed));
+        let repository = Repository::new(root);
+        let copied = unchanged
+            .par_iter()
+            .map(|path| copy(&repository, &root.join(path), &snapshot.root().join(path)).map_err(failed));
         let restored = changed.par_iter().map(|ChangedPath { path, before }| {
             let path = snapshot.root().join(path);
             match before {
@@ -62,6 +64,11 @@ impl Snapshot {
             .map_or_else(|_| path.into(), |below| self.root().join(below).components().collect())
     }
 
+    /// The reverse of [`Self::counterpart`].
+    pub fn original_of(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(self.root()).map_or_else(|_| path.into(), |below| self.original.join(below))
+    }
+
     pub fn settings(&self, current: &Settings) -> Settings {
         // Renders are kept by path, and no later run has this one.
         let mut settings = Settings { cache_renders: false, ..current.clone() };
@@ -72,7 +79,9 @@ impl Snapshot {
             .chain(settings.sources.iter_mut().map(|source| &mut source.path))
             .chain(&mut settings.chart.values)
             .chain(&mut settings.root);
-        paths.for_each(|path| *path = self.counterpart(path));
+        for path in paths {
+            *path = self.counterpart(path);
+        }
         settings.targets.retain(|target| target.chart.values.iter().chain([&target.path]).all(|path| path.exists()));
         settings.chart.values.retain(|path| path.exists());
         settings
@@ -89,22 +98,21 @@ fn write(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 /// Copies a file or folder, and returns the links in it without making them.
-fn copy(from: &Path, to: &Path) -> io::Result<Vec<Link>> {
+fn copy(repository: &Repository, from: &Path, to: &Path) -> io::Result<Vec<Link>> {
     // A sparse checkout lacks some of the files that it tracks.
     let Ok(metadata) = from.symlink_metadata() else { return Ok(Vec::new()) };
     let mut links = Vec::new();
     if metadata.is_symlink() {
         links.push((to.into(), from.read_link()?));
     } else if metadata.is_dir() {
-        for entry in from.read_dir()? {
-            let name = entry?.file_name();
-            if name != ".git" {
-                links.extend(copy(&from.join(&name), &to.join(&name))?);
+        for (entry, _) in repository.entries(from)? {
+            if let Some(name) = entry.file_name().filter(|name| *name != ".git") {
+                links.extend(copy(repository, &entry, &to.join(name))?);
             }
         }
     } else if metadata.is_file() {
         make_parent(to)?;
-        fs::copy(from, to)?;
+        io::copy(&mut repository.open(from)?, &mut fs::File::create(to)?)?;
     }
     Ok(links)
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::config::{ApplyMode, Settings};
-use crate::model::{Bundle, Fault, Gap, Object, Target};
+use crate::model::{Fault, Gap, Object, Render, Target};
 use crate::path::{FieldPath, Step};
 use crate::syntax::excerpt::quoted;
 use crate::yaml::{Node, Value};
@@ -13,7 +13,7 @@ use crate::yaml::{Node, Value};
 pub struct Context<'a> {
     pub settings: &'a Settings,
     pub target: &'a Target,
-    pub bundle: &'a Bundle,
+    pub render: &'a Render,
 }
 
 /// What checks said of one object.
@@ -23,6 +23,12 @@ pub struct Verdict {
     pub gaps: Vec<Gap>,
     /// Fields whose value is not the final one, so that only `placeholder/` rules may speak of them.
     pub muted: Vec<FieldPath>,
+}
+
+impl From<Fault> for Verdict {
+    fn from(fault: Fault) -> Self {
+        Self { faults: vec![fault], ..Self::default() }
+    }
 }
 
 struct Inspection<'a> {

@@ -1,32 +1,30 @@
 //! Objects to faults. A check names a field, never a line, and never prints.
 
+pub mod across;
 pub mod api;
 pub mod contract;
 mod cursor;
 pub mod custom;
 pub mod document;
+mod facts;
+mod links;
 pub mod placeholder;
 pub mod policy;
+mod read;
 pub mod refs;
 pub mod schema;
 mod scope;
+mod settle;
 mod sops;
+mod store;
+pub mod unused;
 pub mod update;
 pub mod value;
+mod vars;
 
 pub use crate::syntax::excerpt::quoted;
 pub use cursor::{Context, Cursor, Verdict, inspect};
-pub use scope::{Entry, Scope};
-
-/// Every check that needs nothing but the object.
-pub fn check_object(root: Cursor<'_>) {
-    if !document::check(root) || !sops::check(root) {
-        return;
-    }
-    placeholder::check(root);
-    if schema::check(root) {
-        api::check(root, custom::check_default);
-    }
-    value::check(root);
-    contract::check(root);
-}
+pub use read::read;
+pub use scope::Scope;
+pub use settle::settle;
+pub use store::{Store, TargetObjects, Verdicts};

@@ -1,29 +1,28 @@
-//! The objects that are deployed together, as checks across objects see them.
+//! The objects that are deployed together.
 
-use super::Cursor;
-use super::refs::Facts;
-use crate::model::{Identity, Object, Target};
+use std::collections::BTreeMap;
 
-/// What a run keeps of every object in place of its tree.
-#[derive(Debug)]
-pub struct Entry {
-    pub identity: Identity,
-    pub facts: Facts,
+use super::store::Store;
+use crate::model::{ObjectId, ScopeKey};
+
+pub struct Scope<'a> {
+    pub store: &'a Store<'a>,
+    pub key: &'a ScopeKey,
+    /// Sorted, and never empty.
+    pub ids: Vec<ObjectId>,
+    /// All of it was rendered, so an absent object is not merely out of sight.
+    pub is_complete: bool,
 }
 
-/// Objects are numbered from 0, in the order of their targets and then as they are written.
-pub trait Scope: Sync {
-    fn entries(&self) -> &[&Entry];
-
-    fn target_of(&self, object: usize) -> &Target;
-
-    /// Whether all of it was rendered, so that an absent object is not merely out of sight.
-    fn is_complete(&self) -> bool;
-
-    /// Parses an object again. `None` if its file has changed under the run.
-    fn load(&self, object: usize) -> Option<Object>;
-
-    /// Parses an object again and runs a check on it. Call it only for objects that the entries
-    /// make suspect; it may be called from many threads.
-    fn inspect(&self, object: usize, check: &mut dyn FnMut(Cursor<'_>));
+impl<'a> Scope<'a> {
+    pub fn all_in(store: &'a Store<'a>) -> Vec<Self> {
+        let mut scopes = BTreeMap::new();
+        for (position, objects) in store.targets.iter().enumerate() {
+            let key = &objects.target.scope;
+            let scope = scopes.entry(key).or_insert(Self { store, key, ids: Vec::new(), is_complete: true });
+            scope.ids.extend(store.ids_of(position));
+            scope.is_complete &= objects.render.is_whole() && objects.text_faults.is_empty();
+        }
+        scopes.into_values().filter(|scope| !scope.ids.is_empty()).collect()
+    }
 }

@@ -8,10 +8,11 @@ use clap::{Args, Parser, Subcommand};
 
 use super::crds;
 use crate::config::{self, ApplyMode};
-use crate::model::FailOn;
+use crate::model::{FailOn, Fatal};
+use crate::render::Renderer;
 use crate::report::Format;
-use crate::run::Selection;
 use crate::schema::builtin::{NEWEST, OLDEST};
+use crate::select::{Options, Selection};
 
 /// Renders Kustomize overlays and Helm charts and gives the Kubernetes API server's verdict on them, offline.
 ///
@@ -113,8 +114,9 @@ pub struct Targets {
 }
 
 impl Targets {
-    pub fn selection(&self) -> Selection {
-        Selection { changed_since: self.changed_since.clone(), shard: self.shard }
+    pub fn select(&self, renderer: &Renderer) -> Result<Selection, Fatal> {
+        let options = Options { changed_since: self.changed_since.clone(), shard: self.shard };
+        Selection::new(&self.inputs.paths, &options, renderer)
     }
 
     /// Whether the run takes every target in a folder, so that what it does not find there is gone.

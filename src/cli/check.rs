@@ -6,14 +6,13 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::arguments::Check;
+use super::output::{self, Ending};
 use super::settings::{self, Setup};
-use super::{Ending, output};
-use crate::config::Settings;
 use crate::model::{Fatal, Report, SetAside, Target};
 use crate::render::Renderer;
-use crate::report::text::printable;
 use crate::report::{Outcome, timings};
 use crate::run;
+use crate::show::text::printable;
 use crate::triage::{Baseline, Triage};
 
 pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
@@ -32,7 +31,7 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
         .chain(&rules.write_baseline)
         .try_for_each(|file| output::check_destination(file))?;
 
-    let mut report = check_with_progress(arguments, &settings)?;
+    let mut report = check_with_progress(arguments, &Renderer::new(settings))?;
     let mut set_aside = SetAside::default();
     if let Some(triage) = triage {
         set_aside.ignored = triage.apply(&mut report, targets.cover(triage.folder()));
@@ -62,18 +61,17 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     Ok(ending)
 }
 
-fn check_with_progress(arguments: &Check, settings: &Settings) -> Result<Report, Fatal> {
+fn check_with_progress(arguments: &Check, renderer: &Renderer) -> Result<Report, Fatal> {
     let progress = io::stderr().is_terminal().then(|| {
         let bar = ProgressBar::new_spinner().with_message("finding targets").with_finish(ProgressFinish::AndClear);
         bar.enable_steady_tick(Duration::from_millis(100));
         bar
     });
-    let renderer = Renderer::new(settings);
-    let plan = run::plan(&arguments.targets.inputs.paths, &arguments.targets.selection(), &renderer, settings)?;
+    let selection = arguments.targets.select(renderer)?;
     if let Some(bar) = &progress {
         let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {wide_msg}");
         bar.set_style(style.expect("the template is valid").progress_chars("=> "));
-        bar.set_length(plan.targets.len() as u64);
+        bar.set_length(selection.selected().count() as u64);
         bar.set_position(0);
         bar.set_message("rendering");
     }
@@ -83,5 +81,5 @@ fn check_with_progress(arguments: &Check, settings: &Settings) -> Result<Report,
             bar.inc(1);
         }
     };
-    run::check(&plan, &renderer, settings, &advance)
+    run::check(&selection, renderer, &advance)
 }

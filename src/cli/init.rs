@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::arguments::Init;
 use super::output;
-use crate::config::Workspace;
-use crate::config::file::{self, Content};
+use crate::config::file::Content;
+use crate::config::{SETTINGS_FILES, Workspace};
 use crate::model::Fatal;
 use crate::schema::builtin::NEWEST;
 
@@ -26,7 +26,7 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
         .replace(PLACEHOLDER, action);
 
     let workspace = Workspace::new(&[], None)?;
-    let settings_name = file::NAMES.into_iter().find(|name| Path::new(name).exists()).unwrap_or(file::NAMES[0]);
+    let settings_name = SETTINGS_FILES.into_iter().find(|name| Path::new(name).exists()).unwrap_or(SETTINGS_FILES[0]);
     for (name, text) in [(settings_name, settings), (WORKFLOW, workflow)] {
         let path = Path::new(name);
         if path.symlink_metadata().is_ok() {

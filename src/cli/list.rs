@@ -1,76 +1,96 @@
 //! `kubevet list`: each cluster with what is deployed to it, the other targets, and what was skipped.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::collections::BTreeMap;
 
-use crate::model::{ScopeKey, Target, TargetKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arguments::{Rules, Targets};
+use super::{output, settings};
+use crate::model::{Fatal, Plan, ScopeKey, Target, TargetId, TargetKind};
+use crate::render::Renderer;
 use crate::repository;
-use crate::run::Plan;
 
-/// Targets by the name of the one that they are drawn under.
-type Children<'a> = BTreeMap<&'a str, Vec<&'a Target>>;
+struct Tree<'a> {
+    plan: &'a Plan,
+    renderer: &'a Renderer,
+    /// The targets that are drawn under each.
+    children: FxHashMap<TargetId, Vec<&'a Target>>,
+}
 
-pub fn write(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
-    let scopes: BTreeSet<_> = plan.targets.iter().map(|target| (&target.name, &target.scope)).collect();
-    let (mut clusters, mut children, mut others) = (Children::new(), Children::new(), Vec::new());
-    for target in &plan.targets {
-        let holder = target.owner.as_ref().map(|owner| &owner.target.name);
-        let holder = holder.filter(|&holder| *holder != target.name && scopes.contains(&(holder, &target.scope)));
-        match (holder, &target.scope) {
-            (Some(holder), _) => children.entry(holder).or_default().push(target),
+pub fn run(arguments: &Targets) -> Result<(), Fatal> {
+    let renderer = &Renderer::new(settings::load(&arguments.inputs, &Rules::default())?.settings);
+    let selection = arguments.select(renderer)?;
+    let plan = &selection.plan;
+    let selected: FxHashSet<_> = selection.selected().map(|target| target.id).collect();
+    let deleted = selection.all().skip(plan.targets().len());
+
+    let mut tree = Tree { plan, renderer, children: FxHashMap::default() };
+    let (mut clusters, mut others) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for target in plan.in_order().into_iter().chain(deleted).filter(|target| selected.contains(&target.id)) {
+        let holder = target.owner.as_ref().map(|owner| &owner.target);
+        match (holder.filter(|holder| selected.contains(&holder.id) && holder.scope == target.scope), &target.scope) {
+            (Some(holder), _) => tree.children.entry(holder.id).or_default().push(target),
             (None, ScopeKey::Cluster(cluster)) => clusters.entry(cluster).or_default().push(target),
-            (None, _) => others.push(target),
+            (None, _) => others.push((target.name.clone(), tree.about(target))),
         }
     }
 
     let mut sections = Vec::new();
     for (cluster, roots) in clusters {
         let mut lines = vec![format!("cluster {cluster}")];
-        draw(&roots, "", &children, &mut lines);
+        tree.draw(&roots, "", &mut lines);
         sections.push(lines);
     }
-    let heading = (!sections.is_empty() && !others.is_empty()).then(|| "in no cluster".to_owned());
-    let indent = if heading.is_some() { "  " } else { "" };
-    let rows = others.iter().map(|target| (target.name.clone(), about(target)));
-    sections.push(heading.into_iter().chain(columns(rows.collect(), indent)).collect());
-    if !plan.skipped.is_empty() {
-        let rows = plan.skipped.iter().map(|(path, reason)| (repository::display(path), reason.clone()));
+    if sections.is_empty() {
+        sections.push(columns(others, "").collect());
+    } else if !others.is_empty() {
+        sections.push(["in no cluster".to_owned()].into_iter().chain(columns(others, "  ")).collect());
+    }
+    if !plan.skipped().is_empty() {
+        let rows = plan.skipped().iter().map(|(path, reason)| (repository::display(path), reason.clone()));
         sections.push(["skipped".to_owned()].into_iter().chain(columns(rows.collect(), "  ")).collect());
     }
+    sections.retain(|lines| !lines.is_empty());
 
-    for (number, lines) in sections.iter().filter(|lines| !lines.is_empty()).enumerate() {
-        write!(out, "{}", if number == 0 { "" } else { "\n" })?;
-        // Names come from the repository, and must not steer the terminal.
-        lines.iter().try_for_each(|line| writeln!(out, "{}", line.replace(char::is_control, "\u{fffd}")))?;
-    }
-    Ok(())
+    let mask = renderer.secrets(selection.all()).into_mask(selection.all().map(|target| &*target.name));
+    output::print(|out| sections.join(&String::new()).iter().try_for_each(|line| writeln!(out, "{}", mask.line(line))))
 }
 
-fn draw(targets: &[&Target], indent: &str, children: &Children<'_>, lines: &mut Vec<String>) {
-    for (number, target) in (1..).zip(targets) {
-        let (branch, stem) = if number == targets.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        let prefix =
-            if let ScopeKey::Cluster(cluster) = &target.scope { format!("{cluster}: ") } else { String::new() };
-        let name = target.name.strip_prefix(&prefix).unwrap_or(&target.name);
-        lines.push(format!("{indent}{branch}{name}  {}", about(target)));
-        let below = children.get(target.name.as_str()).map_or(&[][..], Vec::as_slice);
-        draw(below, &format!("{indent}{stem}"), children, lines);
+impl Tree<'_> {
+    fn draw(&self, targets: &[&Target], indent: &str, lines: &mut Vec<String>) {
+        for (number, target) in (1..).zip(targets) {
+            let (branch, stem) = if number == targets.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            lines.push(format!("{indent}{branch}{}  {}", name_in_cluster(target), self.about(target)));
+            self.draw(self.children.get(&target.id).map_or(&[], Vec::as_slice), &format!("{indent}{stem}"), lines);
+        }
+    }
+
+    /// Its tool, why it is a target, what it waits for, and what planning already knows to be in the way.
+    fn about(&self, target: &Target) -> String {
+        let tool = match target.recipe.kind() {
+            TargetKind::Kustomize => "kustomize",
+            TargetKind::Helm => "helm",
+            TargetKind::Plain => "plain",
+        };
+        let mut about = format!("[{tool}] {}", target.reason);
+        let awaited: Vec<_> = self.plan.awaited_by(target).map(name_in_cluster).collect();
+        if !awaited.is_empty() {
+            about += &format!("; after {}", awaited.join(", "));
+        }
+        if let Some(render) = self.renderer.at_hand(target).filter(|render| render.sources.is_empty()) {
+            if !render.remarks.problems.is_empty() {
+                about += "; cannot be built";
+            } else if let Some(gap) = render.remarks.gaps.first() {
+                about += &format!("; not checked: {}", gap.reason);
+            }
+        }
+        about
     }
 }
 
-/// Its tool, why it is a target, and what planning already knows to be in the way.
-fn about(target: &Target) -> String {
-    let tool = match target.recipe.kind() {
-        TargetKind::Kustomize => "kustomize",
-        TargetKind::Helm => "helm",
-        TargetKind::Plain => "plain",
-    };
-    let empty = target.rendered.get().filter(|bundle| bundle.sources.is_empty());
-    let obstacle = empty.and_then(|bundle| match (bundle.problems.first(), bundle.gaps.first()) {
-        (Some(_), _) => Some("; cannot be built".to_owned()),
-        (None, gap) => gap.map(|gap| format!("; not checked: {}", gap.reason)),
-    });
-    format!("[{tool}] {}{}", target.reason, obstacle.unwrap_or_default())
+fn name_in_cluster(target: &Target) -> &str {
+    let ScopeKey::Cluster(cluster) = &target.scope else { return &target.name };
+    target.name.strip_prefix(&format!("{cluster}: ")).unwrap_or(&target.name)
 }
 
 fn columns(rows: Vec<(String, String)>, indent: &str) -> impl Iterator<Item = String> {

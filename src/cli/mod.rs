@@ -16,18 +16,14 @@ use clap::{CommandFactory, Parser};
 
 use crate::model::Fatal;
 use crate::render::Renderer;
-use crate::{diff, run};
-use arguments::{Arguments, Command, Diff, DiffFormat, Inputs, Rules, Targets};
-
-/// How a run that could be made ended.
-enum Ending {
-    Passed,
-    Failed,
-}
+use crate::{diff, guard};
+use arguments::{Arguments, Command, Diff, DiffFormat, Inputs, Rules};
+use output::Ending;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let Arguments { command, check } = Arguments::parse();
+    output::start_log();
     match dispatch(command.unwrap_or_else(|| Command::Check(Box::new(check)))) {
         Ok(Ending::Passed) => ExitCode::SUCCESS,
         Ok(Ending::Failed) => ExitCode::from(1),
@@ -43,7 +39,7 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
         Command::Check(check) => return on_workers(&check.targets.inputs, || check::run(&check)),
         Command::Render(render) => return on_workers(&render.targets.inputs, || render::run(&render)),
         Command::Diff(diff) => return on_workers(&diff.inputs, || show_changes(&diff)),
-        Command::List(targets) => on_workers(&targets.inputs, || list_targets(&targets)),
+        Command::List(targets) => on_workers(&targets.inputs, || list::run(&targets)),
         Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
         Command::Init(arguments) => init::run(&arguments),
         Command::Crds(command) => crds::run(&command),
@@ -59,19 +55,13 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
 
 /// Only the workers have stacks that are big enough for the deepest document.
 fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce() -> Result<T, Fatal> + Send) -> Result<T, Fatal> {
-    run::start_workers(inputs.jobs.map(usize::from))?;
+    guard::start_workers(inputs.jobs.map(usize::from))?;
     rayon::scope(|_| work())
-}
-
-fn list_targets(targets: &Targets) -> Result<(), Fatal> {
-    let settings = settings::load(&targets.inputs, &Rules::default())?.settings;
-    let plan = run::plan(&targets.inputs.paths, &targets.selection(), &Renderer::new(&settings), &settings)?;
-    output::print(|out| list::write(&plan, out))
 }
 
 fn show_changes(Diff { reference, inputs, format }: &Diff) -> Result<Ending, Fatal> {
     let settings = settings::load(inputs, &Rules::default())?.settings;
-    let changes = diff::run(reference, &inputs.paths, &settings)?;
+    let changes = diff::run(reference, &inputs.paths, &Renderer::new(settings))?;
     let text = match format {
         DiffFormat::Text => changes.text(),
         DiffFormat::Markdown => changes.markdown(),

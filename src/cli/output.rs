@@ -7,9 +7,15 @@ use std::path::Path;
 use anstream::{AutoStream, ColorChoice};
 
 use crate::model::Fatal;
-use crate::report::text::printable;
+use crate::show::text::printable;
 
 const BUFFER_BYTES: usize = 64 << 10;
+
+/// How a run that could be made ended.
+pub enum Ending {
+    Passed,
+    Failed,
+}
 
 fn buffered(sink: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
@@ -31,6 +37,19 @@ pub fn tell(label: &str, message: &str) {
     let lines: Vec<_> = message.lines().map(printable).collect();
     // There is nowhere left to say that this failed.
     let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n  = "));
+}
+
+/// Starts the debug log, if `KUBEVET_LOG` asks for it.
+pub fn start_log() {
+    env_logger::Builder::from_env(env_logger::Env::new().filter_or("KUBEVET_LOG", "off"))
+        .format(|out, record| {
+            // Other crates log the repository's text as it is.
+            if !record.target().starts_with("kubevet") {
+                return Ok(());
+            }
+            writeln!(out, "debug: {}", printable(&record.args().to_string()))
+        })
+        .init();
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-pub use workspace::Workspace;
+pub use workspace::{SETTINGS_FILES, Workspace};
 
 use crate::model::Severity;
 

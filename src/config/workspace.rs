@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::model::Fatal;
 use crate::repository::{self, Repository};
 
+/// The first is the usual one.
+pub const SETTINGS_FILES: [&str; 2] = ["kubevet.yaml", "kubevet.yml"];
+
 #[derive(Debug)]
 pub struct Workspace {
     pub here: PathBuf,
@@ -75,5 +78,5 @@ impl Workspace {
 }
 
 fn settings_in(folder: &Path) -> Option<PathBuf> {
-    super::file::NAMES.iter().map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
+    SETTINGS_FILES.iter().map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
 }

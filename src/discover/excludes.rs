@@ -17,8 +17,7 @@ impl Excludes {
             let folder = &excludes[0].folder;
             let mut builder = GitignoreBuilder::new(folder);
             for exclude in excludes {
-                let pattern = exclude.pattern.strip_prefix('.').filter(|rest| rest.starts_with('/'));
-                builder.add_line(None, pattern.unwrap_or(&exclude.pattern)).map_err(invalid)?;
+                builder.add_line(None, &exclude.pattern).map_err(invalid)?;
             }
             sets.push((folder.clone(), builder.build().map_err(invalid)?));
         }

@@ -4,21 +4,31 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::Discovered;
-use super::chart::Chart;
 use super::excludes::Excludes;
-use super::memo::Memo;
-use super::reach::Kustomizations;
 use super::roots::Root;
-use super::walk;
 use crate::config::{ChartOptions, Settings};
-use crate::model::{Fatal, Helm, Kustomize, Recipe, ScopeKey, Target, Values};
-use crate::repository::{self, Repository, has_extension};
+use crate::helm::{CHART_FILE, Metadata};
+use crate::kustomize::{Kustomizations, kustomization_in};
+use crate::memo::Memo;
+use crate::model::{Fatal, Helm, Kustomize, Recipe, Target, Values};
+use crate::repository::{self, Repository, Skip, has_extension};
+
+#[derive(Debug, Default)]
+pub struct Discovered {
+    /// In a stable order.
+    pub targets: Vec<Target>,
+    /// What `kubevet list` shows as passed over, with the reason.
+    pub skipped: Vec<(PathBuf, String)>,
+    /// YAML files, targets or not, that mention a Flux or Argo CD API group: where `gitops` starts.
+    pub gitops_files: Vec<PathBuf>,
+    /// The canonical folders that were named.
+    pub searched: Vec<PathBuf>,
+}
 
 pub struct Finder<'a> {
     pub settings: &'a Settings,
     pub excludes: Excludes,
-    pub kustomizations: Kustomizations<'a>,
+    pub kustomizations: &'a Kustomizations,
     pub found: Discovered,
     repositories: Memo<PathBuf, Repository>,
     /// Positions in `found.targets`.
@@ -26,11 +36,12 @@ pub struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(settings: &'a Settings) -> Result<Self, Fatal> {
+    pub fn new(kustomizations: &'a Kustomizations) -> Result<Self, Fatal> {
+        let settings = &kustomizations.toolbox.settings;
         Ok(Self {
             settings,
             excludes: Excludes::new(settings)?,
-            kustomizations: Kustomizations::new(settings),
+            kustomizations,
             found: Discovered::default(),
             repositories: Memo::default(),
             names: FxHashMap::default(),
@@ -41,6 +52,9 @@ impl<'a> Finder<'a> {
         self.found.targets.sort_by(|a, b| a.name.cmp(&b.name));
         self.found.skipped.sort();
         self.found.skipped.dedup();
+        for (path, reason) in &self.found.skipped {
+            log::debug!("{}: passed over: {reason}", repository::display(path));
+        }
         self.found.gitops_files.sort();
         self.found.gitops_files.dedup();
         self.found
@@ -72,18 +86,8 @@ impl<'a> Finder<'a> {
             name.push('+');
         }
         self.names.insert(name.clone(), self.found.targets.len());
-        self.found.targets.push(Target {
-            scope: ScopeKey::Target(name.clone()),
-            name,
-            reason: reason.into(),
-            repository: repository.clone(),
-            recipe,
-            owner: None,
-            substitution: None,
-            secrets: Vec::new(),
-            planned: None,
-            rendered: Default::default(),
-        });
+        log::debug!("{name}: found: {reason}");
+        self.found.targets.push(Target::new(name, reason.into(), recipe, repository));
         self.found.targets.last_mut()
     }
 
@@ -98,9 +102,9 @@ impl<'a> Finder<'a> {
                 }
                 _ => format!("{}[{}]", repository::display(path), index + 1),
             });
-            let recipe = if super::kustomization_in(path).is_some() && target.chart.values.is_empty() {
+            let recipe = if kustomization_in(path).is_some() && target.chart.values.is_empty() {
                 Recipe::Kustomize(Kustomize { folder: path.to_owned(), ..Kustomize::default() })
-            } else if path.join(super::chart::FILE_NAME).exists() {
+            } else if path.join(CHART_FILE).exists() {
                 Recipe::Helm(release(path, &[&target.chart, &self.settings.chart]))
             } else {
                 Recipe::Files(self.manifests_at(path, repository))
@@ -111,14 +115,15 @@ impl<'a> Finder<'a> {
     }
 
     pub fn add_kustomization(&mut self, Root { folder, reason, fragment }: Root, repository: &Repository) {
-        if !self.add_declared(&folder, repository) {
-            let name = repository::display(&folder);
-            self.add(
-                name,
-                &reason,
-                Recipe::Kustomize(Kustomize { folder, fragment, ..Kustomize::default() }),
-                repository,
-            );
+        if self.add_declared(&folder, repository) {
+            return;
+        }
+        let name = repository::display(&folder);
+        let target =
+            self.add(name, &reason, Recipe::Kustomize(Kustomize { folder, ..Kustomize::default() }), repository);
+        if let (Some(target), Some(vars)) = (target, fragment) {
+            target.completeness.is_fragment = true;
+            target.completeness.unknown_variables = vars;
         }
     }
 
@@ -127,7 +132,7 @@ impl<'a> Finder<'a> {
         if self.add_declared(folder, repository) {
             return;
         }
-        if Chart::read(folder, repository).is_library() {
+        if Metadata::read(&|name| repository.read(&folder.join(name)).ok()).is_library() {
             return self.skip(folder, "a library chart renders nothing by itself");
         }
         let options = &self.settings.chart;
@@ -136,7 +141,7 @@ impl<'a> Finder<'a> {
             variants = vec![variant.to_owned()];
         } else {
             let mut name = repository::display(folder);
-            if super::kustomization_in(folder).is_some() {
+            if kustomization_in(folder).is_some() {
                 name = variant_name(folder, &folder.join("values.yaml"));
             }
             let recipe = Recipe::Helm(Helm { variants: variants.clone(), ..release(folder, &[options]) });
@@ -155,16 +160,20 @@ impl<'a> Finder<'a> {
         if !self.settings.chart.values.is_empty() {
             return Vec::new();
         }
-        let mut walk = walk::builder(chart, repository);
-        walk.max_depth(Some(2)).filter_entry(|entry| {
-            let name = entry.file_name();
-            entry.depth() != 1
-                || name == "ci"
-                || (name.to_string_lossy().starts_with("values-") && !entry.path().is_dir())
+        let mut files = Vec::new();
+        let examples = chart.join("ci");
+        repository.walk(chart, Skip::IgnoredAndHidden, |path, _| {
+            let is_variant = path.starts_with(&examples) || repository::relative(path, chart).starts_with("values-");
+            if is_variant
+                && has_extension(path, &["yaml", "yml"])
+                && !path.is_dir()
+                && !self.excludes.covers(path, false)
+            {
+                files.push(path.to_owned());
+            }
+            path == examples
         });
-        let is_yaml = |file: &Path| has_extension(file, &["yaml", "yml"]);
-        let files = walk.sort_by_file_path(Ord::cmp).build().flatten().skip(1).map(ignore::DirEntry::into_path);
-        files.filter(|file| is_yaml(file) && !self.excludes.covers(file, false)).collect()
+        files
     }
 }
 

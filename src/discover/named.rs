@@ -7,24 +7,19 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::finder::Finder;
-use super::memo::Memo;
 use super::sniff::{self, Look};
-use super::{chart, kustomization};
-use crate::model::{Bundle, Fatal, Recipe};
-use crate::repository::{self, Repository};
-use crate::source::Source;
+use crate::helm::CHART_FILE;
+use crate::kustomize::FILE_NAMES;
+use crate::memo::Memo;
+use crate::model::{Fatal, Recipe};
+use crate::repository::{self, Repository, WORKING_DIRECTORY};
 
 const REASON: &str = "named on the command line";
 
 enum Named {
-    Stdin,
+    Stream(Option<PathBuf>),
     Folder(PathBuf),
-    /// It can be read only once.
-    Pipe(Arc<Source>),
-    File {
-        file: PathBuf,
-        surroundings: Surroundings,
-    },
+    File { file: PathBuf, surroundings: Surroundings },
 }
 
 /// What is true of all files in a folder.
@@ -42,20 +37,12 @@ impl Finder<'_> {
         let classified: Vec<_> = paths.par_iter().map(|path| self.classify(path, &folders)).collect();
         for (path, named) in paths.iter().zip(classified) {
             match named.map_err(|error| Fatal(format!("cannot read {}: {error}", path.display())))? {
-                Named::Stdin => {
-                    let repository = self.repository(&dunce::canonicalize(".").unwrap_or_default());
-                    self.add("-".into(), "standard input", Recipe::Stdin, &repository);
+                Named::Stream(pipe) => {
+                    let reason = if pipe.is_some() { REASON } else { "standard input" };
+                    let repository = self.repository(&WORKING_DIRECTORY);
+                    self.add(path.display().to_string(), reason, Recipe::Stream(pipe), &repository);
                 }
                 Named::Folder(folder) => self.add_folder(folder),
-                Named::Pipe(source) => {
-                    let file = source.path().unwrap_or(path).to_owned();
-                    let repository = Repository::new(&file);
-                    if let Some(target) =
-                        self.add(path.display().to_string(), REASON, Recipe::Files(vec![file]), &repository)
-                    {
-                        target.rendered = Arc::new(Bundle { sources: vec![source], ..Bundle::default() }).into();
-                    }
-                }
                 Named::File { file, surroundings } => self.add_file(file, &surroundings),
             }
         }
@@ -64,7 +51,7 @@ impl Finder<'_> {
 
     fn classify(&self, path: &Path, folders: &Memo<PathBuf, Option<Surroundings>>) -> io::Result<Named> {
         if path == Path::new("-") {
-            return Ok(Named::Stdin);
+            return Ok(Named::Stream(None));
         }
         let metadata = path.metadata()?;
         if metadata.is_dir() {
@@ -76,8 +63,8 @@ impl Finder<'_> {
         let surroundings = surroundings.ok_or_else(|| io::Error::other("its folder cannot be read"))?;
         let file = surroundings.folder.join(path.file_name().unwrap_or_default());
         // A hook passes on whatever a pull request adds, so in a checkout even a named link must stay inside.
-        if (!metadata.is_file() || file.is_symlink()) && !surroundings.repository.root().join(".git").exists() {
-            return Source::read(path).map(Named::Pipe);
+        if (!metadata.is_file() || file.is_symlink()) && !surroundings.repository.is_checkout() {
+            return Ok(Named::Stream(Some(path.into())));
         }
         Ok(Named::File { file, surroundings })
     }
@@ -85,7 +72,7 @@ impl Finder<'_> {
     fn surroundings(&self, folder: &Path) -> Surroundings {
         let repository = self.repository(folder);
         let inside = folder.ancestors().take_while(|above| above.starts_with(repository.root()));
-        let mut charts = inside.filter(|above| above.join(chart::FILE_NAME).is_file());
+        let mut charts = inside.filter(|above| above.join(CHART_FILE).is_file());
         let mut chart = charts.next();
         // A subchart is rendered with its parent.
         for outer in charts {
@@ -110,7 +97,7 @@ impl Finder<'_> {
         };
         if self.excludes.covers(&file, false) {
             self.skip(&file, "excluded");
-        } else if kustomization::FILE_NAMES.iter().any(|name| file.ends_with(name)) {
+        } else if FILE_NAMES.iter().any(|name| file.ends_with(name)) {
             self.add_kustomizations(&[folder.to_path_buf()].into(), folder, repository);
         } else if let Some(chart) = chart.as_deref().filter(is_part_of) {
             self.add_chart(chart, Some(&file), repository);

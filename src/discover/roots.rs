@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::kustomization::{Role, kustomization_in};
-use super::reach::{Destination, Kustomizations};
+use crate::kustomize::{Destination, Kustomizations, Role, kustomization_in};
 use crate::repository::{self, Repository, normalize};
 
 pub struct Root {
     pub folder: PathBuf,
     pub reason: String,
+    /// Set where the folder is not deployed by itself: the vars that the kustomizations above it declare.
     pub fragment: Option<Vec<String>>,
 }
 
@@ -32,7 +32,7 @@ pub struct Graph(BTreeMap<PathBuf, Links>);
 
 impl Graph {
     /// The kustomizations in these folders, and those that they lead to.
-    pub fn new(folders: &BTreeSet<PathBuf>, kustomizations: &Kustomizations<'_>, repository: &Repository) -> Self {
+    pub fn new(folders: &BTreeSet<PathBuf>, kustomizations: &Kustomizations, repository: &Repository) -> Self {
         let mut graph = BTreeMap::<PathBuf, Links>::new();
         let mut next = folders.clone();
         while !next.is_empty() {
@@ -115,7 +115,7 @@ impl Graph {
 }
 
 impl Links {
-    fn of(folder: &Path, kustomizations: &Kustomizations<'_>, repository: &Repository) -> Self {
+    fn of(folder: &Path, kustomizations: &Kustomizations, repository: &Repository) -> Self {
         let read = kustomization_in(folder).map(|file| kustomizations.get(&file, repository));
         let Some(Ok(kustomization)) = read.as_deref() else { return Self::default() };
         let mut links = Self {

@@ -43,7 +43,7 @@ impl Finder<'_> {
             }
         }
 
-        let sniffs: Vec<_> = files.par_iter().map(|file| sniff::sniff(file)).collect();
+        let sniffs: Vec<_> = files.par_iter().map(|file| sniff::sniff(file, repository)).collect();
         for (file, sniff) in files.into_iter().zip(sniffs) {
             if sniff.mentions_gitops {
                 self.found.gitops_files.push(file.clone());
@@ -51,7 +51,7 @@ impl Finder<'_> {
             let is_claimed = taken.contains(file.as_path()) || is_within(&file, &charts) || is_within(&file, &declared);
             match sniff.look {
                 Look::Other => {}
-                _ if is_claimed => {}
+                _ if is_claimed => log::trace!("{}: a part of another target", repository::display(&file)),
                 _ if is_within(&file, &kustomizations) => self.skip(&file, "no kustomization above it names it"),
                 Look::Doubtful => self.skip(&file, "it looks like a tool's settings or a partial patch"),
                 Look::Manifest => self.add_manifest(file, repository),
@@ -87,7 +87,11 @@ impl Finder<'_> {
             return vec![path.to_owned()];
         }
         let Listing { files, unreadable, .. } = walk::list(path, repository, &self.excludes);
-        files.into_iter().filter(|file| sniff::sniff(file).look == Look::Manifest).chain(unreadable).collect()
+        files
+            .into_iter()
+            .filter(|file| sniff::sniff(file, repository).look == Look::Manifest)
+            .chain(unreadable)
+            .collect()
     }
 }
 

@@ -6,9 +6,8 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 
 use crate::model::group_of;
-use crate::repository::has_extension;
+use crate::repository::{Repository, has_extension};
 use crate::schema::builtin;
-use crate::source::Source;
 use crate::syntax::suggest::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +27,10 @@ pub fn has_manifest_extension(path: &Path) -> bool {
     has_extension(path, &["yaml", "yml", "json"])
 }
 
-pub fn sniff(file: &Path) -> Sniff {
+pub fn sniff(file: &Path, repository: &Repository) -> Sniff {
     let mentions = |text: &str, group: &str| memchr::memmem::find(text.as_bytes(), group.as_bytes()).is_some();
     let mentions_gitops = |text| mentions(text, "fluxcd.") || mentions(text, "argoproj.io/v1alpha1");
-    match Source::read(file) {
+    match repository.read(file) {
         Ok(source) => Sniff { look: look(source.text()), mentions_gitops: mentions_gitops(source.text()) },
         // As a target, it is reported with the cause.
         Err(_) => Sniff { look: Look::Manifest, mentions_gitops: false },

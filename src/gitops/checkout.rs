@@ -4,11 +4,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::deployment::{Deployment, Origin, Stop};
+use super::deployment::{Deployment, NotFollowed, Origin};
 use super::field::Field;
 use super::rules::PATH;
 use crate::config::{Settings, sources};
 use crate::discover::Excludes;
+use crate::model::Fatal;
 use crate::process;
 use crate::render::Renderer;
 use crate::repository::{self, Repository};
@@ -19,8 +20,8 @@ use crate::syntax::suggest;
 pub struct Checkout<'a> {
     pub repository: Repository,
     pub settings: &'a Settings,
-    pub excludes: &'a Excludes,
-    pub renderer: &'a Renderer<'a>,
+    pub excludes: Excludes,
+    pub renderer: &'a Renderer,
     remotes: OnceLock<Vec<String>>,
 }
 
@@ -30,32 +31,29 @@ pub struct Tree {
     pub root: PathBuf,
     /// The source's URL or name, without credentials.
     pub name: String,
-    pub standing: Standing,
+    pub matches: SourceMatch,
 }
 
+/// How sure it is that a source is this repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum SourceMatch {
     Same,
     /// The same repository at a revision that may differ from the files here.
     Pinned,
     /// It has the name of this repository, as a fork has.
-    Namesake,
+    SameName,
     /// Nothing speaks against it, so a path that exists here decides.
     Possible,
 }
 
 impl<'a> Checkout<'a> {
-    pub fn new(
-        repository: Repository,
-        settings: &'a Settings,
-        excludes: &'a Excludes,
-        renderer: &'a Renderer<'a>,
-    ) -> Self {
-        Self { repository, settings, excludes, renderer, remotes: OnceLock::new() }
+    pub fn new(repository: Repository, renderer: &'a Renderer) -> Result<Self, Fatal> {
+        let settings = renderer.settings();
+        Ok(Self { repository, settings, excludes: Excludes::new(settings)?, renderer, remotes: OnceLock::new() })
     }
 
-    pub fn tree(&self, name: &str, standing: Standing) -> Tree {
-        Tree { root: self.repository.root().into(), name: name.into(), standing }
+    pub fn tree(&self, name: &str, matches: SourceMatch) -> Tree {
+        Tree { root: self.repository.root().into(), name: name.into(), matches }
     }
 
     pub fn mapped(&self, url: &str) -> Option<PathBuf> {
@@ -63,27 +61,27 @@ impl<'a> Checkout<'a> {
     }
 
     /// The source at a URL. `revision` is the branch, tag or commit asked for.
-    pub fn tree_at(&self, url: &str, revision: &str) -> Result<Tree, Stop> {
+    pub fn tree_at(&self, url: &str, revision: &str) -> Result<Tree, NotFollowed> {
         let steps = sources::segments(url);
         let name = steps.join("/");
         if let Some(root) = self.mapped(url) {
-            return Ok(Tree { root, name, standing: Standing::Same });
+            return Ok(Tree { root, name, matches: SourceMatch::Same });
         }
         let is_named = |other: Option<&str>| other.zip(steps.last()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
         let remotes = self.remotes.get_or_init(|| self.read_remotes().unwrap_or_default());
-        let standing = if remotes.iter().any(|remote| sources::below(url, remote).is_some_and(|rest| rest.is_empty())) {
+        let matches = if remotes.iter().any(|remote| sources::below(url, remote).is_some_and(|rest| rest.is_empty())) {
             let is_trunk = matches!(revision.trim_start_matches("refs/heads/"), "" | "HEAD" | "main" | "master");
-            if is_trunk { Standing::Same } else { Standing::Pinned }
+            if is_trunk { SourceMatch::Same } else { SourceMatch::Pinned }
         } else if remotes.iter().any(|remote| is_named(sources::segments(remote).pop())) {
-            Standing::Namesake
+            SourceMatch::SameName
         } else if !remotes.is_empty() && !url.contains("${") {
             return Err(elsewhere(&name));
         } else if is_named(self.repository.root().file_name().and_then(|name| name.to_str())) {
-            Standing::Namesake
+            SourceMatch::SameName
         } else {
-            Standing::Possible
+            SourceMatch::Possible
         };
-        Ok(self.tree(&name, standing))
+        Ok(self.tree(&name, matches))
     }
 
     /// The URLs of the git remotes. One that is a local path says nothing of the repository's address.
@@ -97,10 +95,10 @@ impl<'a> Checkout<'a> {
     }
 
     /// The folder that a deployment is built from.
-    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut Deployment) -> Result<PathBuf, Stop> {
+    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut Deployment) -> Result<PathBuf, NotFollowed> {
         deployment.origin = Origin::Remote(tree.name.clone());
         let folder = tree.require(&tree.root, path.text().trim_start_matches('/'), path)?;
-        if tree.standing == Standing::Possible && folder == tree.root {
+        if tree.matches == SourceMatch::Possible && folder == tree.root {
             return Err(elsewhere(&tree.name));
         }
         if !folder.is_dir() {
@@ -108,30 +106,33 @@ impl<'a> Checkout<'a> {
         }
         deployment.origin = Origin::Folder(folder.clone());
         if self.excludes.covers(&folder, true) {
-            return Err(Stop::Excluded);
+            return Err(NotFollowed::Excluded);
         }
-        deployment.planned.notes.extend(match tree.standing {
-            Standing::Same => None,
-            Standing::Pinned => Some("checked as it is here, not at the revision that it names".into()),
+        deployment.remarks.notes.extend(match tree.matches {
+            SourceMatch::Same => None,
+            SourceMatch::Pinned => Some("checked as it is here, not at the revision that it names".into()),
             _ => Some(format!("{} is taken to be this repository, which has the path", tree.name)),
         });
         Ok(folder)
     }
 }
 
-pub fn elsewhere(source: &str) -> Stop {
+pub fn elsewhere(source: &str) -> NotFollowed {
     let source = if source.is_empty() { "that has no URL" } else { source };
-    Stop::gap(
+    NotFollowed::gap(
         format!("the source {source} is not known to be this repository"),
         "if it is, add it as a git remote; else map it to a folder under `sources` in kubevet.yaml",
     )
 }
 
 /// Stops at text that a later step completes.
-pub fn complete(text: &str) -> Result<&str, Stop> {
+pub fn complete(text: &str) -> Result<&str, NotFollowed> {
     if text.contains("${") {
         let remedy = "define the variable in the repository, without encryption";
-        return Err(Stop::gap("the path, name or version of a deployment holds a variable of unknown value", remedy));
+        return Err(NotFollowed::gap(
+            "the path, name or version of a deployment holds a variable of unknown value",
+            remedy,
+        ));
     }
     Ok(text)
 }
@@ -139,12 +140,16 @@ pub fn complete(text: &str) -> Result<&str, Stop> {
 impl Tree {
     /// A chart that was pulled, or stands in for one.
     pub fn chart(folder: &Path) -> Self {
-        Self { root: folder.into(), name: "the chart".into(), standing: Standing::Same }
+        Self { root: folder.into(), name: "the chart".into(), matches: SourceMatch::Same }
+    }
+
+    pub fn files(&self) -> Repository {
+        Repository::new(&self.root)
     }
 
     /// The canonical form of `path` from the folder `base`, if it exists. `field` names it.
-    fn find(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<Option<PathBuf>, Stop> {
-        match Repository::new(&self.root).resolve(&base.join(complete(path)?)) {
+    fn find(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<Option<PathBuf>, NotFollowed> {
+        match self.files().resolve(&base.join(complete(path)?)) {
             Ok(found) => Ok(Some(found)),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 let fault = field.fault(&PATH, format!("{} cannot be read: {error}", quoted(path)));
@@ -154,17 +159,17 @@ impl Tree {
         }
     }
 
-    pub fn require(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<PathBuf, Stop> {
-        self.find(base, path, field)?.ok_or_else(|| match self.standing {
-            Standing::Same => {
+    pub fn require(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<PathBuf, NotFollowed> {
+        self.find(base, path, field)?.ok_or_else(|| match self.matches {
+            SourceMatch::Same => {
                 let fault = field.fault(&PATH, format!("{} does not exist", quoted(path)));
                 fault.help(self.advice(base, path)).into()
             }
-            Standing::Pinned => Stop::gap(
+            SourceMatch::Pinned => NotFollowed::gap(
                 "the path is not here, but may be at the revision that the object names",
                 "run kubevet on a checkout of that revision",
             ),
-            Standing::Namesake | Standing::Possible => elsewhere(&self.name),
+            SourceMatch::SameName | SourceMatch::Possible => elsewhere(&self.name),
         })
     }
 
@@ -174,16 +179,16 @@ impl Tree {
         path: &str,
         field: &Field<'_>,
         is_optional: bool,
-    ) -> Result<Option<PathBuf>, Stop> {
+    ) -> Result<Option<PathBuf>, NotFollowed> {
         if is_optional { self.find(base, path, field) } else { self.require(base, path, field).map(Some) }
     }
 
     /// The `components` of a build, which Flux and Argo CD write alike.
-    pub fn components(&self, folder: &Path, spec: &Field<'_>) -> Result<Vec<PathBuf>, Stop> {
+    pub fn components(&self, folder: &Path, spec: &Field<'_>) -> Result<Vec<PathBuf>, NotFollowed> {
         let is_optional = spec.at("ignoreMissingComponents").is_true();
         let lookup = |component: &Field<'_>| match component.text() {
             url if url.contains("://") || url.contains("?ref=") => {
-                Err(Stop::gap("a component is remote", "name it in the folder's kustomization instead"))
+                Err(NotFollowed::gap("a component is remote", "name it in the folder's kustomization instead"))
             }
             path => self.lookup(folder, path, component, is_optional),
         };
@@ -193,10 +198,10 @@ impl Tree {
     fn advice(&self, base: &Path, path: &str) -> String {
         let wanted = repository::normalize(&base.join(path));
         let nearest = || {
-            let parent = Repository::new(&self.root).resolve(wanted.parent()?).ok()?;
-            let entries = parent.read_dir().ok()?.flatten();
-            let names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-            let name = suggest::nearest(wanted.file_name()?.to_str()?, names.iter().map(String::as_str))?;
+            let parent = self.files().resolve(wanted.parent()?).ok()?;
+            let entries = self.files().entries(&parent).ok()?;
+            let names = entries.iter().filter_map(|(path, _)| path.file_name()?.to_str());
+            let name = suggest::nearest(wanted.file_name()?.to_str()?, names)?;
             Some(format!("did you mean {}?", repository::relative(&parent.join(name), base)))
         };
         nearest().unwrap_or_else(|| match base == self.root {
@@ -204,24 +209,4 @@ impl Tree {
             false => format!("the path starts at {}", repository::display(base)),
         })
     }
-}
-
-/// The entries of a folder in order of name, each with whether it is a folder. A link is not one.
-pub fn entries(folder: &Path) -> Vec<(PathBuf, bool)> {
-    let entries = folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.file_name() != ".git");
-    let mut entries: Vec<_> =
-        entries.map(|entry| (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()))).collect();
-    entries.sort();
-    entries
-}
-
-/// Every file and folder below a folder that git does not ignore, in order.
-pub fn descendants(folder: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<> {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    walk.hidden(false).ignore(false).git_global(false).sort_by_file_name(Ord::cmp);
-    let entries = walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten().skip(1);
-    entries.map(|entry| {
-        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        (entry.into_path(), is_folder)
-    })
 }

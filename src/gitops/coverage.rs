@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cluster::{Cluster, Dropped};
 use super::deployment::Origin;
-use super::entry;
-use super::walk::{self, Cluster, Node};
+use super::{deployer, entry};
 use crate::model::Target;
 
 /// The cluster of a node, and the node, as positions.
@@ -26,7 +26,7 @@ impl Coverage {
     pub fn of(clusters: &[Cluster]) -> Self {
         let mut coverage = Self::default();
         for (number, cluster) in clusters.iter().enumerate() {
-            for (position, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| node.parent.is_some()) {
+            for (position, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| node.deployer.is_some()) {
                 for input in &node.inputs {
                     coverage.read.entry(input.clone()).or_default().push((number, position));
                 }
@@ -36,22 +36,26 @@ impl Coverage {
         coverage
     }
 
-    /// Withdraws each member of an entry that turned out to be deployed: with all that descends from
-    /// it if another cluster deploys it, and alone if its own does. What is left covers the entries too.
+    /// Drops each member of an entry point that turned out to be deployed: with all that descends from
+    /// it if another cluster deploys it, and alone if its own does. The result covers the entry points too.
     pub fn settle(clusters: &mut [Cluster]) -> Self {
         let mut coverage = Self::of(clusters);
         let mut is_gone: Vec<_> = clusters.iter().map(|cluster| vec![false; cluster.nodes.len()]).collect();
         for (number, cluster) in clusters.iter_mut().enumerate().rev() {
             for (position, node) in cluster.nodes.iter_mut().enumerate() {
-                if let Some(parent) = node.parent {
+                if let Some(parent) = node.parent() {
                     is_gone[number][position] = is_gone[number][parent];
                 } else if let Some(anchor) = entry::anchor(&node.target) {
                     let readers = || coverage.read.get(&anchor).into_iter().flatten();
                     is_gone[number][position] = readers().any(|&(other, at)| other != number && !is_gone[other][at]);
-                    node.is_withdrawn = readers().any(|&(other, _)| other == number);
+                    if readers().any(|&(other, _)| other == number) {
+                        node.dropped = Some(Dropped::Deployed);
+                    }
                     coverage.read.entry(anchor).or_default();
                 }
-                node.is_withdrawn |= is_gone[number][position];
+                if is_gone[number][position] {
+                    node.dropped = Some(Dropped::Deployed);
+                }
             }
         }
         coverage
@@ -74,26 +78,30 @@ pub fn select(clusters: Vec<Cluster>, folders: Option<&Vec<PathBuf>>) -> Vec<Arc
         for node in cluster.nodes {
             let is_in_folder = matches!(&node.origin, Origin::Folder(folder) if is_asked(folder));
             let is_wanted = is_in_folder
-                || node.parent.is_some_and(|parent| is_within[parent])
-                || owner_file(&node).is_some_and(|file| is_asked(&file));
+                || node.parent().is_some_and(|parent| is_within[parent])
+                || owner_file(&node.target).is_some_and(|file| is_asked(&file));
             is_within.push(is_wanted);
-            if node.is_withdrawn {
-                continue;
-            }
-            if is_wanted || node.inputs.iter().any(|input| is_asked(input)) {
+            if let Some(dropped) = node.dropped {
+                let cause = match dropped {
+                    Dropped::Excluded => "the settings exclude its folder",
+                    Dropped::Superseded => "it is built again from the copy of its deployer that it deploys",
+                    Dropped::Deployed => "a cluster's deployment accounts for it",
+                };
+                log::debug!("{}: passed over, since {cause}", node.target.name);
+            } else if is_wanted || node.inputs.iter().any(|input| is_asked(input)) {
                 targets.push(node.target);
             } else {
+                log::debug!("{}: passed over, since it reads nothing in the named folders", node.target.name);
                 partial_scopes.insert(node.target.scope.clone());
             }
         }
     }
     for target in targets.iter_mut().filter(|target| partial_scopes.contains(&target.scope)) {
-        Arc::make_mut(target).planned.get_or_insert_default().is_scope_partial = true;
+        Arc::make_mut(target).completeness.lacks_neighbours = true;
     }
     targets
 }
 
-fn owner_file(node: &Node) -> Option<PathBuf> {
-    let owner = &node.target.owner.as_ref()?.object;
-    walk::file_of(owner, &node.target.repository)
+fn owner_file(target: &Target) -> Option<PathBuf> {
+    deployer::file_of(&target.owner.as_ref()?.object, &target.repository)
 }

@@ -3,40 +3,11 @@
 use std::path::PathBuf;
 
 use super::field::Field;
-use crate::model::{Fault, Gap, Object, Overlay, Planned, Recipe, Substitution, Values};
-
-/// The kinds of object that deploy others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Deployer {
-    Kustomization,
-    HelmRelease,
-    FluxInstance,
-    ResourceSet,
-    Application,
-    ApplicationSet,
-}
-
-impl Deployer {
-    pub fn of(object: &Object) -> Option<Self> {
-        Some(match (object.group(), object.kind()) {
-            ("kustomize.toolkit.fluxcd.io", "Kustomization") => Self::Kustomization,
-            ("helm.toolkit.fluxcd.io", "HelmRelease") => Self::HelmRelease,
-            ("fluxcd.controlplane.io", "FluxInstance") => Self::FluxInstance,
-            ("fluxcd.controlplane.io", "ResourceSet") => Self::ResourceSet,
-            ("argoproj.io", "Application") => Self::Application,
-            ("argoproj.io", "ApplicationSet") => Self::ApplicationSet,
-            _ => return None,
-        })
-    }
-
-    pub fn is_flux(self) -> bool {
-        !matches!(self, Self::Application | Self::ApplicationSet)
-    }
-}
+use crate::model::{Completeness, Fault, Gap, Overlay, Recipe, Remarks, Substitution, Values};
 
 /// Why a deployment cannot be rendered.
 #[derive(Clone, Debug)]
-pub enum Stop {
+pub enum NotFollowed {
     Gap(Gap),
     /// At a field of the owner.
     Fault(Box<Fault>),
@@ -44,13 +15,13 @@ pub enum Stop {
     Excluded,
 }
 
-impl Stop {
+impl NotFollowed {
     pub fn gap(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Gap(Gap::new(reason, remedy))
     }
 }
 
-impl From<Fault> for Stop {
+impl From<Fault> for NotFollowed {
     fn from(fault: Fault) -> Self {
         Self::Fault(Box::new(fault))
     }
@@ -65,12 +36,14 @@ pub struct Deployment {
     pub origin: Origin,
     pub recipe: Recipe,
     pub substitution: Option<Substitution>,
-    pub planned: Planned,
+    pub namespace: Option<String>,
+    pub remarks: Remarks,
+    pub completeness: Completeness,
     /// Values that it takes from Secrets.
     pub secrets: Vec<String>,
     /// Files and folders in its folder that the controller is told to pass over.
     pub left_out: Vec<PathBuf>,
-    pub stop: Option<Stop>,
+    pub not_followed: Option<NotFollowed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,31 +55,33 @@ pub enum Origin {
 
 impl Deployment {
     /// `describe` fills it in, as far as it gets. Until then `recipe` only tells the tool.
-    pub fn new(label: String, recipe: Recipe, describe: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Self {
+    pub fn new(label: String, recipe: Recipe, describe: impl FnOnce(&mut Self) -> Result<(), NotFollowed>) -> Self {
         let mut deployment = Self {
             label,
             destination: None,
             origin: Origin::Unknown,
             recipe,
             substitution: None,
-            planned: Planned::default(),
+            namespace: None,
+            remarks: Remarks::default(),
+            completeness: Completeness::default(),
             secrets: Vec::new(),
             left_out: Vec::new(),
-            stop: None,
+            not_followed: None,
         };
-        deployment.stop = describe(&mut deployment).err();
+        deployment.not_followed = describe(&mut deployment).err();
         deployment
     }
 
-    pub fn stopped(label: String, stop: Stop) -> Self {
-        Self::new(label, Recipe::Files(Vec::new()), |_| Err(stop))
+    pub fn not_followed(label: String, reason: NotFollowed) -> Self {
+        Self::new(label, Recipe::Files(Vec::new()), |_| Err(reason))
     }
 
     /// A chart is rendered without some of its values, so it may not be what is deployed.
     pub fn lacks_values(&mut self, reason: &str) {
-        self.planned.is_provisional = true;
+        self.completeness.lacks_values = true;
         let remedy = "it is rendered without them, and its errors count as warnings";
-        self.planned.gaps.push(Gap::new(format!("some values of the release {reason}"), remedy));
+        self.remarks.gaps.push(Gap::new(format!("some values of the release {reason}"), remedy));
     }
 }
 

@@ -5,21 +5,22 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::deployment::Deployer;
+use super::deployer::DeployerKind;
 use super::scan::Scan;
-use crate::discover;
-use crate::model::{Recipe, ScopeKey, Target};
+use crate::kustomize::kustomization_in;
+use crate::model::{Recipe, Render, ScopeKey, Target};
 
 /// A target that discovery found.
 pub struct Candidate {
     pub target: Target,
     pub inputs: Vec<PathBuf>,
-    /// It has been rendered, and deploys nothing.
-    pub is_inert: bool,
+    pub render: Option<Render>,
+    /// It was tried as an entry point, and has no deployer.
+    pub deploys_nothing: bool,
 }
 
 /// Targets that are taken to be applied to one cluster by hand.
-pub struct Entry {
+pub struct EntryPoint {
     /// The folder or the file that the cluster is named after.
     pub place: PathBuf,
     /// Positions among the candidates.
@@ -28,21 +29,11 @@ pub struct Entry {
     pub is_whole: bool,
 }
 
-/// The file or folder that a target stands for.
-pub fn location(target: &Target) -> Option<&Path> {
-    match &target.recipe {
-        Recipe::Files(files) => files.first().map(PathBuf::as_path),
-        Recipe::Kustomize(kustomize) => Some(&kustomize.folder),
-        Recipe::Helm(helm) => Some(&helm.chart),
-        Recipe::Stdin => None,
-    }
-}
-
 /// The path that a build must read for a target to be a part of it.
 pub fn anchor(target: &Target) -> Option<PathBuf> {
     match &target.recipe {
-        Recipe::Kustomize(kustomize) => discover::kustomization_in(&kustomize.folder),
-        _ => location(target).map(Path::to_owned),
+        Recipe::Kustomize(kustomize) => kustomization_in(&kustomize.folder),
+        other => other.location().map(Path::to_owned),
     }
 }
 
@@ -51,9 +42,17 @@ pub fn was_searched_for(target: &Target) -> bool {
     matches!(target.scope, ScopeKey::Folder(_)) || matches!(target.recipe, Recipe::Kustomize(_) | Recipe::Helm(_))
 }
 
+/// What a candidate's files hold. What sorts first is tried first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Content {
+    Deployers,
+    /// What only installs charts is likely to be deployed by something else.
+    OnlyReleases,
+}
+
 impl Candidate {
     fn location(&self) -> &Path {
-        location(&self.target).expect("standard input is no candidate")
+        self.target.recipe.location().expect("standard input is no candidate")
     }
 
     fn folder(&self) -> &Path {
@@ -67,25 +66,29 @@ impl Candidate {
         matches!(self.target.recipe, Recipe::Files(_))
     }
 
-    fn deployers<'a>(&'a self, scan: &'a Scan) -> impl Iterator<Item = &'a (Deployer, String, String)> {
-        scan.among(&self.inputs).flat_map(|sighting| &sighting.deployers)
+    fn deployers<'a>(&'a self, scan: &'a Scan) -> impl Iterator<Item = &'a (DeployerKind, String, String)> {
+        scan.among(&self.inputs).flat_map(|scanned| &scanned.deployers)
     }
 
-    /// What only installs charts is likely to be deployed by something else, so it starts last.
-    fn rank(&self, scan: &Scan) -> Option<u8> {
+    fn content(&self, scan: &Scan) -> Option<Content> {
+        if self.deploys_nothing {
+            return None;
+        }
         let is_chart = matches!(self.target.recipe, Recipe::Helm(_));
-        let may_deploy = is_chart && scan.among(&self.inputs).any(|sighting| sighting.is_template);
-        let ranks = self.deployers(scan).map(|(kind, ..)| u8::from(*kind == Deployer::HelmRelease));
-        ranks.chain(may_deploy.then_some(0)).min().filter(|_| !self.is_inert)
+        let may_deploy = is_chart && scan.among(&self.inputs).any(|scanned| scanned.is_template);
+        if may_deploy || self.deployers(scan).any(|(kind, ..)| *kind != DeployerKind::HelmRelease) {
+            return Some(Content::Deployers);
+        }
+        self.deployers(scan).next().map(|_| Content::OnlyReleases)
     }
 }
 
-/// The entries to follow next; none when no candidate can deploy anything. A candidate in a folder
+/// The entry points to follow next; none when no candidate can deploy anything. A candidate in a folder
 /// that another names waits, since following that one will most likely deploy it.
-pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<Entry> {
+pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<EntryPoint> {
     let mut claims = FxHashMap::<&Path, BTreeSet<usize>>::default();
-    for (position, candidate) in candidates.iter().enumerate().filter(|(_, candidate)| !candidate.is_inert) {
-        for claim in scan.among(&candidate.inputs).flat_map(|sighting| &sighting.claims) {
+    for (position, candidate) in candidates.iter().enumerate().filter(|(_, candidate)| !candidate.deploys_nothing) {
+        for claim in scan.among(&candidate.inputs).flat_map(|scanned| &scanned.claims) {
             claims.entry(claim).or_default().insert(position);
         }
     }
@@ -93,11 +96,12 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<Entry> {
         let mut claimers = candidates[position].location().ancestors().filter_map(|above| claims.get(above)).flatten();
         claimers.any(|&claimer| claimer != position)
     };
-    let standings: Vec<_> = (candidates.iter().enumerate())
-        .map(|(position, candidate)| candidate.rank(scan).map(|rank| (rank, is_claimed(position))))
+    let turns: Vec<_> = (candidates.iter().enumerate())
+        .map(|(position, candidate)| candidate.content(scan).map(|content| (content, is_claimed(position))))
         .collect();
-    let Some(&first) = standings.iter().flatten().min() else { return Vec::new() };
-    let starters: Vec<_> = (0..candidates.len()).filter(|&position| standings[position] == Some(first)).collect();
+    let Some(&first) = turns.iter().flatten().min() else { return Vec::new() };
+    let (_, are_all_claimed) = first;
+    let starters: Vec<_> = (0..candidates.len()).filter(|&position| turns[position] == Some(first)).collect();
 
     let has_flux = |position: &&usize| candidates[**position].deployers(scan).any(|(kind, ..)| kind.is_flux());
     let flux_folders: BTreeSet<_> = starters.iter().filter(has_flux).map(|&at| candidates[at].folder()).collect();
@@ -105,27 +109,30 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<Entry> {
     let mut groups = BTreeMap::<(&Path, bool), Vec<usize>>::new();
     let mut entries = Vec::new();
     for (position, candidate) in candidates.iter().enumerate() {
-        let is_starter = standings[position] == Some(first);
+        let is_starter = turns[position] == Some(first);
         let is_chart = matches!(candidate.target.recipe, Recipe::Helm(_));
-        let may_join = is_starter || first.1 || !is_claimed(position);
+        let may_join = is_starter || are_all_claimed || !is_claimed(position);
         let cluster = candidate.folder().ancestors().find(|above| clusters.contains(above));
         let is_beside_flux = flux_folders.contains(candidate.folder());
-        if let Some(cluster) = cluster.filter(|_| may_join && !is_chart) {
+        if let Some(cluster) = cluster
+            && may_join
+            && !is_chart
+        {
             groups.entry((cluster, true)).or_default().push(position);
         } else if candidate.is_plain() && (is_starter || (may_join && is_beside_flux)) {
             groups.entry((candidate.folder(), false)).or_default().push(position);
         } else if is_starter {
-            entries.push(Entry { place: candidate.location().into(), members: vec![position], is_whole: false });
+            entries.push(EntryPoint { place: candidate.location().into(), members: vec![position], is_whole: false });
         }
     }
     for ((place, is_whole), members) in groups {
         if has_alternatives(&members, candidates, scan) {
-            let alone = members.into_iter().filter(|&member| standings[member].is_some());
+            let alone = members.into_iter().filter(|&member| turns[member].is_some());
             let entry =
-                |at: usize| Entry { place: candidates[at].location().into(), members: vec![at], is_whole: false };
+                |at: usize| EntryPoint { place: candidates[at].location().into(), members: vec![at], is_whole: false };
             entries.extend(alone.map(entry));
         } else {
-            entries.push(Entry { place: place.into(), members, is_whole });
+            entries.push(EntryPoint { place: place.into(), members, is_whole });
         }
     }
     entries

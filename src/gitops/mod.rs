@@ -3,13 +3,17 @@
 mod argo;
 mod charts;
 mod checkout;
+mod cluster;
 mod coverage;
+mod deployer;
 mod deployment;
 mod entry;
 mod field;
 mod flux;
+mod order;
 mod rules;
 mod scan;
+mod schedule;
 mod walk;
 
 use std::path::PathBuf;
@@ -20,118 +24,114 @@ use rustc_hash::FxHashSet;
 
 pub use rules::RULES;
 
-use crate::config::Settings;
-use crate::discover::{self, Discovered, Excludes};
-use crate::model::{Fatal, Target};
+use crate::discover::{self, Discovered};
+use crate::model::{Fatal, Plan, Render, Target};
 use crate::render::Renderer;
-use crate::repository::{self, Repository};
+use crate::repository;
 use checkout::Checkout;
+use cluster::Cluster;
 use coverage::Coverage;
-use deployment::Deployer;
+use deployer::DeployerKind;
 use entry::Candidate;
 use scan::Scan;
-use walk::{Cluster, Walker};
 
-/// The targets of a run: what controllers deploy, and what discovery found that none deploys.
-pub fn plan(found: Discovered, renderer: &Renderer<'_>, settings: &Settings) -> Result<Vec<Arc<Target>>, Fatal> {
-    let Discovered { mut targets, gitops_files, searched, .. } = found;
-    let mut planned = Vec::new();
-    let mut repositories = Vec::new();
-    for target in targets.iter().filter(|target| entry::was_searched_for(target)) {
-        if !repositories.contains(&target.repository) {
+/// What controllers deploy, and then the targets that discovery found and that none deploys.
+pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
+    let Discovered { mut targets, gitops_files, searched, skipped } = found;
+    let (mut deployed, mut waits, mut repositories) = (Vec::new(), Vec::new(), Vec::new());
+    for target in &targets {
+        if entry::was_searched_for(target) && !repositories.contains(&target.repository) {
             repositories.push(target.repository.clone());
         }
     }
     for repository in repositories {
         // A subfolder is deployed by objects that lie outside it.
         let root = [repository.root().to_owned()];
-        let is_partial = !searched.iter().any(|folder| root[0].starts_with(folder));
+        let is_subfolder = !searched.iter().any(|folder| root[0].starts_with(folder));
         let mut scan = Scan::new(&gitops_files, &repository);
         let mut whole = None;
-        if is_partial && scan::any_below(&root[0], &searched) {
-            let found = discover::discover(&root, settings)?;
+        if is_subfolder && scan::any_below(&root[0], &searched) {
+            log::debug!("searching the whole repository, since Flux or Argo CD objects lie outside the named folders");
+            let found = discover::discover(&root, &renderer.kustomizations)?;
             scan = Scan::new(&found.gitops_files, &repository);
             whole = Some(found.targets);
         }
         if scan.is_empty() {
             continue;
         }
-        let excludes = Excludes::new(settings)?;
         let is_here = |target: &mut Target| target.repository == repository && entry::was_searched_for(target);
         let asked: Vec<_> = targets.extract_if(.., is_here).collect();
-        let checkout = Checkout::new(repository, settings, &excludes, renderer);
-        let walker = Walker { checkout: &checkout, renderer, scan: &scan };
+        let checkout = Checkout::new(repository, renderer)?;
         let (mut clusters, others) = match whole {
-            Some(whole) => (follow_all(whole, walker).0, asked),
-            None => follow_all(asked, walker),
+            Some(whole) => (follow_all(whole, &checkout, &scan).0, asked),
+            None => follow_all(asked, &checkout, &scan),
         };
         let coverage = Coverage::settle(&mut clusters);
-        let is_declared = |target: &Target| {
-            settings.targets.iter().any(|declared| Some(declared.path.as_path()) == entry::location(target))
-        };
-        for mut target in others.into_iter().filter(|target| is_declared(target) || !coverage.has(target)) {
-            if substitutes(&clusters) {
+        let is_substituting = substitutes(&clusters);
+        for mut target in others {
+            let is_declared = checkout.settings.targets.iter().any(|it| Some(&*it.path) == target.recipe.location());
+            if coverage.has(&target) && !is_declared {
+                log::debug!("{}: passed over, since a cluster's deployment accounts for it", target.name);
+                continue;
+            }
+            if is_substituting {
                 let inputs = renderer.inputs(&target);
                 mark_unsubstituted(&mut target, &inputs);
             }
             targets.push(target);
         }
-        planned.extend(coverage::select(clusters, is_partial.then_some(&searched)));
+        waits.extend(clusters.iter().flat_map(|cluster| &cluster.waits));
+        deployed.extend(coverage::select(clusters, is_subfolder.then_some(&searched)));
     }
-    planned.extend(targets.into_iter().map(Arc::new));
-    Ok(planned)
+    deployed.extend(targets.into_iter().map(Arc::new));
+    Ok(Plan::new(deployed, &waits, skipped))
 }
 
 /// Follows every entry point. Also returns the targets that are in none; some may be deployed.
-fn follow_all(targets: Vec<Target>, walker: Walker<'_>) -> (Vec<Cluster>, Vec<Target>) {
-    let candidate = |target: Target| Candidate { inputs: walker.renderer.inputs(&target), target, is_inert: false };
+fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Vec<Cluster>, Vec<Target>) {
+    let candidate =
+        |target| Candidate { inputs: checkout.renderer.inputs(&target), target, render: None, deploys_nothing: false };
     let mut candidates: Vec<_> = targets.into_par_iter().map(candidate).collect();
     let (mut clusters, mut others, mut names) = (Vec::new(), Vec::new(), FxHashSet::default());
     loop {
-        let entries = entry::next(&candidates, walker.scan);
+        let entries = entry::next(&candidates, scan);
         if entries.is_empty() {
             others.extend(candidates.into_iter().map(|candidate| candidate.target));
             return (clusters, others);
         }
-        let is_unsubstituted = substitutes(&clusters);
         let mut slots: Vec<_> = candidates.into_iter().map(Some).collect();
         let mut groups = Vec::new();
         for entry in entries {
             let members: Vec<_> = entry.members.iter().filter_map(|&member| slots[member].take()).collect();
-            let name = cluster_name(&entry, &members[0].target, &walker.checkout.repository, &mut names);
+            let mut name = repository::relative(&entry.place, checkout.repository.root());
+            if !names.insert(name.clone()) {
+                name = format!("{name} ({})", members[0].target.name);
+            }
             groups.push((name, members, entry.is_whole));
         }
         candidates = slots.into_iter().flatten().collect();
 
+        let is_substituting = substitutes(&clusters);
         groups.par_iter_mut().flat_map(|(_, members, _)| members).for_each(|member| {
-            if is_unsubstituted {
+            if is_substituting {
                 mark_unsubstituted(&mut member.target, &member.inputs);
             }
-            if walker.may_deploy(&member.target, &member.inputs) {
-                walker.render(&member.target);
-            }
-            member.is_inert = !walk::objects(&member.target).any(|object| Deployer::of(&object).is_some());
+            member.render = walk::render_if_deploying(&member.target, &member.inputs, checkout, scan);
+            let mut objects = member.render.iter().flat_map(Render::objects);
+            member.deploys_nothing = !objects.any(|object| DeployerKind::of(&object).is_some());
         });
-        let inert = groups.extract_if(.., |(_, members, _)| members.iter().all(|member| member.is_inert));
-        candidates.extend(inert.flat_map(|(_, members, _)| members));
+        let idle = groups.extract_if(.., |(_, members, _)| members.iter().all(|member| member.deploys_nothing));
+        candidates.extend(idle.flat_map(|(_, members, _)| members));
         let first = clusters.len();
-        clusters
-            .par_extend(groups.into_par_iter().map(|(name, members, is_whole)| walker.follow(name, members, is_whole)));
+        clusters.par_extend(groups.into_par_iter().map(|(name, members, is_whole)| {
+            let mut cluster = walk::follow(name, members, checkout, scan);
+            order::connect(&mut cluster, |kind, name| !is_whole && scan.defines(kind, name));
+            cluster
+        }));
         let coverage = Coverage::of(&clusters[first..]);
         let deployed = candidates.extract_if(.., |candidate| coverage.has(&candidate.target));
         others.extend(deployed.map(|candidate| candidate.target));
     }
-}
-
-/// The entry's path in the repository, unless another cluster has that name.
-fn cluster_name(
-    entry: &entry::Entry,
-    first: &Target,
-    repository: &Repository,
-    taken: &mut FxHashSet<String>,
-) -> String {
-    let name = repository::relative(&entry.place, repository.root());
-    if taken.insert(name.clone()) { name } else { format!("{name} ({})", first.name) }
 }
 
 fn substitutes(clusters: &[Cluster]) -> bool {
@@ -140,9 +140,8 @@ fn substitutes(clusters: &[Cluster]) -> bool {
 
 /// Where Flux substitutes variables, a folder that no cluster deploys today was most likely written for it.
 fn mark_unsubstituted(target: &mut Target, inputs: &[PathBuf]) {
-    if target.planned.is_none() && scan::any_input(inputs, &target.repository, |text| text.contains("${")) {
-        let planned = target.planned.get_or_insert_default();
-        planned.is_fragment = true;
-        planned.notes.push("no cluster deploys it, so its variables are not substituted".into());
+    if !target.completeness.is_fragment && scan::any_input(inputs, &target.repository, |text| text.contains("${")) {
+        target.completeness.is_fragment = true;
+        target.remarks.notes.push("no cluster deploys it, so its variables are not substituted".into());
     }
 }

@@ -2,6 +2,9 @@
 
 use crate::model::{Rule, Severity};
 
+/// From one entry point.
+pub const MAX_DEPLOYMENTS: usize = 5000;
+
 pub static RULES: &[&Rule] = &[&PATH, &SPEC, &FAN_OUT, &DEPENDS_ON];
 
 /// A Flux Kustomization with the given fields, and a folder for it to deploy.

@@ -1,21 +1,19 @@
 //! What the files say of Flux and Argo CD before anything is rendered.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use memchr::memmem;
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
-use super::checkout::descendants;
-use super::deployment::Deployer;
+use super::deployer::DeployerKind;
 use super::field::Field;
 use crate::model::Object;
-use crate::repository::{self, Repository, has_extension};
+use crate::repository::{self, Repository, Skip, has_extension};
 use crate::source::{MAX_INPUT_BYTES, Source};
 
 static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
@@ -45,20 +43,16 @@ pub fn mentions_controller(text: &str) -> bool {
 pub fn any_below(folder: &Path, except: &[PathBuf]) -> bool {
     let is_candidate =
         |file: &PathBuf| has_extension(file, &["yaml", "yml"]) && !except.iter().any(|folder| file.starts_with(folder));
-    let files = descendants(folder).map(|(file, _)| file).filter(is_candidate);
     let boundary = Repository::new(folder);
-    let suspects =
-        files.par_bridge().filter(|file| boundary.resolve(file).and_then(has_controller_version).unwrap_or(false));
+    let files = boundary.descendants(folder, Skip::Ignored).into_par_iter().map(|(file, _)| file).filter(is_candidate);
+    let suspects = files.filter(|file| boundary.open(file).and_then(has_controller_version).unwrap_or(false));
     suspects.any(|file| boundary.read(&file).is_ok_and(|source| mentions_controller(source.text())))
 }
 
 /// It reads a few lines at a time, so that a large file which is no part of the run takes no memory.
-fn has_controller_version(file: PathBuf) -> io::Result<bool> {
+fn has_controller_version(file: impl Read) -> io::Result<bool> {
     const BLOCK_BYTES: u64 = 64 << 10;
-    if !file.is_file() {
-        return Ok(false);
-    }
-    let mut reader = BufReader::new(File::open(file)?.take(MAX_INPUT_BYTES));
+    let mut reader = BufReader::new(file.take(MAX_INPUT_BYTES));
     let mut block = Vec::new();
     while reader.by_ref().take(BLOCK_BYTES).read_to_end(&mut block)? > 0 {
         reader.read_until(b'\n', &mut block)?;
@@ -77,9 +71,9 @@ pub fn any_input(inputs: &[PathBuf], repository: &Repository, test: impl Fn(&str
 
 /// What one file holds, as far as it can be read unrendered.
 #[derive(Default)]
-pub struct Sighting {
+pub struct ScannedFile {
     /// The kind, name and namespace of each object that deploys others.
-    pub deployers: Vec<(Deployer, String, String)>,
+    pub deployers: Vec<(DeployerKind, String, String)>,
     /// Flux's sources.
     sources: Vec<Object>,
     /// The folders that they name, supposing that their source is this repository.
@@ -89,14 +83,14 @@ pub struct Sighting {
 }
 
 pub struct Scan {
-    files: BTreeMap<PathBuf, Sighting>,
+    files: BTreeMap<PathBuf, ScannedFile>,
 }
 
 impl Scan {
     pub fn new(files: &[PathBuf], repository: &Repository) -> Self {
         let sources = files.par_iter().filter_map(|file| Some((file, repository.read(file).ok()?)));
         let sources = sources.filter(|(_, source)| mentions_controller(source.text()));
-        Self { files: sources.map(|(file, source)| (file.clone(), sight(&source, repository))).collect() }
+        Self { files: sources.map(|(file, source)| (file.clone(), scan_file(&source, repository))).collect() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -104,39 +98,39 @@ impl Scan {
     }
 
     /// What was seen in the files at or below `inputs`.
-    pub fn among<'a>(&'a self, inputs: &'a [PathBuf]) -> impl Iterator<Item = &'a Sighting> {
+    pub fn among<'a>(&'a self, inputs: &'a [PathBuf]) -> impl Iterator<Item = &'a ScannedFile> {
         inputs.iter().flat_map(|input| {
             let later = self.files.range::<Path, _>((Bound::Included(input.as_path()), Bound::Unbounded));
-            later.take_while(move |(file, _)| file.starts_with(input)).map(|(_, sighting)| sighting)
+            later.take_while(move |(file, _)| file.starts_with(input)).map(|(_, scanned)| scanned)
         })
     }
 
     /// The Flux source of this kind and name, unless there are several.
     pub fn only_source(&self, kind: &str, name: &str) -> Option<&Object> {
-        let sources = self.files.values().flat_map(|sighting| &sighting.sources);
+        let sources = self.files.values().flat_map(|scanned| &scanned.sources);
         let mut namesakes = sources.filter(|source| source.kind() == kind && source.name() == name);
         namesakes.next().filter(|_| namesakes.next().is_none())
     }
 
     /// Whether any file defines an object of this kind and name.
-    pub fn defines(&self, kind: Deployer, name: &str) -> bool {
-        self.files.values().flat_map(|sighting| &sighting.deployers).any(|found| found.0 == kind && found.1 == name)
+    pub fn defines(&self, kind: DeployerKind, name: &str) -> bool {
+        self.files.values().flat_map(|scanned| &scanned.deployers).any(|found| found.0 == kind && found.1 == name)
     }
 }
 
-fn sight(source: &std::sync::Arc<Source>, repository: &Repository) -> Sighting {
-    let mut sighting = Sighting { is_template: source.text().contains("{{"), ..Sighting::default() };
+fn scan_file(source: &Arc<Source>, repository: &Repository) -> ScannedFile {
+    let mut scanned = ScannedFile { is_template: source.text().contains("{{"), ..ScannedFile::default() };
     for object in Object::read_all(source) {
         if object.group() == "source.toolkit.fluxcd.io" {
-            sighting.sources.push(object.clone());
+            scanned.sources.push(object.clone());
         }
-        let Some(kind) = Deployer::of(&object) else { continue };
-        sighting.deployers.push((kind, object.name().into(), object.namespace().into()));
+        let Some(kind) = DeployerKind::of(&object) else { continue };
+        scanned.deployers.push((kind, object.name().into(), object.namespace().into()));
         let spec = Field::root(object.root()).at("spec");
         let holders = [spec.clone(), spec.at("sync"), spec.at("source")].into_iter().chain(spec.at("sources").items());
         let paths = holders.filter_map(|holder| holder.at("path").given());
         let root = repository.root();
-        sighting.claims.extend(paths.map(|path| repository::normalize(&root.join(path.trim_start_matches('/')))));
+        scanned.claims.extend(paths.map(|path| repository::normalize(&root.join(path.trim_start_matches('/')))));
     }
-    sighting
+    scanned
 }

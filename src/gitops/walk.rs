@@ -2,334 +2,279 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::argo;
 use super::checkout::Checkout;
-use super::deployment::{Deployer, Deployment, Origin, Stop};
-use super::entry::{self, Candidate};
+use super::cluster::{Cluster, Dropped, Node};
+use super::deployer::{Deployer, DeployerKind};
+use super::deployment::{Deployment, NotFollowed, Origin};
+use super::entry::Candidate;
 use super::flux::{self, Inventory, Reference};
-use super::rules::FAN_OUT;
+use super::rules::{FAN_OUT, MAX_DEPLOYMENTS};
 use super::scan::{self, Scan};
-use crate::model::{Bundle, Fault, Gap, Object, Owner, Problem, Recipe, ScopeKey, Subject, Target, Values};
-use crate::render::Renderer;
-use crate::repository::{self, Repository};
+use super::{argo, schedule};
+use crate::model::{Fault, Gap, Owner, Recipe, Render, ScopeKey, Subject, Target, Values};
+use crate::repository;
 
-pub const MAX_DEPLOYMENTS: usize = 5000;
 const MAX_DEPTH: usize = 16;
-/// How often one folder may be built on the way down from the entry.
+/// How often one folder may be built on the way down from the entry point.
 const MAX_RECURSION: usize = 4;
 
-#[derive(Clone, Copy)]
-pub struct Walker<'a> {
-    pub checkout: &'a Checkout<'a>,
-    pub renderer: &'a Renderer<'a>,
-    pub scan: &'a Scan,
-}
-
-/// A target of a cluster. One without an owner is a member of the entry.
-pub struct Node {
-    pub target: Arc<Target>,
-    pub inputs: Vec<PathBuf>,
-    /// The position of the node that holds its owner.
-    pub parent: Option<usize>,
-    pub origin: Origin,
-    /// Paths that it accounts for without reading them.
-    pub passed_over: Vec<PathBuf>,
-    /// It is kept only for what descends from it.
-    pub is_withdrawn: bool,
-    is_read: bool,
-}
-
-/// An object that deploys others and has not been followed yet.
-#[derive(Clone)]
-pub struct Pending {
-    pub kind: Deployer,
-    pub object: Object,
-    /// The position of the node that holds it.
-    pub node: usize,
-    /// Its own, or the one that it is applied to.
-    pub namespace: String,
-}
-
-pub struct Cluster {
-    pub nodes: Vec<Node>,
+struct Walk<'a> {
+    checkout: &'a Checkout<'a>,
+    scan: &'a Scan,
     name: String,
-    queue: Vec<Pending>,
-    /// An entry may deploy to several clusters, each with objects of its own.
+    cluster: Cluster,
+    /// The deployers that have not been followed yet.
+    queue: Vec<Deployer>,
+    /// An entry point may deploy to several clusters, each with objects of its own.
     inventories: BTreeMap<ScopeKey, Inventory>,
-    followed: FxHashSet<(ScopeKey, String)>,
-    names: FxHashSet<String>,
+    /// The label of every deployer that was ever queued.
+    seen: FxHashSet<(ScopeKey, String)>,
+    target_names: FxHashSet<String>,
 }
 
-impl Pending {
-    pub fn label(&self) -> String {
-        label(self.object.kind(), &self.namespace, self.object.name())
-    }
-}
-
-pub fn label(kind: &str, namespace: &str, name: &str) -> String {
-    if namespace.is_empty() { format!("{kind} {name}") } else { format!("{kind} {namespace}/{name}") }
-}
-
-/// The file that a plain or a kustomized object is written in.
-pub fn file_of(object: &Object, repository: &Repository) -> Option<PathBuf> {
-    let plain = object.document().source().path().map(PathBuf::from);
-    plain.or_else(|| Some(repository.root().join(object.origin()?)))
-}
-
-pub fn objects(target: &Target) -> impl Iterator<Item = Object> {
-    target.rendered.get().into_iter().flat_map(|bundle| &bundle.sources).flat_map(Object::read_all)
-}
-
-impl Walker<'_> {
-    /// A missing renderer is passed over here; it ends the run if the target is selected.
-    pub fn render(&self, target: &Target) {
-        if let Ok(bundle) = self.renderer.render(target) {
-            target.rendered.get_or_init(|| bundle);
-        }
-    }
-
-    /// Whether a target's output may hold Flux or Argo CD objects.
-    pub fn may_deploy(&self, target: &Target, inputs: &[PathBuf]) -> bool {
+/// Renders a target if its output may hold Flux or Argo CD objects. A missing helm or kustomize
+/// is passed over here; it ends the run later, if the target is selected.
+pub fn render_if_deploying(
+    target: &Target,
+    inputs: &[PathBuf],
+    checkout: &Checkout<'_>,
+    scan: &Scan,
+) -> Option<Render> {
+    let mut may_deploy = scan.among(inputs).next().is_some();
+    if let Recipe::Helm(helm) = &target.recipe {
         let is_in_values =
             |values: &Values| matches!(values, Values::Inline { yaml, .. } if scan::mentions_controller(yaml));
-        self.scan.among(inputs).next().is_some()
-            || matches!(&target.recipe, Recipe::Helm(helm) if helm.values.iter().any(is_in_values)
-                || !helm.chart.starts_with(target.repository.root()) && scan::any_below(&helm.chart.join("templates"), &[]))
+        let is_pulled = !helm.chart.starts_with(target.repository.root());
+        may_deploy = may_deploy
+            || helm.values.iter().any(is_in_values)
+            || (is_pulled && scan::any_below(&helm.chart.join("templates"), &[]));
+    }
+    if may_deploy { checkout.renderer.render(target).ok() } else { None }
+}
+
+pub fn follow(name: String, members: Vec<Candidate>, checkout: &Checkout<'_>, scan: &Scan) -> Cluster {
+    log::debug!("{name}: an entry point, since it has Flux or Argo CD objects that nothing else is known to deploy");
+    let mut walk = Walk {
+        checkout,
+        scan,
+        name,
+        cluster: Cluster::default(),
+        queue: Vec::new(),
+        inventories: BTreeMap::new(),
+        seen: FxHashSet::default(),
+        target_names: FxHashSet::default(),
+    };
+    for Candidate { mut target, inputs, render, .. } in members {
+        target.scope = ScopeKey::Cluster(walk.name.clone());
+        let origin = target.recipe.location().map_or(Origin::Unknown, |place| Origin::Folder(place.into()));
+        walk.cluster.nodes.push(Node { inputs, render, ..Node::new(target, None, origin) });
+        walk.read(walk.cluster.nodes.len() - 1);
+    }
+    while !walk.queue.is_empty() {
+        let wave = walk.next_wave();
+        walk.deploy(wave);
+    }
+    walk.cluster
+}
+
+impl Walk<'_> {
+    fn scope_of(&self, deployer: &Deployer) -> &ScopeKey {
+        &self.cluster.nodes[deployer.holder].target.scope
     }
 
-    /// `members` are rendered if they may deploy. `is_whole`: nothing else is applied to the cluster.
-    pub fn follow(&self, name: String, members: Vec<Candidate>, is_whole: bool) -> Cluster {
-        let mut cluster = Cluster {
-            nodes: Vec::new(),
-            name,
-            queue: Vec::new(),
-            inventories: BTreeMap::new(),
-            followed: FxHashSet::default(),
-            names: FxHashSet::default(),
-        };
-        for Candidate { mut target, inputs, .. } in members {
-            target.scope = ScopeKey::Cluster(cluster.name.clone());
-            let origin = entry::location(&target).map_or(Origin::Unknown, |place| Origin::Folder(place.into()));
-            cluster.nodes.push(Node::new(target, inputs, None, origin));
-        }
-        (0..cluster.nodes.len()).for_each(|node| cluster.read(node));
-
-        let mut deployed = Vec::new();
-        while !cluster.queue.is_empty() {
-            let wave = self.next_wave(&mut cluster);
-            let made: Vec<_> = wave.par_iter().map(|pending| self.describe(pending, &cluster)).collect();
-            let first = cluster.nodes.len();
-            let room = MAX_DEPLOYMENTS.checked_sub(first + made.iter().map(Vec::len).sum::<usize>());
-            for (pending, mut deployments) in wave.into_iter().zip(made) {
-                if room.is_none() {
-                    let message = format!("the cluster has more than the limit of {MAX_DEPLOYMENTS} deployments");
-                    deployments = vec![Deployment::stopped(pending.label(), Fault::new(&FAN_OUT, message).into())];
-                }
-                for deployment in deployments {
-                    deployed.push((cluster.nodes.len(), pending.clone()));
-                    cluster.add(&pending, deployment, self);
-                }
-            }
-            cluster.nodes[first..].par_iter_mut().filter(|node| node.target.rendered.get().is_none()).for_each(
-                |node| {
-                    node.inputs = self.renderer.inputs(&node.target);
-                    if self.may_deploy(&node.target, &node.inputs) {
-                        self.render(&node.target);
-                    }
-                },
-            );
-            (first..cluster.nodes.len()).for_each(|node| cluster.read(node));
-        }
-        deployed.retain(|(node, _)| !cluster.nodes[*node].is_superseded());
-        flux::check_order(&mut cluster.nodes, &deployed, |kind, name| !is_whole && self.scan.defines(kind, name));
-        cluster
-    }
-
-    fn describe(&self, pending: &Pending, cluster: &Cluster) -> Vec<Deployment> {
-        match pending.kind.is_flux() {
-            true => Vec::from_iter(flux::describe(pending, cluster.inventory(pending), self.checkout)),
-            false => argo::describe(pending, self.checkout),
-        }
-    }
-
-    /// Takes what has all that it refers to; failing that, what is least likely to get it later.
-    fn next_wave(&self, cluster: &mut Cluster) -> Vec<Pending> {
+    fn next_wave(&mut self) -> Vec<Deployer> {
         let missing = loop {
-            let lacks = |pending| flux::missing(pending, cluster.inventory(pending));
-            let missing: Vec<_> = cluster.queue.iter().map(lacks).collect();
-            if missing.iter().any(Vec::is_empty) || !self.look_for(missing.iter().flatten(), cluster) {
+            let lacks = |deployer| flux::missing(deployer, &self.inventories[self.scope_of(deployer)]);
+            let missing: Vec<_> = self.queue.iter().map(lacks).collect();
+            if missing.iter().any(Vec::is_empty) || !self.render_suppliers(missing.iter().flatten()) {
                 break missing;
             }
         };
-        let waiting: FxHashSet<_> = cluster.queue.iter().map(Pending::label).collect();
-        let patience = |(pending, missing): (&Pending, &Vec<Reference>)| {
-            let comes_later = || flux::dependencies(pending).iter().any(|(label, _)| waiting.contains(label));
-            (!missing.is_empty()).then(|| (pending.kind == Deployer::HelmRelease, comes_later(), missing.len()))
+        let is_next = schedule::next_wave(&self.queue, &missing.iter().map(Vec::len).collect::<Vec<_>>());
+        let mut wave = Vec::new();
+        for ((deployer, missing), is_next) in std::mem::take(&mut self.queue).into_iter().zip(missing).zip(is_next) {
+            if !is_next {
+                self.queue.push(deployer);
+                continue;
+            }
+            let inventory = self.inventories.entry(self.scope_of(&deployer).clone()).or_default();
+            for Reference { kind, name, .. } in missing {
+                log::debug!(
+                    "{}: {} is followed, though nothing has deployed its {kind} {name}",
+                    self.name,
+                    deployer.label()
+                );
+                // A source that the cluster does not deploy is taken to be applied by hand.
+                if let Some(source) = self.scan.only_source(&kind, &name) {
+                    inventory.add(source, source.namespace(), &[]);
+                }
+            }
+            wave.push(deployer);
+        }
+        wave
+    }
+
+    /// Renders the targets whose files name a missing ConfigMap, Secret or artifact. Returns whether there was one.
+    fn render_suppliers<'r>(&mut self, missing: impl Iterator<Item = &'r Reference>) -> bool {
+        let mut wanted = BTreeSet::new();
+        for reference in missing {
+            let keywords: &[&str] = match &*reference.kind {
+                "ConfigMap" => &["ConfigMap", "configMap"],
+                "Secret" => &["Secret", "secret"],
+                "ExternalArtifact" => &["ArtifactGenerator"],
+                _ => continue,
+            };
+            wanted.insert((&*reference.name, keywords));
+        }
+        let names_one = |text: &str| {
+            wanted.iter().any(|(name, keywords)| text.contains(name) && keywords.iter().any(|word| text.contains(word)))
         };
-        let patiences: Vec<_> = cluster.queue.iter().zip(&missing).map(patience).collect();
-        let least = patiences.iter().min().copied();
-        // A source that the cluster does not deploy is taken to be applied by hand.
-        let starting =
-            cluster.queue.iter().zip(&missing).zip(&patiences).filter(|(_, patience)| Some(**patience) == least);
-        for ((pending, missing), _) in starting {
-            let inventory = cluster.inventories.entry(cluster.nodes[pending.node].target.scope.clone()).or_default();
-            for source in missing.iter().filter_map(|missed| self.scan.only_source(&missed.kind, &missed.name)) {
-                inventory.add(source, source.namespace(), &Arc::default());
+        let Checkout { repository, renderer, .. } = self.checkout;
+        let render = |(position, node): (usize, &mut Node)| {
+            if wanted.is_empty() || node.render.is_some() || !scan::any_input(&node.inputs, repository, names_one) {
+                return None;
+            }
+            node.render = Some(renderer.render(&node.target).ok()?);
+            Some(position)
+        };
+        let rendered: Vec<_> = self.cluster.nodes.par_iter_mut().enumerate().filter_map(render).collect();
+        for &node in &rendered {
+            self.read(node);
+        }
+        !rendered.is_empty()
+    }
+
+    /// Adds a node for each deployment of a wave, and queues the deployers that those render.
+    fn deploy(&mut self, wave: Vec<Deployer>) {
+        let describe = |deployer: &Deployer| match deployer.kind.is_flux() {
+            true => Vec::from_iter(flux::describe(deployer, &self.inventories[self.scope_of(deployer)], self.checkout)),
+            false => argo::describe(deployer, self.checkout),
+        };
+        let described: Vec<_> = wave.par_iter().map(describe).collect();
+        let first = self.cluster.nodes.len();
+        let is_over_limit = first + described.iter().map(Vec::len).sum::<usize>() > MAX_DEPLOYMENTS;
+        for (deployer, mut deployments) in wave.iter().zip(described) {
+            if is_over_limit {
+                let message = format!("the cluster has more than the limit of {MAX_DEPLOYMENTS} deployments");
+                deployments = vec![Deployment::not_followed(deployer.label(), Fault::new(&FAN_OUT, message).into())];
+            }
+            for deployment in deployments {
+                self.add(deployer, deployment);
             }
         }
-        let mut patiences = patiences.into_iter();
-        cluster.queue.extract_if(.., |_| patiences.next() == least).collect()
-    }
-
-    /// Renders the targets whose files name a ConfigMap, Secret or artifact that is missed. Returns whether any did.
-    fn look_for<'r>(&self, missing: impl Iterator<Item = &'r Reference>, cluster: &mut Cluster) -> bool {
-        // Without its first letter, a kind also matches its generator in a kustomization.
-        let wanted = missing.filter_map(|reference| match &*reference.kind {
-            kind @ ("ConfigMap" | "Secret") => Some((&kind[1..], &reference.name)),
-            "ExternalArtifact" => Some(("ArtifactGenerator", &reference.name)),
-            _ => None,
+        self.cluster.nodes[first..].par_iter_mut().filter(|node| node.render.is_none()).for_each(|node| {
+            node.inputs = self.checkout.renderer.inputs(&node.target);
+            node.render = render_if_deploying(&node.target, &node.inputs, self.checkout, self.scan);
         });
-        let wanted: BTreeSet<_> = wanted.collect();
-        let names_one = |text: &str| wanted.iter().any(|(kind, name)| text.contains(*name) && text.contains(kind));
-        let unread = cluster.nodes.par_iter().enumerate().filter(|(_, node)| !node.is_read && !wanted.is_empty());
-        let found: Vec<_> = unread
-            .filter(|(_, node)| scan::any_input(&node.inputs, &self.checkout.repository, names_one))
-            .inspect(|(_, node)| self.render(&node.target))
-            .filter_map(|(position, node)| node.target.rendered.get().map(|_| position))
-            .collect();
-        found.iter().for_each(|&node| cluster.read(node));
-        !found.is_empty()
-    }
-}
-
-impl Node {
-    fn new(target: Target, inputs: Vec<PathBuf>, parent: Option<usize>, origin: Origin) -> Self {
-        let target = Arc::new(target);
-        Self { target, inputs, parent, origin, passed_over: Vec::new(), is_withdrawn: false, is_read: false }
-    }
-
-    /// It was built again, from the version of its owner that it deploys itself.
-    fn is_superseded(&self) -> bool {
-        self.is_withdrawn && self.is_read && !self.inputs.is_empty()
-    }
-
-    /// Adds a fault of the owner that shows only once the whole cluster is known.
-    pub fn blame(&mut self, fault: Fault) {
-        let problem = Problem { fault, subject: Subject::Owner };
-        let target = Arc::make_mut(&mut self.target);
-        match target.rendered.get_mut() {
-            Some(bundle) => Arc::make_mut(bundle).problems.push(problem),
-            None => target.planned.get_or_insert_default().problems.push(problem),
+        for node in first..self.cluster.nodes.len() {
+            self.read(node);
         }
     }
-}
 
-impl Cluster {
-    fn inventory(&self, pending: &Pending) -> &Inventory {
-        &self.inventories[&self.nodes[pending.node].target.scope]
-    }
-
-    /// A node, and those above it up to the entry.
-    pub fn ancestry(&self, node: usize) -> impl Iterator<Item = &Node> {
-        std::iter::successors(self.nodes.get(node), |node| self.nodes.get(node.parent?))
-    }
-
-    /// Takes in the objects of a node, if it has been rendered.
+    /// Puts the objects of a node that has been rendered into the inventory, and its deployers into the queue.
     fn read(&mut self, position: usize) {
-        let target = self.nodes[position].target.clone();
-        let Some(bundle) = target.rendered.get() else { return };
-        self.nodes[position].is_read = true;
+        let node = &mut self.cluster.nodes[position];
+        let (target, Some(render)) = (&node.target, &node.render) else { return };
         let inventory = self.inventories.entry(target.scope.clone()).or_default();
-        let applied_to = target.planned.as_ref().and_then(|planned| planned.namespace.as_deref());
-        let mut found = Vec::new();
-        for object in objects(&target) {
-            let namespace = Some(object.namespace()).filter(|own| !own.is_empty()).or(applied_to).unwrap_or_default();
-            inventory.add(&object, namespace, bundle);
-            let namespace = namespace.to_owned();
-            found.extend(Deployer::of(&object).map(|kind| Pending { kind, object, node: position, namespace }));
+        let mut deployers = Vec::new();
+        for object in render.objects() {
+            let namespace = match object.namespace() {
+                "" => target.namespace.clone().unwrap_or_default(),
+                own => own.to_owned(),
+            };
+            inventory.add(&object, &namespace, &render.completeness.unknown_variables);
+            if let Some(kind) = DeployerKind::of(&object) {
+                deployers.push(Deployer { kind, object, namespace, holder: position });
+            }
         }
-        if let Some(newer) = found.iter().find(|pending| self.supersedes(pending)) {
+        if let Some(newer) = deployers.iter().find(|deployer| supersedes(deployer, target)) {
             self.queue.push(newer.clone());
-            self.names.remove(&target.name);
-            self.nodes[position].is_withdrawn = true;
+            self.target_names.remove(&target.name);
+            node.dropped = Some(Dropped::Superseded);
             return;
         }
-        // An owner that names no namespace is given one when it deploys itself.
-        let bare_owner = target.owner.as_ref().map(|owner| &owner.object).filter(|owner| owner.namespace().is_empty());
-        let is_owner =
-            |object: &Object| bare_owner.is_some_and(|it| (it.kind(), it.name()) == (object.kind(), object.name()));
-        found.retain(|pending| !is_owner(&pending.object));
-        found.retain(|pending| self.followed.insert((target.scope.clone(), pending.label())));
-        self.queue.append(&mut found);
-    }
-
-    /// An object of the entry that deploys a changed copy of itself is soon replaced by that copy.
-    fn supersedes(&self, pending: &Pending) -> bool {
-        let Some(owner) = &self.nodes[pending.node].target.owner else { return false };
-        owner.target.owner.is_none()
-            && owner.object.identity() == pending.object.identity()
-            && owner.object.root().get("spec") != pending.object.root().get("spec")
-    }
-
-    fn add(&mut self, pending: &Pending, mut deployment: Deployment, walker: &Walker<'_>) {
-        let holder = self.nodes[pending.node].target.clone();
-        inherit(&mut deployment, &holder, &pending.object);
-        let Deployment { label, destination, origin, recipe, substitution, mut planned, secrets, left_out, stop } =
-            deployment;
-        if let [first, others @ ..] = &left_out[..] {
-            let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            planned.notes.push(format!("its controller is told to leave out {}{more}", repository::display(first)));
+        for deployer in deployers {
+            // An owner that names no namespace is given one when it deploys itself.
+            let is_owner = target.owner.as_ref().is_some_and(|Owner { object, .. }| {
+                object.namespace().is_empty()
+                    && (object.kind(), object.name()) == (deployer.object.kind(), deployer.object.name())
+            });
+            if !is_owner && self.seen.insert((target.scope.clone(), deployer.label())) {
+                self.queue.push(deployer);
+            }
         }
-        let stop = stop.or_else(|| self.runaway(pending, &origin));
+    }
+
+    fn add(&mut self, deployer: &Deployer, mut deployment: Deployment) {
+        let holder = &self.cluster.nodes[deployer.holder];
+        inherit(&mut deployment, holder, deployer);
+        let Deployment { label, destination, origin, recipe, left_out, not_followed, .. } = deployment;
         let mut names = (1..).map(|count| match count {
             1 => format!("{}: {label}", self.name),
             _ => format!("{}: {label} ({count})", self.name),
         });
-        let name = names.find(|name| self.names.insert(name.clone())).expect("there is no end of numbers");
-        let controller = if pending.kind.is_flux() { "Flux" } else { "Argo CD" };
+        let name = names.find(|name| self.target_names.insert(name.clone())).expect("there is no end of numbers");
+        let controller = if deployer.kind.is_flux() { "Flux" } else { "Argo CD" };
         let reason = match &origin {
             Origin::Folder(folder) => format!("{controller} deploys {}", repository::display(folder)),
             Origin::Remote(source) => format!("{controller} deploys {source}"),
             Origin::Unknown => format!("{controller} deploys it"),
         };
-        let target = Target {
-            name,
-            reason,
-            repository: walker.checkout.repository.clone(),
-            recipe,
-            scope: destination.map_or_else(|| holder.scope.clone(), ScopeKey::Cluster),
-            owner: Some(Owner { target: holder, object: pending.object.clone() }),
-            substitution,
-            secrets,
-            planned: Some(Box::new(planned)),
-            rendered: Default::default(),
+        let mut target = Target {
+            scope: destination.map_or_else(|| holder.target.scope.clone(), ScopeKey::Cluster),
+            owner: Some(Owner { target: holder.target.clone(), object: deployer.object.clone() }),
+            namespace: deployment.namespace,
+            substitution: deployment.substitution,
+            secrets: deployment.secrets,
+            ..Target::new(name, reason, recipe, &self.checkout.repository)
         };
-        let mut node = Node::new(target, Vec::new(), Some(pending.node), origin);
-        node.passed_over = left_out;
-        let mut bundle = Bundle::default();
-        match stop {
-            None => return self.nodes.push(node),
-            Some(Stop::Gap(gap)) => bundle.gaps.push(gap),
-            Some(Stop::Fault(fault)) => bundle.problems.push(Problem { fault: *fault, subject: Subject::Owner }),
-            Some(Stop::Excluded) => node.is_withdrawn = true,
+
+        let Some(not_followed) = not_followed.or_else(|| self.endless_nesting(deployer, &origin)) else {
+            log::debug!("{}: followed: {}", target.name, target.reason);
+            (target.remarks, target.completeness) = (deployment.remarks, deployment.completeness);
+            if let [first, others @ ..] = &left_out[..] {
+                let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+                target
+                    .remarks
+                    .notes
+                    .push(format!("its controller is told to leave out {}{more}", repository::display(first)));
+            }
+            return self
+                .cluster
+                .nodes
+                .push(Node { passed_over: left_out, ..Node::new(target, Some(deployer.clone()), origin) });
+        };
+        target.recipe = Recipe::Nothing(target.recipe.kind());
+        let mut dropped = None;
+        match not_followed {
+            NotFollowed::Gap(gap) => target.remarks.gaps.push(gap),
+            NotFollowed::Fault(fault) => target.remarks.problems.push(fault.about(Subject::Owner)),
+            NotFollowed::Excluded => dropped = Some(Dropped::Excluded),
         }
+        // The cause may quote a Secret, and only the report is masked.
+        log::debug!("{}: cannot be followed; `kubevet list` and the report say why", target.name);
+        let mut passed_over = left_out;
         // Only its controller knows what the folder's files are for. The root holds much else besides.
-        if let Origin::Folder(folder) = &node.origin
-            && folder != node.target.repository.root()
+        if let Origin::Folder(folder) = &origin
+            && folder != target.repository.root()
         {
-            node.passed_over.push(folder.clone());
+            passed_over.push(folder.clone());
         }
-        node.target.rendered.get_or_init(|| Arc::new(bundle));
-        self.nodes.push(node);
+        let render = Some(Render { remarks: target.remarks.clone(), ..Render::default() });
+        self.cluster.nodes.push(Node {
+            render,
+            passed_over,
+            dropped,
+            ..Node::new(target, Some(deployer.clone()), origin)
+        });
     }
 
-    fn runaway(&self, pending: &Pending, origin: &Origin) -> Option<Stop> {
-        let above = || self.ancestry(pending.node).filter(|node| node.parent.is_some());
+    fn endless_nesting(&self, deployer: &Deployer, origin: &Origin) -> Option<NotFollowed> {
+        let above = || self.cluster.ancestry(deployer.holder).filter(|node| node.deployer.is_some());
         let message = if above().count() >= MAX_DEPTH {
             format!("deployments are nested deeper than the limit of {MAX_DEPTH}")
         } else if above().filter(|node| node.origin == *origin).count() >= MAX_RECURSION {
@@ -341,20 +286,30 @@ impl Cluster {
     }
 }
 
-/// What substitution left unknown or took from a Secret in the owner goes on into what it deploys.
-fn inherit(deployment: &mut Deployment, holder: &Target, owner: &Object) {
-    let text = owner.document().text();
-    deployment.secrets.extend_from_slice(&holder.secrets);
-    let unknown = holder.rendered.get().into_iter().flat_map(|bundle| &bundle.filled_later);
-    for name in unknown.filter(|name| text.contains(&format!("${{{name}}}"))) {
-        deployment.planned.filled_later.push(name.clone());
-        if let Some(substitution) = &mut deployment.substitution {
-            substitution.variables.entry(name.clone()).or_default();
+/// An object of the entry point that deploys a changed copy of itself is soon replaced by that copy.
+fn supersedes(deployer: &Deployer, holder: &Target) -> bool {
+    let Some(owner) = &holder.owner else { return false };
+    owner.target.owner.is_none()
+        && owner.object.identity() == deployer.object.identity()
+        && owner.object.root().get("spec") != deployer.object.root().get("spec")
+}
+
+/// What substitution left unknown or took from a Secret in a deployer goes on into what that deploys.
+fn inherit(deployment: &mut Deployment, holder: &Node, deployer: &Deployer) {
+    deployment.secrets.extend_from_slice(&holder.target.secrets);
+    let Some(Render { completeness, .. }) = &holder.render else { return };
+    let text = deployer.object.document().text();
+    for name in &completeness.unknown_variables {
+        if text.contains(&format!("${{{name}}}")) {
+            deployment.completeness.unknown_variables.push(name.clone());
+            if let Some(substitution) = &mut deployment.substitution {
+                substitution.variables.entry(name.clone()).or_default();
+            }
         }
     }
-    if deployment.substitution.is_none() && !deployment.planned.filled_later.is_empty() {
+    if deployment.substitution.is_none() && !deployment.completeness.unknown_variables.is_empty() {
         let remedy = "the fields that they reach are not checked; define the variables in the repository";
-        deployment.planned.gaps.push(Gap::new("its settings hold Flux variables of unknown value", remedy));
+        deployment.remarks.gaps.push(Gap::new("its settings hold Flux variables of unknown value", remedy));
     }
-    deployment.planned.is_fragment |= text.contains("${") && holder.rendered.get().is_some_and(|held| held.is_fragment);
+    deployment.completeness.is_fragment |= completeness.is_fragment && text.contains("${");
 }

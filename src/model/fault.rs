@@ -1,6 +1,6 @@
 //! What a check says: a fault at a field, or a gap in what could be checked. Neither knows a line.
 
-use super::{Rule, Severity};
+use super::{ObjectId, Rule, Severity};
 use crate::path::FieldPath;
 
 #[derive(Clone, Debug)]
@@ -13,6 +13,8 @@ pub struct Fault {
     pub field: FieldPath,
     pub focus: Focus,
     pub related: Vec<Related>,
+    /// A parent that adds a field or fills a placeholder could mend it.
+    pub is_omission: bool,
 }
 
 /// The part of a field to point at.
@@ -28,8 +30,8 @@ pub enum Focus {
 #[derive(Clone, Debug)]
 pub struct Related {
     pub label: String,
-    /// The object's position in its scope; `None` for the object at fault.
-    pub object: Option<usize>,
+    /// `None` for the object at fault.
+    pub object: Option<ObjectId>,
     pub field: FieldPath,
 }
 
@@ -44,6 +46,7 @@ impl Fault {
             field: FieldPath::default(),
             focus: Focus::Value,
             related: Vec::new(),
+            is_omission: false,
         }
     }
 
@@ -59,6 +62,10 @@ impl Fault {
         Self { field, ..self }
     }
 
+    pub fn omission(self) -> Self {
+        Self { is_omission: true, ..self }
+    }
+
     pub fn on_key(self) -> Self {
         Self { focus: Focus::Key, ..self }
     }
@@ -67,7 +74,7 @@ impl Fault {
         Self { focus: Focus::Text(text.into()), ..self }
     }
 
-    pub fn related(mut self, label: impl Into<String>, object: Option<usize>, field: FieldPath) -> Self {
+    pub fn related(mut self, label: impl Into<String>, object: Option<ObjectId>, field: FieldPath) -> Self {
         self.related.push(Related { label: label.into(), object, field });
         self
     }

@@ -46,8 +46,23 @@ pub struct Place {
     /// The nearest known parent stands in for the line itself.
     pub approximate: bool,
     pub label: Option<String>,
-    /// Absent where the line may hold a secret.
     pub snippet: Option<Snippet>,
+    pub line_of: LineOf,
+}
+
+/// What a line belongs to. `show` decides by this whether a report may quote it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LineOf {
+    Object,
+    SecretMetadata,
+    /// The data of a Secret, or text that cannot be parsed and may be that.
+    SecretData,
+    /// A kustomization's list of files.
+    FileList,
+    /// An input of a render that failed, so that its Secrets are not known.
+    FailedRender,
+    /// A values file. The place is on a key.
+    Values,
 }
 
 /// One line, or a window on a long one, with the bytes to underline.
@@ -77,17 +92,22 @@ impl Place {
             column: source.characters_in(Span { end: bounds.start + start as u32, ..bounds }) + 1,
             approximate: false,
             label: None,
+            line_of: LineOf::Object,
             snippet: Some(Snippet { text: text[from..to].into(), start: start - from, end: end - from }),
         }
     }
 
     /// A file as a whole.
     pub fn file(file: String) -> Self {
-        Self { file, line: 1, column: 1, approximate: true, label: None, snippet: None }
+        Self { file, line: 1, column: 1, approximate: true, label: None, snippet: None, line_of: LineOf::Object }
     }
 
     pub fn approximate(self) -> Self {
         Self { approximate: true, ..self }
+    }
+
+    pub fn of(self, line_of: LineOf) -> Self {
+        Self { line_of, ..self }
     }
 
     pub fn labelled(self, label: impl Into<String>) -> Self {

@@ -1,19 +1,21 @@
 //! The types that the stages of a run hand to each other.
 
-mod bundle;
 mod difference;
 mod fault;
 mod finding;
 mod object;
+mod plan;
+mod render;
 mod report;
 mod rule;
 mod target;
 
-pub use bundle::*;
 pub use difference::*;
 pub use fault::*;
 pub use finding::*;
 pub use object::*;
+pub use plan::*;
+pub use render::*;
 pub use report::*;
 pub use rule::*;
 pub use target::*;

@@ -9,6 +9,19 @@ use crate::path::{FieldPath, Step};
 use crate::source::Source;
 use crate::yaml::{self, Document, Node, NodeId};
 
+/// Names an object among all that a run has read. Ids sort by target, and then as the objects are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId {
+    pub target: u32,
+    pub object: u32,
+}
+
+impl ObjectId {
+    pub fn new(target: usize, object: usize) -> Self {
+        Self { target: target as u32, object: object as u32 }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Object {
     document: Arc<Document>,
@@ -94,7 +107,8 @@ impl Object {
     /// misindented `data` holds them too, so only the fields known not to are exempt.
     pub fn is_secret(&self, field: &FieldPath) -> bool {
         let is_public = |key: &str| matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable");
-        self.kind().eq_ignore_ascii_case("Secret")
+        // Only a Secret has `stringData`, however its kind is spelt.
+        (self.kind().eq_ignore_ascii_case("Secret") || self.root().get("stringData").is_some())
             && !matches!(field.steps().first(), Some(Step::Key(key)) if is_public(key))
     }
 }

@@ -36,7 +36,18 @@ pub struct Rule {
     pub passing: &'static str,
 }
 
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Rule {
+    /// Whether `name` is its id, or its family as `family` or `family/*`.
+    pub fn is_named(&self, name: &str) -> bool {
+        name == self.id || name.strip_suffix("/*").unwrap_or(name) == self.family()
+    }
+
     pub fn family(&self) -> &'static str {
         self.id.split_once('/').map_or(self.id, |(family, _)| family)
     }

@@ -1,15 +1,22 @@
 //! What is deployed, and how to render it. All paths are absolute.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Bundle, Gap, Object, Problem};
+use super::{Completeness, Object, Remarks};
 use crate::path::FieldPath;
 use crate::repository::Repository;
 
+/// Tells targets apart. Threads draw these numbers in any order, so nothing may be sorted by them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TargetId(u32);
+
+/// Once it is in a plan, it does not change. What it renders is kept by the `Renderer`, under its id.
 #[derive(Clone, Debug)]
 pub struct Target {
+    pub id: TargetId,
     /// Unique in a run.
     pub name: String,
     /// Why it is a target, for `kubevet list`.
@@ -19,29 +26,36 @@ pub struct Target {
     pub scope: ScopeKey,
     /// The Flux or Argo CD object that deploys it.
     pub owner: Option<Owner>,
+    /// Where the objects land that name no namespace, if that is known.
+    pub namespace: Option<String>,
     /// Flux's `postBuild`.
     pub substitution: Option<Substitution>,
     /// Values that its owner takes from Secrets, which no output may show.
     pub secrets: Vec<String>,
-    pub planned: Option<Box<Planned>>,
-    /// Filled when planning had to render it already, or knows that it cannot be rendered.
-    pub rendered: OnceLock<Arc<Bundle>>,
+    /// What planning found. Every render of the target includes both.
+    pub remarks: Remarks,
+    pub completeness: Completeness,
 }
 
-/// What following Flux or Argo CD has learned of a target before it is rendered.
-#[derive(Clone, Debug, Default)]
-pub struct Planned {
-    pub problems: Vec<Problem>,
-    pub gaps: Vec<Gap>,
-    pub notes: Vec<String>,
-    pub filled_later: Vec<String>,
-    pub is_fragment: bool,
-    /// Some of its values are unknown, so no error is certain.
-    pub is_provisional: bool,
-    /// Other targets of its scope were left out of the run.
-    pub is_scope_partial: bool,
-    /// For objects that name none.
-    pub namespace: Option<String>,
+impl Target {
+    /// One that is deployed alone, by hand.
+    pub fn new(name: String, reason: String, recipe: Recipe, repository: &Repository) -> Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+        Self {
+            id: TargetId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            scope: ScopeKey::Target(name.clone()),
+            name,
+            reason,
+            repository: repository.clone(),
+            recipe,
+            owner: None,
+            namespace: None,
+            substitution: None,
+            secrets: Vec::new(),
+            remarks: Remarks::default(),
+            completeness: Completeness::default(),
+        }
+    }
 }
 
 /// Targets with equal keys are deployed together, so their objects may refer to each other.
@@ -59,9 +73,12 @@ pub enum ScopeKey {
 pub enum Recipe {
     /// Manifests that are applied as they are.
     Files(Vec<PathBuf>),
-    Stdin,
+    /// A pipe, which can be read only once; without a path, standard input.
+    Stream(Option<PathBuf>),
     Kustomize(Kustomize),
     Helm(Helm),
+    /// There is nothing to render. The target's remarks say why.
+    Nothing(TargetKind),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -75,9 +92,35 @@ pub enum TargetKind {
 impl Recipe {
     pub fn kind(&self) -> TargetKind {
         match self {
-            Self::Files(_) | Self::Stdin => TargetKind::Plain,
+            Self::Files(_) | Self::Stream(_) => TargetKind::Plain,
             Self::Kustomize(_) => TargetKind::Kustomize,
             Self::Helm(_) => TargetKind::Helm,
+            Self::Nothing(kind) => *kind,
+        }
+    }
+
+    /// The folder that it builds, or its first file.
+    pub fn location(&self) -> Option<&Path> {
+        match self {
+            Self::Files(files) => files.first().map(PathBuf::as_path),
+            Self::Kustomize(Kustomize { folder, .. }) | Self::Helm(Helm { chart: folder, .. }) => Some(folder),
+            Self::Stream(_) | Self::Nothing(_) => None,
+        }
+    }
+
+    pub fn paths_mut(&mut self) -> Vec<&mut PathBuf> {
+        match self {
+            Self::Files(files) => files.iter_mut().collect(),
+            Self::Kustomize(Kustomize { folder, generated, overlay }) => {
+                let components = overlay.iter_mut().flat_map(|overlay| &mut overlay.components);
+                generated.iter_mut().flatten().chain(components).chain([folder]).collect()
+            }
+            Self::Helm(Helm { chart, values, variants, .. }) => {
+                let files =
+                    values.iter_mut().filter_map(|it| if let Values::File(file) = it { Some(file) } else { None });
+                files.chain(variants).chain([chart]).collect()
+            }
+            Self::Stream(_) | Self::Nothing(_) => Vec::new(),
         }
     }
 }
@@ -88,8 +131,6 @@ pub struct Kustomize {
     /// The files and folders to build where the folder has no kustomization of its own.
     pub generated: Option<Vec<PathBuf>>,
     pub overlay: Option<Overlay>,
-    /// Set where the folder is not deployed by itself: the vars that the kustomizations above it declare.
-    pub fragment: Option<Vec<String>>,
 }
 
 /// Kustomization fields that the owner lays over a build.
@@ -120,7 +161,13 @@ pub struct Helm {
     pub variants: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Helm {
+    pub fn values_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.values.iter().filter_map(|values| if let Values::File(file) = values { Some(file) } else { None })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Values {
     File(PathBuf),
     /// A values document, with the field of the owner that holds it (as a map or as text) or names it.
@@ -143,7 +190,7 @@ pub struct Owner {
     pub object: Object,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Substitution {
     /// `None` is a variable whose value cannot be known, such as an encrypted one.
     pub variables: BTreeMap<String, Option<String>>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{Bundle, Fault, Gap, Object, Problem, Rule, Severity, Subject, Substitution};
+use crate::model::{Fault, Gap, Object, Problem, Render, Rule, Severity, Subject, Substitution};
 use crate::source::Source;
 use crate::syntax::envsubst::{self, Expansion, Variable};
 use crate::yaml::{self, Node};
@@ -50,20 +50,20 @@ static MALFORMED: Rule = Rule {
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
-/// A variable without a value stays as `${NAME}`, and its name goes into `filled_later`.
-pub fn apply(substitution: &Substitution, bundle: &mut Bundle) {
+/// A variable without a value stays as `${NAME}`, and its name goes into `unknown_variables`.
+pub fn apply(substitution: &Substitution, render: &mut Render) {
     let mut pass = Pass { substitution, problems: Vec::new(), unknown: BTreeSet::new(), unset: BTreeSet::new() };
-    for source in bundle.sources.iter_mut().filter(|source| source.text().contains('$')) {
+    for source in render.sources.iter_mut().filter(|source| source.text().contains('$')) {
         *source = pass.stream(source);
     }
     if pass.unknown.difference(&pass.unset).next().is_some() {
-        bundle.gaps.push(Gap::new(
+        render.remarks.gaps.push(Gap::new(
             "fields hold Flux variables whose values are secret or not in the repository",
             "define them in a ConfigMap of the repository, or pass --var NAME=VALUE",
         ));
     }
-    bundle.problems.append(&mut pass.problems);
-    bundle.filled_later.extend(pass.unknown);
+    render.remarks.problems.append(&mut pass.problems);
+    render.completeness.unknown_variables.extend(pass.unknown);
 }
 
 struct Pass<'a> {
@@ -148,7 +148,7 @@ impl Pass<'_> {
     }
 
     fn report(&mut self, fault: Fault, object: &Object) {
-        self.problems.push(Problem { fault, subject: Subject::Object(object.clone()) });
+        self.problems.push(fault.about(Subject::Object(object.clone())));
     }
 }
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::Outcome;
-use super::text::spell_out;
 use crate::model::FailOn;
+use crate::show::text::spell_out;
 
 pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     for finding in outcome.errors_first() {

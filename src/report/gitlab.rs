@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Outcome;
-use super::text::printable;
 use crate::model::Severity;
+use crate::show::text::printable;
 
 #[derive(Serialize)]
 struct Issue {

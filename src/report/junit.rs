@@ -6,8 +6,8 @@ use junit_report::{Duration, OffsetDateTime, TestCase, TestResult, TestSuite};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Outcome;
-use super::text::printable;
 use crate::model::{FailOn, Finding, Gap, Identity, TargetReport};
+use crate::show::text::printable;
 
 pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     let report = outcome.report;

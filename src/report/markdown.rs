@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::Outcome;
-use super::text::{markdown, some_of};
 use crate::model::{Finding, Status};
+use crate::show::text::{markdown, some_of};
 
 // Together they stay under the 1 MiB that GitHub takes for a step's summary.
 const FINDINGS_BYTES: usize = 800_000;

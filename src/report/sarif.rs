@@ -7,8 +7,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Outcome;
-use super::text::printable;
 use crate::model::{Finding, Place, Rule};
+use crate::show::text::printable;
 
 /// GitHub refuses a run with more.
 const MAX_RESULTS: usize = 25_000;
@@ -75,7 +75,7 @@ fn result(outcome: &Outcome<'_>, finding: &Finding) -> Value {
         })
     };
     let related = finding.related.iter().zip(1..).map(|(place, id)| {
-        json!({"id": id, "physicalLocation": position(place), "message": message(&[super::mention(place)])})
+        json!({"id": id, "physicalLocation": position(place), "message": message(&[super::outcome::mention(place)])})
     });
     json!({
         "ruleId": finding.rule.id,

@@ -7,8 +7,8 @@ use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 
 use super::Outcome;
-use super::text::{printable, some_of};
 use crate::model::{self, Finding, Place, Severity};
+use crate::show::text::{printable, some_of};
 
 /// Findings are laid out in parallel, this many at a time, to bound the memory that takes.
 const BATCH: usize = 4096;
@@ -46,8 +46,10 @@ fn lay_out(outcome: &Outcome<'_>, finding: &Finding, renderer: &Renderer) -> Str
     let mut message = finding.message.lines();
     let title = level.primary_title(printable(message.next().unwrap_or_default())).id(finding.rule.id);
     let (quoted, unquoted): (Vec<_>, _) = finding.related.iter().partition(|place| place.snippet.is_some());
-    let notes =
-        message.map(String::from).chain(unquoted.into_iter().map(super::mention)).chain(outcome.context(finding));
+    let notes = message
+        .map(String::from)
+        .chain(unquoted.into_iter().map(super::outcome::mention))
+        .chain(outcome.context(finding));
     let notes = notes.map(|note| Level::NOTE.no_name().message(printable(&note).into_owned()));
     let mut text = show(title, &finding.place, notes, renderer);
     for place in quoted {

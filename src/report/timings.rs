@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::text::{count, printable};
 use crate::model::Report;
+use crate::show::text::{count, printable};
 
 const SLOWEST_SHOWN: usize = 20;
 

@@ -1,78 +1,127 @@
-//! The pipeline, in parallel: plan, render and check each target, check across objects, locate.
+//! The stages after planning, in parallel: render and check each target, check across objects, locate, mask.
 
 mod findings;
-mod guard;
-mod plan;
-mod scope;
-mod settle;
-mod survey;
-mod vars;
+mod merge;
 
-use std::time::Instant;
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-
-pub use guard::{RULES, start_workers};
-pub use plan::{Plan, Selection, plan};
+use rustc_hash::FxHashSet;
 
 use crate::checks::policy::admission::Policies;
-use crate::config::Settings;
-use crate::model::{Fatal, Report, Target};
+use crate::checks::{self, Scope, Store, TargetObjects, Verdict, Verdicts, across};
+use crate::model::{Fatal, Finding, ObjectId, Report, Target, TargetReport};
 use crate::render::Renderer;
 use crate::schema::catalog::Catalog;
-use plan::{Part, Role};
-use survey::Survey;
+use crate::select::{Role, RunTarget, Selection};
 
-/// Checks the plan's targets. `on_target` is told of each that has been rendered and read.
-pub fn check<'a>(
-    plan: &'a Plan,
-    renderer: &'a Renderer<'a>,
-    settings: &'a Settings,
+/// A target that has been rendered, with each of its objects checked by itself.
+struct ReadTarget<'a> {
+    /// In the selection.
+    position: usize,
+    objects: TargetObjects<'a>,
+    verdicts: Vec<(usize, Verdict)>,
+    time: Duration,
+}
+
+/// `on_target` is told of each selected target that has been rendered and read.
+pub fn check(
+    selection: &Selection,
+    renderer: &Renderer,
     on_target: &(dyn Fn(&Target) + Sync),
 ) -> Result<Report, Fatal> {
-    let mut stages = vec![("plan", plan.time)];
+    let mut stages = vec![("plan", selection.time)];
     let mut clock = Instant::now();
     let mut lap = |stage| stages.push((stage, std::mem::replace(&mut clock, Instant::now()).elapsed()));
 
-    let mut catalog = Catalog::new(settings)?;
-    let policies = Policies::new(settings)?;
+    let mut catalog = Catalog::new(renderer.settings())?;
+    let mut policies = Policies::new(renderer.settings())?;
     lap("load CRDs and policies");
 
-    let survey_all = |mut parts: Vec<(usize, &'a Part)>| {
-        parts.sort_by_cached_key(|(_, part)| std::cmp::Reverse(renderer.weight(&part.target)));
-        let take = |(position, part): (usize, &'a Part)| {
-            let survey = Survey::take(position, part, renderer, settings);
-            if part.role == Role::Selected {
-                on_target(&part.target);
-            }
-            survey
-        };
-        parts.into_iter().par_bridge().map(take).collect::<Result<Vec<_>, _>>()
-    };
-    let (bystanders, wanted): (Vec<_>, _) =
-        plan.parts.iter().enumerate().partition(|(_, part)| part.role == Role::Bystander);
-    let mut surveys = survey_all(wanted)?;
-    if !surveys.is_empty() && !bystanders.is_empty() {
-        let undefined = surveys.iter().flat_map(Survey::undefined_kinds).collect();
-        surveys.extend(survey_all(plan::suppliers(bystanders, undefined, renderer))?);
+    // These lists are in the order of the store's targets.
+    let (mut store, mut run_targets, mut times) = (Store { targets: Vec::new() }, Vec::new(), Vec::new());
+    let mut verdicts = Verdicts::new();
+    for (number, read) in read_needed(selection, renderer, on_target)?.into_iter().enumerate() {
+        verdicts.extend(read.verdicts.into_iter().map(|(object, verdict)| (ObjectId::new(number, object), verdict)));
+        for definition in read.objects.definitions() {
+            catalog.add(definition.clone(), read.objects.target);
+        }
+        store.targets.push(read.objects);
+        run_targets.push(&selection.targets[read.position]);
+        times.push(read.time);
     }
-    surveys.sort_unstable_by_key(|survey| survey.position);
     lap("render and check objects");
 
-    for survey in &surveys {
-        survey.definitions().for_each(|definition| catalog.add(definition.clone(), survey.site()));
-    }
-    surveys
-        .par_iter()
-        .filter(|survey| survey.part.role == Role::Selected)
-        .for_each(|survey| survey.check_custom_resources(&catalog));
+    let selected = (0..run_targets.len()).into_par_iter().filter(|&number| run_targets[number].role == Role::Selected);
+    verdicts.par_extend(selected.flat_map_iter(|number| across::check_custom_resources(&store, number, &catalog)));
     lap("check custom resources");
 
-    scope::check_all(&surveys, policies, &catalog);
-    surveys.retain(|survey| survey.part.role != Role::Bystander);
+    let mut scopes = Scope::all_in(&store);
+    for scope in &scopes {
+        policies.learn(scope);
+    }
+    scopes.retain(|scope| run_targets[scope.ids[0].target as usize].role != Role::Unselected);
+    verdicts.par_extend(scopes.par_iter().flat_map_iter(|scope| across::check_scope(scope, &policies, &catalog)));
     lap("check across objects");
 
-    let (targets, findings) = findings::collect(&surveys, renderer);
+    let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
+    if !findings.is_empty() || targets.iter().any(|target| !target.gaps.is_empty() || !target.notes.is_empty()) {
+        hide_secrets(&mut targets, &mut findings, selection, &store, renderer);
+    }
+    let findings = merge::merge(findings);
     lap("locate");
     Ok(Report { targets, findings, stages })
+}
+
+/// The selected targets and their neighbours, and the others that may have a CRD or a policy for them.
+fn read_needed<'a>(
+    selection: &'a Selection,
+    renderer: &'a Renderer,
+    on_target: &(dyn Fn(&Target) + Sync),
+) -> Result<Vec<ReadTarget<'a>>, Fatal> {
+    let read_one = |position: usize| {
+        let RunTarget { target, role, .. } = &selection.targets[position];
+        let render = renderer.render(target)?;
+        let started = Instant::now();
+        let (objects, mut verdicts) = checks::read(target, render, renderer.settings());
+        if *role == Role::Selected {
+            on_target(target);
+        } else {
+            for (_, verdict) in &mut verdicts {
+                (verdict.faults, verdict.gaps) = Default::default();
+            }
+        }
+        Ok(ReadTarget { position, objects, verdicts, time: started.elapsed() })
+    };
+    let read_all = |mut positions: Vec<usize>| {
+        positions.sort_by_cached_key(|&position| Reverse(renderer.weight(&selection.targets[position].target)));
+        positions.into_iter().par_bridge().map(read_one).collect::<Result<Vec<_>, Fatal>>()
+    };
+    let positions = 0..selection.targets.len();
+    let mut read =
+        read_all(positions.filter(|&position| selection.targets[position].role != Role::Unselected).collect())?;
+    if !read.is_empty() && read.len() < selection.targets.len() {
+        let undefined = read.iter().flat_map(|target| target.objects.undefined_kinds()).collect();
+        read.extend(read_all(selection.needed_for(undefined, renderer))?);
+    }
+    read.sort_unstable_by_key(|target| target.position);
+    Ok(read)
+}
+
+/// With the secrets of every target, selected or not: a value may be copied anywhere.
+fn hide_secrets(
+    targets: &mut [TargetReport],
+    findings: &mut [Finding],
+    selection: &Selection,
+    store: &Store<'_>,
+    renderer: &Renderer,
+) {
+    let clean: FxHashSet<_> = store.targets.iter().filter(|it| !it.may_hold_secrets).map(|it| it.target.id).collect();
+    let secrets = renderer.secrets(selection.all().filter(|target| !clean.contains(&target.id)));
+    let identities = store.targets.iter().flat_map(TargetObjects::identities);
+    let names = identities.flat_map(|identity| [identity.namespace(), identity.name()]);
+    let mask = secrets.into_mask(names.chain(selection.all().map(|target| &*target.name)));
+    targets.par_iter_mut().for_each(|target| mask.target(target));
+    findings.par_iter_mut().for_each(|finding| mask.finding(finding));
 }

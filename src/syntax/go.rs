@@ -99,6 +99,11 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     if text.contains(['\r', '\n']) { DECODER.decode(text.replace(['\r', '\n'], "")) } else { DECODER.decode(text) }.ok()
 }
 
+/// The text in a base64 value, unless it is malformed or binary.
+pub fn decode_base64_text(value: &str) -> Option<String> {
+    String::from_utf8(decode_base64(value)?).ok()
+}
+
 /// RFC 3339 as Go reads it: capital letters only, and no leap second.
 pub fn is_time(text: &str) -> bool {
     let is_strict = !text.contains(['t', 'z', ' ']) && text.get(17..19) != Some("60");

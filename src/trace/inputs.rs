@@ -9,40 +9,46 @@ use rustc_hash::FxHashMap;
 use super::follow::agrees;
 use super::text::{Fit, Layer, Origin, Spot, Text};
 use super::value::{Data, Value};
-use crate::model::{Bundle, Object, Overlay, Target};
+use crate::model::{Object, Overlay, Render, Target};
 use crate::path::FieldPath;
-use crate::render::Renderer;
 use crate::source::Source;
+use crate::tool::Toolbox;
 use crate::yaml::Node;
 
-pub struct Inputs<'a> {
+pub struct ReplayInputs<'a> {
     pub target: &'a Target,
-    pub renderer: &'a Renderer<'a>,
+    pub toolbox: &'a Toolbox,
+    /// Renders the owner's own target.
+    owner_render: Box<dyn Fn() -> Option<Render> + 'a>,
     files: RefCell<FxHashMap<PathBuf, Option<Arc<Source>>>>,
     beside_owner: OnceCell<Vec<Object>>,
 }
 
-impl<'a> Inputs<'a> {
-    pub fn new(target: &'a Target, renderer: &'a Renderer<'a>) -> Self {
-        Self { target, renderer, files: RefCell::default(), beside_owner: OnceCell::new() }
+impl<'a> ReplayInputs<'a> {
+    pub fn new(target: &'a Target, toolbox: &'a Toolbox, owner_render: impl Fn() -> Option<Render> + 'a) -> Self {
+        Self {
+            target,
+            toolbox,
+            owner_render: Box::new(owner_render),
+            files: RefCell::default(),
+            beside_owner: OnceCell::new(),
+        }
     }
 
     pub fn read(&self, path: &Path) -> Option<Arc<Source>> {
         let mut files = self.files.borrow_mut();
-        files.entry(path.into()).or_insert_with(|| self.target.repository.read(path).ok()).clone()
-    }
-
-    /// What the owner's own target rendered.
-    pub fn owner_bundle(&self) -> Option<Arc<Bundle>> {
-        self.renderer.render(&self.target.owner.as_ref()?.target).ok()
+        files
+            .entry(path.into())
+            .or_insert_with(|| self.toolbox.boundary(path, &self.target.repository).read(path).ok())
+            .clone()
     }
 
     /// The owner, and the ConfigMaps that are rendered with it.
     pub fn owner_objects(&self) -> impl Iterator<Item = &Object> {
         let config_maps = std::iter::once_with(|| {
             self.beside_owner.get_or_init(|| {
-                let sources = self.owner_bundle().map(|bundle| bundle.sources.clone()).unwrap_or_default();
-                sources.iter().flat_map(Object::read_all).filter(|object| object.kind() == "ConfigMap").collect()
+                let render = (self.owner_render)().unwrap_or_default();
+                render.objects().filter(|object| object.kind() == "ConfigMap").collect()
             })
         });
         self.target.owner.iter().map(|owner| &owner.object).chain(config_maps.flatten())

@@ -5,5 +5,6 @@ pub mod inputs;
 pub mod query;
 mod suspect;
 pub mod text;
+pub mod tracer;
 pub mod value;
 pub mod variables;

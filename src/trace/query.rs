@@ -8,6 +8,13 @@ use crate::path::{FieldPath, Step};
 use crate::source::{Source, Span};
 use crate::yaml::{Node, Piece};
 
+/// Whether a replay reads the schemas of CustomResourceDefinitions, which are most of the bytes of many builds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Schemas {
+    Skipped,
+    Read,
+}
+
 pub struct Query<'a> {
     pub root: Node<'a>,
     /// The field, or its nearest parent that exists.
@@ -63,10 +70,14 @@ impl<'a> Query<'a> {
         !(self.on_key || self.is_absent || self.node.is_map() || self.node.is_list())
     }
 
-    /// Whether the answer may lie in what [`without_schema`] leaves out.
-    pub fn needs_schemas(&self) -> bool {
-        self.root.str_at("kind") == "CustomResourceDefinition"
-            && !matches!(self.steps.first(), Some(Step::Key(key)) if key == "metadata")
+    /// Whether the answer may lie in a schema.
+    pub fn schemas(&self) -> Schemas {
+        let is_in_metadata = matches!(self.steps.first(), Some(Step::Key(key)) if key == "metadata");
+        if self.root.str_at("kind") == "CustomResourceDefinition" && !is_in_metadata {
+            Schemas::Read
+        } else {
+            Schemas::Skipped
+        }
     }
 
     /// What to underline, if `node` is the field as it is written. A collection's key stands for it.
@@ -91,14 +102,17 @@ pub fn origin_above(output: &Source, span: Span) -> Option<&str> {
     output.text()[start + COMMENT.len()..].lines().next()
 }
 
-/// A CustomResourceDefinition up to its `spec`, which is most of the bytes in many builds.
-pub fn without_schema(mut piece: Piece, source: &Source) -> Piece {
-    let text = &source.text()[piece.span.range()];
-    let head = text.find("\nspec:").map(|end| &text[..=end]);
-    if let Some(head) =
-        head.filter(|head| head.contains("\nkind: CustomResourceDefinition") && head.contains("\nmetadata:"))
-    {
-        piece.span.end = piece.span.start + head.len() as u32;
+impl Schemas {
+    /// As much of a document as is read: of a CustomResourceDefinition perhaps only what precedes its `spec`.
+    pub fn cut(self, mut piece: Piece, source: &Source) -> Piece {
+        let text = &source.text()[piece.span.range()];
+        if self == Self::Skipped
+            && let Some(head) = text.find("\nspec:").map(|end| &text[..=end])
+            && head.contains("\nkind: CustomResourceDefinition")
+            && head.contains("\nmetadata:")
+        {
+            piece.span.end = piece.span.start + head.len() as u32;
+        }
+        piece
     }
-    piece
 }

@@ -1,10 +1,10 @@
 //! Replays the filling of kustomize's `$(NAME)` and Flux's `${NAME}`.
 
-use super::inputs::Inputs;
+use super::inputs::ReplayInputs;
 use super::text::{Fit, Text};
 
 /// The text with its variables filled. `var` looks up one of kustomize's.
-pub fn filled(text: &Text, inputs: &Inputs<'_>, var: impl Fn(&str) -> Option<Text>) -> Text {
+pub fn filled(text: &Text, inputs: &ReplayInputs<'_>, var: impl Fn(&str) -> Option<Text>) -> Text {
     let string = text.as_str();
     let (mut edits, mut done) = (Vec::new(), 0);
     while let Some(start) = string[done..].find('$').map(|offset| done + offset) {

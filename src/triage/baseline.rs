@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use crate::config::Workspace;
 use crate::model::{Fatal, Finding, Report};
 use crate::repository;
-use crate::source::Source;
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -83,7 +82,8 @@ impl Baseline {
             version: u64,
         }
         let shown = repository::display(path);
-        let source = Source::read(path).map_err(|error| Fatal(format!("cannot read the baseline {shown}: {error}")))?;
+        let source = repository::read_stream(Some(path))
+            .map_err(|error| Fatal(format!("cannot read the baseline {shown}: {error}")))?;
         // serde's own message may quote the file, which could be anything.
         let damaged = |error: serde_json::Error| {
             let (line, column) = (error.line(), error.column());

@@ -5,7 +5,6 @@ use std::path::Path;
 use globset::{Glob, GlobMatcher};
 use ignore::gitignore::Gitignore;
 
-use super::RulesNamed;
 use crate::config::Exclude;
 use crate::config::file::{self, ObjectPattern, SettingsFile};
 use crate::model::{Fatal, Finding, Identity, Rule, Severity};
@@ -39,6 +38,9 @@ metadata:
   name: shop
 ",
 };
+
+/// Gives the rules that a name stands for, or says that there are none.
+pub type RulesNamed = fn(&str) -> Result<Vec<&'static Rule>, String>;
 
 pub struct Ignore<'a> {
     written: &'a file::Ignore,
@@ -88,7 +90,7 @@ impl<'a> Ignore<'a> {
             let rest = finding.field.to_string().strip_prefix(field).map(|rest| rest.chars().next());
             matches!(rest, Some(None | Some('.' | '[')))
         };
-        self.written.rule.as_ref().is_none_or(|name| super::names_rule(name, finding.rule))
+        self.written.rule.as_ref().is_none_or(|name| finding.rule.is_named(name))
             && self.written.field.as_ref().is_none_or(holds_field)
             && self.path.as_ref().is_none_or(holds_file)
     }

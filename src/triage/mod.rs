@@ -12,26 +12,18 @@ use crate::config::Workspace;
 use crate::config::file::{self, Level, SettingsFile};
 use crate::model::{Fatal, Finding, Gap, Object, Occurrence, Report, Rule, Severity, TargetReport};
 use crate::path::FieldPath;
-use ignore::Ignore;
+use ignore::{Ignore, RulesNamed};
 
 pub static RULES: &[&Rule] = &[&ignore::UNUSED];
 
 /// Its value lists the rules that are not reported for the object, with commas between them.
 const SILENCING_ANNOTATION: &str = "kubevet/ignore";
 
-/// Whether `name` is the rule's id, or its family as `family` or `family/*`.
-pub fn names_rule(name: &str, rule: &Rule) -> bool {
-    name == rule.id || name.strip_suffix("/*").unwrap_or(name) == rule.family()
-}
-
 /// Whether the object's own annotation silences a rule.
 pub fn is_silenced(object: &Object, rule: &Rule) -> bool {
     let names = object.root().dig(&["metadata", "annotations", SILENCING_ANNOTATION]).and_then(|names| names.as_str());
-    names.is_some_and(|names| names.split([',', ' ', '\n']).any(|name| names_rule(name, rule)))
+    names.is_some_and(|names| names.split([',', ' ', '\n']).any(|name| rule.is_named(name)))
 }
-
-/// Gives the rules that a name stands for, or says that there are none.
-type RulesNamed = fn(&str) -> Result<Vec<&'static Rule>, String>;
 
 /// The `rules` and `ignore` of a settings file.
 pub struct Triage<'a> {

@@ -20,8 +20,8 @@ mod selector;
 mod storage;
 
 pub use groups::KEY_USAGES;
-pub use rules::RULES;
-use rules::{CONFLICT, DUPLICATE, INVALID, LABEL, NAME, NODE_PORT, REFERENCE, REQUIRED, SELECTOR};
+use rules::{CONFLICT, DUPLICATE, INVALID, LABEL, NAME, NODE_PORT, REFERENCE, SELECTOR};
+pub use rules::{REQUIRED, RULES};
 
 use super::Cursor;
 

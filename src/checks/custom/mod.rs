@@ -14,7 +14,7 @@ use super::schema::DEPRECATED_API;
 use super::{Cursor, api, quoted};
 use crate::config::ApplyMode;
 use crate::model::{Fault, Gap, Object, Severity};
-use crate::schema::catalog::{Catalog, Distance, Site};
+use crate::schema::catalog::{Catalog, Distance};
 use crate::schema::crd::{Definition, Reader, Tree, Version};
 use crate::syntax::suggest;
 use crate::yaml::Node;
@@ -24,9 +24,9 @@ use violation::{Outcome, Problem, Violation};
 
 /// Runs for every object outside the built-in groups, once all targets are rendered. Metadata is
 /// checked elsewhere. Without a schema it reports a gap.
-pub fn check(root: Cursor<'_>, catalog: &Catalog, site: Site<'_>) {
+pub fn check(root: Cursor<'_>, catalog: &Catalog) {
     let object = root.object();
-    let definitions = catalog.definitions(object.group(), object.kind(), site);
+    let definitions = catalog.definitions(object.group(), object.kind(), root.context().target);
     if definitions.first().is_none_or(|(_, definition)| definition.is_namespaced()) {
         api::apiextensions::namespace(root.at("metadata"));
     }

@@ -73,7 +73,8 @@ fn certain(root: Cursor<'_>, violation: &Violation<'_>) {
 /// Whether a value holds something that is filled in or decrypted later.
 pub fn is_unfinished(value: Cursor<'_>) -> bool {
     let (text, context) = (value.node().map_or("", Node::written), value.context());
-    let awaits_variables = !context.bundle.filled_later.is_empty() || !context.settings.placeholders.allow.is_empty();
+    let awaits_variables =
+        !context.render.completeness.unknown_variables.is_empty() || !context.settings.placeholders.allow.is_empty();
     text.contains("ENC[") || (awaits_variables && (text.contains("${") || text.contains("$(")))
 }
 

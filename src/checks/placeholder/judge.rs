@@ -3,20 +3,25 @@
 use rustc_hash::FxHashSet;
 
 use super::container::{self, Container};
+use super::owners;
+use super::rules::{CUSTOM, MISSING_VALUE, TEMPLATE, UNREPLACED};
 use super::scan::{self, Variable};
-use super::walk::{Spot, Zone};
-use super::{CUSTOM, MISSING_VALUE, MayDefine, TEMPLATE, UNREPLACED, owners};
+use super::spot::{Spot, Zone};
 use crate::checks::Cursor;
 use crate::kubernetes::workload::items_at;
 use crate::model::{Fault, Rule, Severity, TargetKind};
 use crate::schema::builtin::is_builtin_group;
 use crate::syntax::suggest::nearest;
+use crate::yaml::Node;
 
 /// A field with more variables than this is a template; naming the rest would add nothing.
 const MAX_VARIABLES_REPORTED: usize = 20;
 
 /// Programs that a one-line command outside a container is likely to call.
 const COMMON_COMMANDS: [&str; 8] = ["date", "hostname", "mktemp", "nproc", "pwd", "uname", "uuidgen", "whoami"];
+
+/// Says whether an item of `envFrom` defines a variable, or may for all that is known.
+pub type MayDefine<'a> = &'a dyn Fn(Node<'_>, &str) -> bool;
 
 pub struct Judge<'a, 's> {
     pub root: Cursor<'a>,
@@ -211,7 +216,7 @@ impl<'a, 's> Judge<'a, 's> {
     }
 
     fn is_declared(&self, name: &str) -> bool {
-        self.root.context().bundle.declared_vars.iter().any(|declared| declared == name)
+        self.root.context().render.declared_vars.iter().any(|declared| declared == name)
     }
 
     fn why(&self, spot: Spot<'_, 'a>, name: &str) -> String {
@@ -228,7 +233,7 @@ impl<'a, 's> Judge<'a, 's> {
                 add it under `configurations`, or use `replacements`"
             );
         }
-        match nearest(name, context.bundle.declared_vars.iter().map(String::as_str)) {
+        match nearest(name, context.render.declared_vars.iter().map(String::as_str)) {
             Some(similar) => format!("no kustomization on the way declares the var {name}; did you mean {similar}?"),
             None => format!("no kustomization on the way declares the var {name}"),
         }
@@ -237,7 +242,7 @@ impl<'a, 's> Judge<'a, 's> {
     /// Whether something is known to fill the placeholder later. Its field is then not judged at all.
     fn may_survive(&self, spot: Spot<'_, 'a>, name: &str) -> bool {
         let context = self.root.context();
-        let may_survive = context.bundle.filled_later.iter().any(|filled| filled == name)
+        let may_survive = context.render.completeness.unknown_variables.iter().any(|filled| filled == name)
             || context.settings.placeholders.allow.iter().any(|allowed| allowed.matches(name));
         if may_survive {
             self.root.to(spot.node).mute();
@@ -259,11 +264,8 @@ impl<'a, 's> Judge<'a, 's> {
         Fault::new(rule, format!("{subject:.80} {predicate}"))
     }
 
-    fn report(&self, spot: Spot<'_, 'a>, found: &str, mut fault: Fault) {
-        if self.root.context().bundle.is_fragment {
-            fault.severity = Severity::Warning;
-        }
-        let field = self.root.to(spot.node);
+    fn report(&self, spot: Spot<'_, 'a>, found: &str, fault: Fault) {
+        let (field, fault) = (self.root.to(spot.node), fault.omission());
         field.report(if self.is_secret(spot) { fault } else { fault.on_text(found) });
         field.mute();
     }

@@ -3,30 +3,9 @@
 use super::container::{Container, runs_shell};
 use super::judge::Judge;
 use super::owners;
-use crate::checks::value::decoded;
+use super::spot::{Spot, Zone};
+use crate::syntax::go::decode_base64_text;
 use crate::yaml::Node;
-
-/// Who reads a string, and so what a placeholder in it means.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Zone {
-    /// Kubernetes or a controller takes it as it is.
-    Field,
-    /// An annotation, a driver's parameter or an expression, which may be in any language.
-    FreeText,
-    /// The content of a ConfigMap or Secret.
-    Data,
-    /// The input of a later rendering.
-    Later,
-    /// The kubelet expands it, from the first `visible` entries of `env`.
-    Expanded { visible: usize, is_script: bool },
-}
-
-#[derive(Clone, Copy)]
-pub struct Spot<'s, 'a> {
-    pub node: Node<'a>,
-    pub zone: Zone,
-    pub container: Option<&'s Container<'a>>,
-}
 
 pub fn walk(judge: &Judge<'_, '_>) {
     visit(judge, Spot { node: judge.root.object().root(), zone: Zone::Field, container: None });
@@ -82,7 +61,7 @@ fn visit_encoded<'a>(judge: &Judge<'a, '_>, data: Spot<'_, 'a>) {
     for (key, node) in data.node.entries() {
         judge.string(Spot { node, ..data }, key);
         if let Some(text) = node.as_str() {
-            judge.string(Spot { node, ..data }, decoded(text).as_deref().unwrap_or(text));
+            judge.string(Spot { node, ..data }, decode_base64_text(text).as_deref().unwrap_or(text));
         }
     }
 }

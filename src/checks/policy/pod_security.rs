@@ -3,16 +3,15 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::checks::refs::{Fact, Kind, known_namespace};
-use crate::checks::{Cursor, Scope};
+use crate::checks::facts::{ENFORCE, Fact};
+use crate::checks::links::Kind;
+use crate::checks::{Cursor, Scope, Verdicts};
 use crate::kubernetes::workload::{containers, pod_of};
-use crate::model::{Fault, Object, Rule, Severity};
+use crate::model::{Fault, Object, ObjectId, Rule, Severity};
 use crate::path::FieldPath;
 use crate::schema::builtin::is_builtin_group;
 
 pub static RULES: &[&Rule] = &[&RULE];
-
-pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
 macro_rules! example {
     ($level:literal) => {
@@ -51,11 +50,11 @@ pub fn minor_of(version: &str) -> Option<u64> {
 struct Policy {
     is_restricted: bool,
     minor: u64,
-    namespace: usize,
+    namespace: ObjectId,
 }
 
 impl Policy {
-    fn of(namespace: &Object, number: usize) -> Option<Self> {
+    fn of(namespace: &Object, id: ObjectId) -> Option<Self> {
         let labels = namespace.root().dig(&["metadata", "labels"])?;
         let minor = labels
             .get("pod-security.kubernetes.io/enforce-version")
@@ -64,35 +63,33 @@ impl Policy {
         matches!(level, "baseline" | "restricted").then_some(Self {
             is_restricted: level == "restricted",
             minor,
-            namespace: number,
+            namespace: id,
         })
     }
 }
 
-pub fn check(scope: &dyn Scope) {
-    let entries = scope.entries();
+pub fn check(scope: &Scope<'_>) -> Verdicts {
+    let store = scope.store;
     let mut policies = FxHashMap::default();
-    for (number, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.identity.kind() == "Namespace") {
-        let policy =
-            entry.facts.has(Fact::EnforcesPodSecurity).then(|| Policy::of(&scope.load(number)?, number)).flatten();
+    for &id in scope.ids.iter().filter(|&&id| store[id].identity.kind() == "Namespace") {
+        let policy = store[id].facts.has(Fact::EnforcesPodSecurity).then(|| Policy::of(&store.load(id)?, id)).flatten();
         // Of several Namespaces with one name, the most lenient may be the one that counts.
         let lenient =
             |known: Option<Policy>| known.zip(policy).map(|(known, new)| if new.is_restricted { known } else { new });
-        policies.entry(entry.identity.name()).and_modify(|known| *known = lenient(*known)).or_insert(policy);
+        policies.entry(store[id].identity.name()).and_modify(|known| *known = lenient(*known)).or_insert(policy);
     }
-    policies.retain(|_, policy| policy.is_some());
-    if policies.is_empty() {
-        return;
+    if policies.values().all(Option::is_none) {
+        return Vec::new();
     }
-    let pods =
-        (0..entries.len()).into_par_iter().filter(|&object| entries[object].facts.has(Fact::Selectable(Kind::Pod)));
-    pods.for_each(|object| {
-        if let Some(policy) = known_namespace(scope, object).and_then(|namespace| *policies.get(namespace)?) {
-            scope.inspect(object, &mut |root| {
-                pod_of(root.object()).into_iter().for_each(|pod| Review { policy, pod: root.to(pod) }.run());
-            });
-        }
-    });
+    let review = |&id| {
+        let policy = (*policies.get(store.namespace(id)?)?)?;
+        store.inspect(id, |root| {
+            if let Some(pod) = pod_of(root.object()) {
+                Review { policy, pod: root.to(pod) }.run();
+            }
+        })
+    };
+    scope.ids.par_iter().filter(|&&id| store[id].facts.has(Fact::Selectable(Kind::Pod))).filter_map(review).collect()
 }
 
 const BASELINE_CAPABILITIES: &[&str] = &[

@@ -1,54 +1,59 @@
 //! Two objects with one identity.
 
-use super::DUPLICATE;
-use super::index::{Index, known_namespace};
-use crate::model::{Fault, Identity, Object, ScopeKey, Severity, Target, TargetKind};
+use super::index::Index;
+use super::rules::DUPLICATE;
+use crate::checks::{Verdict, Verdicts};
+use crate::model::{Fault, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind};
 use crate::path::FieldPath;
 use crate::yaml::Node;
 
-pub fn check(index: &Index<'_>) {
+pub fn check(index: &Index<'_>) -> Verdicts {
+    let mut verdicts = Vec::new();
     let key = |object| {
         let identity = index.identity(object);
         (identity.group(), identity.kind(), index.namespace(object), identity.name())
     };
-    for rows in index.rows.chunk_by(|a, b| (a.shelf, a.name, a.is_derived) == (b.shelf, b.name, b.is_derived)) {
+    for rows in index.rows.chunk_by(|a, b| (a.collection, a.name, a.is_derived) == (b.collection, b.name, b.is_derived))
+    {
         if rows.len() > 1 && !rows[0].is_derived {
-            let mut objects: Vec<_> = rows.iter().map(|row| row.object()).collect();
+            let mut objects: Vec<_> = rows.iter().map(|row| row.object).collect();
             objects.retain(|&object| {
                 !index.identity(object).name().is_empty() && !index.identity(object).kind().is_empty()
             });
             objects.sort_by_key(|&object| key(object));
-            objects
-                .windows(2)
-                .filter(|pair| key(pair[0]) == key(pair[1]))
-                .for_each(|pair| report(index, pair[0], pair[1]));
+            for &[first, second] in objects.array_windows() {
+                if key(first) == key(second) {
+                    verdicts.extend(compare(index, first, second));
+                }
+            }
         }
     }
+    verdicts
 }
 
-fn report(index: &Index<'_>, first: usize, second: usize) {
-    let scope = index.scope;
-    let Some(earlier) = scope.load(first) else { return };
-    scope.inspect(second, &mut |root| {
+fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(ObjectId, Verdict)> {
+    let store = index.scope.store;
+    let earlier = store.load(first)?;
+    store.inspect(second, |root| {
         let later = root.object();
         if may_repeat(&earlier) || may_repeat(later) {
             return;
         }
-        let (target, other) = (scope.target_of(second), scope.target_of(first));
+        let (target, other) = (store.around(second).target, store.around(first).target);
         let identity = index.identity(second);
         let is_from_chart = target.recipe.kind() == TargetKind::Helm;
         // Charts trim a final dash after cutting.
         let is_cut_short = is_from_chart && matches!(identity.name().len(), 62 | 63);
         let is_same = earlier.root() == later.root();
         let (message, help, is_certain) = match &target.scope {
-            _ if target.name == other.name => (
+            _ if first.target == second.target => (
                 format!("{identity} is defined twice"),
                 if is_cut_short {
                     "two names were cut to the same 63 characters; a shorter release name (`--release-name`) may part them"
                 } else {
                     "kubectl keeps only the last, and kustomize and Flux refuse both; rename or remove one"
                 },
-                known_namespace(scope, first) == known_namespace(scope, second)
+                store.namespace(first) == store.namespace(second)
                     || is_from_chart,
             ),
             ScopeKey::Cluster(_) if application_of(target).is_some() && application_of(target) == application_of(other) => (
@@ -59,7 +64,7 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
             ScopeKey::Cluster(_) => (
                 format!("{identity} has two owners, {} and {}", other.name, target.name),
                 "each overwrites the other's changes, and either may prune it; deploy it from one place",
-                !is_same && known_namespace(scope, second).is_some(),
+                !is_same && store.namespace(second).is_some(),
             ),
             // One object written for two versions of its API.
             _ if earlier.api_version() != later.api_version() => return,
@@ -73,7 +78,7 @@ fn report(index: &Index<'_>, first: usize, second: usize) {
         let fault =
             Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
         root.report(if is_certain { fault } else { fault.severity(Severity::Warning) });
-    });
+    })
 }
 
 fn application_of(target: &Target) -> Option<Identity> {

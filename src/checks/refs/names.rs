@@ -1,22 +1,22 @@
 //! References by name. An absent object may live elsewhere, so a finding needs evidence.
 
-use super::facts::{Fact, Hash, hash};
 use super::index::{Index, Row};
-use super::links::{self, Kind, Part, Reference};
-use super::{MISSING, PART};
+use super::rules::{MISSING, PART};
 use crate::checks::Cursor;
-use crate::model::{Fault, Object};
+use crate::checks::facts::{Fact, Hash, hash};
+use crate::checks::links::{self, Kind, Part, Reference};
+use crate::model::{Fault, Object, ObjectId};
 use crate::path::FieldPath;
 use crate::syntax::suggest::nearest;
 use crate::yaml::Node;
 
-pub fn is_suspect(index: &Index<'_>, object: usize) -> bool {
+pub fn is_suspect(index: &Index<'_>, object: ObjectId) -> bool {
     index.facts(object).iter().any(|fact| {
         let Fact::Wants { kind, namespace, name, part } = fact else { return false };
-        let shelf = index.shelf_for(object, kind, namespace);
-        match index.named(shelf, name) {
+        let collection = index.collection_for(object, kind, namespace);
+        match index.named(collection, name) {
             [] => {
-                !index.browse(shelf).is_empty()
+                !index.candidates(collection).is_empty()
                     || of_other_kind(index, object, kind, namespace, name).is_some()
                     || in_other_namespace(index, object, kind, namespace, name).is_some()
             }
@@ -27,18 +27,18 @@ pub fn is_suspect(index: &Index<'_>, object: usize) -> bool {
 
 fn may_offer(index: &Index<'_>, rows: &[Row], part: Hash) -> bool {
     // A Knative Service makes a plain one of the same name.
-    let is_plain = |row: &Row| !row.is_derived && index.identity(row.object()).group().is_empty();
-    rows.iter().any(|row| !is_plain(row) || index.facts(row.object()).may_offer(part))
+    let is_plain = |row: &Row| !row.is_derived && index.identity(row.object).group().is_empty();
+    rows.iter().any(|row| !is_plain(row) || index.facts(row.object).may_offer(part))
 }
 
-pub fn check(index: &Index<'_>, object: usize, root: Cursor<'_>) {
+pub fn check(index: &Index<'_>, object: ObjectId, root: Cursor<'_>) {
     let mut previous = None;
     links::references(root.object(), &mut |reference| {
         // A volume refers to its source once for each item.
         let is_repeat = previous.replace(reference.name.id()) == Some(reference.name.id());
         let name = reference.name.as_str().unwrap_or_default();
-        let shelf = index.shelf_for(object, reference.kind, reference.namespace.map(hash));
-        match (index.named(shelf, hash(name)), reference.part) {
+        let collection = index.collection_for(object, reference.kind, reference.namespace.map(hash));
+        match (index.named(collection, hash(name)), reference.part) {
             ([], _) if !is_repeat => {
                 if let Some((other, help)) = evidence(index, object, reference) {
                     let message = format!("no {} here is called {name:.120}", reference.kind.name());
@@ -51,12 +51,12 @@ pub fn check(index: &Index<'_>, object: usize, root: Cursor<'_>) {
                     root.to(reference.name).report(fault);
                 }
             }
-            (found @ [first, ..], Some(field)) if index.identity(first.object()).name() == name => {
+            (found @ [first, ..], Some(field)) if index.identity(first.object).name() == name => {
                 if let Some(part) = Part::of(field).filter(|part| !may_offer(index, found, hash(part))) {
-                    let subject = index.identity(first.object()).to_string();
-                    lacks(index, first.object(), &subject, part)
-                        .into_iter()
-                        .for_each(|fault| root.to(field).report(fault));
+                    let subject = index.identity(first.object).to_string();
+                    if let Some(fault) = lacks(index, first.object, &subject, part) {
+                        root.to(field).report(fault);
+                    }
                 }
             }
             _ => {}
@@ -65,9 +65,9 @@ pub fn check(index: &Index<'_>, object: usize, root: Cursor<'_>) {
 }
 
 /// The fault of asking an object for a key or port that it does not have.
-pub fn lacks(index: &Index<'_>, other: usize, subject: &str, part: Part<'_>) -> Option<Fault> {
+pub fn lacks(index: &Index<'_>, other: ObjectId, subject: &str, part: Part<'_>) -> Option<Fault> {
     const MAX_LISTED: usize = 8;
-    let object = index.scope.load(other)?;
+    let object = index.scope.store.load(other)?;
     let mut offered = Vec::new();
     links::parts(&object, |part| offered.push(part.to_string()));
     let noun = if matches!(object.kind(), "ConfigMap" | "Secret") { "key" } else { "port" };
@@ -88,9 +88,9 @@ fn place_of_parts(object: &Object) -> FieldPath {
 }
 
 /// The object that was probably meant, and what to do.
-fn evidence(index: &Index<'_>, object: usize, reference: Reference<'_>) -> Option<(usize, String)> {
+fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -> Option<(ObjectId, String)> {
     let (kind, name, namespace) = (reference.kind, reference.name.as_str()?, reference.namespace.map(hash));
-    let is_namesake = |other: &usize| index.identity(*other).name() == name;
+    let is_namesake = |other: &ObjectId| index.identity(*other).name() == name;
     if let Some(other) = of_other_kind(index, object, kind, namespace, hash(name)).filter(is_namesake) {
         return Some((other, format!("a {0} has that name; write `kind: {0}`", index.identity(other).kind())));
     }
@@ -100,13 +100,13 @@ fn evidence(index: &Index<'_>, object: usize, reference: Reference<'_>) -> Optio
             format!("the ServiceAccount of that name is in the namespace {}", index.namespace(other)),
         ));
     }
-    let rows = index.browse(index.shelf_for(object, kind, namespace)).iter().filter(|row| !row.is_derived);
-    let candidates = rows.map(|row| (index.identity(row.object()).name(), row.object()));
+    let rows = index.candidates(index.collection_for(object, kind, namespace)).iter().filter(|row| !row.is_derived);
+    let candidates = rows.map(|row| (index.identity(row.object).name(), row.object));
     let own_name = index.identity(object).name();
     let renamed = candidates.clone().filter_map(|(candidate, other)| {
         let unhashed = without_hash(candidate);
         let (prefix, suffix) = unhashed.unwrap_or(candidate).split_once(name)?;
-        let is_evidence = is_affix(prefix, suffix, own_name) && (unhashed.is_some() || index.is_complete);
+        let is_evidence = is_affix(prefix, suffix, own_name) && (unhashed.is_some() || index.scope.is_complete);
         is_evidence.then_some((candidate, other, unhashed.is_some()))
     });
     if let Some((candidate, other, is_hashed)) = renamed.min() {
@@ -137,33 +137,39 @@ fn without_hash(name: &str) -> Option<&str> {
     (suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte))).then_some(stem)
 }
 
-fn of_other_kind(index: &Index<'_>, object: usize, kind: Kind, namespace: Option<Hash>, name: Hash) -> Option<usize> {
+fn of_other_kind(
+    index: &Index<'_>,
+    object: ObjectId,
+    kind: Kind,
+    namespace: Option<Hash>,
+    name: Hash,
+) -> Option<ObjectId> {
     kind.family()
         .iter()
-        .find_map(|&other| index.named(index.shelf_for(object, other, namespace), name).first())
-        .map(Row::object)
+        .find_map(|&other| index.named(index.collection_for(object, other, namespace), name).first())
+        .map(|row| row.object)
 }
 
 /// A binding names the namespace of its subject, and that is easily left behind when a target moves.
 fn in_other_namespace(
     index: &Index<'_>,
-    object: usize,
+    object: ObjectId,
     kind: Kind,
     namespace: Option<Hash>,
     name: Hash,
-) -> Option<usize> {
-    namespace.filter(|_| kind == Kind::ServiceAccount && index.is_complete)?;
-    let account = (*index.lone_accounts.get(&name)?)? as usize;
+) -> Option<ObjectId> {
+    namespace.filter(|_| kind == Kind::ServiceAccount && index.scope.is_complete)?;
+    let account = (*index.lone_accounts.get(&name)?)?;
     let is_placed = !index.identity(account).namespace().is_empty();
-    (is_placed && index.scope.target_of(account).name == index.scope.target_of(object).name).then_some(account)
+    (is_placed && account.target == object.target).then_some(account)
 }
 
 /// Whether an item of an object's `envFrom` defines a variable, or may for all that is known.
-pub fn may_define(index: &Index<'_>, object: usize, source: Node<'_>, variable: &str) -> bool {
+pub fn may_define(index: &Index<'_>, object: ObjectId, source: Node<'_>, variable: &str) -> bool {
     let Some(key) = variable.strip_prefix(source.str_at("prefix")) else { return false };
     [("configMapRef", Kind::ConfigMap), ("secretRef", Kind::Secret)].into_iter().any(|(field, kind)| {
         source.get(field).is_some_and(|source| {
-            let found = index.named(index.shelf_for(object, kind, None), hash(source.str_at("name")));
+            let found = index.named(index.collection_for(object, kind, None), hash(source.str_at("name")));
             found.is_empty() || may_offer(index, found, hash(Part::Name(key)))
         })
     })

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::facts::{Fact, Hash, hash};
-use super::index::{Index, Shelf, run_of};
-use super::links::{self, Kind, Part, Selection};
-use super::{SELECTOR, names};
+use super::index::{Collection, Index, run_of};
+use super::names;
+use super::rules::SELECTOR;
 use crate::checks::Cursor;
-use crate::model::{Fault, Object};
+use crate::checks::facts::{Fact, Hash, hash};
+use crate::checks::links::{self, Kind, Part, Selection};
+use crate::model::{Fault, Object, ObjectId};
 use crate::syntax::suggest::nearest;
 use crate::yaml::Node;
 
@@ -18,18 +19,18 @@ const MAX_READ: usize = 8;
 
 pub struct Labels<'a> {
     index: &'a Index<'a>,
-    /// Sorted: who has which label, on the shelves that some selector looks at.
-    bearers: Vec<((Shelf, Hash, Hash), u32)>,
+    /// Sorted: who has which label, in the collections that some selector looks at.
+    bearers: Vec<((Collection, Hash, Hash), ObjectId)>,
 }
 
 impl<'a> Labels<'a> {
     pub fn new(index: &'a Index<'a>) -> Self {
-        let shelves: FxHashSet<_> =
-            (0..index.scope.entries().len()).filter_map(|object| shelf_of(index, object)).collect();
+        let collections: FxHashSet<_> =
+            index.scope.ids.iter().filter_map(|&object| collection_of(index, object)).collect();
         let mut bearers = Vec::new();
-        for row in shelves.into_iter().flat_map(|shelf| index.on(shelf)) {
-            bearers.extend(index.facts(row.object()).iter().filter_map(|fact| match fact {
-                Fact::Label(key, value) => Some(((row.shelf, key, value), row.object() as u32)),
+        for row in collections.into_iter().flat_map(|collection| index.rows_in(collection)) {
+            bearers.extend(index.facts(row.object).iter().filter_map(|fact| match fact {
+                Fact::Label(key, value) => Some(((row.collection, key, value), row.object)),
                 _ => None,
             }));
         }
@@ -37,25 +38,25 @@ impl<'a> Labels<'a> {
         Self { index, bearers }
     }
 
-    fn pairs(&self, object: usize) -> impl Iterator<Item = (Hash, Hash)> + Clone {
+    fn pairs(&self, object: ObjectId) -> impl Iterator<Item = (Hash, Hash)> + Clone {
         self.index
             .facts(object)
             .iter()
             .filter_map(|fact| if let Fact::Selects(key, value) = fact { Some((key, value)) } else { None })
     }
 
-    fn misses(&self, object: usize, other: usize) -> usize {
+    fn misses(&self, object: ObjectId, other: ObjectId) -> usize {
         self.pairs(object).filter(|&(key, value)| !self.index.facts(other).has(Fact::Label(key, value))).count()
     }
 
-    fn selected(&self, object: usize, shelf: Shelf) -> impl Iterator<Item = usize> + Clone {
+    fn selected(&self, object: ObjectId, collection: Collection) -> impl Iterator<Item = ObjectId> + Clone {
         let by_label =
-            self.pairs(object).map(|(key, value)| run_of(&self.bearers, |bearer| bearer.0, (shelf, key, value)));
+            self.pairs(object).map(|(key, value)| run_of(&self.bearers, |bearer| bearer.0, (collection, key, value)));
         let rarest = by_label.min_by_key(|bearers| bearers.len()).unwrap_or_default();
-        rarest.iter().map(|bearer| bearer.1 as usize).filter(move |&other| self.misses(object, other) == 0)
+        rarest.iter().map(|bearer| bearer.1).filter(move |&other| self.misses(object, other) == 0)
     }
 
-    fn has_port(&self, mut selected: impl Iterator<Item = usize>, port: Hash) -> bool {
+    fn has_port(&self, mut selected: impl Iterator<Item = ObjectId>, port: Hash) -> bool {
         // Knative adds a container, with ports, to the pods that it makes.
         selected.any(|other| {
             self.index.facts(other).has(Fact::Offers(port))
@@ -63,13 +64,13 @@ impl<'a> Labels<'a> {
         })
     }
 
-    pub fn is_suspect(&self, object: usize) -> bool {
-        let Some(shelf) = shelf_of(self.index, object).filter(|_| self.pairs(object).next().is_some()) else {
+    pub fn is_suspect(&self, object: ObjectId) -> bool {
+        let Some(collection) = collection_of(self.index, object).filter(|_| self.pairs(object).next().is_some()) else {
             return false;
         };
-        let selected = self.selected(object, shelf);
+        let selected = self.selected(object, collection);
         if selected.clone().next().is_none() {
-            return self.index.is_complete && !self.index.browse(shelf).is_empty();
+            return self.index.scope.is_complete && !self.index.candidates(collection).is_empty();
         }
         self.index
             .facts(object)
@@ -77,14 +78,16 @@ impl<'a> Labels<'a> {
             .any(|fact| matches!(fact, Fact::NeedsPort(port) if !self.has_port(selected.clone(), port)))
     }
 
-    pub fn check(&self, object: usize, root: Cursor<'_>) {
-        let Some((shelf, selection)) = shelf_of(self.index, object).zip(Selection::of(root.object())) else { return };
-        let selected = self.selected(object, shelf);
+    pub fn check(&self, object: ObjectId, root: Cursor<'_>) {
+        let Some((collection, selection)) = collection_of(self.index, object).zip(Selection::of(root.object())) else {
+            return;
+        };
+        let selected = self.selected(object, collection);
         let Some(first) = selected.clone().next() else {
-            return self
-                .near_miss(object, shelf, selection)
-                .into_iter()
-                .for_each(|fault| root.to(selection.labels).report(fault));
+            if let Some(fault) = self.near_miss(object, collection, selection) {
+                root.to(selection.labels).report(fault);
+            }
+            return;
         };
         let ports = selection.named_ports().filter_map(|field| Some((field, Part::of(field)?)));
         let is_there =
@@ -96,29 +99,31 @@ impl<'a> Labels<'a> {
         }
         let subject = format!("the selected {}", self.index.identity(first));
         for (field, port) in absent {
-            names::lacks(self.index, first, &subject, port).into_iter().for_each(|fault| root.to(field).report(fault));
+            if let Some(fault) = names::lacks(self.index, first, &subject, port) {
+                root.to(field).report(fault);
+            }
         }
     }
 
-    fn near_miss(&self, object: usize, shelf: Shelf, selection: Selection<'_>) -> Option<Fault> {
+    fn near_miss(&self, object: ObjectId, collection: Collection, selection: Selection<'_>) -> Option<Fault> {
         let name = self.index.identity(object).name();
         let name_of = |other| self.index.identity(other).name();
         let mut candidates: Vec<_> =
-            self.index.browse(shelf).iter().map(|row| (row.object(), self.misses(object, row.object()))).collect();
+            self.index.candidates(collection).iter().map(|row| (row.object, self.misses(object, row.object))).collect();
         candidates.retain(|&(other, misses)| misses == 1 || name_of(other) == name);
         let shared_start = |other| name.bytes().zip(name_of(other).bytes()).take_while(|(a, b)| a == b).count();
         candidates
             .sort_by_key(|&(other, misses)| (name_of(other) != name, misses, Reverse(shared_start(other)), other));
         candidates.into_iter().take(MAX_READ).find_map(|(other, _)| {
-            let candidate = self.index.scope.load(other)?;
+            let candidate = self.index.scope.store.load(other)?;
             difference(selection, &candidate, other, name_of(other) == name)
         })
     }
 }
 
-fn shelf_of(index: &Index<'_>, object: usize) -> Option<Shelf> {
+fn collection_of(index: &Index<'_>, object: ObjectId) -> Option<Collection> {
     index.facts(object).iter().find_map(|fact| match fact {
-        Fact::Selector { kind, namespace } => Some(index.shelf_for(object, kind, namespace)),
+        Fact::Selector { kind, namespace } => Some(index.collection_for(object, kind, namespace)),
         _ => None,
     })
 }
@@ -129,7 +134,7 @@ fn is_of_a_sidecar(port: &str) -> bool {
 }
 
 /// The fault of a selector that just misses an object. One label alone must at least look like the object's.
-fn difference(selection: Selection<'_>, candidate: &Object, number: usize, is_namesake: bool) -> Option<Fault> {
+fn difference(selection: Selection<'_>, candidate: &Object, number: ObjectId, is_namesake: bool) -> Option<Fault> {
     let labels = links::labels(candidate)?.1?;
     let value_of = |key| labels.get(key).and_then(Node::as_str);
     let (key, wanted) = selection.pairs().find(|(key, wanted)| value_of(key) != Some(wanted))?;

@@ -7,7 +7,7 @@ use super::exponent;
 use crate::checks::Cursor;
 use crate::model::{Fault, Rule, Severity};
 use crate::source::Source;
-use crate::syntax::go::decode_base64;
+use crate::syntax::go::decode_base64_text;
 use crate::yaml::{self, Node};
 
 pub static RULE: Rule = Rule {
@@ -27,7 +27,7 @@ pub fn check(root: Cursor<'_>) {
         for (name, node) in object.root().get(field).into_iter().flat_map(Node::entries) {
             match node.as_str() {
                 Some(text) if !is_encoded => entry(root, name, node, text),
-                Some(text) if let Some(text) = decoded(text) => entry(root, name, node, &text),
+                Some(text) if let Some(text) = decode_base64_text(text) => entry(root, name, node, &text),
                 _ => {}
             }
         }
@@ -79,11 +79,6 @@ fn yaml_flaw(text: &str) -> Option<(usize, String)> {
     let is_unsound =
         serde_yaml::Deserializer::from_str(text).any(|document| IgnoredAny::deserialize(document).is_err());
     is_unsound.then(|| (source.line_of(error.span.start), error.message))
-}
-
-/// The text in a base64 value, unless it is malformed or binary.
-pub fn decoded(value: &str) -> Option<String> {
-    String::from_utf8(decode_base64(value)?).ok()
 }
 
 /// Whether a value only names a secret that a tool such as vals, 1Password or Argo CD's Vault plugin puts there.

@@ -4,8 +4,6 @@ mod data;
 mod exponent;
 mod pem;
 
-pub use data::decoded;
-
 use super::{Cursor, quoted};
 use crate::kubernetes::workload::{containers, pod_of};
 use crate::model::{Fault, Rule, Severity};

@@ -13,12 +13,8 @@ use super::{ChartOptions, DeclaredTarget, Exclude, Settings, Workspace};
 use crate::model::{Fatal, Place};
 use crate::path::FieldPath;
 use crate::repository::{self, Repository};
-use crate::source::Source;
 use crate::syntax::suggest::nearest;
 use crate::yaml::{self, Document};
-
-/// The first is the usual one.
-pub const NAMES: [&str; 2] = ["kubevet.yaml", "kubevet.yml"];
 
 const FORMAT_VERSION: i64 = 1;
 
@@ -37,7 +33,7 @@ impl SettingsFile {
         let (path, source) = match (named, workspace.nearest_settings()) {
             (Some(path), _) => {
                 let real = workspace.named("--config", path)?;
-                (real.clone(), Source::read(&real))
+                (real.clone(), repository::read_stream(Some(&real)))
             }
             (None, Some(path)) => (path.clone(), repository.read(&path)),
             (None, None) => return Ok(None),
@@ -171,6 +167,7 @@ fn read_content(document: &Document) -> Result<Content, Fatal> {
     if let Some(key) = document.repeated_keys().next() {
         return Err(complain(&Place::new(source, key.span()), format!("the key `{}` is written twice", key.written())));
     }
+    #[expect(clippy::disallowed_methods, reason = "the document has passed the limits on YAML")]
     serde_yaml::from_str(document.text()).map_err(|error| {
         let mut place = Place::new(source, root.span());
         let mut message = error.to_string();

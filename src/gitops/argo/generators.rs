@@ -7,16 +7,16 @@ use globset::GlobMatcher;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
+use super::directory::{glob, segment_glob};
+use super::merge::merge;
 use super::template::{self, Filler, Syntax};
-use super::{glob, merge};
 use crate::budget::{Budget, Exceeded};
-use crate::gitops::checkout::{self, Checkout, Standing, Tree};
-use crate::gitops::deployment::Stop;
+use crate::gitops::checkout::{self, Checkout, SourceMatch, Tree};
+use crate::gitops::deployment::NotFollowed;
 use crate::gitops::field::Field;
-use crate::gitops::rules::{FAN_OUT, SPEC};
-use crate::gitops::walk::MAX_DEPLOYMENTS;
+use crate::gitops::rules::{FAN_OUT, MAX_DEPLOYMENTS, SPEC};
 use crate::kubernetes::selector;
-use crate::repository;
+use crate::repository::{self, Skip};
 use crate::template::MissingKey;
 use crate::yaml;
 
@@ -46,18 +46,18 @@ impl<'a> Generators<'a> {
         Self { syntax, checkout, budget, listings: RefCell::default() }
     }
 
-    pub fn parameters(&self, generator: &Field<'_>) -> Result<Vec<Value>, Stop> {
+    pub fn parameters(&self, generator: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
         self.selected(generator, 0)
     }
 
-    fn selected(&self, generator: &Field<'_>, depth: usize) -> Result<Vec<Value>, Stop> {
+    fn selected(&self, generator: &Field<'_>, depth: usize) -> Result<Vec<Value>, NotFollowed> {
         let mut all = match generator.entries().into_iter().find(|(kind, _)| *kind != "selector") {
             Some(("list", list)) => self.list(&list)?,
             Some(("git", git)) => self.git(&git)?,
             Some(("matrix", matrix)) if depth < MAX_MATRIX_DEPTH => self.matrix(&matrix, depth)?,
             other => {
                 let kind = other.map_or("empty", |(kind, _)| kind);
-                return Err(Stop::gap(
+                return Err(NotFollowed::gap(
                     format!("an ApplicationSet's {kind} generator is not expanded"),
                     "only list, git and matrix generators are; the folders that it deploys are checked on their own",
                 ));
@@ -80,7 +80,7 @@ impl<'a> Generators<'a> {
     }
 
     /// Parameters in the form that the set's syntax reads, paid for.
-    fn shaped(&self, parameters: Value, generator: &Field<'_>) -> Result<Value, Stop> {
+    fn shaped(&self, parameters: Value, generator: &Field<'_>) -> Result<Value, NotFollowed> {
         match self.syntax {
             Syntax::Flat => self.flattened(&parameters, generator),
             Syntax::Go(_) => template::paid_for(parameters, generator, self.budget),
@@ -88,14 +88,14 @@ impl<'a> Generators<'a> {
     }
 
     /// A map of each single value, as text, under its dotted path.
-    fn flattened(&self, parameters: &Value, generator: &Field<'_>) -> Result<Value, Stop> {
+    fn flattened(&self, parameters: &Value, generator: &Field<'_>) -> Result<Value, NotFollowed> {
         let mut flat = Map::new();
         flatten(String::new(), parameters, &mut flat, self.budget)
             .map_err(|bound| template::over_budget(generator, bound))?;
         Ok(flat.into())
     }
 
-    fn list(&self, list: &Field<'_>) -> Result<Vec<Value>, Stop> {
+    fn list(&self, list: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
         let mut elements = Vec::new();
         for element in list.at("elements").items() {
             let entries = element.entries().into_iter();
@@ -117,7 +117,7 @@ impl<'a> Generators<'a> {
         Ok(elements)
     }
 
-    fn matrix(&self, matrix: &Field<'_>, depth: usize) -> Result<Vec<Value>, Stop> {
+    fn matrix(&self, matrix: &Field<'_>, depth: usize) -> Result<Vec<Value>, NotFollowed> {
         let [first, second] = &matrix.at("generators").items()[..] else {
             let fault = matrix.at("generators").fault(&SPEC, "a matrix must have exactly two generators");
             return Err(fault.help("to combine three, make one of the two a matrix").into());
@@ -148,7 +148,7 @@ impl<'a> Generators<'a> {
         Ok(pairs)
     }
 
-    fn git(&self, git: &Field<'_>) -> Result<Vec<Value>, Stop> {
+    fn git(&self, git: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
         let tree = self.checkout.tree_at(git.at("repoURL").text(), git.at("revision").scalar())?;
         let wanted = if git.at("directories").items().is_empty() { Wanted::Files } else { Wanted::Folders };
         let mut all = Vec::new();
@@ -170,26 +170,26 @@ impl<'a> Generators<'a> {
                 all.push(parameters);
             }
         }
-        if all.is_empty() && matches!(tree.standing, Standing::Namesake | Standing::Possible) {
+        if all.is_empty() && matches!(tree.matches, SourceMatch::SameName | SourceMatch::Possible) {
             return Err(checkout::elsewhere(&tree.name));
         }
         Ok(all)
     }
 
     /// Folders are matched a segment at a time. Files are matched as git does, where `*` crosses slashes.
-    fn matching(&self, tree: &Tree, git: &Field<'_>, wanted: Wanted) -> Result<Vec<String>, Stop> {
+    fn matching(&self, tree: &Tree, git: &Field<'_>, wanted: Wanted) -> Result<Vec<String>, NotFollowed> {
         let wants_folders = wanted == Wanted::Folders;
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
         for item in git.at(if wants_folders { "directories" } else { "files" }).items() {
             let pattern = item.at("path").text().replace("**", "*");
             template::spend(STEPS_PER_PATH + 8 * pattern.len(), git, self.budget)?;
             let globs = if item.at("exclude").is_true() { &mut excluded } else { &mut included };
-            globs.extend(glob(if wants_folders { &pattern } else { pattern.trim_start_matches("./") }, wants_folders));
+            globs.extend(if wants_folders { segment_glob(&pattern) } else { glob(pattern.trim_start_matches("./")) });
         }
         let mut listings = self.listings.borrow_mut();
         let listing = listings.entry(tree.root.clone()).or_insert_with(|| {
-            let paths = checkout::descendants(&tree.root);
-            let paths = paths.map(|(path, is_folder)| (repository::relative(&path, &tree.root), is_folder));
+            let paths = tree.files().descendants(&tree.root, Skip::Ignored).into_iter();
+            let paths = paths.map(|(path, kind)| (repository::relative(&path, &tree.root), kind.is_dir()));
             paths.filter(|(path, is_folder)| !is_folder || !path.split('/').any(|step| step.starts_with('.'))).collect()
         });
         template::spend(listing.len() * (included.len() + excluded.len()) / 8, git, self.budget)?;
@@ -199,7 +199,7 @@ impl<'a> Generators<'a> {
     }
 
     /// The maps in a file: one, or a list of them.
-    fn contents(&self, file: &Path, git: &Field<'_>) -> Result<Vec<Value>, Stop> {
+    fn contents(&self, file: &Path, git: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
         let unusable = |cause: &dyn std::fmt::Display| {
             git.at("files").fault(&SPEC, format!("{} gives no parameters: {cause}", repository::display(file)))
         };
@@ -213,7 +213,7 @@ impl<'a> Generators<'a> {
         }
     }
 
-    fn path_parameters(&self, folder: &str, file: Option<&str>, git: &Field<'_>) -> Result<Value, Stop> {
+    fn path_parameters(&self, folder: &str, file: Option<&str>, git: &Field<'_>) -> Result<Value, NotFollowed> {
         let segments: Vec<_> = folder.split('/').collect();
         let mut path = Map::new();
         for (key, name) in [("basename", segments.last().copied()), ("filename", file)] {
@@ -237,7 +237,7 @@ impl<'a> Generators<'a> {
     }
 }
 
-pub fn within_limit(count: usize, generator: &Field<'_>) -> Result<(), Stop> {
+pub fn within_limit(count: usize, generator: &Field<'_>) -> Result<(), NotFollowed> {
     let message = || format!("the ApplicationSet gives more than the limit of {MAX_DEPLOYMENTS} Applications");
     if count > MAX_DEPLOYMENTS { Err(generator.fault(&FAN_OUT, message()).into()) } else { Ok(()) }
 }

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Application, glob};
-use crate::gitops::checkout::{self, Standing, Tree, complete};
-use crate::gitops::deployment::{Deployment, Origin, Stop, inline_values, literal};
+use super::application::Application;
+use super::directory::segment_glob;
+use crate::gitops::checkout::{SourceMatch, Tree, complete};
+use crate::gitops::deployment::{Deployment, NotFollowed, Origin, inline_values, literal};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{Helm, Recipe, Values};
-use crate::repository::{self, Repository};
+use crate::repository::{self, Repository, Skip};
 use crate::syntax::excerpt::quoted;
 
 pub fn describe(
@@ -17,7 +18,7 @@ pub fn describe(
     tree: &Tree,
     chart: PathBuf,
     out: &mut Deployment,
-) -> Result<(), Stop> {
+) -> Result<(), NotFollowed> {
     let options = source.at("helm");
     out.recipe = Recipe::Helm(Helm { chart: chart.clone(), ..Helm::default() });
     if !chart.join("Chart.yaml").is_file() {
@@ -55,11 +56,11 @@ pub fn describe(
     }
 
     if let Some(namespace) = options.at("namespace").given() {
-        out.planned.namespace.get_or_insert(namespace.into());
+        out.namespace.get_or_insert(namespace.into());
     }
     out.recipe = Recipe::Helm(Helm {
         release_name: Some(complete(options.at("releaseName").given().unwrap_or(application.name))?.into()),
-        namespace: options.at("namespace").given().map(String::from).or(out.planned.namespace.clone()),
+        namespace: options.at("namespace").given().map(String::from).or(out.namespace.clone()),
         values,
         skip_crds: options.at("skipCrds").is_true(),
         skip_schema_validation: options.at("skipSchemaValidation").is_true(),
@@ -80,7 +81,7 @@ struct Files<'a> {
 
 impl Files<'_> {
     /// A name starts at the chart, with `/` at the root of the source, and with `$ref/` at that of another.
-    fn find(&self, name: &Field<'_>, is_optional: bool, out: &mut Deployment) -> Result<Vec<PathBuf>, Stop> {
+    fn find(&self, name: &Field<'_>, is_optional: bool, out: &mut Deployment) -> Result<Vec<PathBuf>, NotFollowed> {
         let (first, rest) = name.text().split_once('/').unwrap_or_default();
         if name.text().contains("://") {
             out.lacks_values("come from a URL or a helm plugin");
@@ -96,22 +97,26 @@ impl Files<'_> {
         };
         let path = self.application.expand(path, self.source);
         if !path.contains(['*', '?', '[']) {
-            let is_sure = tree.standing != Standing::Possible || tree.root == self.tree.root;
+            let is_sure = tree.matches != SourceMatch::Possible || tree.root == self.tree.root;
             return Ok(Vec::from_iter(tree.lookup(&base, &path, name, is_optional && is_sure)?));
         }
-        let pattern = glob(&repository::relative(&repository::normalize(&base.join(&path)), &tree.root), true);
+        let pattern = segment_glob(&repository::relative(&repository::normalize(&base.join(&path)), &tree.root));
         let is_match =
             |file: &PathBuf| pattern.as_ref().is_some_and(|it| it.is_match(repository::relative(file, &tree.root)));
-        let files = checkout::descendants(&tree.root).filter(|(_, is_folder)| !is_folder).map(|(file, _)| file);
-        let files: Vec<_> =
-            files.filter(is_match).filter_map(|file| Repository::new(&tree.root).resolve(&file).ok()).collect();
+        let files = tree
+            .files()
+            .descendants(&tree.root, Skip::Ignored)
+            .into_iter()
+            .filter(|(_, kind)| !kind.is_dir())
+            .map(|(file, _)| file);
+        let files: Vec<_> = files.filter(is_match).filter_map(|file| tree.files().resolve(&file).ok()).collect();
         if files.is_empty() && !is_optional {
             tree.require(&base, &path, name)?;
         }
         Ok(files)
     }
 
-    fn lender(&self, reference: &str, name: &Field<'_>) -> Result<Tree, Stop> {
+    fn lender(&self, reference: &str, name: &Field<'_>) -> Result<Tree, NotFollowed> {
         let lender = self.application.sources().into_iter().find(|source| source.at("ref").text() == reference);
         let fault = || name.fault(&SPEC, format!("no source has the ref {}", quoted(reference)));
         let lender = lender.ok_or_else(|| fault().help("give one of `sources` that `ref`"))?;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::Application;
-use crate::discover::kustomization_in;
+use super::application::Application;
 use crate::gitops::checkout::Tree;
-use crate::gitops::deployment::{Deployment, Origin, Stop, lay, lay_alike};
+use crate::gitops::deployment::{Deployment, NotFollowed, Origin, lay, lay_alike};
 use crate::gitops::field::Field;
 use crate::gitops::rules::PATH;
+use crate::kustomize::kustomization_in;
 use crate::model::{Kustomize, Overlay, Recipe};
 use crate::syntax::image;
 
@@ -19,7 +19,7 @@ pub fn describe(
     tree: &Tree,
     folder: PathBuf,
     out: &mut Deployment,
-) -> Result<(), Stop> {
+) -> Result<(), NotFollowed> {
     out.recipe = Recipe::Kustomize(Kustomize { folder: folder.clone(), ..Kustomize::default() });
     if kustomization_in(&folder).is_none() {
         out.origin = Origin::Unknown;

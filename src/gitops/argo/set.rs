@@ -3,15 +3,17 @@
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use super::application::Application;
 use super::generators::{self, Generators};
+use super::merge::merge;
+use super::source;
 use super::template::{self, Filler, Syntax};
-use super::{Application, merge};
 use crate::budget::{Bounds, Budget};
 use crate::gitops::checkout::Checkout;
-use crate::gitops::deployment::{Deployment, Stop};
+use crate::gitops::deployer::Deployer;
+use crate::gitops::deployment::{Deployment, NotFollowed};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
-use crate::gitops::walk::Pending;
 use crate::syntax::excerpt::quoted;
 use crate::template::MissingKey;
 use crate::yaml::{self, Document};
@@ -20,8 +22,8 @@ use crate::yaml::{self, Document};
 const BOUNDS: Bounds = Bounds { steps: 5_000_000, bytes: 1 << 20, depth: 200 };
 
 /// A generator that cannot be followed is one deployment, which says why. So is a whole set that runs into a limit.
-pub fn describe(spec: &Field<'_>, pending: &Pending, checkout: &Checkout<'_>) -> Vec<Deployment> {
-    let stopped = |stop| Deployment::stopped(pending.label(), stop);
+pub fn describe(spec: &Field<'_>, deployer: &Deployer, checkout: &Checkout<'_>) -> Vec<Deployment> {
+    let stopped = |stop| Deployment::not_followed(deployer.label(), stop);
     let is_strict = spec.at("goTemplateOptions").items().iter().any(|option| option.text() == "missingkey=error");
     let missing_key = if is_strict { MissingKey::Error } else { MissingKey::NoValue };
     let syntax = if spec.at("goTemplate").is_true() { Syntax::Go(missing_key) } else { Syntax::Flat };
@@ -52,7 +54,7 @@ pub fn describe(spec: &Field<'_>, pending: &Pending, checkout: &Checkout<'_>) ->
                     return Err(fault.help("put a parameter in the name that tells them apart").into());
                 }
                 let application = Application { spec: root.at("spec"), name: name.text(), checkout };
-                deployments.extend(application.deployments(&pending.namespace));
+                deployments.extend(source::deployments(&application, &deployer.namespace));
             }
             Ok(())
         });
@@ -65,7 +67,7 @@ pub fn describe(spec: &Field<'_>, pending: &Pending, checkout: &Checkout<'_>) ->
     deployments
 }
 
-fn generate(spec: &Field<'_>, generator: &Field<'_>, filler: &Filler<'_>) -> Result<Document, Stop> {
+fn generate(spec: &Field<'_>, generator: &Field<'_>, filler: &Filler<'_>) -> Result<Document, NotFollowed> {
     let mut application = filler.fill(&spec.at("template"))?;
     for own in generator.entries().iter().map(|(_, settings)| settings.at("template")).filter(Field::is_set) {
         merge(&mut application, without_blanks(filler.fill(&own)?));

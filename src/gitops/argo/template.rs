@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::budget::{Budget, Exceeded};
-use crate::gitops::deployment::Stop;
+use crate::gitops::deployment::NotFollowed;
 use crate::gitops::field::Field;
 use crate::gitops::rules::{FAN_OUT, SPEC};
 use crate::template::{self, Failure, Host, MissingKey};
@@ -28,7 +28,7 @@ impl<'a> Filler<'a> {
     }
 
     /// A field with the templates in all its strings and keys filled in.
-    pub fn fill(&self, field: &Field<'_>) -> Result<Json, Stop> {
+    pub fn fill(&self, field: &Field<'_>) -> Result<Json, NotFollowed> {
         spend(2 + field.path.steps().len(), field, self.budget)?;
         let fill_text = |text: &str| {
             self.fill_text(text).map_err(|failure| match failure {
@@ -36,7 +36,7 @@ impl<'a> Filler<'a> {
                     let message = format!("the template reads .{key}, which a generator does not give");
                     field.fault(&SPEC, message).help("give it in every set of parameters, or read it with `dig`").into()
                 }
-                Failure::Unsupported(what) => Stop::gap(
+                Failure::Unsupported(what) => NotFollowed::gap(
                     format!("an ApplicationSet's template has {what}, which is not evaluated"),
                     "the folders that it deploys are checked on their own",
                 ),
@@ -83,12 +83,12 @@ impl<'a> Filler<'a> {
 }
 
 /// Pays for work on a field.
-pub fn spend(steps: usize, field: &Field<'_>, budget: &Budget) -> Result<(), Stop> {
+pub fn spend(steps: usize, field: &Field<'_>, budget: &Budget) -> Result<(), NotFollowed> {
     budget.spend(steps).and(budget.check()).map_err(|bound| over_budget(field, bound))
 }
 
 /// Pays for a value that was made from a field, and hands it on.
-pub fn paid_for(json: Json, field: &Field<'_>, budget: &Budget) -> Result<Json, Stop> {
+pub fn paid_for(json: Json, field: &Field<'_>, budget: &Budget) -> Result<Json, NotFollowed> {
     fn steps(json: &Json) -> usize {
         match json {
             Json::Array(items) => 2 + items.iter().map(steps).sum::<usize>(),
@@ -99,7 +99,7 @@ pub fn paid_for(json: Json, field: &Field<'_>, budget: &Budget) -> Result<Json, 
     spend(steps(&json), field, budget).map(|()| json)
 }
 
-pub fn over_budget(field: &Field<'_>, bound: Exceeded) -> Stop {
+pub fn over_budget(field: &Field<'_>, bound: Exceeded) -> NotFollowed {
     let fault = field.fault(&FAN_OUT, format!("the ApplicationSet {bound}"));
     fault.help("none of its Applications is checked; split it, or make its loops smaller").into()
 }

@@ -1,13 +1,12 @@
 //! The sources, ConfigMaps and Secrets of a cluster, as far as they have been rendered.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::checks::value::decoded;
 use crate::gitops::field::Field;
-use crate::model::{Bundle, Object};
+use crate::model::Object;
+use crate::syntax::go::decode_base64_text;
 
 #[derive(Clone, Debug)]
 pub struct Reference {
@@ -28,23 +27,27 @@ impl Reference {
     }
 }
 
-pub struct Held {
+pub struct InventoryItem {
     pub object: Object,
     pub namespace: String,
-    bundle: Arc<Bundle>,
+    unknown_variables: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct Inventory {
     /// By kind and name.
-    objects: FxHashMap<(String, String), Vec<Held>>,
+    objects: FxHashMap<(String, String), Vec<InventoryItem>>,
 }
 
 impl Inventory {
-    pub fn add(&mut self, object: &Object, namespace: &str, bundle: &Arc<Bundle>) {
+    pub fn add(&mut self, object: &Object, namespace: &str, unknown_variables: &[String]) {
         let mut hold = |kind: &str, name: &str| {
-            let held = Held { object: object.clone(), namespace: namespace.into(), bundle: bundle.clone() };
-            self.objects.entry((kind.into(), name.into())).or_default().push(held);
+            let item = InventoryItem {
+                object: object.clone(),
+                namespace: namespace.into(),
+                unknown_variables: unknown_variables.into(),
+            };
+            self.objects.entry((kind.into(), name.into())).or_default().push(item);
         };
         match (object.group(), object.kind()) {
             ("", "ConfigMap" | "Secret") | ("source.toolkit.fluxcd.io", _) => hold(object.kind(), object.name()),
@@ -58,14 +61,14 @@ impl Inventory {
     }
 
     /// The last one rendered. What is applied by hand may get its namespace only then.
-    pub fn get(&self, reference: &Reference) -> Option<&Held> {
+    pub fn get(&self, reference: &Reference) -> Option<&InventoryItem> {
         let namesakes = self.objects.get(&(reference.kind.clone(), reference.name.clone()))?;
-        let exact = namesakes.iter().rfind(|held| held.namespace == reference.namespace);
-        exact.or_else(|| namesakes.iter().rfind(|held| held.namespace.is_empty() || reference.namespace.is_empty()))
+        let exact = namesakes.iter().rfind(|item| item.namespace == reference.namespace);
+        exact.or_else(|| namesakes.iter().rfind(|item| item.namespace.is_empty() || reference.namespace.is_empty()))
     }
 }
 
-impl Held {
+impl InventoryItem {
     pub fn spec(&self) -> Field<'_> {
         Field::root(self.object.root()).at("spec")
     }
@@ -75,12 +78,12 @@ impl Held {
         let root = Field::root(self.object.root());
         let is_known = |value: &String| {
             !value.contains("ENC[AES256_GCM,")
-                && !self.bundle.filled_later.iter().any(|name| value.contains(&format!("${{{name}}}")))
+                && !self.unknown_variables.iter().any(|name| value.contains(&format!("${{{name}}}")))
         };
         let mut data = BTreeMap::new();
         for (field, is_encoded) in [("data", self.object.kind() == "Secret"), ("stringData", false)] {
             for (key, value) in root.at(field).entries() {
-                let value = if is_encoded { decoded(value.scalar()) } else { Some(value.scalar().into()) };
+                let value = if is_encoded { decode_base64_text(value.scalar()) } else { Some(value.scalar().into()) };
                 data.insert(key.into(), value.filter(is_known));
             }
         }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::inventory::Reference;
+use super::object::{FluxObject, lay_common_metadata};
 use super::source::{self, Artifact};
-use super::{Subject, lay_common_metadata};
 use crate::gitops::charts::RemoteChart;
 use crate::gitops::checkout::{Tree, complete};
-use crate::gitops::deployment::{Deployment, Origin, Stop, inline_values, lay_alike, literal};
+use crate::gitops::deployment::{Deployment, NotFollowed, Origin, inline_values, lay_alike, literal};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{Helm, Overlay, Recipe, Values};
@@ -20,11 +20,11 @@ use crate::yaml::{self, Node};
 /// The longest name that helm takes.
 const MAX_NAME_BYTES: usize = 53;
 
-pub fn describe(subject: &Subject<'_>, out: &mut Deployment) -> Result<(), Stop> {
-    let spec = &subject.spec;
-    let (chart, mut values) = chart(subject, out)?;
+pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(), NotFollowed> {
+    let spec = &flux.spec;
+    let (chart, mut values) = chart(flux, out)?;
     for source in spec.at("valuesFrom").items() {
-        values.extend(referenced_values(&source, subject, out)?);
+        values.extend(referenced_values(&source, flux, out)?);
     }
     if spec.at("values").is_set() {
         let yaml = spec.at("values").json().to_string();
@@ -43,15 +43,15 @@ pub fn describe(subject: &Subject<'_>, out: &mut Deployment) -> Result<(), Stop>
     post_renderers.retain(|overlay| !overlay.fields.is_empty());
 
     let target_namespace = spec.at("targetNamespace").given();
-    let composed = target_namespace.map_or(subject.name.into(), |namespace| format!("{namespace}-{}", subject.name));
+    let composed = target_namespace.map_or(flux.name.into(), |namespace| format!("{namespace}-{}", flux.name));
     let name = spec.at("releaseName").given().map_or_else(|| shortened(composed), String::from);
-    let namespace = complete(target_namespace.unwrap_or(subject.namespace))?;
-    out.planned.namespace = Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty());
+    let namespace = complete(target_namespace.unwrap_or(flux.namespace))?;
+    out.namespace = Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty());
     let install = spec.at("install");
     out.recipe = Recipe::Helm(Helm {
         chart,
         release_name: Some(complete(&name)?.into()),
-        namespace: out.planned.namespace.clone(),
+        namespace: out.namespace.clone(),
         values,
         post_renderers,
         skip_crds: install.at("crds").text() == "Skip" || install.at("skipCRDs").is_true(),
@@ -63,29 +63,31 @@ pub fn describe(subject: &Subject<'_>, out: &mut Deployment) -> Result<(), Stop>
 
 /// Flux ends a name that is too long with a hash. This one is another hash, of the same length.
 fn shortened(name: String) -> String {
-    match name.get(..40).filter(|_| name.len() > MAX_NAME_BYTES) {
-        Some(start) => format!("{start}-{}", &blake3::hash(name.as_bytes()).to_hex()[..12]),
-        None => name,
+    match name.get(..40) {
+        Some(start) if name.len() > MAX_NAME_BYTES => {
+            format!("{start}-{}", &blake3::hash(name.as_bytes()).to_hex()[..12])
+        }
+        _ => name,
     }
 }
 
 /// The chart's folder, and the values that stand in for its defaults.
-fn chart(subject: &Subject<'_>, out: &mut Deployment) -> Result<(PathBuf, Vec<Values>), Stop> {
-    let named = subject.spec.at("chartRef");
+fn chart(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(PathBuf, Vec<Values>), NotFollowed> {
+    let named = flux.spec.at("chartRef");
     if !named.is_set() {
-        return templated_chart(&subject.spec.at("chart").at("spec"), subject.namespace, None, subject, out);
+        return templated_chart(&flux.spec.at("chart").at("spec"), flux.namespace, None, flux, out);
     }
-    let reference = Reference::new(&named, subject.namespace);
-    let held = subject.inventory.get(&reference).ok_or_else(|| unseen(&reference))?;
-    let spec = held.spec();
+    let reference = Reference::new(&named, flux.namespace);
+    let item = flux.inventory.get(&reference).ok_or_else(|| unseen(&reference))?;
+    let spec = item.spec();
     let folder = match &*reference.kind {
-        "HelmChart" => return templated_chart(&spec, &held.namespace, Some(&named), subject, out),
+        "HelmChart" => return templated_chart(&spec, &item.namespace, Some(&named), flux, out),
         "OCIRepository" => {
             let version = Some(source::revision(&spec)).filter(|&version| version != "latest").unwrap_or_default();
             let chart = RemoteChart::at(spec.at("url").text(), version);
-            chart.open(subject.checkout, &named, out)?
+            chart.open(flux.checkout, &named, out)?
         }
-        _ => subject.checkout.enter(&Artifact::find(&reference, subject)?.tree, &named, out)?,
+        _ => flux.checkout.enter(&Artifact::find(&reference, flux)?.tree, &named, out)?,
     };
     Ok((folder, Vec::new()))
 }
@@ -95,22 +97,22 @@ fn templated_chart(
     spec: &Field<'_>,
     namespace: &str,
     via: Option<&Field<'_>>,
-    subject: &Subject<'_>,
+    flux: &FluxObject<'_>,
     out: &mut Deployment,
-) -> Result<(PathBuf, Vec<Values>), Stop> {
+) -> Result<(PathBuf, Vec<Values>), NotFollowed> {
     let blamed = |field: Field<'_>| via.map_or(field.path, |via| via.path.clone());
     let name = Field { path: blamed(spec.at("chart")), ..spec.at("chart") };
     let reference = Reference::new(&spec.at("sourceRef"), namespace);
     let (folder, tree) = if reference.kind == "HelmRepository" {
-        let repository = subject.inventory.get(&reference).ok_or_else(|| unseen(&reference))?.spec();
+        let repository = flux.inventory.get(&reference).ok_or_else(|| unseen(&reference))?.spec();
         let chart = RemoteChart::new(repository.at("url").text(), name.text(), spec.at("version").scalar());
-        let folder = chart.open(subject.checkout, &name, out)?;
+        let folder = chart.open(flux.checkout, &name, out)?;
         (folder.clone(), Tree::chart(&folder))
     } else if name.text().ends_with(".tgz") {
-        return Err(Stop::gap("the chart is a packaged file", "keep the chart as a folder"));
+        return Err(NotFollowed::gap("the chart is a packaged file", "keep the chart as a folder"));
     } else {
-        let tree = Artifact::find(&reference, subject)?.tree;
-        (subject.checkout.enter(&tree, &name, out)?, tree)
+        let tree = Artifact::find(&reference, flux)?.tree;
+        (flux.checkout.enter(&tree, &name, out)?, tree)
     };
     if !folder.join("Chart.yaml").is_file() {
         out.origin = Origin::Unknown;
@@ -123,13 +125,13 @@ fn templated_chart(
         let is_optional = spec.at("ignoreMissingValuesFiles").is_true();
         files.extend(tree.lookup(&tree.root, file.text(), &file, is_optional)?);
     }
-    let values = without_defaults(&folder, &files, &Repository::new(&tree.root));
+    let values = without_defaults(&folder, &files, &tree.files());
     Ok((folder, values.into_iter().chain(files.into_iter().map(Values::File)).collect()))
 }
 
-fn unseen(source: &Reference) -> Stop {
+fn unseen(source: &Reference) -> NotFollowed {
     let reason = format!("the {} of a release is not among the objects of its cluster", source.kind);
-    Stop::gap(reason, "deploy it from this repository")
+    NotFollowed::gap(reason, "deploy it from this repository")
 }
 
 /// `valuesFiles` replace the chart's `values.yaml`. Helm always starts from that, but drops what is set to null.
@@ -147,20 +149,24 @@ fn without_defaults(chart: &Path, files: &[PathBuf], source: &Repository) -> Opt
     if files.is_empty() || files.contains(&defaults) {
         return None;
     }
-    let read = |file: &PathBuf| yaml::parse(&source.read(file).ok()?).ok();
+    let read = |file: &PathBuf| source.parse(file);
     let others: Vec<_> = files.iter().filter_map(read).collect();
     let others: Vec<_> = others.iter().map(yaml::Document::root).collect();
     Some(Values::Inline { yaml: unset(read(&defaults)?.root(), &others).to_string(), written: None })
 }
 
-fn referenced_values(source: &Field<'_>, subject: &Subject<'_>, out: &mut Deployment) -> Result<Option<Values>, Stop> {
-    let reference = Reference::new(source, subject.namespace);
+fn referenced_values(
+    source: &Field<'_>,
+    flux: &FluxObject<'_>,
+    out: &mut Deployment,
+) -> Result<Option<Values>, NotFollowed> {
+    let reference = Reference::new(source, flux.namespace);
     let key = source.at("valuesKey").given().unwrap_or("values.yaml");
-    let Some(held) = subject.inventory.get(&reference) else {
+    let Some(item) = flux.inventory.get(&reference) else {
         out.lacks_values("come from a ConfigMap or Secret that is not in the repository");
         return Ok(None);
     };
-    let text = match held.data().remove(key) {
+    let text = match item.data().remove(key) {
         Some(Some(text)) => text,
         Some(None) => {
             out.lacks_values("are encrypted, or hold a variable of unknown value");

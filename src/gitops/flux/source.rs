@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 
-use super::Subject;
-use super::inventory::{Held, Reference};
-use crate::gitops::checkout::{Standing, Tree};
-use crate::gitops::deployment::Stop;
+use super::inventory::{InventoryItem, Reference};
+use super::object::FluxObject;
+use crate::gitops::checkout::{SourceMatch, Tree};
+use crate::gitops::deployment::NotFollowed;
 use crate::gitops::field::Field;
-use crate::repository::{self, Repository};
+use crate::repository::{self, Repository, ignore_rules};
 
 /// The YAML files among those that Flux leaves out unless a source has `ignore`.
 const IGNORED_BY_DEFAULT: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\n\
@@ -45,39 +45,43 @@ impl Artifact {
         Self { base: tree.root.clone(), tree, ignore: None, copied: None }
     }
 
-    pub fn find(reference: &Reference, subject: &Subject<'_>) -> Result<Self, Stop> {
-        match subject.inventory.get(reference) {
-            Some(held) if held.object.kind() == "ArtifactGenerator" => Self::generated(held, &reference.name, subject),
-            held => Self::fetched(reference, held, subject),
+    pub fn find(reference: &Reference, flux: &FluxObject<'_>) -> Result<Self, NotFollowed> {
+        match flux.inventory.get(reference) {
+            Some(item) if item.object.kind() == "ArtifactGenerator" => Self::generated(item, &reference.name, flux),
+            item => Self::fetched(reference, item, flux),
         }
     }
 
-    fn fetched(reference: &Reference, held: Option<&Held>, subject: &Subject<'_>) -> Result<Self, Stop> {
-        let Subject { checkout, .. } = subject;
+    fn fetched(
+        reference: &Reference,
+        item: Option<&InventoryItem>,
+        flux: &FluxObject<'_>,
+    ) -> Result<Self, NotFollowed> {
+        let FluxObject { checkout, .. } = flux;
         let name = format!("{} {}", reference.kind, reference.name);
-        let spec = held.map(Held::spec);
+        let spec = item.map(InventoryItem::spec);
         let url = spec.as_ref().and_then(|spec| spec.at("url").given());
         let tree = match url.zip(spec.as_ref()) {
             _ if is_bootstrap(reference) && url.and_then(|url| checkout.mapped(url)).is_none() => {
-                checkout.tree(&name, Standing::Same)
+                checkout.tree(&name, SourceMatch::Same)
             }
             Some((url, spec)) if reference.name != "flux-system" || checkout.mapped(url).is_some() => {
                 checkout.tree_at(url, revision(spec))?
             }
-            _ => Tree { root: likely_root(subject), ..checkout.tree(&name, Standing::Possible) },
+            _ => Tree { root: likely_root(flux), ..checkout.tree(&name, SourceMatch::Possible) },
         };
         if spec.as_ref().is_some_and(|spec| !spec.at("include").items().is_empty()) {
             // What is included from other repositories is not here, and is no fault.
-            return Ok(Self::new(Tree { standing: Standing::Namesake, ..tree }));
+            return Ok(Self::new(Tree { matches: SourceMatch::SameName, ..tree }));
         }
         Ok(Self { ignore: spec.and_then(|spec| spec.at("ignore").given().map(String::from)), ..Self::new(tree) })
     }
 
     /// An artifact is followed if it is a folder of one source with some parts left out.
-    fn generated(generator: &Held, name: &str, subject: &Subject<'_>) -> Result<Self, Stop> {
+    fn generated(generator: &InventoryItem, name: &str, flux: &FluxObject<'_>) -> Result<Self, NotFollowed> {
         let rearranged = || {
             let remedy = "the folders that it copies are checked on their own";
-            Stop::gap("an ArtifactGenerator merges or rearranges its sources", remedy)
+            NotFollowed::gap("an ArtifactGenerator merges or rearranges its sources", remedy)
         };
         let named = |list: &str, key: &str, name: &str| {
             generator.spec().at(list).items().into_iter().find(|item| item.at(key).text() == name)
@@ -90,7 +94,7 @@ impl Artifact {
         }
         let source = named("sources", "alias", first.alias).ok_or_else(rearranged)?;
         let reference = Reference::new(&source, &generator.namespace);
-        let mut artifact = Self::fetched(&reference, subject.inventory.get(&reference), subject)?;
+        let mut artifact = Self::fetched(&reference, flux.inventory.get(&reference), flux)?;
         let root = Repository::new(&artifact.base).resolve(&artifact.base.join(&first.offset));
         artifact.tree.root = root.map_err(|_| rearranged())?;
         let excluded = copies.iter().flat_map(|copy| copy.at("exclude").items()).map(|pattern| pattern.text());
@@ -101,24 +105,23 @@ impl Artifact {
 
     /// What decides which files of a folder are in the artifact.
     pub fn filter(&self, folder: &Path) -> Filter<'_> {
-        let mut layers = vec![patterns(&self.base, self.ignore.as_ref().map_or(IGNORED_BY_DEFAULT, |_| ""))];
+        let mut layers = vec![ignore_rules(&self.base, self.ignore.as_ref().map_or(IGNORED_BY_DEFAULT, |_| ""))];
         let mut above: Vec<_> = folder.ancestors().take_while(|above| above.starts_with(&self.base)).collect();
         while let Some(folder) = above.pop() {
             let file = Repository::new(&self.base).read(&folder.join(".sourceignore"));
-            layers.extend(file.map(|source| patterns(folder, source.text())));
+            layers.extend(file.map(|source| ignore_rules(folder, source.text())));
         }
-        layers.extend(self.ignore.iter().map(|ignore| patterns(&self.base, ignore)));
-        layers.extend(self.copied.iter().map(|(_, excluded)| patterns(&self.base, excluded)));
+        layers.extend(self.ignore.iter().map(|ignore| ignore_rules(&self.base, ignore)));
+        layers.extend(self.copied.iter().map(|(_, excluded)| ignore_rules(&self.base, excluded)));
         Filter { layers, copied: self.copied.as_ref().map(|(paths, _)| &paths[..]) }
     }
 }
 
 /// An artifact may be pushed from a subfolder: the outermost one around the object that has its path.
-fn likely_root(subject: &Subject<'_>) -> PathBuf {
-    let repository = &subject.checkout.repository;
-    let path = subject.spec.at("path").text().trim_start_matches('/');
-    let around =
-        subject.file.iter().flat_map(|file| file.ancestors()).filter_map(|above| repository.resolve(above).ok());
+fn likely_root(flux: &FluxObject<'_>) -> PathBuf {
+    let repository = &flux.checkout.repository;
+    let path = flux.spec.at("path").text().trim_start_matches('/');
+    let around = flux.file.iter().flat_map(|file| file.ancestors()).filter_map(|above| repository.resolve(above).ok());
     let holders = around.filter(|folder| repository.resolve(&folder.join(path)).is_ok());
     holders.last().unwrap_or_else(|| repository.root().to_owned())
 }
@@ -139,10 +142,15 @@ impl<'a> Move<'a> {
         let from = repository::normalize(Path::new(contents.unwrap_or(from)));
         let is_same_name = Path::new(to).file_name() == from.file_name();
         let is_into_folder = contents.is_none() && !is_same_name && (to.is_empty() || to.ends_with('/'));
-        let to =
-            repository::normalize(&Path::new(to).join(from.file_name().filter(|_| is_into_folder).unwrap_or_default()));
+        let mut to = repository::normalize(Path::new(to));
+        if is_into_folder {
+            to.extend(from.file_name());
+        }
         let is_plain = !from.to_str()?.contains(['*', '?', '[', '{']) && copy.at("strategy").text() != "Merge";
-        let offset = from.ancestors().nth(to.components().count()).filter(|_| is_plain && from.ends_with(&to))?.into();
+        if !is_plain || !from.ends_with(&to) {
+            return None;
+        }
+        let offset = from.ancestors().nth(to.components().count())?.into();
         Some(Self { alias, from, offset })
     }
 }
@@ -162,13 +170,4 @@ impl Filter<'_> {
         let mut verdicts = self.layers.iter().rev().map(|layer| layer.matched_path_or_any_parents(file, false));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
-}
-
-/// A line that is no pattern matches nothing.
-fn patterns(folder: &Path, text: &str) -> Gitignore {
-    let mut builder = GitignoreBuilder::new(folder);
-    for line in text.lines() {
-        builder.add_line(None, line).ok();
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

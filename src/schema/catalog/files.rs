@@ -1,12 +1,12 @@
 //! The objects in a file or folder that an option names.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::model::Object;
-use crate::repository::{self, has_extension};
+use crate::repository::{self, Repository, Skip, has_extension};
 use crate::source::Source;
 use crate::yaml;
 
@@ -19,26 +19,25 @@ pub enum Broken {
 
 /// A file must hold an object of the `wanted` kind, if one is given. An error starts with the file's name.
 pub fn read(place: &Path, wanted: Option<&str>, broken: Broken) -> Result<Vec<Object>, String> {
+    let boundary = Repository::named(place);
     let load = |path: &Path| {
         let name = repository::display(path);
-        Source::read(path).map_err(|error| format!("{name}: {error}")).map(|source| (source, name))
+        boundary.read(path).map_err(|error| format!("{name}: {error}")).map(|source| (source, name))
     };
     if !place.is_dir() {
         return load(place).and_then(|(source, name)| objects_in(&source, &name, wanted));
     }
-    let files =
-        manifests_under(place).into_par_iter().map(|path| load(&path).and_then(|(source, name)| parse(&source, &name)));
+    let mut manifests = Vec::new();
+    boundary.walk(place, Skip::Nothing, |path, kind| {
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        if kind.is_file() && !is_hidden && has_extension(path, &["yaml", "yml", "json"]) {
+            manifests.push(path.to_owned());
+        }
+        !is_hidden
+    });
+    let files = manifests.into_par_iter().map(|path| load(&path).and_then(|(source, name)| parse(&source, &name)));
     let files: Vec<_> = files.filter(|objects| objects.is_ok() || broken == Broken::Refused).collect();
     Ok(files.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
-}
-
-/// Links are not followed: the folder may be a stranger's.
-fn manifests_under(folder: &Path) -> Vec<PathBuf> {
-    let walk =
-        ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build();
-    let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    let is_manifest = |path: &PathBuf| has_extension(path, &["yaml", "yml", "json"]);
-    files.map(ignore::DirEntry::into_path).filter(is_manifest).collect()
 }
 
 pub(super) fn objects_in(source: &Arc<Source>, name: &str, wanted: Option<&str>) -> Result<Vec<Object>, String> {

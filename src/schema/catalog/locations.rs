@@ -4,11 +4,12 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use super::download::{self, Downloader};
 use crate::config::{Settings, is_url};
+use crate::downloads::{DownloadError, Downloads};
 use crate::model::Fatal;
 use crate::repository::Repository;
 use crate::schema::crd::{Tree, Version};
+use crate::show::text::shown_url;
 use crate::source::Source;
 use crate::syntax::interner::Interner;
 use crate::yaml::{self, Document};
@@ -22,7 +23,7 @@ const VARIABLES: [&str; 6] =
 
 pub(super) struct Locations {
     templates: Vec<String>,
-    downloader: Downloader,
+    downloads: Downloads,
     minor: u8,
     searches: Interner<OnceLock<Arc<Search>>>,
 }
@@ -52,8 +53,8 @@ impl Locations {
             }
             templates.push(format!("{location}{}", if location.ends_with("json") { "" } else { USUAL_LAYOUT }));
         }
-        let (downloader, minor) = (Downloader::new(settings), settings.kubernetes_minor);
-        Ok(Self { templates, downloader, minor, searches: Interner::new() })
+        let (downloads, minor) = (Downloads::new(settings), settings.kubernetes_minor);
+        Ok(Self { templates, downloads, minor, searches: Interner::new() })
     }
 
     pub fn search(&self, api_version: &str, kind: &str) -> Arc<Search> {
@@ -106,12 +107,12 @@ impl Locations {
 
     fn load(&self, template: &str, place: &str) -> Result<Option<Document>, String> {
         let (name, source) = if is_url(place) {
-            match self.downloader.get(place) {
-                Err(download::Error::NotFound) => return Ok(None),
-                Err(download::Error::NotAllowed) => {
+            match self.downloads.file(place) {
+                Err(DownloadError::NotFound) => return Ok(None),
+                Err(DownloadError::NotAllowed) => {
                     return Err("pass --allow-network to fetch --schema-location".into());
                 }
-                source => (download::shown(place), source.map_err(|error| error.to_string())),
+                source => (shown_url(place), source.map_err(|error| error.to_string())),
             }
         } else {
             match read_within(template, place) {

@@ -1,29 +1,21 @@
 //! Where the schema of a custom resource comes from.
 
-mod download;
 pub mod files;
 mod locations;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::crd::Definition;
 use crate::config::{Settings, is_url};
-use crate::model::{Fatal, Object, ScopeKey};
-use download::Downloader;
+use crate::downloads::{DownloadError, Downloads};
+use crate::model::{Fatal, Object, ScopeKey, Target, TargetId};
+use crate::show::text::shown_url;
 use locations::Locations;
 pub use locations::Search;
 
 const DEFINITION: &str = "CustomResourceDefinition";
-
-/// Where in a run an object stands, for preferring the nearest definition.
-#[derive(Clone, Copy)]
-pub struct Site<'a> {
-    /// The target's position in the run.
-    pub target: usize,
-    pub scope: &'a ScopeKey,
-}
 
 /// How far a definition is from an object. The nearest is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,18 +29,17 @@ pub enum Distance {
 }
 
 /// One definition, however many targets render it.
-struct Entry {
+struct KnownDefinition {
     definition: Definition,
-    /// The positions of those targets, in order.
-    targets: Vec<usize>,
-    scopes: Vec<ScopeKey>,
+    targets: FxHashSet<TargetId>,
+    scopes: FxHashSet<ScopeKey>,
 }
 
-impl Entry {
-    fn distance(&self, site: Site<'_>) -> Distance {
-        if self.targets.binary_search(&site.target).is_ok() {
+impl KnownDefinition {
+    fn distance(&self, target: &Target) -> Distance {
+        if self.targets.contains(&target.id) {
             Distance::SameTarget
-        } else if self.scopes.binary_search(site.scope).is_ok() {
+        } else if self.scopes.contains(&target.scope) {
             Distance::SameScope
         } else if self.targets.is_empty() {
             Distance::Supplied
@@ -60,7 +51,7 @@ impl Entry {
 
 pub struct Catalog {
     /// By group, then by kind.
-    groups: FxHashMap<Box<str>, FxHashMap<Box<str>, Vec<Entry>>>,
+    groups: FxHashMap<Box<str>, FxHashMap<Box<str>, Vec<KnownDefinition>>>,
     locations: Locations,
     minor: u8,
     /// A URL of `--crds` was neither in the cache nor allowed to be fetched.
@@ -75,13 +66,13 @@ impl Catalog {
         let mut catalog = Self { groups: FxHashMap::default(), locations, minor, lacks_download: false };
         for place in &settings.crds {
             let objects = if is_url(place) {
-                match Downloader::new(settings).get(place) {
-                    Ok(source) => files::objects_in(&source, &download::shown(place), Some(DEFINITION)),
-                    Err(download::Error::NotAllowed) => {
+                match Downloads::new(settings).file(place) {
+                    Ok(source) => files::objects_in(&source, &shown_url(place), Some(DEFINITION)),
+                    Err(DownloadError::NotAllowed) => {
                         catalog.lacks_download = true;
                         continue;
                     }
-                    Err(error) => Err(format!("{}: {error}", download::shown(place))),
+                    Err(error) => Err(format!("{}: {error}", shown_url(place))),
                 }
             } else {
                 files::read(place.as_ref(), Some(DEFINITION), files::Broken::Skipped)
@@ -93,30 +84,28 @@ impl Catalog {
         Ok(catalog)
     }
 
-    fn entry(&mut self, object: Object) -> Option<&mut Entry> {
+    fn entry(&mut self, object: Object) -> Option<&mut KnownDefinition> {
         let definition = Definition::new(object, self.minor)?;
         let kinds = self.groups.entry(definition.group().into()).or_default();
         let entries = kinds.entry(definition.kind().into()).or_default();
         let position = entries.iter().position(|entry| entry.definition.is_copy_of(&definition)).unwrap_or_else(|| {
-            entries.push(Entry { definition, targets: Vec::new(), scopes: Vec::new() });
+            entries.push(KnownDefinition { definition, targets: FxHashSet::default(), scopes: FxHashSet::default() });
             entries.len() - 1
         });
         entries.get_mut(position)
     }
 
     /// Adds a rendered CustomResourceDefinition. They come in the order of their targets.
-    pub fn add(&mut self, definition: Object, site: Site<'_>) {
+    pub fn add(&mut self, definition: Object, target: &Target) {
         let Some(entry) = self.entry(definition) else { return };
-        entry.targets.push(site.target);
-        if let Err(position) = entry.scopes.binary_search(site.scope) {
-            entry.scopes.insert(position, site.scope.clone());
-        }
+        entry.targets.insert(target.id);
+        entry.scopes.insert(target.scope.clone());
     }
 
     /// The distinct definitions of a kind, nearest first.
-    pub fn definitions(&self, group: &str, kind: &str, site: Site<'_>) -> Vec<(Distance, &Definition)> {
+    pub fn definitions(&self, group: &str, kind: &str, target: &Target) -> Vec<(Distance, &Definition)> {
         let entries = self.groups.get(group).and_then(|kinds| kinds.get(kind)).into_iter().flatten();
-        let mut found: Vec<_> = entries.map(|entry| (entry.distance(site), &entry.definition)).collect();
+        let mut found: Vec<_> = entries.map(|entry| (entry.distance(target), &entry.definition)).collect();
         found.sort_by_key(|(distance, _)| *distance);
         found
     }

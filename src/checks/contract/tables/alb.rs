@@ -6,7 +6,7 @@ use super::super::site::{INGRESS, Metadata, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, Word};
 use super::super::types::{BadValue, Checked, decode_json, one_of, require};
-use crate::checks::refs::ingress_services;
+use crate::checks::links::ingress_services;
 use crate::syntax::go_json;
 use crate::syntax::go_json::GoType::{self, Bool, Int32, IntOrText, List, Map, Struct, Text};
 use crate::yaml::Node;

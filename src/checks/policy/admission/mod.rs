@@ -7,11 +7,11 @@ mod set;
 
 use std::iter;
 
-use crate::checks::{Cursor, Scope, custom};
+use crate::checks::{Cursor, Scope, Verdicts, custom};
 use crate::config::Settings;
 use crate::model::{Fatal, Fault, Gap, Rule, ScopeKey, Severity};
+use crate::schema::catalog::Catalog;
 use crate::schema::catalog::files::{self, Broken};
-use crate::schema::catalog::{Catalog, Site};
 use crate::schema::cel::{Budget, Value};
 use matching::{Match, Resource};
 use policy::{Denial, Policy};
@@ -92,42 +92,46 @@ impl Policies {
     }
 
     /// Notes a scope's policies for the other scopes.
-    pub fn learn(&mut self, scope: &dyn Scope) {
+    pub fn learn(&mut self, scope: &Scope<'_>) {
         if set::has_policies(scope) && !is_cluster(scope) {
-            self.elsewhere.push((scope.target_of(0).scope.clone(), Set::rendered(scope, &self.given)));
+            self.elsewhere.push((scope.key.clone(), Set::rendered(scope, &self.given)));
         }
     }
 }
 
-fn is_cluster(scope: &dyn Scope) -> bool {
-    matches!(scope.target_of(0).scope, ScopeKey::Cluster(_))
+fn is_cluster(scope: &Scope<'_>) -> bool {
+    matches!(scope.key, ScopeKey::Cluster(_))
 }
 
-pub fn check(scope: &dyn Scope, extra: &Policies, catalog: &Catalog) {
+pub fn check(scope: &Scope<'_>, extra: &Policies, catalog: &Catalog) -> Verdicts {
     if extra.given.is_empty() && extra.elsewhere.is_empty() && !set::has_policies(scope) {
-        return;
+        return Vec::new();
     }
     let own = Set::rendered(scope, &extra.given);
     let near = [&own, &extra.given];
     let mut policies = Policy::all_in(&near, true);
-    for (_, set) in extra.elsewhere.iter().filter(|(key, _)| *key != scope.target_of(0).scope && !is_cluster(scope)) {
+    for (_, set) in extra.elsewhere.iter().filter(|(key, _)| key != scope.key && !is_cluster(scope)) {
         let mut foreign = Policy::all_in(&[set], false);
         foreign.retain(|policy| policies.iter().all(|known| known.name() != policy.name()));
         policies.extend(foreign);
     }
-    for (position, entry) in scope.entries().iter().enumerate() {
-        let site = Site { target: usize::MAX, scope: &scope.target_of(position).scope };
-        let definitions = catalog.definitions(entry.identity.group(), entry.identity.kind(), site);
-        let resource = Resource::new(&entry.identity, definitions.first().map(|(_, definition)| *definition));
+    let mut verdicts = Vec::new();
+    for &id in &scope.ids {
+        let identity = &scope.store[id].identity;
+        let definitions = catalog.definitions(identity.group(), identity.kind(), scope.store.around(id).target);
+        let resource = Resource::new(identity, definitions.first().map(|(_, definition)| *definition));
         let concerned: Vec<_> = policies.iter().filter(|policy| policy.concerns(&resource)).collect();
         if !concerned.is_empty() {
-            scope.inspect(position, &mut |root| {
+            verdicts.extend(scope.store.inspect(id, |root| {
                 let namespace = near.iter().find_map(|set| set.named("Namespace", resource.namespace()));
                 let request = Request::new(root.object(), &resource, &definitions, namespace, root.context().settings);
-                concerned.iter().for_each(|policy| admit(root, policy, &request));
-            });
+                for policy in concerned {
+                    admit(root, policy, &request);
+                }
+            }));
         }
     }
+    verdicts
 }
 
 fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
@@ -143,7 +147,7 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
             Match::OtherVersion => return unchecked("it reads another version of the kind"),
             Match::IfNamespaceIsSelected => Some("if it selects the namespace, whose labels were not rendered"),
             Match::Yes if !policy.is_deployed_here => Some("if it is deployed to the same cluster"),
-            Match::Yes if root.context().bundle.is_fragment || custom::is_unfinished(root) => {
+            Match::Yes if root.context().render.completeness.is_fragment || custom::is_unfinished(root) => {
                 Some("unless what deploys it changes that")
             }
             Match::Yes => None,
@@ -171,7 +175,9 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
             }
         }
     }
-    faults.into_iter().for_each(|fault| root.report(fault));
+    for fault in faults {
+        root.report(fault);
+    }
 }
 
 fn fault(policy: &Policy<'_>, denial: Denial<'_>, is_enforced: bool, doubt: Option<&str>) -> Fault {
@@ -186,8 +192,9 @@ fn fault(policy: &Policy<'_>, denial: Denial<'_>, is_enforced: bool, doubt: Opti
         .help(format!("the policy {consequence}; it requires: {}", denial.program.summary()))
         .severity(severity)
         .at(denial.field);
-    match policy.position.filter(|_| policy.is_deployed_here) {
-        Some(position) => fault.related("the policy", Some(position), denial.written),
-        None => fault,
+    if policy.is_deployed_here && policy.id.is_some() {
+        fault.related("the policy", policy.id, denial.written)
+    } else {
+        fault
     }
 }

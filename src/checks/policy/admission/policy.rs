@@ -7,15 +7,14 @@ use super::matching::{self, Match, Resource};
 use super::request::Request;
 use super::set::{BINDING, Member, POLICY, Set};
 use crate::kubernetes::selector;
-use crate::model::Object;
+use crate::model::{Object, ObjectId};
 use crate::path::{FieldPath, Step};
 use crate::schema::cel::{Budget, Error, Program, Value};
 use crate::yaml::Node;
 
 pub(super) struct Policy<'a> {
     object: &'a Object,
-    /// Its number in the scope that renders it.
-    pub position: Option<usize>,
+    pub id: Option<ObjectId>,
     pub is_deployed_here: bool,
     pub bindings: Vec<Binding<'a>>,
     /// The objects of its `paramKind`.
@@ -97,7 +96,7 @@ impl<'a> Policy<'a> {
         };
         Self {
             object,
-            position: member.position,
+            id: member.id,
             is_deployed_here,
             bindings: bindings.filter(|binding| binding.denies() || binding.has_action("Warn")).collect(),
             candidates: parameter_kind.into_iter().flat_map(all).collect(),

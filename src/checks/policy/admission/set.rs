@@ -3,15 +3,15 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checks::Scope;
-use crate::model::{Identity, Object};
+use crate::model::{Identity, Object, ObjectId};
 
 pub(super) const POLICY: &str = "ValidatingAdmissionPolicy";
 pub(super) const BINDING: &str = "ValidatingAdmissionPolicyBinding";
 
 pub(super) struct Member {
     pub object: Object,
-    /// Its number in its scope, if it was rendered.
-    pub position: Option<usize>,
+    /// `None` if it comes from `--policies`.
+    pub id: Option<ObjectId>,
 }
 
 #[derive(Default)]
@@ -24,19 +24,21 @@ fn is_policy_or_binding(identity: &Identity) -> bool {
     matches!(identity.kind(), POLICY | BINDING) && identity.group() == "admissionregistration.k8s.io"
 }
 
-pub(super) fn has_policies(scope: &dyn Scope) -> bool {
-    scope.entries().iter().any(|entry| is_policy_or_binding(&entry.identity))
+pub(super) fn has_policies(scope: &Scope<'_>) -> bool {
+    scope.ids.iter().any(|&id| is_policy_or_binding(&scope.store[id].identity))
 }
 
 impl Set {
     pub fn given(objects: Vec<Object>) -> Self {
         let mut set = Self::default();
-        objects.into_iter().for_each(|object| set.add(object, None));
+        for object in objects {
+            set.add(object, None);
+        }
         set
     }
 
     /// A scope's policies, bindings and namespaces, and whatever may be a parameter of those or of `given`.
-    pub fn rendered(scope: &dyn Scope, given: &Self) -> Self {
+    pub fn rendered(scope: &Scope<'_>, given: &Self) -> Self {
         let mut set = Self::default();
         set.load(scope, |identity| is_policy_or_binding(identity) || identity.kind() == "Namespace");
         let policies = set.all(POLICY).chain(given.all(POLICY));
@@ -46,14 +48,18 @@ impl Set {
         set
     }
 
-    fn load(&mut self, scope: &dyn Scope, is_wanted: impl Fn(&Identity) -> bool) {
-        for (position, _) in scope.entries().iter().enumerate().filter(|(_, entry)| is_wanted(&entry.identity)) {
-            scope.load(position).into_iter().for_each(|object| self.add(object, Some(position)));
+    fn load(&mut self, scope: &Scope<'_>, is_wanted: impl Fn(&Identity) -> bool) {
+        for &id in &scope.ids {
+            if is_wanted(&scope.store[id].identity)
+                && let Some(object) = scope.store.load(id)
+            {
+                self.add(object, Some(id));
+            }
         }
     }
 
-    fn add(&mut self, object: Object, position: Option<usize>) {
-        self.members.entry(object.kind().into()).or_default().push(Member { object, position });
+    fn add(&mut self, object: Object, id: Option<ObjectId>) {
+        self.members.entry(object.kind().into()).or_default().push(Member { object, id });
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,0 +1,100 @@
+//! Reads a render into objects, and runs every check that needs nothing but the object.
+
+use rayon::prelude::*;
+
+use super::facts::Facts;
+use super::store::{self, Address, StoredObject, TargetObjects, TextFault};
+use super::{Context, Cursor, Verdict, api, contract, custom, document, placeholder, schema, sops, value};
+use crate::config::Settings;
+use crate::guard::guarded;
+use crate::model::{Object, Render, Target};
+use crate::show::Secrets;
+use crate::source::Span;
+use crate::yaml::{self, Piece};
+
+/// Fewer documents than this are not worth handing to another thread.
+pub(super) const DOCUMENTS_PER_TASK: usize = 16;
+
+/// What reading some documents gave.
+#[derive(Default)]
+struct Reading {
+    objects: Vec<StoredObject>,
+    verdicts: Vec<(usize, Verdict)>,
+    text_faults: Vec<TextFault>,
+    has_secrets: bool,
+}
+
+/// Each verdict comes with the position of its object in the target.
+pub fn read<'a>(
+    target: &'a Target,
+    render: Render,
+    settings: &'a Settings,
+) -> (TargetObjects<'a>, Vec<(usize, Verdict)>) {
+    let context = Context { settings, target, render: &render };
+    let mut pieces = Vec::new();
+    for (number, source) in render.sources.iter().enumerate() {
+        pieces.extend(yaml::split(source.text()).into_iter().map(|piece| (number, piece)));
+    }
+    let readings = pieces.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).fold(
+        Reading::default,
+        |mut reading, (source, piece)| {
+            if let Err(crash) = guarded(|| reading.add(source, piece, context)) {
+                let span = Span { end: piece.span.start, ..piece.span };
+                reading.text_faults.push(TextFault { source, document: piece.span, span, fault: *crash });
+            }
+            reading
+        },
+    );
+    let Reading { mut objects, verdicts, text_faults, has_secrets } =
+        readings.reduce_with(Reading::append).unwrap_or_default();
+    objects.shrink_to_fit();
+    let may_hold_secrets = has_secrets || objects.is_empty() || !text_faults.is_empty() || !target.secrets.is_empty();
+    let mut all = TargetObjects { target, render, text_faults, may_hold_secrets, objects, settings, released: None };
+    all.release_text();
+    (all, verdicts)
+}
+
+fn check_object(root: Cursor<'_>) {
+    if !document::check(root) || !sops::check(root) {
+        return;
+    }
+    placeholder::check(root);
+    if schema::check(root) {
+        api::check(root, custom::check_default);
+    }
+    value::check(root);
+    contract::check(root);
+}
+
+impl Reading {
+    fn add(&mut self, source: usize, piece: Piece, context: Context<'_>) {
+        let mut report = |span, fault| self.text_faults.push(TextFault { source, document: piece.span, span, fault });
+        let document = match store::parse(piece, &context.render.sources[source], context.settings) {
+            Ok(document) => document,
+            Err(error) => return report(error.span, document::unreadable(&error)),
+        };
+        if let Some(span) = document.dropped_text() {
+            report(span, document::dropped_text());
+        }
+        for object in Object::all_in(&document) {
+            let (identity, facts) = (object.identity(), Facts::of(&object));
+            if let Some(verdict) = store::inspect(&object, context, check_object) {
+                self.verdicts.push((self.objects.len(), verdict));
+            }
+            self.has_secrets |= Secrets::may_be_in(&object);
+            let is_kept = object.root().parent().is_some() || object.defined_kind().is_some();
+            let address =
+                if is_kept { Address::Kept(object) } else { Address::Document { source: source as u32, piece } };
+            self.objects.push(StoredObject { identity, facts, address });
+        }
+    }
+
+    fn append(mut self, mut later: Self) -> Self {
+        let before = self.objects.len();
+        self.verdicts.extend(later.verdicts.into_iter().map(|(position, verdict)| (before + position, verdict)));
+        self.objects.append(&mut later.objects);
+        self.text_faults.append(&mut later.text_faults);
+        self.has_secrets |= later.has_secrets;
+        self
+    }
+}

@@ -1,0 +1,79 @@
+//! The `ref/` rules.
+
+use crate::model::{Rule, Severity};
+
+pub static RULES: &[&Rule] = &[&DUPLICATE, &MISSING, &PART, &SELECTOR];
+
+macro_rules! settings {
+    ($name:literal, $rest:expr) => {
+        concat!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ", $name, "\ndata:\n  mode: fast\n---\n", $rest)
+    };
+}
+
+macro_rules! pod {
+    ($container:literal) => {
+        concat!(
+            "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n  labels: {app: web}\nspec:\n  containers:\n",
+            "    - name: web\n      image: example.com/web:1.0\n",
+            $container
+        )
+    };
+}
+
+pub static DUPLICATE: Rule = Rule {
+    id: "ref/duplicate",
+    severity: Severity::Error,
+    summary: "Two objects have the same kind, namespace and name.",
+    explanation: "Only one of them can exist. In a chart the usual cause is a long name cut to 63 characters. In a \
+        Flux or Argo CD cluster two owners overwrite each other, which is a warning if they agree. So are two plain \
+        files side by side, which may be alternatives. Hooks are exempt.",
+    failing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n"),
+    passing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: limits\n"),
+};
+
+pub static MISSING: Rule = Rule {
+    id: "ref/missing",
+    severity: Severity::Warning,
+    summary: "A reference names no object, but nearly does.",
+    explanation: "An object that is not rendered may live elsewhere, so its absence alone is no finding. This one has \
+        evidence: a name that is a slip away, or that has a prefix, suffix or kustomize hash which the reference \
+        lacks, or the same name on another kind. Optional references are left alone, and so are Secrets that an \
+        ExternalSecret, SealedSecret or Certificate creates.",
+    failing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: setings}\n")),
+    passing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: settings}\n")),
+};
+
+pub static PART: Rule = Rule {
+    id: "ref/key-or-port",
+    severity: Severity::Warning,
+    summary: "The object that is referred to lacks the key or the port.",
+    explanation: "A pod that needs an absent key of a ConfigMap or Secret does not start. An Ingress, route, Service \
+        or monitor that names an absent port gets no endpoints. It is a warning, since a job may add the key, and \
+        a webhook a container with the port.",
+    failing: settings!(
+        "settings",
+        pod!(
+            "      env:\n        - name: MODE\n          valueFrom:\n            configMapKeyRef: {name: settings, key: speed}\n"
+        )
+    ),
+    passing: settings!(
+        "settings",
+        pod!(
+            "      env:\n        - name: MODE\n          valueFrom:\n            configMapKeyRef: {name: settings, key: mode}\n"
+        )
+    ),
+};
+
+pub static SELECTOR: Rule = Rule {
+    id: "ref/selector",
+    severity: Severity::Warning,
+    summary: "A Service, PodDisruptionBudget or monitor selects nothing, but nearly does.",
+    explanation: "Nothing that is deployed with it has all the labels, while something has all but one, has a value \
+        much like it, or has the same name. Without such a near miss there is no finding, since operators make pods too.",
+    failing: pod!(
+        "---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports: [{port: 80}]\n  selector: {app: website}\n"
+    ),
+    passing: pod!(
+        "---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports: [{port: 80}]\n  selector: {app: web}\n"
+    ),
+};

@@ -1,0 +1,182 @@
+//! The objects of a run, by id. It keeps an identity and a few facts of each, and parses one again when asked.
+
+use std::borrow::Cow;
+use std::ops::Index;
+use std::sync::Arc;
+
+use super::cursor::{self, Context, Cursor, Verdict};
+use super::facts::Facts;
+use super::vars;
+use crate::config::Settings;
+use crate::guard::guarded;
+use crate::model::{Fault, Identity, Object, ObjectId, Recipe, Render, Target};
+use crate::schema::builtin;
+use crate::source::{Source, Span};
+use crate::yaml::{self, Piece};
+
+/// A plain file up to this size is read again when needed, rather than held for the whole run.
+const REREAD_BYTES: usize = 64 << 10;
+
+/// What checks said. An object may come up several times.
+pub type Verdicts = Vec<(ObjectId, Verdict)>;
+
+pub struct Store<'a> {
+    /// The `target` of an id is a position in this list.
+    pub targets: Vec<TargetObjects<'a>>,
+}
+
+/// What one target rendered.
+pub struct TargetObjects<'a> {
+    pub target: &'a Target,
+    /// Its text may have been let go; [`Self::with_text`] has it.
+    pub render: Render,
+    pub text_faults: Vec<TextFault>,
+    pub may_hold_secrets: bool,
+    pub(super) objects: Vec<StoredObject>,
+    pub(super) settings: &'a Settings,
+    /// The length of the one file whose text was let go.
+    pub(super) released: Option<usize>,
+}
+
+pub struct StoredObject {
+    pub identity: Identity,
+    pub facts: Facts,
+    pub(super) address: Address,
+}
+
+pub(super) enum Address {
+    Document {
+        source: u32,
+        piece: Piece,
+    },
+    /// CRDs, and the items of a List, which could only be parsed again all together.
+    Kept(Object),
+}
+
+/// A fault in text that did not become an object.
+pub struct TextFault {
+    /// A position in the render's sources.
+    pub source: usize,
+    pub document: Span,
+    pub span: Span,
+    pub fault: Fault,
+}
+
+impl Index<ObjectId> for Store<'_> {
+    type Output = StoredObject;
+
+    fn index(&self, id: ObjectId) -> &StoredObject {
+        &self.around(id).objects[id.object as usize]
+    }
+}
+
+impl<'a> Store<'a> {
+    /// The objects of the target that renders this one.
+    pub fn around(&self, id: ObjectId) -> &TargetObjects<'a> {
+        &self.targets[id.target as usize]
+    }
+
+    pub fn ids_of(&self, target: usize) -> impl Iterator<Item = ObjectId> + use<> {
+        (0..self.targets[target].objects.len()).map(move |object| ObjectId::new(target, object))
+    }
+
+    /// Where an object is known to land; `None` if that is up to whoever applies it.
+    pub fn namespace(&self, id: ObjectId) -> Option<&str> {
+        let (identity, target) = (&self[id].identity, self.around(id).target);
+        match &target.recipe {
+            _ if builtin::is_namespaced(identity.group(), identity.kind()) == Some(false) => Some(""),
+            _ if !identity.namespace().is_empty() => Some(identity.namespace()),
+            Recipe::Helm(release) => target.namespace.as_deref().or(release.namespace.as_deref()),
+            _ => target.namespace.as_deref(),
+        }
+    }
+
+    /// Parses an object again. `None` if its file has changed under the run.
+    pub fn load(&self, id: ObjectId) -> Option<Object> {
+        self.around(id).load(&self.around(id).with_text(), id)
+    }
+
+    /// Parses an object again and runs a check on it. Call it only for objects that the facts make suspect.
+    pub fn inspect(&self, id: ObjectId, check: impl FnOnce(Cursor<'_>)) -> Option<(ObjectId, Verdict)> {
+        Some((id, inspect(&self.load(id)?, self.around(id).context(), check)?))
+    }
+}
+
+impl TargetObjects<'_> {
+    pub fn identities(&self) -> impl Iterator<Item = &Identity> {
+        self.objects.iter().map(|object| &object.identity)
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter_map(|stored| match &stored.address {
+            Address::Kept(object) if object.defined_kind().is_some() => Some(object),
+            _ => None,
+        })
+    }
+
+    /// The groups and kinds of its custom resources that it does not define itself.
+    pub fn undefined_kinds(&self) -> impl Iterator<Item = (&str, &str)> {
+        let defined: Vec<_> = self.definitions().filter_map(Object::defined_kind).collect();
+        let custom = self.identities().filter(|identity| is_custom(identity));
+        custom.map(|identity| (identity.group(), identity.kind())).filter(move |kind| !defined.contains(kind))
+    }
+
+    /// The render with its text, unless the file has changed under the run.
+    pub fn with_text(&self) -> Cow<'_, Render> {
+        if let (Some(length), Some(file)) = (self.released, self.target.recipe.location())
+            && let Ok(source) = self.target.repository.read(file)
+            && source.text().len() == length
+        {
+            return Cow::Owned(Render { sources: vec![source], ..self.render.clone() });
+        }
+        Cow::Borrowed(&self.render)
+    }
+
+    /// `render` is from [`Self::with_text`].
+    pub fn load(&self, render: &Render, id: ObjectId) -> Option<Object> {
+        match &self.objects[id.object as usize].address {
+            Address::Kept(object) => Some(object.clone()),
+            Address::Document { source, piece } => {
+                Object::all_in(&parse(*piece, render.sources.get(*source as usize)?, self.settings).ok()?).next()
+            }
+        }
+    }
+
+    pub(super) fn context(&self) -> Context<'_> {
+        Context { settings: self.settings, target: self.target, render: &self.render }
+    }
+
+    pub(super) fn release_text(&mut self) {
+        if let (Recipe::Files(files), [source]) = (&self.target.recipe, &self.render.sources[..])
+            && files.len() == 1
+            && source.text().len() <= REREAD_BYTES
+        {
+            self.released = Some(source.text().len());
+            self.render.sources = Vec::new();
+        }
+    }
+}
+
+pub(super) fn is_custom(identity: &Identity) -> bool {
+    !identity.kind().is_empty() && !identity.api_version().is_empty() && !builtin::is_builtin_group(identity.group())
+}
+
+pub(super) fn parse(
+    piece: Piece,
+    source: &Arc<Source>,
+    settings: &Settings,
+) -> Result<Arc<yaml::Document>, yaml::Error> {
+    let mut document = piece.parse(source)?;
+    vars::fill(&mut document, &settings.vars);
+    Ok(Arc::new(document))
+}
+
+/// The verdict, if there is anything to say.
+pub(super) fn inspect(object: &Object, context: Context<'_>, check: impl FnOnce(Cursor<'_>)) -> Option<Verdict> {
+    let mut verdict = guarded(|| cursor::inspect(object, context, check)).unwrap_or_else(|crash| (*crash).into());
+    if !context.settings.vars.is_empty() {
+        let excused = verdict.faults.iter().filter(|fault| vars::excuses(fault, object.root()));
+        verdict.muted.extend(excused.map(|fault| fault.field.clone()));
+    }
+    (verdict.faults.len() + verdict.gaps.len() + verdict.muted.len() > 0).then_some(verdict)
+}

@@ -1,0 +1,96 @@
+//! Warnings on inputs that a renderer accepts in silence, though they change nothing.
+
+use crate::model::{Fault, LineOf, Place, Problem, Rule, Severity, Subject, UnusedInput};
+
+pub static RULES: &[&Rule] = &[&UNUSED_PATCH, &UNUSED_IMAGE, &UNUSED_VALUE];
+
+/// A kustomization over one pod, with more fields.
+macro_rules! kustomization {
+    ($fields:literal) => {
+        concat!(
+            "# file: kustomization.yaml\nresources: [pod.yaml]\n",
+            $fields,
+            "# file: pod.yaml\napiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n",
+            "spec:\n  containers:\n    - name: web\n      image: example.com/web:1.0\n",
+        )
+    };
+}
+
+/// A chart with one value, and a user's values file.
+macro_rules! chart {
+    ($values:literal) => {
+        concat!(
+            "# file: values-prod.yaml\n",
+            $values,
+            "# file: values.yaml\nlogLevel: debug\n",
+            "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n",
+            "# file: templates/settings.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\n",
+            "data:\n  level: {{ .Values.logLevel }}\n",
+        )
+    };
+}
+
+static UNUSED_PATCH: Rule = Rule {
+    id: "render/unused-patch",
+    severity: Severity::Warning,
+    summary: "A patch's `target` matches no object.",
+    explanation: "kustomize skips such a patch without a word. Correct the target, or remove the patch. \
+        A kustomization applies its patches before its own `namePrefix`, `nameSuffix` and `namespace`, \
+        so the target must name the object as it was before them. \
+        Patches of a component are exempt, since they are written for many overlays.",
+    failing: kustomization!(
+        "patches:\n  - target: {kind: Pod, name: api}\n    patch: '- {op: add, path: /spec/hostname, value: web}'\n"
+    ),
+    passing: kustomization!(
+        "patches:\n  - target: {kind: Pod, name: web}\n    patch: '- {op: add, path: /spec/hostname, value: web}'\n"
+    ),
+};
+
+static UNUSED_IMAGE: Rule = Rule {
+    id: "render/unused-image",
+    severity: Severity::Warning,
+    summary: "An `images` entry changes no image.",
+    explanation: "kustomize skips such an entry without a word, so the old image is deployed. \
+        `name` is the image, without its tag, as the bases leave it; it is not the container's name. \
+        Entries of a component are exempt, since they are written for many overlays.",
+    failing: kustomization!("images:\n  - name: web\n    newTag: '2.0'\n"),
+    passing: kustomization!("images:\n  - name: example.com/web\n    newTag: '2.0'\n"),
+};
+
+static UNUSED_VALUE: Rule = Rule {
+    id: "render/unused-value",
+    severity: Severity::Warning,
+    summary: "A key in a user's values looks like a slip for one that the chart knows.",
+    explanation: "helm accepts any key, so a misspelt one leaves the chart's default in force. \
+        The chart neither declares this key in its `values.yaml` nor reads it in a template, \
+        but it does have one that is spelt almost the same.",
+    failing: chart!("loglevel: warn\n"),
+    passing: chart!("logLevel: warn\n"),
+};
+
+pub fn problem(input: UnusedInput, place: Place) -> Problem {
+    let line_of = if matches!(input, UnusedInput::Value { .. }) { LineOf::Values } else { LineOf::Object };
+    let suggest = |name: String| format!("did you mean {name}?");
+    let fault = match input {
+        UnusedInput::Patch { wrong_key, similar_name } => {
+            let help = match (wrong_key, similar_name) {
+                (Some("name"), Some(name)) => suggest(name),
+                (Some(key), _) => format!("correct its {key}, or remove the patch"),
+                (None, _) => "correct the target, or remove the patch".into(),
+            };
+            Fault::new(&UNUSED_PATCH, "the patch's target matches no object, so it is never applied").help(help)
+        }
+        UnusedInput::Image { name, similar_name } => {
+            Fault::new(&UNUSED_IMAGE, format!("no container has the image {name}, so the entry changes nothing"))
+                .help(similar_name.map_or("name the image as the bases leave it, or remove the entry".into(), suggest))
+        }
+        UnusedInput::EmptyImage => {
+            Fault::new(&UNUSED_IMAGE, "the entry changes nothing").help("give it a newName, newTag or digest")
+        }
+        UnusedInput::Value { path, similar_key } => {
+            Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing"))
+                .help(suggest(similar_key))
+        }
+    };
+    fault.about(Subject::Place(place.of(line_of)))
+}

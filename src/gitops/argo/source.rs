@@ -1,0 +1,102 @@
+//! Makes a deployment of each source of an Application, with the tool that Argo CD would choose.
+
+use std::path::Path;
+
+use super::application::Application;
+use super::merge::merge;
+use super::{directory, helm, kustomize, template};
+use crate::config::sources;
+use crate::gitops::charts::RemoteChart;
+use crate::gitops::checkout::Tree;
+use crate::gitops::deployer;
+use crate::gitops::deployment::{Deployment, NotFollowed, Origin};
+use crate::gitops::field::Field;
+use crate::gitops::rules::SPEC;
+use crate::kustomize::kustomization_in;
+use crate::model::Recipe;
+use crate::yaml;
+
+/// One for each source, but for those that only lend their files to another.
+pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<Deployment> {
+    let mut sources: Vec<_> = (1..).zip(application.sources()).collect();
+    if sources.len() > 1 {
+        sources.retain(|(_, source)| source.at("path").given().or(source.at("chart").given()).is_some());
+    }
+    let destination = application.spec.at("destination");
+    let cluster = destination.at("server").given().or(destination.at("name").given());
+    let cluster = cluster.map(|cluster| cluster.trim_end_matches('/'));
+    let is_own = |cluster: &&str| *cluster == "in-cluster" || cluster.starts_with("https://kubernetes.default");
+    let deployment = |(number, source): &(usize, Field<'_>)| {
+        let mut label = deployer::label("Application", namespace, application.name);
+        if sources.len() > 1 {
+            label += &format!(", source {number}");
+        }
+        Deployment::new(label, Recipe::Files(Vec::new()), |out| {
+            out.destination = cluster.filter(|cluster| !is_own(cluster)).map(String::from);
+            out.namespace = destination.at("namespace").given().map(String::from);
+            describe(application, source, out)
+        })
+    };
+    sources.iter().map(deployment).collect()
+}
+
+fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deployment) -> Result<(), NotFollowed> {
+    let (url, revision) = (source.at("repoURL").text(), source.at("targetRevision").scalar());
+    let chart = match source.at("chart").given() {
+        None if url.starts_with("oci://") && source.at("helm").is_set() => Some(RemoteChart::at(url, revision)),
+        Some(name) if url.starts_with("oci://") && url.ends_with(&format!("/{name}")) => {
+            Some(RemoteChart::at(url, revision))
+        }
+        Some(name) if url.contains("://") => Some(RemoteChart::new(url, name, revision)),
+        Some(name) => Some(RemoteChart::new(&format!("oci://{url}"), name, revision)),
+        None => None,
+    };
+    if let Some(chart) = chart {
+        out.recipe = Recipe::Helm(Default::default());
+        let folder = chart.open(application.checkout, &source.at("chart"), out)?;
+        return helm::describe(application, source, &Tree::chart(&folder), folder, out);
+    }
+
+    out.origin = Origin::Remote(sources::segments(url).join("/"));
+    let tree = application.checkout.tree_at(url, revision)?;
+    let folder = application.checkout.enter(&tree, &source.at("path"), out)?;
+    let overridden = overridden(application, source, &folder);
+    let source = &Field { node: overridden.as_ref().map(yaml::Document::root).or(source.node), ..source.clone() };
+    let is_chosen = |tool: &&str| {
+        // Argo CD drops empty settings, except a plugin's.
+        let settings = source.at(tool).entries();
+        let is_given = |(_, value): &(_, Field<'_>)| !template::is_empty(&value.json());
+        settings.iter().any(is_given) || (*tool == "plugin" && source.at(tool).is_set())
+    };
+    let tools: Vec<_> = ["kustomize", "helm", "directory", "plugin"].into_iter().filter(is_chosen).collect();
+    let is_chart = folder.join("Chart.yaml").is_file();
+    match tools[..] {
+        [first, second, ..] => {
+            let fault =
+                source.at(second).fault(&SPEC, format!("the source has settings for both {first} and {second}"));
+            Err(fault.help("Argo CD builds a source with one tool; remove one of the two").on_key().into())
+        }
+        ["plugin"] => {
+            Err(NotFollowed::gap("an Argo CD plugin renders it", "pipe the plugin's output into `kubevet -`"))
+        }
+        ["kustomize"] => kustomize::describe(application, source, &tree, folder, out),
+        [] if kustomization_in(&folder).is_some() => kustomize::describe(application, source, &tree, folder, out),
+        ["helm"] => helm::describe(application, source, &tree, folder, out),
+        [] if is_chart => helm::describe(application, source, &tree, folder, out),
+        _ => {
+            directory::describe(application.checkout, &source.at("directory"), &folder, out);
+            Ok(())
+        }
+    }
+}
+
+/// The source with the `.argocd-source` files of its folder laid over it, if there are any.
+fn overridden(application: &Application<'_>, source: &Field<'_>, folder: &Path) -> Option<yaml::Document> {
+    let names = [".argocd-source.yaml".into(), format!(".argocd-source-{}.yaml", application.name)];
+    let read = |name: &String| application.checkout.repository.parse(&folder.join(name));
+    let mut merged = None;
+    for patch in names.iter().filter_map(read).filter(|patch| patch.root().is_map()) {
+        merge(merged.get_or_insert_with(|| source.json()), patch.root().to_json());
+    }
+    yaml::parse_str(&merged?.to_string()).ok()
+}

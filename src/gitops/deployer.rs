@@ -1,0 +1,80 @@
+//! The objects of Flux and Argo CD that deploy others.
+
+use std::path::PathBuf;
+
+use super::field::Field;
+use crate::model::Object;
+use crate::repository::Repository;
+
+/// The kinds of object that deploy others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DeployerKind {
+    Kustomization,
+    HelmRelease,
+    FluxInstance,
+    ResourceSet,
+    Application,
+    ApplicationSet,
+}
+
+impl DeployerKind {
+    pub fn of(object: &Object) -> Option<Self> {
+        Some(match (object.group(), object.kind()) {
+            ("kustomize.toolkit.fluxcd.io", "Kustomization") => Self::Kustomization,
+            ("helm.toolkit.fluxcd.io", "HelmRelease") => Self::HelmRelease,
+            ("fluxcd.controlplane.io", "FluxInstance") => Self::FluxInstance,
+            ("fluxcd.controlplane.io", "ResourceSet") => Self::ResourceSet,
+            ("argoproj.io", "Application") => Self::Application,
+            ("argoproj.io", "ApplicationSet") => Self::ApplicationSet,
+            _ => return None,
+        })
+    }
+
+    pub fn is_flux(self) -> bool {
+        !matches!(self, Self::Application | Self::ApplicationSet)
+    }
+}
+
+#[derive(Clone)]
+pub struct Deployer {
+    pub kind: DeployerKind,
+    pub object: Object,
+    /// Its own, or the one that it is applied to.
+    pub namespace: String,
+    /// The position, in its cluster, of the node that renders it.
+    pub holder: usize,
+}
+
+impl Deployer {
+    /// `Kustomization flux-system/apps`.
+    pub fn label(&self) -> String {
+        label(self.object.kind(), &self.namespace, self.object.name())
+    }
+
+    pub fn spec(&self) -> Field<'_> {
+        Field::root(self.object.root()).at("spec")
+    }
+
+    /// The label of each object in its `dependsOn`, with the field that names it.
+    pub fn dependencies(&self) -> Vec<(String, Field<'_>)> {
+        let mut dependencies = Vec::new();
+        // A ResourceSet has `dependsOn` too, but for objects of any kind.
+        if matches!(self.kind, DeployerKind::Kustomization | DeployerKind::HelmRelease) {
+            for entry in self.spec().at("dependsOn").items() {
+                let namespace = entry.at("namespace").given().unwrap_or(&self.namespace);
+                dependencies.push((label(self.object.kind(), namespace, entry.at("name").text()), entry.at("name")));
+            }
+        }
+        dependencies
+    }
+}
+
+pub fn label(kind: &str, namespace: &str, name: &str) -> String {
+    if namespace.is_empty() { format!("{kind} {name}") } else { format!("{kind} {namespace}/{name}") }
+}
+
+/// The file that a plain or a kustomized object is written in.
+pub fn file_of(object: &Object, repository: &Repository) -> Option<PathBuf> {
+    let plain = object.document().source().path().map(PathBuf::from);
+    plain.or_else(|| Some(repository.root().join(object.origin()?)))
+}

@@ -1,0 +1,123 @@
+//! Loads charts, and finds what stands in for the dependencies that their `charts` folders lack.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::chart::{Chart, Subchart, Supply};
+use super::{CHART_FILE, ChartFiles, Metadata};
+use crate::config::sources;
+use crate::downloads::Fetched;
+use crate::memo::Memo;
+use crate::repository::{Repository, normalize};
+use crate::tool::Toolbox;
+
+/// The most stand-ins for one chart. Charts that all depend on each other would need no end of them.
+const MAX_STAND_INS: usize = 500;
+
+/// Reads each chart of a run once.
+pub struct Charts {
+    pub toolbox: Arc<Toolbox>,
+    files: Memo<PathBuf, Arc<ChartFiles>>,
+    charts: Memo<PathBuf, Arc<Chart>>,
+}
+
+impl Charts {
+    pub fn new(toolbox: Arc<Toolbox>) -> Self {
+        Self { toolbox, files: Memo::default(), charts: Memo::default() }
+    }
+
+    pub fn files(&self, folder: &Path, repository: &Repository) -> Arc<ChartFiles> {
+        self.files
+            .get(folder.to_owned(), || Arc::new(ChartFiles::list(folder, &self.toolbox.boundary(folder, repository))))
+    }
+
+    pub fn get(&self, folder: &Path, repository: &Repository) -> Arc<Chart> {
+        self.charts.get(folder.to_owned(), || {
+            let repository = &self.toolbox.boundary(folder, repository);
+            let folder = repository.resolve(folder).unwrap_or_else(|_| folder.to_owned());
+            StandIns { charts: self, repository, above: Vec::new(), count: 0 }.complete(&folder)
+        })
+    }
+
+    /// A chart of an HTTP or OCI repository, unpacked. `None` if it is not in the cache and may not be fetched.
+    pub fn pull(&self, repository: &str, name: &str, version: &str) -> Option<Fetched> {
+        let repository = repository.trim_end_matches('/');
+        let (scheme, address) =
+            repository.split_once("://").filter(|(scheme, _)| ["http", "https", "oci"].contains(scheme))?;
+        self.toolbox.downloads.folder(&["chart", repository, name, version], |folder| {
+            let helm = self.toolbox.helm().map_err(|missing| missing.0)?.command();
+            let pull = helm.args(["pull", "--untar", &format!("--version={version}"), "--destination"]).arg(folder);
+            let is_loopback = matches!(address.split([':', '/']).next(), Some("localhost" | "127.0.0.1"));
+            self.toolbox.fetch_with(
+                "helm",
+                &match scheme {
+                    "oci" => pull.args(is_loopback.then_some("--plain-http")).arg(format!("{repository}/{name}")),
+                    _ => pull.args([&format!("--repo={repository}"), "--", name]),
+                },
+            )?;
+            let mut unpacked = Repository::new(folder).entries(folder).into_iter().flatten().map(|(path, _)| path);
+            unpacked.find(|path| path.join(CHART_FILE).is_file()).ok_or_else(|| "the archive holds no chart".into())
+        })
+    }
+}
+
+struct StandIns<'a> {
+    charts: &'a Charts,
+    repository: &'a Repository,
+    /// The charts that lead to the present one, which therefore cannot stand in.
+    above: Vec<PathBuf>,
+    count: usize,
+}
+
+impl StandIns<'_> {
+    fn complete(&mut self, folder: &Path) -> Arc<Chart> {
+        let mut chart = Chart::new(folder, self.charts.files(folder, self.repository));
+        self.above.push(folder.to_owned());
+        for subchart in chart.subcharts.iter_mut().filter(|subchart| subchart.is_stand_in()) {
+            subchart.supply = self.find(folder, subchart, &mut chart.probed);
+        }
+        self.above.pop();
+        Arc::new(chart)
+    }
+
+    /// Fills in the subchart from the most faithful source that there is.
+    fn find(&mut self, folder: &Path, subchart: &mut Subchart, probed: &mut Vec<PathBuf>) -> Supply {
+        let Subchart { dependency, chart, pull_failure, .. } = subchart;
+        let (name, url) = (&dependency.name, dependency.repository.as_deref().unwrap_or_default());
+        let local = url.strip_prefix("file://").map(|path| normalize(&folder.join(path)));
+        if let Some(path) = &local
+            && let Err(error) = self.repository.resolve(&path.join(CHART_FILE))
+        {
+            probed.push(path.clone());
+            return Supply::Broken(error);
+        }
+        let address = format!("{}/{name}", url.trim_end_matches('/'));
+        let mapped = [&address, url].map(|url| sources::mapped(&self.charts.toolbox.settings.sources, url));
+        *chart = local.into_iter().chain(mapped.into_iter().flatten()).find_map(|path| self.local(&path, name, probed));
+        if chart.is_none() {
+            let version = dependency.locked_version(&|file| self.repository.read(&folder.join(file)).ok());
+            match self.charts.pull(url, name, &version) {
+                Some(Ok(pulled)) => {
+                    *chart = Some(Chart::vendored(&pulled, self.charts.files(&pulled, self.repository)).into())
+                }
+                failed => *pull_failure = failed.and_then(Result::err),
+            }
+        }
+        if chart.is_some() {
+            return Supply::Linked;
+        }
+        *chart = self.local(&normalize(&folder.join("..").join(name)), name, probed);
+        if chart.is_some() { Supply::Sibling } else { Supply::Stub }
+    }
+
+    fn local(&mut self, candidate: &Path, name: &str, probed: &mut Vec<PathBuf>) -> Option<Arc<Chart>> {
+        probed.push(candidate.join(CHART_FILE));
+        let real = self.repository.resolve(candidate).ok()?;
+        let metadata = Metadata::read(&|file| self.repository.read(&real.join(file)).ok());
+        if metadata.name() != name || self.above.contains(&real) || self.count == MAX_STAND_INS {
+            return None;
+        }
+        self.count += 1;
+        Some(self.complete(&real))
+    }
+}

@@ -1,0 +1,37 @@
+//! Makes a finding of what helm printed when it failed.
+
+use super::chart::Subchart;
+use crate::model::Problem;
+use crate::show::Mask;
+use crate::tool::failure::{self, error_of};
+
+const REMEDIES: &[(&str, &str)] = &[
+    ("execution error at", "set the value in values.yaml, in a ci/*.yaml file, or with --values or --set"),
+    ("specifications of the schema", "change the value, or values.schema.json"),
+    ("nil pointer", "give the parent of that value a default in values.yaml, or guard it with `with`"),
+    ("YAML parse error", "the line is one of the rendered text, which `helm template --debug` prints"),
+    ("requires kubeVersion", "choose a version that the chart supports with --kubernetes-version"),
+    ("missing in charts/", "run `helm dependency build`"),
+    ("cannot load ", "mend the YAML of the file that is named"),
+    ("unknown flag", "update helm to 3.16 or later"),
+    ("", "run `helm template` on the chart to see the whole message"),
+];
+
+pub fn problem(complaint: &str, mask: &Mask) -> Problem {
+    let cause = error_of(complaint).split("Use --debug flag").next().unwrap_or_default();
+    failure::problem("helm", cause, complaint, mask, REMEDIES)
+}
+
+/// Whether the chart itself refuses its values, as it does where one is required.
+pub fn is_missing_value(complaint: &str) -> bool {
+    ["execution error at", "specifications of the schema"].iter().any(|words| complaint.contains(words))
+}
+
+/// Whether the real dependency might not fail as its stand-in did.
+pub fn may_be_the_cause(subchart: &Subchart, complaint: &str) -> bool {
+    let key = subchart.key();
+    let signs = ["no template \"", ".Subcharts", &format!("/charts/{key}/"), &format!("\n{key}:\n")].map(String::from);
+    // The dependency's defaults are missing, its own and the global ones.
+    let lacks_defaults = complaint.contains("nil pointer") && (complaint.contains(key) || complaint.contains("global"));
+    subchart.is_doubtful() && (lacks_defaults || signs.iter().any(|sign| complaint.contains(sign)))
+}

@@ -1,0 +1,143 @@
+//! A chart's `Chart.yaml`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::model::{Fault, LineOf, Place, Problem, Subject};
+use crate::repository;
+use crate::source::Source;
+use crate::tool::rules::LIMIT;
+use crate::yaml::{self, Document, Node, NodeId};
+
+pub const CHART_FILE: &str = "Chart.yaml";
+
+/// Where a chart of `apiVersion: v1` lists its dependencies.
+const REQUIREMENTS_FILE: &str = "requirements.yaml";
+
+/// Reads a file of the chart by its name there.
+pub type ReadFile<'a> = &'a dyn Fn(&str) -> Option<Arc<Source>>;
+
+/// What cannot be read counts as empty: helm will say what is wrong with it.
+#[derive(Debug, Default)]
+pub struct Metadata {
+    pub document: Option<Document>,
+    requirements: Option<Document>,
+    /// A file is past the limits on YAML, and must not be handed to helm either.
+    pub past_limit: Option<Problem>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Dependency {
+    pub name: String,
+    pub version: Option<String>,
+    pub repository: Option<String>,
+    pub alias: Option<String>,
+    /// Its entry in the file that lists it.
+    pub entry: Option<NodeId>,
+}
+
+impl Metadata {
+    pub fn read(read: ReadFile<'_>) -> Self {
+        let mut past_limit = None;
+        let [document, requirements] = [CHART_FILE, REQUIREMENTS_FILE].map(|name| {
+            let source = read(name)?;
+            let parsed = yaml::parse(&source);
+            if let Err(error) = &parsed
+                && error.is_limit
+            {
+                let file = repository::display(source.path().unwrap_or(Path::new(name)));
+                let fault = Fault::new(&LIMIT, format!("{file} is not read: {error}")).help("write it without aliases");
+                past_limit =
+                    Some(fault.about(Subject::Place(Place::new(&source, error.span).of(LineOf::FailedRender))));
+            }
+            parsed.ok()
+        });
+        let requirements = requirements.filter(|file| file.root().get("dependencies").is_some_and(Node::is_list));
+        Self { document, requirements, past_limit }
+    }
+
+    fn text(&self, key: &str) -> &str {
+        self.document.as_ref().and_then(|document| document.root().get(key)).map_or("", Node::spelling)
+    }
+
+    pub fn name(&self) -> &str {
+        self.text("name")
+    }
+
+    pub fn version(&self) -> &str {
+        self.text("version")
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.text("type") == "library"
+    }
+
+    /// The file that lists the dependencies, with its name.
+    pub fn list(&self) -> Option<(&'static str, &Document)> {
+        self.requirements
+            .as_ref()
+            .map(|file| (REQUIREMENTS_FILE, file))
+            .or(self.document.as_ref().map(|file| (CHART_FILE, file)))
+    }
+
+    pub fn entry(&self, dependency: &Dependency) -> Option<Node<'_>> {
+        let (_, file) = self.list()?;
+        Some(file.node(dependency.entry?))
+    }
+
+    pub fn dependencies(&self) -> Vec<Dependency> {
+        self.list().map(|(_, file)| listed_in(file)).unwrap_or_default()
+    }
+}
+
+fn listed_in(file: &Document) -> Vec<Dependency> {
+    let dependency = |entry: Node<'_>| {
+        let [name, version, repository, alias] = ["name", "version", "repository", "alias"]
+            .map(|key| entry.get(key).filter(|value| !value.is_null()).map(|value| value.spelling().to_owned()));
+        Dependency { name: name.unwrap_or_default(), version, repository, alias, entry: Some(entry.id()) }
+    };
+    file.root().get("dependencies").into_iter().flat_map(Node::items).map(dependency).collect()
+}
+
+impl Dependency {
+    /// The version that the chart's lock file holds, or else the range that is asked for.
+    pub fn locked_version(&self, read: ReadFile<'_>) -> String {
+        let lock = ["Chart.lock", "requirements.lock"].into_iter().find_map(|name| yaml::parse(&read(name)?).ok());
+        let locked = lock.iter().flat_map(listed_in).filter(|locked| locked.name == self.name);
+        let version = locked.filter_map(|locked| locked.version).find(|version| self.admits(version));
+        version.or(self.version.clone()).unwrap_or_default()
+    }
+
+    /// Whether its constraint surely admits the version.
+    pub fn admits(&self, version: &str) -> bool {
+        let Ok(version) = semver::Version::parse(version.trim_start_matches('v')) else { return false };
+        self.version.as_deref().unwrap_or("*").split("||").map(str::trim).any(|range| {
+            // To helm a bare version is exact; to the semver crate it is a caret range.
+            let is_bare = range.starts_with(|first: char| first.is_ascii_digit()) && !range.contains(['x', 'X', '*']);
+            let range = if is_bare { format!("={range}") } else { range.replace(',', "").replace(" <", ", <") };
+            semver::VersionReq::parse(&range).is_ok_and(|range| range.matches(&version))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn constraints_are_read_as_helm_reads_them() {
+        let cases = [
+            ("2.x.x", "2.31.4", true),
+            ("2.x.x", "3.0.0", false),
+            ("4.47.*", "4.47.1", true),
+            ("1.2.3", "1.2.4", false),
+            ("1.2.3", "1.2.3", true),
+            (">=1.0.0 <2.0.0", "1.5.0", true),
+            ("~1.2.0 || ^3.0.0", "3.1.0", true),
+        ];
+        for (range, version, expected) in cases {
+            let dependency = Dependency { version: Some(range.into()), ..Dependency::default() };
+            assert_eq!(dependency.admits(version), expected, "{range} {version}");
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! All that kubevet knows of Helm: charts, `helm template`, and its replay.
+
+mod chart;
+mod dependencies;
+mod failure;
+mod files;
+mod metadata;
+mod release;
+mod secrets;
+mod trace;
+pub mod values_schema;
+
+pub use dependencies::Charts;
+pub use files::ChartFiles;
+pub use metadata::{CHART_FILE, Metadata};
+pub use release::Release;
+pub use trace::ReleaseReplay;

@@ -1,0 +1,245 @@
+//! Renders a release with `helm template`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::chart::{Alter, Chart, Subchart, Supply};
+use super::{Charts, failure, secrets, values_schema};
+use crate::model::{Gap, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
+use crate::show::{Mask, Secrets};
+use crate::source::{Source, Span};
+use crate::tool::stage::{self, Stage};
+use crate::tool::{CacheKey, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
+
+pub const DEFAULT_RELEASE_NAME: &str = "release-name";
+pub const DEFAULT_NAMESPACE: &str = "default";
+
+const HOOK: &str = "helm.sh/hook";
+
+/// As long as [`HOOK`], so that nothing moves.
+const DISARMED_HOOK: &str = "helm.sh/h00k";
+
+#[derive(Clone)]
+pub struct Release<'a> {
+    toolbox: &'a Toolbox,
+    target: &'a Target,
+    recipe: &'a Helm,
+    chart: Arc<Chart>,
+}
+
+impl RenderJob for Release<'_> {
+    fn inputs(&self) -> Vec<PathBuf> {
+        let parts = self.chart.parts();
+        let charts = parts.iter().flat_map(|part| part.probed.iter().chain(&part.files.links).chain([&part.folder]));
+        charts.chain(self.recipe.values_files()).chain([&self.recipe.chart]).cloned().collect()
+    }
+
+    fn weight(&self) -> u64 {
+        self.chart.parts().iter().map(|part| part.files.bytes).sum()
+    }
+
+    fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
+        let (output, cached) = self.cached_output()?;
+        render.cached = cached;
+        let stand_ins: Vec<_> = self.chart.parts().into_iter().flat_map(Chart::stand_ins).collect();
+        let (doubtful, trusted): (Vec<&Subchart>, _) = stand_ins.into_iter().partition(|it| it.is_doubtful());
+        let gaps = doubtful.iter().map(|subchart| gap(subchart)).collect();
+        if output.failed {
+            if doubtful.iter().any(|subchart| failure::may_be_the_cause(subchart, &output.text)) {
+                return Err(NotRendered::Unchecked(gaps));
+            }
+            if failure::is_missing_value(&output.text) && self.a_variant_renders() {
+                let reason = "the chart's defaults lack a required value; its values files were checked instead";
+                return Err(NotRendered::Unchecked(vec![Gap::new(reason, "pass the value with --set or --values")]));
+            }
+            return Err(failure::problem(&output.text, &self.failure_mask()).into());
+        }
+        render.remarks.gaps = gaps;
+        if output.skipped_schema {
+            render.remarks.gaps.push(values_schema::gap(self.chart.metadata.name()));
+        }
+        for subchart in trusted.iter().filter(|subchart| matches!(subchart.supply, Supply::Sibling)) {
+            let name = &subchart.dependency.name;
+            render.remarks.notes.push(format!("the dependency {name} was taken from the chart beside it"));
+        }
+        render.sources.push(Source::generated(output.text));
+        Ok(())
+    }
+
+    fn secrets(&self) -> Secrets {
+        secrets::among(&self.values_texts(), self.target, &[])
+    }
+}
+
+impl<'a> Release<'a> {
+    pub fn new(charts: &'a Charts, target: &'a Target, recipe: &'a Helm) -> Self {
+        Self { toolbox: &charts.toolbox, target, recipe, chart: charts.get(&recipe.chart, &target.repository) }
+    }
+
+    /// What a complaint about this release must not repeat.
+    pub fn failure_mask(&self) -> Mask {
+        let mut templates = Vec::new();
+        for part in self.chart.parts() {
+            let files = part.files.files.iter().filter(|file| file.iter().any(|step| step == "templates"));
+            templates.extend(files.filter_map(|file| part.files.read(file)));
+        }
+        let secrets = secrets::among(&self.values_texts(), self.target, &templates);
+        secrets.into_failure_mask(|text| templates.iter().any(|template| template.text().contains(text)))
+    }
+
+    /// The defaults of all its charts, and the user's values, as YAML.
+    fn values_texts(&self) -> Vec<Arc<Source>> {
+        let mut texts = Vec::new();
+        for part in self.chart.parts() {
+            let files = part.files.files.iter().filter(|file| file.ends_with("values.yaml"));
+            texts.extend(files.filter_map(|file| part.files.read(file)));
+        }
+        texts.extend(self.recipe.values.iter().filter_map(|values| match values {
+            Values::File(file) => self.read(file),
+            Values::Inline { yaml, .. } => Some(Source::generated(yaml)),
+            Values::Set { assignment, .. } => Some(Source::generated(secrets::assigned(assignment).to_string())),
+        }));
+        texts
+    }
+
+    fn read(&self, file: &Path) -> Option<Arc<Source>> {
+        self.toolbox.boundary(file, &self.target.repository).read(file).ok()
+    }
+
+    fn cached_output(&self) -> Result<(ToolOutput, bool), NotRendered> {
+        self.check_inputs()?;
+        let mut key = CacheKey::default();
+        key.program(self.toolbox.helm()?);
+        key.setting((self.arguments(), &self.recipe.values, &self.recipe.release_name));
+        key.setting(self.toolbox.settings.allow_network);
+        for part in self.chart.parts() {
+            key.setting(Vec::from_iter(part.stand_ins().map(|it| it.chart.as_ref().map(|chart| &chart.folder))));
+            key.files(&part.files.files);
+        }
+        key.files(self.recipe.values_files());
+        self.toolbox.cached(Some(&key), &self.target.repository, || self.template_with_dropped_hooks())
+    }
+
+    /// Stops before helm would read what it must not, or cannot.
+    fn check_inputs(&self) -> Result<(), NotRendered> {
+        let mut problems = Vec::new();
+        for part in self.chart.parts() {
+            problems.extend(part.files.faults.iter().take(20).map(|(path, error)| stop::unreadable_file(path, error)));
+            problems.extend(part.stand_ins().filter_map(|subchart| broken_dependency(part, subchart)));
+            let vendored = part.subcharts.iter().filter_map(|subchart| subchart.chart.as_deref());
+            problems.extend(vendored.chain([part]).find_map(|chart| chart.metadata.past_limit.clone()));
+        }
+        for file in self.recipe.values_files() {
+            if let Err(error) = self.toolbox.boundary(file, &self.target.repository).resolve(file) {
+                problems.push(stop::unreadable_file(file, &error));
+            }
+        }
+        if problems.is_empty() { Ok(()) } else { Err(NotRendered::Failed(problems)) }
+    }
+
+    fn a_variant_renders(&self) -> bool {
+        self.recipe.variants.iter().any(|variant| {
+            let values = std::iter::once(Values::File(variant.clone())).chain(self.recipe.values.clone()).collect();
+            let recipe = &Helm { values, ..self.recipe.clone() };
+            Release { recipe, ..self.clone() }.cached_output().is_ok_and(|(output, _)| !output.failed)
+        })
+    }
+
+    /// helm leaves out an object whose hook it does not know. Checks must see it, to report that.
+    fn template_with_dropped_hooks(&self) -> Result<ToolOutput, NotRendered> {
+        let (output, log) = self.template(None)?;
+        if output.failed || !log.contains("skipping unknown hook") {
+            return Ok(output);
+        }
+        let disarm = |text: &str| text.contains(HOOK).then(|| text.replace(HOOK, DISARMED_HOOK));
+        let (whole, _) = self.template(Some(&disarm))?;
+        Ok(if whole.failed { output } else { ToolOutput { text: whole.text.replace(DISARMED_HOOK, HOOK), ..whole } })
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let minor = self.toolbox.settings.kubernetes_minor;
+        let mut arguments = vec![
+            format!("--kube-version=1.{minor}.0"),
+            format!("--namespace={}", self.recipe.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)),
+            format!("--include-crds={}", !self.recipe.skip_crds),
+        ];
+        let served = [self.toolbox.api_versions(), &self.recipe.api_versions];
+        arguments.extend(
+            served.iter().filter(|list| !list.is_empty()).map(|list| format!("--api-versions={}", list.join(","))),
+        );
+        arguments.extend(self.recipe.skip_schema_validation.then(|| "--skip-schema-validation".into()));
+        arguments
+    }
+
+    fn template(&self, alter: Option<Alter<'_>>) -> Result<(ToolOutput, String), NotRendered> {
+        let settings = &self.toolbox.settings;
+        let helm = self.toolbox.helm()?;
+        let stage = Stage::new()?;
+        let mut chart = self.chart.folder.clone();
+        if alter.is_some() || self.chart.files.is_filtered || self.chart.stand_ins().next().is_some() {
+            chart = stage.path().join("chart");
+            self.chart.copy(&chart, alter)?;
+        }
+        let skipped_schema = !self.recipe.skip_schema_validation
+            && self.chart.parts().iter().any(|part| values_schema::leads_away(&part.files, settings));
+
+        let mut command = helm.command().arg("template").args(self.arguments());
+        command = command.args(skipped_schema.then_some("--skip-schema-validation"));
+        for (number, values) in self.recipe.values.iter().enumerate() {
+            command = command.arg(self.values_argument(
+                values,
+                &stage.path().join(format!("values-{number}.yaml")),
+                alter,
+            )?);
+        }
+        let name = self.recipe.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME);
+        let (mut output, log) = helm.run(&command.args(["--", name]).arg(&chart), settings)?;
+        if output.failed {
+            output.text = output.text.replace(&*chart.to_string_lossy(), &self.chart.folder.to_string_lossy());
+            output.text = output.text.replace(&*stage.path().to_string_lossy(), "inline");
+        }
+        Ok((ToolOutput { skipped_schema, ..output }, log))
+    }
+
+    fn values_argument(&self, values: &Values, spare: &Path, alter: Option<Alter<'_>>) -> Result<String, NotRendered> {
+        let file = match values {
+            Values::Set { assignment, as_string: true, .. } => return Ok(format!("--set-string={assignment}")),
+            Values::Set { assignment, .. } => return Ok(format!("--set={assignment}")),
+            Values::Inline { yaml, .. } => stage::write(spare, yaml).map(|()| spare)?,
+            Values::File(file) => match alter.and_then(|alter| alter(self.read(file)?.text())) {
+                Some(text) => stage::write(spare, text).map(|()| spare)?,
+                None => file,
+            },
+        };
+        // helm reads this flag as CSV, in which a bare comma would start another path or a URL.
+        Ok(format!("--values=\"{}\"", file.to_string_lossy().replace('"', "\"\"")))
+    }
+}
+
+fn broken_dependency(chart: &Chart, subchart: &Subchart) -> Option<Problem> {
+    let Supply::Broken(error) = &subchart.supply else { return None };
+    let written = chart.metadata.entry(&subchart.dependency)?.get("repository")?;
+    let url = written.spelling();
+    let start = written.span().start as usize + written.written().find(url).unwrap_or_default();
+    let place = Place::new(written.document().source(), Span::new(start, start + url.len())).of(LineOf::FileList);
+    Some(stop::unreadable(&format!("the dependency {url}"), error).about(Subject::Place(place)))
+}
+
+fn gap(subchart: &Subchart) -> Gap {
+    let name = &subchart.dependency.name;
+    let reason = match (&subchart.supply, &subchart.dependency.version) {
+        (Supply::Sibling, Some(wanted)) => {
+            format!(
+                "the dependency {name} {wanted} is absent, and version {} beside the chart stood in",
+                subchart.version()
+            )
+        }
+        _ => format!("the dependency {name} is absent, so its objects were not rendered"),
+    };
+    match &subchart.pull_failure {
+        Some(failure) => {
+            Gap::new(format!("{reason}; it could not be pulled: {failure}"), "check its repository and version")
+        }
+        None => Gap::new(reason, "pass --allow-network, or run `helm dependency build` first"),
+    }
+}

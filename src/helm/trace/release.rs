@@ -1,0 +1,223 @@
+//! Runs the templates of a release on values that remember where they were written.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::values;
+use super::view::ChartView;
+use crate::helm::Charts;
+use crate::helm::release::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
+use crate::model::Helm;
+use crate::source::{Source, Span};
+use crate::template::{self, Defines, Host, Replay};
+use crate::trace::inputs::ReplayInputs;
+use crate::trace::query::{Query, Schemas, origin_above};
+use crate::trace::text::{Layer, Origin, Spot, Text};
+use crate::trace::value::{Data, Value};
+
+pub struct ReleaseReplay<'a> {
+    pub(super) inputs: &'a ReplayInputs<'a>,
+    pub(super) recipe: &'a Helm,
+    pub chart: ChartView,
+    /// The user's values, the lowest first.
+    pub(super) given: Vec<Value>,
+    values: OnceCell<Value>,
+    defines: OnceCell<Defines>,
+}
+
+impl<'a> ReleaseReplay<'a> {
+    pub fn new(inputs: &'a ReplayInputs<'a>, charts: &Charts, recipe: &'a Helm) -> Self {
+        let chart = ChartView::new(charts.get(&recipe.chart, &inputs.target.repository));
+        let given = recipe.values.iter().map(|values| values::given(inputs, values)).collect();
+        Self { inputs, recipe, chart, given, values: OnceCell::new(), defines: OnceCell::new() }
+    }
+
+    pub(super) fn values(&self) -> &Value {
+        self.values.get_or_init(|| values::merged(&self.chart, &self.given))
+    }
+
+    /// Helm lets a chart's `define` replace its subchart's, and of two files the first by name.
+    fn defines(&self) -> &Defines {
+        self.defines.get_or_init(|| {
+            let mut files = Vec::new();
+            for chart in self.chart.family() {
+                files.extend(chart.list("templates").map(|name| (format!("{}/{name}", chart.path), chart, name)));
+            }
+            files.sort_by_cached_key(|(path, ..)| std::cmp::Reverse((path.matches('/').count(), path.clone())));
+            let mut defines = Defines::default();
+            let sources = files.iter().filter_map(|(_, chart, name)| chart.read(name));
+            for source in sources.filter(|source| source.text().contains("define")) {
+                defines.add(Text::of_source(&source, Layer::Base));
+            }
+            defines
+        })
+    }
+
+    /// A file by the name that helm gives it.
+    pub(super) fn source(&self, name: &str) -> Option<Arc<Source>> {
+        self.chart.holder(name).and_then(|(chart, file)| chart.read(file))
+    }
+
+    pub(super) fn user_files(&self) -> impl Iterator<Item = Arc<Source>> {
+        self.recipe.values_files().filter_map(|path| self.inputs.read(path))
+    }
+
+    pub(super) fn replay(&self, name: &str, watch: Option<&Spot>) -> Option<Replay> {
+        let (chart, file) = self.chart.holder(name)?;
+        let text = Text::of_source(&chart.read(file)?, Layer::Base);
+        if !file.starts_with("templates/") {
+            return Some(Replay { output: text, refusal: None, watched: None });
+        }
+        let dot = self.context(chart);
+        let base_path = format!("{}/templates", chart.path);
+        dot.set("Template", Value::map([("Name", name.into()), ("BasePath", base_path.as_str().into())]));
+        Some(template::replay(text, &dot, self.defines(), &ChartHost { release: self, chart }, watch))
+    }
+
+    fn context(&self, chart: &ChartView) -> Value {
+        let capitalized =
+            |key: String| key.split_at_checked(1).map_or(key.clone(), |(first, rest)| first.to_uppercase() + rest);
+        let metadata =
+            Value::map(chart.metadata.entries().into_iter().map(|(key, value)| (capitalized(key), spelt(value))));
+        metadata.set("IsRoot", chart.scope().is_empty().into());
+        if let Some(alias) = chart.entry.get("alias") {
+            metadata.set("Name", alias);
+        }
+        let minor = self.inputs.toolbox.settings.kubernetes_minor.to_string();
+        let version = Value::from(format!("v1.{minor}.0").as_str());
+        let kube_version = [
+            ("Major", "1".into()),
+            ("Minor", minor.as_str().into()),
+            ("Version", version.clone()),
+            ("GitVersion", version),
+        ];
+        let release = [
+            ("Name", self.inputs.owner_string(self.recipe.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME))),
+            ("Namespace", self.inputs.owner_string(self.recipe.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE))),
+            ("Service", "Helm".into()),
+            ("IsInstall", true.into()),
+            ("IsUpgrade", false.into()),
+            ("Revision", Data::Int(1).into()),
+        ];
+        let unknown = || Value::from(Data::Unknown);
+        let capabilities =
+            [("KubeVersion", Value::map(kube_version)), ("APIVersions", unknown()), ("HelmVersion", unknown())];
+        Value::map([
+            ("Values", self.values().dig(&chart.scope())),
+            ("Chart", metadata),
+            ("Release", Value::map(release)),
+            ("Capabilities", Value::map(capabilities)),
+            ("Files", unknown()),
+            (
+                "Subcharts",
+                Value::map(chart.subcharts().iter().map(|subchart| (&subchart.name, self.context(subchart)))),
+            ),
+        ])
+    }
+
+    /// The objects that one template prints.
+    pub fn objects(&self, template: &str, schemas: Schemas) -> Vec<Value> {
+        let output = self.replay(template, None).map(|replay| replay.output).unwrap_or_default();
+        Value::parse_cut(&output, |piece, source| schemas.cut(piece, source))
+            .into_iter()
+            .flat_map(Value::objects)
+            .collect()
+    }
+
+    /// Weighs the origin that a field has among the `objects` of the template `name`.
+    pub fn confirm(&self, origin: Origin, name: &str, query: &Query<'_>) -> Origin {
+        let is_block = query.node.is_map() || (query.node.is_null() && origin.written.is_some());
+        let is_about_entries = query.is_absent || (is_block && !query.on_key);
+        match origin.spot() {
+            None => self.line_with_key(name, query),
+            // A condition may be why a block has these entries and lacks others.
+            Some(_) if is_about_entries && origin.layer == Layer::Base && has_conditions(&origin) => {
+                origin.approximate()
+            }
+            Some(_) => origin,
+        }
+    }
+
+    /// Where the replay went astray: the template's line that starts with the nearest key.
+    fn line_with_key(&self, name: &str, query: &Query<'_>) -> Origin {
+        let Some(source) = self.source(name) else { return Origin::default() };
+        let keys =
+            std::iter::successors(Some(query.node), |node| node.parent()).filter_map(|node| node.key()?.as_str());
+        let starts_with = |line: &str, key: &str| {
+            line.trim_start_matches([' ', '-']).strip_prefix(key).is_some_and(|rest| rest.starts_with(':'))
+        };
+        let line = keys.filter_map(|key| source.text().lines().position(|line| starts_with(line, key))).next();
+        Origin::at(Spot::line(&source, line.unwrap_or(0) + 1), Layer::Base).approximate()
+    }
+
+    /// A span of output that helm could read and kubectl cannot.
+    pub fn output(&self, source: &Source, span: Span) -> Origin {
+        let Some(name) = origin_above(source, span) else { return Origin::default() };
+        let line = source.line_span(source.line_of(span.start));
+        let wanted = &source.text()[line.range()];
+        let output = self.replay(name, None).map(|replay| replay.output).unwrap_or_default();
+        let mut same = output.as_str().lines().filter(|line| line.trim_end() == wanted.trim_end());
+        let Some(found) = same.next() else { return self.whole_file(name) };
+        let column = found.floor_char_boundary(span.start.saturating_sub(line.start) as usize);
+        let origin = output.part_at(&found[column..]).origin();
+        if same.next().is_none() { origin } else { origin.approximate() }
+    }
+
+    pub(super) fn whole_file(&self, name: &str) -> Origin {
+        self.source(name)
+            .map(|source| Origin::at(Spot::line(&source, 1), Layer::Base).approximate())
+            .unwrap_or_default()
+    }
+}
+
+/// Whether any action stands in the block that starts at an origin.
+fn has_conditions(origin: &Origin) -> bool {
+    origin.written.as_ref().is_none_or(|Spot { source, span }| {
+        let start = source.line_span(source.line_of(span.start)).start;
+        let is_inside = |line: &&str| {
+            line.trim_start().starts_with("{{") || line.len() - line.trim_start().len() >= (span.start - start) as usize
+        };
+        source.text()[span.start as usize..]
+            .lines()
+            .skip(1)
+            .take_while(is_inside)
+            .any(|line| line.trim_start().starts_with("{{"))
+    })
+}
+
+/// A field of `Chart.yaml` is a string even where it looks like a number.
+fn spelt(value: Value) -> Value {
+    match value.origin.written.as_ref().filter(|_| value.as_number().is_some()) {
+        Some(spot) => Text::new(&spot.source.text()[spot.span.range()], value.origin.clone()).into(),
+        None => value,
+    }
+}
+
+struct ChartHost<'a, 'r> {
+    release: &'a ReleaseReplay<'r>,
+    chart: &'a ChartView,
+}
+
+impl Host for ChartHost<'_, '_> {
+    fn template(&self, name: &str) -> Option<Text> {
+        self.release.source(name).map(|source| Text::of_source(&source, Layer::Base))
+    }
+
+    fn method(&self, name: &str, argument: &str) -> Option<Value> {
+        let file = |name: &str| {
+            self.chart.read(name).map_or_else(|| "".into(), |source| Text::of_source(&source, Layer::Base).into())
+        };
+        Some(match name {
+            "Has" => {
+                let served = [self.release.inputs.toolbox.api_versions(), &self.release.recipe.api_versions];
+                served.into_iter().flatten().any(|served| served == argument).into()
+            }
+            "Glob" => {
+                let glob = globset::GlobBuilder::new(argument).literal_separator(true).build().ok()?.compile_matcher();
+                let names = self.chart.list("").filter(|name| glob.is_match(name));
+                Value::map(names.map(|name| (name.clone(), file(&name))))
+            }
+            _ => file(argument),
+        })
+    }
+}

@@ -1,0 +1,265 @@
+//! All that a kustomize build loads, found without running it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::file::{self, FILE_NAMES, Kustomization, PathEntry, Role, Unreadable, kustomization_in};
+use super::{overlay, remote};
+use crate::config::sources;
+use crate::memo::Memo;
+use crate::model::{Kustomize, Target, TargetId};
+use crate::repository::{self, Repository, normalize};
+use crate::tool::Toolbox;
+
+/// Reads each kustomization of a run once.
+pub struct Kustomizations {
+    pub toolbox: Arc<Toolbox>,
+    read: Memo<PathBuf, Arc<Result<Kustomization, Unreadable>>>,
+    inputs: Memo<TargetId, Arc<BuildInputs>>,
+}
+
+/// Where a reference leads.
+pub enum Destination {
+    /// `named` is the path as kustomize joins it, `real` has its links resolved.
+    Local {
+        named: PathBuf,
+        real: PathBuf,
+    },
+    Remote,
+    Missing(PathBuf, io::Error),
+    Outside,
+}
+
+#[derive(Debug, Default)]
+pub struct BuildInputs {
+    /// What the owner adds to the folder's own kustomization.
+    pub added: overlay::Fields,
+    /// Canonical folders, each with its kustomization file.
+    pub folders: BTreeMap<PathBuf, PathBuf>,
+    /// The files that are read, the kustomizations among them, by the paths that kustomize opens.
+    pub files: BTreeSet<PathBuf>,
+    pub secret_files: BTreeSet<PathBuf>,
+    /// Paths that are looked for in vain.
+    pub probed: BTreeSet<PathBuf>,
+    /// Paths that lead through a symbolic link.
+    pub links: BTreeSet<PathBuf>,
+    /// The folders of `helmCharts` that are in the repository.
+    pub charts: BTreeSet<PathBuf>,
+    /// For a folder, the references that a copy must spell as the path that they lead to.
+    pub redirects: BTreeMap<PathBuf, BTreeMap<String, PathBuf>>,
+    /// A remote base is read from a local folder.
+    pub is_mapped: bool,
+    pub may_have_unused: bool,
+    /// A file is loaded from outside its kustomization's folder, which kustomize refuses by default.
+    pub crosses_folders: bool,
+    pub vars: BTreeSet<String>,
+    pub remotes: Vec<PathEntry>,
+    pub obstacles: Vec<Obstacle>,
+}
+
+#[derive(Debug)]
+pub enum Obstacle {
+    Unreadable(PathBuf, Arc<Result<Kustomization, Unreadable>>),
+    Missing(PathEntry, io::Error),
+    Outside(PathEntry),
+    Refused(PathEntry),
+}
+
+impl Kustomizations {
+    pub fn new(toolbox: Arc<Toolbox>) -> Self {
+        Self { toolbox, read: Memo::default(), inputs: Memo::default() }
+    }
+
+    pub fn get(&self, file: &Path, repository: &Repository) -> Arc<Result<Kustomization, Unreadable>> {
+        self.read.get(file.to_owned(), || Arc::new(Kustomization::read(file, &self.toolbox.boundary(file, repository))))
+    }
+
+    pub fn inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
+        self.inputs.get(target.id, || self.find_inputs(target, recipe))
+    }
+
+    /// As they are now: a download may have brought more since `inputs` was asked.
+    pub fn find_inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
+        let mut search = InputSearch {
+            kustomizations: self,
+            repository: &target.repository,
+            inputs: BuildInputs::default(),
+            pending: vec![(recipe.folder.clone(), None)],
+            seen: BTreeSet::new(),
+        };
+        let added = overlay::added_fields(recipe);
+        if let Some(kustomization) = overlay::parse(&added) {
+            search.inputs.added = added;
+            for reference in &kustomization.references {
+                search.follow(reference, &recipe.folder, None);
+            }
+        }
+        while let Some((folder, configures)) = search.pending.pop() {
+            if search.seen.insert((folder.clone(), configures.clone())) {
+                search.enter(&folder, configures.as_deref());
+            }
+        }
+        Arc::new(search.inputs)
+    }
+
+    pub fn destination(&self, reference: &PathEntry, folder: &Path, repository: &Repository) -> Destination {
+        let text = &reference.text;
+        let mut named = if Path::new(text).is_absolute() { text.into() } else { normalize(&folder.join(text)) };
+        let mut boundary = self.toolbox.boundary(folder, repository);
+        if has_scheme(text) || (is_git_address(text) && !named.is_file()) {
+            named = match sources::mapped(&self.toolbox.settings.sources, text)
+                .or_else(|| remote::cached(&self.toolbox, text))
+            {
+                Some(local) => local,
+                None if text.to_lowercase().trim_start_matches("git::").starts_with("file:") => {
+                    return Destination::Outside;
+                }
+                None => return Destination::Remote,
+            };
+            boundary = self.toolbox.boundary(&named, repository);
+        }
+        match boundary.resolve(&named) {
+            Ok(real) if normalize(&named).starts_with(boundary.root()) => Destination::Local { named, real },
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Destination::Missing(named, error),
+            _ if reference.role == Role::Inline && !named.exists() => {
+                Destination::Missing(named, io::ErrorKind::NotFound.into())
+            }
+            _ => Destination::Outside,
+        }
+    }
+}
+
+fn has_scheme(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(scheme, rest)| {
+        (rest.starts_with("//") && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+'))
+            || ["http", "https", "git", "file"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+    })
+}
+
+/// `github.com/owner/name` and `user@host:path`.
+fn is_git_address(text: &str) -> bool {
+    let is_user = |user: &str| user.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let lower = text.to_lowercase();
+    lower.strip_prefix("github.com").is_some_and(|rest| rest.starts_with(['/', ':']))
+        || text.split_once('@').is_some_and(|(user, rest)| is_user(user) && rest.contains([':', '/']))
+}
+
+struct InputSearch<'a> {
+    kustomizations: &'a Kustomizations,
+    repository: &'a Repository,
+    inputs: BuildInputs,
+    /// Folders to build. One that yields plugin configurations comes with the folder that they are for.
+    pending: Vec<(PathBuf, Option<PathBuf>)>,
+    seen: BTreeSet<(PathBuf, Option<PathBuf>)>,
+}
+
+impl InputSearch<'_> {
+    fn enter(&mut self, folder: &Path, configures: Option<&Path>) {
+        // kustomize refuses a folder with two of them, so each counts.
+        for file in FILE_NAMES.map(|name| folder.join(name)) {
+            if file.is_file() {
+                self.inputs.files.insert(file);
+            } else {
+                self.inputs.probed.insert(file);
+            }
+        }
+        let Some(file) = kustomization_in(folder) else { return };
+        let read = self.kustomizations.get(&file, self.repository);
+        self.inputs.folders.insert(folder.to_owned(), file.clone());
+        let Ok(kustomization) = &*read else {
+            return self.inputs.obstacles.push(Obstacle::Unreadable(file, read));
+        };
+        if configures.is_some() && !kustomization.only_gathers() {
+            let text = format!("{} changes plugin configurations", repository::display(&file));
+            self.inputs.obstacles.push(Obstacle::Refused(PathEntry { role: Role::Refused, text, written: None }));
+        }
+        self.inputs.may_have_unused |= kustomization.may_have_unused_inputs();
+        self.inputs.vars.extend(kustomization.vars().map(String::from));
+        kustomization.references.iter().for_each(|reference| self.follow(reference, folder, configures));
+    }
+
+    fn follow(&mut self, reference: &PathEntry, folder: &Path, configures: Option<&Path>) {
+        let obstacle = match self.kustomizations.destination(reference, folder, self.repository) {
+            _ if reference.role == Role::Refused => Obstacle::Refused(reference.clone()),
+            Destination::Outside => Obstacle::Outside(reference.clone()),
+            Destination::Remote if configures.is_some() || reference.role == Role::Plugin => {
+                Obstacle::Refused(PathEntry { text: "a plugin configuration is remote".into(), ..reference.clone() })
+            }
+            Destination::Remote => return self.inputs.remotes.push(reference.clone()),
+            Destination::Missing(..) if reference.role == Role::Inline => return,
+            Destination::Missing(named, error) => {
+                self.inputs.probed.insert(named);
+                if reference.role == (Role::Chart { can_pull: true }) {
+                    return self.inputs.remotes.push(reference.clone());
+                }
+                Obstacle::Missing(reference.clone(), error)
+            }
+            Destination::Local { named, real } => match self.load(reference, folder, configures, named, real) {
+                Ok(()) => return,
+                Err(error) => Obstacle::Missing(reference.clone(), error),
+            },
+        };
+        self.inputs.obstacles.push(obstacle);
+    }
+
+    fn load(
+        &mut self,
+        reference: &PathEntry,
+        folder: &Path,
+        configures: Option<&Path>,
+        named: PathBuf,
+        real: PathBuf,
+    ) -> io::Result<()> {
+        let configures = if reference.role == Role::Plugin { Some(folder) } else { configures };
+        let is_mapped = named != normalize(&folder.join(&reference.text)) && named != Path::new(&reference.text);
+        let is_folder = real.is_dir();
+        self.inputs.is_mapped |= is_mapped;
+        if named != real {
+            self.inputs.links.insert(named.clone());
+        }
+        if is_mapped || (is_folder && named != real) {
+            self.inputs.redirects.entry(folder.to_owned()).or_default().insert(reference.text.clone(), real.clone());
+        }
+        match reference.role {
+            Role::Chart { .. } => drop(self.inputs.charts.insert(named)),
+            Role::Resource | Role::Plugin if is_folder => {
+                self.pending.push((real.clone(), configures.map(Path::to_owned)));
+                kustomization_in(&real).ok_or_else(|| io::Error::other("the folder has no kustomization.yaml"))?;
+            }
+            _ if !real.is_file() => return Err(io::Error::other("it is not a regular file")),
+            _ => {
+                self.inputs.crosses_folders |= !is_mapped && !real.starts_with(folder);
+                let opened = if is_mapped { &real } else { &named };
+                self.inputs.files.insert(opened.clone());
+                if reference.role == Role::SecretFile {
+                    self.inputs.secret_files.insert(real.clone());
+                }
+                if let (Role::Resource | Role::Plugin, Some(configured)) = (&reference.role, configures) {
+                    let inner = file::plugin_references(
+                        &self.kustomizations.toolbox.boundary(&real, self.repository).read(&real)?,
+                    );
+                    inner.iter().for_each(|inner| self.follow(inner, configured, None));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_told_from_paths() {
+        let is_remote = |text| has_scheme(text) || is_git_address(text);
+        for text in ["https://h/r//a?ref=1", "HTTP:x", "git::https://h/r", "git@h:o/r", "github.com/o/r", "ssh://h/r"] {
+            assert!(is_remote(text), "{text}");
+        }
+        for text in ["../base", "github.community/x", "a@b.yaml", "./user@host/x", "rbac/system:node.yaml"] {
+            assert!(!is_remote(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! All that kubevet knows of Kustomize: kustomizations, `kustomize build`, and its replay.
+
+mod build;
+mod failure;
+mod file;
+mod inputs;
+mod origin;
+mod overlay;
+pub mod post_render;
+mod remote;
+mod secrets;
+mod trace;
+
+pub use build::Build;
+pub use file::{FILE_NAMES, Role, kustomization_in};
+pub use inputs::{Destination, Kustomizations};
+pub use trace::{BuildReplay, ReplayedObjects};

@@ -1,0 +1,74 @@
+//! Passes helm's output through kustomize, as Flux does for a HelmRelease's `postRenderers`.
+
+use super::overlay::{self, with_origins, write_kustomization};
+use super::{failure, origin};
+use crate::model::{Gap, Overlay, Subject, Target};
+use crate::show::Mask;
+use crate::tool::stage::{self, Stage};
+use crate::tool::{CacheKey, NotRendered, ToolOutput, Toolbox};
+use crate::yaml;
+
+/// `mask` is asked only if kustomize fails.
+pub fn apply(
+    toolbox: &Toolbox,
+    target: &Target,
+    release: &str,
+    overlay: &Overlay,
+    mask: impl FnOnce() -> Mask,
+) -> Result<String, NotRendered> {
+    if !overlay::parse(&overlay.fields).is_some_and(|kustomization| kustomization.references.is_empty()) {
+        return Err(NotRendered::Unchecked(vec![Gap::new("a post-renderer names a file", "write the patch inline")]));
+    }
+    let mut key = CacheKey::default();
+    key.program(toolbox.kustomize()?);
+    key.setting((release, &overlay.fields));
+    let (output, _) = toolbox.cached(Some(&key), &target.repository, || build(toolbox, release, overlay))?;
+    if output.failed {
+        let mut fault = failure::problem(&output.text, &mask()).fault;
+        fault.message.insert_str(0, "a post-renderer: ");
+        return Err(fault.help("mend the patches under `postRenderers`").about(Subject::Owner).into());
+    }
+    Ok(output.text)
+}
+
+fn build(toolbox: &Toolbox, release: &str, overlay: &Overlay) -> Result<ToolOutput, NotRendered> {
+    // Each document gets a file, whose name brings it back to its template.
+    let stage = Stage::new()?;
+    let (mut passed_by, mut templates) = (String::new(), Vec::new());
+    let mut template = "";
+    for piece in yaml::split(release) {
+        let document = &release[piece.span.range()];
+        template = document.lines().find_map(|line| line.strip_prefix("# Source: ")).unwrap_or(template);
+        // helm installs hooks and the `crds` folder apart from the release.
+        if !template.contains("/templates/") || is_hook(document) {
+            passed_by.extend(["---\n", document]);
+        } else {
+            stage::write(&stage.path().join(format!("{}.yaml", templates.len())), document)?;
+            templates.push(template);
+        }
+    }
+    if templates.is_empty() {
+        return Ok(ToolOutput { text: passed_by, ..ToolOutput::default() });
+    }
+    let mut fields = with_origins(overlay.fields.clone());
+    fields.insert("resources".into(), (0..templates.len()).map(|number| format!("{number}.yaml")).collect());
+    write_kustomization(&stage.path().join("kustomization.yaml"), fields)?;
+
+    let kustomize = toolbox.kustomize()?;
+    let (built, _) = kustomize.run(&kustomize.command().arg(stage.path()), &toolbox.settings)?;
+    let template_of = |file: &str| {
+        let number = file.trim_end_matches(".yaml").parse::<usize>().ok();
+        number.and_then(|number| templates.get(number)).map(ToString::to_string)
+    };
+    let text = match built.failed {
+        true => built.text.replace(&*stage.path().to_string_lossy(), "the release"),
+        false => passed_by + &origin::to_comments(&built.text, template_of),
+    };
+    Ok(ToolOutput { text, ..built })
+}
+
+fn is_hook(document: &str) -> bool {
+    let is_annotated =
+        |document: yaml::Document| document.root().dig(&["metadata", "annotations", "helm.sh/hook"]).is_some();
+    document.contains("helm.sh/hook") && yaml::parse_str(document).is_ok_and(is_annotated)
+}

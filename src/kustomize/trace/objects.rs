@@ -1,0 +1,140 @@
+//! The objects that a replay gave, and which of them a rendered one is.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::replace;
+use super::replayer::{Built, Notes, Replayer};
+use super::resource::ReplayedObject;
+use crate::kustomize::Kustomizations;
+use crate::model::{Overlay, TargetKind};
+use crate::path::Step;
+use crate::source::{Source, Span};
+use crate::trace::follow::{agrees, follow};
+use crate::trace::inputs::ReplayInputs;
+use crate::trace::query::{Query, Schemas, origin_above};
+use crate::trace::text::{Layer, Origin, Spot, Text};
+use crate::trace::value::Value;
+use crate::trace::variables;
+use crate::yaml::Node;
+
+/// `-` and the hash that a generator adds to a name.
+const HASH_LENGTH: usize = 11;
+
+pub struct ReplayedObjects {
+    pub(super) built: Built,
+    pub(super) notes: Notes,
+}
+
+impl ReplayedObjects {
+    /// Objects that are rendered already, under the overlays of a release's post-renderers.
+    pub fn post_rendered(
+        objects: Vec<Value>,
+        overlays: &[Overlay],
+        inputs: &ReplayInputs<'_>,
+        files: &Kustomizations,
+    ) -> Self {
+        let mut replayer = Replayer::new(inputs, files, Schemas::Read);
+        let resources = objects.into_iter().map(|root| ReplayedObject::new(root, PathBuf::new())).collect();
+        let mut built = Built { resources, ..Built::default() };
+        for overlay in overlays {
+            replayer.overlay(overlay, inputs.target.repository.root(), &mut built);
+        }
+        Self { built, notes: replayer.notes }
+    }
+
+    /// Whether a rendered object comes from something that could not be replayed.
+    pub(super) fn lacks(&self, inputs: &ReplayInputs<'_>, object: Node<'_>) -> bool {
+        self.built.is_partial && self.counterpart(inputs, object, None).is_none()
+    }
+
+    pub fn field(&self, inputs: &ReplayInputs<'_>, query: &Query<'_>) -> Origin {
+        let file = origin_of(inputs, query.root.document().source(), query.root.span());
+        let path = file.as_ref().and_then(|file| file.path());
+        let Some((resource, is_certain)) = self.counterpart(inputs, query.root, path) else {
+            return file.map(|file| Origin::at(Spot::line(&file, 1), Layer::Base).approximate()).unwrap_or_default();
+        };
+        let origin = follow(&resource.root, query, &|text, rendered| self.rework(inputs, query, text, rendered));
+        if is_certain { origin } else { origin.approximate() }
+    }
+
+    /// The replayed object that a rendered one is, and whether no other could be meant.
+    fn counterpart(
+        &self,
+        inputs: &ReplayInputs<'_>,
+        object: Node<'_>,
+        file: Option<&Path>,
+    ) -> Option<(&ReplayedObject, bool)> {
+        let metadata = |key| object.dig(&["metadata", key]).map_or("", |node| node.spelling());
+        let likeness = |resource: &ReplayedObject| {
+            let fits = |key| {
+                let written = resource.root.dig(&["metadata", key]);
+                written.spelling().as_ref().map_or("", Text::as_str) == metadata(key)
+                    || (resource.is_generated && is_hashed(written.as_str(), metadata(key)))
+                    || written.as_text().is_some_and(|text| self.filled(inputs, text).as_str() == metadata(key))
+            };
+            (fits("name"), Some(resource.file.as_path()) == file, fits("namespace"))
+        };
+        let kind = object.get("kind")?;
+        let of_kind = self.built.resources.iter().filter(|resource| agrees(&resource.root.at("kind"), kind));
+        let rated: Vec<_> = of_kind.map(|resource| (likeness(resource), resource)).collect();
+        let best @ (has_name, has_file, _) = rated.iter().map(|(likeness, _)| *likeness).max()?;
+        let mut tied: Vec<_> =
+            rated.iter().filter(|(likeness, _)| *likeness == best).map(|(_, resource)| *resource).collect();
+        if tied.len() > 1 {
+            let score = |resource: &ReplayedObject| agreement(&resource.root, object);
+            let top = tied.iter().map(|resource| score(resource)).max()?;
+            tied.retain(|resource| score(resource) == top);
+        }
+        (has_name || (!self.built.is_partial && (has_file || file.is_none()))).then(|| (tied[0], tied.len() == 1))
+    }
+
+    /// The steps that kustomize and Flux take last: variables, and references to renamed objects.
+    fn rework(
+        &self,
+        inputs: &ReplayInputs<'_>,
+        query: &Query<'_>,
+        text: Option<&Text>,
+        rendered: &str,
+    ) -> Option<Text> {
+        let filled = text.map(|text| self.filled(inputs, text));
+        let renamed = || {
+            let old = text?.as_str();
+            let mut named = self.built.resources.iter().filter(|resource| resource.names().any(|name| name == old));
+            named.find_map(|resource| {
+                let name = self.filled(inputs, resource.root.dig(&["metadata", "name"]).as_text()?);
+                (name.as_str() == rendered || (resource.is_generated && is_hashed(name.as_str(), rendered)))
+                    .then_some(name)
+            })
+        };
+        let moved = || {
+            let namespace = self.notes.namespaces.iter().rfind(|namespace| namespace.as_str() == rendered).cloned();
+            namespace.filter(|_| matches!(query.steps.last(), Some(Step::Key(key)) if key == "namespace"))
+        };
+        let unfilled = || text.filter(|text| variables::may_become(text.as_str(), rendered)).cloned();
+        filled.filter(|filled| filled.as_str() == rendered).or_else(renamed).or_else(moved).or_else(unfilled)
+    }
+
+    fn filled(&self, inputs: &ReplayInputs<'_>, text: &Text) -> Text {
+        variables::filled(text, inputs, |name| replace::var(&self.built, name))
+    }
+}
+
+fn is_hashed(name: &str, rendered: &str) -> bool {
+    rendered.strip_prefix(name).is_some_and(|hash| hash.len() == HASH_LENGTH && hash.starts_with('-'))
+}
+
+/// How many scalars two trees share.
+fn agreement(value: &Value, node: Node<'_>) -> usize {
+    let entries = node.entries().map(|(key, child)| agreement(&value.at(key), child));
+    let items = node.items().enumerate().filter_map(|(index, item)| Some(agreement(&value.item(index)?, item)));
+    entries.chain(items).sum::<usize>() + usize::from(!node.is_map() && !node.is_list() && agrees(value, node))
+}
+
+/// The file that kustomize says the object at a span of its output came from.
+pub(super) fn origin_of(inputs: &ReplayInputs<'_>, output: &Source, span: Span) -> Option<Arc<Source>> {
+    if inputs.target.recipe.kind() != TargetKind::Kustomize {
+        return None;
+    }
+    inputs.read(&inputs.target.repository.root().join(origin_above(output, span)?))
+}

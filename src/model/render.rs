@@ -1,0 +1,104 @@
+//! What rendering a target gave.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Fault, Gap, Object, Place, Severity};
+use crate::source::Source;
+
+#[derive(Clone, Debug, Default)]
+pub struct Render {
+    /// The plain files themselves, or the renderer's output. In that, a `# Source:` comment above
+    /// each document names its origin: as helm writes it, or for kustomize the file (for a generated
+    /// object, the kustomization) relative to the repository's root. Nothing else is added.
+    pub sources: Vec<Arc<Source>>,
+    pub remarks: Remarks,
+    pub completeness: Completeness,
+    /// The names in the `vars:` of every kustomization on the way.
+    pub declared_vars: Vec<String>,
+    pub time: Duration,
+    pub cached: bool,
+}
+
+impl Render {
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.sources.iter().flat_map(Object::read_all)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.remarks.problems.iter().any(|problem| problem.fault.severity == Severity::Error)
+    }
+
+    /// Whether it has every object that its target and the rest of its scope are expected to have.
+    pub fn is_whole(&self) -> bool {
+        let Completeness { is_fragment, lacks_neighbours, .. } = self.completeness;
+        !is_fragment && !lacks_neighbours && self.remarks.gaps.is_empty() && !self.has_errors()
+    }
+}
+
+/// What planning and rendering have to say of a target.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    pub problems: Vec<Problem>,
+    pub gaps: Vec<Gap>,
+    /// How it is rendered, where that is not the usual way.
+    pub notes: Vec<String>,
+}
+
+/// The ways in which a render may differ from what the cluster gets. The default is that it does not.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Completeness {
+    /// It is not deployed by itself, so a parent may still add fields and fill placeholders.
+    pub is_fragment: bool,
+    /// A chart was rendered without some of its values.
+    pub lacks_values: bool,
+    /// Other targets that are deployed with it were left out of the run.
+    pub lacks_neighbours: bool,
+    /// Variables that are filled later with a value that is unknown here. No rule judges a field that holds one.
+    pub unknown_variables: Vec<String>,
+}
+
+impl Completeness {
+    /// An error must be certain, so a fault that the missing part could mend is a warning.
+    pub fn severity_of(&self, fault: &Fault) -> Severity {
+        if self.lacks_values || (self.is_fragment && fault.is_omission) { Severity::Warning } else { fault.severity }
+    }
+}
+
+/// A fault that planning or rendering met.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub fault: Fault,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// The place is known already.
+    Place(Place),
+    /// The renderer failed; this is what it printed, for finding the line. It is never shown.
+    Failure(String),
+    /// The fault's field of an object that this target renders.
+    Object(Object),
+    /// The fault's field of the target's owner.
+    Owner,
+}
+
+impl Fault {
+    pub fn about(self, subject: Subject) -> Problem {
+        Problem { fault: self, subject }
+    }
+}
+
+/// An input that a renderer accepts in silence, though it changes nothing.
+#[derive(Clone, Debug)]
+pub enum UnusedInput {
+    /// A patch whose `target` matches nothing, but would without `wrong_key`.
+    Patch { wrong_key: Option<&'static str>, similar_name: Option<String> },
+    /// An entry of `images` that matches no image.
+    Image { name: String, similar_name: Option<String> },
+    /// An entry of `images` with no new name, tag or digest.
+    EmptyImage,
+    /// A key of a user's values that the chart does not read.
+    Value { path: String, similar_key: String },
+}

@@ -1,0 +1,40 @@
+//! Manifests that are applied as they are.
+
+use std::path::PathBuf;
+
+use crate::model::{Render, Target};
+use crate::show::Secrets;
+use crate::tool::{NotRendered, RenderJob, stop};
+
+pub struct PlainFiles<'a> {
+    pub target: &'a Target,
+    pub files: &'a [PathBuf],
+}
+
+impl RenderJob for PlainFiles<'_> {
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.files.to_vec()
+    }
+
+    fn weight(&self) -> u64 {
+        0
+    }
+
+    fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
+        for file in self.files {
+            match self.target.repository.read(file) {
+                Ok(source) => render.sources.push(source),
+                Err(error) => render.remarks.problems.push(stop::unreadable_file(file, &error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::of(self.target);
+        for source in self.files.iter().flat_map(|file| self.target.repository.read(file)) {
+            secrets.add_manifests(&source);
+        }
+        secrets
+    }
+}

@@ -1,0 +1,151 @@
+//! Hands each target to its tool, and keeps the renders by target id.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::plain::PlainFiles;
+use super::substitute;
+use crate::config::Settings;
+use crate::guard::guarded;
+use crate::helm::{Charts, Release};
+use crate::kustomize::{Build, Kustomizations, post_render};
+use crate::memo::Memo;
+use crate::model::{Completeness, Fatal, Gap, Recipe, Remarks, Render, Target, TargetId};
+use crate::repository::{self, links};
+use crate::show::Secrets;
+use crate::source::Source;
+use crate::tool::{NotRendered, RenderJob, Toolbox};
+
+/// Shared by all threads. Making one runs no program.
+pub struct Renderer {
+    pub toolbox: Arc<Toolbox>,
+    pub kustomizations: Kustomizations,
+    pub charts: Charts,
+    /// What the tools gave. Plain files are not kept, since reading them again costs less than holding them all.
+    renders: Memo<TargetId, Result<Render, Fatal>>,
+}
+
+impl Renderer {
+    pub fn new(settings: Settings) -> Self {
+        let toolbox = Arc::new(Toolbox::new(settings));
+        let (kustomizations, charts) = (Kustomizations::new(toolbox.clone()), Charts::new(toolbox.clone()));
+        Self { toolbox, kustomizations, charts, renders: Memo::default() }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.toolbox.settings
+    }
+
+    /// `Fatal` is a renderer that is missing, or a machine that cannot run it.
+    pub fn render(&self, target: &Target) -> Result<Render, Fatal> {
+        let mut render = match target.recipe {
+            Recipe::Files(_) | Recipe::Nothing(_) => self.run_tool(target),
+            _ => self.renders.get(target.id, || self.run_tool(target)),
+        }?;
+        let Remarks { problems, gaps, notes } = &mut render.remarks;
+        problems.extend_from_slice(&target.remarks.problems);
+        gaps.extend_from_slice(&target.remarks.gaps);
+        gaps.sort();
+        gaps.dedup();
+        notes.extend_from_slice(&target.remarks.notes);
+        notes.sort();
+        notes.dedup();
+        let unknown_variables =
+            [&render.completeness, &target.completeness].map(|it| &it.unknown_variables[..]).concat();
+        render.completeness = Completeness { unknown_variables, ..target.completeness };
+        Ok(render)
+    }
+
+    /// The render, if no program has to run for it.
+    pub fn at_hand(&self, target: &Target) -> Option<Render> {
+        let needs_tool = matches!(target.recipe, Recipe::Kustomize(_) | Recipe::Helm(_));
+        if needs_tool && self.renders.peek(&target.id).is_none() { None } else { self.render(target).ok() }
+    }
+
+    /// Every file and folder that a render reads or looks for, without rendering. A change at or
+    /// below one of them, a deletion included, may change the output.
+    pub fn inputs(&self, target: &Target) -> Vec<PathBuf> {
+        links::follow(self.job(target).inputs(), target.repository.root())
+    }
+
+    /// A guess at how long a render will take, in any unit, so that the longest can start first.
+    pub fn weight(&self, target: &Target) -> u64 {
+        if self.renders.peek(&target.id).is_some() { 0 } else { self.job(target).weight() }
+    }
+
+    /// The secrets of all these targets: those in their renders, or where there is none, in their inputs.
+    pub fn secrets<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) -> Secrets {
+        let secrets_of = |target: &Target| match self.at_hand(target) {
+            Some(render) if !render.sources.is_empty() => {
+                let mut secrets = Secrets::of(target);
+                for source in &render.sources {
+                    secrets.add_manifests(source);
+                }
+                secrets
+            }
+            _ => self.job(target).secrets(),
+        };
+        Vec::from_iter(targets).into_par_iter().map(secrets_of).reduce(Secrets::default, Secrets::join)
+    }
+
+    fn job<'a>(&'a self, target: &'a Target) -> Box<dyn RenderJob + 'a> {
+        match &target.recipe {
+            Recipe::Kustomize(recipe) => Box::new(Build::new(&self.kustomizations, &self.charts, target, recipe)),
+            Recipe::Helm(recipe) => Box::new(Release::new(&self.charts, target, recipe)),
+            Recipe::Files(files) => Box::new(PlainFiles { target, files }),
+            Recipe::Stream(_) | Recipe::Nothing(_) => Box::new(PlainFiles { target, files: &[] }),
+        }
+    }
+
+    fn run_tool(&self, target: &Target) -> Result<Render, Fatal> {
+        let started = Instant::now();
+        let mut render = Render::default();
+        let Completeness { lacks_values, unknown_variables, .. } = &target.completeness;
+        let may_need_values =
+            matches!(target.recipe, Recipe::Helm(_)) && (*lacks_values || !unknown_variables.is_empty());
+        match guarded(|| self.fill(target, &mut render)).unwrap_or_else(|crash| Err((*crash).into())) {
+            Ok(()) => {}
+            Err(NotRendered::Fatal(fatal)) => return Err(fatal),
+            Err(NotRendered::Failed(_)) if may_need_values => render.remarks.gaps.push(Gap::new(
+                "the chart does not render without the values that are unknown here",
+                "render it with those values and pipe the output to `kubevet -`",
+            )),
+            Err(NotRendered::Failed(problems)) => render.remarks.problems = problems,
+            Err(NotRendered::Unchecked(gaps)) => render.remarks.gaps = gaps,
+        }
+        render.time = started.elapsed();
+        if render.cached {
+            log::debug!("{}: taken from the cache", target.name);
+        }
+        Ok(render)
+    }
+
+    /// The tool's own work, and then the steps that Flux takes after it.
+    fn fill(&self, target: &Target, render: &mut Render) -> Result<(), NotRendered> {
+        self.job(target).render(render)?;
+        match &target.recipe {
+            Recipe::Stream(path) => {
+                let name = path.as_ref().map_or("standard input", |_| &target.name);
+                let source = repository::read_stream(path.as_deref());
+                render.sources.push(source.map_err(|error| Fatal(format!("cannot read {name}: {error}")))?);
+            }
+            Recipe::Helm(recipe) => {
+                for overlay in &recipe.post_renderers {
+                    let mask = || Release::new(&self.charts, target, recipe).failure_mask();
+                    for source in std::mem::take(&mut render.sources) {
+                        let text = post_render::apply(&self.toolbox, target, source.text(), overlay, mask)?;
+                        render.sources.push(Source::generated(text));
+                    }
+                }
+            }
+            _ => {}
+        }
+        if let Some(substitution) = &target.substitution {
+            substitute::apply(substitution, render);
+        }
+        Ok(())
+    }
+}

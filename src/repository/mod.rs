@@ -1,0 +1,10 @@
+//! The one gate for reading files.
+
+mod gate;
+pub mod links;
+mod paths;
+mod walk;
+
+pub use gate::{Repository, read_stream};
+pub use paths::{WORKING_DIRECTORY, display, display_as, has_extension, normalize, relative};
+pub use walk::{Skip, ignore_rules};

@@ -1,0 +1,60 @@
+//! Paths as text, and as reports name them.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+
+pub static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| dunce::canonicalize(".").unwrap_or_default());
+
+/// A copy of the repository at an earlier commit, and its original. A run has one at most.
+static COPY: OnceLock<(PathBuf, PathBuf)> = OnceLock::new();
+
+pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    file.extension().is_some_and(|found| extensions.iter().any(|extension| found == *extension))
+}
+
+/// Removes `.` and `..` without asking the file system.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// The way from the absolute folder `base` to the absolute `path`, with forward slashes.
+pub fn relative(path: &Path, base: &Path) -> String {
+    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    let up = base.components().skip(shared).map(|_| "..".into());
+    let down = path.components().skip(shared).map(|step| step.as_os_str().to_string_lossy());
+    let steps: Vec<_> = up.chain(down).collect();
+    if steps.is_empty() { ".".into() } else { steps.join("/") }
+}
+
+/// An absolute path as reports name it: relative to the working directory.
+pub fn display(path: &Path) -> String {
+    let path = normalize(path);
+    let original = COPY.get().and_then(|(copy, original)| Some(original.join(path.strip_prefix(copy).ok()?)));
+    relative(&original.unwrap_or(path), &WORKING_DIRECTORY)
+}
+
+/// Shows paths in a copy of a folder as those of the original, so that targets have one name in both.
+pub fn display_as(copy: &Path, original: &Path) {
+    COPY.get_or_init(|| (copy.into(), original.into()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn relative_paths_climb_and_descend() {
+        assert_eq!(relative(Path::new("/a/b/c"), Path::new("/a/d")), "../b/c");
+        assert_eq!(relative(Path::new("/a"), Path::new("/a")), ".");
+        assert_eq!(normalize(Path::new("/a/./b/../c")), Path::new("/a/c"));
+        assert_eq!(normalize(Path::new("a/../../c")), Path::new("../c"));
+    }
+}

@@ -1,0 +1,37 @@
+//! Tells without rendering a target whether its output may hold some words.
+
+use crate::model::{Recipe, Target};
+use crate::render::Renderer;
+use crate::repository::{Skip, has_extension};
+
+pub const DEFINITION: &str = "CustomResourceDefinition";
+pub const POLICY: &str = "ValidatingAdmissionPolicy";
+
+/// Whether, for one of the lists, each of its words stands somewhere in what the target is made from.
+pub fn mentions(target: &Target, lists: &[Vec<&str>], renderer: &Renderer) -> bool {
+    if lists.is_empty() {
+        return false;
+    }
+    let mut missing = lists.to_vec();
+    let mut completes_a_list = |text: &str| {
+        for words in &mut missing {
+            words.retain(|word| !text.contains(word));
+        }
+        missing.iter().any(Vec::is_empty)
+    };
+    if let Some(render) = renderer.at_hand(target) {
+        return render.sources.iter().any(|source| completes_a_list(source.text()));
+    }
+    let repository = &target.repository;
+    // A pulled or a packed chart may hold anything.
+    if matches!(&target.recipe, Recipe::Helm(release) if !release.chart.starts_with(repository.root())) {
+        return true;
+    }
+    let mut files = renderer.inputs(target);
+    let below: Vec<_> =
+        files.iter().filter(|it| it.is_dir()).flat_map(|it| repository.descendants(it, Skip::Nothing)).collect();
+    files.extend(below.into_iter().map(|(path, _)| path));
+    files.iter().any(|file| {
+        has_extension(file, &["tgz"]) || repository.read(file).is_ok_and(|source| completes_a_list(source.text()))
+    })
+}

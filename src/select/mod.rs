@@ -1,0 +1,75 @@
+//! The part of a plan that a run is asked about: all of it, a shard, or what a change reaches.
+
+mod mentions;
+mod reached;
+mod role;
+mod shard;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+pub use role::{Role, RunTarget};
+
+use crate::change::Change;
+use crate::model::{Fatal, Plan, Target};
+use crate::plan;
+use crate::render::Renderer;
+use mentions::{DEFINITION, POLICY, mentions};
+use shard::Shard;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub changed_since: Option<String>,
+    /// Its number, from 1, and the count of shards.
+    pub shard: Option<(usize, usize)>,
+}
+
+pub struct Selection {
+    pub plan: Plan,
+    /// Every target of the plan, and then those that a change deletes.
+    pub targets: Vec<RunTarget>,
+    pub time: Duration,
+}
+
+impl Selection {
+    /// It may select nothing, but finding no target at all is `Fatal`.
+    pub fn new(paths: &[PathBuf], options: &Options, renderer: &Renderer) -> Result<Self, Fatal> {
+        let started = Instant::now();
+        let plan = plan::make(paths, renderer)?;
+        if plan.targets().is_empty() {
+            return Err(Fatal("nothing to check: found no kustomization, chart or manifest".into()));
+        }
+        let shard = Shard::new(options.shard, plan.targets());
+        let targets = if let Some(reference) = &options.changed_since {
+            reached::select(&plan, &Change::since(reference, paths, &plan, renderer)?, &shard, renderer)?
+        } else {
+            let role_of = |target: &Target| if shard.holds(&target.scope) { Role::Selected } else { Role::Unselected };
+            plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect()
+        };
+        for unselected in targets.iter().filter(|it| it.role == Role::Unselected) {
+            log::debug!("{}: passed over by --shard or --changed-since", unselected.target.name);
+        }
+        Ok(Self { plan, targets, time: started.elapsed() })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Target> {
+        self.targets.iter().map(|it| &*it.target)
+    }
+
+    pub fn selected(&self) -> impl Iterator<Item = &Target> {
+        self.targets.iter().filter(|it| it.role == Role::Selected).map(|it| &*it.target)
+    }
+
+    /// The positions of the unselected targets that may define one of these groups and kinds, or be
+    /// deployed with a policy.
+    pub fn needed_for(&self, kinds: BTreeSet<(&str, &str)>, renderer: &Renderer) -> Vec<usize> {
+        let definitions: Vec<_> = kinds.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect();
+        let unselected = || self.targets.par_iter().enumerate().filter(|(_, it)| it.role == Role::Unselected);
+        let with_policies = unselected().filter(|(_, it)| mentions(&it.target, &[vec![POLICY]], renderer));
+        let scopes: BTreeSet<_> = with_policies.map(|(_, it)| &it.target.scope).collect();
+        let is_needed = |target: &Target| scopes.contains(&target.scope) || mentions(target, &definitions, renderer);
+        unselected().filter(|(_, it)| is_needed(&it.target)).map(|(position, _)| position).collect()
+    }
+}

@@ -1,0 +1,27 @@
+//! What a run needs a target for.
+
+use std::sync::Arc;
+
+use crate::model::{Problem, Target};
+
+pub struct RunTarget {
+    pub target: Arc<Target>,
+    pub role: Role,
+    /// What the cluster will refuse or lose in the update.
+    pub update_problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Selected,
+    /// Deployed together with a selected target: only what holds between their objects is reported.
+    Neighbour,
+    /// Rendered only if it may hold CRDs or policies for others.
+    Unselected,
+}
+
+impl RunTarget {
+    pub fn new(target: &Arc<Target>, role: Role) -> Self {
+        Self { target: target.clone(), role, update_problems: Vec::new() }
+    }
+}

@@ -1,0 +1,221 @@
+//! Renders, kept under a hash of everything that they read. The cache never fails a run.
+
+use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::time::{Duration, SystemTime};
+
+use super::{NotRendered, Program, ToolOutput};
+use crate::config::Settings;
+use crate::downloads::{age, read_cached, write_cached};
+use crate::memo::Memo;
+use crate::repository::Repository;
+
+/// Past this size, the entries that have gone unused for longest are removed.
+const MAX_BYTES: u64 = 1 << 30;
+
+/// Changes with the layout of an entry, and with what kubevet makes of the same input.
+const FORMAT: &str = concat!("kubevet ", env!("CARGO_PKG_VERSION"), " render 2");
+
+/// How often an entry that is used has its time renewed.
+const RENEWAL: Duration = Duration::from_secs(3600);
+
+pub struct Cache {
+    folder: Option<PathBuf>,
+    files: Memo<PathBuf, Option<(Stamp, blake3::Hash)>>,
+    programs: Memo<PathBuf, Option<String>>,
+    trimmed: Once,
+}
+
+type Stamp = (u64, Option<SystemTime>);
+
+fn stamp(metadata: &fs::Metadata) -> Stamp {
+    (metadata.len(), metadata.modified().ok())
+}
+
+/// All that a render depends on.
+#[derive(Default)]
+pub struct CacheKey<'a> {
+    settings: blake3::Hasher,
+    programs: Vec<&'a Path>,
+    files: Vec<&'a Path>,
+}
+
+impl<'a> CacheKey<'a> {
+    pub fn setting(&mut self, setting: impl Hash) {
+        setting.hash(self);
+    }
+
+    pub fn program(&mut self, program: &'a Program) {
+        self.programs.push(&program.path);
+    }
+
+    /// Their paths and their content.
+    pub fn files(&mut self, files: impl IntoIterator<Item = &'a PathBuf>) {
+        self.files.extend(files.into_iter().map(PathBuf::as_path));
+    }
+}
+
+impl Hasher for CacheKey<'_> {
+    fn write(&mut self, bytes: &[u8]) {
+        self.settings.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("only the whole digest is used")
+    }
+}
+
+/// Gives what a file is read through.
+type Boundary<'a> = &'a dyn Fn(&Path) -> Repository;
+
+impl Cache {
+    pub fn new(settings: &Settings) -> Self {
+        let folder = settings.cache_folder.as_ref().filter(|_| settings.cache_renders);
+        Self {
+            folder: folder.map(|folder| folder.join("renders")),
+            files: Memo::default(),
+            programs: Memo::default(),
+            trimmed: Once::new(),
+        }
+    }
+
+    /// The output, and whether it came from the cache. A render without a key reads something that may change unseen.
+    pub fn render(
+        &self,
+        key: Option<&CacheKey<'_>>,
+        boundary: Boundary<'_>,
+        render: impl FnOnce() -> Result<ToolOutput, NotRendered>,
+    ) -> Result<(ToolOutput, bool), NotRendered> {
+        let entry =
+            self.folder.as_ref().zip(key).and_then(|(folder, key)| Some((folder, key, self.hash(key, boundary)?)));
+        let Some((folder, key, hash)) = entry else { return Ok((render()?, false)) };
+        let path = folder.join(hash.to_hex().as_str());
+        if let Some(output) = load(&path, &hash) {
+            return Ok((output, true));
+        }
+        let output = render()?;
+        if output.is_repeatable() && self.is_unchanged(key) {
+            self.trimmed.call_once(|| trim(folder, MAX_BYTES));
+            store(&path, &hash, &output).ok();
+        }
+        Ok((output, false))
+    }
+
+    fn hash(&self, key: &CacheKey<'_>, boundary: Boundary<'_>) -> Option<blake3::Hash> {
+        let mut hasher = key.settings.clone();
+        hasher.update(FORMAT.as_bytes());
+        for program in &key.programs {
+            hasher.update(self.program(program)?.as_bytes());
+        }
+        for file in &key.files {
+            hasher
+                .update(file.as_os_str().as_encoded_bytes())
+                .update(b"\0")
+                .update(self.file(file, boundary)?.1.as_bytes());
+        }
+        Some(hasher.finalize())
+    }
+
+    /// The hash of a program's content, since CI installs the same one anew for each run. It is itself
+    /// kept, under the file's size and time: hashing it, or asking its version, costs more than a hit.
+    fn program(&self, path: &Path) -> Option<String> {
+        self.programs.get(path.to_owned(), || {
+            let mut key = CacheKey::default();
+            key.setting((dunce::canonicalize(path).ok()?, stamp(&path.metadata().ok()?)));
+            let hash = || {
+                Ok(ToolOutput {
+                    text: self.file(path, &Repository::named).ok_or(NotRendered::Failed(Vec::new()))?.1.to_string(),
+                    ..ToolOutput::default()
+                })
+            };
+            self.render(Some(&key), &Repository::named, hash).ok().map(|(output, _)| output.text)
+        })
+    }
+
+    fn file(&self, path: &Path, boundary: Boundary<'_>) -> Option<(Stamp, blake3::Hash)> {
+        self.files.get(path.to_owned(), || {
+            let file = boundary(path).open(path).ok()?;
+            Some((stamp(&file.metadata().ok()?), blake3::Hasher::new().update_reader(file).ok()?.finalize()))
+        })
+    }
+
+    /// A file that was saved after it was hashed would put new output under the old key.
+    fn is_unchanged(&self, key: &CacheKey<'_>) -> bool {
+        let when_hashed = |file: &Path| Some(self.files.peek(&file.to_owned())??.0);
+        key.files.iter().all(|file| file.metadata().ok().map(|now| stamp(&now)) == when_hashed(file))
+    }
+}
+
+/// An entry is the text, a byte of flags, and a checksum of both that also ties it to its key.
+fn load(path: &Path, key: &blake3::Hash) -> Option<ToolOutput> {
+    let mut bytes = read_cached(path)?;
+    let (content, checksum) = bytes.split_last_chunk()?;
+    if blake3::keyed_hash(key.as_bytes(), content) != *checksum {
+        return None;
+    }
+    bytes.truncate(content.len());
+    let flags = bytes.pop()?;
+    if age(path).is_some_and(|age| age > RENEWAL) {
+        File::options().write(true).open(path).and_then(|file| file.set_modified(SystemTime::now())).ok();
+    }
+    Some(ToolOutput { text: String::from_utf8(bytes).ok()?, failed: flags & 1 != 0, skipped_schema: flags & 2 != 0 })
+}
+
+fn store(path: &Path, key: &blake3::Hash, output: &ToolOutput) -> io::Result<()> {
+    let flags = [u8::from(output.failed) | u8::from(output.skipped_schema) << 1];
+    let checksum = blake3::Hasher::new_keyed(key.as_bytes()).update(output.text.as_bytes()).update(&flags).finalize();
+    write_cached(path, &[output.text.as_bytes(), &flags, checksum.as_bytes()])
+}
+
+fn trim(folder: &Path, max_bytes: u64) {
+    let entries = Repository::named(folder).entries(folder).into_iter().flatten();
+    let mut entries: Vec<_> = entries.filter_map(|(path, _)| Some((stamp(&path.metadata().ok()?), path))).collect();
+    entries.sort_unstable_by_key(|((_, used), _)| std::cmp::Reverse(*used));
+    let mut total = 0;
+    for ((bytes, _), path) in entries {
+        total += bytes;
+        if total > max_bytes {
+            fs::remove_file(path).ok();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_with_any_byte_changed_or_cut_off_is_a_miss() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, key) = (folder.path().join("entry"), blake3::hash(b"key"));
+        let output = ToolOutput { text: "kind: Pod\n".into(), failed: false, skipped_schema: true };
+        store(&path, &key, &output).unwrap();
+        assert_eq!(load(&path, &key), Some(output));
+        assert_eq!(load(&path, &blake3::hash(b"another key")), None);
+
+        let sound = read_cached(&path).unwrap();
+        for position in 0..sound.len() {
+            let mut changed = sound.clone();
+            changed[position] ^= 1;
+            for damaged in [&changed[..], &sound[..position]] {
+                fs::write(&path, damaged).unwrap();
+                assert_eq!(load(&path, &key), None);
+            }
+        }
+    }
+
+    #[test]
+    fn the_least_recently_used_entries_go_first() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, days) in [("new", 1), ("old", 3), ("middle", 2)] {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(100).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)).unwrap();
+        }
+        trim(folder.path(), 250);
+        assert_eq!(["new", "middle", "old"].map(|name| folder.path().join(name).exists()), [true, true, false]);
+    }
+}

@@ -1,0 +1,14 @@
+//! What running helm and running kustomize have in common.
+
+mod cache;
+pub mod failure;
+mod program;
+pub mod rules;
+pub mod stage;
+pub mod stop;
+mod toolbox;
+
+pub use cache::CacheKey;
+pub use program::{Program, ToolOutput};
+pub use stop::NotRendered;
+pub use toolbox::{RenderJob, Toolbox};

@@ -1,0 +1,94 @@
+//! The programs, caches and settings that all renders of a run share.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::cache::{Cache, CacheKey};
+use super::{NotRendered, Program, ToolOutput, failure};
+use crate::config::Settings;
+use crate::downloads::Downloads;
+use crate::model::{Fatal, Render};
+use crate::process::Command;
+use crate::repository::Repository;
+use crate::schema::builtin;
+use crate::show::Secrets;
+
+/// One target in the hands of its tool.
+pub trait RenderJob {
+    /// Every file and folder that the render reads or looks for.
+    fn inputs(&self) -> Vec<PathBuf>;
+
+    /// A guess at how long the render takes, in any unit.
+    fn weight(&self) -> u64;
+
+    fn render(&self, render: &mut Render) -> Result<(), NotRendered>;
+
+    /// The secrets that its inputs show without a render.
+    fn secrets(&self) -> Secrets;
+}
+
+/// Making one runs no program.
+pub struct Toolbox {
+    pub settings: Settings,
+    pub downloads: Downloads,
+    cache: Cache,
+    kustomize: OnceLock<Option<Program>>,
+    helm: OnceLock<Option<Program>>,
+    api_versions: OnceLock<Vec<String>>,
+}
+
+impl Toolbox {
+    pub fn new(settings: Settings) -> Self {
+        let (kustomize, helm, api_versions) = Default::default();
+        Self {
+            downloads: Downloads::new(&settings),
+            cache: Cache::new(&settings),
+            settings,
+            kustomize,
+            helm,
+            api_versions,
+        }
+    }
+
+    pub fn kustomize(&self) -> Result<&Program, Fatal> {
+        let find = |name, command| Program::find(name, &[command], &self.settings);
+        let found = self.kustomize.get_or_init(|| find("kustomize", "build").or_else(|| find("kubectl", "kustomize")));
+        let missing = || Fatal("a kustomization must be rendered, but neither kustomize nor kubectl is on PATH".into());
+        found.as_ref().ok_or_else(missing)
+    }
+
+    pub fn helm(&self) -> Result<&Program, Fatal> {
+        let missing = || Fatal("a chart must be rendered, but helm is not on PATH".into());
+        self.helm.get_or_init(|| Program::find("helm", &[], &self.settings)).as_ref().ok_or_else(missing)
+    }
+
+    /// What helm is told that the cluster serves.
+    pub fn api_versions(&self) -> &[String] {
+        self.api_versions.get_or_init(|| builtin::api_versions(self.settings.kubernetes_minor))
+    }
+
+    /// What an input of a render is read through: the download that holds it, or else the repository.
+    /// Only a values file on the command line may be anywhere.
+    pub fn boundary(&self, path: &Path, repository: &Repository) -> Repository {
+        if self.settings.chart.values.iter().any(|named| named == path) {
+            return Repository::named(path);
+        }
+        self.downloads.holding(path).unwrap_or_else(|| repository.clone())
+    }
+
+    /// The output, and whether it came from the cache. Without a key it is neither looked for nor kept.
+    pub fn cached(
+        &self,
+        key: Option<&CacheKey<'_>>,
+        repository: &Repository,
+        render: impl FnOnce() -> Result<ToolOutput, NotRendered>,
+    ) -> Result<(ToolOutput, bool), NotRendered> {
+        self.cache.render(key, &|file| self.boundary(file, repository), render)
+    }
+
+    /// Runs a program that downloads something, and gives what it printed or why it failed.
+    pub fn fetch_with(&self, program: &str, command: &Command) -> Result<Vec<u8>, String> {
+        let output = command.run(self.settings.timeout).map_err(|error| format!("{program} {error}"))?;
+        if output.succeeded() { Ok(output.stdout) } else { Err(failure::of_download(&output.stderr)) }
+    }
+}
