@@ -43,6 +43,12 @@ impl Budget {
         if self.steps.get() > self.bounds.steps { self.exceed(Exceeded::Steps(self.bounds.steps)) } else { Ok(()) }
     }
 
+    /// Pays for reading or making a text of this size.
+    pub fn spend_bytes(&self, bytes: usize) -> Result<(), Exceeded> {
+        self.allow_size(bytes)?;
+        self.spend(1 + bytes / 16)
+    }
+
     /// Asks whether a value of this size may be made.
     pub fn allow_size(&self, bytes: usize) -> Result<(), Exceeded> {
         if bytes > self.bounds.bytes { self.exceed(Exceeded::Bytes(self.bounds.bytes)) } else { Ok(()) }

@@ -4,3 +4,4 @@ pub mod builtin;
 pub mod catalog;
 pub mod cel;
 pub mod crd;
+pub mod formats;

@@ -7,8 +7,11 @@ use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{Class, Hir, HirKind};
+use rustc_hash::FxHashSet;
 
 use super::interner::Interner;
+use crate::budget::{Budget, Exceeded};
 
 /// Go's limit on a repetition count, and on the product of nested counts.
 const MAX_REPEAT: u32 = 1000;
@@ -34,14 +37,62 @@ pub(crate) enum Error {
 #[derive(Debug)]
 pub(crate) struct Pattern {
     source: Box<str>,
+    size: OnceLock<PatternSize>,
     compiled: OnceLock<Result<Regex, Error>>,
+}
+
+/// The size of a pattern with its counted repetitions written out.
+#[derive(Clone, Copy, Debug, Default)]
+struct PatternSize {
+    /// Characters and classes. A search may have to try each of them on each byte.
+    states: usize,
+    /// The ranges of characters in those, each of which is compiled.
+    ranges: usize,
+}
+
+impl PatternSize {
+    fn of(pattern: &Hir) -> Self {
+        let (own_ranges, copies) = match pattern.kind() {
+            HirKind::Literal(literal) => return Self { states: literal.0.len(), ranges: literal.0.len() },
+            // In UTF-8, one range beyond ASCII becomes several.
+            HirKind::Class(Class::Unicode(class)) => (class.ranges().len() + if class.is_ascii() { 0 } else { 8 }, 1),
+            HirKind::Repetition(repeated) => (0, repeated.max.unwrap_or(repeated.min).max(1) as usize),
+            _ => (1, 1),
+        };
+        let mut size = Self { states: 1, ranges: own_ranges };
+        for part in pattern.kind().subs().iter().map(Self::of) {
+            size = Self { states: size.states + copies * part.states, ranges: size.ranges + copies * part.ranges };
+        }
+        size
+    }
 }
 
 impl Pattern {
     /// The process's one `Pattern` for this text.
     pub(crate) fn shared(source: &str) -> Arc<Self> {
         static PATTERNS: Interner<Pattern> = Interner::new();
-        PATTERNS.get(source, || Self { source: source.into(), compiled: OnceLock::new() })
+        PATTERNS.get(source, || Self::new(source))
+    }
+
+    /// A pattern that an evaluation has computed. It is not kept, and the budget pays for compiling it.
+    pub(crate) fn paid_for(source: &str, budget: &Budget) -> Result<Self, Exceeded> {
+        budget.spend(reading_steps(source))?;
+        let pattern = Self::new(source);
+        budget.spend(5 * pattern.size().ranges)?;
+        Ok(pattern)
+    }
+
+    fn new(source: &str) -> Self {
+        Self { source: source.into(), size: OnceLock::new(), compiled: OnceLock::new() }
+    }
+
+    pub(crate) fn pay_for_search(&self, text: &str, budget: &Budget) -> Result<(), Exceeded> {
+        budget.spend(1 + text.len().saturating_mul(self.size().states) / 16)
+    }
+
+    fn size(&self) -> PatternSize {
+        let parsed = || regex_syntax::parse(&translate(&self.source).ok()?).ok();
+        *self.size.get_or_init(|| parsed().as_ref().map(PatternSize::of).unwrap_or_default())
     }
 
     pub(crate) fn source(&self) -> &str {
@@ -57,14 +108,43 @@ impl Pattern {
     }
 }
 
+/// What it costs to parse a pattern. To ignore case in a class, each of its characters is looked up, which is slow
+/// for one that reaches beyond ASCII.
+fn reading_steps(source: &str) -> usize {
+    let unicode_classes = source.matches(r"\p").count() + source.matches(r"\P").count();
+    let ignores_case =
+        source.split("(?").skip(1).any(|flags| flags.trim_start_matches(['m', 's', 'U']).starts_with('i'));
+    let is_wide =
+        || !source.is_ascii() || [r"\x", r"\p", r"\P", r"\D", r"\S", r"\W", "[:^"].iter().any(|it| source.contains(it));
+    let folded_classes = if ignores_case && is_wide() { unicode_classes + source.matches('[').count() } else { 0 };
+    300 + 10 * source.len() + 500 * unicode_classes + 100_000 * folded_classes
+}
+
+/// The first `limit` matches. Each is paid for, because the search for it may read all the rest of the text.
+pub(crate) fn find_all<'t>(
+    regex: &Regex,
+    text: &'t str,
+    limit: usize,
+    budget: &Budget,
+) -> Result<Vec<&'t str>, Exceeded> {
+    let found = regex.find_iter(text).take(limit);
+    found.map(|found| budget.spend(4 + (text.len() - found.end()) / 128).map(|()| found.as_str())).collect()
+}
+
 /// Whether Go's `regexp.Compile` accepts the pattern. Nothing is compiled.
 pub(crate) fn check(pattern: &str) -> Result<(), Error> {
     translate(pattern).map(drop)
 }
 
 fn translate(pattern: &str) -> Result<String, Error> {
-    let mut translator =
-        Translator { rest: pattern, out: String::new(), last: Last::Nothing, repeats: 1, outer_repeats: Vec::new() };
+    let mut translator = Translator {
+        rest: pattern,
+        out: String::new(),
+        last: Last::Nothing,
+        repeats: 1,
+        outer_repeats: Vec::new(),
+        group_names: FxHashSet::default(),
+    };
     while let Some(next) = translator.take() {
         translator.term(next)?;
     }
@@ -88,6 +168,7 @@ struct Translator<'a> {
     repeats: u32,
     /// The same for each group around it.
     outer_repeats: Vec<u32>,
+    group_names: FxHashSet<&'a str>,
 }
 
 impl Translator<'_> {
@@ -140,16 +221,20 @@ impl Translator<'_> {
 
     fn open_group(&mut self) -> Result<(), Error> {
         const UNKNOWN: Error = Error::Invalid("Go has no look-around or other such (? group");
-        let mut flags = String::new();
+        let mut opening = String::from("(");
         if self.eat("?P<") || self.eat("?<") {
             let (name, rest) = self.rest.split_once('>').ok_or(UNKNOWN)?;
             if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
                 return Err(UNKNOWN);
             }
             self.rest = rest;
+            // Only Go lets a name repeat, or start with a digit.
+            if !name.starts_with(|first: char| first.is_ascii_digit()) && self.group_names.insert(name) {
+                opening = format!("(?P<{name}>");
+            }
         } else if self.eat("?") {
             let (written, rest) = self.rest.split_at(self.rest.find([':', ')']).ok_or(UNKNOWN)?);
-            flags = distinct_flags(written).ok_or(UNKNOWN)?;
+            let flags = distinct_flags(written).ok_or(UNKNOWN)?;
             self.rest = &rest[1..];
             if rest.starts_with(')') {
                 if !flags.is_empty() {
@@ -157,8 +242,9 @@ impl Translator<'_> {
                 }
                 return Ok(());
             }
+            opening = format!("(?{flags}:");
         }
-        let _ = write!(self.out, "(?{flags}:");
+        self.out.push_str(&opening);
         self.outer_repeats.push(std::mem::replace(&mut self.repeats, 1));
         self.last = Last::Nothing;
         Ok(())

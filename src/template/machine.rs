@@ -377,6 +377,12 @@ impl<'a> Machine<'a> {
             return Ok(Value::new(Data::Unknown, call.origin().fitting(Fit::Unknown)));
         };
         self.budget.spend(shallow_weight(&value))?;
+        if self.mode != Mode::Replay {
+            self.budget.allow_size(value.len())?;
+            // An exact run has more steps than a replay, so it pays more for long texts and lists.
+            let bytes_read: usize = arguments.iter().map(|argument| argument.as_str().len()).sum();
+            self.budget.spend(bytes_read / 8 + 3 * value.as_text().map_or(value.len(), Text::weight))?;
+        }
         Ok(value)
     }
 

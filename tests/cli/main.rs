@@ -15,6 +15,7 @@ mod discovery;
 mod examples;
 mod flux;
 mod formats;
+mod limits;
 mod placeholders;
 mod policies;
 mod reading;

@@ -9,6 +9,7 @@ mod violation;
 
 pub use report::is_unfinished;
 pub use rules::RULES;
+pub use validations::over_budget;
 
 use super::schema::DEPRECATED_API;
 use super::{Cursor, api, quoted};

@@ -31,6 +31,9 @@ pub(super) fn outcome<'a>(root: Cursor<'a>, outcome: Outcome<'a>, server_side: O
         rest.for_each(|violation| only_under(ApplyMode::Server, root, violation));
     }
     outcome.gaps.into_iter().for_each(|gap| root.unchecked(gap));
+    if let Some(fault) = outcome.over_budget {
+        root.report(fault);
+    }
     let is_written = |node: &Node| std::ptr::eq(node.document(), root.object().document());
     outcome.embedded.into_iter().filter(is_written).for_each(|node| embedded(root.to(node)));
 }

@@ -2,7 +2,7 @@
 
 use crate::model::{Rule, Severity};
 
-pub static RULES: &[&Rule] = &[&CONSTRAINT, &CEL_RULE, &UNSERVED];
+pub static RULES: &[&Rule] = &[&CONSTRAINT, &CEL_RULE, &CEL_LIMIT, &UNSERVED];
 
 /// A CRD, and then a resource of it with the given version and spec.
 macro_rules! example {
@@ -63,6 +63,17 @@ pub static CEL_RULE: Rule = Rule {
         concern updates and are not run.",
     failing: example!("v1", "min: 5"),
     passing: example!("v1", "min: 1"),
+};
+
+pub static CEL_LIMIT: Rule = Rule {
+    id: "schema/cel-limit",
+    severity: Severity::Warning,
+    summary: "The CEL of a CRD or an admission policy needs more work on an object than kubevet allows.",
+    explanation: "kubevet stopped at this expression, and counts it and the later ones for the object as unchecked. \
+        The server has a cost limit of its own, and may accept or refuse the object. The usual cause is a loop \
+        within a loop, or a regular expression that is built in a loop.",
+    failing: "",
+    passing: "",
 };
 
 pub static UNSERVED: Rule = Rule {

@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
+use super::rules::CEL_LIMIT;
 use super::violation::{Outcome, Problem, Trail, Violation};
+use crate::budget::Budget;
 use crate::checks::quoted;
-use crate::model::Gap;
+use crate::model::{Fault, Gap};
 use crate::path::FieldPath;
-use crate::schema::cel::{Budget, Entries, Error, Order, Value};
-use crate::schema::crd::formats;
-use crate::schema::crd::{ListType, Reader, Rule, Types, View};
+use crate::schema::cel::{self, Entries, Error, Order, Program, Value};
+use crate::schema::crd::{CelRule, ListType, Reader, Types, View};
+use crate::schema::formats;
 use crate::yaml;
 
 /// What `oldSelf` is.
@@ -40,7 +42,8 @@ pub(super) fn check<'a>(
     let misshapen = outcome.violations.iter().filter(|found| found.breaks_shape());
     let mut misshapen: Vec<_> = misshapen.map(|found| found.path.clone()).collect();
     misshapen.sort_unstable();
-    let mut walk = Walk { reader, drops_status, misshapen, operation, budget: Budget::default(), outcome };
+    let budget = cel::budget(root.node.written().len());
+    let mut walk = Walk { reader, drops_status, misshapen, operation, budget, outcome };
     walk.search(root, Trail::Root);
 }
 
@@ -58,8 +61,12 @@ impl<'a> Walk<'a, '_> {
             self.build(view, trail);
             return;
         }
-        self.reader.fields(view).for_each(|(key, field)| self.search(field, Trail::Key(&trail, key)));
-        self.reader.items(view).enumerate().for_each(|(index, item)| self.search(item, Trail::Index(&trail, index)));
+        for (key, field) in self.reader.fields(view) {
+            self.search(field, Trail::Key(&trail, key));
+        }
+        for (index, item) in self.reader.items(view).enumerate() {
+            self.search(item, Trail::Index(&trail, index));
+        }
     }
 
     fn build(&mut self, view: View<'a>, trail: Trail<'_>) -> Value<'a> {
@@ -108,7 +115,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn run(&mut self, rule: &'a Rule, value: &Value<'a>, trail: Trail<'_>) {
+    fn run(&mut self, rule: &'a CelRule, value: &Value<'a>, trail: Trail<'_>) {
         // A rule about a change has nothing to say on a new object.
         if self.operation == Operation::Create && !rule.has_optional_old_self && rule.program.mentions("oldSelf") {
             return;
@@ -127,6 +134,9 @@ impl<'a> Walk<'a, '_> {
             }
             Err(Error::Failed(reason)) => format!("a rule of the CRD fails on {}: {reason}", trail.name()),
             Err(Error::Unknown(reason)) => {
+                if self.outcome.over_budget.is_none() {
+                    self.outcome.over_budget = over_budget(&rule.program, trail.path(), &self.budget);
+                }
                 let reason = format!("the CEL rule {} was not evaluated: {reason}", quoted(source));
                 return self.outcome.gaps.push(Gap::new(reason, "check it with a server-side dry run"));
             }
@@ -135,6 +145,12 @@ impl<'a> Walk<'a, '_> {
         let help = format!("the CRD requires of {}: {}", trail.name(), rule.program.summary());
         self.outcome.violations.push(Violation { path, problem: Problem::Rule { message, help } });
     }
+}
+
+/// The warning for an expression that gave no result, if the budget is why.
+pub fn over_budget(program: &Program, field: FieldPath, budget: &Budget) -> Option<Fault> {
+    let fault = Fault::new(&CEL_LIMIT, format!("CEL on this object {}", budget.check().err()?)).at(field);
+    Some(fault.help(format!("check it with a server-side dry run; kubevet stopped in: {}", program.summary())))
 }
 
 /// Rules see some formats as values of another type.

@@ -1,6 +1,6 @@
 //! What a walk over a custom resource finds, before it is known which ways of applying it concerns.
 
-use crate::model::Gap;
+use crate::model::{Fault, Gap};
 use crate::path::{FieldPath, Step};
 use crate::schema::crd::{Schema, Types};
 use crate::yaml::Node;
@@ -85,6 +85,8 @@ impl Violation<'_> {
 pub(super) struct Outcome<'a> {
     pub violations: Vec<Violation<'a>>,
     pub gaps: Vec<Gap>,
+    /// Says where the budget for CEL ran out.
+    pub over_budget: Option<Fault>,
     /// The whole objects that stand inside this one.
     pub embedded: Vec<Node<'a>>,
 }

@@ -56,7 +56,7 @@ impl<'a> Filler<'a> {
     fn fill_text(&self, text: &str) -> Result<String, Failure> {
         let filled = match self.syntax {
             Syntax::Go(missing_key) if text.contains("{{") => {
-                self.budget.spend(text.len())?;
+                self.budget.spend(text.len() / 4)?;
                 template::evaluate(text, &self.parameters, &ArgoFunctions, missing_key, self.budget)?
             }
             _ => self.fill_flat(text)?,

@@ -1,58 +1,15 @@
 //! The kinds that Kubernetes serves itself, in every supported version.
 
 mod retired;
+mod rows;
 mod shape;
 #[rustfmt::skip]
 mod tables;
 
 pub use retired::retired;
-pub use shape::{Fields, Identity, Shape, Type};
+pub use rows::{Fields, Identity, Kind, Shape, Type};
 use tables::KINDS;
 pub use tables::{JSON_SCHEMA, NEWEST, OBJECT_META, OLDEST};
-
-use crate::model::group_of;
-
-/// A set of minor versions, a bit for each from [`OLDEST`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Releases(u16);
-
-impl Releases {
-    #[inline]
-    pub fn has(self, minor: u8) -> bool {
-        self.0.checked_shr(minor.wrapping_sub(OLDEST).into()).is_some_and(|bits| bits & 1 == 1)
-    }
-
-    pub fn first(self) -> u8 {
-        OLDEST + self.0.trailing_zeros() as u8
-    }
-
-    pub fn last(self) -> u8 {
-        OLDEST + self.0.ilog2() as u8
-    }
-}
-
-/// A kind in one `apiVersion`.
-#[derive(Debug)]
-pub struct Kind {
-    pub kind: &'static str,
-    pub api_version: &'static str,
-    /// The name of its resource, as in RBAC and admission rules.
-    pub plural: &'static str,
-    pub namespaced: bool,
-    pub root: Type,
-    /// The releases that can serve it, if need be behind a flag.
-    pub served: Releases,
-    pub by_default: Releases,
-    pub deprecated: Releases,
-    /// The release that removed it, or is announced to.
-    pub removal: Option<u8>,
-}
-
-impl Kind {
-    pub fn group(&self) -> &'static str {
-        group_of(self.api_version)
-    }
-}
 
 /// Every kind of every supported release, by name.
 pub fn kinds() -> &'static [Kind] {

@@ -1,50 +1,23 @@
-//! The structure of built-in types. Rows refer to each other by number and not by pointer, so that
-//! the tables are read in place, with nothing to parse or relocate at start-up.
+//! Lookups in the tables of built-in types.
 
-use super::Releases;
-use super::tables::{FIELDS, NAMES, SHAPES};
+use super::rows::{FieldRow, Fields, Releases, Shape, Type};
+use super::tables::{FIELDS, NAMES, OLDEST, SHAPES};
 use crate::path::Step;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Type(pub(super) u16);
+impl Releases {
+    #[inline]
+    pub fn has(self, minor: u8) -> bool {
+        self.0.checked_shr(minor.wrapping_sub(OLDEST).into()).is_some_and(|bits| bits & 1 == 1)
+    }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Shape {
-    String,
-    Bool,
-    Int32,
-    Int64,
-    Number,
-    /// Base64.
-    Bytes,
-    Time,
-    MicroTime,
-    Quantity,
-    IntOrString,
-    Any,
-    /// The three unions within a CustomResourceDefinition's schema.
-    SchemaOrSchemas,
-    SchemaOrBool,
-    SchemaOrStrings,
-    List(Type, Identity),
-    Map(Type),
-    Struct(Fields),
+    pub fn first(self) -> u8 {
+        OLDEST + self.0.trailing_zeros() as u8
+    }
+
+    pub fn last(self) -> u8 {
+        OLDEST + self.0.ilog2() as u8
+    }
 }
-
-/// What server-side apply tells the items of a list apart by.
-#[derive(Clone, Copy, Debug)]
-pub enum Identity {
-    Position,
-    Value,
-    Keys(&'static [&'static str]),
-}
-
-/// A range of `FIELDS`, sorted by the length of the name and then by the name.
-#[derive(Clone, Copy, Debug)]
-pub struct Fields(pub(super) u16, pub(super) u16);
-
-/// The offset and length of its name in `NAMES`, its type, and the releases that have it with that type.
-pub struct Field(pub(super) u16, pub(super) u8, pub(super) Type, pub(super) Releases);
 
 impl Type {
     #[inline]
@@ -77,13 +50,13 @@ impl Type {
 
 impl Fields {
     #[inline]
-    fn rows(self) -> &'static [Field] {
+    fn rows(self) -> &'static [FieldRow] {
         &FIELDS[usize::from(self.0)..usize::from(self.1)]
     }
 
     /// The rows of a name: more than one if its type changed between releases.
     #[inline]
-    fn named(self, name: &str) -> impl Iterator<Item = &'static Field> {
+    fn named(self, name: &str) -> impl Iterator<Item = &'static FieldRow> {
         let rows = self.rows();
         let shorter = rows.partition_point(|row| usize::from(row.1) < name.len());
         let same_length = rows[shorter..].iter().take_while(|row| usize::from(row.1) == name.len());
@@ -105,7 +78,7 @@ impl Fields {
     }
 }
 
-impl Field {
+impl FieldRow {
     #[inline]
     fn name_range(&self) -> std::ops::Range<usize> {
         usize::from(self.0)..usize::from(self.0) + usize::from(self.1)
@@ -114,7 +87,7 @@ impl Field {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{NEWEST, OLDEST, find};
+    use super::super::{NEWEST, find};
     use super::*;
 
     #[test]

@@ -6,7 +6,7 @@ use super::expr::{Access, Call, Expr, Field, Loop, LoopKind};
 use super::library::{self, Returns};
 use super::operators::Operator;
 use super::types::Type;
-use super::value::{Budget, Kind};
+use super::value::{Kind, budget};
 use crate::syntax::{go_regex, suggest};
 
 /// The methods that lead from `authorizer` to a decision.
@@ -300,7 +300,7 @@ fn check_literal_argument(expr: &Expr, call: &Call) -> Result<(), String> {
             go_regex::check(pattern).map_err(|error| format!("the pattern of {} is invalid: {error}", call.name))
         }
         ("duration" | "timestamp", [Expr::String(text)]) => {
-            let value = Evaluator::new(&[], &Budget::default()).eval(expr);
+            let value = Evaluator::new(&[], &budget(0)).eval(expr);
             value.map(drop).map_err(|_| format!("{text:?} is not a {}", call.name))
         }
         _ => Ok(()),

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::expr::{Access, Call, Expr, Field, Loop, LoopKind};
 use super::library::{self, Arguments};
-use super::value::{Budget, Entries, Error, Key, Kind, Outcome, Value};
+use super::value::{Entries, Error, Key, Kind, Outcome, Value};
+use crate::budget::Budget;
 
 pub(super) struct Evaluator<'a, 'r> {
     globals: &'r [(&'r str, Value<'a>)],
@@ -27,7 +28,9 @@ impl<'a, 'r> Evaluator<'a, 'r> {
             Expr::Uint(value) => Ok(Value::Uint(*value)),
             Expr::Double(value) => Ok(Value::Double(*value)),
             Expr::String(text) => Ok(Value::from(&**text)),
-            Expr::Bytes(bytes) => self.budget.spend_bytes(bytes.len()).map(|()| Value::Bytes(Rc::from(&**bytes))),
+            Expr::Bytes(bytes) => {
+                Ok(self.budget.spend_bytes(bytes.len()).map(|()| Value::Bytes(Rc::from(&**bytes)))?)
+            }
             Expr::Name(name) => self.variable(name),
             Expr::Select(operand, field, access) => select(&self.eval(operand)?, field, *access),
             Expr::Index(operands, access) => index(&self.eval(&operands[0])?, &self.eval(&operands[1])?, *access),
@@ -106,7 +109,8 @@ impl<'a, 'r> Evaluator<'a, 'r> {
         }
         let overload = call.overloads.iter().find(|overload| overload.accepts(values.iter().map(Value::kind)));
         self.budget.spend_bytes(values.iter().map(Value::extent).sum())?;
-        (overload.ok_or(Error::WRONG_TYPE)?.run)(&Arguments { values: &values, budget: self.budget })
+        let literal = if let Some(Expr::String(text)) = call.arguments.get(1) { Some(&**text) } else { None };
+        (overload.ok_or(Error::WRONG_TYPE)?.run)(&Arguments { values: &values, budget: self.budget, literal })
     }
 
     fn run_loop(&mut self, each: &'a Loop) -> Outcome<'a> {
@@ -170,7 +174,7 @@ impl<'a, 'r> Evaluator<'a, 'r> {
             LoopKind::SortBy => library::sorted_by_key(rows, self.budget),
             LoopKind::ToMap => {
                 let entries = rows.into_iter().map(|(body, key)| Ok((key.to_key()?, body)));
-                Ok(Value::Map(Rc::new(entries.collect::<Result<_, _>>()?)))
+                Ok(Value::Map(Rc::new(entries.collect::<Result<_, Error>>()?)))
             }
             LoopKind::ToEntries => self.merge(rows.iter().map(|(body, _)| body)),
             _ => Ok(Value::list(rows.into_iter().map(|(body, _)| body))),

@@ -147,14 +147,14 @@ fn reduce(parsed: IdedExpr) -> Result<Expr, Error> {
         Parsed::List(list) => {
             let items = list.elements.into_iter().enumerate();
             let items = items.map(|(index, item)| Ok((reduce(item)?, list.optional_indices.contains(&index))));
-            Expr::List(items.collect::<Result<_, _>>()?)
+            Expr::List(items.collect::<Result<_, Error>>()?)
         }
         Parsed::Map(map) => {
             let entries = map.entries.into_iter().map(|entry| match entry.expr {
                 EntryExpr::MapEntry(entry) => Ok((reduce(entry.key)?, reduce(entry.value)?, entry.optional)),
                 EntryExpr::StructField(_) => Err(MALFORMED),
             });
-            Expr::Map(entries.collect::<Result<_, _>>()?)
+            Expr::Map(entries.collect::<Result<_, Error>>()?)
         }
         Parsed::Call(call) => reduce_call(call)?,
         Parsed::Comprehension(expansion) => reduce_expansion(*expansion)?,

@@ -15,8 +15,9 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use expr::is_reserved;
 pub(crate) use types::Type;
-pub(crate) use value::{Budget, Entries, Error, Kind, Order, Outcome, Value};
+pub(crate) use value::{Entries, Error, Kind, Order, Outcome, Value, budget};
 
+use crate::budget::Budget;
 use crate::path::FieldPath;
 use crate::syntax::interner::Interner;
 use expr::Expr;
@@ -60,7 +61,10 @@ impl Program {
             Error::Failed(_) => Error::unknown("it does not parse"),
             unknown => unknown.clone(),
         })?;
-        eval::Evaluator::new(variables, budget).eval(expr)
+        let result = eval::Evaluator::new(variables, budget).eval(expr)?;
+        // A policy's next variable may wrap this result, and so on without end.
+        result.pay_for_walk(budget)?;
+        Ok(result)
     }
 
     /// The result of a `messageExpression`, if the server would use it.

@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use cel::common::ast::operators as names;
 use chrono::TimeDelta;
 
-use super::value::{Budget, Error, Order, Outcome, Value};
+use super::value::{Error, Order, Outcome, Value};
+use crate::budget::Budget;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operator {

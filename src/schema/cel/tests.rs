@@ -4,7 +4,7 @@ use super::*;
 
 fn outcome(source: &str) -> Result<bool, Error> {
     let variables = [("self", Value::map([("user", Error::unknown("not known").into())]))];
-    Program::shared(source).eval(&variables, &Budget::default())?.to_bool()
+    Program::shared(source).eval(&variables, &budget(0))?.to_bool()
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! The values that expressions compute with, and the ways in which they fail.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -11,6 +10,7 @@ use std::rc::Rc;
 use chrono::{DateTime, FixedOffset};
 use ipnet::IpNet;
 
+use crate::budget::{Bounds, Budget, Exceeded};
 use crate::syntax::quantity::Quantity;
 
 /// Why an expression has no value. Messages never quote data, which may be a Secret's.
@@ -38,27 +38,20 @@ impl Error {
 
 pub(crate) type Outcome<'a> = Result<Value<'a>, Error>;
 
-/// The work that may still be done on one object. A step is about one node of an expression, one
-/// item of a list or sixteen bytes of text.
-pub(crate) struct Budget(Cell<usize>);
-
-impl Default for Budget {
-    /// The server allows ten million of its own, similar steps for each object.
-    fn default() -> Self {
-        Self(Cell::new(10_000_000))
+impl From<Exceeded> for Error {
+    fn from(_: Exceeded) -> Self {
+        Self::unknown("it takes more work than the bound on CEL allows")
     }
 }
 
-impl Budget {
-    pub(super) fn spend(&self, steps: usize) -> Result<(), Error> {
-        let left = self.0.get().checked_sub(steps);
-        self.0.set(left.unwrap_or(0));
-        left.map(drop).ok_or(Error::unknown("it takes more work than the bound on CEL allows"))
-    }
-
-    pub(super) fn spend_bytes(&self, bytes: usize) -> Result<(), Error> {
-        self.spend(1 + bytes / 16)
-    }
+/// The budget for all the expressions that run on one object, which is written in `object_bytes`. A step is about one
+/// node of an expression, one item of a list or sixteen bytes of text.
+///
+/// The server allows ten million similar steps. A small object gets fewer here, so that the time for many objects
+/// follows their total size.
+pub(crate) fn budget(object_bytes: usize) -> Budget {
+    let steps = object_bytes.saturating_mul(1_000).saturating_add(500_000).min(10_000_000);
+    Budget::new(Bounds { steps, bytes: 16 << 20, depth: 600 })
 }
 
 /// The type of a value, without that of its contents.
@@ -149,12 +142,12 @@ impl Kind {
 
 /// Text that is cheap to clone, whether it comes from a document or was computed.
 #[derive(Clone, Debug)]
-pub(crate) enum Text<'a> {
+pub(crate) enum SharedStr<'a> {
     Borrowed(&'a str),
     Computed(Rc<str>),
 }
 
-impl Deref for Text<'_> {
+impl Deref for SharedStr<'_> {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -165,21 +158,21 @@ impl Deref for Text<'_> {
     }
 }
 
-impl PartialEq for Text<'_> {
+impl PartialEq for SharedStr<'_> {
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }
 }
 
-impl Eq for Text<'_> {}
+impl Eq for SharedStr<'_> {}
 
-impl PartialOrd for Text<'_> {
+impl PartialOrd for SharedStr<'_> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl Ord for Text<'_> {
+impl Ord for SharedStr<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
         (**self).cmp(&**other)
     }
@@ -189,12 +182,12 @@ impl Ord for Text<'_> {
 pub(crate) enum Key<'a> {
     Bool(bool),
     Int(i128),
-    String(Text<'a>),
+    String(SharedStr<'a>),
 }
 
 impl<'a> From<&'a str> for Key<'a> {
     fn from(text: &'a str) -> Self {
-        Self::String(Text::Borrowed(text))
+        Self::String(SharedStr::Borrowed(text))
     }
 }
 
@@ -215,7 +208,7 @@ pub(crate) enum Value<'a> {
     Int(i64),
     Uint(u64),
     Double(f64),
-    String(Text<'a>),
+    String(SharedStr<'a>),
     Bytes(Rc<[u8]>),
     List(Rc<[Value<'a>]>, Order),
     Map(Rc<Entries<'a>>),
@@ -226,7 +219,7 @@ pub(crate) enum Value<'a> {
     Duration(i64),
     Timestamp(DateTime<FixedOffset>),
     Type(Kind),
-    Url(Text<'a>),
+    Url(SharedStr<'a>),
     Quantity(Quantity),
     Ip(IpAddr),
     Cidr(IpNet),
@@ -250,7 +243,7 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn computed(text: &str) -> Self {
-        Self::String(Text::Computed(text.into()))
+        Self::String(SharedStr::Computed(text.into()))
     }
 
     /// Sets an entry of a map, if the maps on the way to it are there.
@@ -259,10 +252,11 @@ impl<'a> Value<'a> {
         match keys {
             [] => {}
             [key] => _ = Rc::make_mut(entries).insert(Key::from(*key), value),
-            [key, rest @ ..] => Rc::make_mut(entries)
-                .get_mut(&Key::from(*key))
-                .into_iter()
-                .for_each(|inner| inner.set(rest, value.clone())),
+            [key, rest @ ..] => {
+                if let Some(inner) = Rc::make_mut(entries).get_mut(&Key::from(*key)) {
+                    inner.set(rest, value);
+                }
+            }
         }
     }
 
@@ -329,6 +323,18 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Pays for a walk over all of it. Success also proves that it is safe to recurse into.
+    pub(super) fn pay_for_walk(&self, budget: &Budget) -> Result<(), Exceeded> {
+        let _level = budget.descend()?;
+        budget.spend(1)?;
+        match self {
+            Self::List(items, _) => items.iter().try_for_each(|item| item.pay_for_walk(budget)),
+            Self::Map(entries) | Self::Object(entries) => entries.values().try_for_each(|it| it.pay_for_walk(budget)),
+            Self::Optional(Some(inner)) => inner.pay_for_walk(budget),
+            _ => Ok(()),
+        }
+    }
+
     /// The number of bytes or items directly in the value.
     pub(super) fn extent(&self) -> usize {
         match self {
@@ -343,7 +349,7 @@ impl<'a> Value<'a> {
 
 impl<'a> From<&'a str> for Value<'a> {
     fn from(text: &'a str) -> Self {
-        Self::String(Text::Borrowed(text))
+        Self::String(SharedStr::Borrowed(text))
     }
 }
 

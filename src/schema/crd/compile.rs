@@ -3,9 +3,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Bound, Count, ListType, Logic, Rule, Schema, Tree, Types, field_path};
+use super::{Bound, CelRule, Count, ListType, Logic, Schema, Tree, Types, field_path};
 use crate::schema::cel::Program;
-use crate::schema::crd::formats::Format;
+use crate::schema::formats::Format;
 use crate::syntax::go_regex::Pattern;
 use crate::yaml::{Node, Value};
 
@@ -44,7 +44,7 @@ impl Tree {
             let mut properties = std::mem::take(&mut metadata.properties);
             properties.retain(|name, _| matches!(&**name, "name" | "generateName"));
             properties.values_mut().for_each(|name| (name.types, name.is_nullable) = (Types::ANY, true));
-            *metadata = Schema { properties, reaches_rules: metadata.reaches_rules, ..open() };
+            *metadata = Schema { properties, reaches_rules: metadata.reaches_rules, ..Schema::open() };
         }
         self
     }
@@ -151,8 +151,9 @@ impl<'a> Compiler<'a> {
         let mut single =
             |keyword| node.get(keyword).filter(|part| part.is_map()).map(|part| self.schema(part, Unknown::Allowed));
         let not = single("not");
-        let condition =
-            single("if").map(|test| [test, single("then").unwrap_or_else(open), single("else").unwrap_or_else(open)]);
+        let condition = single("if").map(|test| {
+            [test, single("then").unwrap_or_else(Schema::open), single("else").unwrap_or_else(Schema::open)]
+        });
         Some(Box::new(Logic { all_of, any_of, one_of, not, condition }))
     }
 }
@@ -193,9 +194,9 @@ fn constraint(schema: &mut Schema, keyword: &str, value: Node<'_>, whole: Node<'
     }
 }
 
-fn rule(written: Node<'_>) -> Option<Rule> {
+fn rule(written: Node<'_>) -> Option<CelRule> {
     let program = |key| Some(written.str_at(key)).filter(|source| !source.trim().is_empty()).map(Program::shared);
-    Some(Rule {
+    Some(CelRule {
         program: program("rule")?,
         message: written.str_at("message").trim().into(),
         message_program: program("messageExpression"),
@@ -204,20 +205,18 @@ fn rule(written: Node<'_>) -> Option<Rule> {
     })
 }
 
-fn open() -> Schema {
-    Schema { is_nullable: true, keeps_unknown: true, ..Schema::default() }
-}
-
 /// On a list, preserving reaches its items.
 fn preserve_unknown(schema: &mut Schema) {
     schema.keeps_unknown = true;
-    schema.items.iter_mut().for_each(|items| preserve_unknown(items));
+    if let Some(items) = &mut schema.items {
+        preserve_unknown(items);
+    }
 }
 
 fn add_header(schema: &mut Schema) {
     schema.is_embedded = true;
     for name in ["apiVersion", "kind", "metadata"] {
-        schema.properties.entry(name.into()).or_insert_with(open);
+        schema.properties.entry(name.into()).or_insert_with(Schema::open);
     }
 }
 

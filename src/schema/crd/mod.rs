@@ -3,10 +3,9 @@
 mod compile;
 mod definition;
 pub mod field_path;
-pub mod formats;
 mod view;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +14,7 @@ pub use view::{Reader, View};
 
 use super::cel::Program;
 use crate::path::FieldPath;
-use crate::schema::crd::formats::Format;
+use crate::schema::formats::Format;
 use crate::syntax::go_regex::Pattern;
 use crate::yaml::{NodeId, Value};
 
@@ -99,7 +98,7 @@ pub struct Schema {
     pub is_embedded: bool,
 
     pub logic: Option<Box<Logic>>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<CelRule>,
     /// It or something below it has rules.
     pub reaches_rules: bool,
 }
@@ -138,7 +137,7 @@ pub struct Logic {
 
 /// An entry of `x-kubernetes-validations`.
 #[derive(Debug)]
-pub struct Rule {
+pub struct CelRule {
     pub program: Arc<Program>,
     pub message: Box<str>,
     pub message_program: Option<Arc<Program>>,
@@ -150,9 +149,13 @@ pub struct Rule {
 
 impl Schema {
     /// Admits and keeps everything.
+    fn open() -> Self {
+        Self { is_nullable: true, keeps_unknown: true, ..Self::default() }
+    }
+
+    /// The same, shared.
     pub fn any() -> &'static Self {
-        static ANY: std::sync::LazyLock<Schema> =
-            std::sync::LazyLock::new(|| Schema { is_nullable: true, keeps_unknown: true, ..Schema::default() });
+        static ANY: LazyLock<Schema> = LazyLock::new(Schema::open);
         &ANY
     }
 

@@ -42,8 +42,10 @@ impl<'a> Reader<'a> {
 
     fn view(&self, node: Node<'a>, schema: &'a Schema) -> View<'a> {
         let schema = self.tree.resolve(schema);
-        let default = schema.default.filter(|_| node.is_null() && !schema.is_nullable);
-        View { node: default.map_or(node, |id| self.constant(id)), schema }
+        match schema.default {
+            Some(default) if node.is_null() && !schema.is_nullable => View { node: self.constant(default), schema },
+            _ => View { node, schema },
+        }
     }
 
     /// Asking notes that the outcome depends on the mode.
@@ -64,7 +66,8 @@ impl<'a> Reader<'a> {
     pub fn get(&self, map: View<'a>, key: &str) -> Option<View<'a>> {
         match map.node.get(key).filter(|value| self.is_sent(*value)) {
             Some(value) => Some(self.view(value, map.schema.field(key).unwrap_or(Schema::any()))),
-            None => self.default_of(map.schema.properties.get(key).filter(|_| map.node.is_map())?),
+            None if map.node.is_map() => self.default_of(map.schema.properties.get(key)?),
+            None => None,
         }
     }
 

@@ -4,7 +4,6 @@
 //! that is not listed here, such as one that only helm has, is never trusted for output that is used as it is.
 
 use super::call::integer;
-use crate::syntax::go_regex;
 use crate::trace::value::Data::{Bool, Float, Int, List, Map, Str};
 use crate::trace::value::Value;
 
@@ -15,6 +14,7 @@ pub fn is_exact(name: &str, arguments: &[Value], result: &Value) -> bool {
     match (name, &types[..]) {
         ("and" | "or" | "not" | "empty" | "all" | "any" | "coalesce" | "eq" | "ne" | "list" | "tuple", _)
         | ("print" | "println" | "cat" | "quote" | "squote" | "toYaml" | "toJson" | "toRawJson" | "deepCopy", _)
+        | ("regexMatch" | "regexFind" | "regexFindAll" | "regexReplaceAll" | "regexReplaceAllLiteral", _)
         | ("toString", [_])
         | ("default", [_] | [_, _])
         | ("ternary", [_, _, Bool(_)])
@@ -53,10 +53,6 @@ pub fn is_exact(name: &str, arguments: &[Value], result: &Value) -> bool {
         }
         ("fromYaml" | "fromYamlArray", _) => result.is_true(),
         ("fromJson", [Str(text)]) => serde_json::from_str::<serde_json::Map<_, _>>(text.as_str()).is_ok(),
-        (
-            "regexMatch" | "regexFind" | "regexFindAll" | "regexReplaceAll" | "regexReplaceAllLiteral",
-            [Str(pattern), ..],
-        ) => go_regex::check(pattern.as_str()).is_ok() && arguments[1].as_str().is_ascii(),
         // A verb that is not known here prints `%!`, or prints a collection as `%v` does.
         ("printf", [Str(format), values @ ..]) => {
             let is_plain = format.as_str().split('%').skip(1).all(|verb| verb.starts_with(['s', 'v']));

@@ -1,9 +1,9 @@
 //! Functions on text. Where they can, they keep each piece's origin.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::RegexBuilder;
 
 use super::call::{Call, integer};
+use crate::syntax::go_regex::{self, Pattern};
 use crate::template::print;
 use crate::trace::text::Text;
 use crate::trace::value::{Data, Value};
@@ -102,14 +102,14 @@ fn cutting(call: &Call<'_>, options: &[Value], text: &Text) -> Option<Text> {
 fn reading(call: &Call<'_>, options: &[Value], text: &Text) -> Option<Value> {
     let string = text.as_str();
     let flag = |flag: bool| call.computed(Data::Bool(flag));
-    let parts = |separator: &Value| string.split(separator.as_str()).map(|part| text.part_at(part).into()).collect();
     Some(match (call.name, options) {
         ("contains", [part]) => flag(string.contains(part.as_str())),
         ("hasPrefix", [part]) => flag(string.starts_with(part.as_str())),
         ("hasSuffix", [part]) => flag(string.ends_with(part.as_str())),
         ("splitList" | "split", [separator]) => {
             call.allow_size(string.matches(separator.as_str()).count(), 8)?;
-            let parts: Vec<Value> = parts(separator);
+            let parts: Vec<Value> = string.split(separator.as_str()).map(|part| text.part_at(part).into()).collect();
+            call.budget.spend(parts.len()).ok()?;
             match call.name {
                 "split" => Value::map(parts.into_iter().enumerate().map(|(index, part)| (format!("_{index}"), part))),
                 _ => Value::list(parts),
@@ -136,20 +136,24 @@ pub fn apply_regex(call: &Call<'_>) -> Option<Value> {
     let (name, [pattern, subject, options @ ..]) = (call.name.strip_prefix("regex")?, call.arguments) else {
         return None;
     };
-    let regex = RegexBuilder::new(pattern.as_str()).size_limit(1 << 20).build().ok()?;
     let text = subject.as_text()?;
     let string = text.as_str();
+    let pattern = Pattern::paid_for(pattern.as_text()?.as_str(), call.budget).ok()?;
+    pattern.pay_for_search(string, call.budget).ok()?;
+    let regex = pattern.regex().ok()?;
+    let find_all = |limit| go_regex::find_all(regex, string, limit, call.budget).ok();
     let part = |part: &str| Value::from(text.part_at(part));
     let limit = |count: &Value| usize::try_from(integer(count)).unwrap_or(usize::MAX);
     call.allow_size(string.len(), options.first().map_or(0, Value::len))?;
     Some(match (name, options) {
         ("Match", []) => call.computed(Data::Bool(regex.is_match(string))),
         ("Find", []) => part(regex.find(string).map_or(&string[..0], |found| found.as_str())),
-        ("FindAll", [count]) => {
-            Value::list(regex.find_iter(string).take(limit(count)).map(|found| part(found.as_str())))
+        ("FindAll", [count]) => Value::list(find_all(limit(count))?.into_iter().map(part)),
+        ("Split", [count]) => {
+            find_all(limit(count)).map(|_| Value::list(regex.splitn(string, limit(count)).map(part)))?
         }
-        ("Split", [count]) => Value::list(regex.splitn(string, limit(count)).map(part)),
         ("ReplaceAll" | "ReplaceAllLiteral", [new]) => {
+            call.budget.spend(find_all(usize::MAX)?.len() * (8 + regex.captures_len())).ok()?;
             let edits = regex.captures_iter(string).map(|groups| {
                 let mut expanded = String::new();
                 match name {

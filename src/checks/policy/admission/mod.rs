@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::model::{Fatal, Fault, Gap, Rule, ScopeKey, Severity};
 use crate::schema::catalog::Catalog;
 use crate::schema::catalog::files::{self, Broken};
-use crate::schema::cel::{Budget, Value};
+use crate::schema::cel::{self, Value};
 use matching::{Match, Resource};
 use policy::{Denial, Policy};
 use request::Request;
@@ -140,6 +140,7 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
         root.unchecked(Gap::new(reason, "add what it needs with --policies, or check with a server-side dry run"));
     };
     let mut faults: Vec<Fault> = Vec::new();
+    let budget = cel::budget(root.object().root().written().len());
     for binding in &policy.bindings {
         let selection = matching::of([policy.constraints(), binding.constraints()].into_iter().flatten(), request);
         let doubt = match selection {
@@ -161,7 +162,8 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
             let mut variables = request.variables();
             variables.push(("params", json.as_ref().map_or(Value::Null, Value::from)));
             let is_secret = iter::once(root.object()).chain(parameter).any(|object| object.kind() == "Secret");
-            let verdict = policy.evaluate(variables, !is_secret, &Budget::default());
+            let verdict = policy.evaluate(variables, !is_secret, &budget);
+            faults.extend(verdict.over_budget);
             verdict.unknown.iter().for_each(|reason| unchecked(reason));
             for denial in verdict.denials {
                 let doubt = doubt

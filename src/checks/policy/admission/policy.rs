@@ -6,10 +6,12 @@ use std::sync::Arc;
 use super::matching::{self, Match, Resource};
 use super::request::Request;
 use super::set::{BINDING, Member, POLICY, Set};
+use crate::budget::Budget;
+use crate::checks::custom;
 use crate::kubernetes::selector;
-use crate::model::{Object, ObjectId};
+use crate::model::{Fault, Object, ObjectId};
 use crate::path::{FieldPath, Step};
-use crate::schema::cel::{Budget, Error, Program, Value};
+use crate::schema::cel::{Error, Program, Value};
 use crate::yaml::Node;
 
 pub(super) struct Policy<'a> {
@@ -39,6 +41,8 @@ pub(super) struct Verdict<'a> {
     pub denials: Vec<Denial<'a>>,
     /// Why expressions could not be evaluated.
     pub unknown: Vec<Cow<'static, str>>,
+    /// Says where the budget ran out.
+    pub over_budget: Option<Fault>,
 }
 
 pub(super) struct Denial<'a> {
@@ -160,7 +164,7 @@ impl<'a> Policy<'a> {
                 Ok(false) => return Verdict::default(),
                 Err(error) => {
                     is_matched = false;
-                    self.record(error, condition, &mut verdict);
+                    self.record(error, condition, budget, &mut verdict);
                 }
             }
         }
@@ -171,35 +175,39 @@ impl<'a> Policy<'a> {
             return verdict;
         }
         // Each variable sees those before it. One that fails matters only to what reads it.
-        let mut variables = Vec::new();
-        globals.push(("variables", Value::map([])));
+        let mut variables = Value::map([]);
         for variable in &self.variables {
-            variables.push((
-                variable.entry.str_at("name"),
-                variable.program.eval(&globals, budget).unwrap_or_else(Value::from),
-            ));
+            globals.push(("variables", variables.clone()));
+            let value = variable.program.eval(&globals, budget).unwrap_or_else(Value::from);
             globals.pop();
-            globals.push(("variables", Value::map(variables.iter().cloned())));
+            variables.set(&[variable.entry.str_at("name")], value);
         }
+        globals.push(("variables", variables));
         for validation in &self.validations {
             match validation.test(&globals, budget) {
                 Ok(true) => {}
                 Ok(false) => {
-                    let program = validation.message_program.as_ref().filter(|_| may_quote);
+                    let program = if may_quote { validation.message_program.as_ref() } else { None };
                     let fixed = Some(validation.entry.str_at("message").trim()).filter(|message| !message.is_empty());
                     let message = program.and_then(|program| program.message(&globals, budget));
                     let message = message.unwrap_or_else(|| fixed.unwrap_or("a validation is false").into());
                     verdict.denials.push(self.denial(validation, message));
                 }
-                Err(error) => self.record(error, validation, &mut verdict),
+                Err(error) => self.record(error, validation, budget, &mut verdict),
             }
         }
         verdict
     }
 
-    fn record<'v>(&'v self, error: Error, expression: &'v Expression<'_>, verdict: &mut Verdict<'v>) {
+    fn record<'v>(&'v self, error: Error, expression: &'v Expression<'_>, budget: &Budget, verdict: &mut Verdict<'v>) {
         match error {
-            Error::Unknown(reason) => verdict.unknown.push(reason),
+            Error::Unknown(reason) => {
+                verdict.unknown.push(reason);
+                if verdict.over_budget.is_none() {
+                    let field = self.denial(expression, String::new()).field;
+                    verdict.over_budget = custom::over_budget(&expression.program, field, budget);
+                }
+            }
             Error::Failed(_) if self.spec("failurePolicy").and_then(Node::as_str) == Some("Ignore") => {}
             Error::Failed(reason) => {
                 let denial = self.denial(expression, format!("an expression fails, because {reason}"));

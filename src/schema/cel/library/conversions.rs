@@ -2,10 +2,12 @@
 
 use chrono::SecondsFormat;
 
-use super::super::value::Kind::{self, Bool, Bytes, Double, Duration, Dyn, Int, List, Map, Optional, Timestamp, Uint};
-use super::super::value::{Error, Outcome, Value};
-use super::Returns::{Element, Is, OptionalOfSame, Same};
-use super::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use super::overload::Returns::{Element, Is, OptionalOfSame, Same};
+use super::overload::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use crate::schema::cel::value::Kind::{
+    self, Bool, Bytes, Double, Duration, Dyn, Int, List, Map, Optional, Timestamp, Uint,
+};
+use crate::schema::cel::value::{Error, Outcome, Value};
 
 const TEXT: Kind = Kind::String;
 const NOT_CONVERTIBLE: Error = Error::failed("a value cannot be converted");

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use semver::Version;
 
-use super::super::value::Kind::{self, Bool, Double, Format, Int, Optional, Semver};
-use super::super::value::{Error, Outcome, Value};
-use super::Returns::Is;
-use super::{Arguments, BOOL, INT, Overload, function, method};
-use crate::schema::crd::formats;
+use super::overload::Returns::Is;
+use super::overload::{Arguments, BOOL, INT, Overload, function, method};
+use crate::schema::cel::value::Kind::{self, Bool, Double, Format, Int, Optional, Semver};
+use crate::schema::cel::value::{Error, Outcome, Value};
+use crate::schema::formats;
 use crate::syntax::names;
 use crate::syntax::quantity::Quantity;
 

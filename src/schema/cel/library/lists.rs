@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
-use super::super::operators::{Operator, all, compare, contains, equal, order};
-use super::super::value::Kind::{Dyn, Int, List};
-use super::super::value::{Budget, Error, Outcome, Value};
-use super::Returns::{Element, Is, ListOf, OptionalOfElement, Same};
-use super::{Arguments, BOOL, INT, Overload, function, method};
+use super::overload::Returns::{Element, Is, ListOf, OptionalOfElement, Same};
+use super::overload::{Arguments, BOOL, INT, Overload, function, method};
+use crate::budget::Budget;
+use crate::schema::cel::operators::{Operator, all, compare, contains, equal, order};
+use crate::schema::cel::value::Kind::{Dyn, Int, List};
+use crate::schema::cel::value::{Error, Outcome, Value};
 
 pub(super) const ALL: &[Overload] = &[
     method("isSorted", &[List], BOOL, |a| {
@@ -121,7 +122,7 @@ fn range<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 /// The second of each pair, in the order of the first.
-pub(in super::super) fn sorted_by_key<'a>(mut rows: Vec<(Value<'a>, Value<'a>)>, budget: &Budget) -> Outcome<'a> {
+pub fn sorted_by_key<'a>(mut rows: Vec<(Value<'a>, Value<'a>)>, budget: &Budget) -> Outcome<'a> {
     // Sorting needs a total order: one type throughout, and no NaN.
     if !all(&rows, |(key, _)| Ok(key.kind() == rows[0].0.kind() && compare(key, key, budget)?.is_eq()))? {
         return Err(Error::WRONG_TYPE);

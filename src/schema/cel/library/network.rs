@@ -7,10 +7,10 @@ use std::rc::Rc;
 
 use ipnet::IpNet;
 
-use super::super::value::Kind::{self, Cidr, Ip, Map};
-use super::super::value::{Error, Key, Outcome, Text, Value};
-use super::Returns::Is;
-use super::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use super::overload::Returns::Is;
+use super::overload::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use crate::schema::cel::value::Kind::{self, Cidr, Ip, Map};
+use crate::schema::cel::value::{Error, Key, Outcome, SharedStr, Value};
 use crate::syntax::url::{self, Url};
 
 const TEXT: Kind = Kind::String;
@@ -21,7 +21,7 @@ pub(super) const ALL: &[Overload] = &[
     function("isURL", &[TEXT], BOOL, |a| Ok(Url::parse_request(a.text(0)?).is_some().into())),
     function("url", &[TEXT], Is(URL), |a| {
         let text = a.text(0)?;
-        Url::parse_request(text).map(|_| Value::Url(Text::Computed(text.into()))).ok_or(NOT_A_URL)
+        Url::parse_request(text).map(|_| Value::Url(SharedStr::Computed(text.into()))).ok_or(NOT_A_URL)
     }),
     method("getScheme", &[URL], STRING, |a| Ok(Value::computed(&to_url(a)?.scheme.to_ascii_lowercase()))),
     method("getHost", &[URL], STRING, |a| Ok(Value::computed(to_url(a)?.host))),
@@ -73,7 +73,7 @@ fn query<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
         arguments.budget.spend(1)?;
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         if let Some((key, value)) = decode(key).zip(decode(value)) {
-            values.entry(Key::String(Text::Computed(key.into()))).or_default().push(Value::computed(&value));
+            values.entry(Key::String(SharedStr::Computed(key.into()))).or_default().push(Value::computed(&value));
         }
     }
     Ok(Value::Map(Rc::new(values.into_iter().map(|(key, values)| (key, Value::list(values))).collect())))

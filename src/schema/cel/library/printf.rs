@@ -1,8 +1,9 @@
 //! `'%s has %d'.format([name, count])`.
 
-use super::super::value::{Budget, Error, Outcome, Value};
-use super::Arguments;
 use super::conversions::scalar_text;
+use super::overload::Arguments;
+use crate::budget::Budget;
+use crate::schema::cel::value::{Error, Outcome, Value};
 
 const UNSUPPORTED: Error = Error::unknown("kubevet does not have one of its format clauses");
 /// More digits than a double has.
@@ -47,7 +48,7 @@ fn shown(value: &Value, is_nested: bool, budget: &Budget) -> Result<String, Erro
     let inner = |value: &Value| shown(value, true, budget);
     Ok(match value {
         Value::Null => "null".to_owned(),
-        Value::String(text) if is_nested => quoted(text),
+        Value::String(text) if is_nested => quoted(text, budget)?,
         Value::List(items, _) => format!("[{}]", items.iter().map(inner).collect::<Result<Vec<_>, _>>()?.join(", ")),
         Value::Map(entries) => {
             let entries = entries.iter().map(|(key, value)| Ok(format!("{}:{}", inner(&key.into())?, inner(value)?)));
@@ -57,9 +58,10 @@ fn shown(value: &Value, is_nested: bool, budget: &Budget) -> Result<String, Erro
     })
 }
 
-pub(super) fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str, budget: &Budget) -> Result<String, Error> {
     const SPECIAL: &str = "\x07\x08\x0c\n\r\t\x0b\\\"";
     const LETTERS: &[u8] = b"abfnrtv\\\"";
+    budget.spend(text.len() / 2)?;
     let mut out = String::from('"');
     for character in text.chars() {
         match SPECIAL.find(character) {
@@ -67,5 +69,5 @@ pub(super) fn quoted(text: &str) -> String {
             None => out.push(character),
         }
     }
-    out + "\""
+    Ok(out + "\"")
 }

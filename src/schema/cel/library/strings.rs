@@ -2,10 +2,11 @@
 
 use regex::Regex;
 
-use super::super::value::Kind::{self, Int, List};
-use super::super::value::{Error, Outcome, Value};
-use super::Returns::ListOf;
-use super::{Arguments, BOOL, INT, Overload, STRING, function, method, printf};
+use super::overload::Returns::ListOf;
+use super::overload::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use super::printf;
+use crate::schema::cel::value::Kind::{self, Int, List};
+use crate::schema::cel::value::{Error, Outcome, Value};
 use crate::syntax::go_regex::{self, Pattern};
 
 const TEXT: Kind = Kind::String;
@@ -31,7 +32,8 @@ pub(super) const ALL: &[Overload] = &[
     method("join", &[List], STRING, join),
     method("join", &[List, TEXT], STRING, join),
     method("format", &[TEXT, List], STRING, printf::format).since(30),
-    function("strings.quote", &[TEXT], STRING, |a| Ok(Value::computed(&printf::quoted(a.text(0)?)))).since(30),
+    function("strings.quote", &[TEXT], STRING, |a| Ok(Value::computed(&printf::quoted(a.text(0)?, a.budget)?)))
+        .since(30),
     function("matches", &[TEXT, TEXT], BOOL, matches),
     method("matches", &[TEXT, TEXT], BOOL, matches),
     method("find", &[TEXT, TEXT], STRING, find),
@@ -86,7 +88,7 @@ fn substring<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
 fn replace<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
     let (text, old, new) = (arguments.text(0)?, arguments.text(1)?, arguments.text(2)?);
     let count = text.matches(old).take(limit(arguments, 3)).count();
-    arguments.budget.spend_bytes(count.saturating_mul(new.len()))?;
+    arguments.budget.spend_bytes(count.saturating_mul(8 + new.len()))?;
     Ok(Value::computed(&text.replacen(old, new, count)))
 }
 
@@ -111,8 +113,13 @@ fn join<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
 /// Runs the pattern in the second argument on the text in the first.
 fn search<'a>(arguments: &Arguments<'a, '_>, run: impl FnOnce(&Regex, &str) -> Outcome<'a>) -> Outcome<'a> {
     let (text, source) = (arguments.text(0)?, arguments.text(1)?);
-    arguments.budget.spend_bytes(text.len().saturating_mul(source.len()) / 4)?;
-    match Pattern::shared(source).regex() {
+    // A literal is compiled once for the whole run. Any other pattern may be new at each call.
+    let pattern = match arguments.literal {
+        Some(literal) => Pattern::shared(literal),
+        None => Pattern::paid_for(source, arguments.budget)?.into(),
+    };
+    pattern.pay_for_search(text, arguments.budget)?;
+    match pattern.regex() {
         Ok(regex) => run(regex, text),
         Err(error @ go_regex::Error::Invalid(_)) => Err(Error::Failed(format!("a pattern is invalid: {error}").into())),
         Err(error) => Err(Error::Unknown(error.to_string().into())),
@@ -129,8 +136,7 @@ fn find<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
 
 fn find_all<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
     search(arguments, |regex, text| {
-        let found = regex.find_iter(text).take(limit(arguments, 2));
-        let found = found.map(|found| arguments.budget.spend(1).map(|()| Value::computed(found.as_str())));
-        found.collect::<Result<Vec<_>, _>>().map(Value::list)
+        let found = go_regex::find_all(regex, text, limit(arguments, 2), arguments.budget)?;
+        Ok(Value::list(found.into_iter().map(Value::computed)))
     })
 }

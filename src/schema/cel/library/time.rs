@@ -2,10 +2,10 @@
 
 use chrono::{DateTime, Datelike, FixedOffset, Timelike};
 
-use super::super::value::Kind::{self, Duration, Int, Timestamp};
-use super::super::value::{Error, Outcome, Value};
-use super::Returns::Is;
-use super::{Arguments, INT, Overload, function, method};
+use super::overload::Returns::Is;
+use super::overload::{Arguments, INT, Overload, function, method};
+use crate::schema::cel::value::Kind::{self, Duration, Int, Timestamp};
+use crate::schema::cel::value::{Error, Outcome, Value};
 use crate::syntax::go;
 
 const TEXT: Kind = Kind::String;

@@ -61,8 +61,8 @@ impl Format {
     /// Dashes in the name do not count.
     pub fn named(name: &str, minor: u8) -> Option<&'static Self> {
         let letters = |name| str::bytes(name).filter(|&byte| byte != b'-');
-        let mut known = FORMATS.iter().chain(NAME_FORMATS.iter().filter(|_| minor >= 35));
-        known.find(|format| letters(format.name).eq(letters(name)))
+        let newer = if minor >= 35 { &NAME_FORMATS[..] } else { &[] };
+        FORMATS.iter().chain(newer).find(|format| letters(format.name).eq(letters(name)))
     }
 
     pub fn admits(&self, text: &str) -> bool {
@@ -81,7 +81,7 @@ fn is_hex(text: &str, length: usize) -> bool {
 /// Midnight UTC of a date written as 2030-01-31.
 pub fn date(text: &str) -> Option<DateTime<FixedOffset>> {
     let is_padded = text.len() == 10 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
-    let day = NaiveDate::parse_from_str(text, "%Y-%m-%d").ok().filter(|_| is_padded)?;
+    let day = if is_padded { NaiveDate::parse_from_str(text, "%Y-%m-%d").ok()? } else { return None };
     Some(day.and_hms_opt(0, 0, 0)?.and_utc().into())
 }
 
