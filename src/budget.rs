@@ -2,7 +2,9 @@
 //!
 //! Work is counted, not timed, so an input stops at the same place on every machine.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy)]
 pub struct Bounds {
@@ -31,11 +33,12 @@ pub struct Budget {
     steps: Cell<usize>,
     depth: Cell<usize>,
     exceeded: Cell<Option<Exceeded>>,
+    used: RefCell<FxHashSet<Box<str>>>,
 }
 
 impl Budget {
     pub fn new(bounds: Bounds) -> Self {
-        Self { bounds, steps: Cell::new(0), depth: Cell::new(0), exceeded: Cell::new(None) }
+        Self { bounds, steps: Cell::new(0), depth: Cell::new(0), exceeded: Cell::new(None), used: RefCell::default() }
     }
 
     pub fn spend(&self, steps: usize) -> Result<(), Exceeded> {
@@ -47,6 +50,12 @@ impl Budget {
     pub fn spend_bytes(&self, bytes: usize) -> Result<(), Exceeded> {
         self.allow_size(bytes)?;
         self.spend(1 + bytes / 16)
+    }
+
+    /// Whether this evaluation uses a text for the first time. Work whose result is kept is paid for only then.
+    pub fn is_first_use(&self, text: &str) -> bool {
+        let mut used = self.used.borrow_mut();
+        !used.contains(text) && used.insert(text.into())
     }
 
     /// Asks whether a value of this size may be made.

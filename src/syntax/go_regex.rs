@@ -74,8 +74,19 @@ impl Pattern {
         PATTERNS.get(source, || Self::new(source))
     }
 
-    /// A pattern that an evaluation has computed. It is not kept, and the budget pays for compiling it.
-    pub(crate) fn paid_for(source: &str, budget: &Budget) -> Result<Self, Exceeded> {
+    /// A pattern that is written out in an expression. It is compiled once for the whole run, so each budget pays
+    /// for that once, at a fifth of the price of a computed one.
+    pub(crate) fn literal(source: &str, budget: &Budget) -> Result<Arc<Self>, Exceeded> {
+        let pattern = Self::shared(source);
+        if budget.is_first_use(source) {
+            budget.spend(reading_steps(source) / 5)?;
+            budget.spend(pattern.size().ranges)?;
+        }
+        Ok(pattern)
+    }
+
+    /// A pattern that may be new at each call. It is not kept, and the budget pays for compiling it.
+    pub(crate) fn computed(source: &str, budget: &Budget) -> Result<Self, Exceeded> {
         budget.spend(reading_steps(source))?;
         let pattern = Self::new(source);
         budget.spend(5 * pattern.size().ranges)?;
@@ -289,7 +300,9 @@ impl Translator<'_> {
         } else if self.eat("Q") {
             let (quoted, rest) = self.rest.split_once(r"\E").unwrap_or((self.rest, ""));
             self.rest = rest;
-            quoted.chars().for_each(|character| self.literal(character));
+            for character in quoted.chars() {
+                self.literal(character);
+            }
         } else if !self.escaped_class()? {
             let character = self.escaped_character()?;
             self.literal(character);

@@ -102,11 +102,19 @@ fn cel_that_runs_into_its_bound_is_a_warning_and_unchecked() {
         ("!self.text.matches('(a{1,30}){1,30}b' + string(a * 100 + b))", ""),
         ("!self.text.matches('(a{1,30}){1,30}b')", &*"a".repeat(1000)),
         ("self.numbers.all(c, a + b + c >= 0)", ""),
+        ("self.text in {self.text: 1} && {self.text: 1}[self.text] == 1 && !(self.text in {})", &*"a".repeat(1000)),
     ] {
         let report = check_rule(&in_two_loops(body), text, 100);
         assert_stopped(&report, "warning schema/cel-limit spec", "steps");
         assert!(report.json["unchecked"].to_string().contains("the bound on CEL"), "{body}");
     }
+}
+
+#[test]
+fn compiling_a_literal_pattern_is_paid_for_once() {
+    let large = format!("!self.text.matches(r'{}')", r"\pL{1000}".repeat(20));
+    assert_stopped(&check_rule(&large, "", 0), "warning schema/cel-limit spec", "steps");
+    assert!(check_rule(r"self.numbers.all(a, self.text.matches(r'^\pL{1,63}$'))", "é", 100).faults().is_empty());
 }
 
 #[test]

@@ -69,7 +69,7 @@ pub static CEL_LIMIT: Rule = Rule {
     id: "schema/cel-limit",
     severity: Severity::Warning,
     summary: "The CEL of a CRD or an admission policy needs more work on an object than kubevet allows.",
-    explanation: "kubevet stopped at this expression, and counts it and the later ones for the object as unchecked. \
+    explanation: "kubevet stopped at this expression, and counts the object's remaining rules as unchecked. \
         The server has a cost limit of its own, and may accept or refuse the object. The usual cause is a loop \
         within a loop, or a regular expression that is built in a loop.",
     failing: "",

@@ -13,6 +13,9 @@ use crate::schema::crd::{CelRule, ListType, Reader, Types, View};
 use crate::schema::formats;
 use crate::yaml;
 
+/// What a broken or unevaluated rule costs. Without it, many rules on each of many items give millions of findings.
+const STEPS_TO_REPORT: usize = 500;
+
 /// What `oldSelf` is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operation {
@@ -88,7 +91,9 @@ impl<'a> Walk<'a, '_> {
             yaml::Value::Map => Value::Map(self.entries(view, trail)),
         };
         if !schema.rules.is_empty() && !self.is_misshapen(trail) {
-            schema.rules.iter().for_each(|rule| self.run(rule, &value, trail));
+            for rule in &schema.rules {
+                self.run(rule, &value, trail);
+            }
         }
         value
     }
@@ -116,15 +121,25 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn run(&mut self, rule: &'a CelRule, value: &Value<'a>, trail: Trail<'_>) {
+        if self.outcome.over_budget.is_some() {
+            return;
+        }
+        let source = rule.program.source();
+        let has_steps_left = self.budget.spend(source.len() / 16).is_ok();
         // A rule about a change has nothing to say on a new object.
-        if self.operation == Operation::Create && !rule.has_optional_old_self && rule.program.mentions("oldSelf") {
+        let lacks_old_self = self.operation == Operation::Create && !rule.has_optional_old_self;
+        if has_steps_left && lacks_old_self && rule.program.mentions("oldSelf") {
             return;
         }
         let old = (self.operation == Operation::Keep).then(|| value.clone());
         let old = if rule.has_optional_old_self { Value::optional(old) } else { old.unwrap_or(Value::Null) };
         let variables = [("self", value.clone()), ("oldSelf", old)];
-        let source = rule.program.source();
-        let message = match rule.program.eval(&variables, &self.budget).and_then(|result| result.to_bool()) {
+        let result = rule.program.eval(&variables, &self.budget).and_then(|result| result.to_bool());
+        if result != Ok(true) {
+            // If this uses up the budget, the next rule says so.
+            _ = self.budget.spend(STEPS_TO_REPORT);
+        }
+        let message = match result {
             Ok(true) => return,
             Ok(false) => {
                 let computed =
@@ -134,9 +149,7 @@ impl<'a> Walk<'a, '_> {
             }
             Err(Error::Failed(reason)) => format!("a rule of the CRD fails on {}: {reason}", trail.name()),
             Err(Error::Unknown(reason)) => {
-                if self.outcome.over_budget.is_none() {
-                    self.outcome.over_budget = over_budget(&rule.program, trail.path(), &self.budget);
-                }
+                self.outcome.over_budget = over_budget(&rule.program, trail.path(), &self.budget);
                 let reason = format!("the CEL rule {} was not evaluated: {reason}", quoted(source));
                 return self.outcome.gaps.push(Gap::new(reason, "check it with a server-side dry run"));
             }

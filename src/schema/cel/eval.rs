@@ -20,7 +20,12 @@ impl<'a, 'r> Evaluator<'a, 'r> {
     }
 
     pub(super) fn eval(&mut self, expr: &'a Expr) -> Outcome<'a> {
-        self.budget.spend(1)?;
+        let name_bytes = match expr {
+            Expr::Name(name) | Expr::Call(Call { name, .. }) => name.len(),
+            Expr::Select(_, field, _) => field.written.len(),
+            _ => 0,
+        };
+        self.budget.spend(1 + name_bytes / 16)?;
         match expr {
             Expr::Null => Ok(Value::Null),
             Expr::Bool(value) => Ok(Value::Bool(*value)),
@@ -33,7 +38,9 @@ impl<'a, 'r> Evaluator<'a, 'r> {
             }
             Expr::Name(name) => self.variable(name),
             Expr::Select(operand, field, access) => select(&self.eval(operand)?, field, *access),
-            Expr::Index(operands, access) => index(&self.eval(&operands[0])?, &self.eval(&operands[1])?, *access),
+            Expr::Index(operands, access) => {
+                index(&self.eval(&operands[0])?, &self.eval(&operands[1])?, *access, self.budget)
+            }
             Expr::List(items) => self.list(items),
             Expr::Map(entries) => self.map(entries),
             Expr::Not(operand) => Ok((!self.test(operand)?).into()),
@@ -88,7 +95,7 @@ impl<'a, 'r> Evaluator<'a, 'r> {
     fn map(&mut self, written: &'a [(Expr, Expr, bool)]) -> Outcome<'a> {
         let mut entries = Entries::new();
         for (key, value, is_optional) in written {
-            let key = self.eval(key)?.to_key()?;
+            let key = self.eval(key)?.to_key(self.budget)?;
             entries.extend(self.item(value, *is_optional)?.map(|value| (key, value)));
         }
         Ok(Value::Map(Rc::new(entries)))
@@ -173,7 +180,7 @@ impl<'a, 'r> Evaluator<'a, 'r> {
             }
             LoopKind::SortBy => library::sorted_by_key(rows, self.budget),
             LoopKind::ToMap => {
-                let entries = rows.into_iter().map(|(body, key)| Ok((key.to_key()?, body)));
+                let entries = rows.into_iter().map(|(body, key)| Ok((key.to_key(self.budget)?, body)));
                 Ok(Value::Map(Rc::new(entries.collect::<Result<_, Error>>()?)))
             }
             LoopKind::ToEntries => self.merge(rows.iter().map(|(body, _)| body)),
@@ -188,7 +195,7 @@ impl<'a, 'r> Evaluator<'a, 'r> {
         let mut merged = Entries::new();
         for map in maps {
             let Value::Map(entries) = map else { return Err(Error::WRONG_TYPE) };
-            self.budget.spend(entries.len())?;
+            self.budget.spend(entries.keys().map(|key| 1 + Value::from(key).extent() / 16).sum())?;
             if entries.iter().any(|(key, value)| merged.insert(key.clone(), value.clone()).is_some()) {
                 return Err(Error::failed("two entries have the same key"));
             }
@@ -238,16 +245,16 @@ fn select<'a>(operand: &Value<'a>, field: &'a Field, access: Access) -> Outcome<
     deliver(found, access, || Error::Failed(format!("{} is not set", field.written).into()))
 }
 
-fn index<'a>(operand: &Value<'a>, key: &Value<'a>, access: Access) -> Outcome<'a> {
+fn index<'a>(operand: &Value<'a>, key: &Value<'a>, access: Access, budget: &Budget) -> Outcome<'a> {
     match operand {
         Value::List(items, _) => {
             let position = usize::try_from(key.whole().ok_or(Error::WRONG_TYPE)?).ok();
             deliver(position.and_then(|position| items.get(position)), access, || Error::OUT_OF_RANGE)
         }
         Value::Map(entries) | Value::Object(entries) => {
-            deliver(entries.get(&key.to_key()?), access, || Error::failed("a map lacks the key that it reads"))
+            deliver(entries.get(&key.to_key(budget)?), access, || Error::failed("a map lacks the key that it reads"))
         }
-        Value::Optional(Some(inner)) => index(inner, key, Access::Optional),
+        Value::Optional(Some(inner)) => index(inner, key, Access::Optional, budget),
         Value::Optional(None) => Ok(operand.clone()),
         _ => deliver(None, access, || Error::WRONG_TYPE),
     }

@@ -60,9 +60,10 @@ impl Operator {
             Self::GreaterOrEqual => ordered(Ordering::is_ge),
             Self::In => match right {
                 Value::List(items, _) => Ok(contains(items, left, budget)?.into()),
-                Value::Map(entries) | Value::Object(entries) => {
-                    Ok(left.to_key().is_ok_and(|key| entries.contains_key(&key)).into())
-                }
+                Value::Map(entries) | Value::Object(entries) => match left.to_key(budget) {
+                    Err(Error::Failed(_)) => Ok(false.into()),
+                    key => Ok(entries.contains_key(&key?).into()),
+                },
                 _ => Err(Error::WRONG_TYPE),
             },
             _ => self.calculate(left, right, budget),
@@ -147,14 +148,16 @@ pub(super) fn all<T>(
 
 pub(super) fn equal<'a>(left: &Value<'a>, right: &Value<'a>, budget: &Budget) -> Result<bool, Error> {
     use Value::{Cidr, Format, Ip, List, Map, Null, Object, Optional, Quantity, Semver, Type, Url};
-    budget.spend(1)?;
+    budget.spend(1 + left.extent().min(right.extent()) / 16)?;
     Ok(match (left, right) {
         (Value::Error(error), _) | (_, Value::Error(error)) => return Err((**error).clone()),
         (List(a, _), List(b, _)) if a.len() != b.len() => false,
         (List(a, Order::Ignored), List(b, _)) => all(b.iter(), |item| contains(a, item, budget))?,
         (List(a, _), List(b, _)) => all(a.iter().zip(b.iter()), |(a, b)| equal(a, b, budget))?,
         (Map(a) | Object(a), Map(b) | Object(b)) => {
-            a.len() == b.len() && all(a.iter().zip(b.iter()), |(a, b)| Ok(a.0 == b.0 && equal(a.1, b.1, budget)?))?
+            a.len() == b.len()
+                && all(a.keys().zip(b.keys()), |(a, b)| equal(&a.into(), &b.into(), budget))?
+                && all(a.values().zip(b.values()), |(a, b)| equal(a, b, budget))?
         }
         (Optional(Some(a)), Optional(Some(b))) => equal(a, b, budget)?,
         (Null, Null) | (Optional(None), Optional(None)) => true,
@@ -165,10 +168,7 @@ pub(super) fn equal<'a>(left: &Value<'a>, right: &Value<'a>, budget: &Budget) ->
         (Cidr(a), Cidr(b)) => a == b,
         (Semver(a), Semver(b)) => a.cmp_precedence(b).is_eq(),
         (Format(a), Format(b)) => a == b,
-        _ => {
-            budget.spend(left.extent().min(right.extent()) / 16)?;
-            order(left, right) == Some(Ordering::Equal)
-        }
+        _ => order(left, right) == Some(Ordering::Equal),
     })
 }
 

@@ -315,7 +315,9 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub(super) fn to_key(&self) -> Result<Key<'a>, Error> {
+    /// The value as a map's key. The budget pays for comparing it with other keys.
+    pub(super) fn to_key(&self, budget: &Budget) -> Result<Key<'a>, Error> {
+        budget.spend(self.extent() / 16)?;
         match self {
             Self::Bool(value) => Ok(Key::Bool(*value)),
             Self::String(text) => Ok(Key::String(text.clone())),
@@ -340,6 +342,7 @@ impl<'a> Value<'a> {
         match self {
             Self::String(text) | Self::Url(text) => text.len(),
             Self::Bytes(bytes) => bytes.len(),
+            Self::Semver(version) => version.pre.len(),
             Self::List(items, _) => items.len(),
             Self::Map(entries) | Self::Object(entries) => entries.len(),
             _ => 0,

@@ -138,9 +138,10 @@ pub fn apply_regex(call: &Call<'_>) -> Option<Value> {
     };
     let text = subject.as_text()?;
     let string = text.as_str();
-    let pattern = Pattern::paid_for(pattern.as_text()?.as_str(), call.budget).ok()?;
+    let pattern = Pattern::computed(pattern.as_text()?.as_str(), call.budget).ok()?;
     pattern.pay_for_search(string, call.budget).ok()?;
     let regex = pattern.regex().ok()?;
+    // Splitting and replacing call this too, to pay for their matches.
     let find_all = |limit| go_regex::find_all(regex, string, limit, call.budget).ok();
     let part = |part: &str| Value::from(text.part_at(part));
     let limit = |count: &Value| usize::try_from(integer(count)).unwrap_or(usize::MAX);
@@ -150,7 +151,8 @@ pub fn apply_regex(call: &Call<'_>) -> Option<Value> {
         ("Find", []) => part(regex.find(string).map_or(&string[..0], |found| found.as_str())),
         ("FindAll", [count]) => Value::list(find_all(limit(count))?.into_iter().map(part)),
         ("Split", [count]) => {
-            find_all(limit(count)).map(|_| Value::list(regex.splitn(string, limit(count)).map(part)))?
+            find_all(limit(count))?;
+            Value::list(regex.splitn(string, limit(count)).map(part))
         }
         ("ReplaceAll" | "ReplaceAllLiteral", [new]) => {
             call.budget.spend(find_all(usize::MAX)?.len() * (8 + regex.captures_len())).ok()?;

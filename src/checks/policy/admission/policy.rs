@@ -157,6 +157,10 @@ impl<'a> Policy<'a> {
         budget: &Budget,
     ) -> Verdict<'v> {
         let mut verdict = Verdict::default();
+        // An earlier binding or parameter has used up the budget.
+        if let Err(Error::Unknown(reason)) = budget.check().map_err(Error::from) {
+            return Verdict { unknown: vec![reason], ..verdict };
+        }
         let mut is_matched = true;
         for condition in &self.conditions {
             match condition.test(&globals, budget) {

@@ -113,10 +113,9 @@ fn join<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
 /// Runs the pattern in the second argument on the text in the first.
 fn search<'a>(arguments: &Arguments<'a, '_>, run: impl FnOnce(&Regex, &str) -> Outcome<'a>) -> Outcome<'a> {
     let (text, source) = (arguments.text(0)?, arguments.text(1)?);
-    // A literal is compiled once for the whole run. Any other pattern may be new at each call.
     let pattern = match arguments.literal {
-        Some(literal) => Pattern::shared(literal),
-        None => Pattern::paid_for(source, arguments.budget)?.into(),
+        Some(literal) => Pattern::literal(literal, arguments.budget)?,
+        None => Pattern::computed(source, arguments.budget)?.into(),
     };
     pattern.pay_for_search(text, arguments.budget)?;
     match pattern.regex() {
