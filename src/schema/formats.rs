@@ -36,9 +36,9 @@ static FORMATS: [Format; 24] = [
     format("cidr", "a network such as 10.0.0.0/16", |text| names::parse_cidr(text).is_some()),
     format("mac", "an address such as 02:00:5e:10:00:01", is_mac),
     format("uuid", "a UUID: 32 hexadecimal digits, grouped 8-4-4-4-12", is_uuid),
-    format("uuid3", "a UUID of version 3", |text| uuid_marks(text).is_some_and(|(version, _)| version == b'3')),
-    format("uuid4", "a UUID of version 4", |text| is_standard_uuid(text, b'4')),
-    format("uuid5", "a UUID of version 5", |text| is_standard_uuid(text, b'5')),
+    format("uuid3", "a UUID of version 3", |text| is_uuid_with(text, "3", HEX)),
+    format("uuid4", "a UUID of version 4", |text| is_uuid_with(text, "4", "[89abAB]")),
+    format("uuid5", "a UUID of version 5", |text| is_uuid_with(text, "5", "[89abAB]")),
     format("bsonobjectid", "24 hexadecimal digits", |text| is_hex(text, 24)),
     format("isbn", "an ISBN with the right check digit", |text| is_isbn(text, 10) || is_isbn(text, 13)),
     format("isbn10", "an ISBN-10 with the right check digit", |text| is_isbn(text, 10)),
@@ -156,24 +156,15 @@ fn is_mac(text: &str) -> bool {
     })
 }
 
-/// The digits that give a UUID's version and variant. Each dash may be left out.
-fn uuid_marks(text: &str) -> Option<(u8, u8)> {
-    let mut rest = text;
-    let mut first_digits = [0; 5];
-    for (position, width) in [8, 4, 4, 4, 12].into_iter().enumerate() {
-        let group;
-        (group, rest) = rest.strip_prefix('-').filter(|_| position > 0).unwrap_or(rest).split_at_checked(width)?;
-        first_digits[position] = group.bytes().next().filter(|_| is_hex(group, width))?;
-    }
-    rest.is_empty().then_some((first_digits[2], first_digits[3]))
+const HEX: &str = "[[:xdigit:]]";
+
+/// `version` and `variant` are patterns for the digits that give those. Each dash may be left out.
+fn is_uuid_with(text: &str, version: &str, variant: &str) -> bool {
+    matches(&format!("^{HEX}{{8}}-?{HEX}{{4}}-?{version}{HEX}{{3}}-?{variant}{HEX}{{3}}-?{HEX}{{12}}$"), text)
 }
 
 pub fn is_uuid(text: &str) -> bool {
-    uuid_marks(text).is_some()
-}
-
-fn is_standard_uuid(text: &str, wanted: u8) -> bool {
-    uuid_marks(text).is_some_and(|(version, variant)| version == wanted && b"89abAB".contains(&variant))
+    is_uuid_with(text, HEX, HEX)
 }
 
 fn is_isbn(text: &str, length: usize) -> bool {

@@ -170,9 +170,8 @@ fn write_yaml(value: &Value, indent: usize, out: &mut Text) {
 fn yaml_string(text: &Text, block: Option<usize>) -> Text {
     let string = text.as_str();
     if string.contains('\n') {
-        let Some(indent) = block.filter(|_| !string.starts_with([' ', '\n']) && !string.contains(" \n")) else {
-            return quoted(text, '"');
-        };
+        let fits_a_block = !string.starts_with([' ', '\n']) && !string.contains(" \n");
+        let (Some(indent), true) = (block, fits_a_block) else { return quoted(text, '"') };
         let body = string.strip_suffix('\n');
         let header = body.map_or("|-\n", |body| if body.ends_with('\n') { "|+\n" } else { "|\n" });
         return surrounded(&indented(&text.part_at(body.unwrap_or(string)), indent), header, "");

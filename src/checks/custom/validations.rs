@@ -25,7 +25,7 @@ pub(super) enum Operation {
     Keep,
 }
 
-struct Walk<'a, 'r> {
+struct RuleRunner<'a, 'r> {
     reader: &'r Reader<'a>,
     drops_status: bool,
     /// The fields that lack their shape, in order. Rules at or above one would only repeat that.
@@ -46,11 +46,11 @@ pub(super) fn check<'a>(
     let mut misshapen: Vec<_> = misshapen.map(|found| found.path.clone()).collect();
     misshapen.sort_unstable();
     let budget = cel::budget(root.node.written().len());
-    let mut walk = Walk { reader, drops_status, misshapen, operation, budget, outcome };
-    walk.search(root, Trail::Root);
+    let mut runner = RuleRunner { reader, drops_status, misshapen, operation, budget, outcome };
+    runner.search(root, Trail::Root);
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> RuleRunner<'a, '_> {
     fn is_dropped(&self, trail: Trail<'_>) -> bool {
         self.drops_status && trail.is_top_level("status")
     }

@@ -2,7 +2,7 @@
 
 use super::cost;
 use super::eval::Evaluator;
-use super::expr::{Access, Call, Expr, Field, Loop, LoopKind};
+use super::expr::{Access, Call, Expr, FieldName, Item, Loop, LoopKind};
 use super::library::{self, Returns};
 use super::operators::Operator;
 use super::types::Type;
@@ -80,10 +80,12 @@ impl<'e, 's> Checker<'e, 's> {
                 let (operand, key) = (self.check(&operands[0])?, self.check(&operands[1])?);
                 access_part(&operand, *access, |operand| item_of(operand, &key))?
             }
-            Expr::List(items) => self.literal(Kind::List, items.iter().map(|(item, optional)| (item, *optional)))?,
+            Expr::List(items) => self.literal(Kind::List, items.iter())?,
             Expr::Map(entries) => {
-                entries.iter().try_for_each(|(key, ..)| self.check(key).map(drop))?;
-                self.literal(Kind::Map, entries.iter().map(|(_, value, optional)| (value, *optional)))?
+                for (key, _) in entries {
+                    self.check(key)?;
+                }
+                self.literal(Kind::Map, entries.iter().map(|(_, item)| item))?
             }
             Expr::Not(operand) => {
                 self.expect(operand, Kind::Bool, "the operand of !")?;
@@ -93,10 +95,10 @@ impl<'e, 's> Checker<'e, 's> {
                 number if number.could_be(Kind::Int) || number.could_be(Kind::Double) => number.kind.into(),
                 other => return Err(format!("{other} cannot be negated")),
             },
-            Expr::Logic { operands, .. } => {
-                operands
-                    .iter()
-                    .try_for_each(|side| self.expect(side, Kind::Bool, "an operand of && or ||").map(drop))?;
+            Expr::Logic(_, operands) => {
+                for operand in operands.iter() {
+                    self.expect(operand, Kind::Bool, "an operand of && or ||")?;
+                }
                 Kind::Bool.into()
             }
             Expr::Conditional(parts) => self.conditional(parts)?,
@@ -132,11 +134,11 @@ impl<'e, 's> Checker<'e, 's> {
         if self.minor >= since { Ok(()) } else { Err(format!("{name} needs Kubernetes 1.{since} or newer")) }
     }
 
-    fn literal(&mut self, kind: Kind, items: impl ExactSizeIterator<Item = (&'e Expr, bool)>) -> Checked<'s> {
+    fn literal(&mut self, kind: Kind, items: impl ExactSizeIterator<Item = &'e Item>) -> Checked<'s> {
         let size = items.len() as u64;
         let mut common: Option<Type> = None;
-        for (item, is_optional) in items {
-            let item = self.check(item).map(|item| if is_optional { item.element() } else { item })?;
+        for Item { value, is_optional } in items {
+            let item = self.check(value).map(|item| if *is_optional { item.element() } else { item })?;
             common = Some(match common {
                 Some(earlier) if earlier.agrees_with(&item) => either(earlier, item),
                 Some(_) if self.allows_mixed_literals => Kind::Dyn.into(),
@@ -208,7 +210,9 @@ impl<'e, 's> Checker<'e, 's> {
         }
         self.variables.push((&each.item, item));
         let (body, step_cost) = self.apart(|checker| {
-            each.filter.iter().try_for_each(|filter| checker.expect(filter, Kind::Bool, "a filter").map(drop))?;
+            if let Some(filter) = &each.filter {
+                checker.expect(filter, Kind::Bool, "a filter")?;
+            }
             let is_test = matches!(each.kind, LoopKind::All | LoopKind::Exists | LoopKind::ExistsOne);
             checker.expect(&each.body, if is_test { Kind::Bool } else { Kind::Dyn }, "the test of a loop")
         })?;
@@ -252,7 +256,7 @@ fn access_part<'s>(operand: &Type<'s>, access: Access, part: impl FnOnce(&Type<'
     })
 }
 
-fn field_of<'s>(operand: &Type<'s>, field: &Field) -> Checked<'s> {
+fn field_of<'s>(operand: &Type<'s>, field: &FieldName) -> Checked<'s> {
     let name = &field.written;
     match operand.kind {
         Kind::Dyn => Ok(Kind::Dyn.into()),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::expr::{Access, Call, Expr, Field, Loop, LoopKind};
+use super::expr::{Access, Call, Connective, Expr, FieldName, Item, Loop, LoopKind};
 use super::library::{self, Arguments};
 use super::value::{Entries, Error, Key, Kind, Outcome, Value};
 use crate::budget::Budget;
@@ -34,7 +34,8 @@ impl<'a, 'r> Evaluator<'a, 'r> {
             Expr::Double(value) => Ok(Value::Double(*value)),
             Expr::String(text) => Ok(Value::from(&**text)),
             Expr::Bytes(bytes) => {
-                Ok(self.budget.spend_bytes(bytes.len()).map(|()| Value::Bytes(Rc::from(&**bytes)))?)
+                self.budget.spend_bytes(bytes.len())?;
+                Ok(Value::Bytes(Rc::from(&**bytes)))
             }
             Expr::Name(name) => self.variable(name),
             Expr::Select(operand, field, access) => select(&self.eval(operand)?, field, *access),
@@ -49,10 +50,8 @@ impl<'a, 'r> Evaluator<'a, 'r> {
                 Value::Double(number) => Ok(Value::Double(-number)),
                 _ => Err(Error::WRONG_TYPE),
             },
-            Expr::Logic { decisive, operands } => {
-                let mut vote = Vote::new(*decisive);
-                let decided = operands.iter().any(|operand| vote.is_decided_by(self.test(operand)));
-                vote.result(decided)
+            Expr::Logic(connective, operands) => {
+                connect(*connective, self.budget, operands.iter().map(|operand| self.test(operand)))
             }
             Expr::Conditional(parts) => {
                 let chosen = if self.test(&parts[0])? { &parts[1] } else { &parts[2] };
@@ -79,24 +78,23 @@ impl<'a, 'r> Evaluator<'a, 'r> {
         }
     }
 
-    /// An item of a literal; an optional one that is empty is left out.
-    fn item(&mut self, expr: &'a Expr, is_optional: bool) -> Result<Option<Value<'a>>, Error> {
-        match self.eval(expr)? {
-            Value::Optional(inner) if is_optional => Ok(inner.as_deref().cloned()),
+    fn item(&mut self, item: &'a Item) -> Result<Option<Value<'a>>, Error> {
+        match self.eval(&item.value)? {
+            Value::Optional(inner) if item.is_optional => Ok(inner.as_deref().cloned()),
             value => Ok(Some(value)),
         }
     }
 
-    fn list(&mut self, items: &'a [(Expr, bool)]) -> Outcome<'a> {
-        let items = items.iter().filter_map(|(item, is_optional)| self.item(item, *is_optional).transpose());
+    fn list(&mut self, items: &'a [Item]) -> Outcome<'a> {
+        let items = items.iter().filter_map(|item| self.item(item).transpose());
         items.collect::<Result<Vec<_>, _>>().map(Value::list)
     }
 
-    fn map(&mut self, written: &'a [(Expr, Expr, bool)]) -> Outcome<'a> {
+    fn map(&mut self, written: &'a [(Expr, Item)]) -> Outcome<'a> {
         let mut entries = Entries::new();
-        for (key, value, is_optional) in written {
+        for (key, item) in written {
             let key = self.eval(key)?.to_key(self.budget)?;
-            entries.extend(self.item(value, *is_optional)?.map(|value| (key, value)));
+            entries.extend(self.item(item)?.map(|value| (key, value)));
         }
         Ok(Value::Map(Rc::new(entries)))
     }
@@ -158,15 +156,10 @@ impl<'a, 'r> Evaluator<'a, 'r> {
 
     fn fold(&mut self, each: &'a Loop, range: &mut dyn Iterator<Item = (Value<'a>, Value<'a>)>) -> Outcome<'a> {
         if matches!(each.kind, LoopKind::All | LoopKind::Exists) {
-            let mut vote = Vote::new(each.kind == LoopKind::Exists);
-            for (key, item) in range {
-                self.budget.spend(1)?;
-                let answer = self.step(each, key, item).and_then(|body| body.ok_or(Error::WRONG_TYPE)?.to_bool());
-                if vote.is_decided_by(answer) {
-                    return vote.result(true);
-                }
-            }
-            return vote.result(false);
+            let connective = if each.kind == LoopKind::All { Connective::And } else { Connective::Or };
+            let budget = self.budget;
+            let answers = range.map(|(key, item)| self.step(each, key, item)?.ok_or(Error::WRONG_TYPE)?.to_bool());
+            return connect(connective, budget, answers);
         }
         let mut rows = Vec::new();
         for (key, item) in range {
@@ -204,36 +197,28 @@ impl<'a, 'r> Evaluator<'a, 'r> {
     }
 }
 
-/// `&&`, `||`, `all` and `exists`: one decisive answer outweighs errors, wherever they stand.
-struct Vote {
-    decisive: bool,
-    error: Option<Error>,
-}
-
-impl Vote {
-    fn new(decisive: bool) -> Self {
-        Self { decisive, error: None }
-    }
-
-    fn is_decided_by(&mut self, answer: Result<bool, Error>) -> bool {
+/// `&&`, `||`, `all` and `exists`. An answer that decides the result outweighs errors, wherever they stand.
+fn connect<'a>(
+    connective: Connective,
+    budget: &Budget,
+    answers: impl Iterator<Item = Result<bool, Error>>,
+) -> Outcome<'a> {
+    let decisive = connective == Connective::Or;
+    let mut error = None;
+    for answer in answers {
         match answer {
-            Ok(answer) => return answer == self.decisive,
+            Ok(answer) if answer == decisive => return Ok(decisive.into()),
+            Ok(_) => {}
             // What is unknown here might have been decisive on the server.
-            Err(error @ Error::Unknown(_)) => self.error = Some(error),
-            Err(error) => _ = self.error.get_or_insert(error),
+            Err(unknown @ Error::Unknown(_)) => error = Some(unknown),
+            Err(failure) => error = error.or(Some(failure)),
         }
-        false
+        budget.spend(1)?;
     }
-
-    fn result<'a>(self, is_decided: bool) -> Outcome<'a> {
-        match self.error {
-            Some(error) if !is_decided => Err(error),
-            _ => Ok((self.decisive == is_decided).into()),
-        }
-    }
+    error.map_or(Ok((!decisive).into()), Err)
 }
 
-fn select<'a>(operand: &Value<'a>, field: &'a Field, access: Access) -> Outcome<'a> {
+fn select<'a>(operand: &Value<'a>, field: &'a FieldName, access: Access) -> Outcome<'a> {
     let found = match operand {
         Value::Object(entries) => entries.get(&Key::from(&*field.property)),
         Value::Map(entries) => entries.get(&Key::from(&*field.written)),

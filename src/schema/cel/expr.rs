@@ -29,22 +29,30 @@ pub(super) enum Expr {
     String(Box<str>),
     Bytes(Box<[u8]>),
     Name(Box<str>),
-    Select(Box<Expr>, Field, Access),
+    Select(Box<Expr>, FieldName, Access),
     Index(Box<[Expr; 2]>, Access),
-    /// Items, each with whether it is optional.
-    List(Vec<(Expr, bool)>),
-    Map(Vec<(Expr, Expr, bool)>),
+    List(Vec<Item>),
+    Map(Vec<(Expr, Item)>),
     Not(Box<Expr>),
     Negate(Box<Expr>),
-    /// `||` when the operand that decides the result is true, `&&` when it is false.
-    Logic {
-        decisive: bool,
-        operands: Box<[Expr; 2]>,
-    },
+    Logic(Connective, Box<[Expr; 2]>),
     Conditional(Box<[Expr; 3]>),
     Binary(Operator, Box<[Expr; 2]>),
     Call(Call),
     Loop(Box<Loop>),
+}
+
+/// A value in a list or map that is written out. An optional one, `[?a]`, is left out if it is empty.
+#[derive(Debug)]
+pub(super) struct Item {
+    pub value: Expr,
+    pub is_optional: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Connective {
+    And,
+    Or,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +66,7 @@ pub(super) enum Access {
 }
 
 #[derive(Debug)]
-pub(super) struct Field {
+pub(super) struct FieldName {
     pub written: Box<str>,
     /// The property that the name means in an object with a schema: `a__dash__b` is `a-b`.
     pub property: Box<str>,
@@ -145,16 +153,19 @@ fn reduce(parsed: IdedExpr) -> Result<Expr, Error> {
         Parsed::Ident(name) => Expr::Name(name.trim_start_matches('.').into()),
         Parsed::Select(select) => reduce_select(select)?,
         Parsed::List(list) => {
-            let items = list.elements.into_iter().enumerate();
-            let items = items.map(|(index, item)| Ok((reduce(item)?, list.optional_indices.contains(&index))));
-            Expr::List(items.collect::<Result<_, Error>>()?)
+            let mut items = Vec::new();
+            for (index, item) in list.elements.into_iter().enumerate() {
+                items.push(Item { value: reduce(item)?, is_optional: list.optional_indices.contains(&index) });
+            }
+            Expr::List(items)
         }
         Parsed::Map(map) => {
-            let entries = map.entries.into_iter().map(|entry| match entry.expr {
-                EntryExpr::MapEntry(entry) => Ok((reduce(entry.key)?, reduce(entry.value)?, entry.optional)),
-                EntryExpr::StructField(_) => Err(MALFORMED),
-            });
-            Expr::Map(entries.collect::<Result<_, Error>>()?)
+            let mut entries = Vec::new();
+            for entry in map.entries {
+                let EntryExpr::MapEntry(entry) = entry.expr else { return Err(MALFORMED) };
+                entries.push((reduce(entry.key)?, Item { value: reduce(entry.value)?, is_optional: entry.optional }));
+            }
+            Expr::Map(entries)
         }
         Parsed::Call(call) => reduce_call(call)?,
         Parsed::Comprehension(expansion) => reduce_expansion(*expansion)?,
@@ -172,7 +183,7 @@ fn reduce_select(select: SelectExpr) -> Result<Expr, Error> {
         }
     }
     let access = if select.test { Access::Presence } else { Access::Plain };
-    Ok(Expr::Select(Box::new(operand), Field::new(&select.field), access))
+    Ok(Expr::Select(Box::new(operand), FieldName::new(&select.field), access))
 }
 
 fn exactly<const N: usize>(arguments: Vec<Expr>) -> Result<[Expr; N], Error> {
@@ -200,19 +211,21 @@ fn reduce_call(call: CallExpr) -> Result<Expr, Error> {
         return Ok(Expr::Binary(operator, exactly(arguments)?.into()));
     }
     Ok(match name.as_str() {
-        names::LOGICAL_OR => Expr::Logic { decisive: true, operands: exactly(arguments)?.into() },
-        names::LOGICAL_AND => Expr::Logic { decisive: false, operands: exactly(arguments)?.into() },
+        names::LOGICAL_OR => Expr::Logic(Connective::Or, exactly(arguments)?.into()),
+        names::LOGICAL_AND => Expr::Logic(Connective::And, exactly(arguments)?.into()),
         names::CONDITIONAL => Expr::Conditional(exactly(arguments)?.into()),
         names::LOGICAL_NOT => Expr::Not(arguments.pop().ok_or(MALFORMED)?.into()),
         names::NEGATE => Expr::Negate(arguments.pop().ok_or(MALFORMED)?.into()),
         names::INDEX => Expr::Index(exactly(arguments)?.into(), Access::Plain),
         names::OPT_INDEX => Expr::Index(exactly(arguments)?.into(), Access::Optional),
         names::OPT_SELECT => match exactly(arguments)? {
-            [operand, Expr::String(field)] => Expr::Select(operand.into(), Field::new(&field), Access::Optional),
+            [operand, Expr::String(field)] => Expr::Select(operand.into(), FieldName::new(&field), Access::Optional),
             _ => return Err(MALFORMED),
         },
         _ => {
-            let overloads = library::overloads(&name, is_method, arguments.len());
+            let fits =
+                |it: &&Overload| it.name == name && it.is_method == is_method && it.parameters.len() == arguments.len();
+            let overloads = library::overloads().filter(fits).collect();
             Expr::Call(Call { name: name.into(), is_method, overloads, arguments })
         }
     })
@@ -251,15 +264,15 @@ fn reduce_macro(kind: LoopKind, variables: usize, range: Expr, mut arguments: Ve
 fn reduce_expansion(fold: ComprehensionExpr) -> Result<Expr, Error> {
     let appended = |step: Expr| match step {
         Expr::Binary(Operator::Add, operands) => match *operands {
-            [_, Expr::List(mut items)] => items.pop().map(|(item, _)| item).ok_or(MALFORMED),
+            [_, Expr::List(mut items)] => items.pop().map(|item| item.value).ok_or(MALFORMED),
             _ => Err(MALFORMED),
         },
         _ => Err(MALFORMED),
     };
     let (kind, filter, body) = match (reduce(fold.accu_init)?, reduce(fold.loop_step)?) {
-        (_, Expr::Logic { decisive, operands }) => {
+        (_, Expr::Logic(connective, operands)) => {
             let [_, body] = *operands;
-            (if decisive { LoopKind::Exists } else { LoopKind::All }, None, body)
+            (if connective == Connective::Or { LoopKind::Exists } else { LoopKind::All }, None, body)
         }
         (start, Expr::Conditional(parts)) => match (start, *parts) {
             (Expr::Int(_), [test, ..]) => (LoopKind::ExistsOne, None, test),
@@ -278,7 +291,7 @@ pub(crate) fn is_reserved(word: &str) -> bool {
     RESERVED.split(' ').any(|reserved| reserved == word)
 }
 
-impl Field {
+impl FieldName {
     fn new(written: &str) -> Self {
         const ESCAPES: [(&str, &str); 4] =
             [("__dot__", "."), ("__dash__", "-"), ("__slash__", "/"), ("__underscores__", "__")];
@@ -300,18 +313,18 @@ impl Expr {
     /// Calls `see` on the expression and on every part of it, in the order in which they are written.
     pub(super) fn visit(&self, see: &mut impl FnMut(&Self)) {
         see(self);
-        let mut inner = |part: &Self| part.visit(see);
-        match self {
-            Self::Select(operand, ..) | Self::Not(operand) | Self::Negate(operand) => inner(operand),
-            Self::Index(operands, _) | Self::Logic { operands, .. } | Self::Binary(_, operands) => {
-                operands.iter().for_each(inner)
-            }
-            Self::Conditional(parts) => parts.iter().for_each(inner),
-            Self::Call(call) => call.arguments.iter().for_each(inner),
-            Self::List(items) => items.iter().map(|(item, _)| item).for_each(inner),
-            Self::Map(entries) => entries.iter().flat_map(|(key, value, _)| [key, value]).for_each(inner),
-            Self::Loop(each) => [&each.range].into_iter().chain(&each.filter).chain([&each.body]).for_each(inner),
-            _ => {}
+        let parts: Vec<&Self> = match self {
+            Self::Select(operand, ..) | Self::Not(operand) | Self::Negate(operand) => vec![&**operand],
+            Self::Index(pair, _) | Self::Logic(_, pair) | Self::Binary(_, pair) => pair.iter().collect(),
+            Self::Conditional(parts) => parts.iter().collect(),
+            Self::Call(call) => call.arguments.iter().collect(),
+            Self::List(items) => items.iter().map(|item| &item.value).collect(),
+            Self::Map(entries) => entries.iter().flat_map(|(key, item)| [key, &item.value]).collect(),
+            Self::Loop(each) => [&each.range].into_iter().chain(&each.filter).chain([&each.body]).collect(),
+            _ => Vec::new(),
+        };
+        for part in parts {
+            part.visit(see);
         }
     }
 

@@ -16,14 +16,14 @@ pub(crate) struct Type<'s> {
     pub(super) size: u64,
     /// What a list, map or optional holds, if that is known.
     element: Option<Rc<Self>>,
-    fields: Option<Fields<'s>>,
+    fields: Option<ObjectSchema<'s>>,
     /// It is reached from a variable by fields and indexes alone. Only then does the server take the
     /// sizes of its parts from their schemas.
     is_traced: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Fields<'s> {
+enum ObjectSchema<'s> {
     Declared(Node<'s>),
     /// A whole object, which has a type and metadata whatever its schema declares.
     Resource(Node<'s>),
@@ -55,8 +55,10 @@ impl<'s> Type<'s> {
             ("array", _) => collection(Kind::List, schema.get("items")?, bound("maxItems"), 1)?,
             ("object", _) => match schema.get("additionalProperties").filter(|values| values.is_map()) {
                 Some(values) => collection(Kind::Map, values, bound("maxProperties"), 6)?,
-                None if is_root || flag("x-kubernetes-embedded-resource") => Self::object(Fields::Resource(schema)),
-                None => Self::object(Fields::Declared(schema)),
+                None if is_root || flag("x-kubernetes-embedded-resource") => {
+                    Self::object(ObjectSchema::Resource(schema))
+                }
+                None => Self::object(ObjectSchema::Declared(schema)),
             },
             ("string", "byte") => Self::from(Kind::Bytes).sized(bound("maxLength").unwrap_or(room)),
             ("string", "duration") => Kind::Duration.into(),
@@ -86,7 +88,7 @@ impl<'s> Type<'s> {
     /// The length of its shortest JSON.
     fn least_bytes(&self) -> u64 {
         match (self.kind, self.fields) {
-            (_, Some(Fields::Declared(schema) | Fields::Resource(schema))) => {
+            (_, Some(ObjectSchema::Declared(schema) | ObjectSchema::Resource(schema))) => {
                 let required = schema.get("required").into_iter().flat_map(Node::items).filter_map(Node::as_str);
                 let mut required: Vec<_> = required.collect();
                 required.sort_unstable();
@@ -105,7 +107,7 @@ impl<'s> Type<'s> {
         }
     }
 
-    fn object(fields: Fields<'s>) -> Self {
+    fn object(fields: ObjectSchema<'s>) -> Self {
         Self { fields: Some(fields), ..Kind::Object.into() }
     }
 
@@ -144,20 +146,20 @@ impl<'s> Type<'s> {
     pub(super) fn field(&self, name: &str) -> Option<Self> {
         let declared = |schema: Node<'s>| Self::of_schema(schema.dig(&["properties", name])?, false);
         let field = match (self.fields?, name) {
-            (Fields::Resource(schema), _) if declares_its_header(schema) => declared(schema)?,
-            (Fields::Resource(_), "apiVersion" | "kind") | (Fields::Metadata, "name" | "generateName") => {
+            (ObjectSchema::Resource(schema), _) if declares_its_header(schema) => declared(schema)?,
+            (ObjectSchema::Resource(_), "apiVersion" | "kind") | (ObjectSchema::Metadata, "name" | "generateName") => {
                 Kind::String.into()
             }
-            (Fields::Resource(_), "metadata") => Self::object(Fields::Metadata),
-            (Fields::Declared(schema) | Fields::Resource(schema), _) => declared(schema)?,
-            (Fields::Metadata, _) => return None,
+            (ObjectSchema::Resource(_), "metadata") => Self::object(ObjectSchema::Metadata),
+            (ObjectSchema::Declared(schema) | ObjectSchema::Resource(schema), _) => declared(schema)?,
+            (ObjectSchema::Metadata, _) => return None,
         };
         Some(self.part(field))
     }
 
     pub(super) fn field_names(&self) -> impl Iterator<Item = &'s str> {
         let properties = match self.fields {
-            Some(Fields::Declared(schema) | Fields::Resource(schema)) => schema.get("properties"),
+            Some(ObjectSchema::Declared(schema) | ObjectSchema::Resource(schema)) => schema.get("properties"),
             _ => None,
         };
         properties.into_iter().flat_map(Node::entries).map(|(name, _)| name)
@@ -175,7 +177,9 @@ impl<'s> Type<'s> {
             (Null, kind) | (kind, Null) => !matches!(kind, Bool | Bytes | Double | Int | List | Map | String | Uint),
             (left, right) if left != right => false,
             _ => match (self.fields, other.fields, &self.element, &other.element) {
-                (Some(Fields::Declared(left)), Some(Fields::Declared(right)), ..) => left.id() == right.id(),
+                (Some(ObjectSchema::Declared(left)), Some(ObjectSchema::Declared(right)), ..) => {
+                    left.id() == right.id()
+                }
                 (.., Some(left), Some(right)) => left.agrees_with(right),
                 _ => true,
             },

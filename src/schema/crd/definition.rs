@@ -28,9 +28,10 @@ pub struct Version<'a> {
 impl Definition {
     /// `None` if the object is not an `apiextensions.k8s.io/v1` CRD that names a group and a kind.
     pub fn new(object: Object, minor: u8) -> Option<Self> {
-        let is_definition =
-            object.api_version() == "apiextensions.k8s.io/v1" && object.kind() == "CustomResourceDefinition";
-        let versions = object.root().dig(&["spec", "versions"]).filter(|_| is_definition)?.items().len();
+        if object.api_version() != "apiextensions.k8s.io/v1" || object.kind() != "CustomResourceDefinition" {
+            return None;
+        }
+        let versions = object.root().dig(&["spec", "versions"])?.items().len();
         let definition = Self { object, trees: (0..versions).map(|_| OnceLock::new()).collect(), minor };
         (!definition.group().is_empty() && !definition.kind().is_empty()).then_some(definition)
     }

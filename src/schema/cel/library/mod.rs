@@ -13,20 +13,15 @@ mod time;
 pub(super) use lists::sorted_by_key;
 pub(super) use overload::{Arguments, Overload, Returns};
 
-fn every_overload() -> impl Iterator<Item = &'static Overload> {
+pub(super) fn overloads() -> impl Iterator<Item = &'static Overload> {
     [conversions::ALL, strings::ALL, lists::ALL, time::ALL, network::ALL, kubernetes::ALL].into_iter().flatten()
 }
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    every_overload().map(|overload| overload.name)
+    overloads().map(|overload| overload.name)
 }
 
 /// Whether `space.name` is one function's name, as `sets.contains` is.
 pub(super) fn has_qualified(space: &str, name: &str) -> bool {
     names().any(|known| known.strip_prefix(space).and_then(|rest| rest.strip_prefix('.')) == Some(name))
-}
-
-pub(super) fn overloads(name: &str, is_method: bool, arguments: usize) -> Vec<&'static Overload> {
-    let fits = |overload: &&Overload| overload.is_method == is_method && overload.parameters.len() == arguments;
-    every_overload().filter(|overload| overload.name == name).filter(fits).collect()
 }

@@ -32,7 +32,7 @@ pub(super) fn format<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
 
 fn formatted(verb: &str, precision: usize, value: &Value, budget: &Budget) -> Result<String, Error> {
     Ok(match (verb, value, value.whole().filter(|&number| number >= 0)) {
-        ("s", ..) | ("d", Value::Int(_) | Value::Uint(_), _) => shown(value, false, budget)?,
+        ("s", ..) | ("d", Value::Int(_) | Value::Uint(_), _) => shown(value, budget)?,
         ("f", Value::Double(number), _) => format!("{number:.precision$}"),
         ("x", _, Some(number)) => format!("{number:x}"),
         ("X", _, Some(number)) => format!("{number:X}"),
@@ -43,12 +43,12 @@ fn formatted(verb: &str, precision: usize, value: &Value, budget: &Budget) -> Re
 }
 
 /// `%s`, which quotes the strings inside a list or map.
-fn shown(value: &Value, is_nested: bool, budget: &Budget) -> Result<String, Error> {
+fn shown(value: &Value, budget: &Budget) -> Result<String, Error> {
     budget.spend_bytes(value.extent())?;
-    let inner = |value: &Value| shown(value, true, budget);
+    let inner =
+        |value: &Value| if let Value::String(text) = value { quoted(text, budget) } else { shown(value, budget) };
     Ok(match value {
         Value::Null => "null".to_owned(),
-        Value::String(text) if is_nested => quoted(text, budget)?,
         Value::List(items, _) => format!("[{}]", items.iter().map(inner).collect::<Result<Vec<_>, _>>()?.join(", ")),
         Value::Map(entries) => {
             let entries = entries.iter().map(|(key, value)| Ok(format!("{}:{}", inner(&key.into())?, inner(value)?)));
