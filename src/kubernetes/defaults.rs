@@ -12,6 +12,7 @@ use crate::yaml::{Node, Value};
 /// The label that the server puts on every namespace.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
+pub const PROGRESS_DEADLINE_SECONDS: i64 = 600;
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// The object with its defaults. One of a kind that is not built in stays as it is written.
@@ -129,7 +130,7 @@ fn add_defaults(names: Names<'_>, fields: &mut Fields) {
 
         ("Deployment", "spec") => {
             rolling_update(fields, "strategy", json!({"maxUnavailable": "25%", "maxSurge": "25%"}));
-            json!({"replicas": 1, "revisionHistoryLimit": 10, "progressDeadlineSeconds": 600})
+            json!({"replicas": 1, "revisionHistoryLimit": 10, "progressDeadlineSeconds": PROGRESS_DEADLINE_SECONDS})
         }
         ("DaemonSet", "spec") => {
             rolling_update(fields, "updateStrategy", json!({"maxUnavailable": 1, "maxSurge": 0}));

@@ -11,17 +11,21 @@ pub fn matches(selector: Node<'_>, labels: Option<Node<'_>>) -> bool {
 pub fn matches_with<'a>(selector: Node<'_>, label: impl Fn(&str) -> Option<&'a str>) -> bool {
     let mut pairs = selector.get("matchLabels").into_iter().flat_map(Node::entries);
     pairs.all(|(key, value)| label(key) == Some(value.as_str().unwrap_or_default()))
-        && selector.items_at("matchExpressions").all(|expression| {
-            let found = label(expression.str_at("key"));
-            let is_listed = found.is_some() && expression.items_at("values").any(|value| value.as_str() == found);
-            match expression.str_at("operator") {
-                "In" => is_listed,
-                "NotIn" => !is_listed,
-                "Exists" => found.is_some(),
-                "DoesNotExist" => found.is_none(),
-                _ => false,
-            }
-        })
+        && selector
+            .items_at("matchExpressions")
+            .all(|expression| satisfies(expression, label(expression.str_at("key"))))
+}
+
+/// Whether the value of a label, or its absence, satisfies an item of `matchExpressions` on that label.
+pub fn satisfies(expression: Node<'_>, found: Option<&str>) -> bool {
+    let is_listed = expression.items_at("values").any(|value| Some(value.as_str().unwrap_or_default()) == found);
+    match expression.str_at("operator") {
+        "In" => is_listed,
+        "NotIn" => !is_listed,
+        "Exists" => found.is_some(),
+        "DoesNotExist" => found.is_none(),
+        _ => false,
+    }
 }
 
 #[cfg(test)]

@@ -6,6 +6,9 @@ use globset::GlobBuilder;
 
 const MAX_NESTING: usize = 32;
 
+/// What the operands of `${name/old/new}` may escape.
+const ESCAPES: [&str; 3] = ["$$", "\\/", "\\\\"];
+
 /// A longer operand makes the result unknown: trimming is quadratic, and nested replacements multiply.
 const MAX_OPERAND_BYTES: usize = 4 << 10;
 
@@ -126,28 +129,28 @@ impl<'a> Scanner<'a, '_, '_> {
         let mut operands = Vec::new();
         if is_default(operator) {
             while !self.rest().starts_with('}') {
-                operands.push(self.operand(&['}'], false, depth)?);
+                operands.push(self.operand(&['}'], &[], depth)?);
             }
         } else if operator == ":" {
-            operands.push(self.operand(&[':', '}'], false, depth)?);
+            operands.push(self.operand(&[':', '}'], &[], depth)?);
             if self.take(&[":"]).is_some() {
-                operands.push(self.operand(&['}'], false, depth)?);
+                operands.push(self.operand(&['}'], &[], depth)?);
             }
         } else if operator.starts_with('/') {
-            operands.push(self.operand(&['/'], true, depth)?);
+            operands.push(self.operand(&['/'], &ESCAPES, depth)?);
             self.take(&["/"])?;
             while self.take(&["/"]).is_some() {}
             if !self.rest().starts_with('}') {
-                operands.push(self.operand(&['}'], true, depth)?);
+                operands.push(self.operand(&['}'], &ESCAPES, depth)?);
             }
         } else if operator.starts_with(['#', '%']) {
-            operands.push(self.operand(&['}'], false, depth)?);
+            operands.push(self.operand(&['}'], &[], depth)?);
         }
         Some(operands)
     }
 
-    /// A nested reference, or text up to one of `ends` or a reference.
-    fn operand(&mut self, ends: &[char], has_escapes: bool, depth: usize) -> Option<Option<String>> {
+    /// A nested reference, or text up to one of `ends` or a reference. Each of `escapes` stands for its last character.
+    fn operand(&mut self, ends: &[char], escapes: &[&'static str], depth: usize) -> Option<Option<String>> {
         if self.rest().starts_with("${") {
             return self.reference(depth + 1).map(|(_, value)| value);
         }
@@ -155,7 +158,7 @@ impl<'a> Scanner<'a, '_, '_> {
         while let Some(next) = self.rest().chars().next().filter(|next| !ends.contains(next)) {
             if self.rest().starts_with("${") {
                 break;
-            } else if let Some(escape) = has_escapes.then(|| self.take(&["$$", "\\/", "\\\\"])).flatten() {
+            } else if let Some(escape) = self.take(escapes) {
                 text.push_str(&escape[1..]);
             } else {
                 text.push(next);

@@ -84,7 +84,8 @@ fn nanoseconds_in(unit: &str) -> Option<i64> {
     })
 }
 
-fn split_sign(text: &str) -> (bool, &str) {
+/// Whether the text starts with a minus, and what follows its sign.
+pub(super) fn split_sign(text: &str) -> (bool, &str) {
     (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))
 }
 

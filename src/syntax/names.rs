@@ -45,10 +45,7 @@ pub fn made_of(text: &str, limit: usize, allowed: impl Fn(u8) -> bool) -> Checke
 }
 
 pub fn at_most(text: &str, limit: usize) -> Checked {
-    match text.len() {
-        length if length > limit => Err(Flaw::TooLong { length, limit }),
-        _ => Ok(()),
-    }
+    if text.len() > limit { Err(Flaw::TooLong { length: text.len(), limit }) } else { Ok(()) }
 }
 
 fn is_dns_byte(byte: u8) -> bool {

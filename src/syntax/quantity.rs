@@ -1,6 +1,6 @@
 //! Resource quantities such as `250m` and `1.5Gi`, read and compared exactly.
 
-use super::go::split_digits;
+use super::go::{split_digits, split_sign};
 
 const NANO: i128 = 1_000_000_000;
 const MILLI: i128 = 1_000_000;
@@ -24,8 +24,7 @@ impl Quantity {
         if text.is_empty() {
             return None;
         }
-        let negative = text.starts_with('-');
-        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+        let (negative, unsigned) = split_sign(text);
         let (whole, rest) = split_digits(unsigned);
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (power_of_two, power_of_ten) = multiplier(suffix)?;

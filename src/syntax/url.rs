@@ -14,19 +14,27 @@ pub struct Url<'a> {
     pub fragment: &'a str,
 }
 
+#[derive(PartialEq)]
+enum Form {
+    /// As in a link, which may be relative.
+    Reference,
+    /// As in the first line of an HTTP request.
+    Request,
+}
+
 impl<'a> Url<'a> {
     /// `url.Parse`.
     pub fn parse(text: &'a str) -> Option<Self> {
         let (rest, fragment) = text.split_once('#').unwrap_or((text, ""));
-        is_well_escaped(fragment).then_some(Self { fragment, ..Self::read(rest, false)? })
+        is_well_escaped(fragment).then_some(Self { fragment, ..Self::read(rest, Form::Reference)? })
     }
 
     /// `url.ParseRequestURI`: an absolute URL or an absolute path, in which `#` is not special.
     pub fn parse_request(text: &'a str) -> Option<Self> {
-        Self::read(text, true)
+        Self::read(text, Form::Request)
     }
 
-    fn read(text: &'a str, is_request: bool) -> Option<Self> {
+    fn read(text: &'a str, form: Form) -> Option<Self> {
         if text.starts_with(':') || text.bytes().any(|byte| byte.is_ascii_control()) {
             return None;
         }
@@ -37,11 +45,11 @@ impl<'a> Url<'a> {
             if !scheme.is_empty() {
                 return Some(Self { path: "", ..url });
             }
-            if is_request || rest.split('/').next().is_some_and(|segment| segment.contains(':')) {
+            if form == Form::Request || rest.split('/').next().is_some_and(|segment| segment.contains(':')) {
                 return None;
             }
         }
-        let may_have_host = !scheme.is_empty() || !(is_request || rest.starts_with("///"));
+        let may_have_host = !scheme.is_empty() || (form == Form::Reference && !rest.starts_with("///"));
         if may_have_host && let Some(rest) = rest.strip_prefix("//") {
             let authority;
             (authority, url.path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));

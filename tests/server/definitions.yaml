@@ -123,6 +123,10 @@
   within: spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.field
   admitted:
     - {maxLength: 1, default: é}
+    - {type: array, x-kubernetes-list-type: set, items: {type: integer}, default: [1, 1]}
+    - {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a], items: {type: object, required: [a], properties: {a: {type: string}}}, default: [{a: b}, {a: b}]}
+    - {type: null, x-kubernetes-int-or-string: true, default: [a]}
+    - {type: null, x-kubernetes-int-or-string: true, default: true}
     - {type: number, minimum: 0.5, default: 0}
     - {type: number, multipleOf: 0.1, default: 0.3}
     - {type: integer, format: int32, default: 2147483648}

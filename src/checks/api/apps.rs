@@ -4,8 +4,7 @@ use super::formats::{DNS_LABEL, count_or_percent, share};
 use super::selector::{Labels, workload_selector};
 use super::{CONFLICT, INVALID, REQUIRED, metadata, pod, storage};
 use crate::checks::Cursor;
-
-const DEFAULT_PROGRESS_DEADLINE: i64 = 600;
+use crate::kubernetes::defaults::PROGRESS_DEADLINE_SECONDS;
 
 pub fn check(root: Cursor<'_>) {
     let spec = root.at("spec");
@@ -84,7 +83,7 @@ fn deployment(spec: Cursor<'_>) {
         cannot_progress(settings);
     }
     let (deadline, ready) = (spec.at("progressDeadlineSeconds"), spec.at("minReadySeconds"));
-    let (allowed, needed) = (deadline.int().unwrap_or(DEFAULT_PROGRESS_DEADLINE), ready.int().unwrap_or_default());
+    let (allowed, needed) = (deadline.int().unwrap_or(PROGRESS_DEADLINE_SECONDS), ready.int().unwrap_or_default());
     if allowed <= needed.max(0) {
         let message =
             format!("the rollout's deadline of {allowed} seconds is not above minReadySeconds, which is {needed}");

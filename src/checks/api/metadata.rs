@@ -5,6 +5,7 @@ use super::formats::{
 };
 use super::{CONFLICT, INVALID, LABEL, NAME, REQUIRED};
 use crate::checks::Cursor;
+use crate::kubernetes::defaults::NAME_LABEL;
 use crate::model::Fault;
 use crate::schema::builtin;
 use crate::syntax::names::{self, shape};
@@ -50,7 +51,7 @@ pub fn check(root: Cursor<'_>) {
     metadata.at("namespace").optional().when(is_namespaced == Some(true)).format(&DNS_LABEL);
     for (key, value) in metadata.at("labels").entries() {
         // The server overwrites this label with the name.
-        if (key, kind, group) != ("kubernetes.io/metadata.name", "Namespace", "") {
+        if (key, kind, group) != (NAME_LABEL, "Namespace", "") {
             label(key, value);
         }
     }

@@ -1,7 +1,7 @@
 //! Resource names and amounts, as pods, quotas and limit ranges share them.
 
 use super::formats::Format;
-use super::seen::Table;
+use super::seen::SmallMap;
 use super::{CONFLICT, INVALID, NAME, REQUIRED};
 use crate::checks::Cursor;
 use crate::kubernetes::resources;
@@ -108,7 +108,7 @@ pub fn amounts<'a>(list: Cursor<'a>) -> impl Iterator<Item = (&'a str, Amount<'a
     })
 }
 
-pub type Amounts<'a> = Table<&'a str, Amount<'a>>;
+pub type Amounts<'a> = SmallMap<&'a str, Amount<'a>>;
 
 impl Amount<'_> {
     /// Returns whether the amount suits the resource.
@@ -178,10 +178,8 @@ pub fn requirements(resources: Cursor<'_>, format: &Format) {
     }
 }
 
-/// Huge pages are granted only next to cpu or memory.
-pub fn huge_pages_have_company<'a>(field: Cursor<'_>, names: impl Iterator<Item = &'a str> + Clone) {
-    if names.clone().any(|name| name.starts_with(HUGE_PAGES)) && !{ names }.any(|name| matches!(name, "cpu" | "memory"))
-    {
+pub fn huge_pages_need_cpu_or_memory<'a>(field: Cursor<'_>, mut names: impl Iterator<Item = &'a str> + Clone) {
+    if names.clone().any(|name| name.starts_with(HUGE_PAGES)) && !names.any(|name| matches!(name, "cpu" | "memory")) {
         field.refuse(&REQUIRED, "huge pages are asked for without cpu or memory", "add an amount of cpu or memory");
     }
 }

@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 const INLINE: usize = 16;
 
-pub struct Table<K, V> {
+pub struct SmallMap<K, V> {
     first: [Option<(K, V)>; INLINE],
     count: usize,
     rest: FxHashMap<K, V>,
 }
 
-impl<K: Copy + Eq + Hash, V: Copy> Table<K, V> {
+impl<K: Copy + Eq + Hash, V: Copy> SmallMap<K, V> {
     pub fn new() -> Self {
         Self { first: [None; INLINE], count: 0, rest: FxHashMap::default() }
     }
@@ -41,7 +41,7 @@ impl<K: Copy + Eq + Hash, V: Copy> Table<K, V> {
     }
 }
 
-impl<K: Copy + Eq + Hash, V: Copy> FromIterator<(K, V)> for Table<K, V> {
+impl<K: Copy + Eq + Hash, V: Copy> FromIterator<(K, V)> for SmallMap<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         let mut table = Self::new();
         for (key, value) in entries {
@@ -51,7 +51,7 @@ impl<K: Copy + Eq + Hash, V: Copy> FromIterator<(K, V)> for Table<K, V> {
     }
 }
 
-pub type Seen<K> = Table<K, ()>;
+pub type Seen<K> = SmallMap<K, ()>;
 
 impl<K: Copy + Eq + Hash> Seen<K> {
     pub fn of(keys: impl Iterator<Item = K>) -> Self {
@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn remembers_keys_past_the_inline_ones() {
-        let mut table: Table<usize, usize> = (0..3 * INLINE).map(|key| (key, key + 1)).collect();
+        let mut table: SmallMap<usize, usize> = (0..3 * INLINE).map(|key| (key, key + 1)).collect();
         assert!((0..3 * INLINE).all(|key| !table.add(key, 0) && table.get(key) == Some(key + 1)));
         assert!(!table.contains(3 * INLINE));
     }

@@ -1,9 +1,10 @@
 //! Label selectors: their form, and whether they select a pod template.
 
 use super::formats::{DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
-use super::seen::Table;
+use super::seen::SmallMap;
 use super::{REQUIRED, SELECTOR, metadata};
 use crate::checks::{Cursor, quoted};
+use crate::kubernetes::selector::satisfies;
 use crate::model::Fault;
 use crate::path::FieldPath;
 use crate::syntax::names;
@@ -74,7 +75,7 @@ pub fn workload_selector(selector: Cursor<'_>, template: Cursor<'_>) {
 
 /// The labels that a selector has to match.
 pub struct Labels<'a> {
-    values: Table<&'a str, &'a str>,
+    values: SmallMap<&'a str, &'a str>,
     /// Where they are written, unless the server generates them.
     field: Option<Cursor<'a>>,
 }
@@ -86,29 +87,21 @@ impl<'a> Labels<'a> {
     }
 
     /// The labels that the server gives a Job's pods, and that alone its selector may ask for.
-    pub fn generated(values: Table<&'a str, &'a str>) -> Self {
+    pub fn generated(values: SmallMap<&'a str, &'a str>) -> Self {
         Self { values, field: None }
     }
 
     pub fn are_selected_by(&self, selector: Cursor<'a>) {
         self.include(selector.at("matchLabels"));
         for expression in selector.at("matchExpressions").items() {
-            let (key, values) = (expression.at("key").text(), expression.at("values"));
-            let actual = self.values.get(key);
-            let is_listed = || values.items().any(|value| Some(value.text()) == actual);
-            let holds = match (expression.at("operator").text(), values.len()) {
-                ("In", 1..) => is_listed(),
-                ("NotIn", 1..) => !is_listed(),
-                ("Exists", 0) => actual.is_some(),
-                ("DoesNotExist", 0) => actual.is_none(),
-                _ => true,
-            };
-            if !holds && names::qualified_name(key).is_ok() {
-                self.missed(
-                    expression,
-                    key,
-                    format!("the selector's expression on {key} rules out the workload's own pods"),
-                );
+            let key = expression.at("key").text();
+            // A malformed expression has its own finding.
+            let form = (expression.at("operator").text(), expression.at("values").len());
+            let is_well_formed = matches!(form, ("In" | "NotIn", 1..) | ("Exists" | "DoesNotExist", 0));
+            let holds = expression.node().is_some_and(|node| satisfies(node, self.values.get(key)));
+            if is_well_formed && !holds && names::qualified_name(key).is_ok() {
+                let message = format!("the selector's expression on {key} rules out the workload's own pods");
+                self.missed(expression, key, message);
             }
         }
     }

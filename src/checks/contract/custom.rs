@@ -51,7 +51,7 @@ pub(super) fn check(key: Key<'_>) {
     }
     match matching.next() {
         Some(_) if is_read => {}
-        Some(contract) => key.report_if_astray(&RULE, place(contract.place)),
+        Some(contract) => key.report_if_misplaced(&RULE, place(contract.place)),
         None => {
             let declared = applying
                 .filter(|contract| place(contract.place).reads(key))

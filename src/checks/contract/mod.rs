@@ -6,6 +6,7 @@ mod tables;
 mod terms;
 mod types;
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
@@ -41,14 +42,13 @@ static INDEX: LazyLock<TermIndex> = LazyLock::new(|| {
 
 pub fn check(root: Cursor<'_>) {
     site::each(root, &mut |site| {
-        let mut involved = 0u32;
+        let mut involved = BTreeSet::new();
         for key in site.keys() {
-            involved |= check_key(key).map_or(0, |controller| 1 << controller);
+            involved.extend(check_key(key));
             custom::check(key);
         }
-        while involved != 0 {
-            CONTROLLERS[involved.trailing_zeros() as usize].across.inspect(|across| across(site));
-            involved &= involved - 1;
+        for across in involved.into_iter().filter_map(|number| CONTROLLERS[number].across) {
+            across(site);
         }
     });
 }
@@ -58,7 +58,11 @@ fn check_key(key: Key<'_>) -> Option<usize> {
     let (domain, name) = key.text.split_once('/')?;
     let named = INDEX.names.get(name).map_or(&[][..], Vec::as_slice);
     let Some(&number) = INDEX.domains.get(domain) else {
-        named.iter().find(|(number, term)| misspelt_domain(key, domain, name, CONTROLLERS[*number], term));
+        let meant =
+            |&(number, term): &(usize, &Term)| Some((number, similar_domain(key, domain, CONTROLLERS[number], term)?));
+        if let Some((number, domain)) = named.iter().find_map(meant) {
+            key.report_unknown(CONTROLLERS[number].rule, Some(format!("{domain}/{name}")));
+        }
         return None;
     };
     let controller = CONTROLLERS[number];
@@ -66,7 +70,7 @@ fn check_key(key: Key<'_>) -> Option<usize> {
     match (terms.clone().find(|term| term.place.reads(key)), terms.clone().next_back()) {
         (Some(term), _) if is_overridden(key, domain, name, controller, term) => {}
         (Some(term), _) => key.judge(controller.rule, term.consequence, |text| term.value.check(text)),
-        (None, Some(term)) => key.report_if_astray(controller.rule, term.place),
+        (None, Some(term)) => key.report_if_misplaced(controller.rule, term.place),
         (None, None) => misspelt_name(key, domain, name, controller),
     }
     Some(number)
@@ -88,14 +92,15 @@ fn is_overridden(key: Key<'_>, domain: &str, name: &str, controller: &Controller
     true
 }
 
-fn misspelt_domain(key: Key<'_>, domain: &str, name: &str, controller: &Controller, term: &Term) -> bool {
-    let similar = controller.domains.iter().copied().filter(|known| known.len().abs_diff(domain.len()) <= 2);
-    let is_candidate = !matches!(term.value, ValueRule::Any) && term.place.reads(key);
+/// The controller's domain that `domain` is likely a slip for.
+fn similar_domain(key: Key<'_>, domain: &str, controller: &Controller, term: &Term) -> Option<&'static str> {
+    if matches!(term.value, ValueRule::Any) || !term.place.reads(key) {
+        return None;
+    }
     // Another first label makes it another product's key: `nlb.` is no slip for `alb.`.
     let is_sibling =
         |known: &&str| known.split_once('.').is_some_and(|(first, rest)| first.len() <= 3 && domain.ends_with(rest));
-    let meant = is_candidate.then(|| nearest(domain, similar)).flatten().filter(|known| !is_sibling(known));
-    meant.inspect(|meant| key.report_unknown(controller.rule, Some(format!("{meant}/{name}")))).is_some()
+    nearest(domain, controller.domains.iter().copied()).filter(|known| !is_sibling(known))
 }
 
 fn misspelt_name(key: Key<'_>, domain: &str, name: &str, controller: &Controller) {
@@ -113,8 +118,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_controller_has_a_bit_a_rule_and_domains_of_its_own() {
-        assert!(CONTROLLERS.len() <= u32::BITS as usize);
+    fn every_controller_has_a_rule_and_domains_of_its_own() {
         assert_eq!(INDEX.domains.len(), CONTROLLERS.iter().map(|controller| controller.domains.len()).sum::<usize>());
         for controller in CONTROLLERS {
             assert!(RULES.iter().any(|rule| rule.id == controller.rule.id), "{}", controller.rule.id);

@@ -137,29 +137,6 @@ impl ReadAt {
     pub(super) fn reads(&self, key: Key<'_>) -> bool {
         self.maps.contains(&key.map) && (self.is_home)(key.site)
     }
-
-    /// The message and help for a key that is not read where it stands. There are none if the object also has it
-    /// in the right place, as it does when `commonAnnotations` or `commonLabels` put it everywhere.
-    pub(super) fn astray(&self, key: Key<'_>) -> Option<(String, String)> {
-        let is_home = (self.is_home)(key.site);
-        let is_trapped = (self.is_trap)(key.site) && self.maps.contains(&key.map);
-        if !(is_home || is_trapped) {
-            return None;
-        }
-        let mut is_read_too = false;
-        each(key.field.root(), &mut |site| {
-            let mut maps = self.maps.iter().map(|map| site.metadata.at(map.field()));
-            is_read_too |= (self.is_home)(site) && maps.any(|map| map.entry(key.text).is_some());
-        });
-        let (text, map) = (key.text, self.maps[0].field());
-        (!is_read_too).then(|| match (is_home, key.site.is_template) {
-            (true, _) => (format!("{text} is not read among the {}", key.map.field()), format!("move it to `{map}`")),
-            (_, true) => (format!("{text} is not read on a pod template"), format!("it belongs on {}", self.home)),
-            _ => {
-                (format!("{text} is not read on the {} itself", key.site.kind), format!("it belongs on {}", self.home))
-            }
-        })
-    }
 }
 
 /// A label or annotation where it stands.
@@ -178,9 +155,26 @@ impl Key<'_> {
         }
     }
 
-    pub fn report_if_astray(self, rule: &'static Rule, place: &ReadAt) {
-        if let Some((message, help)) = place.astray(self) {
-            self.field.report(Fault::new(rule, message).severity(Severity::Warning).help(help).on_key());
+    /// Reports a key that is not read where it stands, unless the object also has it in the right place, as it does
+    /// when `commonAnnotations` or `commonLabels` put it everywhere.
+    pub fn report_if_misplaced(self, rule: &'static Rule, place: &ReadAt) {
+        let (where_it_is, help) = if (place.is_home)(self.site) {
+            (format!("among the {}", self.map.field()), format!("move it to `{}`", place.maps[0].field()))
+        } else if !(place.is_trap)(self.site) || !place.maps.contains(&self.map) {
+            return;
+        } else if self.site.is_template {
+            ("on a pod template".into(), format!("it belongs on {}", place.home))
+        } else {
+            (format!("on the {} itself", self.site.kind), format!("it belongs on {}", place.home))
+        };
+        let mut is_read_too = false;
+        each(self.field.root(), &mut |site| {
+            let mut maps = place.maps.iter().map(|map| site.metadata.at(map.field()));
+            is_read_too |= (place.is_home)(site) && maps.any(|map| map.entry(self.text).is_some());
+        });
+        if !is_read_too {
+            let fault = Fault::new(rule, format!("{} is not read {where_it_is}", self.text));
+            self.field.report(fault.severity(Severity::Warning).help(help).on_key());
         }
     }
 

@@ -1,22 +1,22 @@
 //! A value against the OpenAPI part of its schema: types, bounds, patterns, list types and logic.
 
-use std::fmt::Write;
-
 use rustc_hash::FxHashMap;
 
 use super::scalars::{self, Complaint};
 use super::violation::{Outcome, Problem, Trail, Violation};
 use crate::model::Gap;
 use crate::schema::crd::{ListType, Logic, Reader, Schema, Types, View};
-use crate::yaml::Value;
+use crate::yaml::{Node, Value};
 
 /// A JSON Schema can refer to itself, so its logic needs bounds that a CRD's does not.
 const MAX_BRANCH_DEPTH: usize = 64;
 const MAX_BRANCHES: usize = 1_000_000;
 
-pub(super) struct ConstraintCheck<'a, 'r> {
+struct ConstraintCheck<'a, 'r> {
     reader: &'r Reader<'a>,
     drops_status: bool,
+    /// In a CRD's `default` the server checks neither for repeated items nor the type of an int-or-string.
+    is_default: bool,
     outcome: Outcome<'a>,
     /// While a branch is only tried: whether it has failed.
     trial: Option<bool>,
@@ -24,10 +24,12 @@ pub(super) struct ConstraintCheck<'a, 'r> {
     branches: usize,
 }
 
+/// `root` is a whole object, or the `default` of a schema in a CRD.
 pub(super) fn check<'a>(reader: &Reader<'a>, root: View<'a>, drops_status: bool) -> Outcome<'a> {
     let mut walk = ConstraintCheck {
         reader,
         drops_status,
+        is_default: root.node.key().and_then(Node::as_str) == Some("default"),
         outcome: Outcome::default(),
         trial: None,
         branch_depth: 0,
@@ -60,7 +62,9 @@ impl<'a> ConstraintCheck<'a, '_> {
     fn value(&mut self, view: View<'a>, schema: &'a Schema, trail: Trail<'_>) {
         let schema = self.reader.tree.resolve(schema);
         let value = view.node.value();
-        if !has_type(schema, value) {
+        let is_int_or_string = schema.types.includes(Types::INTEGER) && schema.types.includes(Types::STRING);
+        let is_type_checked = !self.is_default || !is_int_or_string;
+        if is_type_checked && !has_type(schema, value) {
             return self.violate(trail, || {
                 if value == Value::Null { Problem::Null } else { Problem::WrongType(schema.types) }
             });
@@ -96,21 +100,19 @@ impl<'a> ConstraintCheck<'a, '_> {
         for (index, item) in self.reader.items(view).enumerate() {
             self.value(item, schema.items(), Trail::Index(&trail, index));
         }
-        if view.node.len() > 1 && !matches!(schema.list_type, ListType::Atomic) {
+        if view.node.len() > 1 && !self.is_default && !matches!(schema.list_type, ListType::Atomic) {
             self.duplicates(view, &schema.list_type, trail);
         }
     }
 
     fn duplicates(&mut self, list: View<'a>, list_type: &ListType, trail: Trail<'_>) {
+        let json = |view| self.reader.to_json(view);
         let mut seen = FxHashMap::default();
         for (index, item) in self.reader.items(list).enumerate() {
-            let mut identity = String::new();
-            match list_type {
-                ListType::Map(keys) => {
-                    keys.iter().for_each(|key| self.fingerprint(self.reader.get(item, key), &mut identity))
-                }
-                _ => self.fingerprint(Some(item), &mut identity),
-            }
+            let identity: Vec<_> = match list_type {
+                ListType::Map(keys) => keys.iter().map(|key| self.reader.get(item, key).map(json)).collect(),
+                _ => vec![Some(json(item))],
+            };
             let first = *seen.entry(identity).or_insert(index);
             if first != index {
                 let earlier = Trail::Index(&trail, first).name();
@@ -126,21 +128,6 @@ impl<'a> ConstraintCheck<'a, '_> {
                 });
             }
         }
-    }
-
-    /// Writes text that is the same for two values exactly when they are equal.
-    fn fingerprint(&self, view: Option<View<'a>>, out: &mut String) {
-        if let Some(view) = view {
-            let _ = write!(out, "{:?}", view.node.value());
-            self.reader.items(view).for_each(|item| self.fingerprint(Some(item), out));
-            let mut fields: Vec<_> = self.reader.fields(view).collect();
-            fields.sort_unstable_by_key(|(key, _)| *key);
-            for (key, field) in fields {
-                let _ = write!(out, "{key:?}");
-                self.fingerprint(Some(field), out);
-            }
-        }
-        out.push(';');
     }
 
     fn map(&mut self, view: View<'a>, schema: &'a Schema, trail: Trail<'_>) {
@@ -200,7 +187,9 @@ impl<'a> ConstraintCheck<'a, '_> {
     }
 
     fn logic(&mut self, view: View<'a>, logic: &'a Logic, trail: Trail<'_>) {
-        logic.all_of.iter().for_each(|branch| self.branch(view, branch, trail));
+        for branch in &logic.all_of {
+            self.branch(view, branch, trail);
+        }
         if let Some([test, then, otherwise]) = &logic.condition {
             let chosen = if self.holds(view, test, trail) { then } else { otherwise };
             self.branch(view, chosen, trail);
@@ -226,7 +215,8 @@ impl<'a> ConstraintCheck<'a, '_> {
     /// Says for each alternative what is wrong first.
     fn no_branch_holds(&mut self, view: View<'a>, branches: &'a [Schema], trail: Trail<'_>) {
         if let Some(has_failed) = &mut self.trial {
-            return *has_failed = true;
+            *has_failed = true;
+            return;
         }
         let mut reasons = Vec::new();
         for branch in branches {

@@ -59,28 +59,29 @@ pub fn report<'a>(start: Cursor<'a>, start_type: Type, value: Node<'a>, fields: 
         let help = "remove it, or set --kubernetes-version to the cluster's".into();
         return refuse(at, format!("Kubernetes 1.{minor} has no field {}; {when}", quoted(name)), help);
     }
-    let stray = Stray { at, value, name, minor };
-    let help = stray
+    let field = UnknownField { at, value, name, minor };
+    let help = field
         .renamed()
-        .or_else(|| stray.in_other_version())
-        .or_else(|| stray.further_in(fields, 1))
-        .or_else(|| stray.further_out(start.node()?, start_type))
-        .or_else(|| (2..=SEARCH_DEPTH).find_map(|depth| stray.further_in(fields, depth)))
-        .unwrap_or_else(|| stray.misspelt(fields));
+        .or_else(|| field.in_other_version())
+        .or_else(|| field.further_in(fields, 1))
+        .or_else(|| field.further_out(start.node()?, start_type))
+        .or_else(|| (2..=SEARCH_DEPTH).find_map(|depth| field.further_in(fields, depth)))
+        .unwrap_or_else(|| field.misspelt(fields));
     refuse(at, format!("unknown field {}", quoted(name)), help);
 }
 
-struct Stray<'a> {
+struct UnknownField<'a> {
     at: Cursor<'a>,
     value: Node<'a>,
     name: &'a str,
     minor: u8,
 }
 
-impl Stray<'_> {
+impl UnknownField<'_> {
     fn renamed(&self) -> Option<String> {
         let kind = self.at.object().kind();
-        RENAMED.iter().find(|row| (row.0, row.1) == (kind, self.name)).map(|row| row.2.into())
+        let &(.., help) = RENAMED.iter().find(|&&(of_kind, old_name, _)| of_kind == kind && old_name == self.name)?;
+        Some(help.into())
     }
 
     fn misspelt(&self, fields: Fields) -> String {

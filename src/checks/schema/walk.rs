@@ -34,7 +34,9 @@ impl<'a> ShapeCheck<'a> {
             | (_, Value::Null) => {}
             (Shape::Struct(fields), Value::Map) => self.fields(node, *fields),
             (Shape::Map(value_type), Value::Map) => {
-                node.entries().for_each(|(_, value)| self.value(value, *value_type))
+                for (_, value) in node.entries() {
+                    self.value(value, *value_type);
+                }
             }
             (Shape::List(item_type, identity), Value::List) => {
                 for item in node.items() {
@@ -62,8 +64,9 @@ impl<'a> ShapeCheck<'a> {
             (Shape::SchemaOrSchemas | Shape::SchemaOrBool | Shape::SchemaOrStrings, Value::Map) => self.schema(node),
             (Shape::SchemaOrSchemas, Value::List) => node.items().for_each(|item| self.schema(item)),
             (Shape::SchemaOrStrings, Value::List) => {
-                let others = at.items().filter(|item| item.is_set() && item.str().is_none());
-                others.for_each(|item| wrong_type(item, Expected::String));
+                for item in at.items().filter(|item| item.is_set() && item.str().is_none()) {
+                    wrong_type(item, Expected::String);
+                }
             }
             // Their decoders look at the first character only, and pass over anything else.
             (Shape::SchemaOrSchemas | Shape::SchemaOrStrings, _) => {}

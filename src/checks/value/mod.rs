@@ -88,7 +88,9 @@ pub fn check(root: Cursor<'_>) {
         }
         ("apiregistration.k8s.io", _) => pem::ca_bundle(root.at("spec")),
         ("admissionregistration.k8s.io", _) => {
-            root.at("webhooks").items().for_each(|webhook| pem::ca_bundle(webhook.at("clientConfig")));
+            for webhook in root.at("webhooks").items() {
+                pem::ca_bundle(webhook.at("clientConfig"));
+            }
         }
         _ => {}
     }

@@ -66,7 +66,9 @@ pub(super) fn check(root: Cursor<'_>, version: Cursor<'_>, check_default: Defaul
         value.if_set().forbidden("at the root of a version with a status subresource");
     }
     root_metadata(root.at("properties").at("metadata"));
-    logic_of(root).for_each(|branch| completeness(branch, root));
+    for branch in logic_of(root) {
+        completeness(branch, root);
+    }
 }
 
 /// `defaulted` collects the schemas whose default the server checks.
@@ -189,7 +191,9 @@ fn logic(schema: Cursor<'_>) {
     let exempt: Vec<_> = holders.filter_map(|holder| Some(holder.at("anyOf").node()?.id())).collect();
     let is_exempt =
         |branch: Cursor| branch.node().and_then(|node| node.parent()).is_some_and(|list| exempt.contains(&list.id()));
-    logic_of(schema).for_each(|branch| nested(branch, &is_exempt));
+    for branch in logic_of(schema) {
+        nested(branch, &is_exempt);
+    }
 }
 
 fn nested(branch: Cursor<'_>, is_exempt: &dyn Fn(Cursor<'_>) -> bool) {
@@ -205,12 +209,16 @@ fn nested(branch: Cursor<'_>, is_exempt: &dyn Fn(Cursor<'_>) -> bool) {
     }
     branch.at("properties").at("metadata").if_set().forbidden("inside allOf, anyOf, oneOf or not");
     let properties = present.properties.into_iter().flat_map(Cursor::entries).map(|(_, property)| property);
-    properties.chain(present.items).chain(logic_of(branch)).for_each(|inner| nested(inner, is_exempt));
+    for inner in properties.chain(present.items).chain(logic_of(branch)) {
+        nested(inner, is_exempt);
+    }
 }
 
 /// The logic at the root may speak only of fields that the structure declares.
 fn completeness(branch: Cursor<'_>, structure: Cursor<'_>) {
-    logic_of(branch).for_each(|inner| completeness(inner, structure));
+    for inner in logic_of(branch) {
+        completeness(inner, structure);
+    }
     let properties =
         branch.at("properties").entries().map(|(name, inner)| (inner, structure.at("properties").entry(name)));
     let items = branch.at("items").present().map(|inner| (inner, structure.at("items").present()));

@@ -2,8 +2,8 @@
 
 use crate::checks::Cursor;
 use crate::checks::api::DUPLICATE;
-use crate::checks::api::formats::{self, LABEL_KEY, LABEL_VALUE};
-use crate::checks::api::pod::TAINT_EFFECTS;
+use crate::checks::api::formats;
+use crate::checks::api::pod::{self, TAINT_EFFECTS};
 use crate::checks::api::resources::amounts;
 use crate::checks::api::seen::Seen;
 use crate::syntax::names;
@@ -14,9 +14,7 @@ pub fn check(root: Cursor<'_>) {
     let mut seen = Seen::new();
     for taint in spec.at("taints").items() {
         let (key, effect) = (taint.at("key"), taint.at("effect"));
-        key.required().format(&LABEL_KEY);
-        effect.required().one_of(TAINT_EFFECTS);
-        taint.at("value").optional().format(&LABEL_VALUE);
+        pod::taint(taint, TAINT_EFFECTS);
         if !seen.insert((key.text(), effect.text())) {
             taint.refuse(
                 &DUPLICATE,

@@ -13,7 +13,7 @@ pub fn wildcard_or_items(list: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
     if is_wild && list.len() > 1 {
         list.refuse(&CONFLICT, format!("{} has more beside \"*\"", list.name()), "keep either \"*\" or the rest");
     }
-    list.items().filter(move |_| !is_wild)
+    list.items().take(if is_wild { 0 } else { list.len() })
 }
 
 /// A union whose member `tag` chooses: each pair is a value of the tag and the field that goes with it.

@@ -36,7 +36,9 @@ pub fn flow_schema(root: Cursor<'_>) {
         resource_rules.items().for_each(resource_rule);
         for url_rule in url_rules.items() {
             verbs(url_rule.at("verbs"));
-            required_items(url_rule.at("nonResourceURLs")).for_each(|url| _ = url.required().format(&URL_PATTERN));
+            for url in required_items(url_rule.at("nonResourceURLs")) {
+                url.required().format(&URL_PATTERN);
+            }
         }
     }
 }
@@ -47,7 +49,9 @@ fn required_items(list: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
 }
 
 fn verbs(verbs: Cursor<'_>) {
-    required_items(verbs).for_each(|verb| _ = verb.required().one_of(VERBS));
+    for verb in required_items(verbs) {
+        verb.required().one_of(VERBS);
+    }
 }
 
 fn subject(subject: Cursor<'_>) {
@@ -68,7 +72,9 @@ fn resource_rule(rule: Cursor<'_>) {
     if namespaces.is_zero() && !rule.at("clusterScope").is_true() {
         rule.lacks_one_of(&["namespaces", "clusterScope"]);
     }
-    wildcard_or_items(namespaces).for_each(|namespace| _ = namespace.required().format(&DNS_LABEL));
+    for namespace in wildcard_or_items(namespaces) {
+        namespace.required().format(&DNS_LABEL);
+    }
 }
 
 pub fn priority_level(root: Cursor<'_>) {

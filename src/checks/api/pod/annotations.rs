@@ -2,7 +2,7 @@
 
 use super::subject::{Pod, all_containers, container_names};
 use crate::checks::api::formats::{Format, RELATIVE_PATH};
-use crate::checks::api::seen::{Seen, Table};
+use crate::checks::api::seen::{Seen, SmallMap};
 use crate::checks::api::{CONFLICT, INVALID, REFERENCE};
 use crate::checks::{Cursor, quoted};
 use crate::model::Fault;
@@ -78,7 +78,7 @@ pub fn profiles_match_fields(pod: Pod<'_>) {
     if !annotations.entries().any(|(key, _)| key.contains(".security.")) {
         return;
     }
-    let containers: Table<_, _> =
+    let containers: SmallMap<_, _> =
         all_containers(pod.spec).map(|each| (each.at("name").text(), each.at("securityContext"))).collect();
     let shared = pod.spec.at("securityContext");
     let reads_app_armor = pod.spec.since(30) && pod.spec.at("os").at("name").text() != "windows";

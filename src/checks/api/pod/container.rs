@@ -83,22 +83,20 @@ fn restart_rules(rules: Cursor<'_>, container: Cursor<'_>) {
 
 fn ports<'a>(container: Cursor<'a>, host_ports: &mut HostPorts<'a>, pod: Pod<'a>) {
     let must_match_host = pod.spec.at("hostNetwork").is_true() && container.name() == "containers";
-    container.at("ports").optional().then(|ports| {
-        let mut names = Seen::new();
-        for port in ports.items() {
-            let (inside, outside) = (port.at("containerPort"), port.at("hostPort"));
-            port.at("name").optional().format(&PORT_NAME).unique(&mut names);
-            port.at("protocol").optional().one_of(PROTOCOLS);
-            formats::port(inside);
-            let matches = |outside: Cursor<'_>| !must_match_host || outside.int() == inside.int();
-            let help = "remove hostPort: on the host's network the container's port is the host's";
-            let mut bound =
-                outside.optional().range(PORTS).must(matches, "must equal containerPort with hostNetwork", help);
-            if outside.is_zero() && pod.is_instance() && pod.spec.at("hostNetwork").is_true() {
-                bound = inside.optional();
-            }
-            let address = |number| (port.at("protocol").text_or("TCP"), port.at("hostIP").text(), number);
-            bound.distinct(|field| field.int().is_none_or(|number| host_ports.insert(address(number))));
+    let mut names = Seen::new();
+    for port in container.at("ports").items() {
+        let (inside, outside) = (port.at("containerPort"), port.at("hostPort"));
+        port.at("name").optional().format(&PORT_NAME).unique(&mut names);
+        port.at("protocol").optional().one_of(PROTOCOLS);
+        formats::port(inside);
+        let matches = |outside: Cursor<'_>| !must_match_host || outside.int() == inside.int();
+        let help = "remove hostPort: on the host's network the container's port is the host's";
+        let mut bound =
+            outside.optional().range(PORTS).must(matches, "must equal containerPort with hostNetwork", help);
+        if outside.is_zero() && pod.is_instance() && pod.spec.at("hostNetwork").is_true() {
+            bound = inside.optional();
         }
-    });
+        let address = |number| (port.at("protocol").text_or("TCP"), port.at("hostIP").text(), number);
+        bound.distinct(|field| field.int().is_none_or(|number| host_ports.insert(address(number))));
+    }
 }

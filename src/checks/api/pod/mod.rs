@@ -15,7 +15,7 @@ mod subject;
 mod volume;
 
 pub use resources::overhead;
-pub use scheduling::{TAINT_EFFECTS, tolerations};
+pub use scheduling::{TAINT_EFFECTS, taint, tolerations};
 pub use subject::container_names;
 
 use super::formats::{DNS_LABEL, DNS_SUBDOMAIN, QUALIFIED_NAME};
@@ -71,10 +71,8 @@ fn check(pod: Pod<'_>) {
         spec.at("subdomain").optional().format(&DNS_LABEL);
     }
     spec.at("readinessGates").optional().each(|gate| _ = gate.at("conditionType").required().format(&QUALIFIED_NAME));
-    spec.at("schedulingGates").optional().then(|gates| {
-        let mut names = Seen::new();
-        for gate in gates.items() {
-            gate.at("name").required().format(&QUALIFIED_NAME).unique(&mut names);
-        }
-    });
+    let mut names = Seen::new();
+    for gate in spec.at("schedulingGates").items() {
+        gate.at("name").required().format(&QUALIFIED_NAME).unique(&mut names);
+    }
 }

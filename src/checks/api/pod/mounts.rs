@@ -3,7 +3,7 @@
 use super::subject::Pod;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{PATH_WITHOUT_BACKSTEPS, RELATIVE_PATH};
-use crate::checks::api::seen::{Seen, Table};
+use crate::checks::api::seen::{Seen, SmallMap};
 
 /// What a volume is made of, as far as mounts care.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum Backing {
     Dropped,
 }
 
-pub type Volumes<'a> = Table<&'a str, Backing>;
+pub type Volumes<'a> = SmallMap<&'a str, Backing>;
 
 /// What backs the volume that a field names. It is a fault if there is no such volume.
 pub fn look_up<'a>(name: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) -> Option<Backing> {

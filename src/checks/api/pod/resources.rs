@@ -43,7 +43,7 @@ pub fn pod_claims<'a>(spec: Cursor<'a>) -> Seen<&'a str> {
 pub fn of_container<'a>(container: Cursor<'a>, pod_claims: &Seen<&'a str>, pod: Pod<'a>) {
     container.at("resources").if_set().then(|wanted| {
         resources::requirements(wanted, &CONTAINER_RESOURCE);
-        resources::huge_pages_have_company(wanted, names_in(wanted));
+        resources::huge_pages_need_cpu_or_memory(wanted, names_in(wanted));
         wanted.at("claims").optional().when(wanted.since(34)).then(|claims| claim_references(claims, pod_claims, pod));
     });
     container.at("resizePolicy").optional().when(container.since(33)).then(|policies| {
@@ -79,7 +79,7 @@ fn claim_references<'a>(claims: Cursor<'a>, pod_claims: &Seen<&'a str>, pod: Pod
 /// What a runtime class adds to a pod.
 pub fn overhead(list: Cursor<'_>) {
     resources::compute_list(list, &CONTAINER_RESOURCE);
-    resources::huge_pages_have_company(list, list.entries().map(|(name, _)| name));
+    resources::huge_pages_need_cpu_or_memory(list, list.entries().map(|(name, _)| name));
 }
 
 pub fn of_pod(pod: Pod<'_>) {
@@ -94,7 +94,7 @@ pub fn of_pod(pod: Pod<'_>) {
     if takes_requests {
         named.extend(all_containers(pod.spec).flat_map(|container| names_in(container.at("resources"))));
     }
-    resources::huge_pages_have_company(shared, named.into_iter());
+    resources::huge_pages_need_cpu_or_memory(shared, named.into_iter());
 
     let requested = if pod.is_instance() { Demand::RequestsOrLimits } else { Demand::Requests };
     let requests: Amounts<'_> = amounts(shared.at("requests")).collect();

@@ -107,6 +107,13 @@ fn spread<'a>(constraints: Cursor<'a>, pod: Pod<'a>) {
     }
 }
 
+/// A taint of a node or of a device.
+pub fn taint(taint: Cursor<'_>, effects: &[&str]) {
+    taint.at("key").required().format(&LABEL_KEY);
+    taint.at("value").optional().format(&LABEL_VALUE);
+    taint.at("effect").required().one_of(effects);
+}
+
 pub fn tolerations(tolerations: Cursor<'_>) {
     for toleration in tolerations.items() {
         let (key, operator, effect) = (toleration.at("key"), toleration.at("operator"), toleration.at("effect"));

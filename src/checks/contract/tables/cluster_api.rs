@@ -38,23 +38,24 @@ fn labels(site: Metadata<'_>) {
     for (stage, field) in contracts {
         // Controllers no longer read the label of an alpha contract beside a newer one.
         let is_read = !has_current || stage > Maturity::Alpha;
-        if let Some(flaw) = flaw(field, is_read) {
+        let unserved = if is_read { unserved_version(field) } else { None };
+        if let Some(flaw) = wrong_separator(field).or(unserved) {
             field.report(flaw.into_fault(CLUSTER_API.rule, UNFETCHABLE));
         }
     }
 }
 
-fn flaw(field: Cursor<'_>, is_read: bool) -> Option<BadValue> {
-    let versions = field.root().at("spec").at("versions");
-    let find = |name: &str| versions.items().find(|version| version.at("name").text() == name);
-    let mut items = field.text().split('_');
-    let is_joined = |item: &&str| item.contains(['-', '.']) && find(item).is_none();
-    if let Some(item) = items.clone().find(is_joined) {
-        return Some(BadValue::new(format!("{} is read as one version", quoted(item))).help("join versions with `_`"));
-    }
-    if !is_read {
-        return None;
-    }
+/// The item of the CRD's `spec.versions` that has this name.
+fn version<'a>(label: Cursor<'a>, name: &str) -> Option<Cursor<'a>> {
+    label.root().at("spec").at("versions").items().find(|version| version.at("name").text() == name)
+}
+
+fn wrong_separator(field: Cursor<'_>) -> Option<BadValue> {
+    let joined = field.text().split('_').find(|item| item.contains(['-', '.']) && version(field, item).is_none())?;
+    Some(BadValue::new(format!("{} is read as one version", quoted(joined))).help("join versions with `_`"))
+}
+
+fn unserved_version(field: Cursor<'_>) -> Option<BadValue> {
     if field.text().is_empty() {
         return Some(
             BadValue::new("the label is empty")
@@ -63,12 +64,13 @@ fn flaw(field: Cursor<'_>, is_read: bool) -> Option<BadValue> {
                 .help("list the CRD's versions, joined by `_`"),
         );
     }
+    let mut items = field.text().split('_');
     let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;
     let help = "list only versions that stand in `spec.versions` and are served";
-    match find(highest).map(|version| version.at("served").bool()) {
+    match version(field, highest).map(|version| version.at("served").bool()) {
         None => Some(BadValue::new(format!("the CRD has no version {}", quoted(highest))).help(help)),
         Some(Some(false)) => Some(BadValue::new(format!("the version {highest} is not served")).help(help)),
-        Some(_) => items.find(|item| find(item).is_none()).map(|absent| {
+        Some(_) => items.find(|item| version(field, item).is_none()).map(|absent| {
             let flaw = BadValue::new(format!("the CRD has no version {}", quoted(absent))).warning().help(help);
             flaw.so("that breaks the contract, though controllers use only the highest")
         }),

@@ -155,8 +155,9 @@ fn scales(site: Metadata<'_>) {
         setting(site, name).and_then(|field| Some((name, go::int(field.text()).filter(|scale| *scale > 0)?, field)))
     };
     let [min, activation, max] = ["min-scale", "activation-scale", "max-scale"].map(scale);
-    for pair in [min.zip(max), min.zip(activation), activation.zip(max)] {
-        if let Some(((low_name, low, low_field), (name, high, field))) = pair.filter(|(low, high)| low.1 > high.1) {
+    let pairs = [min.zip(max), min.zip(activation), activation.zip(max)];
+    for ((low_name, low, low_field), (name, high, field)) in pairs.into_iter().flatten() {
+        if low > high {
             let flaw = BadValue::new(format!("{name} {high} is below {low_name} {low}"))
                 .help(format!("raise {name}, or lower {low_name}"));
             field.report(flaw.into_fault(&RULE, REFUSES).related(low_name, None, low_field.path()));

@@ -35,7 +35,9 @@ pub fn rule(rule: Cursor<'_>) {
         operation.required().one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
     }
     _ = wildcard_or_items(rule.at("apiGroups"));
-    wildcard_or_items(rule.at("apiVersions")).for_each(|version| _ = version.required());
+    for version in wildcard_or_items(rule.at("apiVersions")) {
+        version.required();
+    }
     overlaps(rule.at("resources"));
     rule.at("scope").if_set().one_of(&["Cluster", "Namespaced", "*"]);
 }
@@ -66,11 +68,12 @@ fn overlaps(resources: Cursor<'_>) {
     }
 }
 
-pub fn conditions(conditions: Cursor<'_>, has_params: bool) {
+/// The `matchConditions` of a webhook, or of a policy's `spec`.
+pub fn conditions(owner: Cursor<'_>) {
+    let scope = Declared { has_params: owner.at("paramKind").is_set(), has_authorizer: true, variables: &[] };
     let mut names = Seen::new();
-    conditions.if_set().max_items(64).each(|condition| {
+    owner.at("matchConditions").if_set().max_items(64).each(|condition| {
         condition.at("name").required().format(&QUALIFIED_NAME).unique(&mut names);
-        let scope = Declared { has_params, has_authorizer: true, variables: &[] };
         expression(condition.at("expression"), scope, &[Kind::Bool]);
     });
 }

@@ -31,7 +31,7 @@ pub fn webhooks(root: Cursor<'_>) {
         client_config(webhook.at("clientConfig"));
         webhook.at("rules").items().for_each(matching::rule);
         matching::selectors(webhook);
-        matching::conditions(webhook.at("matchConditions"), false);
+        matching::conditions(webhook);
         webhook.at("sideEffects").required().one_of(&["None", "NoneOnDryRun"]);
         webhook.at("failurePolicy").if_set().one_of(FAILURE_POLICIES);
         webhook.at("reinvocationPolicy").if_set().one_of(REINVOCATION_POLICIES);

@@ -50,7 +50,7 @@ fn policy<'a>(spec: Cursor<'a>) -> Vec<&'a str> {
         constraints.at("resourceRules").required();
         matching::resources(constraints);
     });
-    matching::conditions(spec.at("matchConditions"), parameters.is_set());
+    matching::conditions(spec);
     let mut names = Vec::new();
     for variable in spec.at("variables").items() {
         let earlier = Declared { has_params: parameters.is_set(), has_authorizer: true, variables: &names };

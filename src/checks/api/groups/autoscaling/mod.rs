@@ -18,10 +18,6 @@ pub fn autoscaler(root: Cursor<'_>) {
         behavior(spec.at("behavior"));
         metrics(spec.at("metrics"))
     };
-    replicas(spec, can_start_from_zero);
-}
-
-fn replicas(spec: Cursor<'_>, can_start_from_zero: bool) {
     let (least, most) = (spec.at("minReplicas"), spec.at("maxReplicas"));
     match least.int() {
         Some(0) if !spec.since(37) => {

@@ -3,9 +3,8 @@
 use super::sharing::request_policy;
 use super::{ATTRIBUTE_NAME, MOST_ITEMS, is_v1beta1};
 use crate::checks::Cursor;
-use crate::checks::api::formats::{
-    CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_KEY, LABEL_VALUE, QUALIFIED_NAME,
-};
+use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, QUALIFIED_NAME};
+use crate::checks::api::pod::taint;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{INVALID, REQUIRED, selector};
 use crate::syntax::names::{self, shape};
@@ -36,14 +35,20 @@ pub fn slice(spec: Cursor<'_>) {
     let per_device = spec.at("perDeviceNodeSelection").if_set().when(spec.since(36));
     let is_per_device = per_device.must(Cursor::is_true, "can only be true", "remove it").passed().is_some();
     if is_per_device {
-        NODE_CHOICES.iter().for_each(|field| spec.at(field).if_set().forbidden("with perDeviceNodeSelection"));
+        no_nodes(spec, "with perDeviceNodeSelection");
     } else {
         nodes(spec);
     }
     let mut names = Seen::new();
     spec.at("devices").if_set().max_items(128).each(|item| {
         item.at("name").required().format(&DNS_LABEL).unique(&mut names);
-        device(if is_v1beta1(item) { item.at("basic") } else { item }, is_per_device);
+        let fields = if is_v1beta1(item) { item.at("basic") } else { item };
+        device(fields);
+        if is_per_device {
+            nodes(fields);
+        } else if spec.since(36) {
+            no_nodes(fields, "without perDeviceNodeSelection");
+        }
     });
     if spec.since(36) {
         let sets =
@@ -69,7 +74,13 @@ fn nodes(holder: Cursor<'_>) {
     }
 }
 
-fn device(device: Cursor<'_>, chooses_nodes: bool) {
+fn no_nodes(holder: Cursor<'_>, circumstance: &str) {
+    for field in NODE_CHOICES {
+        holder.at(field).if_set().forbidden(circumstance);
+    }
+}
+
+fn device(device: Cursor<'_>) {
     let (attributes, capacity) = (device.at("attributes"), device.at("capacity"));
     if attributes.len() + capacity.len() > MOST_ITEMS {
         device.refuse(&INVALID, "the device has too many attributes and capacities", "use at most 32 in all");
@@ -87,7 +98,7 @@ fn device(device: Cursor<'_>, chooses_nodes: bool) {
     if !device.since(36) {
         return;
     }
-    device.at("taints").if_set().max_items(16).each(taint);
+    device.at("taints").if_set().max_items(16).each(|item| taint(item, effects(item)));
     device.at("consumesCounters").if_set().max_items(2).then(|sets| counter_sets(sets, "counterSet"));
     let is_shared = device.at("allowMultipleAllocations").is_true();
     for (_, amount) in capacity.entries() {
@@ -95,11 +106,6 @@ fn device(device: Cursor<'_>, chooses_nodes: bool) {
         policy.then(|policy| request_policy(policy, amount.at("value")));
     }
     binding_conditions(device);
-    if chooses_nodes {
-        nodes(device);
-    } else {
-        NODE_CHOICES.iter().for_each(|field| device.at(field).if_set().forbidden("without perDeviceNodeSelection"));
-    }
 }
 
 fn binding_conditions(device: Cursor<'_>) {
@@ -129,16 +135,10 @@ pub fn effects(any: Cursor<'_>) -> &'static [&'static str] {
     if any.since(35) { &["NoSchedule", "NoExecute", "None"] } else { &["NoSchedule", "NoExecute"] }
 }
 
-fn taint(taint: Cursor<'_>) {
-    taint.at("key").required().format(&LABEL_KEY);
-    taint.at("value").optional().format(&LABEL_VALUE);
-    taint.at("effect").required().one_of(effects(taint));
-}
-
 pub fn taint_rule(spec: Cursor<'_>) {
     let selector = spec.at("deviceSelector");
     selector.at("driver").if_set().format(&CSI_DRIVER);
     selector.at("pool").if_set().format(&POOL_NAME);
     selector.at("device").if_set().format(&DNS_LABEL);
-    taint(spec.at("taint"));
+    taint(spec.at("taint"), effects(spec));
 }
