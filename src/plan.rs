@@ -10,3 +10,81 @@ use crate::{discover, gitops};
 pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
     gitops::follow(discover::discover(paths, &renderer.kustomizations)?, renderer)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{DEFAULT_TIMEOUT, Settings};
+    use crate::model::{ScopeKey, Target};
+
+    const ACCOUNT: &str = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}";
+
+    fn kustomization(name: &str, depends_on: &str) -> String {
+        format!(
+            "
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {{name: {name}, namespace: flux-system}}
+spec:
+  sourceRef: {{kind: GitRepository, name: flux-system}}
+  path: ./{name}
+  dependsOn: [{depends_on}]
+---
+"
+        )
+    }
+
+    fn plan_of(files: &[(&str, &str)]) -> Plan {
+        let folder = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            let path = folder.path().join(path);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        let settings = Settings { kubernetes_minor: 34, timeout: DEFAULT_TIMEOUT, ..Settings::default() };
+        make(&[folder.path().into()], &Renderer::new(settings)).unwrap()
+    }
+
+    /// Each target by the name of the object that deploys it.
+    fn names<'a>(targets: impl IntoIterator<Item = &'a Target>) -> Vec<&'a str> {
+        targets.into_iter().map(|target| target.owner.as_ref().map_or("entry", |owner| owner.object.name())).collect()
+    }
+
+    #[test]
+    fn a_target_comes_after_its_owner_and_what_it_waits_for() {
+        let cluster = kustomization("apps", "{name: base}") + &kustomization("base", "");
+        let plan = plan_of(&[
+            ("clusters/prod/all.yaml", &cluster),
+            ("apps/shop.yaml", &kustomization("shop", "{name: base}")),
+            ("base/a.yaml", ACCOUNT),
+            ("shop/a.yaml", ACCOUNT),
+        ]);
+        let ordered = plan.in_order();
+        assert_eq!(names(ordered.iter().copied()), ["entry", "base", "apps", "shop"]);
+        assert_eq!(names(plan.awaited_by(ordered[3])), ["base"]);
+        assert_eq!(ordered[3].owner.as_ref().unwrap().target.id, ordered[2].id);
+        assert!(ordered.iter().all(|target| target.scope == ScopeKey::Cluster("clusters/prod".into())));
+    }
+
+    #[test]
+    fn a_circle_of_waits_is_a_problem_and_loses_no_target() {
+        let cluster = kustomization("a", "{name: b}") + &kustomization("b", "{name: a}");
+        let plan = plan_of(&[("clusters/prod/all.yaml", &cluster), ("a/a.yaml", ACCOUNT), ("b/a.yaml", ACCOUNT)]);
+        assert_eq!(plan.in_order().len(), 3);
+        assert!(plan.targets().iter().any(|target| !target.remarks.problems.is_empty()));
+    }
+
+    #[test]
+    fn a_folder_is_planned_once_for_each_cluster_and_not_by_itself() {
+        let apps = kustomization("apps", "");
+        let plan = plan_of(&[
+            ("clusters/prod/apps.yaml", &apps),
+            ("clusters/test/apps.yaml", &apps),
+            ("apps/a.yaml", ACCOUNT),
+            ("other/a.yaml", ACCOUNT),
+        ]);
+        let in_clusters = plan.targets().iter().filter(|target| matches!(target.scope, ScopeKey::Cluster(_)));
+        assert_eq!(names(in_clusters.map(|target| &**target)), ["entry", "apps", "entry", "apps"]);
+        assert_eq!(plan.targets().len(), 5);
+    }
+}

@@ -198,6 +198,7 @@ mod tests {
             ("colour: red", "unknown variant"),
         ];
         for (value, reason) in values {
+            #[expect(clippy::disallowed_methods)]
             let error = serde_yaml::from_str::<Contract>(&format!("key: a\nvalue:\n  {value}\n")).unwrap_err();
             assert!(error.to_string().contains(reason), "{error}");
             assert_eq!(error.location().map(|place| place.line()), Some(3), "{error}");

@@ -61,7 +61,7 @@ impl Finder<'_> {
 
     /// Adds the roots among `folders`.
     pub fn add_kustomizations(&mut self, folders: &BTreeSet<PathBuf>, named: &Path, repository: &Repository) -> Graph {
-        let graph = Graph::new(folders, &self.kustomizations, repository);
+        let graph = Graph::new(folders, self.kustomizations, repository);
         let roots = graph.roots(folders, named, !self.settings.allow_network);
         let built = graph.below(roots.iter().map(|root| root.folder.as_path()));
         for folder in folders.iter().filter(|folder| !built.contains(folder.as_path())) {

@@ -70,6 +70,10 @@ impl Selection {
         let with_policies = unselected().filter(|(_, it)| mentions(&it.target, &[vec![POLICY]], renderer));
         let scopes: BTreeSet<_> = with_policies.map(|(_, it)| &it.target.scope).collect();
         let is_needed = |target: &Target| scopes.contains(&target.scope) || mentions(target, &definitions, renderer);
-        unselected().filter(|(_, it)| is_needed(&it.target)).map(|(position, _)| position).collect()
+        let needed = unselected().filter(|(_, it)| is_needed(&it.target));
+        let log = |(_, it): &(usize, &RunTarget)| {
+            log::debug!("{}: read for the CRDs or policies that it may have", it.target.name)
+        };
+        needed.inspect(log).map(|(position, _)| position).collect()
     }
 }

@@ -90,6 +90,14 @@ impl Secrets {
         each_scalar(node, &mut |key, value| add_needles(key, value, &mut self.suspects));
     }
 
+    /// The values at or below a node that look like passwords, as suspects.
+    pub fn suspect_unusual(&mut self, node: Node<'_>) {
+        let mut needles = Vec::new();
+        each_scalar(node, &mut |_, value| add_needles("", value, &mut needles));
+        let unusual = needles.into_iter().filter(|needle| needle.extent == Extent::Everywhere);
+        self.suspects.extend(unusual.map(|needle| Needle { extent: Extent::Text, ..needle }));
+    }
+
     /// Those of a chart's values whose keys say that they are secret.
     pub fn add_passwords(&mut self, values: Node<'_>) {
         each_scalar(values, &mut |key, value| {
@@ -216,5 +224,31 @@ fn add_line(line: &str, key: &str, needles: &mut Vec<Needle>) {
             let piece = &form[form.floor_char_boundary(end - MAX_BYTES / 2)..form.floor_char_boundary(end)];
             needles.push(Needle { text: piece.into(), extent: extent.min(Extent::Text) });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mask_of(key: &str, value: &str, name: &str) -> Mask {
+        let mut secrets = Secrets::default();
+        secrets.add(key, value);
+        secrets.into_mask([name].into_iter())
+    }
+
+    #[test]
+    fn a_password_is_hidden_whole_cut_short_and_encoded() {
+        let mask = mask_of("password", "hunter2!", "hunter2!");
+        assert_eq!(mask.message("a=xhunter2!x"), "a=x***x");
+        assert_eq!(mask.message("`hunte...` is too long"), "`***...` is too long");
+        assert_eq!(mask.message("Basic YWRtaW46aHVudGVyMiE="), "Basic ***");
+    }
+
+    #[test]
+    fn an_ordinary_word_is_hidden_only_where_it_is_quoted_and_names_nothing() {
+        let message = "the default is `default`, not `defaults`";
+        assert_eq!(mask_of("user", "default", "").message(message), "the default is `***`, not `defaults`");
+        assert_eq!(mask_of("user", "default", "default").message(message), message);
     }
 }

@@ -205,3 +205,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn writing_out_a_default_is_no_change_to_a_fixed_field() {
+    let job = |period: &str| {
+        let container =
+            format!("{{name: a, image: example.com/a:1, livenessProbe: {{tcpSocket: {{port: 80}}{period}}}}}");
+        let template = format!("{{spec: {{restartPolicy: Never, containers: [{container}]}}}}");
+        format!("{{apiVersion: batch/v1, kind: Job, metadata: {{name: a}}, spec: {{template: {template}}}}}")
+    };
+    let project = Project::new(&[("job.yaml", &job(""))]);
+    project.commit();
+    for (period, errors) in [(", periodSeconds: 10", 0), (", periodSeconds: 11", 1)] {
+        project.write("job.yaml", job(period));
+        assert_eq!(project.check(&["--changed-since", "HEAD"]).faults().len(), errors, "{period}");
+    }
+}

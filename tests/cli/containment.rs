@@ -350,3 +350,26 @@ fn nothing_is_left_after_a_timeout_or_a_signal() {
         assert_eq!(fs::read_dir(project.outside().join("tmp")).unwrap().count(), 0);
     }
 }
+
+/// Opening a file for reading shows only in a trace of the system calls, so this goes by what the file decides.
+#[test]
+fn a_file_outside_does_not_decide_which_targets_are_read() {
+    let dependency = chart("web", "1.0.0", "{name: private, version: 1.0.0, repository: 'file://../../private'}");
+    for is_link in [true, false] {
+        let custom = "apiVersion: example.com/v1\nkind: Pool\nmetadata: {name: a}\n";
+        let project =
+            beside_private(&[("a/Chart.yaml", if is_link { CHART } else { &dependency }), ("z/pool.yaml", custom)]);
+        project.write("../private/note.txt", "CustomResourceDefinition example.com Pool");
+        project.write("../private/ignored", "pool.yaml");
+        symlink(project.outside().join("private/ignored"), project.root().join(".gitignore")).unwrap();
+        if is_link {
+            symlink(project.outside().join("private"), project.root().join("a/files")).unwrap();
+        }
+        let arguments = ["--shard", "2/2"];
+        let output = Output::from(project.kubevet().env("KUBEVET_LOG", "debug").args(arguments).output().unwrap());
+        assert!(output.stderr.contains("z/pool.yaml: found") && !output.stderr.contains("a: read for"), "{output:?}");
+        project.write("a/note.txt", "CustomResourceDefinition example.com Pool");
+        let output = Output::from(project.kubevet().env("KUBEVET_LOG", "debug").args(arguments).output().unwrap());
+        assert!(output.stderr.contains("a: read for"), "{output:?}");
+    }
+}

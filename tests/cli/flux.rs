@@ -23,7 +23,7 @@ pub fn write_chart(project: &Project, folder: &str) {
 }
 
 /// Its `path` is on line 6, and `fields` start on line 7.
-fn kustomization(name: &str, path: &str, fields: &str) -> String {
+pub fn kustomization(name: &str, path: &str, fields: &str) -> String {
     format!(
         "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: \"{name}\", namespace: flux-system}}\n\
         spec:\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n  path: {path}\n{fields}\n---\n"

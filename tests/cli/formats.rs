@@ -301,3 +301,18 @@ fn markdown_stays_within_githubs_limit() {
     let report = print(&project, "markdown", &[]);
     assert!(report.len() < 1 << 20 && report.contains("900 errors") && report.contains(" more did not fit"));
 }
+
+#[cfg(unix)]
+#[test]
+fn no_name_starts_a_workflow_command_in_a_list_or_a_diff() {
+    let project = Project::new(&[("README.md", "")]);
+    project.commit();
+    for folder in ["::error::a", "##[error]b", "c\n::error::d"] {
+        project.write(&format!("{folder}/a.yaml"), crate::rendering::account("a"));
+    }
+    for arguments in [&["list"][..], &["diff", "HEAD"], &["render"]] {
+        let text = project.run(arguments).stdout;
+        assert_eq!(text.matches("error").count(), 3, "{text}");
+        assert!(!text.contains("##[") && !text.lines().any(|line| line.trim_start().starts_with("::")), "{text}");
+    }
+}

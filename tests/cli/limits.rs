@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::rendering::{CHART, account};
 use crate::support::{Project, Report, check_manifest};
 
 const CONFIG_MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}";
@@ -30,7 +31,11 @@ fn check_set(generators: Vec<Value>, patch: &str) -> Report {
 fn assert_stopped(report: &Report, fault: &str, bound: &str) {
     let faults = report.faults();
     assert!(faults.len() == 1 && faults[0].starts_with(fault), "{faults:?}");
-    assert!(report.findings()[0]["message"].to_string().contains(bound), "{}", report.findings()[0]["message"]);
+    assert!(
+        report.findings()[0]["message"].to_string().contains(bound),
+        "not {bound}: {}",
+        report.findings()[0]["message"]
+    );
 }
 
 #[test]
@@ -61,7 +66,7 @@ fn a_runaway_template_of_a_set_is_a_finding() {
         ("{{ $x := list }}{{ range 9999 }}{{ $x = list $x }}{{ end }}{{ toJson $x }}", "levels"),
         ("{{ $_ := set . `self` . }}{{ . }}", "levels"),
         ("{{ range 9999 }}{{ $_ := regexMatch (printf `(a{1,30}){1,30}%d` .) `a` }}{{ end }}", "steps"),
-        ("{{ $x := `a` }}{{ range 99 }}{{ $x = print $x $x }}{{ end }}", "bytes"),
+        ("{{ $x := `a` }}{{ range 99 }}{{ $x = print $x $x }}{{ end }}", "steps"),
         ("{{ range 9999 }}{{ repeat 9999 `a` }}{{ end }}", "bytes"),
         ("{{ repeat 99999999999 `a` }}", "bytes"),
         ("{{ until 99999999999 }}", "bytes"),
@@ -139,4 +144,20 @@ fn the_variables_of_a_policy_cannot_nest_without_end() {
         admission("ValidatingAdmissionPolicyBinding", json!({"policyName": "a", "validationActions": ["Deny"]}));
     let report = check_manifest(&format!("# A policy\n---\n{policy}\n---\n{binding}\n---\n{CONFIG_MAP}"), &[]);
     assert_stopped(&report, "warning schema/cel-limit", "levels");
+}
+
+#[test]
+fn a_file_of_a_chart_that_is_past_the_limits_on_yaml_fails_only_its_target() {
+    let aliases = format!("big: &b {}\nlist: [{}]\n", "x".repeat(200_000), ["*b"; 30_000].join(","));
+    for (file, start) in [("Chart.yaml", CHART), ("requirements.yaml", "dependencies: []\n")] {
+        let project = Project::new(&[
+            ("web/Chart.yaml", CHART),
+            ("web/templates/a.yaml", &account("a")),
+            ("b.yaml", &account("b")),
+        ]);
+        project.write(&format!("web/{file}"), format!("{start}{aliases}"));
+        let report = project.check(&[]);
+        assert_eq!(report.targets(), ["b.yaml passed", "web failed"], "{file}");
+        assert_eq!(report.places(), [format!("web/{file}:{}", start.lines().count() + 2)]);
+    }
 }

@@ -1,4 +1,5 @@
 //! End-to-end tests of the binary, with the real kustomize and helm.
+#![expect(clippy::disallowed_methods, reason = "only the product must read through its gate")]
 
 mod action;
 mod api_core;
@@ -10,6 +11,7 @@ mod changes;
 mod containment;
 mod contracts;
 mod custom_resources;
+mod debug_log;
 mod diff;
 mod discovery;
 mod examples;

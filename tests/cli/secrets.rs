@@ -1,6 +1,8 @@
 //! A Secret's value never shows, wherever it comes from and whatever is wrong near it.
 
-use crate::support::Project;
+use crate::flux::release;
+use crate::rendering::{CHART, account};
+use crate::support::{Project, text};
 
 const MARKER: &str = "hunter2marker";
 const ENCODED: &str = "aHVudGVyMm1hcmtlcg==";
@@ -92,4 +94,49 @@ fn no_diff_shows_a_secret() {
     let output = project.run(&["diff", "HEAD"]);
     assert!(output.stdout.contains("3 changed"), "{output:?}");
     assert_clean("the diff", &(output.stdout + &output.stderr));
+}
+
+#[test]
+fn a_copy_of_a_secret_is_hidden_in_any_file_and_form() {
+    let long = format!("{MARKER}{}", "x".repeat(100));
+    for (kind, value) in
+        [("Secret", "hunter2marker!"), ("Secret", &long), ("Secret", "hunter2\"marker"), ("secret", "hunter2marker!")]
+    {
+        let project = Project::new(&[
+            ("a/secret.yaml", &secret("a", &format!("stringData: {{a: '{value}'}}")).replace("Secret", kind)),
+            ("b/copy.yaml", &format!("{}  labels:\n    a: '{value}'\n", account("b"))),
+        ]);
+        assert!(project.check(&[]).places().contains(&"b/copy.yaml:6".into()), "{value}");
+        for arguments in [&["check"][..], &["--format", "json"], &["--shard", "2/2"], &["render"]] {
+            let output = project.run(arguments);
+            assert!(!output.stdout.contains("hunter2"), "{value} {arguments:?}: {output:?}");
+        }
+    }
+}
+
+#[test]
+fn a_diff_hides_a_password_in_a_release_and_its_encoded_copy() {
+    let template = secret("a", "stringData: {a: {{ .Values.login }}}");
+    let project = Project::new(&[("web/Chart.yaml", CHART), ("web/templates/secret.yaml", &template)]);
+    let write = |login: &str, annotations: &str| {
+        let chart = "chart: {spec: {chart: ./web, sourceRef: {kind: GitRepository, name: flux-system}}}";
+        project.write("clusters/prod/web.yaml", release(&format!("  {chart}\n  values: {{login: {login}}}")));
+        project.write("web/templates/account.yaml", account("a") + annotations);
+    };
+    write("old-hunter2marker", "");
+    project.commit();
+    write(MARKER, "  annotations: {a: {{ b64enc .Values.login }}}\n");
+    let output = project.run(&["diff", "HEAD"]);
+    assert!(output.stdout.contains("spec.values.login") && output.stdout.contains("annotations"), "{output:?}");
+    assert_clean("the diff", &output.stdout);
+}
+
+#[test]
+fn an_ordinary_message_of_a_chart_is_not_masked() {
+    let message = "You have to deploy monitoring.coreos.com/v1 first";
+    let values = format!("monitor:\n  apiVersion: monitoring.coreos.com/v1\n  role: deploy\npassword: {MARKER}\n");
+    let template = format!("{{{{ fail \"{message}\" }}}}");
+    let project = Project::new(&[("Chart.yaml", CHART), ("values.yaml", &values), ("templates/a.yaml", &template)]);
+    let report = project.check(&[]);
+    assert!(text(&report.findings()[0]["message"]).ends_with(message), "{}", report.findings()[0]);
 }

@@ -1,4 +1,5 @@
 //! A misspelt field reads as absent, which would silence its rule. This test finds such names.
+#![expect(clippy::disallowed_methods, reason = "this test reads the source")]
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A TLS Secret or a `caBundle` does not hold PEM.",
     explanation: "The API server checks only that the value is base64. No TLS connection can be made with it, and a \
-        CustomResourceDefinition with such a render is never established. The usual causes are a stand-in such as \
+        CustomResourceDefinition with such a bundle is never established. The usual causes are a stand-in such as \
         `Cg==`, and text that was encoded twice. Leave `caBundle` out if a controller injects it. A stand-in that \
         something is likely to overwrite is a warning.",
     failing: "apiVersion: v1\nkind: Secret\nmetadata:\n  name: web-tls\ntype: kubernetes.io/tls\n\
@@ -46,10 +46,10 @@ pub fn ca_bundle(holder: Cursor<'_>) {
     if is_injected && !is_definition {
         return;
     }
-    // Many webhook servers write their own render over a blank one when they start.
+    // Many webhook servers write their own bundle over a blank one when they start.
     let may_be_overwritten = is_injected || (!is_definition && text.trim().is_empty());
     let consequence = match (is_definition, is_injected) {
-        (true, true) => "applying it again over the injected render is refused; leave caBundle out",
+        (true, true) => "applying it again over the injected bundle is refused; leave caBundle out",
         (true, false) => "the definition is never established; put the CA here, or leave caBundle out",
         (false, _) => "the API server cannot call the service with it; put the CA here, or leave caBundle out",
     };

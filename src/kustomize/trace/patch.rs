@@ -15,7 +15,7 @@ use crate::yaml;
 
 /// kustomize's words for a patch that it cannot read depend on the field that lists it.
 const UNREADABLE: [&str; 4] =
-    ["unable to parse", "missing ReplayedObject metadata", "missing metadata.name", "jsonpatch.Patch"];
+    ["unable to parse", "missing Resource metadata", "missing metadata.name", "jsonpatch.Patch"];
 
 impl Replayer<'_> {
     /// An entry of `patchesStrategicMerge`: a path, or the patch itself.

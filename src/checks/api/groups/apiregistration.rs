@@ -25,14 +25,14 @@ pub fn api_service(root: Cursor<'_>) {
     spec.at("groupPriorityMinimum").required().range(1..=20_000);
     spec.at("versionPriority").required().range(1..=1000);
 
-    let (render, insecure) = (spec.at("caBundle"), spec.at("insecureSkipTLSVerify"));
+    let (bundle, insecure) = (spec.at("caBundle"), spec.at("insecureSkipTLSVerify"));
     if let Some(service) = spec.at("service").present() {
         service.at("namespace").required();
         service.at("name").required();
         service.at("port").if_set().range(PORTS);
-        insecure.optional().forbidden_if(!render.is_zero(), "together with caBundle");
+        insecure.optional().forbidden_if(!bundle.is_zero(), "together with caBundle");
     } else {
-        render.optional().forbidden("without a service");
+        bundle.optional().forbidden("without a service");
         insecure.optional().forbidden("without a service");
     }
 }

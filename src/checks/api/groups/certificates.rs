@@ -63,9 +63,9 @@ pub fn signing_request(spec: Cursor<'_>) {
 
 pub fn trust_bundle(root: Cursor<'_>) {
     let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
-    spec.at("trustBundle").required().then(|render| {
-        if !holds_pem(render.text(), "CERTIFICATE") {
-            render.refuse(&INVALID, "trustBundle holds no PEM certificate", "paste the PEM text itself, not base64");
+    spec.at("trustBundle").required().then(|bundle| {
+        if !holds_pem(bundle.text(), "CERTIFICATE") {
+            bundle.refuse(&INVALID, "trustBundle holds no PEM certificate", "paste the PEM text itself, not base64");
         }
     });
     if spec.at("signerName").is_zero() {
