@@ -15,12 +15,8 @@ pub fn check(root: Cursor<'_>) {
         "ReplicaSet" => workload(spec, pod::template),
         "ControllerRevision" => {
             root.at("revision").optional().at_least(0);
-            let is_map = |data: Cursor<'_>| data.node().is_some_and(|data| data.is_map());
-            root.at("data").required().when(root.since(34)).must(
-                is_map,
-                "must be a map",
-                "write the revision's state as a map",
-            );
+            let help = "write the revision's state as a map";
+            root.at("data").required().when(root.since(34)).must(Cursor::is_map, "must be a map", help);
         }
         _ => {}
     }
@@ -46,11 +42,8 @@ pub fn replication_controller(spec: Cursor<'_>) {
     let Some(template) = spec.at("template").required().passed() else { return };
     let selector = spec.at("selector");
     if selector.len() + template.at("metadata").at("labels").len() == 0 {
-        selector.refuse(
-            &REQUIRED,
-            "there is no selector, and no label to make one from",
-            "give the pod template labels",
-        );
+        let message = "there is no selector, and no label to make one from";
+        selector.refuse(&REQUIRED, message, "give the pod template labels");
     }
     metadata::labels(selector);
     Labels::of(template).include(selector);

@@ -8,7 +8,7 @@ use super::{CONFLICT, DUPLICATE, INVALID, REFERENCE, REQUIRED};
 use crate::checks::{Cursor, quoted};
 use crate::model::{Fault, Rule};
 use crate::syntax::suggest;
-use crate::yaml::Value;
+use crate::yaml::{Node, Value};
 
 impl<'a> Cursor<'a> {
     /// Starts a rule on a field that must not be null, `""` or `[]`.
@@ -46,6 +46,10 @@ impl<'a> Cursor<'a> {
         self.bool() == Some(true)
     }
 
+    pub fn is_map(self) -> bool {
+        self.node().is_some_and(Node::is_map)
+    }
+
     /// The string, or the default that the server gives to an empty one.
     pub fn text_or(self, default: &'a str) -> &'a str {
         self.str().filter(|text| !text.is_empty()).unwrap_or(default)
@@ -54,6 +58,15 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub fn refuse(self, rule: &'static Rule, message: impl Into<String>, help: impl Into<String>) {
         self.report(Fault::new(rule, message).help(help));
+    }
+
+    /// Checks a list of names that may not repeat, and returns them.
+    pub fn unique_items(self, format: &Format) -> Seen<&'a str> {
+        let mut seen = Seen::new();
+        for item in self.items() {
+            item.required().format(format).unique(&mut seen);
+        }
+        seen
     }
 
     /// Checks the keys of a map.
@@ -92,6 +105,13 @@ impl<'a> Cursor<'a> {
             value.report(fault.on_key());
         }
         Some(first)
+    }
+
+    /// It is a fault if all of `fields` have Go's zero value.
+    pub fn needs_one_of(self, fields: &[&'static str]) {
+        if fields.iter().all(|field| self.at(field).is_zero()) {
+            self.lacks_one_of(fields);
+        }
     }
 
     #[cold]

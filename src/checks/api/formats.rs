@@ -116,10 +116,7 @@ pub static ROUTABLE_IP: Format = Format {
     help: "write an IP address that is not unspecified, loopback or link-local",
     check: |text| {
         let address = address(text)?;
-        let is_link_local = match address {
-            IpAddr::V4(address) => address.is_link_local() || address.octets().starts_with(&[224, 0, 0]),
-            IpAddr::V6(address) => address.is_unicast_link_local() || address.segments()[0] & 0xff0f == 0xff02,
-        };
+        let is_link_local = names::is_link_local(address) || names::is_link_local_multicast(address);
         shape(!address.is_unspecified(), "it is the unspecified address")?;
         shape(!address.is_loopback(), "it is a loopback address")?;
         shape(!is_link_local, "it is link-local")

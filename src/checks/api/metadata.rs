@@ -109,11 +109,11 @@ fn name(metadata: Cursor<'_>, format: &Format) {
     let (name, prefix) = (metadata.at("name"), metadata.at("generateName"));
     name.optional().format(format);
     prefix.optional().test(|prefix| {
-        let generated = || match name.is_zero() {
-            true => (format.check)(&generated_name(prefix.text())),
-            false => Ok(()),
-        };
-        let flaw = name_prefix(prefix.text(), format.check).and_then(|()| generated()).err()?;
+        let mut checked = name_prefix(prefix.text(), format.check);
+        if name.is_zero() {
+            checked = checked.and((format.check)(&generated_name(prefix.text())));
+        }
+        let flaw = checked.err()?;
         Some(Fault::new(&NAME, format!("{} cannot start a name: {flaw}", prefix.shown())).help(format.help))
     });
 }
@@ -131,21 +131,14 @@ fn generated_name(prefix: &str) -> String {
     format!("{}{GENERATED_SUFFIX}", &prefix[..prefix.floor_char_boundary(GENERATED_PREFIX)])
 }
 
-/// Checks the name that the object will have, for kinds that derive other names from it. `find`
-/// returns what is wrong and what to do; it only sees names that are valid in themselves.
-pub fn final_name(root: Cursor<'_>, find: impl FnOnce(&str) -> Option<(String, String)>) {
-    let metadata = root.at("metadata");
-    let generated;
-    let (field, name) = match (metadata.at("name"), metadata.at("generateName")) {
-        (name, prefix) if name.is_zero() && !prefix.is_zero() => {
-            generated = generated_name(prefix.text());
-            (prefix, generated.as_str())
-        }
-        (name, _) => (name, name.text()),
+/// The name that the object will have and the field that gives it, for kinds that derive other names from it.
+/// `None` if the name is not valid in itself.
+pub fn final_name(root: Cursor<'_>) -> Option<(Cursor<'_>, String)> {
+    let (field, name) = match (root.at("metadata").at("name"), root.at("metadata").at("generateName")) {
+        (name, prefix) if name.is_zero() && !prefix.is_zero() => (prefix, generated_name(prefix.text())),
+        (name, _) => (name, name.text().into()),
     };
-    if let Some((message, help)) = names::dns_subdomain(name).ok().and_then(|()| find(name)) {
-        field.refuse(&NAME, message, help);
-    }
+    names::dns_subdomain(&name).is_ok().then_some((field, name))
 }
 
 /// The metadata of a template, of which only labels and annotations count.
@@ -198,13 +191,10 @@ fn owners(owners: Cursor<'_>) {
         let controller = owner.at("controller");
         if controller.is_true() {
             // The server drops an entry that repeats another exactly.
-            let reference = (
-                ["apiVersion", "kind", "name", "uid"].map(|field| owner.at(field).text()),
-                owner.at("blockOwnerDeletion").bool(),
-            );
-            controller
-                .if_set()
-                .forbidden_if(*first_controller.get_or_insert(reference) != reference, "on more than one owner");
+            let identity = ["apiVersion", "kind", "name", "uid"].map(|field| owner.at(field).text());
+            let reference = (identity, owner.at("blockOwnerDeletion").bool());
+            let is_another = *first_controller.get_or_insert(reference) != reference;
+            controller.if_set().forbidden_if(is_another, "on more than one owner");
         }
     }
 }

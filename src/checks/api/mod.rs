@@ -8,6 +8,7 @@ pub mod apiextensions;
 mod apps;
 mod batch;
 mod core;
+mod events;
 mod expect;
 mod formats;
 mod groups;

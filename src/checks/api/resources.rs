@@ -128,11 +128,8 @@ impl Amount<'_> {
     #[cold]
     pub fn clashes(self, subject: &str, relation: &str, other: Self, help: &str) {
         let message = format!("{subject} of {} {relation} of {}", self.field.shown(), other.field.shown());
-        self.field.report(Fault::new(&CONFLICT, message).help(help).related(
-            "compared with this",
-            None,
-            other.field.path(),
-        ));
+        let fault = Fault::new(&CONFLICT, message).help(help);
+        self.field.report(fault.related("compared with this", None, other.field.path()));
     }
 }
 

@@ -5,14 +5,13 @@ use super::super::seen::Seen;
 use crate::checks::{Cursor, quoted};
 use crate::model::Fault;
 use crate::syntax::go_regex;
-use crate::yaml::Node;
 
 pub(super) const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 pub(super) const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 pub(super) const PRESERVE_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 pub(super) const LIST_TYPE: &str = "x-kubernetes-list-type";
-const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
-const MAP_TYPE: &str = "x-kubernetes-map-type";
+pub(super) const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
+pub(super) const MAP_TYPE: &str = "x-kubernetes-map-type";
 
 /// What a schema has that the checks of its structure follow up.
 #[derive(Default)]
@@ -28,11 +27,16 @@ pub(super) struct Present<'a> {
     pub has_rules: bool,
 }
 
+/// The keywords of a schema that the server sees.
+pub(super) fn given(schema: Cursor<'_>) -> impl Iterator<Item = (&str, Cursor<'_>)> {
+    schema.entries().filter(|(keyword, value)| is_given(keyword, *value))
+}
+
 /// Whether the server tells this value of a keyword from its absence.
-pub(super) fn is_given(keyword: &str, value: Cursor<'_>) -> bool {
+fn is_given(keyword: &str, value: Cursor<'_>) -> bool {
     if keyword == "items" {
         // The server reads anything but a schema or a list of them as absent.
-        return value.len() > 0 || value.node().is_some_and(Node::is_map);
+        return value.len() > 0 || value.is_map();
     }
     let counts_when_zero = keyword.starts_with("min")
         || keyword.starts_with("max")
@@ -45,7 +49,6 @@ pub(super) fn is_given(keyword: &str, value: Cursor<'_>) -> bool {
 
 pub(super) fn check(schema: Cursor<'_>) -> Present<'_> {
     let mut present = Present::default();
-    let is_schema = |value: &Cursor| value.node().is_some_and(Node::is_map);
     for (keyword, value) in schema.entries() {
         match keyword {
             "description" => {}
@@ -54,13 +57,11 @@ pub(super) fn check(schema: Cursor<'_>) -> Present<'_> {
             "items" if value.node().is_some_and(|items| items.is_list() && items.len() > 0) => {
                 value.refuse(&INVALID, "items is a list of schemas", "give one schema for all items");
             }
-            "items" => present.items = Some(value).filter(is_schema),
+            "items" => present.items = value.is_map().then_some(value),
             "additionalProperties" => {
-                present.values = Some(value).filter(is_schema);
-                value
-                    .if_set()
-                    .when(!value.is_true() && schema.at("properties").len() > 0)
-                    .forbidden("beside properties");
+                present.values = value.is_map().then_some(value);
+                let has_properties = schema.at("properties").len() > 0;
+                value.if_set().forbidden_if(has_properties && !value.is_true(), "beside properties");
             }
             "default" => present.has_default = value.is_set(),
             "allOf" | "anyOf" | "oneOf" | "not" => present.has_logic = true,
@@ -77,11 +78,8 @@ fn constraint(schema: Cursor<'_>, keyword: &str, value: Cursor<'_>) {
         value.report(Fault::new(&INVALID, format!("a CRD's schema cannot have {keyword}")).help(help).on_key())
     };
     let needs_type = |wanted| {
-        let message = move || format!("{keyword} needs the type {wanted}");
-        move |_| {
-            (schema.at("type").text() != wanted)
-                .then(|| Fault::new(&CONFLICT, message()).help("remove it, or change the type"))
-        }
+        let fault = || Fault::new(&CONFLICT, format!("{keyword} needs the type {wanted}"));
+        (schema.at("type").text() != wanted).then(|| fault().help("remove it, or change the type"))
     };
     match keyword {
         "$ref" if value.is_set() => unsupported("write the schema out in its place"),
@@ -100,16 +98,14 @@ fn constraint(schema: Cursor<'_>, keyword: &str, value: Cursor<'_>) {
                 schema.at(other).optional().forbidden("on an int-or-string");
             }
         }
-        MAP_TYPE => _ = value.if_set().one_of(&["granular", "atomic"]).test(needs_type("object")),
-        LIST_TYPE => value
-            .if_set()
-            .one_of(&["atomic", "set", "map"])
-            .test(needs_type("array"))
-            .then(|_| list(schema, value.text())),
-        MAP_KEYS => value
-            .optional()
-            .when(schema.at(LIST_TYPE).text() != "map")
-            .forbidden("unless x-kubernetes-list-type is map"),
+        MAP_TYPE => _ = value.if_set().one_of(&["granular", "atomic"]).test(|_| needs_type("object")),
+        LIST_TYPE => {
+            let list_type = value.if_set().one_of(&["atomic", "set", "map"]).test(|_| needs_type("array"));
+            list_type.then(|_| list(schema, value.text()));
+        }
+        MAP_KEYS if schema.at(LIST_TYPE).text() != "map" => {
+            value.optional().forbidden("unless x-kubernetes-list-type is map")
+        }
         _ => {}
     }
 }
@@ -129,11 +125,8 @@ fn list(schema: Cursor<'_>, list_type: &str) {
         }
         ("map", "object") => schema.at(MAP_KEYS).required().then(|keys| map_keys(keys, items)),
         ("map", _) if items.is_set() => {
-            items.at("type").refuse(
-                &CONFLICT,
-                "the items of a list of type map must be objects",
-                "use a list of type set",
-            );
+            let message = "the items of a list of type map must be objects";
+            items.at("type").refuse(&CONFLICT, message, "use a list of type set");
         }
         _ => {}
     }
@@ -169,6 +162,11 @@ pub(super) struct SchemaPosition {
     pub has_old_value: bool,
     /// How often its value can occur in one object, if every list and map around it is bounded.
     pub occurrences: Option<u64>,
+}
+
+impl SchemaPosition {
+    pub const ROOT: Self =
+        Self { is_root: true, header: Header::None, is_in_map: false, has_old_value: true, occurrences: Some(1) };
 }
 
 /// Whose `apiVersion`, `kind` or `metadata` a schema lies in.

@@ -18,6 +18,7 @@ use crate::syntax::names;
 use crate::syntax::url::Url;
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
+const COLUMN_FORMATS: &[&str] = &["int32", "int64", "float", "double", "byte", "date", "date-time", "password"];
 const MAX_SELECTABLE_FIELDS: usize = 8;
 
 static KIND: Format = Format {
@@ -29,17 +30,12 @@ static KIND: Format = Format {
 
 pub fn check(root: Cursor<'_>, check_default: DefaultCheck) {
     let spec = root.at("spec");
-    spec.at("group").required().format(&DNS_SUBDOMAIN).must(
-        |group| group.text().contains('.'),
-        "must be a domain with a dot",
-        "use a domain of yours, such as example.com",
-    );
+    let group = spec.at("group").required().format(&DNS_SUBDOMAIN);
+    let help = "use a domain of yours, such as example.com";
+    group.must(|group| group.text().contains('.'), "must be a domain with a dot", help);
     spec.at("scope").required().one_of(&["Namespaced", "Cluster"]);
-    spec.at("preserveUnknownFields").optional().must(
-        |_| false,
-        "must be false",
-        "remove it, and set x-kubernetes-preserve-unknown-fields in the schema where it is needed",
-    );
+    let help = "remove it, and set x-kubernetes-preserve-unknown-fields in the schema where it is needed";
+    spec.at("preserveUnknownFields").optional().must(|_| false, "must be false", help);
     resource_names(spec.at("names"));
     own_name(root);
     approval(root);
@@ -135,30 +131,19 @@ fn versions(versions: Cursor<'_>, check_default: DefaultCheck) {
 }
 
 fn scale(scale: Cursor<'_>) {
-    let under = |roots: &'static [&str]| move |path: Cursor| roots.iter().any(|root| path.text().starts_with(root));
+    let is_in_spec = |path: Cursor| path.text().starts_with(".spec.");
+    let is_in_status = |path: Cursor| path.text().starts_with(".status.");
     let help = "write a path such as .spec.replicas or .status.replicas";
-    scale.at("specReplicasPath").required().must(under(&[".spec."]), "must start with .spec.", help);
-    scale.at("statusReplicasPath").required().must(under(&[".status."]), "must start with .status.", help);
-    scale.at("labelSelectorPath").optional().must(
-        under(&[".spec.", ".status."]),
-        "must start with .spec. or .status.",
-        help,
-    );
+    scale.at("specReplicasPath").required().must(is_in_spec, "must start with .spec.", help);
+    scale.at("statusReplicasPath").required().must(is_in_status, "must start with .status.", help);
+    let is_in_either = |path| is_in_spec(path) || is_in_status(path);
+    scale.at("labelSelectorPath").optional().must(is_in_either, "must start with .spec. or .status.", help);
 }
 
 fn column(column: Cursor<'_>) {
     column.at("name").required();
     column.at("type").required().one_of(&["string", "integer", "number", "boolean", "date"]);
-    column.at("format").optional().one_of(&[
-        "int32",
-        "int64",
-        "float",
-        "double",
-        "byte",
-        "date",
-        "date-time",
-        "password",
-    ]);
+    column.at("format").optional().one_of(COLUMN_FORMATS);
     let has_dot = |path: Cursor| path.text().starts_with('.');
     column.at("jsonPath").required().must(has_dot, "must start with a dot", "write a path such as .spec.size");
 }
@@ -197,10 +182,7 @@ fn conversion(conversion: Cursor<'_>) {
         return;
     }
     client.required().then(client_config);
-    let mut seen = Seen::new();
-    for version in review_versions.items() {
-        version.required().format(&DNS_1035_LABEL).unique(&mut seen);
-    }
+    let seen = review_versions.unique_items(&DNS_1035_LABEL);
     if review_versions.required().passed().is_some() && !seen.contains("v1") && !seen.contains("v1beta1") {
         review_versions.refuse(&INVALID, "the server speaks none of these conversionReviewVersions", "add v1");
     }

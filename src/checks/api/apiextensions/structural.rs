@@ -1,7 +1,9 @@
 //! A CRD's schema must be structural: every field has one type, declared outside of any logic.
 
 use super::super::rules::{CONFLICT, INVALID, REQUIRED};
-use super::keywords::{self, EMBEDDED, Header, INT_OR_STRING, LIST_TYPE, PRESERVE_UNKNOWN, SchemaPosition, is_given};
+use super::keywords::{
+    self, EMBEDDED, Header, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE_UNKNOWN, SchemaPosition, given,
+};
 use super::validations::{self, Costs};
 use crate::checks::{Cursor, quoted};
 
@@ -19,24 +21,14 @@ const STRUCTURE: [&str; 13] = [
     EMBEDDED,
     INT_OR_STRING,
     LIST_TYPE,
-    "x-kubernetes-list-map-keys",
-    "x-kubernetes-map-type",
+    MAP_KEYS,
+    MAP_TYPE,
     "x-kubernetes-validations",
 ];
 
 /// What the root may not hold beside a status subresource.
-const WHOLE_OBJECT: [&str; 10] = [
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "not",
-    "enum",
-    "default",
-    "minProperties",
-    "maxProperties",
-    "x-kubernetes-map-type",
-    EMBEDDED,
-];
+const WHOLE_OBJECT: [&str; 10] =
+    ["allOf", "anyOf", "oneOf", "not", "enum", "default", "minProperties", "maxProperties", MAP_TYPE, EMBEDDED];
 
 /// Checks the `default` of a schema as a custom resource is checked; the flag says that its CEL rules can run.
 pub type DefaultCheck = fn(Cursor<'_>, bool);
@@ -44,25 +36,15 @@ pub type DefaultCheck = fn(Cursor<'_>, bool);
 /// Checks the schema of one item of `spec.versions`.
 pub(super) fn check(root: Cursor<'_>, version: Cursor<'_>, check_default: DefaultCheck) {
     let has_status = version.at("subresources").at("status").is_set();
-    let position = SchemaPosition {
-        is_root: true,
-        header: Header::None,
-        is_in_map: false,
-        has_old_value: true,
-        occurrences: Some(1),
-    };
     let (mut costs, mut defaulted) = (Costs::default(), Vec::new());
-    walk(root, position, &mut costs, &mut defaulted);
+    walk(root, SchemaPosition::ROOT, &mut costs, &mut defaulted);
     for schema in defaulted {
         check_default(schema, costs.is_complete());
     }
     costs.check_total();
     root.at("nullable").optional().forbidden("at the root");
     root.at("additionalProperties").if_set().forbidden("at the root");
-    for (_, value) in root
-        .entries()
-        .filter(|(keyword, value)| has_status && WHOLE_OBJECT.contains(keyword) && is_given(keyword, *value))
-    {
+    for (_, value) in given(root).filter(|(keyword, _)| has_status && WHOLE_OBJECT.contains(keyword)) {
         value.if_set().forbidden("at the root of a version with a status subresource");
     }
     root_metadata(root.at("properties").at("metadata"));
@@ -95,24 +77,15 @@ fn walk<'a>(schema: Cursor<'a>, position: SchemaPosition, costs: &mut Costs<'a>,
     }
 
     let inner = SchemaPosition { is_root: false, ..position };
-    let repeated = |bound| {
-        position
-            .occurrences
-            .zip(schema.at(bound).int())
-            .map(|(outer, bound)| outer.saturating_mul(bound.try_into().unwrap_or(0)))
-    };
+    let repeated = |bound| Some(position.occurrences?.saturating_mul(schema.at(bound).int()?.try_into().unwrap_or(0)));
     for (name, property) in present.properties.into_iter().flat_map(Cursor::entries) {
         let own_header = if position.is_root { Header::Root } else { Header::Embedded };
         let header = if is_resource && HEADER.contains(&name) { own_header } else { position.header };
         walk(property, SchemaPosition { header, ..inner }, costs, defaulted);
     }
     if let Some(values) = present.values {
-        walk(
-            values,
-            SchemaPosition { occurrences: repeated("maxProperties"), is_in_map: true, ..inner },
-            costs,
-            defaulted,
-        );
+        let occurrences = repeated("maxProperties");
+        walk(values, SchemaPosition { occurrences, is_in_map: true, ..inner }, costs, defaulted);
     }
     if let Some(items) = present.items {
         let has_old_value = position.has_old_value && schema.at(LIST_TYPE).text() == "map";
@@ -130,11 +103,8 @@ fn own_type(schema: Cursor<'_>, present: &keywords::Present<'_>, position: Schem
         "" | "object" => {}
         _ if position.is_root || present.is_embedded => _ = schema.at("type").if_set().one_of(&["object"]),
         "array" if present.items.is_none() && schema.at("items").len() == 0 => {
-            schema.at("items").refuse(
-                &REQUIRED,
-                format!("the array {} has no items", schema.name()),
-                "give the schema of its items",
-            );
+            let message = format!("the array {} has no items", schema.name());
+            schema.at("items").refuse(&REQUIRED, message, "give the schema of its items");
         }
         "array" | "string" | "integer" | "number" | "boolean" => {}
         _ => _ = schema.at("type").if_set().one_of(&["object", "array", "string", "integer", "number", "boolean"]),
@@ -146,11 +116,8 @@ fn header(schema: Cursor<'_>, present: &keywords::Present<'_>) {
     for (name, wanted) in HEADER.into_iter().zip(["string", "string", "object"]) {
         let property = schema.at("properties").at(name);
         if property.is_set() && property.at("type").text() != wanted {
-            property.at("type").refuse(
-                &INVALID,
-                format!("{name} must have the type {wanted}"),
-                format!("write type: {wanted}"),
-            );
+            let message = format!("{name} must have the type {wanted}");
+            property.at("type").refuse(&INVALID, message, format!("write type: {wanted}"));
         }
     }
     if present.is_embedded {
@@ -164,8 +131,7 @@ fn header(schema: Cursor<'_>, present: &keywords::Present<'_>) {
 
 fn root_metadata(metadata: Cursor<'_>) {
     const HARMLESS: [&str; 5] = ["type", "properties", "default", "example", "externalDocs"];
-    let keywords =
-        metadata.entries().filter(|(keyword, value)| !HARMLESS.contains(keyword) && is_given(keyword, *value));
+    let keywords = given(metadata).filter(|(keyword, _)| !HARMLESS.contains(keyword));
     let properties = metadata.at("properties").entries().filter(|(name, _)| !matches!(*name, "name" | "generateName"));
     for (name, value) in keywords.chain(properties) {
         let help = "the server knows the schema of metadata; a CRD may only restrict name and generateName";
@@ -182,7 +148,7 @@ fn logic_of(schema: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
 fn logic(schema: Cursor<'_>) {
     let spells_int_or_string = |holder: &Cursor| {
         let types = holder.at("anyOf").items().map(|branch| {
-            let is_bare = branch.entries().all(|(keyword, value)| keyword == "type" || !is_given(keyword, value));
+            let is_bare = given(branch).all(|(keyword, _)| keyword == "type");
             if is_bare { branch.at("type").text() } else { "" }
         });
         types.eq(["integer", "string"])
@@ -201,9 +167,7 @@ fn nested(branch: Cursor<'_>, is_exempt: &dyn Fn(Cursor<'_>) -> bool) {
         return;
     }
     let present = keywords::check(branch);
-    for (keyword, value) in
-        branch.entries().filter(|(keyword, value)| STRUCTURE.contains(keyword) && is_given(keyword, *value))
-    {
+    for (keyword, value) in given(branch).filter(|(keyword, _)| STRUCTURE.contains(keyword)) {
         let message = format!("{keyword} cannot stand inside allOf, anyOf, oneOf or not");
         value.refuse(&CONFLICT, message, "declare the field once outside them, and keep only its constraints here");
     }

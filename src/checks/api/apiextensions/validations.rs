@@ -59,24 +59,18 @@ pub(super) fn check<'a>(schema: Cursor<'a>, position: SchemaPosition, costs: &mu
         texts(entry, schema);
         let optional_old_self = entry.at("optionalOldSelf");
         // Kubernetes 1.29 drops the field.
-        let old_type = if optional_old_self.is_true() && schema.since(30) {
-            own_type.clone().optional()
-        } else {
-            own_type.clone()
-        };
+        let is_optional = optional_old_self.is_true() && schema.since(30);
+        let old_type = if is_optional { own_type.clone().optional() } else { own_type.clone() };
         let compile = |expression: Cursor<'a>, result| {
             let variables = vec![("self", own_type.clone()), ("oldSelf", old_type.clone())];
             let minor = schema.context().settings.kubernetes_minor;
             let cost = Program::shared(expression.text()).check(variables, result, minor);
-            let refuse = |reason: &String| {
+            if let Err(reason) = &cost {
                 let message = format!("the {} does not compile: {reason}", expression.name());
-                expression.refuse(
-                    &INVALID,
-                    message,
-                    "an expression may read only what the schema declares, with its types",
-                );
-            };
-            cost.inspect_err(refuse).ok()
+                let help = "an expression may read only what the schema declares, with its types";
+                expression.refuse(&INVALID, message, help);
+            }
+            cost.ok()
         };
         let rule = entry.at("rule");
         let Some(cost) = rule.required().passed().and_then(|rule| compile(rule, Kind::Bool)) else {
@@ -84,10 +78,9 @@ pub(super) fn check<'a>(schema: Cursor<'a>, position: SchemaPosition, costs: &mu
             continue;
         };
         costs.add(rule, cost.saturating_mul(occurrences));
-        entry
-            .at("messageExpression")
-            .optional()
-            .then(|message| costs.add(message, compile(message, Kind::String).unwrap_or(0)));
+        if let Some(message) = entry.at("messageExpression").optional().passed() {
+            costs.add(message, compile(message, Kind::String).unwrap_or(0));
+        }
         if !Program::shared(rule.text()).mentions("oldSelf") {
             optional_old_self.if_set().when(schema.since(30)).forbidden("on a rule that does not read oldSelf");
         } else if !position.has_old_value {
@@ -108,14 +101,7 @@ fn texts(entry: Cursor<'_>, schema: Cursor<'_>) {
     }
     let reasons = ["FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"];
     entry.at("reason").if_set().one_of(&reasons);
-    let is_declared = |path: Cursor| {
-        field_path::parse(path.text())
-            .zip(schema.node())
-            .is_some_and(|(path, schema)| field_path::schema_at(schema, &path).is_some())
-    };
-    entry.at("fieldPath").optional().must(
-        is_declared,
-        "names no field of this schema",
-        "write a path such as .size or .labels['app']",
-    );
+    let declared = |path: Cursor| field_path::schema_at(schema.node()?, &field_path::parse(path.text())?).map(drop);
+    let help = "write a path such as .size or .labels['app']";
+    entry.at("fieldPath").optional().must(|path| declared(path).is_some(), "names no field of this schema", help);
 }

@@ -24,16 +24,13 @@ const SHORTHANDS: &[&str] = &["@yearly", "@annually", "@monthly", "@weekly", "@d
 /// Says what is wrong with a schedule.
 pub fn check(schedule: &str) -> Result<(), String> {
     if let Some(interval) = schedule.strip_prefix("@every ") {
-        return match go::duration(interval).is_some() {
-            true => Ok(()),
-            false => Err("@every needs a duration such as 90m or 1h30m".into()),
-        };
+        return go::duration(interval).map(drop).ok_or_else(|| "@every needs a duration such as 90m or 1h30m".into());
+    }
+    if SHORTHANDS.contains(&schedule) {
+        return Ok(());
     }
     if schedule.starts_with('@') {
-        return match SHORTHANDS.contains(&schedule) {
-            true => Ok(()),
-            false => Err(format!("the shorthands are {}", SHORTHANDS.join(", "))),
-        };
+        return Err(format!("the shorthands are {}", SHORTHANDS.join(", ")));
     }
     let count = schedule.split_whitespace().count();
     if count != FIELDS.len() {

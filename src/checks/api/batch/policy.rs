@@ -14,11 +14,9 @@ pub fn is_template(spec: Cursor<'_>) -> bool {
 
 pub fn failure(policy: Cursor<'_>, spec: Cursor<'_>) {
     policy.at("rules").optional().max_items(MOST_RULES).each(|rule| {
-        rule.at("action").required().one_of(&["FailJob", "FailIndex", "Ignore", "Count"]).must(
-            |action| action.text() != "FailIndex" || spec.at("backoffLimitPerIndex").is_set(),
-            "the Job has no backoffLimitPerIndex",
-            "set backoffLimitPerIndex, or use FailJob",
-        );
+        let action = rule.at("action").required().one_of(&["FailJob", "FailIndex", "Ignore", "Count"]);
+        let is_possible = |action: Cursor| action.text() != "FailIndex" || spec.at("backoffLimitPerIndex").is_set();
+        action.must(is_possible, "the Job has no backoffLimitPerIndex", "set backoffLimitPerIndex, or use FailJob");
         let conditions = rule.at("onPodConditions");
         match rule.sole(|field| field == "onExitCodes" || (field == "onPodConditions" && !conditions.is_zero())) {
             Some(("onExitCodes", codes)) => exit_codes(codes, spec.at("template").at("spec")),
@@ -42,17 +40,12 @@ fn exit_codes(codes: Cursor<'_>, pod: Cursor<'_>) {
     operator.required().one_of(&["In", "NotIn"]);
     let mut previous = None;
     codes.at("values").required().max_items(255).each(|code| {
-        code.if_set()
-            .must(
-                |code| code.int() != Some(0) || operator.text() != "In",
-                "a zero exit code is no failure",
-                "remove it",
-            )
-            .must(
-                |code| code.int() > previous,
-                "must be above the code before it",
-                "list each code once, in rising order",
-            );
+        let (is_failure, is_rising) = (code.int() != Some(0) || operator.text() != "In", code.int() > previous);
+        code.if_set().must(|_| is_failure, "a zero exit code is no failure", "remove it").must(
+            |_| is_rising,
+            "must be above the code before it",
+            "list each code once, in rising order",
+        );
         previous = code.int();
     });
 }
@@ -68,11 +61,8 @@ pub fn success(policy: Cursor<'_>, completions: Option<i64>) {
             let listed = count_indexes(indexes.str()?, completions);
             if listed.is_none() {
                 let message = format!("{} is not a list of the Job's indexes", indexes.shown());
-                indexes.refuse(
-                    &INVALID,
-                    message,
-                    format!("list rising numbers and ranges below {completions}, as in 0,2-4"),
-                );
+                let help = format!("list rising numbers and ranges below {completions}, as in 0,2-4");
+                indexes.refuse(&INVALID, message, help);
             }
             listed
         });

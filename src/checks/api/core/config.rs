@@ -27,11 +27,8 @@ pub fn secret(root: Cursor<'_>) {
     let entry = |key| text.entry(key).or_else(|| encoded.entry(key));
     let required = |key| {
         if entry(key).is_none() {
-            encoded.at(key).refuse(
-                &REQUIRED,
-                format!("a Secret of type {kind} needs the key {key}"),
-                "add it, or use the type Opaque",
-            );
+            let message = format!("a Secret of type {kind} needs the key {key}");
+            encoded.at(key).refuse(&REQUIRED, message, "add it, or use the type Opaque");
         }
         entry(key)
     };
@@ -43,11 +40,8 @@ pub fn secret(root: Cursor<'_>) {
             decode_base64(field.text()).map(Cow::Owned)
         };
         if content.is_some_and(|content| !is_json_object(&content)) {
-            field.refuse(
-                &INVALID,
-                format!("{key} does not hold a JSON object"),
-                "store a Docker configuration, with its registries under \"auths\"",
-            );
+            let message = format!("{key} does not hold a JSON object");
+            field.refuse(&INVALID, message, "store a Docker configuration, with its registries under \"auths\"");
         }
     };
     match kind.strip_prefix("kubernetes.io/").unwrap_or_default() {

@@ -1,15 +1,13 @@
 //! The core group, `v1`.
 
 mod config;
-mod endpoints;
-mod event;
 mod limit_range;
 mod node;
 mod quota;
 mod service;
 
 use super::metadata::BUILTIN_FINALIZER;
-use super::{apps, pod, storage};
+use super::{apps, events, pod, storage};
 use crate::checks::Cursor;
 
 pub fn check(root: Cursor<'_>) {
@@ -19,8 +17,8 @@ pub fn check(root: Cursor<'_>) {
             root.at("target").at("name").required();
         }
         "ConfigMap" => config::config_map(root),
-        "Endpoints" => endpoints::check(root),
-        "Event" => event::check(root),
+        "Endpoints" => service::endpoints(root),
+        "Event" => events::core_event(root),
         "LimitRange" => limit_range::check(root.at("spec")),
         "Namespace" => {
             root.at("spec").at("finalizers").optional().each(|name| _ = name.required().format(&BUILTIN_FINALIZER))

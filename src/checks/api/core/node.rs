@@ -16,11 +16,8 @@ pub fn check(root: Cursor<'_>) {
         let (key, effect) = (taint.at("key"), taint.at("effect"));
         pod::taint(taint, TAINT_EFFECTS);
         if !seen.insert((key.text(), effect.text())) {
-            taint.refuse(
-                &DUPLICATE,
-                format!("two taints have the key {} and the same effect", key.shown()),
-                "keep one",
-            );
+            let message = format!("two taints have the key {} and the same effect", key.shown());
+            taint.refuse(&DUPLICATE, message, "keep one");
         }
     }
     // Unlike other kinds, a Node keeps the status that it is created with.
@@ -41,10 +38,7 @@ fn pod_ranges(single: Cursor<'_>, list: Cursor<'_>) {
     for range in list.items() {
         let is_new =
             |range: Cursor<'_>| families.insert(names::parse_cidr(range.text()).map(|(address, _)| address.is_ipv4()));
-        range.required().format(formats::cidr(list)).must(
-            is_new,
-            "its IP family already has a range",
-            "give one range for each family",
-        );
+        let help = "give one range for each family";
+        range.required().format(formats::cidr(list)).must(is_new, "its IP family already has a range", help);
     }
 }

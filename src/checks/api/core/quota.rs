@@ -44,11 +44,8 @@ fn scopes<'a>(scopes: impl Iterator<Item = Cursor<'a>>, hard: Cursor<'a>) {
         }
         if let Some((name, _)) = hard.entries().find(|(name, _)| is_standard_in_quotas(name) && !can_limit(scope, name))
         {
-            field.refuse(
-                &CONFLICT,
-                format!("the scope {scope} does not apply to {name}"),
-                "move that resource to a quota of its own",
-            );
+            let message = format!("the scope {scope} does not apply to {name}");
+            field.refuse(&CONFLICT, message, "move that resource to a quota of its own");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Services.
+//! Services and Endpoints.
 
 use crate::checks::Cursor;
 use crate::checks::api::formats::{
@@ -29,14 +29,10 @@ pub fn check(root: Cursor<'_>) {
     load_balancer(spec, kind, annotations);
     if kind == "ExternalName" {
         spec.at("externalName").required().format(&HOST_NAME);
-        for rule in [
-            spec.at("clusterIP").optional(),
-            spec.at("clusterIPs").optional(),
-            spec.at("ipFamilies").optional(),
-            spec.at("ipFamilyPolicy").if_set(),
-        ] {
-            rule.forbidden("on an ExternalName Service");
+        for field in ["clusterIP", "clusterIPs", "ipFamilies"] {
+            spec.at(field).optional().forbidden("on an ExternalName Service");
         }
+        spec.at("ipFamilyPolicy").if_set().forbidden("on an ExternalName Service");
     } else {
         cluster_addresses(spec, kind);
         families(spec);
@@ -48,7 +44,7 @@ fn is_headless(spec: Cursor<'_>) -> bool {
 }
 
 /// What the ports of Services and of Endpoints have in common.
-pub fn named_port(port: Cursor<'_>, count: usize) {
+fn named_port(port: Cursor<'_>, count: usize) {
     let name = port.at("name");
     if count > 1 && name.is_zero() {
         name.refuse(&REQUIRED, "the port has no name", "with more than one port, name each");
@@ -113,9 +109,8 @@ fn traffic(spec: Cursor<'_>, kind: &str, annotations: Cursor<'_>) {
     }
 
     // With any other affinity, the server drops the settings.
-    if spec.at("sessionAffinity").optional().one_of(&["None", "ClientIP"]).passed().map(Cursor::text)
-        == Some("ClientIP")
-    {
+    spec.at("sessionAffinity").optional().one_of(&["None", "ClientIP"]);
+    if spec.at("sessionAffinity").text() == "ClientIP" {
         spec.at("sessionAffinityConfig").at("clientIP").at("timeoutSeconds").if_set().range(1..=86400);
     }
 }
@@ -131,13 +126,13 @@ fn load_balancer(spec: Cursor<'_>, kind: &str, annotations: Cursor<'_>) {
     ]
     .map(|rule| rule.forbidden_if(kind != "LoadBalancer", ONLY_LOAD_BALANCERS));
     ranges.each(|range| source_range(range, range.text()));
-    annotation.then(|list| {
-        if !list.text().trim().is_empty() {
-            for range in list.text().split(',') {
-                source_range(list, range);
-            }
+    if let Some(list) = annotation.passed()
+        && !list.text().trim().is_empty()
+    {
+        for range in list.text().split(',') {
+            source_range(list, range);
         }
-    });
+    }
     class.format(&QUALIFIED_NAME);
 }
 
@@ -151,11 +146,8 @@ fn source_range(field: Cursor<'_>, range: &str) {
 fn cluster_addresses(spec: Cursor<'_>, kind: &str) {
     let (first, list) = (spec.at("clusterIP"), spec.at("clusterIPs"));
     if is_headless(spec) && matches!(kind, "NodePort" | "LoadBalancer") {
-        first.refuse(
-            &CONFLICT,
-            format!("a {kind} Service cannot be headless"),
-            "remove clusterIP: None, or use the type ClusterIP",
-        );
+        let message = format!("a {kind} Service cannot be headless");
+        first.refuse(&CONFLICT, message, "remove clusterIP: None, or use the type ClusterIP");
     }
     let Some(list) = list.optional().forbidden_if(first.is_zero(), "without clusterIP").max_items(2).passed() else {
         return addresses_suit_families(first.optional().passed().into_iter(), spec);
@@ -195,5 +187,20 @@ fn families(spec: Cursor<'_>) {
     if wants_both && policy.text_or(default) == "SingleStack" {
         let help = "set ipFamilyPolicy to PreferDualStack or RequireDualStack";
         policy.refuse(&CONFLICT, "the Service has two IP families but is single-stack", help);
+    }
+}
+
+pub fn endpoints(root: Cursor<'_>) {
+    for subset in root.at("subsets").items() {
+        let (ready, not_ready, ports) = (subset.at("addresses"), subset.at("notReadyAddresses"), subset.at("ports"));
+        subset.needs_one_of(&["addresses", "notReadyAddresses"]);
+        for address in ready.items().chain(not_ready.items()) {
+            address.at("ip").required().format(formats::ip(root)).format(&ROUTABLE_IP);
+            address.at("hostname").optional().format(&DNS_LABEL);
+            address.at("nodeName").if_set().format(&DNS_SUBDOMAIN);
+        }
+        for port in ports.items() {
+            named_port(port, ports.len());
+        }
     }
 }

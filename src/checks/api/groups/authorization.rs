@@ -9,13 +9,13 @@ pub fn access_review(root: Cursor<'_>) {
     let is_local = kind == "LocalSubjectAccessReview";
     for (field, value) in root.at("metadata").entries() {
         // The server clears the namespace of the other two.
-        let is_allowed = field == "namespace" || (value.node().is_some_and(|node| node.is_map()) && value.len() == 0);
+        let is_allowed = field == "namespace" || (value.is_map() && value.len() == 0);
         value.optional().forbidden_if(!is_allowed, "on a review");
     }
     spec.exactly_one_of(&["resourceAttributes", "nonResourceAttributes"]);
     spec.at("nonResourceAttributes").if_set().forbidden_if(is_local, "on a LocalSubjectAccessReview");
-    if kind != "SelfSubjectAccessReview" && spec.at("user").is_zero() && spec.at("groups").is_zero() {
-        spec.lacks_one_of(&["user", "groups"]);
+    if kind != "SelfSubjectAccessReview" {
+        spec.needs_one_of(&["user", "groups"]);
     }
     if root.since(32) {
         let attributes = spec.at("resourceAttributes");
@@ -33,8 +33,8 @@ pub fn access_review(root: Cursor<'_>) {
 fn requirements(selector: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
     let (raw, list) = (selector.at("rawSelector"), selector.at("requirements"));
     raw.optional().forbidden_if(!list.is_zero(), "together with requirements");
-    if selector.is_set() && raw.is_zero() && list.is_zero() {
-        selector.lacks_one_of(&["rawSelector", "requirements"]);
+    if selector.is_set() {
+        selector.needs_one_of(&["rawSelector", "requirements"]);
     }
     // Unknown operators are admitted, for the sake of newer clients.
     for requirement in list.items().filter(|requirement| OPERATORS.contains(&requirement.at("operator").text())) {

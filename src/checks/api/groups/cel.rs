@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::checks::Cursor;
 use crate::checks::api::INVALID;
 use crate::checks::api::expect::Expect;
 use crate::model::Fault;
-use crate::schema::cel::{Kind, Type};
+use crate::schema::cel::{Kind, Program, Type};
 use crate::syntax::names::{self, Checked, shape};
 use crate::yaml::{self, Document};
 
@@ -45,4 +46,54 @@ impl Record {
         let declared = self.schema.as_ref().and_then(|schema| Type::of_schema(schema.root(), false));
         (self.name, declared.unwrap_or(Kind::Dyn.into()))
     }
+}
+
+const REQUEST_FIELDS: &[&str] = &[
+    "uid",
+    "kind",
+    "resource",
+    "subResource",
+    "requestKind",
+    "requestResource",
+    "requestSubResource",
+    "name",
+    "namespace",
+    "operation",
+    "userInfo",
+    "dryRun",
+    "options",
+];
+
+/// What an expression may use beside the request and its objects.
+#[derive(Clone, Copy)]
+pub struct Declared<'a> {
+    pub has_params: bool,
+    pub has_authorizer: bool,
+    pub variables: &'a [&'a str],
+}
+
+/// Checks an expression that has to give one of `results`.
+pub fn expression(field: Cursor<'_>, scope: Declared<'_>, results: &[Kind]) {
+    let minor = field.context().settings.kubernetes_minor;
+    let is_checkable = |field: Cursor<'_>| results == [Kind::Dyn] || !is_bare_field(field.text());
+    let help = "compare it, as in `== true`, or convert it, as in `string(...)`";
+    let field = field.required().must(is_checkable, "must have a type that is known before it runs", help);
+    compiles(field, |source| {
+        let records =
+            [Record::new("request", REQUEST_FIELDS, source), Record::new("variables", scope.variables, source)];
+        let mut untyped = vec!["object", "oldObject", "namespaceObject"];
+        untyped.extend(scope.has_params.then_some("params"));
+        untyped.extend(scope.has_authorizer.then_some("authorizer"));
+        let mut declared: Vec<_> = untyped.into_iter().map(|name| (name, Kind::Dyn.into())).collect();
+        declared.extend(records.iter().map(Record::declaration));
+        let program = Program::shared(source);
+        let outcomes = results.iter().map(|result| program.check(declared.clone(), *result, minor).map(drop));
+        outcomes.reduce(|first, next| first.or_else(|reason| next.map_err(|_| reason))).unwrap_or(Ok(()))
+    });
+}
+
+/// Whether it only reads a field of an object, whose type the server does not know.
+fn is_bare_field(source: &str) -> bool {
+    let mut steps = source.trim().split('.');
+    matches!(steps.next(), Some("object" | "oldObject" | "params")) && steps.all(|step| identifier(step).is_ok())
 }

@@ -17,20 +17,14 @@ pub fn wildcard_or_items(list: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
 }
 
 /// A union whose member `tag` chooses: each pair is a value of the tag and the field that goes with it.
-pub fn tagged<'a>(
-    union: Cursor<'a>,
-    tag: &'static str,
-    members: &[(&'static str, &'static str)],
-) -> Option<Cursor<'a>> {
+pub fn tagged<'a>(union: Cursor<'a>, tag: &'static str, members: &[(&str, &'static str)]) -> Option<Cursor<'a>> {
     let tag = union.at(tag).required().passed()?;
     let Some(&(chosen, member)) = members.iter().find(|(value, _)| *value == tag.text()) else {
         tag.if_set().one_of(&members.iter().map(|(value, _)| *value).collect::<Vec<_>>());
         return None;
     };
-    for (_, other) in members.iter().filter(|(_, other)| *other != member) {
-        if let Some(other) = union.at(other).present() {
-            other.if_set().forbidden(&format!("when {} is {chosen}", tag.name()));
-        }
+    for (_, other) in members.iter().filter(|(_, other)| *other != member && union.at(other).is_set()) {
+        union.at(other).if_set().forbidden(&format!("when {} is {chosen}", tag.name()));
     }
     union.at(member).required().passed()
 }

@@ -48,11 +48,8 @@ fn endpoint(endpoint: Cursor<'_>, address_type: &str) {
             };
             let form = if address_type == "IPv6" && address.since(33) { &CANONICAL_IP } else { ip(address) };
             let help = "put each address family in an EndpointSlice of its own";
-            address.required().format(form).format(&ROUTABLE_IP).must(
-                is_of_family,
-                "must be of the slice's addressType",
-                help,
-            );
+            let address = address.required().format(form).format(&ROUTABLE_IP);
+            address.must(is_of_family, "must be of the slice's addressType", help);
         }
         _ => {}
     });

@@ -29,12 +29,9 @@ pub fn flow_schema(root: Cursor<'_>) {
     }
     for rule in spec.at("rules").items() {
         rule.at("subjects").required().each(subject);
-        let (resource_rules, url_rules) = (rule.at("resourceRules"), rule.at("nonResourceRules"));
-        if resource_rules.is_zero() && url_rules.is_zero() {
-            rule.lacks_one_of(&["resourceRules", "nonResourceRules"]);
-        }
-        resource_rules.items().for_each(resource_rule);
-        for url_rule in url_rules.items() {
+        rule.needs_one_of(&["resourceRules", "nonResourceRules"]);
+        rule.at("resourceRules").items().for_each(resource_rule);
+        for url_rule in rule.at("nonResourceRules").items() {
             verbs(url_rule.at("verbs"));
             for url in required_items(url_rule.at("nonResourceURLs")) {
                 url.required().format(&URL_PATTERN);

@@ -8,7 +8,6 @@ mod cel;
 mod certificates;
 mod choices;
 mod discovery;
-mod events;
 mod flowcontrol;
 mod networking;
 mod rbac;
@@ -19,6 +18,7 @@ mod storage;
 pub(super) use admission::client_config;
 pub use certificates::KEY_USAGES;
 
+use super::events;
 use crate::checks::Cursor;
 use crate::model::Gap;
 use crate::schema::builtin::is_builtin_group;

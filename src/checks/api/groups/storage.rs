@@ -98,10 +98,7 @@ pub fn csi_node(spec: Cursor<'_>) {
         driver.at("name").required().format(&CSI_DRIVER).unique(&mut drivers);
         driver.at("nodeID").required().max_length(256);
         driver.at("allocatable").at("count").if_set().at_least(0);
-        let mut keys = Seen::new();
-        for key in driver.at("topologyKeys").items() {
-            key.required().format(&LABEL_KEY).unique(&mut keys);
-        }
+        driver.at("topologyKeys").unique_items(&LABEL_KEY);
     }
 }
 

@@ -27,10 +27,8 @@ static APP_ARMOR_PROFILE: Format = Format {
     what: "an AppArmor profile",
     help: "use runtime/default, unconfined or localhost/NAME",
     check: |profile| {
-        shape(
-            matches!(profile, "" | "runtime/default" | "unconfined") || profile.starts_with("localhost/"),
-            "it is unknown",
-        )
+        let is_standard = matches!(profile, "" | "runtime/default" | "unconfined");
+        shape(is_standard || profile.starts_with("localhost/"), "it is unknown")
     },
 };
 
@@ -39,11 +37,8 @@ pub fn check(pod: Pod<'_>) {
     for (key, value) in pod.metadata.at("annotations").entries() {
         match key {
             "kubernetes.io/config.mirror" if pod.spec.at("nodeName").is_zero() => {
-                value.refuse(
-                    &CONFLICT,
-                    "a mirror pod has to name its node",
-                    "remove the annotation: the kubelet sets it",
-                );
+                let help = "remove the annotation: the kubelet sets it";
+                value.refuse(&CONFLICT, "a mirror pod has to name its node", help);
             }
             "scheduler.alpha.kubernetes.io/tolerations" => {
                 type Tolerations = Option<Vec<Option<serde_json::Map<String, serde_json::Value>>>>;
@@ -106,10 +101,7 @@ fn matches_field(annotation: Cursor<'_>, profile: Cursor<'_>) {
     };
     if !is_same {
         let fault = Fault::new(&CONFLICT, format!("the annotation and {} name different profiles", profile.name()));
-        annotation.report(fault.help("remove the annotation: the field replaces it").related(
-            "the field",
-            None,
-            profile.path(),
-        ));
+        let help = "remove the annotation: the field replaces it";
+        annotation.report(fault.help(help).related("the field", None, profile.path()));
     }
 }

@@ -78,11 +78,8 @@ fn value_from<'a>(source: Cursor<'a>, variable: Cursor<'a>, volumes: &Volumes<'a
             reference.at("key").required().format(&VARIABLE);
             let name = reference.at("volumeName");
             let is_empty_dir = mounts::look_up(name, volumes, pod).is_none_or(|backing| backing == Backing::EmptyDir);
-            name.if_set().must(
-                |_| is_empty_dir,
-                "must be an emptyDir volume",
-                "have an init container write the file to one",
-            );
+            let help = "have an init container write the file to one";
+            name.if_set().must(|_| is_empty_dir, "must be an emptyDir volume", help);
             reference.at("path").required().format(&PATH_WITHOUT_BACKSTEPS);
         }
         _ => {

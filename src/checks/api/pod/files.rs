@@ -106,11 +106,8 @@ fn certificate<'a>(source: Cursor<'a>, paths: &mut Seen<&'a str>) {
     source.at("signerName").required().format(&DOMAIN_PREFIXED_PATH);
     source.at("keyType").required().one_of(&["RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519"]);
     source.at("maxExpirationSeconds").if_set().range(3600..=91 * 24 * 3600);
-    let files = CERTIFICATE_PATHS.map(|field| source.at(field));
-    if files.iter().all(|path| path.is_zero()) {
-        source.lacks_one_of(&CERTIFICATE_PATHS);
-    }
-    for path in files {
-        path.optional().format(&FILE_PATH).unique(paths);
+    source.needs_one_of(&CERTIFICATE_PATHS);
+    for field in CERTIFICATE_PATHS {
+        source.at(field).optional().format(&FILE_PATH).unique(paths);
     }
 }

@@ -44,11 +44,8 @@ pub fn check<'a>(container: Cursor<'a>, volumes: &Volumes<'a>, pod: Pod<'a>) {
     for device in devices.items() {
         let is_claim = backing(device).is_none_or(|backing| backing == Backing::Claim);
         let help = "use a persistentVolumeClaim or ephemeral volume, or move this to volumeMounts";
-        device
-            .at("name")
-            .optional()
-            .must(|_| is_claim, "must be a claim to serve as a block device", help)
-            .unique(&mut names);
+        let name = device.at("name").optional();
+        name.must(|_| is_claim, "must be a claim to serve as a block device", help).unique(&mut names);
         device.at("devicePath").required().format(&PATH_WITHOUT_BACKSTEPS).unique(&mut paths);
     }
 }

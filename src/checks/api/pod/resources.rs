@@ -51,11 +51,9 @@ pub fn of_container<'a>(container: Cursor<'a>, pod_claims: &Seen<&'a str>, pod: 
         let can_restart = pod.spec.at("restartPolicy").text() != "Never";
         for policy in policies.items() {
             policy.at("resourceName").required().one_of(&["cpu", "memory"]).unique(&mut names);
-            policy.at("restartPolicy").required().one_of(&["NotRequired", "RestartContainer"]).must(
-                |policy| can_restart || policy.text() == "NotRequired",
-                "the pod never restarts its containers",
-                "use NotRequired",
-            );
+            let restart = policy.at("restartPolicy").required().one_of(&["NotRequired", "RestartContainer"]);
+            let is_possible = |restart: Cursor| can_restart || restart.text() == "NotRequired";
+            restart.must(is_possible, "the pod never restarts its containers", "use NotRequired");
         }
     });
 }
@@ -112,12 +110,8 @@ pub fn of_pod(pod: Pod<'_>) {
     for container in pod.spec.at("containers").items() {
         for (name, own) in amounts(container.at("resources").at("limits")) {
             if let Some(limit) = limits.get(name).filter(|limit| own.value > limit.value) {
-                own.clashes(
-                    &format!("the {name} limit"),
-                    "is above the pod's limit",
-                    limit,
-                    "lower it, or raise the pod's",
-                );
+                let help = "lower it, or raise the pod's";
+                own.clashes(&format!("the {name} limit"), "is above the pod's limit", limit, help);
             }
         }
     }

@@ -46,11 +46,8 @@ fn pod_term<'a>(term: Cursor<'a>, pod: Pod<'a>) {
         merged_keys_are_new(keys, term.at("labelSelector"), pod);
         let opposite = Seen::of(opposite.into_iter().flat_map(Cursor::items).map(Cursor::text));
         for key in keys.items().filter(|key| opposite.contains(key.text())) {
-            key.refuse(
-                &CONFLICT,
-                format!("{} is also in mismatchLabelKeys", key.shown()),
-                "keep it in one of the lists",
-            );
+            let message = format!("{} is also in mismatchLabelKeys", key.shown());
+            key.refuse(&CONFLICT, message, "keep it in one of the lists");
         }
     }
 }

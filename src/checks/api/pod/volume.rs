@@ -55,10 +55,9 @@ fn source(volume: Cursor<'_>, pod: Pod<'_>) -> Backing {
         "ephemeral" => source.at("volumeClaimTemplate").required().then(claim_template),
         "csi" => {
             source.at("driver").required().format(&CSI_DRIVER);
-            source
-                .at("nodePublishSecretRef")
-                .if_set()
-                .then(|secret| _ = secret.at("name").required().format(&DNS_SUBDOMAIN));
+            if let Some(secret) = source.at("nodePublishSecretRef").present() {
+                secret.at("name").required().format(&DNS_SUBDOMAIN);
+            }
         }
         "gitRepo" => {
             source.at("repository").required();

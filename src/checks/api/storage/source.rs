@@ -65,11 +65,8 @@ pub fn source(kind: &str, source: Cursor<'_>) {
             source.at("type").optional().one_of(HOST_PATH_TYPES);
         }
         "nfs" => {
-            _ = source.at("path").optional().must(
-                |path| path.text().starts_with('/'),
-                "must be absolute",
-                "start it with '/'",
-            )
+            let is_absolute = |path: Cursor| path.text().starts_with('/');
+            source.at("path").optional().must(is_absolute, "must be absolute", "start it with '/'");
         }
         "awsElasticBlockStore" | "gcePersistentDisk" => _ = source.at("partition").optional().range(0..=255),
         "azureDisk" => azure_disk(source),
@@ -78,11 +75,8 @@ pub fn source(kind: &str, source: Cursor<'_>) {
         "flexVolume" => source.at("options").keys_are(&FLEX_OPTION),
         "flocker" => {
             either(source, ["datasetName", "datasetUUID"]);
-            source.at("datasetName").optional().must(
-                |name| !name.text().contains('/'),
-                "cannot contain '/'",
-                "remove it",
-            );
+            let has_no_slash = |name: Cursor| !name.text().contains('/');
+            source.at("datasetName").optional().must(has_no_slash, "cannot contain '/'", "remove it");
         }
         "iscsi" => iscsi(source),
         "quobyte" => {
@@ -145,10 +139,8 @@ fn is_iscsi_name(name: &str) -> bool {
 fn is_dated_name(text: &str) -> Option<bool> {
     let (date, rest) = text.split_at_checked(9)?;
     let (authority, name) = rest.split_once(':')?;
-    let is_date = date
-        .bytes()
-        .zip(".0000-00.".bytes())
-        .all(|(byte, form)| byte == form || (form == b'0' && byte.is_ascii_digit()));
+    let fits = |(byte, form): (u8, u8)| byte == form || (form == b'0' && byte.is_ascii_digit());
+    let is_date = date.bytes().zip(".0000-00.".bytes()).all(fits);
     let is_authority = authority.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
     let is_name = !name.contains(|c: char| ",;*&$|".contains(c) || c.is_ascii_whitespace());
     Some(is_date && is_authority && is_name && !authority.is_empty() && !name.is_empty())

@@ -11,6 +11,7 @@ use super::overload::Returns::Is;
 use super::overload::{Arguments, BOOL, INT, Overload, STRING, function, method};
 use crate::schema::cel::value::Kind::{self, Cidr, Ip, Map};
 use crate::schema::cel::value::{Error, Key, Outcome, SharedStr, Value};
+use crate::syntax::names::{is_link_local, is_link_local_multicast};
 use crate::syntax::url::{self, Url};
 
 const TEXT: Kind = Kind::String;
@@ -108,20 +109,6 @@ fn contains_address<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
 
 fn contains_network<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
     Ok(network(arguments, 0)?.contains(&network(arguments, 1)?).into())
-}
-
-fn is_link_local(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(address) => address.is_link_local(),
-        IpAddr::V6(address) => address.is_unicast_link_local(),
-    }
-}
-
-fn is_link_local_multicast(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(address) => matches!(address.octets(), [224, 0, 0, _]),
-        IpAddr::V6(address) => address.segments()[0] & 0xff0f == 0xff02,
-    }
 }
 
 fn is_global_unicast(address: IpAddr) -> bool {

@@ -1,8 +1,8 @@
 //! Which requests a webhook or a policy applies to.
 
-use super::expressions::{Declared, expression};
 use crate::checks::api::CONFLICT;
 use crate::checks::api::formats::{PATH_SEGMENT, QUALIFIED_NAME};
+use crate::checks::api::groups::cel::{Declared, expression};
 use crate::checks::api::groups::choices::{has_wildcard, wildcard_or_items};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;

@@ -1,10 +1,9 @@
 //! Admission policies and their bindings.
 
-use super::expressions::{Declared, expression};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, matching};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, QUALIFIED_NAME, in_any_case};
-use crate::checks::api::groups::cel::{compiles, identifier};
+use crate::checks::api::groups::cel::{Declared, compiles, expression, identifier};
 use crate::checks::api::groups::choices::tagged;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
@@ -69,9 +68,7 @@ pub fn validating_policy(root: Cursor<'_>) {
     let spec = root.at("spec");
     let scope = Declared { has_params: spec.at("paramKind").is_set(), has_authorizer: true, variables: &policy(spec) };
     let (validations, annotations) = (spec.at("validations"), spec.at("auditAnnotations"));
-    if validations.is_zero() && annotations.is_zero() {
-        spec.lacks_one_of(&["validations", "auditAnnotations"]);
-    }
+    spec.needs_one_of(&["validations", "auditAnnotations"]);
     for validation in validations.items() {
         expression(validation.at("expression"), scope, &[Kind::Bool]);
         let message_scope = Declared { has_authorizer: false, ..scope };

@@ -57,15 +57,13 @@ fn request<'a>(request: Cursor<'a>, known: &mut Seen<RequestName<'a>>) {
     let (name, alternatives) = (request.at("name"), request.at("firstAvailable"));
     let is_new = known.insert((name.text(), None));
     name.required().format(&DNS_LABEL).distinct(|_| is_new);
-    let (exact, marker) = match is_v1beta1(request) {
-        true => (request, "deviceClassName"),
-        false => (request.at("exactly"), "exactly"),
-    };
+    let (exact, marker) =
+        if is_v1beta1(request) { (request, "deviceClassName") } else { (request.at("exactly"), "exactly") };
+    if alternatives.is_zero() && request.at(marker).is_zero() {
+        return request.lacks_one_of(&[marker, "firstAvailable"]);
+    }
     if alternatives.is_zero() {
-        return match request.at(marker).is_zero() {
-            true => request.lacks_one_of(&[marker, "firstAvailable"]),
-            false => exact_request(exact),
-        };
+        return exact_request(exact);
     }
     request.at(marker).optional().forbidden("together with firstAvailable");
     alternatives.if_set().max_items(8);

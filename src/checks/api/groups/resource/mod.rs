@@ -1,7 +1,6 @@
 //! resource.k8s.io: dynamic resource allocation.
 
 mod claims;
-mod sharing;
 mod slices;
 
 pub use claims::{claim, claim_template};
@@ -67,8 +66,8 @@ fn configuration(configuration: Cursor<'_>) {
     let Some(opaque) = configuration.at("opaque").required().passed() else { return };
     opaque.at("driver").required().format(&CSI_DRIVER);
     let parameters = opaque.at("parameters");
-    let is_map = |field: Cursor<'_>| field.node().is_some_and(|node| node.is_map());
-    let checked = parameters.required().must(is_map, "must be a map", "write the driver's settings as `key: value`");
+    let checked =
+        parameters.required().must(Cursor::is_map, "must be a map", "write the driver's settings as `key: value`");
     if checked.passed().and_then(Cursor::node).is_some_and(|node| node.to_json().to_string().len() > MOST_BYTES) {
         parameters.refuse(&INVALID, "the parameters take more than 10 KiB", "shorten them");
     }

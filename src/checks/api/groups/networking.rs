@@ -1,11 +1,16 @@
-//! Ingress and IngressClass.
+//! networking.k8s.io.
+
+use ipnet::IpNet;
 
 use crate::checks::Cursor;
 use crate::checks::api::formats::{
-    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, DOMAIN_PREFIXED_PATH, Format, PATH_SEGMENT, PORT_NAME, PORTS,
+    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, DOMAIN_PREFIXED_PATH, Format, PATH_SEGMENT, PORT_NAME, PORTS, PROTOCOLS,
+    STRICT_CIDR, STRICT_IP, cidr,
 };
+use crate::checks::api::seen::Seen;
+use crate::checks::api::selector::label_selector;
 use crate::checks::api::{CONFLICT, INVALID, NAME, REQUIRED};
-use crate::syntax::names::{self, shape};
+use crate::syntax::names::{self, Checked, parse_cidr, parse_ip, shape};
 
 static HOST: Format = Format {
     rule: &NAME,
@@ -75,9 +80,7 @@ fn backend(backend: Cursor<'_>) {
             service.at("name").required().format(if service.since(36) { &DNS_LABEL } else { &DNS_1035_LABEL });
             let port = service.at("port");
             let (name, number) = (port.at("name"), port.at("number"));
-            if name.is_zero() && number.is_zero() {
-                port.lacks_one_of(&["number", "name"]);
-            }
+            port.needs_one_of(&["number", "name"]);
             name.optional().forbidden_if(!number.is_zero(), "together with number").format(&PORT_NAME);
             number.optional().range(PORTS);
         }
@@ -102,4 +105,82 @@ pub fn ingress_class(spec: Cursor<'_>) {
         "Namespace" => _ = namespace.required().format(&DNS_LABEL),
         _ => {}
     }
+}
+
+pub fn network_policy(spec: Cursor<'_>) {
+    label_selector(spec.at("podSelector"));
+    for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
+        for rule in spec.at(direction).items() {
+            rule.at("ports").items().for_each(port);
+            rule.at(peers).items().for_each(peer);
+        }
+    }
+    spec.at("policyTypes").if_set().max_items(2).each(|kind| _ = kind.required().one_of(&["Ingress", "Egress"]));
+}
+
+fn port(port: Cursor<'_>) {
+    port.at("protocol").if_set().one_of(PROTOCOLS);
+    let (start, end) = (port.at("port"), port.at("endPort").if_set());
+    start.if_set().range(PORTS).format(&PORT_NAME);
+    match start.int() {
+        Some(first) => _ = end.range(PORTS).range(first.min(*PORTS.end())..=*PORTS.end()),
+        None => end.forbidden("unless port is a number"),
+    }
+}
+
+fn peer(peer: Cursor<'_>) {
+    let block = peer.at("ipBlock");
+    let selectors = [peer.at("podSelector"), peer.at("namespaceSelector")];
+    for selector in selectors {
+        selector.if_set().forbidden_if(block.is_set(), "in a peer with an ipBlock").then(label_selector);
+    }
+    if block.is_set() {
+        ip_block(block);
+    } else if !selectors.into_iter().any(Cursor::is_set) {
+        peer.lacks_one_of(&["podSelector", "namespaceSelector", "ipBlock"]);
+    }
+}
+
+fn ip_block(block: Cursor<'_>) {
+    let format = cidr(block);
+    let range = |field: Cursor<'_>| parse_cidr(field.text()).and_then(|(start, length)| IpNet::new(start, length).ok());
+    let Some(whole) = block.at("cidr").required().format(format).passed().and_then(range) else { return };
+    let is_inside = |field: Cursor<'_>| {
+        range(field).is_none_or(|part| whole.contains(&part) && part.prefix_len() > whole.prefix_len())
+    };
+    for exception in block.at("except").items() {
+        let exception = exception.required().format(format);
+        exception.must(is_inside, "must be a smaller range inside cidr", "remove it, or widen cidr");
+    }
+}
+
+pub static CANONICAL_IP: Format = Format { check: |text| (STRICT_IP.check)(text).and(canonical(text)), ..STRICT_IP };
+
+static CANONICAL_CIDR: Format = Format { check: |text| (STRICT_CIDR.check)(text).and(canonical(text)), ..STRICT_CIDR };
+
+fn canonical(text: &str) -> Checked {
+    let address = text.split_once('/').map_or(text, |(address, _)| address);
+    let is_canonical = parse_ip(address).is_some_and(|parsed| parsed.to_string() == address);
+    shape(is_canonical, "it is not in its shortest, lower-case form")
+}
+
+pub fn ip_address(root: Cursor<'_>) {
+    let metadata = root.at("metadata");
+    metadata.at("name").optional().format(&CANONICAL_IP);
+    metadata.at("generateName").optional().format(&CANONICAL_IP);
+    root.at("spec").at("parentRef").required().then(|parent| {
+        parent.at("group").optional().format(&DNS_SUBDOMAIN);
+        parent.at("resource").required().format(&PATH_SEGMENT);
+        parent.at("namespace").optional().format(&PATH_SEGMENT);
+        parent.at("name").required().format(&PATH_SEGMENT);
+    });
+}
+
+pub fn service_cidr(spec: Cursor<'_>) {
+    let mut families = Seen::new();
+    spec.at("cidrs").required().max_items(2).each(|range| {
+        let is_first_of_family = |range: Cursor<'_>| families.insert(range.text().contains(':'));
+        let help = "give one IPv4 range, one IPv6 range, or one of each";
+        range.required().format(&CANONICAL_CIDR).must(is_first_of_family, "must be of the other family", help);
+    });
 }
