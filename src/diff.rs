@@ -70,22 +70,16 @@ impl Changes {
             // No run of backticks in the body is long enough to close the block.
             let longest_run = body.split(|character| character != '`').map(str::len).max().unwrap_or(0);
             let fence = "`".repeat(3.max(longest_run + 1));
-            text += &format!(
-                "\n### {}\n\n{fence}diff\n{body}\n{fence}\n",
-                markdown(&self.mask.message(&comparison.target))
-            );
+            let title = markdown(&self.mask.message(&comparison.target));
+            text += &format!("\n### {title}\n\n{fence}diff\n{body}\n{fence}\n");
         }
         text
     }
 
     fn totals(&self) -> String {
         let tally = |verb| self.objects().filter(|change| verb_of(change) == verb).count();
-        let mut totals = format!(
-            "{} added, {} changed, {} removed",
-            count(tally("added"), "object"),
-            tally("changed"),
-            tally("removed")
-        );
+        let [added, changed, removed] = ["added", "changed", "removed"].map(tally);
+        let mut totals = format!("{} added, {changed} changed, {removed} removed", count(added, "object"));
         let flagged = self.objects().filter(|change| !change.faults.is_empty()).count();
         if flagged > 0 {
             totals += &format!("; {flagged} flagged");
@@ -135,11 +129,8 @@ fn value_lines(change: &FieldChange, before: &Object, after: &Object, mask: &Mas
     // An annotation can hold a copy of the whole Secret.
     let is_annotation = change.field.steps().iter().any(|step| *step == Step::Key("annotations".into()));
     if before.is_secret(&change.field) || after.is_secret(&change.field) || after.kind() == "Secret" && is_annotation {
-        return [("-", old), ("+", new)]
-            .iter()
-            .filter(|(_, value)| value.is_some())
-            .map(|(mark, _)| format!("{mark}   {HIDDEN}"))
-            .collect();
+        let marks = [old.map(|_| '-'), new.map(|_| '+')].into_iter().flatten();
+        return marks.map(|mark| format!("{mark}   {HIDDEN}")).collect();
     }
     let [old, new] = [old, new].map(|value| value.map(written_out).unwrap_or_default());
     let diff = similar::TextDiff::from_lines(&old, &new);

@@ -74,17 +74,9 @@ impl<'a> Git<'a> {
 
     /// From a commit to the working tree, untracked files included. A rename is a deletion and an addition.
     pub fn changed_paths(&self, commit: &str) -> Result<Vec<ChangedPath>, Fatal> {
-        let raw = self.stdout(&[
-            "diff",
-            "--raw",
-            "-z",
-            "--no-renames",
-            "--no-abbrev",
-            "--no-ext-diff",
-            "--relative",
-            commit,
-            "--",
-        ])?;
+        let arguments =
+            ["diff", "--raw", "-z", "--no-renames", "--no-abbrev", "--no-ext-diff", "--relative", commit, "--"];
+        let raw = self.stdout(&arguments)?;
         let fields: Vec<_> = records(&raw).collect();
         let mut changed = Vec::new();
         for [status, path] in fields.as_chunks().0 {
@@ -127,10 +119,8 @@ impl<'a> Git<'a> {
 }
 
 fn records(output: &[u8]) -> impl Iterator<Item = String> {
-    output
-        .split(|&byte| byte == 0)
-        .filter(|record| !record.is_empty())
-        .map(|record| String::from_utf8_lossy(record).into())
+    let records = output.split(|&byte| byte == 0).filter(|record| !record.is_empty());
+    records.map(|record| String::from_utf8_lossy(record).into())
 }
 
 /// A crafted tree can hold names such as `..`.

@@ -17,15 +17,17 @@ mod yaml;
 mod template;
 #[path = "../../src/trace"]
 mod trace {
-    pub mod suspect;
-    pub mod text;
-    pub mod value;
+    mod suspect;
+    mod text;
+    mod value;
+
+    pub use text::{Fit, Layer, Origin, Spot, Text};
+    pub use value::{Data, Value};
 }
 
 use source::Source;
 use template::{Defines, Host, replay};
-use trace::text::{Layer, Text};
-use trace::value::Value;
+use trace::{Layer, Text, Value};
 
 const VALUES: &str = "a: web\nb: 8080\nc: null\nd: [b, é, b]\ne: {x: 1, z: 'a: b'}\nf: '{{ .a }}'";
 

@@ -1,14 +1,14 @@
 //! Pairs the objects before and after a change, and finds the fields in which they differ.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::objects::{Noise, Side};
-use super::pair::Pair;
 use crate::checks::update;
-use crate::model::{Fatal, Fault, FieldChange, Object, differences};
+use crate::config::Settings;
+use crate::model::{Fatal, Fault, FieldChange, Object, Recipe, Render, ScopeKey, Target, differences};
 use crate::path::FieldPath;
 use crate::render::Renderer;
 
@@ -122,10 +122,8 @@ fn join_moves<Group: Hash + Eq>(comparisons: &mut [Comparison], group_of: impl F
     let owned_key = |target, object: &Object| Some((group_of(target)?, key(object).map(String::from)));
     let mut removed = FxHashMap::<_, Vec<_>>::default();
     for (target, comparison) in comparisons.iter().enumerate().rev() {
-        for (position, change) in
-            comparison.objects.iter().enumerate().filter(|(_, change)| matches!(change.edit, Edit::Removed))
-        {
-            if let Some(key) = owned_key(target, &change.object) {
+        for (position, change) in comparison.objects.iter().enumerate() {
+            if let (Edit::Removed, Some(key)) = (&change.edit, owned_key(target, &change.object)) {
                 removed.entry(key).or_default().push((target, position));
             }
         }
@@ -135,11 +133,8 @@ fn join_moves<Group: Hash + Eq>(comparisons: &mut [Comparison], group_of: impl F
             let ObjectChange { object, edit: Edit::Added, .. } = &comparisons[target].objects[position] else {
                 continue;
             };
-            let Some((old_target, old_position)) =
-                owned_key(target, object).and_then(|key| removed.get_mut(&key)?.pop())
-            else {
-                continue;
-            };
+            let moved_from = owned_key(target, object).and_then(|key| removed.get_mut(&key)?.pop());
+            let Some((old_target, old_position)) = moved_from else { continue };
             let before = comparisons[old_target].objects[old_position].object.clone();
             let fields = differences(&before, object);
             comparisons[old_target].objects[old_position].edit =
@@ -149,5 +144,85 @@ fn join_moves<Group: Hash + Eq>(comparisons: &mut [Comparison], group_of: impl F
     }
     for comparison in comparisons {
         comparison.objects.retain(|change| !matches!(&change.edit, Edit::Changed { fields, .. } if fields.is_empty()));
+    }
+}
+
+/// A target before and after a change. One side is missing if the change adds or deletes the target.
+pub struct Pair {
+    pub before: Option<Arc<Target>>,
+    pub after: Option<Arc<Target>>,
+    /// As today's targets name it.
+    pub scope: ScopeKey,
+}
+
+impl Pair {
+    pub fn is_one_sided(&self) -> bool {
+        self.before.is_none() || self.after.is_none()
+    }
+
+    pub fn target(&self) -> &Arc<Target> {
+        self.after.as_ref().or(self.before.as_ref()).expect("a pair has a side")
+    }
+}
+
+/// The objects of one side of a change.
+#[derive(Default)]
+struct Side {
+    pub objects: Vec<Object>,
+    /// Why its objects may not be all that it deploys.
+    pub shortfall: Option<String>,
+}
+
+impl Side {
+    pub fn render(target: Option<&Arc<Target>>, renderer: &Renderer) -> Result<Self, Fatal> {
+        let Some(target) = target else { return Ok(Self::default()) };
+        Ok(Self::of(&renderer.render(target)?))
+    }
+
+    fn of(render: &Render) -> Self {
+        let mut side = Self::default();
+        let mut is_readable = true;
+        for document in render.sources.iter().flat_map(crate::yaml::documents) {
+            is_readable &= document.map(|document| side.objects.extend(Object::all_in(&Arc::new(document)))).is_ok();
+        }
+        side.objects.retain(|object| !object.kind().is_empty());
+        let has_failed = render.sources.is_empty() && render.has_errors();
+        side.shortfall = match render.remarks.gaps.first() {
+            _ if has_failed => Some("it does not render".into()),
+            _ if !is_readable => Some("a document is not valid YAML".into()),
+            gap => gap.map(|gap| gap.reason.clone()),
+        };
+        side
+    }
+}
+
+/// What a chart makes up anew in every render: passwords, certificates, the names of test pods.
+#[derive(Default)]
+struct Noise {
+    /// With the position of their object.
+    fields: FxHashSet<(usize, FieldPath)>,
+}
+
+impl Noise {
+    /// Renders a chart once more, past the cache, and notes what came out differently.
+    pub fn measure(target: &Target, first: &Side, renderer: &Renderer) -> Result<Self, Fatal> {
+        if !matches!(target.recipe, Recipe::Helm(_)) {
+            return Ok(Self::default());
+        }
+        let settings = Settings { cache_renders: false, ..renderer.settings().clone() };
+        let again = Side::of(&Renderer::new(settings).render(target)?);
+        let mut fields = FxHashSet::default();
+        for (position, (first, again)) in first.objects.iter().zip(&again.objects).enumerate() {
+            fields.extend(differences(first, again).into_iter().map(|difference| (position, difference.field)));
+        }
+        Ok(Self { fields })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.fields.is_empty()
+    }
+
+    pub fn has(&self, object: usize, field: &FieldPath) -> bool {
+        !self.is_empty() && self.fields.contains(&(object, field.clone()))
     }
 }

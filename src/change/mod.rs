@@ -1,19 +1,17 @@
 //! What has changed since a commit: the targets that it reaches, and what it does to their objects.
 
 mod compare;
-mod objects;
-mod pair;
 mod paths;
 mod snapshot;
+
+pub use compare::Pair;
+pub use compare::{Comparison, Edit, ObjectChange};
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-
-pub use compare::{Comparison, Edit, ObjectChange};
-pub use pair::Pair;
 
 use crate::config::Settings;
 use crate::git::Git;

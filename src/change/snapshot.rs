@@ -12,6 +12,7 @@ use crate::git::{Before, ChangedPath, Git};
 use crate::model::Fatal;
 use crate::process::Scratch;
 use crate::repository::{self, Repository};
+use crate::tool::stage::{make_parent, write};
 
 pub struct Snapshot {
     scratch: Scratch,
@@ -41,14 +42,14 @@ impl Snapshot {
         let restored = changed.par_iter().map(|ChangedPath { path, before }| {
             let path = snapshot.root().join(path);
             match before {
-                Before::File(blob) => write(&path, &git.blob(blob)?).map(|()| Vec::new()).map_err(failed),
+                Before::File(blob) => write(&path, git.blob(blob)?).map(|()| Vec::new()).map_err(failed),
                 Before::Link(blob) => Ok(vec![(path, String::from_utf8_lossy(&git.blob(blob)?).as_ref().into())]),
                 Before::Absent | Before::Submodule => Ok(Vec::new()),
             }
         });
         let links = copied.chain(restored).collect::<Result<Vec<_>, _>>()?;
         // It marks the root, and lets Flux and Argo CD sources be matched with the remotes.
-        write(&snapshot.root().join(".git"), format!("gitdir: {}\n", git.folder()?).as_bytes()).map_err(failed)?;
+        write(&snapshot.root().join(".git"), format!("gitdir: {}\n", git.folder()?)).map_err(failed)?;
         make_links(links.concat()).map_err(failed)?;
         repository::display_as(snapshot.root(), root);
         Ok(snapshot)
@@ -86,15 +87,6 @@ impl Snapshot {
         settings.chart.values.retain(|path| path.exists());
         settings
     }
-}
-
-fn make_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)
-}
-
-fn write(path: &Path, content: &[u8]) -> io::Result<()> {
-    make_parent(path)?;
-    fs::write(path, content)
 }
 
 /// Copies a file or folder, and returns the links in it without making them.

@@ -38,14 +38,8 @@ pub struct Finder<'a> {
 impl<'a> Finder<'a> {
     pub fn new(kustomizations: &'a Kustomizations) -> Result<Self, Fatal> {
         let settings = &kustomizations.toolbox.settings;
-        Ok(Self {
-            settings,
-            excludes: Excludes::new(settings)?,
-            kustomizations,
-            found: Discovered::default(),
-            repositories: Memo::default(),
-            names: FxHashMap::default(),
-        })
+        let (found, repositories, names) = Default::default();
+        Ok(Self { settings, excludes: Excludes::new(settings)?, kustomizations, found, repositories, names })
     }
 
     pub fn finish(mut self) -> Discovered {
@@ -164,11 +158,8 @@ impl<'a> Finder<'a> {
         let examples = chart.join("ci");
         repository.walk(chart, Skip::IgnoredAndHidden, |path, _| {
             let is_variant = path.starts_with(&examples) || repository::relative(path, chart).starts_with("values-");
-            if is_variant
-                && has_extension(path, &["yaml", "yml"])
-                && !path.is_dir()
-                && !self.excludes.covers(path, false)
-            {
+            let is_values = is_variant && has_extension(path, &["yaml", "yml"]) && !path.is_dir();
+            if is_values && !self.excludes.covers(path, false) {
                 files.push(path.to_owned());
             }
             path == examples

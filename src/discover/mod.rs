@@ -2,22 +2,123 @@
 
 mod excludes;
 mod finder;
-mod named;
 mod roots;
 mod search;
 mod sniff;
-mod walk;
-
-use std::path::PathBuf;
 
 pub use excludes::Excludes;
 pub use finder::Discovered;
 
-use crate::kustomize::Kustomizations;
-use crate::model::Fatal;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::helm::CHART_FILE;
+use crate::kustomize::{FILE_NAMES, Kustomizations};
+use crate::memo::Memo;
+use crate::model::{Fatal, Recipe};
+use crate::repository::{self, Repository, WORKING_DIRECTORY};
+use finder::Finder;
+use sniff::Look;
+
+const REASON: &str = "named on the command line";
 
 pub fn discover(paths: &[PathBuf], kustomizations: &Kustomizations) -> Result<Discovered, Fatal> {
-    let mut finder = finder::Finder::new(kustomizations)?;
+    let mut finder = Finder::new(kustomizations)?;
     finder.add_named(paths)?;
     Ok(finder.finish())
+}
+
+/// What a path on the command line stands for.
+enum Named {
+    Stream(Option<PathBuf>),
+    Folder(PathBuf),
+    File { file: PathBuf, surroundings: Surroundings },
+}
+
+/// What is true of all files in a folder.
+#[derive(Clone)]
+struct Surroundings {
+    /// Canonical.
+    folder: Arc<Path>,
+    repository: Repository,
+    chart: Option<Arc<Path>>,
+}
+
+impl Finder<'_> {
+    pub fn add_named(&mut self, paths: &[PathBuf]) -> Result<(), Fatal> {
+        let folders = Memo::default();
+        let classified: Vec<_> = paths.par_iter().map(|path| self.classify(path, &folders)).collect();
+        for (path, named) in paths.iter().zip(classified) {
+            match named.map_err(|error| Fatal(format!("cannot read {}: {error}", path.display())))? {
+                Named::Stream(pipe) => {
+                    let reason = if pipe.is_some() { REASON } else { "standard input" };
+                    let repository = self.repository(&WORKING_DIRECTORY);
+                    self.add(path.display().to_string(), reason, Recipe::Stream(pipe), &repository);
+                }
+                Named::Folder(folder) => self.add_folder(folder),
+                Named::File { file, surroundings } => self.add_file(file, &surroundings),
+            }
+        }
+        Ok(())
+    }
+
+    fn classify(&self, path: &Path, folders: &Memo<PathBuf, Option<Surroundings>>) -> io::Result<Named> {
+        if path == Path::new("-") {
+            return Ok(Named::Stream(None));
+        }
+        let metadata = path.metadata()?;
+        if metadata.is_dir() {
+            return dunce::canonicalize(path).map(Named::Folder);
+        }
+        let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let surroundings =
+            folders.get(parent.to_owned(), || Some(self.surroundings(&dunce::canonicalize(parent).ok()?)));
+        let surroundings = surroundings.ok_or_else(|| io::Error::other("its folder cannot be read"))?;
+        let file = surroundings.folder.join(path.file_name().unwrap_or_default());
+        // A hook passes on whatever a pull request adds, so in a checkout even a named link must stay inside.
+        if (!metadata.is_file() || file.is_symlink()) && !surroundings.repository.is_checkout() {
+            return Ok(Named::Stream(Some(path.into())));
+        }
+        Ok(Named::File { file, surroundings })
+    }
+
+    fn surroundings(&self, folder: &Path) -> Surroundings {
+        let repository = self.repository(folder);
+        let inside = folder.ancestors().take_while(|above| above.starts_with(repository.root()));
+        let mut charts = inside.filter(|above| above.join(CHART_FILE).is_file());
+        let mut chart = charts.next();
+        // A subchart is rendered with its parent.
+        for outer in charts {
+            chart = chart.map(|inner| if inner.parent() == Some(&outer.join("charts")) { outer } else { inner });
+        }
+        Surroundings { folder: folder.into(), chart: chart.map(Arc::from), repository }
+    }
+
+    fn add_folder(&mut self, folder: PathBuf) {
+        let Surroundings { repository, chart, .. } = self.surroundings(&folder);
+        match chart.filter(|chart| folder.starts_with(chart.join("templates")) || folder == chart.join("ci")) {
+            Some(chart) => self.add_chart(&chart, None, &repository),
+            None => self.search(&folder, &repository),
+        }
+        self.found.searched.push(folder);
+    }
+
+    fn add_file(&mut self, file: PathBuf, Surroundings { folder, repository, chart }: &Surroundings) {
+        let is_part_of = |chart: &&Path| {
+            file.strip_prefix(chart).is_ok_and(|inner| inner.iter().any(|step| step == "templates"))
+                || repository.read(&file).is_ok_and(|source| sniff::look(source.text()) != Look::Manifest)
+        };
+        if self.excludes.covers(&file, false) {
+            self.skip(&file, "excluded");
+        } else if FILE_NAMES.iter().any(|name| file.ends_with(name)) {
+            self.add_kustomizations(&[folder.to_path_buf()].into(), folder, repository);
+        } else if let Some(chart) = chart.as_deref().filter(is_part_of) {
+            self.add_chart(chart, Some(&file), repository);
+        } else {
+            self.add(repository::display(&file), REASON, Recipe::Files(vec![file]), repository);
+        }
+    }
 }

@@ -1,21 +1,24 @@
 //! The targets below a folder.
 
 use std::collections::BTreeSet;
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::excludes::Excludes;
 use super::finder::Finder;
 use super::roots::Graph;
 use super::sniff::{self, Look};
-use super::walk::{self, Listing};
+use crate::helm::CHART_FILE;
+use crate::kustomize::FILE_NAMES;
 use crate::model::{Recipe, ScopeKey};
-use crate::repository::{self, Repository};
+use crate::repository::{self, Repository, Skip, has_extension};
 
 impl Finder<'_> {
     pub fn search(&mut self, folder: &Path, repository: &Repository) {
         let Listing { mut kustomizations, charts, files, skipped, unreadable } =
-            walk::list(folder, repository, &self.excludes);
+            list(folder, repository, &self.excludes);
         self.found.skipped.extend(skipped);
         for path in unreadable {
             self.add(repository::display(&path), "it may hold manifests", Recipe::Files(vec![path]), repository);
@@ -74,9 +77,8 @@ impl Finder<'_> {
     fn add_manifest(&mut self, file: PathBuf, repository: &Repository) {
         let scope = ScopeKey::Folder(file.parent().unwrap_or(&file).to_owned());
         let name = repository::display(&file);
-        if let Some(target) =
-            self.add(name, "a manifest outside any kustomization or chart", Recipe::Files(vec![file]), repository)
-        {
+        let reason = "a manifest outside any kustomization or chart";
+        if let Some(target) = self.add(name, reason, Recipe::Files(vec![file]), repository) {
             target.scope = scope;
         }
     }
@@ -86,15 +88,73 @@ impl Finder<'_> {
         if !path.is_dir() {
             return vec![path.to_owned()];
         }
-        let Listing { files, unreadable, .. } = walk::list(path, repository, &self.excludes);
-        files
-            .into_iter()
-            .filter(|file| sniff::sniff(file, repository).look == Look::Manifest)
-            .chain(unreadable)
-            .collect()
+        let Listing { files, unreadable, .. } = list(path, repository, &self.excludes);
+        let manifests = files.into_iter().filter(|file| sniff::sniff(file, repository).look == Look::Manifest);
+        manifests.chain(unreadable).collect()
     }
 }
 
 fn is_within(path: &Path, folders: &BTreeSet<PathBuf>) -> bool {
     !folders.is_empty() && path.ancestors().any(|above| folders.contains(above))
+}
+
+#[derive(Default)]
+struct Listing {
+    /// Folders.
+    pub kustomizations: BTreeSet<PathBuf>,
+    pub charts: BTreeSet<PathBuf>,
+    /// Canonical and sorted.
+    pub files: Vec<PathBuf>,
+    pub skipped: Vec<(PathBuf, String)>,
+    /// What may hold manifests, but cannot be read.
+    pub unreadable: Vec<PathBuf>,
+}
+
+/// The kustomizations, charts and YAML or JSON files below a folder.
+fn list(folder: &Path, repository: &Repository, excludes: &Excludes) -> Listing {
+    let mut listing = Listing::default();
+    // A folder that is named is searched, even if a pattern covers it.
+    let minds_excludes = !excludes.covers(folder, true);
+    let mut unlisted = repository.walk(folder, Skip::IgnoredAndHidden, |path, kind| {
+        if !kind.is_dir() && !has_extension(path, &["yaml", "yml", "json"]) && !path.ends_with("Kustomization") {
+            return false;
+        }
+        if minds_excludes && excludes.covers(path, kind.is_dir()) {
+            listing.skipped.push((path.to_owned(), "excluded".into()));
+        } else if !kind.is_dir() {
+            listing.add(path, kind, repository);
+        } else if holds_libraries(path) {
+            listing.skipped.push((path.to_owned(), "it holds the libraries of a program".into()));
+        } else {
+            return true;
+        }
+        false
+    });
+    listing.unreadable.append(&mut unlisted);
+    listing.files.sort_unstable();
+    listing.files.dedup();
+    listing
+}
+
+/// The manifests in Go's and npm's libraries are test data. Any other `vendor` folder may well be deployed.
+fn holds_libraries(folder: &Path) -> bool {
+    folder.ends_with("node_modules") || (folder.ends_with("vendor") && folder.join("modules.txt").is_file())
+}
+
+impl Listing {
+    fn add(&mut self, file: &Path, kind: FileType, repository: &Repository) {
+        if FILE_NAMES.iter().any(|name| file.ends_with(name)) {
+            self.kustomizations.extend(file.parent().map(Path::to_owned));
+        } else if file.ends_with(CHART_FILE) {
+            self.charts.extend(file.parent().map(Path::to_owned));
+        } else if kind.is_file() {
+            self.files.push(file.to_owned());
+        } else {
+            match repository.resolve(file) {
+                Ok(real) if real.is_file() => self.files.push(real),
+                Ok(_) => self.skipped.push((file.to_owned(), "it is not a regular file".into())),
+                Err(_) => self.unreadable.push(file.to_owned()),
+            }
+        }
+    }
 }

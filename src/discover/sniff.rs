@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 
 use crate::model::group_of;
-use crate::repository::{Repository, has_extension};
+use crate::repository::Repository;
 use crate::schema::builtin;
 use crate::syntax::suggest::nearest;
 
@@ -21,10 +21,6 @@ pub enum Look {
 pub struct Sniff {
     pub look: Look,
     pub mentions_gitops: bool,
-}
-
-pub fn has_manifest_extension(path: &Path) -> bool {
-    has_extension(path, &["yaml", "yml", "json"])
 }
 
 pub fn sniff(file: &Path, repository: &Repository) -> Sniff {

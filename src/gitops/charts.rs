@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::checkout::{Checkout, complete};
-use super::deployment::{Deployment, NotFollowed, Origin};
+use super::deployment::{Deployment, Followed, NotFollowed, Origin};
 use super::field::Field;
 use super::rules::PATH;
 use crate::config::sources;
@@ -37,12 +37,7 @@ impl<'a> RemoteChart<'a> {
     }
 
     /// The chart's folder, in the repository or in the cache. `named` is the field that asks for it.
-    pub fn open(
-        &self,
-        checkout: &Checkout<'_>,
-        named: &Field<'_>,
-        out: &mut Deployment,
-    ) -> Result<PathBuf, NotFollowed> {
+    pub fn open(&self, checkout: &Checkout<'_>, named: &Field<'_>, out: &mut Deployment) -> Followed<PathBuf> {
         let mut mapped = [self.url(), self.repository.clone()].into_iter().filter_map(|url| checkout.mapped(&url));
         if let Some(folder) = mapped.find(|folder| folder.join("Chart.yaml").is_file()) {
             out.remarks.notes.push(format!("`sources` maps the chart {} to this folder", self.shown()));
@@ -51,11 +46,13 @@ impl<'a> RemoteChart<'a> {
         }
         out.origin = Origin::Remote(self.shown());
         complete(&self.url()).and(complete(self.version))?;
-        let remedy = |first: &str| format!("{first}map it to a folder under `sources` in kubevet.yaml");
+        let stop = |reason: &str, first: &str| {
+            NotFollowed::gap(reason, format!("{first}map it to a folder under `sources` in kubevet.yaml"))
+        };
         let is_fetchable = ["https://", "http://", "oci://"].iter().any(|scheme| self.repository.starts_with(scheme));
         let is_name = |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains([':', '\\']);
         if !is_fetchable || !self.name.split('/').all(is_name) {
-            return Err(NotFollowed::gap("a chart is not named by an HTTP or OCI address", remedy("")));
+            return Err(stop("a chart is not named by an HTTP or OCI address", ""));
         }
 
         let is_digest = self.version.starts_with("sha256:");
@@ -66,24 +63,20 @@ impl<'a> RemoteChart<'a> {
             false => checkout.renderer.charts.pull(&self.repository, self.name, &version),
         };
         if !is_digest && semver::Version::parse(version.trim_start_matches('v')).is_err() {
-            out.remarks
-                .notes
-                .push("its version is not pinned: this is the chart that was pulled into the cache".into());
+            let note = "its version is not pinned: this is the chart that was pulled into the cache";
+            out.remarks.notes.push(note.into());
         }
         match pulled {
             Some(Ok(folder)) => Ok(folder),
-            None => Err(NotFollowed::gap(
-                "the chart is remote and not in the cache",
-                remedy("run once with --allow-network, or "),
-            )),
+            None => Err(stop("the chart is remote and not in the cache", "run once with --allow-network, or ")),
             // Only an index proves absence: a registry may say "not found" of what it keeps private.
             Some(Err(cause)) if cause.contains(" not found in ") && self.repository.starts_with("http") => {
                 let fault = named.fault(&PATH, format!("the chart {} does not exist", self.shown()));
                 Err(fault.help("check its name and version against its repository").into())
             }
-            Some(Err(cause)) => Err(NotFollowed::gap(
-                format!("the chart {} could not be pulled: {cause}", self.shown()),
-                remedy("give helm access to it, or "),
+            Some(Err(cause)) => Err(stop(
+                &format!("the chart {} could not be pulled: {cause}", self.shown()),
+                "give helm access to it, or ",
             )),
         }
     }

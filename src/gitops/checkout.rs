@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::deployment::{Deployment, NotFollowed, Origin};
+use super::deployment::{Deployment, Followed, NotFollowed, Origin};
 use super::field::Field;
 use super::rules::PATH;
 use crate::config::{Settings, sources};
@@ -61,7 +61,7 @@ impl<'a> Checkout<'a> {
     }
 
     /// The source at a URL. `revision` is the branch, tag or commit asked for.
-    pub fn tree_at(&self, url: &str, revision: &str) -> Result<Tree, NotFollowed> {
+    pub fn tree_at(&self, url: &str, revision: &str) -> Followed<Tree> {
         let steps = sources::segments(url);
         let name = steps.join("/");
         if let Some(root) = self.mapped(url) {
@@ -95,7 +95,7 @@ impl<'a> Checkout<'a> {
     }
 
     /// The folder that a deployment is built from.
-    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut Deployment) -> Result<PathBuf, NotFollowed> {
+    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut Deployment) -> Followed<PathBuf> {
         deployment.origin = Origin::Remote(tree.name.clone());
         let folder = tree.require(&tree.root, path.text().trim_start_matches('/'), path)?;
         if tree.matches == SourceMatch::Possible && folder == tree.root {
@@ -126,13 +126,10 @@ pub fn elsewhere(source: &str) -> NotFollowed {
 }
 
 /// Stops at text that a later step completes.
-pub fn complete(text: &str) -> Result<&str, NotFollowed> {
+pub fn complete(text: &str) -> Followed<&str> {
     if text.contains("${") {
-        let remedy = "define the variable in the repository, without encryption";
-        return Err(NotFollowed::gap(
-            "the path, name or version of a deployment holds a variable of unknown value",
-            remedy,
-        ));
+        let reason = "the path, name or version of a deployment holds a variable of unknown value";
+        return Err(NotFollowed::gap(reason, "define the variable in the repository, without encryption"));
     }
     Ok(text)
 }
@@ -148,7 +145,7 @@ impl Tree {
     }
 
     /// The canonical form of `path` from the folder `base`, if it exists. `field` names it.
-    fn find(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<Option<PathBuf>, NotFollowed> {
+    fn find(&self, base: &Path, path: &str, field: &Field<'_>) -> Followed<Option<PathBuf>> {
         match self.files().resolve(&base.join(complete(path)?)) {
             Ok(found) => Ok(Some(found)),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
@@ -159,7 +156,7 @@ impl Tree {
         }
     }
 
-    pub fn require(&self, base: &Path, path: &str, field: &Field<'_>) -> Result<PathBuf, NotFollowed> {
+    pub fn require(&self, base: &Path, path: &str, field: &Field<'_>) -> Followed<PathBuf> {
         self.find(base, path, field)?.ok_or_else(|| match self.matches {
             SourceMatch::Same => {
                 let fault = field.fault(&PATH, format!("{} does not exist", quoted(path)));
@@ -173,18 +170,12 @@ impl Tree {
         })
     }
 
-    pub fn lookup(
-        &self,
-        base: &Path,
-        path: &str,
-        field: &Field<'_>,
-        is_optional: bool,
-    ) -> Result<Option<PathBuf>, NotFollowed> {
+    pub fn lookup(&self, base: &Path, path: &str, field: &Field<'_>, is_optional: bool) -> Followed<Option<PathBuf>> {
         if is_optional { self.find(base, path, field) } else { self.require(base, path, field).map(Some) }
     }
 
     /// The `components` of a build, which Flux and Argo CD write alike.
-    pub fn components(&self, folder: &Path, spec: &Field<'_>) -> Result<Vec<PathBuf>, NotFollowed> {
+    pub fn components(&self, folder: &Path, spec: &Field<'_>) -> Followed<Vec<PathBuf>> {
         let is_optional = spec.at("ignoreMissingComponents").is_true();
         let lookup = |component: &Field<'_>| match component.text() {
             url if url.contains("://") || url.contains("?ref=") => {

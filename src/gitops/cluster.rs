@@ -28,13 +28,14 @@ pub struct Node {
     pub dropped: Option<Dropped>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Dropped {
-    /// The settings exclude its folder.
+    #[error("the settings exclude its folder")]
     Excluded,
-    /// It deploys a changed copy of its own deployer, and was built again from that.
+    #[error("it is built again from the copy of its deployer that it deploys")]
     Superseded,
-    /// It looked like an entry point, but something else deploys it.
+    /// It looked like an entry point.
+    #[error("a cluster's deployment accounts for it")]
     Deployed,
 }
 

@@ -82,12 +82,7 @@ pub fn select(clusters: Vec<Cluster>, folders: Option<&Vec<PathBuf>>) -> Vec<Arc
                 || owner_file(&node.target).is_some_and(|file| is_asked(&file));
             is_within.push(is_wanted);
             if let Some(dropped) = node.dropped {
-                let cause = match dropped {
-                    Dropped::Excluded => "the settings exclude its folder",
-                    Dropped::Superseded => "it is built again from the copy of its deployer that it deploys",
-                    Dropped::Deployed => "a cluster's deployment accounts for it",
-                };
-                log::debug!("{}: passed over, since {cause}", node.target.name);
+                log::debug!("{}: passed over, since {dropped}", node.target.name);
             } else if is_wanted || node.inputs.iter().any(|input| is_asked(input)) {
                 targets.push(node.target);
             } else {

@@ -15,6 +15,8 @@ pub enum NotFollowed {
     Excluded,
 }
 
+pub type Followed<T> = Result<T, NotFollowed>;
+
 impl NotFollowed {
     pub fn gap(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Gap(Gap::new(reason, remedy))
@@ -55,7 +57,7 @@ pub enum Origin {
 
 impl Deployment {
     /// `describe` fills it in, as far as it gets. Until then `recipe` only tells the tool.
-    pub fn new(label: String, recipe: Recipe, describe: impl FnOnce(&mut Self) -> Result<(), NotFollowed>) -> Self {
+    pub fn new(label: String, recipe: Recipe, describe: impl FnOnce(&mut Self) -> Followed<()>) -> Self {
         let mut deployment = Self {
             label,
             destination: None,

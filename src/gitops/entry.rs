@@ -107,6 +107,7 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<EntryPoint> {
     let flux_folders: BTreeSet<_> = starters.iter().filter(has_flux).map(|&at| candidates[at].folder()).collect();
     let clusters: BTreeSet<_> = flux_folders.iter().filter_map(|folder| cluster_folder(folder)).collect();
     let mut groups = BTreeMap::<(&Path, bool), Vec<usize>>::new();
+    let alone = |at: usize| EntryPoint { place: candidates[at].location().into(), members: vec![at], is_whole: false };
     let mut entries = Vec::new();
     for (position, candidate) in candidates.iter().enumerate() {
         let is_starter = turns[position] == Some(first);
@@ -122,15 +123,12 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<EntryPoint> {
         } else if candidate.is_plain() && (is_starter || (may_join && is_beside_flux)) {
             groups.entry((candidate.folder(), false)).or_default().push(position);
         } else if is_starter {
-            entries.push(EntryPoint { place: candidate.location().into(), members: vec![position], is_whole: false });
+            entries.push(alone(position));
         }
     }
     for ((place, is_whole), members) in groups {
         if has_alternatives(&members, candidates, scan) {
-            let alone = members.into_iter().filter(|&member| turns[member].is_some());
-            let entry =
-                |at: usize| EntryPoint { place: candidates[at].location().into(), members: vec![at], is_whole: false };
-            entries.extend(alone.map(entry));
+            entries.extend(members.into_iter().filter(|&member| turns[member].is_some()).map(alone));
         } else {
             entries.push(EntryPoint { place: place.into(), members, is_whole });
         }

@@ -31,11 +31,8 @@ pub fn next_wave(queue: &[Deployer], missing: &[usize]) -> Vec<bool> {
             turns.push(Turn::Ready);
         } else {
             let depends_on_queued = deployer.dependencies().iter().any(|(label, _)| queued.contains(label));
-            turns.push(Turn::Lacking {
-                is_release: deployer.kind == DeployerKind::HelmRelease,
-                depends_on_queued,
-                missing,
-            });
+            let is_release = deployer.kind == DeployerKind::HelmRelease;
+            turns.push(Turn::Lacking { is_release, depends_on_queued, missing });
         }
     }
     let first = turns.iter().min();

@@ -102,12 +102,9 @@ impl Walk<'_> {
                 continue;
             }
             let inventory = self.inventories.entry(self.scope_of(&deployer).clone()).or_default();
+            let label = deployer.label();
             for Reference { kind, name, .. } in missing {
-                log::debug!(
-                    "{}: {} is followed, though nothing has deployed its {kind} {name}",
-                    self.name,
-                    deployer.label()
-                );
+                log::debug!("{}: {label} is followed, though nothing has deployed its {kind} {name}", self.name);
                 // A source that the cluster does not deploy is taken to be applied by hand.
                 if let Some(source) = self.scan.only_source(&kind, &name) {
                     inventory.add(source, source.namespace(), &[]);
@@ -238,15 +235,11 @@ impl Walk<'_> {
             (target.remarks, target.completeness) = (deployment.remarks, deployment.completeness);
             if let [first, others @ ..] = &left_out[..] {
                 let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-                target
-                    .remarks
-                    .notes
-                    .push(format!("its controller is told to leave out {}{more}", repository::display(first)));
+                let note = format!("its controller is told to leave out {}{more}", repository::display(first));
+                target.remarks.notes.push(note);
             }
-            return self
-                .cluster
-                .nodes
-                .push(Node { passed_over: left_out, ..Node::new(target, Some(deployer.clone()), origin) });
+            let node = Node::new(target, Some(deployer.clone()), origin);
+            return self.cluster.nodes.push(Node { passed_over: left_out, ..node });
         };
         target.recipe = Recipe::Nothing(target.recipe.kind());
         let mut dropped = None;
@@ -265,12 +258,8 @@ impl Walk<'_> {
             passed_over.push(folder.clone());
         }
         let render = Some(Render { remarks: target.remarks.clone(), ..Render::default() });
-        self.cluster.nodes.push(Node {
-            render,
-            passed_over,
-            dropped,
-            ..Node::new(target, Some(deployer.clone()), origin)
-        });
+        let node = Node::new(target, Some(deployer.clone()), origin);
+        self.cluster.nodes.push(Node { render, passed_over, dropped, ..node });
     }
 
     fn endless_nesting(&self, deployer: &Deployer, origin: &Origin) -> Option<NotFollowed> {

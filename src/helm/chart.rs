@@ -121,9 +121,8 @@ impl Chart {
 
     /// Copies the chart with its stand-ins. `alter` is offered each template and values file.
     pub fn copy(&self, to: &Path, alter: Option<Alter<'_>>) -> Result<(), NotRendered> {
-        for (file, inner) in
-            self.files.files.iter().filter_map(|file| Some((file, file.strip_prefix(&self.folder).ok()?)))
-        {
+        for file in self.files.below(&self.folder) {
+            let Ok(inner) = file.strip_prefix(&self.folder) else { continue };
             let altered = match alter {
                 Some(alter) if !has_extension(file, &["tgz"]) => self.files.read(file).and_then(|it| alter(it.text())),
                 _ => None,
@@ -171,9 +170,8 @@ impl Chart {
 /// `redis-1.2.3` is an archive of `redis`, and `redis-cluster-1.2.3` is not.
 fn is_archive_of(stem: &str, name: &str) -> bool {
     let version = stem.strip_prefix(name).and_then(|rest| rest.strip_prefix('-'));
-    stem == name
-        || version
-            .is_some_and(|version| version.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit()))
+    let is_version = |text: &str| text.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
+    stem == name || version.is_some_and(is_version)
 }
 
 impl Subchart {

@@ -48,13 +48,11 @@ impl Charts {
             let helm = self.toolbox.helm().map_err(|missing| missing.0)?.command();
             let pull = helm.args(["pull", "--untar", &format!("--version={version}"), "--destination"]).arg(folder);
             let is_loopback = matches!(address.split([':', '/']).next(), Some("localhost" | "127.0.0.1"));
-            self.toolbox.fetch_with(
-                "helm",
-                &match scheme {
-                    "oci" => pull.args(is_loopback.then_some("--plain-http")).arg(format!("{repository}/{name}")),
-                    _ => pull.args([&format!("--repo={repository}"), "--", name]),
-                },
-            )?;
+            let pull = match scheme {
+                "oci" => pull.args(is_loopback.then_some("--plain-http")).arg(format!("{repository}/{name}")),
+                _ => pull.args([&format!("--repo={repository}"), "--", name]),
+            };
+            self.toolbox.fetch_with("helm", &pull)?;
             let mut unpacked = Repository::new(folder).entries(folder).into_iter().flatten().map(|(path, _)| path);
             unpacked.find(|path| path.join(CHART_FILE).is_file()).ok_or_else(|| "the archive holds no chart".into())
         })

@@ -74,10 +74,10 @@ impl Metadata {
 
     /// The file that lists the dependencies, with its name.
     pub fn list(&self) -> Option<(&'static str, &Document)> {
-        self.requirements
-            .as_ref()
-            .map(|file| (REQUIREMENTS_FILE, file))
-            .or(self.document.as_ref().map(|file| (CHART_FILE, file)))
+        match &self.requirements {
+            Some(file) => Some((REQUIREMENTS_FILE, file)),
+            None => Some((CHART_FILE, self.document.as_ref()?)),
+        }
     }
 
     pub fn entry(&self, dependency: &Dependency) -> Option<Node<'_>> {
@@ -96,7 +96,7 @@ fn listed_in(file: &Document) -> Vec<Dependency> {
             .map(|key| entry.get(key).filter(|value| !value.is_null()).map(|value| value.spelling().to_owned()));
         Dependency { name: name.unwrap_or_default(), version, repository, alias, entry: Some(entry.id()) }
     };
-    file.root().get("dependencies").into_iter().flat_map(Node::items).map(dependency).collect()
+    file.root().items_at("dependencies").map(dependency).collect()
 }
 
 impl Dependency {

@@ -52,8 +52,7 @@ impl RenderJob for Build<'_> {
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
         if self.fetch_bases()? {
             let inputs = self.kustomizations.find_inputs(self.target, self.recipe);
-            return Self::with_inputs(inputs, self.kustomizations, self.all_charts, self.target, self.recipe)
-                .render(render);
+            return Self { charts: chart_files(&inputs, self.all_charts, self.target), inputs, ..*self }.render(render);
         }
         render.declared_vars = self.inputs.vars.iter().cloned().collect();
         self.check_inputs()?;
@@ -100,22 +99,20 @@ impl RenderJob for Build<'_> {
 impl<'a> Build<'a> {
     pub fn new(
         kustomizations: &'a Kustomizations,
-        charts: &'a Charts,
-        target: &'a Target,
-        recipe: &'a Kustomize,
-    ) -> Self {
-        Self::with_inputs(kustomizations.inputs(target, recipe), kustomizations, charts, target, recipe)
-    }
-
-    fn with_inputs(
-        inputs: Arc<BuildInputs>,
-        kustomizations: &'a Kustomizations,
         all_charts: &'a Charts,
         target: &'a Target,
         recipe: &'a Kustomize,
     ) -> Self {
-        let charts = inputs.charts.iter().map(|chart| all_charts.files(chart, &target.repository)).collect();
-        Self { toolbox: &kustomizations.toolbox, kustomizations, all_charts, target, recipe, inputs, charts }
+        let (toolbox, inputs) = (&*kustomizations.toolbox, kustomizations.inputs(target, recipe));
+        Self {
+            toolbox,
+            kustomizations,
+            all_charts,
+            target,
+            recipe,
+            charts: chart_files(&inputs, all_charts, target),
+            inputs,
+        }
     }
 
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
@@ -160,11 +157,10 @@ impl<'a> Build<'a> {
         if !self.toolbox.settings.allow_network {
             gaps.extend(self.inputs.remotes.iter().map(remote_gap));
         }
-        match (problems.is_empty(), gaps.is_empty()) {
-            (false, _) => Err(NotRendered::Failed(problems)),
-            (true, false) => Err(NotRendered::Unchecked(gaps)),
-            (true, true) => Ok(()),
+        if !problems.is_empty() {
+            return Err(NotRendered::Failed(problems));
         }
+        if gaps.is_empty() { Ok(()) } else { Err(NotRendered::Unchecked(gaps)) }
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {
@@ -246,6 +242,10 @@ impl<'a> Build<'a> {
     }
 }
 
+fn chart_files(inputs: &BuildInputs, charts: &Charts, target: &Target) -> Vec<Arc<ChartFiles>> {
+    inputs.charts.iter().map(|chart| charts.files(chart, &target.repository)).collect()
+}
+
 fn rewrite_strings(value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
     match value {
         Value::String(text) => *text = rewrite(text).unwrap_or_else(|| std::mem::take(text)),
@@ -276,14 +276,10 @@ fn unreachable_base(remote: &PathEntry, why: &str) -> NotRendered {
 }
 
 fn remote_gap(remote: &PathEntry) -> Gap {
-    match remote.role {
-        Role::Chart { .. } => Gap::new(
-            format!("the chart of `helmCharts` is not at {}", remote.text),
-            "pass --allow-network, or commit the chart there",
-        ),
-        _ => Gap::new(
-            format!("the remote base {} is not fetched", without_credentials(&remote.text)),
-            "pass --allow-network, or map it to a folder under `sources` in kubevet.yaml",
-        ),
+    if let Role::Chart { .. } = remote.role {
+        let reason = format!("the chart of `helmCharts` is not at {}", remote.text);
+        return Gap::new(reason, "pass --allow-network, or commit the chart there");
     }
+    let reason = format!("the remote base {} is not fetched", without_credentials(&remote.text));
+    Gap::new(reason, "pass --allow-network, or map it to a folder under `sources` in kubevet.yaml")
 }

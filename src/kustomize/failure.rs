@@ -8,6 +8,8 @@ use crate::model::Problem;
 use crate::show::Mask;
 use crate::tool::failure::{self, error_of, pattern};
 
+const NO_ADDRESSEE: &str = "the patch names an object that the build does not have; compare kind, name and namespace";
+
 const REMEDIES: &[(&str, &str)] = &[
     ("patches of type types.Patch", "write each entry of `patches` as `- path: FILE`"),
     (
@@ -18,11 +20,8 @@ const REMEDIES: &[(&str, &str)] = &[
     ("jsonpatch.Patch", "write a list, in which each operation starts with `- op:`"),
     ("unknown field", "correct the field's name; if it is a new one, update kustomize"),
     ("already registered id", "two resources give the same object; remove one, or turn it into a patch"),
-    (
-        "failed to find unique target",
-        "the patch names an object that the build does not have; compare kind, name and namespace",
-    ),
-    ("no resource matches", "the patch names an object that the build does not have; compare kind, name and namespace"),
+    ("failed to find unique target", NO_ADDRESSEE),
+    ("no resource matches", NO_ADDRESSEE),
     ("cycle detected", "remove the entry that leads back to a folder above it"),
     ("yaml: ", "mend the YAML of the file that is named"),
     ("", "run `kustomize build` on the folder to see the whole message"),

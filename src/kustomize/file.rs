@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::model::{LineOf, Place};
-use crate::repository::Repository;
 use crate::source::{Source, Span};
 use crate::yaml::{self, Node};
 
@@ -81,10 +80,6 @@ impl PathEntry {
 }
 
 impl Kustomization {
-    pub fn read(file: &Path, repository: &Repository) -> Result<Self, Unreadable> {
-        Self::parse(&repository.read(file).map_err(Unreadable::File)?)
-    }
-
     pub fn parse(source: &Arc<Source>) -> Result<Self, Unreadable> {
         let document = yaml::parse(source).map_err(|error| Unreadable::Syntax(error, source.clone()))?;
         let mut references = PathEntries::default();

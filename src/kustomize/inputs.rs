@@ -73,7 +73,8 @@ impl Kustomizations {
     }
 
     pub fn get(&self, file: &Path, repository: &Repository) -> Arc<Result<Kustomization, Unreadable>> {
-        self.read.get(file.to_owned(), || Arc::new(Kustomization::read(file, &self.toolbox.boundary(file, repository))))
+        let read = || self.toolbox.boundary(file, repository).read(file).map_err(Unreadable::File);
+        self.read.get(file.to_owned(), || Arc::new(read().and_then(|source| Kustomization::parse(&source))))
     }
 
     pub fn inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
@@ -109,9 +110,8 @@ impl Kustomizations {
         let mut named = if Path::new(text).is_absolute() { text.into() } else { normalize(&folder.join(text)) };
         let mut boundary = self.toolbox.boundary(folder, repository);
         if has_scheme(text) || (is_git_address(text) && !named.is_file()) {
-            named = match sources::mapped(&self.toolbox.settings.sources, text)
-                .or_else(|| remote::cached(&self.toolbox, text))
-            {
+            let mapped = sources::mapped(&self.toolbox.settings.sources, text);
+            named = match mapped.or_else(|| remote::cached(&self.toolbox, text)) {
                 Some(local) => local,
                 None if text.to_lowercase().trim_start_matches("git::").starts_with("file:") => {
                     return Destination::Outside;
@@ -237,10 +237,8 @@ impl InputSearch<'_> {
                     self.inputs.secret_files.insert(real.clone());
                 }
                 if let (Role::Resource | Role::Plugin, Some(configured)) = (&reference.role, configures) {
-                    let inner = file::plugin_references(
-                        &self.kustomizations.toolbox.boundary(&real, self.repository).read(&real)?,
-                    );
-                    inner.iter().for_each(|inner| self.follow(inner, configured, None));
+                    let source = self.kustomizations.toolbox.boundary(&real, self.repository).read(&real)?;
+                    file::plugin_references(&source).iter().for_each(|inner| self.follow(inner, configured, None));
                 }
             }
         }

@@ -3,7 +3,170 @@
 //! Neither renderer says where a value came from. So the render is replayed on values that
 //! remember their origin, and a place is exact only where the replay agrees with the real output.
 
-mod locator;
 mod release;
 
-pub use locator::{Locator, Trace, main_file};
+use crate::helm::CHART_FILE;
+use crate::kustomize::{BuildReplay, kustomization_in};
+use crate::model::{Focus, LineOf, Object, Place, Recipe, Render, Target, UnusedInput};
+use crate::path::FieldPath;
+use crate::render::Renderer;
+use crate::repository;
+use crate::source::{Source, Span};
+use crate::trace::{Origin, Query, ReplayInputs, Spot, Tracer};
+use release::ReleaseTracer;
+
+/// The line to edit, and labelled places on the way to it.
+pub struct Trace {
+    pub place: Place,
+    pub via: Vec<Place>,
+}
+
+impl Trace {
+    pub fn of(self, line_of: LineOf) -> Self {
+        Self { place: self.place.of(line_of), via: self.via.into_iter().map(|place| place.of(line_of)).collect() }
+    }
+}
+
+impl From<Place> for Trace {
+    fn from(place: Place) -> Self {
+        Self { place, via: Vec::new() }
+    }
+}
+
+/// Turns the origin that a replay gives into places in the repository, through the owners of a target too.
+/// Serves one target, on one thread, and keeps what it has replayed.
+pub struct Locator<'a> {
+    inputs: &'a ReplayInputs<'a>,
+    renderer: &'a Renderer,
+    /// Plain manifests need none.
+    tracer: Option<&'a dyn Tracer>,
+}
+
+impl Locator<'_> {
+    pub fn with<T>(target: &Target, render: &Render, renderer: &Renderer, work: impl FnOnce(&Locator<'_>) -> T) -> T {
+        let owner_render = || renderer.render(&target.owner.as_ref()?.target).ok();
+        let inputs = &ReplayInputs::new(target, &renderer.toolbox, owner_render);
+        let tracer: Option<&dyn Tracer> = match &target.recipe {
+            Recipe::Kustomize(recipe) => Some(&BuildReplay::new(inputs, &renderer.kustomizations, recipe, render)),
+            Recipe::Helm(recipe) => Some(&ReleaseTracer::new(inputs, renderer, recipe, render)),
+            _ => None,
+        };
+        work(&Locator { inputs, renderer, tracer })
+    }
+
+    /// A field, written or not, of an object that the target renders.
+    pub fn field(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Trace {
+        let trace = self.answer(&Query::new(object.root(), field, focus));
+        match object.is_secret(&FieldPath::default()) {
+            true if object.is_secret(field) => trace.of(LineOf::SecretData),
+            true => trace.of(LineOf::SecretMetadata),
+            false => trace,
+        }
+    }
+
+    /// A field of the target's owner.
+    pub fn owner_field(&self, field: &FieldPath, focus: &Focus) -> Trace {
+        let owner = self.inputs.target.owner.as_ref();
+        let query = owner.map(|owner| Query::new(owner.object.root(), field, focus));
+        query.and_then(|query| self.ask_owner(&query)).unwrap_or_else(|| self.whole_target())
+    }
+
+    /// A span of one of the render's sources that is not part of an object, such as a syntax error.
+    pub fn output(&self, source: &Source, span: Span) -> Trace {
+        match self.tracer {
+            Some(tracer) if source.path().is_none() => self.trace(&tracer.output(source, span)),
+            _ => Place::new(source, span).into(),
+        }
+    }
+
+    /// What a renderer that failed has printed.
+    pub fn failure(&self, complaint: &str) -> Trace {
+        self.trace(&self.tracer.map(|tracer| tracer.failure(complaint)).unwrap_or_default()).of(LineOf::FailedRender)
+    }
+
+    pub fn unused_inputs(&self) -> Vec<(UnusedInput, Place)> {
+        let unused = self.tracer.into_iter().flat_map(Tracer::unused_inputs);
+        let written = unused.filter(|(_, origin)| origin.written.is_some());
+        written.map(|(input, origin)| (input, self.trace(&origin).place)).collect()
+    }
+
+    fn answer(&self, query: &Query<'_>) -> Trace {
+        match self.tracer {
+            Some(tracer) if query.root.document().source().path().is_none() => self.trace(&tracer.field(query)),
+            _ => {
+                let spot = query.spot_in(query.node);
+                Place::new(&spot.source, spot.span).into()
+            }
+        }
+    }
+
+    fn ask_owner(&self, query: &Query<'_>) -> Option<Trace> {
+        let holder = &self.inputs.target.owner.as_ref()?.target;
+        Some(Self::with(holder, &self.renderer.render(holder).ok()?, self.renderer, |locator| locator.answer(query)))
+    }
+
+    fn trace(&self, origin: &Origin) -> Trace {
+        let mut stops: Vec<_> = origin.written.iter().map(|spot| (spot.clone(), "written here")).collect();
+        let mut hops = origin.hops();
+        // Of a chain of includes, the ends say enough.
+        if hops.len() > 2 {
+            hops.drain(1..hops.len() - 1);
+        }
+        stops.extend(hops);
+
+        let mut places: Vec<Place> = Vec::new();
+        let stand_in = stops.first().and_then(|(spot, _)| self.stand_in(spot));
+        places.extend(stand_in.map(|trace| trace.place.approximate()));
+        for (spot, label) in stops {
+            let Trace { place, via } = self.place_of(&spot);
+            let place = if places.is_empty() { place } else { place.labelled(label) };
+            for place in std::iter::once(place).chain(via) {
+                if !places.iter().any(|known| (&known.file, known.line) == (&place.file, place.line)) {
+                    places.push(place);
+                }
+            }
+        }
+        let mut places = places.into_iter();
+        let Some(mut place) = places.next() else { return self.whole_target() };
+        place.approximate |= origin.is_approximate();
+        Trace { place, via: places.collect() }
+    }
+
+    /// A spot in the owner's render is traced on, through the owner's own target.
+    fn place_of(&self, spot: &Spot) -> Trace {
+        if spot.source.path().is_some() {
+            return Place::new(&spot.source, spot.span).into();
+        }
+        let holds = |object: &&Object| Spot::of(object.root()).holds(spot);
+        let query = self.inputs.owner_objects().find(holds).map(|object| Query::at(object.root(), spot.span));
+        query.and_then(|query| self.ask_owner(&query)).unwrap_or_else(|| self.whole_target())
+    }
+
+    /// What to edit in place of a line in a packed or pulled chart.
+    fn stand_in(&self, spot: &Spot) -> Option<Trace> {
+        let path = spot.source.path().filter(|path| self.inputs.target.repository.resolve(path).is_err())?;
+        self.tracer?.entry_for(path).map(|entry| self.place_of(&entry)).or_else(|| self.owner_spec())
+    }
+
+    fn owner_spec(&self) -> Option<Trace> {
+        let owner = self.inputs.target.owner.as_ref()?;
+        self.ask_owner(&Query::new(owner.object.root(), &FieldPath::of(&["spec"]), &Focus::Key))
+    }
+
+    fn whole_target(&self) -> Trace {
+        let target = self.inputs.target;
+        let own = self.tracer.and_then(|_| main_file(target));
+        let place = own.or_else(|| Some(self.owner_spec()?.place.approximate()));
+        place.unwrap_or_else(|| Place::file(target.name.clone())).into()
+    }
+}
+
+/// The file of the repository that stands for a whole target.
+pub fn main_file(target: &Target) -> Option<Place> {
+    let file = match &target.recipe {
+        Recipe::Kustomize(build) => kustomization_in(&build.folder)?,
+        Recipe::Helm(release) => release.chart.join(CHART_FILE),
+        other => other.location()?.to_owned(),
+    };
+    Some(Place::file(repository::display(&target.repository.resolve(&file).ok()?)))
+}

@@ -10,10 +10,7 @@ use crate::kustomize::ReplayedObjects;
 use crate::model::{Helm, Render, UnusedInput};
 use crate::render::Renderer;
 use crate::source::{Source, Span};
-use crate::trace::inputs::ReplayInputs;
-use crate::trace::query::{Query, Schemas, origin_above};
-use crate::trace::text::{Origin, Spot};
-use crate::trace::tracer::Tracer;
+use crate::trace::{Origin, Query, ReplayInputs, Schemas, Spot, Tracer, origin_above};
 
 pub struct ReleaseTracer<'a> {
     inputs: &'a ReplayInputs<'a>,
@@ -22,7 +19,7 @@ pub struct ReleaseTracer<'a> {
     render: &'a Render,
     release: ReleaseReplay<'a>,
     /// For each template that was asked about.
-    objects: RefCell<FxHashMap<(String, Schemas), ReplayedObjects>>,
+    objects: RefCell<FxHashMap<(String, Schemas), ReplayedObjects<'a>>>,
 }
 
 impl<'a> ReleaseTracer<'a> {
@@ -40,14 +37,10 @@ impl Tracer for ReleaseTracer<'_> {
         let mut all = self.objects.borrow_mut();
         let objects = all.entry((template.into(), query.schemas())).or_insert_with(|| {
             let printed = self.release.objects(template, query.schemas());
-            ReplayedObjects::post_rendered(
-                printed,
-                &self.recipe.post_renderers,
-                self.inputs,
-                &self.renderer.kustomizations,
-            )
+            let overlays = &self.recipe.post_renderers;
+            ReplayedObjects::post_rendered(printed, overlays, self.inputs, &self.renderer.kustomizations)
         });
-        self.release.confirm(objects.field(self.inputs, query), template, query)
+        self.release.confirm(objects.field(query), template, query)
     }
 
     fn output(&self, source: &Source, span: Span) -> Origin {

@@ -16,16 +16,9 @@ pub struct Outcome<'a> {
 
 impl<'a> Outcome<'a> {
     pub fn new(report: &'a Report, workspace: &'a Workspace, fail_on: FailOn, set_aside: SetAside) -> Self {
-        let statuses = report.statuses(fail_on.severity());
-        Self {
-            report,
-            workspace,
-            fail_on,
-            set_aside,
-            summary: report.summary(),
-            statuses,
-            unchecked: report.unchecked(),
-        }
+        let (summary, statuses, unchecked) =
+            (report.summary(), report.statuses(fail_on.severity()), report.unchecked());
+        Self { report, workspace, fail_on, set_aside, summary, statuses, unchecked }
     }
 
     pub fn fails(&self) -> bool {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Outcome;
 use crate::model::{Finding, Place, Rule};
 use crate::show::text::printable;
+use crate::syntax::url;
 
 /// GitHub refuses a run with more.
 const MAX_RESULTS: usize = 25_000;
@@ -69,8 +70,9 @@ fn results<S: Serializer>(outcome: &Outcome<'_>, serializer: S) -> Result<S::Ok,
 
 fn result(outcome: &Outcome<'_>, finding: &Finding) -> Value {
     let position = |place: &Place| {
+        let uri = url::escape(&outcome.workspace.in_repository(&place.file), b"/-._~");
         json!({
-            "artifactLocation": {"uri": uri(&outcome.workspace.in_repository(&place.file)), "uriBaseId": "%SRCROOT%"},
+            "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
             "region": {"startLine": place.line, "startColumn": place.column},
         })
     };
@@ -98,16 +100,4 @@ fn message(lines: &[String]) -> Value {
 /// In SARIF a single brace starts a reference to an argument.
 fn without_arguments(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}")
-}
-
-fn uri(path: &str) -> String {
-    let mut uri = String::with_capacity(path.len());
-    for byte in path.bytes() {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            uri.push(byte.into());
-        } else {
-            uri += &format!("%{byte:02X}");
-        }
-    }
-    uri
 }

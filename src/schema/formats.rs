@@ -149,7 +149,7 @@ fn is_hostname(text: &str) -> bool {
     is_short && matches(if text.contains('.') { DOTTED } else { SINGLE }, text)
 }
 
-fn is_mac(text: &str) -> bool {
+pub fn is_mac(text: &str) -> bool {
     [(':', 2), ('-', 2), ('.', 4)].into_iter().any(|(separator, width)| {
         let mut groups = text.split(separator);
         matches!(groups.clone().count() * width, 12 | 16 | 40) && groups.all(|group| is_hex(group, width))

@@ -30,10 +30,8 @@ impl Mask {
         for (position, object) in objects.iter().enumerate() {
             if object.is_secret(&FieldPath::default()) {
                 has_secret = true;
-                hide_data(
-                    object,
-                    if object.root().parent().is_some() { &mut root["items"][position] } else { &mut root },
-                );
+                let is_item = object.root().parent().is_some();
+                hide_data(object, if is_item { &mut root["items"][position] } else { &mut root });
             }
         }
         if !has_secret && root == original && !self.finds(text) {

@@ -9,11 +9,11 @@ use crate::path::Step;
 impl Mask {
     pub fn finding(&self, finding: &mut Finding) {
         for sentence in finding.help.iter_mut().chain([&mut finding.message]) {
-            self.replace(sentence, Self::message);
+            self.sentence(sentence);
         }
         for step in &mut finding.field.0 {
             if let Step::Key(key) = step {
-                self.replace(key, Self::message);
+                self.sentence(key);
             }
         }
         for object in finding.occurrences.iter_mut().filter_map(|occurrence| occurrence.object.as_mut()) {
@@ -27,15 +27,15 @@ impl Mask {
     pub fn target(&self, target: &mut TargetReport) {
         let gaps = target.gaps.iter_mut().flat_map(|(_, gap)| [&mut gap.reason, &mut gap.remedy]);
         for sentence in gaps.chain(&mut target.notes).chain([&mut target.name]) {
-            self.replace(sentence, Self::message);
+            self.sentence(sentence);
         }
         for object in &mut target.objects {
             self.identity(object);
         }
     }
 
-    fn replace(&self, text: &mut String, mask: impl for<'t> Fn(&Self, &'t str) -> Cow<'t, str>) {
-        if let Cow::Owned(masked) = mask(self, text) {
+    fn sentence(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.message(text) {
             *text = masked;
         }
     }
@@ -50,7 +50,7 @@ impl Mask {
     /// The one place that decides whether a line of the repository is quoted.
     fn place(&self, place: &mut Place) {
         if let Some(label) = &mut place.label {
-            self.replace(label, Self::message);
+            self.sentence(label);
         }
         let Some(Snippet { text, start, end }) = &mut place.snippet else { return };
         let is_safe = match place.line_of {

@@ -45,6 +45,15 @@ fn hex_float(text: &str) -> Option<f64> {
     Some(value * exponent.exp2()).filter(|value| value.is_finite())
 }
 
+/// Go's `%g`: the shortest digits, with an exponent for very small numbers and from `10^limit` on.
+pub fn shortest_float(number: f64, limit: i32) -> String {
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((digits, exponent)) if !(-4..limit).contains(&exponent) => format!("{digits}e{exponent:+03}"),
+        _ => number.to_string(),
+    }
+}
+
 /// What `time.ParseDuration` takes, in nanoseconds.
 pub fn duration(text: &str) -> Option<i64> {
     let (is_negative, mut rest) = split_sign(text);

@@ -148,14 +148,7 @@ pub(crate) fn check(pattern: &str) -> Result<(), Error> {
 }
 
 fn translate(pattern: &str) -> Result<String, Error> {
-    let mut translator = Translator {
-        rest: pattern,
-        out: String::new(),
-        last: Last::Nothing,
-        repeats: 1,
-        outer_repeats: Vec::new(),
-        group_names: FxHashSet::default(),
-    };
+    let mut translator = Translator { rest: pattern, repeats: 1, ..Translator::default() };
     while let Some(next) = translator.take() {
         translator.term(next)?;
     }
@@ -163,14 +156,16 @@ fn translate(pattern: &str) -> Result<String, Error> {
 }
 
 /// What a repetition operator would apply to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum Last {
+    #[default]
     Nothing,
     /// An operand, with the product of the repetition counts inside it.
     Operand(u32),
     Repetition,
 }
 
+#[derive(Default)]
 struct Translator<'a> {
     rest: &'a str,
     out: String,

@@ -109,6 +109,19 @@ fn is_well_escaped(text: &str) -> bool {
     escapes(text).all(|byte| byte.is_some())
 }
 
+/// The text with `%XX` for each byte that is neither a letter, a digit nor one of `kept`.
+pub fn escape(text: &str, kept: &[u8]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || kept.contains(&byte) {
+            escaped.push(byte.into());
+        } else {
+            escaped += &format!("%{byte:02X}");
+        }
+    }
+    escaped
+}
+
 /// The text with its `%XX` escapes undone; `None` if one is malformed.
 pub fn unescape(text: &str) -> Option<String> {
     let mut pieces = text.split('%');

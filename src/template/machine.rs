@@ -9,8 +9,7 @@ use super::functions::{self, Call};
 use super::print;
 use super::syntax::{self, Item, Keyword, Operand, Pipeline, Template, Term};
 use crate::budget::{Bounds, Budget, Exceeded};
-use crate::trace::text::{Fit, Layer, Origin, Spot, Text};
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Fit, Layer, Origin, Spot, Text, Value};
 
 /// What the replay of one template file may use.
 const REPLAY_BOUNDS: Bounds = Bounds { steps: 2_000_000, bytes: 2_000_000, depth: 200 };

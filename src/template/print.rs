@@ -1,7 +1,7 @@
 //! Values as text: as Go formats them, and as YAML and JSON.
 
-use crate::trace::text::{Fit, Layer, Origin, Text};
-use crate::trace::value::{Data, Value};
+use crate::syntax::go;
+use crate::trace::{Data, Fit, Layer, Origin, Text, Value};
 use crate::yaml;
 
 /// What `{{ value }}` prints. Helm erases Go's `<no value>`.
@@ -16,7 +16,8 @@ pub fn display(value: &Value, at: &Origin) -> Text {
         Data::Nil => misprint("<nil>", value, at),
         Data::Bool(flag) => scalar(flag.to_string()),
         Data::Int(number) => scalar(number.to_string()),
-        Data::Float(number) => scalar(float(*number)),
+        // Go turns to an exponent from a million on.
+        Data::Float(number) => scalar(go::shortest_float(*number, 6)),
         Data::Str(text) => Text::clone(text),
         Data::Unknown => Text::new("unknown", value.origin.clone().fitting(Fit::Unknown)),
         Data::List(_) => {
@@ -41,15 +42,6 @@ fn misprint(string: &str, value: &Value, at: &Origin) -> Text {
         at.clone().through(set.written.as_ref(), "the value is set here")
     };
     Text::new(string, origin)
-}
-
-/// Go turns to an exponent from a million on.
-fn float(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
-        _ => number.to_string(),
-    }
 }
 
 pub fn type_name(value: &Value) -> &'static str {

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::trace::text::Text;
-use crate::trace::value::Data;
+use crate::trace::{Data, Text};
 
 /// Blocks and parentheses may nest this deep.
 const MAX_NESTING: usize = 100;
@@ -153,7 +152,7 @@ impl<'t> Parser<'t> {
             match self.take_while(is_word) {
                 "end" => return self.close().map(|()| (items, Ending::End)),
                 "else" => return Some((items, Ending::Else)),
-                "define" => drop(self.define()?),
+                "define" => self.define()?,
                 word => items.push(self.action(word, action)?),
             }
         }

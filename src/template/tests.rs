@@ -4,8 +4,8 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::budget::{Bounds, Budget};
 use crate::source::Source;
-use crate::trace::text::{Layer, Spot, Text};
-use crate::trace::value::Value;
+use crate::trace::Value;
+use crate::trace::{Layer, Spot, Text};
 
 const VALUES: &str = "
 name: web

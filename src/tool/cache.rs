@@ -74,12 +74,8 @@ type Boundary<'a> = &'a dyn Fn(&Path) -> Repository;
 impl Cache {
     pub fn new(settings: &Settings) -> Self {
         let folder = settings.cache_folder.as_ref().filter(|_| settings.cache_renders);
-        Self {
-            folder: folder.map(|folder| folder.join("renders")),
-            files: Memo::default(),
-            programs: Memo::default(),
-            trimmed: Once::new(),
-        }
+        let folder = folder.map(|folder| folder.join("renders"));
+        Self { folder, files: Memo::default(), programs: Memo::default(), trimmed: Once::new() }
     }
 
     /// The output, and whether it came from the cache. A render without a key reads something that may change unseen.
@@ -111,10 +107,8 @@ impl Cache {
             hasher.update(self.program(program)?.as_bytes());
         }
         for file in &key.files {
-            hasher
-                .update(file.as_os_str().as_encoded_bytes())
-                .update(b"\0")
-                .update(self.file(file, boundary)?.1.as_bytes());
+            let (_, content) = self.file(file, boundary)?;
+            hasher.update(file.as_os_str().as_encoded_bytes()).update(b"\0").update(content.as_bytes());
         }
         Some(hasher.finalize())
     }
@@ -126,10 +120,8 @@ impl Cache {
             let mut key = CacheKey::default();
             key.setting((dunce::canonicalize(path).ok()?, stamp(&path.metadata().ok()?)));
             let hash = || {
-                Ok(ToolOutput {
-                    text: self.file(path, &Repository::named).ok_or(NotRendered::Failed(Vec::new()))?.1.to_string(),
-                    ..ToolOutput::default()
-                })
+                let (_, hash) = self.file(path, &Repository::named).ok_or(NotRendered::Failed(Vec::new()))?;
+                Ok(ToolOutput { text: hash.to_string(), ..ToolOutput::default() })
             };
             self.render(Some(&key), &Repository::named, hash).ok().map(|(output, _)| output.text)
         })

@@ -29,15 +29,19 @@ impl Stage {
     }
 }
 
+pub fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)
+}
+
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
+    make_parent(path)?;
     std::fs::write(path, content)
 }
 
 /// The copy is writable, whatever the original is.
 pub fn copy(from: &Path, boundary: &Repository, to: &Path) -> Result<(), NotRendered> {
     let mut original = boundary.open(from).map_err(|error| stop::unreadable_file(from, &error))?;
-    to.parent().map(std::fs::create_dir_all).transpose()?;
+    make_parent(to)?;
     io::copy(&mut original, &mut std::fs::File::create(to)?)?;
     Ok(())
 }

@@ -40,14 +40,8 @@ pub struct Toolbox {
 impl Toolbox {
     pub fn new(settings: Settings) -> Self {
         let (kustomize, helm, api_versions) = Default::default();
-        Self {
-            downloads: Downloads::new(&settings),
-            cache: Cache::new(&settings),
-            settings,
-            kustomize,
-            helm,
-            api_versions,
-        }
+        let (downloads, cache) = (Downloads::new(&settings), Cache::new(&settings));
+        Self { settings, downloads, cache, kustomize, helm, api_versions }
     }
 
     pub fn kustomize(&self) -> Result<&Program, Fatal> {

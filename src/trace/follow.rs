@@ -91,11 +91,8 @@ fn needle_in(text: &Text, query: &Query<'_>) -> Option<Origin> {
         return Some(text.suspect(part));
     }
     let starts: Vec<_> = text.as_str().match_indices(needle).map(|(start, _)| start).collect();
-    let earlier = query
-        .part
-        .as_ref()
-        .and_then(|part| rendered.get(..part.start))
-        .map_or(0, |before| before.matches(needle).count());
+    let before = query.part.as_ref().and_then(|part| rendered.get(..part.start));
+    let earlier = before.map_or(0, |before| before.matches(needle).count());
     let start = *starts.get(earlier).or(starts.last())?;
     let origin = text.suspect(start..start + needle.len());
     let is_certain = query.part.is_none() || rendered.matches(needle).count() == starts.len();

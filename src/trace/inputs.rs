@@ -26,21 +26,13 @@ pub struct ReplayInputs<'a> {
 
 impl<'a> ReplayInputs<'a> {
     pub fn new(target: &'a Target, toolbox: &'a Toolbox, owner_render: impl Fn() -> Option<Render> + 'a) -> Self {
-        Self {
-            target,
-            toolbox,
-            owner_render: Box::new(owner_render),
-            files: RefCell::default(),
-            beside_owner: OnceCell::new(),
-        }
+        let (files, beside_owner) = Default::default();
+        Self { target, toolbox, owner_render: Box::new(owner_render), files, beside_owner }
     }
 
     pub fn read(&self, path: &Path) -> Option<Arc<Source>> {
-        let mut files = self.files.borrow_mut();
-        files
-            .entry(path.into())
-            .or_insert_with(|| self.toolbox.boundary(path, &self.target.repository).read(path).ok())
-            .clone()
+        let read = || self.toolbox.boundary(path, &self.target.repository).read(path).ok();
+        self.files.borrow_mut().entry(path.into()).or_insert_with(read).clone()
     }
 
     /// The owner, and the ConfigMaps that are rendered with it.

@@ -1,10 +1,15 @@
 //! Text and values that remember where they were written. A replay of helm or kustomize works on these.
 
-pub mod follow;
-pub mod inputs;
-pub mod query;
+mod follow;
+mod inputs;
+mod query;
 mod suspect;
-pub mod text;
-pub mod tracer;
-pub mod value;
+mod text;
+mod value;
 pub mod variables;
+
+pub use follow::{agrees, follow};
+pub use inputs::ReplayInputs;
+pub use query::{Query, Schemas, Tracer, origin_above};
+pub use text::{Fit, Layer, Origin, Spot, Text};
+pub use value::{Data, Value};

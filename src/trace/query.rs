@@ -1,9 +1,10 @@
-//! The part of a rendered object that a trace starts from.
+//! The part of a rendered object that a trace starts from, and what the replay of a tool can tell of it.
 
 use std::ops::Range;
+use std::path::Path;
 
-use super::text::{Layer, Spot, Text};
-use crate::model::Focus;
+use super::text::{Layer, Origin, Spot, Text};
+use crate::model::{Focus, UnusedInput};
 use crate::path::{FieldPath, Step};
 use crate::source::{Source, Span};
 use crate::yaml::{Node, Piece};
@@ -73,11 +74,8 @@ impl<'a> Query<'a> {
     /// Whether the answer may lie in a schema.
     pub fn schemas(&self) -> Schemas {
         let is_in_metadata = matches!(self.steps.first(), Some(Step::Key(key)) if key == "metadata");
-        if self.root.str_at("kind") == "CustomResourceDefinition" && !is_in_metadata {
-            Schemas::Read
-        } else {
-            Schemas::Skipped
-        }
+        let is_definition = self.root.str_at("kind") == "CustomResourceDefinition";
+        if is_definition && !is_in_metadata { Schemas::Read } else { Schemas::Skipped }
     }
 
     /// What to underline, if `node` is the field as it is written. A collection's key stands for it.
@@ -114,5 +112,23 @@ impl Schemas {
             piece.span.end = piece.span.start + head.len() as u32;
         }
         piece
+    }
+}
+
+pub trait Tracer {
+    /// Where a field of a rendered object was written.
+    fn field(&self, query: &Query<'_>) -> Origin;
+
+    /// The same for a span of output that is not YAML.
+    fn output(&self, source: &Source, span: Span) -> Origin;
+
+    /// The line behind what the tool printed when it failed.
+    fn failure(&self, complaint: &str) -> Origin;
+
+    fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)>;
+
+    /// The line of the repository that brings in a file which is not in it.
+    fn entry_for(&self, _file: &Path) -> Option<Spot> {
+        None
     }
 }

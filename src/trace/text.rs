@@ -106,6 +106,11 @@ impl Origin {
         Self { written: Some(spot), layer, ..Self::default() }
     }
 
+    /// A line, from 1, that stands in for a place that is not known.
+    pub fn near(source: &Arc<Source>, line: usize) -> Self {
+        Self::at(Spot::line(source, line), Layer::Base).approximate()
+    }
+
     pub fn fitting(self, fit: Fit) -> Self {
         Self { fit, ..self }
     }

@@ -155,15 +155,12 @@ impl Value {
 
     /// Go's truth: anything but a zero value or an empty collection.
     pub fn is_true(&self) -> bool {
-        match &self.data {
-            Data::Nil => false,
-            Data::Bool(value) => *value,
-            Data::Int(value) => *value != 0,
-            Data::Float(value) => *value != 0.0,
-            Data::Str(text) => text.len() > 0,
-            Data::List(items) => !items.borrow().is_empty(),
-            Data::Map(entries) => !entries.borrow().is_empty(),
+        match self.data {
+            Data::Bool(value) => value,
+            Data::Int(value) => value != 0,
+            Data::Float(value) => value != 0.0,
             Data::Unknown => true,
+            _ => self.len() > 0,
         }
     }
 
@@ -230,6 +227,11 @@ impl Value {
 
     pub fn item(&self, index: usize) -> Option<Self> {
         if let Data::List(items) = &self.data { items.borrow().get(index).cloned() } else { None }
+    }
+
+    /// The entry under a key, or the item at an index that is written as text.
+    pub fn child(&self, step: &str) -> Option<Self> {
+        self.get(step).or_else(|| self.item(step.parse().ok()?))
     }
 
     pub fn items(&self) -> Vec<Self> {

@@ -38,9 +38,7 @@ pub fn filled(text: &Text, inputs: &ReplayInputs<'_>, var: impl Fn(&str) -> Opti
 
 /// Whether filling the variables of `written` in some way gives `rendered`.
 pub fn may_become(written: &str, rendered: &str) -> bool {
-    let start = written.find("${").into_iter().chain(written.find("$(")).min();
-    let end = written.rfind(['}', ')']);
-    start
-        .zip(end)
-        .is_some_and(|(start, end)| rendered.starts_with(&written[..start]) && rendered.ends_with(&written[end + 1..]))
+    let Some(start) = written.find("${").into_iter().chain(written.find("$(")).min() else { return false };
+    let Some(end) = written.rfind(['}', ')']) else { return false };
+    rendered.starts_with(&written[..start]) && rendered.ends_with(&written[end + 1..])
 }

@@ -263,6 +263,10 @@ impl<'a> Node<'a> {
         self.get(key).and_then(Self::as_str).unwrap_or_default()
     }
 
+    pub fn is_true_at(self, key: &str) -> bool {
+        self.get(key).and_then(Self::as_bool) == Some(true)
+    }
+
     /// The items of the list under a key.
     pub fn items_at(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
         self.get(key).into_iter().flat_map(Self::items)

@@ -1,7 +1,7 @@
 //! The contracts that users declare in `kubevet.yaml`.
 
 use super::site::{self, Key, LABELS, ReadAt};
-use super::types::{BadValue, Checked, ValueRule, each_item, one_of, require};
+use super::types::{BadValue, Checked, ValueRule, each_item, one_of, require, require_form};
 use crate::config::contracts::{self, Bounds, ValueType};
 use crate::model::{Rule, Severity};
 use crate::syntax::go_json::GoType;
@@ -53,12 +53,9 @@ pub(super) fn check(key: Key<'_>) {
         Some(_) if is_read => {}
         Some(contract) => key.report_if_misplaced(&RULE, place(contract.place)),
         None => {
-            let declared = applying
-                .filter(|contract| place(contract.place).reads(key))
-                .map(|contract| contract.key.written.as_str());
-            if let Some(meant) =
-                declared.filter(|declared| !declared.contains('*')).find(|declared| is_slip(key.text, declared))
-            {
+            let readable = applying.filter(|contract| place(contract.place).reads(key));
+            let mut declared = readable.map(|contract| contract.key.written.as_str());
+            if let Some(meant) = declared.find(|declared| !declared.contains('*') && is_slip(key.text, declared)) {
                 key.report_unknown(&RULE, Some(meant.into()));
             }
         }
@@ -108,7 +105,6 @@ fn value(declared: &ValueType, text: &str) -> Checked {
 }
 
 fn url(text: &str) -> Checked {
-    require(Url::parse(text).is_some_and(|url| !url.scheme.is_empty() && !url.hostname().is_empty()), || {
-        BadValue::not(text, "a URL").help("write it with a scheme and a host, such as https://example.com/page")
-    })
+    let is_url = Url::parse(text).is_some_and(|url| !url.scheme.is_empty() && !url.hostname().is_empty());
+    require_form(is_url, text, "a URL", "write it with a scheme and a host, such as https://example.com/page")
 }

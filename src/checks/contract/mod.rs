@@ -83,11 +83,8 @@ fn is_overridden(key: Key<'_>, domain: &str, name: &str, controller: &Controller
     let Some(winner) = keys.find(|other| other.text.split_once('/') == Some((domain, newer))) else { return false };
     if winner.field.text() != key.field.text() {
         let flaw = BadValue::new(format!("{name} differs from {newer}")).warning().help(format!("keep only {newer}"));
-        key.field.report(flaw.into_fault(controller.rule, "only the latter is read").related(
-            "this one is read",
-            None,
-            winner.field.path(),
-        ));
+        let fault = flaw.into_fault(controller.rule, "only the latter is read");
+        key.field.report(fault.related("this one is read", None, winner.field.path()));
     }
     true
 }

@@ -35,6 +35,9 @@ pub const LABELS: &[Map] = &[Map::Labels];
 pub const ANNOTATIONS: &[Map] = &[Map::Annotations];
 pub const BOTH: &[Map] = &[Map::Labels, Map::Annotations];
 
+const WORKLOADS: &[&str] =
+    &["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob", "Rollout"];
+
 pub fn each<'a>(root: Cursor<'a>, visit: &mut impl FnMut(Metadata<'a>)) {
     let object = root.object();
     let own =
@@ -80,16 +83,7 @@ impl<'a> Metadata<'a> {
 
     /// Whether it is the own metadata of a workload, which its pods do not inherit.
     pub fn is_workload(self) -> bool {
-        self.is(&[
-            "Deployment",
-            "StatefulSet",
-            "DaemonSet",
-            "ReplicaSet",
-            "ReplicationController",
-            "Job",
-            "CronJob",
-            "Rollout",
-        ])
+        self.is(WORKLOADS)
     }
 }
 

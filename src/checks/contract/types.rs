@@ -25,6 +25,8 @@ pub enum ValueRule {
     Json(&'static GoType),
     /// Items with commas between them. Nothing is trimmed.
     List(&'static ValueRule),
+    /// The same, but items are trimmed, and empty ones are passed over.
+    Options(&'static ValueRule),
     Trimmed(&'static ValueRule),
     /// This very text, or else the type.
     Or(&'static str, &'static ValueRule),
@@ -84,13 +86,16 @@ pub fn require(holds: bool, flaw: impl FnOnce() -> BadValue) -> Checked {
     if holds { Ok(()) } else { Err(flaw()) }
 }
 
+/// [`require`] for the usual flaw: the text is not `what`.
+pub fn require_form(holds: bool, text: &str, what: &str, help: &str) -> Checked {
+    require(holds, || BadValue::not(text, what).help(help))
+}
+
 impl ValueRule {
     pub fn check(&self, text: &str) -> Checked {
         match *self {
             Self::Any => Ok(()),
-            Self::Bool => require(go::boolean(text).is_some(), || {
-                BadValue::not(text, "a boolean").help("write \"true\" or \"false\"")
-            }),
+            Self::Bool => require_form(go::boolean(text).is_some(), text, "a boolean", "write \"true\" or \"false\""),
             Self::Int(min, max) => {
                 let value = go::int(text)
                     .ok_or_else(|| BadValue::not(text, "an integer").help("write digits only, with no unit"))?;
@@ -122,6 +127,7 @@ impl ValueRule {
             Self::WordInAnyCase(words) => one_of(text, words),
             Self::Json(of_type) => decode_json(text, of_type).map(drop),
             Self::List(item) => each_item(text, |text| item.check(text)),
+            Self::Options(item) => each_item(text, |text| Self::Or("", item).check(text.trim())),
             Self::Trimmed(inner) => inner.check(text.trim()),
             Self::Or(literal, _) if text == literal => Ok(()),
             Self::Or(_, inner) => inner.check(text),

@@ -116,16 +116,7 @@ impl<'a> ConstraintCheck<'a, '_> {
             let first = *seen.entry(identity).or_insert(index);
             if first != index {
                 let earlier = Trail::Index(&trail, first).name();
-                self.complain(Trail::Index(&trail, index), || match list_type {
-                    ListType::Map(keys) => {
-                        let keys = keys.join(" and ");
-                        (
-                            format!("has the same {keys} as {earlier}"),
-                            format!("merge the two, or give each its own {keys}"),
-                        )
-                    }
-                    _ => (format!("repeats {earlier}"), "remove one of the two".into()),
-                });
+                self.complain(Trail::Index(&trail, index), || scalars::repeated(list_type, &earlier));
             }
         }
     }
@@ -166,9 +157,9 @@ impl<'a> ConstraintCheck<'a, '_> {
             Problem::WrongType(_) => self.reader.is_server_side(),
             _ => false,
         };
-        self.outcome
-            .violations
-            .extend(inner.outcome.violations.into_iter().filter(|found| self.trial.is_none() && counts(found)));
+        if self.trial.is_none() {
+            self.outcome.violations.extend(inner.outcome.violations.into_iter().filter(counts));
+        }
     }
 
     fn branch(&mut self, view: View<'a>, schema: &'a Schema, trail: Trail<'_>) {
@@ -223,9 +214,8 @@ impl<'a> ConstraintCheck<'a, '_> {
             let mut inner = ConstraintCheck { outcome: Outcome::default(), ..*self };
             inner.branch(view, branch, trail);
             self.branches = inner.branches;
-            reasons.extend(
-                inner.outcome.violations.first().map(Violation::message).filter(|reason| !reasons.contains(reason)),
-            );
+            let reason = inner.outcome.violations.first().map(Violation::message);
+            reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
         }
         self.complain(trail, || {
             ("fits none of the schema's alternatives".into(), format!("mend one: {}", reasons.join("; or ")))

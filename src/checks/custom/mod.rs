@@ -138,7 +138,7 @@ pub fn with_defaults(object: &Object, definitions: &[(Distance, &Definition)]) -
 }
 
 fn deprecated(root: Cursor<'_>, version: Version<'_>) {
-    if let Some(entry) = version.entry.filter(|entry| entry.get("deprecated").and_then(Node::as_bool) == Some(true)) {
+    if let Some(entry) = version.entry.filter(|entry| entry.is_true_at("deprecated")) {
         let message = format!("its CRD marks {} {} as deprecated", root.object().api_version(), root.object().kind());
         let advice = Some(entry.str_at("deprecationWarning")).filter(|advice| !advice.is_empty());
         root.at("apiVersion")

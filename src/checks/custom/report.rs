@@ -105,17 +105,15 @@ fn help(violation: &Violation<'_>) -> String {
 }
 
 fn expected(types: Types) -> Expected {
-    const NAMED: [(Types, Expected); 5] = [
-        (Types::STRING, Expected::String),
-        (Types::NUMBER, Expected::Number),
-        (Types::INTEGER, Expected::Integer),
-        (Types::BOOLEAN, Expected::Bool),
-        (Types::ARRAY, Expected::List),
-    ];
-    if types.includes(Types::STRING) && types.includes(Types::INTEGER) {
-        return Expected::IntOrString;
+    match types {
+        _ if types.includes(Types::STRING) && types.includes(Types::INTEGER) => Expected::IntOrString,
+        _ if types.includes(Types::STRING) => Expected::String,
+        _ if types.includes(Types::NUMBER) => Expected::Number,
+        _ if types.includes(Types::INTEGER) => Expected::Integer,
+        _ if types.includes(Types::BOOLEAN) => Expected::Bool,
+        _ if types.includes(Types::ARRAY) => Expected::List,
+        _ => Expected::Map,
     }
-    NAMED.into_iter().find(|(one, _)| types.includes(*one)).map_or(Expected::Map, |(_, expected)| expected)
 }
 
 /// A whole object inside a custom resource has a type and metadata, as any other.

@@ -1,8 +1,9 @@
-//! The bounds that a schema sets on one string or number, and how each is put into words.
+//! The bounds that a schema sets on one value, and how each is put into words.
 
 use crate::checks::quoted;
 use crate::model::Gap;
-use crate::schema::crd::{Bound, Count, Schema};
+use crate::schema::crd::{Bound, Count, ListType, Schema};
+use crate::show::text;
 use crate::syntax::suggest;
 use crate::yaml::{Node, Value};
 
@@ -26,13 +27,19 @@ pub(super) fn not_a_choice<'a>(value: Node<'_>, choices: impl Iterator<Item = No
     (format!("cannot be {}", shown(value)), help)
 }
 
+pub(super) fn repeated(list_type: &ListType, earlier: &str) -> Complaint {
+    let ListType::Map(keys) = list_type else { return (format!("repeats {earlier}"), "remove one of the two".into()) };
+    let keys = keys.join(" and ");
+    (format!("has the same {keys} as {earlier}"), format!("merge the two, or give each its own {keys}"))
+}
+
 pub(super) fn count(count: usize, allowed: Count, unit: &str) -> Option<Complaint> {
     let (side, limit) = match allowed.max {
         Some(max) if count > max => ("most", max),
         _ if count < allowed.min => ("least", allowed.min),
         _ => return None,
     };
-    let units = |count| format!("{count} {unit}{}", if count == 1 { "" } else { "s" });
+    let units = |count| text::count(count, unit);
     let found = if count == 0 { "is empty".into() } else { format!("has {}", units(count)) };
     Some((found, format!("give it at {side} {}", units(limit))))
 }
@@ -45,20 +52,16 @@ pub(super) fn text(text: &str, schema: &Schema) -> Result<Option<Complaint>, Gap
     }
     if let Some(pattern) = &schema.pattern {
         let regex = pattern.regex().map_err(|error| {
-            Gap::new(
-                format!("the pattern {} was not run: {error}", quoted(pattern.source())),
-                "check it with a server-side dry run",
-            )
+            let reason = format!("the pattern {} was not run: {error}", quoted(pattern.source()));
+            Gap::new(reason, "check it with a server-side dry run")
         })?;
         if !regex.is_match(text) {
             let help = format!("it must match {}", pattern.source());
             return Ok(Some((format!("is {}, which does not match its pattern", quoted(text)), help)));
         }
     }
-    Ok(schema
-        .format
-        .filter(|format| !format.admits(text))
-        .map(|format| (format!("does not have the format {}", format.name), format!("write {}", format.description))))
+    let unmet = schema.format.filter(|format| !format.admits(text));
+    Ok(unmet.map(|it| (format!("does not have the format {}", it.name), format!("write {}", it.description))))
 }
 
 pub(super) fn number(value: Value<'_>, schema: &Schema) -> Option<Complaint> {

@@ -1,10 +1,9 @@
-//! What the kubelet and a shell expand in a container.
+//! Who reads a string of an object, and what the kubelet and a shell expand in a container.
 
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::kubernetes::workload::items_at;
 use crate::yaml::Node;
 
 pub struct Container<'a> {
@@ -25,7 +24,7 @@ impl<'a> Container<'a> {
     fn positions(&self) -> &FxHashMap<&'a str, usize> {
         self.positions.get_or_init(|| {
             let mut positions = FxHashMap::default();
-            for (position, entry) in items_at(self.node, "env").enumerate() {
+            for (position, entry) in self.node.items_at("env").enumerate() {
                 positions.entry(entry.str_at("name")).or_insert(position);
             }
             // Some custom resources write `env` as a map.
@@ -43,13 +42,13 @@ impl<'a> Container<'a> {
     }
 
     pub fn has_sources(&self) -> bool {
-        items_at(self.node, "envFrom").next().is_some()
+        self.node.items_at("envFrom").next().is_some()
     }
 }
 
 /// Whether a shell runs the words in the `command` and `args` of a container, a probe or a hook.
 pub fn runs_shell(holder: Node<'_>) -> bool {
-    let mut words = items_at(holder, "command").chain(items_at(holder, "args")).filter_map(Node::as_str).peekable();
+    let mut words = holder.items_at("command").chain(holder.items_at("args")).filter_map(Node::as_str).peekable();
     // Then the image's entry point is the shell.
     let starts_with_flag =
         words.peek().is_some_and(|word| matches!(*word, "-c" | "-ec" | "-ce" | "-xc" | "-exc" | "-euc"));
@@ -63,10 +62,8 @@ pub fn runs_shell(holder: Node<'_>) -> bool {
 
 /// Whether `$(name)` in a script runs a program or one of the script's functions.
 pub fn is_command(name: &str, script: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
-        || [format!("{name}()"), format!("{name} ()"), format!("function {name}")]
-            .iter()
-            .any(|text| script.contains(text))
+    let definitions = [format!("{name}()"), format!("{name} ()"), format!("function {name}")];
+    name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_') || definitions.iter().any(|it| script.contains(it))
 }
 
 /// The variables that the kubelet makes for every Service, and the Job controller for indexed Jobs.
@@ -75,4 +72,26 @@ pub fn is_from_cluster(name: &str) -> bool {
         || name.contains("_SERVICE_PORT")
         || (name.contains("_PORT_") && ["_TCP", "_UDP", "_SCTP"].iter().any(|protocol| name.contains(protocol)))
         || matches!(name, "KUBERNETES_PORT" | "JOB_COMPLETION_INDEX")
+}
+
+/// Who reads a string, and so what a placeholder in it means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zone {
+    /// Kubernetes or a controller takes it as it is.
+    Field,
+    /// An annotation, a driver's parameter or an expression, which may be in any language.
+    FreeText,
+    /// The content of a ConfigMap or Secret.
+    Data,
+    /// The input of a later rendering.
+    Later,
+    /// The kubelet expands it, from the first `visible` entries of `env`.
+    Expanded { visible: usize, is_script: bool },
+}
+
+#[derive(Clone, Copy)]
+pub struct Spot<'s, 'a> {
+    pub node: Node<'a>,
+    pub zone: Zone,
+    pub container: Option<&'s Container<'a>>,
 }

@@ -2,13 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::container::{self, Container};
+use super::container::{self, Container, Spot, Zone};
 use super::owners;
 use super::rules::{CUSTOM, MISSING_VALUE, TEMPLATE, UNREPLACED};
 use super::scan::{self, Variable};
-use super::spot::{Spot, Zone};
 use crate::checks::Cursor;
-use crate::kubernetes::workload::items_at;
 use crate::model::{Fault, Rule, Severity, TargetKind};
 use crate::schema::builtin::is_builtin_group;
 use crate::syntax::suggest::nearest;
@@ -151,7 +149,7 @@ impl<'a, 's> Judge<'a, 's> {
         match (with_sources, self.may_define) {
             (None, None) => {}
             (Some(container), Some(may_define))
-                if !items_at(container.node, "envFrom").any(|source| may_define(source, name)) => {}
+                if !container.node.items_at("envFrom").any(|source| may_define(source, name)) => {}
             _ => return None,
         }
         // An operator may add variables to the containers of its own resources.
@@ -277,7 +275,6 @@ fn is_shouted(name: &str) -> bool {
 
 /// Whether `%!x(...)` holds what Go puts there: a word of its own, or a type and a value.
 fn is_go_complaint(marker: &str) -> bool {
-    ["<nil>", "MISSING", "EXTRA", "BAD", "NOVERB", "string=", "bool=", "int=", "64="]
-        .iter()
-        .any(|word| marker.contains(word))
+    let words = ["<nil>", "MISSING", "EXTRA", "BAD", "NOVERB", "string=", "bool=", "int=", "64="];
+    words.iter().any(|word| marker.contains(word))
 }

@@ -39,11 +39,8 @@ fn variable_at(text: &str) -> Option<Variable<'_>> {
     let has_default = is_braced && [":-", ":=", ":?", "="].iter().any(|operator| after.starts_with(operator));
     let default = if has_default { after.find(['}', '$'])? } else { 0 };
     let is_closed = after[default..].starts_with(if is_braced { '}' } else { ')' });
-    (is_closed && name.starts_with(|c: char| c == '_' || c.is_ascii_alphabetic())).then(|| Variable {
-        written: &text[..name.len() + default + 3],
-        name,
-        is_braced,
-    })
+    let is_sound = is_closed && name.starts_with(|c: char| c == '_' || c.is_ascii_alphabetic());
+    is_sound.then(|| Variable { written: &text[..name.len() + default + 3], name, is_braced })
 }
 
 /// What Go prints for a value that is missing or of the wrong type: `%!s(<nil>)`, `<nil>`, `<no value>`.

@@ -136,8 +136,7 @@ impl UnknownField<'_> {
 
     /// The only home that lies `depth` levels down; of several, the only one under a field that is written.
     fn further_in(&self, fields: Fields, depth: usize) -> Option<String> {
-        let mut homes = Vec::new();
-        self.homes_below(fields, depth, &mut Vec::new(), &mut homes);
+        let mut homes = self.homes_below(fields, depth);
         if homes.len() > 1 {
             let parent = self.value.parent()?;
             homes.retain(|home| parent.get(home[0]).is_some());
@@ -148,20 +147,17 @@ impl UnknownField<'_> {
         Some(format!("it belongs further in, under `{}`", home.join(".")))
     }
 
-    fn homes_below(
-        &self,
-        fields: Fields,
-        depth: usize,
-        way: &mut Vec<&'static str>,
-        homes: &mut Vec<Vec<&'static str>>,
-    ) {
+    /// Each way of `depth` fields that leads to a struct in which the field fits.
+    fn homes_below(&self, fields: Fields, depth: usize) -> Vec<Vec<&'static str>> {
         if depth == 0 {
-            return homes.extend(self.fits(fields).then(|| way.clone()));
+            return Vec::from_iter(self.fits(fields).then(Vec::new));
         }
+        let mut homes = Vec::new();
         for (name, field) in fields.in_release(self.minor).filter(|(name, _)| *name != "status") {
-            way.push(name);
-            self.homes_below(field.item().fields(), depth - 1, way, homes);
-            way.pop();
+            for way in self.homes_below(field.item().fields(), depth - 1) {
+                homes.push([vec![name], way].concat());
+            }
         }
+        homes
     }
 }

@@ -42,11 +42,11 @@ pub fn quantity(at: Cursor<'_>, text: &str) {
         "t" | "tb" | "ti" | "tib" => "Ti",
         _ => "",
     };
-    if !suffix.is_empty() && !number.is_empty() && Quantity::parse(&format!("{number}{suffix}")).is_some() {
-        unreadable(at, "a quantity", format!("did you mean {number}{suffix}?"));
-    } else {
-        unreadable(at, "a quantity", "write a number with an optional suffix, such as 500m, 2, 128Mi or 1G");
+    let meant = format!("{number}{suffix}");
+    if !suffix.is_empty() && !number.is_empty() && Quantity::parse(&meant).is_some() {
+        return unreadable(at, "a quantity", format!("did you mean {meant}?"));
     }
+    unreadable(at, "a quantity", "write a number with an optional suffix, such as 500m, 2, 128Mi or 1G");
 }
 
 pub fn base64(at: Cursor<'_>, text: &str) {

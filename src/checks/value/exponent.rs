@@ -41,12 +41,11 @@ pub fn in_text(root: Cursor<'_>, node: Node<'_>, text: &str) {
     let Some((written, value)) = text.lines().find_map(setting) else { return };
     let field = root.to(node);
     let help = "helm prints large numbers so; use `int64` in the template, or quote the number in the values";
-    field.report(match field.object().is_secret(&field.path()) {
-        true => Fault::new(&RULE, "the value holds a whole number written with an exponent").help(help),
-        false => {
-            Fault::new(&RULE, format!("{written} stands for {value}, but is no integer")).help(help).on_text(written)
-        }
-    });
+    if field.object().is_secret(&field.path()) {
+        return field.report(Fault::new(&RULE, "the value holds a whole number written with an exponent").help(help));
+    }
+    let fault = Fault::new(&RULE, format!("{written} stands for {value}, but is no integer"));
+    field.report(fault.help(help).on_text(written));
 }
 
 /// The number in a line that is just a number, or a name and a number. In a formula an exponent is at home.

@@ -63,18 +63,15 @@ fn text_of(encoded: &str) -> Option<String> {
 }
 
 fn remedy(text: &str, label: &str, otherwise: &'static str) -> &'static str {
-    match text_of(text).is_some_and(|inner| holds(&inner, label)) {
-        true => "it is encoded in base64 once too often",
-        false => otherwise,
-    }
+    let is_encoded = text_of(text).is_some_and(|inner| holds(&inner, label));
+    if is_encoded { "it is encoded in base64 once too often" } else { otherwise }
 }
 
 /// Whether the text has a block whose label ends so. As in Go, its first and last line must start a line.
 fn holds(text: &str, label: &str) -> bool {
     let is_edge = |line: &str, edge| {
-        line.strip_prefix(edge)
-            .and_then(|line| line.trim_end().strip_suffix("-----"))
-            .is_some_and(|found| found.ends_with(label))
+        let found = line.strip_prefix(edge).and_then(|line| line.trim_end().strip_suffix("-----"));
+        found.is_some_and(|found| found.ends_with(label))
     };
     let mut lines = text.lines();
     lines.any(|line| is_edge(line, "-----BEGIN ")) && lines.any(|line| is_edge(line, "-----END "))

@@ -38,11 +38,8 @@ pub fn describe(checkout: &Checkout<'_>, options: &Field<'_>, folder: &Path, out
 /// Argo CD passes over a file that does not look like a manifest. One that cannot be read is kept for its error.
 fn take_manifest(checkout: &Checkout<'_>, file: PathBuf, files: &mut Vec<PathBuf>, out: &mut Deployment) {
     let Ok(source) = checkout.repository.read(&file) else {
-        let gap = Gap::new(
-            "a file of an Application's folder cannot be read",
-            "replace links that lead nowhere or out of the repository",
-        );
-        return out.remarks.gaps.push(gap);
+        let remedy = "replace links that lead nowhere or out of the repository";
+        return out.remarks.gaps.push(Gap::new("a file of an Application's folder cannot be read", remedy));
     };
     if source.text().contains("+argocd:skip-file-rendering") {
         out.left_out.push(file);

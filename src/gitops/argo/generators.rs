@@ -8,11 +8,10 @@ use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
 use super::directory::{glob, segment_glob};
-use super::merge::merge;
-use super::template::{self, Filler, Syntax};
+use super::template::{self, Filler, Syntax, merge};
 use crate::budget::{Budget, Exceeded};
 use crate::gitops::checkout::{self, Checkout, SourceMatch, Tree};
-use crate::gitops::deployment::NotFollowed;
+use crate::gitops::deployment::{Followed, NotFollowed};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{FAN_OUT, MAX_DEPLOYMENTS, SPEC};
 use crate::kubernetes::selector;
@@ -46,11 +45,11 @@ impl<'a> Generators<'a> {
         Self { syntax, checkout, budget, listings: RefCell::default() }
     }
 
-    pub fn parameters(&self, generator: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
+    pub fn parameters(&self, generator: &Field<'_>) -> Followed<Vec<Value>> {
         self.selected(generator, 0)
     }
 
-    fn selected(&self, generator: &Field<'_>, depth: usize) -> Result<Vec<Value>, NotFollowed> {
+    fn selected(&self, generator: &Field<'_>, depth: usize) -> Followed<Vec<Value>> {
         let mut all = match generator.entries().into_iter().find(|(kind, _)| *kind != "selector") {
             Some(("list", list)) => self.list(&list)?,
             Some(("git", git)) => self.git(&git)?,
@@ -80,7 +79,7 @@ impl<'a> Generators<'a> {
     }
 
     /// Parameters in the form that the set's syntax reads, paid for.
-    fn shaped(&self, parameters: Value, generator: &Field<'_>) -> Result<Value, NotFollowed> {
+    fn shaped(&self, parameters: Value, generator: &Field<'_>) -> Followed<Value> {
         match self.syntax {
             Syntax::Flat => self.flattened(&parameters, generator),
             Syntax::Go(_) => template::paid_for(parameters, generator, self.budget),
@@ -88,14 +87,14 @@ impl<'a> Generators<'a> {
     }
 
     /// A map of each single value, as text, under its dotted path.
-    fn flattened(&self, parameters: &Value, generator: &Field<'_>) -> Result<Value, NotFollowed> {
+    fn flattened(&self, parameters: &Value, generator: &Field<'_>) -> Followed<Value> {
         let mut flat = Map::new();
         flatten(String::new(), parameters, &mut flat, self.budget)
             .map_err(|bound| template::over_budget(generator, bound))?;
         Ok(flat.into())
     }
 
-    fn list(&self, list: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
+    fn list(&self, list: &Field<'_>) -> Followed<Vec<Value>> {
         let mut elements = Vec::new();
         for element in list.at("elements").items() {
             let entries = element.entries().into_iter();
@@ -117,7 +116,7 @@ impl<'a> Generators<'a> {
         Ok(elements)
     }
 
-    fn matrix(&self, matrix: &Field<'_>, depth: usize) -> Result<Vec<Value>, NotFollowed> {
+    fn matrix(&self, matrix: &Field<'_>, depth: usize) -> Followed<Vec<Value>> {
         let [first, second] = &matrix.at("generators").items()[..] else {
             let fault = matrix.at("generators").fault(&SPEC, "a matrix must have exactly two generators");
             return Err(fault.help("to combine three, make one of the two a matrix").into());
@@ -148,7 +147,7 @@ impl<'a> Generators<'a> {
         Ok(pairs)
     }
 
-    fn git(&self, git: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
+    fn git(&self, git: &Field<'_>) -> Followed<Vec<Value>> {
         let tree = self.checkout.tree_at(git.at("repoURL").text(), git.at("revision").scalar())?;
         let wanted = if git.at("directories").items().is_empty() { Wanted::Files } else { Wanted::Folders };
         let mut all = Vec::new();
@@ -177,7 +176,7 @@ impl<'a> Generators<'a> {
     }
 
     /// Folders are matched a segment at a time. Files are matched as git does, where `*` crosses slashes.
-    fn matching(&self, tree: &Tree, git: &Field<'_>, wanted: Wanted) -> Result<Vec<String>, NotFollowed> {
+    fn matching(&self, tree: &Tree, git: &Field<'_>, wanted: Wanted) -> Followed<Vec<String>> {
         let wants_folders = wanted == Wanted::Folders;
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
         for item in git.at(if wants_folders { "directories" } else { "files" }).items() {
@@ -199,7 +198,7 @@ impl<'a> Generators<'a> {
     }
 
     /// The maps in a file: one, or a list of them.
-    fn contents(&self, file: &Path, git: &Field<'_>) -> Result<Vec<Value>, NotFollowed> {
+    fn contents(&self, file: &Path, git: &Field<'_>) -> Followed<Vec<Value>> {
         let unusable = |cause: &dyn std::fmt::Display| {
             git.at("files").fault(&SPEC, format!("{} gives no parameters: {cause}", repository::display(file)))
         };
@@ -213,7 +212,7 @@ impl<'a> Generators<'a> {
         }
     }
 
-    fn path_parameters(&self, folder: &str, file: Option<&str>, git: &Field<'_>) -> Result<Value, NotFollowed> {
+    fn path_parameters(&self, folder: &str, file: Option<&str>, git: &Field<'_>) -> Followed<Value> {
         let segments: Vec<_> = folder.split('/').collect();
         let mut path = Map::new();
         for (key, name) in [("basename", segments.last().copied()), ("filename", file)] {
@@ -237,7 +236,7 @@ impl<'a> Generators<'a> {
     }
 }
 
-pub fn within_limit(count: usize, generator: &Field<'_>) -> Result<(), NotFollowed> {
+pub fn within_limit(count: usize, generator: &Field<'_>) -> Followed<()> {
     let message = || format!("the ApplicationSet gives more than the limit of {MAX_DEPLOYMENTS} Applications");
     if count > MAX_DEPLOYMENTS { Err(generator.fault(&FAN_OUT, message()).into()) } else { Ok(()) }
 }

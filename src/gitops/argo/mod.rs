@@ -5,7 +5,6 @@ mod directory;
 mod generators;
 mod helm;
 mod kustomize;
-mod merge;
 mod set;
 mod source;
 mod template;

@@ -5,13 +5,12 @@ use serde_json::Value;
 
 use super::application::Application;
 use super::generators::{self, Generators};
-use super::merge::merge;
 use super::source;
-use super::template::{self, Filler, Syntax};
+use super::template::{self, Filler, Syntax, merge};
 use crate::budget::{Bounds, Budget};
 use crate::gitops::checkout::Checkout;
 use crate::gitops::deployer::Deployer;
-use crate::gitops::deployment::{Deployment, NotFollowed};
+use crate::gitops::deployment::{Deployment, Followed};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
 use crate::syntax::excerpt::quoted;
@@ -67,7 +66,7 @@ pub fn describe(spec: &Field<'_>, deployer: &Deployer, checkout: &Checkout<'_>) 
     deployments
 }
 
-fn generate(spec: &Field<'_>, generator: &Field<'_>, filler: &Filler<'_>) -> Result<Document, NotFollowed> {
+fn generate(spec: &Field<'_>, generator: &Field<'_>, filler: &Filler<'_>) -> Followed<Document> {
     let mut application = filler.fill(&spec.at("template"))?;
     for own in generator.entries().iter().map(|(_, settings)| settings.at("template")).filter(Field::is_set) {
         merge(&mut application, without_blanks(filler.fill(&own)?));

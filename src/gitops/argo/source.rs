@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::application::Application;
-use super::merge::merge;
+use super::application::{Application, OpenSource};
+use super::template::merge;
 use super::{directory, helm, kustomize, template};
 use crate::config::sources;
 use crate::gitops::charts::RemoteChart;
 use crate::gitops::checkout::Tree;
 use crate::gitops::deployer;
-use crate::gitops::deployment::{Deployment, NotFollowed, Origin};
+use crate::gitops::deployment::{Deployment, Followed, NotFollowed, Origin};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
 use crate::kustomize::kustomization_in;
@@ -40,7 +40,7 @@ pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<Deploy
     sources.iter().map(deployment).collect()
 }
 
-fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deployment) -> Result<(), NotFollowed> {
+fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deployment) -> Followed<()> {
     let (url, revision) = (source.at("repoURL").text(), source.at("targetRevision").scalar());
     let chart = match source.at("chart").given() {
         None if url.starts_with("oci://") && source.at("helm").is_set() => Some(RemoteChart::at(url, revision)),
@@ -54,11 +54,12 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deploym
     if let Some(chart) = chart {
         out.recipe = Recipe::Helm(Default::default());
         let folder = chart.open(application.checkout, &source.at("chart"), out)?;
-        return helm::describe(application, source, &Tree::chart(&folder), folder, out);
+        let tree = Tree::chart(&folder);
+        return helm::describe(&OpenSource { application, field: source.clone(), tree, folder }, out);
     }
 
     out.origin = Origin::Remote(sources::segments(url).join("/"));
-    let tree = application.checkout.tree_at(url, revision)?;
+    let tree = application.tree_of(source)?;
     let folder = application.checkout.enter(&tree, &source.at("path"), out)?;
     let overridden = overridden(application, source, &folder);
     let source = &Field { node: overridden.as_ref().map(yaml::Document::root).or(source.node), ..source.clone() };
@@ -69,7 +70,7 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deploym
         settings.iter().any(is_given) || (*tool == "plugin" && source.at(tool).is_set())
     };
     let tools: Vec<_> = ["kustomize", "helm", "directory", "plugin"].into_iter().filter(is_chosen).collect();
-    let is_chart = folder.join("Chart.yaml").is_file();
+    let open = OpenSource { application, field: source.clone(), tree, folder };
     match tools[..] {
         [first, second, ..] => {
             let fault =
@@ -79,12 +80,12 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deploym
         ["plugin"] => {
             Err(NotFollowed::gap("an Argo CD plugin renders it", "pipe the plugin's output into `kubevet -`"))
         }
-        ["kustomize"] => kustomize::describe(application, source, &tree, folder, out),
-        [] if kustomization_in(&folder).is_some() => kustomize::describe(application, source, &tree, folder, out),
-        ["helm"] => helm::describe(application, source, &tree, folder, out),
-        [] if is_chart => helm::describe(application, source, &tree, folder, out),
+        ["kustomize"] => kustomize::describe(&open, out),
+        [] if kustomization_in(&open.folder).is_some() => kustomize::describe(&open, out),
+        ["helm"] => helm::describe(&open, out),
+        [] if open.folder.join("Chart.yaml").is_file() => helm::describe(&open, out),
         _ => {
-            directory::describe(application.checkout, &source.at("directory"), &folder, out);
+            directory::describe(application.checkout, &source.at("directory"), &open.folder, out);
             Ok(())
         }
     }

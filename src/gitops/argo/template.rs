@@ -3,11 +3,11 @@
 use serde_json::Value as Json;
 
 use crate::budget::{Budget, Exceeded};
-use crate::gitops::deployment::NotFollowed;
+use crate::gitops::deployment::{Followed, NotFollowed};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{FAN_OUT, SPEC};
 use crate::template::{self, Failure, Host, MissingKey};
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -28,7 +28,7 @@ impl<'a> Filler<'a> {
     }
 
     /// A field with the templates in all its strings and keys filled in.
-    pub fn fill(&self, field: &Field<'_>) -> Result<Json, NotFollowed> {
+    pub fn fill(&self, field: &Field<'_>) -> Followed<Json> {
         spend(2 + field.path.steps().len(), field, self.budget)?;
         let fill_text = |text: &str| {
             self.fill_text(text).map_err(|failure| match failure {
@@ -83,12 +83,12 @@ impl<'a> Filler<'a> {
 }
 
 /// Pays for work on a field.
-pub fn spend(steps: usize, field: &Field<'_>, budget: &Budget) -> Result<(), NotFollowed> {
+pub fn spend(steps: usize, field: &Field<'_>, budget: &Budget) -> Followed<()> {
     budget.spend(steps).and(budget.check()).map_err(|bound| over_budget(field, bound))
 }
 
 /// Pays for a value that was made from a field, and hands it on.
-pub fn paid_for(json: Json, field: &Field<'_>, budget: &Budget) -> Result<Json, NotFollowed> {
+pub fn paid_for(json: Json, field: &Field<'_>, budget: &Budget) -> Followed<Json> {
     fn steps(json: &Json) -> usize {
         match json {
             Json::Array(items) => 2 + items.iter().map(steps).sum::<usize>(),
@@ -133,6 +133,22 @@ fn template_value(json: &Json) -> Value {
         Json::String(text) => text.as_str().into(),
         Json::Array(items) => Value::list(items.iter().map(template_value)),
         Json::Object(map) => Value::map(map.iter().map(|(key, value)| (key, template_value(value)))),
+    }
+}
+
+/// A JSON merge patch: maps merge, null removes, and all else replaces.
+pub fn merge(base: &mut Json, patch: Json) {
+    match (base, patch) {
+        (Json::Object(base), Json::Object(patch)) => {
+            for (key, value) in patch {
+                if value.is_null() {
+                    base.remove(&key);
+                } else {
+                    merge(base.entry(key).or_insert(Json::Null), value);
+                }
+            }
+        }
+        (base, patch) => *base = patch,
     }
 }
 

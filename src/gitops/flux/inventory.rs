@@ -1,11 +1,14 @@
-//! The sources, ConfigMaps and Secrets of a cluster, as far as they have been rendered.
+//! An object of Flux, and the sources, ConfigMaps and Secrets of its cluster, as far as they have been rendered.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
+use crate::gitops::checkout::Checkout;
+use crate::gitops::deployment::lay;
 use crate::gitops::field::Field;
-use crate::model::Object;
+use crate::model::{Object, Overlay};
 use crate::syntax::go::decode_base64_text;
 
 #[derive(Clone, Debug)]
@@ -42,11 +45,8 @@ pub struct Inventory {
 impl Inventory {
     pub fn add(&mut self, object: &Object, namespace: &str, unknown_variables: &[String]) {
         let mut hold = |kind: &str, name: &str| {
-            let item = InventoryItem {
-                object: object.clone(),
-                namespace: namespace.into(),
-                unknown_variables: unknown_variables.into(),
-            };
+            let (object, namespace) = (object.clone(), namespace.into());
+            let item = InventoryItem { object, namespace, unknown_variables: unknown_variables.into() };
             self.objects.entry((kind.into(), name.into())).or_default().push(item);
         };
         match (object.group(), object.kind()) {
@@ -89,4 +89,21 @@ impl InventoryItem {
         }
         data
     }
+}
+
+/// An object of Flux, and what its references are resolved in.
+pub struct FluxObject<'a> {
+    pub spec: Field<'a>,
+    pub name: &'a str,
+    pub namespace: &'a str,
+    /// The file that it is written in.
+    pub file: Option<PathBuf>,
+    pub inventory: &'a Inventory,
+    pub checkout: &'a Checkout<'a>,
+}
+
+pub fn lay_common_metadata(overlay: &mut Overlay, spec: &Field<'_>) {
+    let [labels, annotations] = ["labels", "annotations"].map(|key| spec.at("commonMetadata").at(key));
+    lay(overlay, "labels", &labels, serde_json::json!([{"pairs": labels.json()}]));
+    lay(overlay, "commonAnnotations", &annotations, annotations.json());
 }

@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::Reference;
-use super::object::{FluxObject, lay_common_metadata};
+use super::inventory::{FluxObject, Reference, lay_common_metadata};
 use super::source::Artifact;
 use crate::gitops::checkout::SourceMatch;
-use crate::gitops::deployment::{Deployment, NotFollowed, lay, lay_alike};
+use crate::gitops::deployment::{Deployment, Followed, lay, lay_alike};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::kustomize::kustomization_in;
@@ -16,7 +15,7 @@ use crate::show;
 use crate::syntax::envsubst;
 use crate::syntax::excerpt::quoted;
 
-pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(), NotFollowed> {
+pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
     let spec = &flux.spec;
     let artifact = Artifact::find(&Reference::new(&spec.at("sourceRef"), flux.namespace), flux)?;
     let mut build = open(&artifact, &spec.at("path"), flux, out)?;
@@ -33,7 +32,7 @@ pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(), NotFo
 }
 
 /// The Kustomization that the Flux operator makes of a FluxInstance's `sync`.
-pub fn describe_sync(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(), NotFollowed> {
+pub fn describe_sync(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
     let sync = flux.spec.at("sync");
     let url = sync.at("url").text();
     let tree = match sync.at("kind").text() {
@@ -45,12 +44,7 @@ pub fn describe_sync(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(), 
     Ok(())
 }
 
-fn open(
-    artifact: &Artifact,
-    path: &Field<'_>,
-    flux: &FluxObject<'_>,
-    out: &mut Deployment,
-) -> Result<Kustomize, NotFollowed> {
+fn open(artifact: &Artifact, path: &Field<'_>, flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<Kustomize> {
     let folder = flux.checkout.enter(&artifact.tree, path, out)?;
     let mut resources = Vec::new();
     gather(&folder, artifact, &mut resources, &mut out.left_out);

@@ -2,7 +2,6 @@
 
 mod inventory;
 mod kustomization;
-mod object;
 mod release;
 mod source;
 
@@ -13,7 +12,7 @@ use super::deployer::{Deployer, DeployerKind, file_of};
 use super::deployment::{Deployment, NotFollowed};
 use super::field::Field;
 use crate::model::Recipe;
-use object::FluxObject;
+use inventory::FluxObject;
 
 pub fn describe(deployer: &Deployer, inventory: &Inventory, checkout: &Checkout<'_>) -> Option<Deployment> {
     let spec = deployer.spec();

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::inventory::Reference;
-use super::object::{FluxObject, lay_common_metadata};
+use super::inventory::{FluxObject, Reference, lay_common_metadata};
 use super::source::{self, Artifact};
 use crate::gitops::charts::RemoteChart;
 use crate::gitops::checkout::{Tree, complete};
-use crate::gitops::deployment::{Deployment, NotFollowed, Origin, inline_values, lay_alike, literal};
+use crate::gitops::deployment::{Deployment, Followed, NotFollowed, Origin, inline_values, lay_alike, literal};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{Helm, Overlay, Recipe, Values};
@@ -20,7 +19,7 @@ use crate::yaml::{self, Node};
 /// The longest name that helm takes.
 const MAX_NAME_BYTES: usize = 53;
 
-pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(), NotFollowed> {
+pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
     let spec = &flux.spec;
     let (chart, mut values) = chart(flux, out)?;
     for source in spec.at("valuesFrom").items() {
@@ -72,7 +71,7 @@ fn shortened(name: String) -> String {
 }
 
 /// The chart's folder, and the values that stand in for its defaults.
-fn chart(flux: &FluxObject<'_>, out: &mut Deployment) -> Result<(PathBuf, Vec<Values>), NotFollowed> {
+fn chart(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<(PathBuf, Vec<Values>)> {
     let named = flux.spec.at("chartRef");
     if !named.is_set() {
         return templated_chart(&flux.spec.at("chart").at("spec"), flux.namespace, None, flux, out);
@@ -99,7 +98,7 @@ fn templated_chart(
     via: Option<&Field<'_>>,
     flux: &FluxObject<'_>,
     out: &mut Deployment,
-) -> Result<(PathBuf, Vec<Values>), NotFollowed> {
+) -> Followed<(PathBuf, Vec<Values>)> {
     let blamed = |field: Field<'_>| via.map_or(field.path, |via| via.path.clone());
     let name = Field { path: blamed(spec.at("chart")), ..spec.at("chart") };
     let reference = Reference::new(&spec.at("sourceRef"), namespace);
@@ -155,11 +154,7 @@ fn without_defaults(chart: &Path, files: &[PathBuf], source: &Repository) -> Opt
     Some(Values::Inline { yaml: unset(read(&defaults)?.root(), &others).to_string(), written: None })
 }
 
-fn referenced_values(
-    source: &Field<'_>,
-    flux: &FluxObject<'_>,
-    out: &mut Deployment,
-) -> Result<Option<Values>, NotFollowed> {
+fn referenced_values(source: &Field<'_>, flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<Option<Values>> {
     let reference = Reference::new(source, flux.namespace);
     let key = source.at("valuesKey").given().unwrap_or("values.yaml");
     let Some(item) = flux.inventory.get(&reference) else {

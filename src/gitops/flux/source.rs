@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::Gitignore;
 
-use super::inventory::{InventoryItem, Reference};
-use super::object::FluxObject;
+use super::inventory::{FluxObject, InventoryItem, Reference};
 use crate::gitops::checkout::{SourceMatch, Tree};
-use crate::gitops::deployment::NotFollowed;
+use crate::gitops::deployment::{Followed, NotFollowed};
 use crate::gitops::field::Field;
 use crate::repository::{self, Repository, ignore_rules};
 
@@ -33,11 +32,8 @@ pub fn is_bootstrap(reference: &Reference) -> bool {
 /// The branch, tag, range or commit of a source's `ref`.
 pub fn revision<'a>(spec: &Field<'a>) -> &'a str {
     let by_precedence = ["digest", "commit", "name", "semver", "tag", "branch"];
-    by_precedence
-        .map(|key| spec.at("ref").at(key).scalar())
-        .into_iter()
-        .find(|text| !text.is_empty())
-        .unwrap_or_default()
+    let mut written = by_precedence.into_iter().map(|key| spec.at("ref").at(key).scalar());
+    written.find(|text| !text.is_empty()).unwrap_or_default()
 }
 
 impl Artifact {
@@ -45,18 +41,14 @@ impl Artifact {
         Self { base: tree.root.clone(), tree, ignore: None, copied: None }
     }
 
-    pub fn find(reference: &Reference, flux: &FluxObject<'_>) -> Result<Self, NotFollowed> {
+    pub fn find(reference: &Reference, flux: &FluxObject<'_>) -> Followed<Self> {
         match flux.inventory.get(reference) {
             Some(item) if item.object.kind() == "ArtifactGenerator" => Self::generated(item, &reference.name, flux),
             item => Self::fetched(reference, item, flux),
         }
     }
 
-    fn fetched(
-        reference: &Reference,
-        item: Option<&InventoryItem>,
-        flux: &FluxObject<'_>,
-    ) -> Result<Self, NotFollowed> {
+    fn fetched(reference: &Reference, item: Option<&InventoryItem>, flux: &FluxObject<'_>) -> Followed<Self> {
         let FluxObject { checkout, .. } = flux;
         let name = format!("{} {}", reference.kind, reference.name);
         let spec = item.map(InventoryItem::spec);
@@ -78,7 +70,7 @@ impl Artifact {
     }
 
     /// An artifact is followed if it is a folder of one source with some parts left out.
-    fn generated(generator: &InventoryItem, name: &str, flux: &FluxObject<'_>) -> Result<Self, NotFollowed> {
+    fn generated(generator: &InventoryItem, name: &str, flux: &FluxObject<'_>) -> Followed<Self> {
         let rearranged = || {
             let remedy = "the folders that it copies are checked on their own";
             NotFollowed::gap("an ArtifactGenerator merges or rearranges its sources", remedy)

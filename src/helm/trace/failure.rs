@@ -7,8 +7,7 @@ use regex::Regex;
 use super::release::ReleaseReplay;
 use crate::model::Values;
 use crate::source::Source;
-use crate::trace::text::{Layer, Origin, Spot};
-use crate::trace::value::Value;
+use crate::trace::{Layer, Origin, Spot, Value};
 use crate::yaml;
 
 /// `web/templates/a.yaml:12`.
@@ -81,19 +80,17 @@ impl ReleaseReplay<'_> {
     /// A template that stands in a value failed. Helm names only the `tpl` that ran it.
     fn in_tpl(&self, output: &str, call: &Spot) -> Origin {
         let expression = failed_expression(output).filter(|quoted| !quoted.contains("tpl"));
-        let files: Vec<_> = self.user_files().chain(self.chart.read("values.yaml")).collect();
-        let mut found = files.iter().flat_map(|file| {
-            let lines = file
-                .text()
-                .lines()
-                .zip(1..)
-                .filter(|(line, _)| line.contains("{{") && !line.trim_start().starts_with('#'));
-            lines
-                .filter(|(line, _)| expression.is_some_and(|quoted| line.contains(quoted)))
-                .map(|(_, number)| Spot::line(file, number))
-        });
-        match (found.next(), found.next()) {
-            (Some(only), None) => Origin::at(only, Layer::Override).through(Some(call), "run here"),
+        let mut found = Vec::new();
+        for file in self.user_files().chain(self.chart.read("values.yaml")) {
+            for (line, number) in file.text().lines().zip(1..) {
+                let is_template = line.contains("{{") && !line.trim_start().starts_with('#');
+                if is_template && expression.is_some_and(|quoted| line.contains(quoted)) {
+                    found.push(Spot::line(&file, number));
+                }
+            }
+        }
+        match &found[..] {
+            [only] => Origin::at(only.clone(), Layer::Override).through(Some(call), "run here"),
             _ => Origin::at(call.clone(), Layer::Base).approximate(),
         }
     }
@@ -109,7 +106,7 @@ impl ReleaseReplay<'_> {
         let path = faults.reduce(|outer, inner| if inner.starts_with(&outer) { inner } else { outer })?;
         let mut value = self.values().dig(&chart.scope());
         for step in &path {
-            match value.get(step).or_else(|| value.item(step.parse().ok()?)) {
+            match value.child(step) {
                 Some(child) => value = child,
                 None => return Some(value.whole().approximate()),
             }

@@ -11,8 +11,7 @@ use super::view::ChartView;
 use crate::model::{Render, UnusedInput};
 use crate::source::Source;
 use crate::syntax::suggest;
-use crate::trace::text::Origin;
-use crate::trace::value::Value;
+use crate::trace::{Origin, Value};
 
 /// A key that is not declared, below keys that are.
 struct UnknownKey {
@@ -54,10 +53,8 @@ impl ReleaseReplay<'_> {
         for chart in &family {
             declare_globals_and_dependencies(chart, &declared);
         }
-        let readers: Vec<_> = family
-            .into_iter()
-            .map(|chart| Templates { chart, templates: OnceCell::new(), uses: OnceCell::new() })
-            .collect();
+        let reader = |chart| Templates { chart, templates: OnceCell::new(), uses: OnceCell::new() };
+        let readers: Vec<_> = family.into_iter().map(reader).collect();
         let judge = |unknown: UnknownKey| {
             let similar_key = nearest(&unknown, &readers, render)?;
             let path = unknown.parent.iter().chain([&unknown.key]).map(String::as_str).collect::<Vec<_>>().join(".");
@@ -71,10 +68,10 @@ impl ReleaseReplay<'_> {
 fn declare_globals_and_dependencies(chart: &ChartView, declared: &Value) {
     let nowhere = Origin::default();
     let globals = declared.ensure(&["global"], &nowhere);
-    for (key, value) in
-        chart.defaults().at("global").entries().into_iter().filter(|(key, _)| globals.get(key).is_none())
-    {
-        globals.set(&key, value.deep_copy());
+    for (key, value) in chart.defaults().at("global").entries() {
+        if globals.get(&key).is_none() {
+            globals.set(&key, value.deep_copy());
+        }
     }
     for entry in chart.dependencies() {
         let own = declared.dig(&chart.scope());

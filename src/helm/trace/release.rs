@@ -10,10 +10,7 @@ use crate::helm::release::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
 use crate::model::Helm;
 use crate::source::{Source, Span};
 use crate::template::{self, Defines, Host, Replay};
-use crate::trace::inputs::ReplayInputs;
-use crate::trace::query::{Query, Schemas, origin_above};
-use crate::trace::text::{Layer, Origin, Spot, Text};
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Layer, Origin, Query, ReplayInputs, Schemas, Spot, Text, Value, origin_above};
 
 pub struct ReleaseReplay<'a> {
     pub(super) inputs: &'a ReplayInputs<'a>,
@@ -99,6 +96,7 @@ impl<'a> ReleaseReplay<'a> {
             ("IsUpgrade", false.into()),
             ("Revision", Data::Int(1).into()),
         ];
+        let subcharts = chart.subcharts().iter().map(|subchart| (&subchart.name, self.context(subchart)));
         let unknown = || Value::from(Data::Unknown);
         let capabilities =
             [("KubeVersion", Value::map(kube_version)), ("APIVersions", unknown()), ("HelmVersion", unknown())];
@@ -108,20 +106,15 @@ impl<'a> ReleaseReplay<'a> {
             ("Release", Value::map(release)),
             ("Capabilities", Value::map(capabilities)),
             ("Files", unknown()),
-            (
-                "Subcharts",
-                Value::map(chart.subcharts().iter().map(|subchart| (&subchart.name, self.context(subchart)))),
-            ),
+            ("Subcharts", Value::map(subcharts)),
         ])
     }
 
     /// The objects that one template prints.
     pub fn objects(&self, template: &str, schemas: Schemas) -> Vec<Value> {
         let output = self.replay(template, None).map(|replay| replay.output).unwrap_or_default();
-        Value::parse_cut(&output, |piece, source| schemas.cut(piece, source))
-            .into_iter()
-            .flat_map(Value::objects)
-            .collect()
+        let documents = Value::parse_cut(&output, |piece, source| schemas.cut(piece, source));
+        documents.into_iter().flat_map(Value::objects).collect()
     }
 
     /// Weighs the origin that a field has among the `objects` of the template `name`.
@@ -147,7 +140,7 @@ impl<'a> ReleaseReplay<'a> {
             line.trim_start_matches([' ', '-']).strip_prefix(key).is_some_and(|rest| rest.starts_with(':'))
         };
         let line = keys.filter_map(|key| source.text().lines().position(|line| starts_with(line, key))).next();
-        Origin::at(Spot::line(&source, line.unwrap_or(0) + 1), Layer::Base).approximate()
+        Origin::near(&source, line.unwrap_or(0) + 1)
     }
 
     /// A span of output that helm could read and kubectl cannot.
@@ -164,25 +157,17 @@ impl<'a> ReleaseReplay<'a> {
     }
 
     pub(super) fn whole_file(&self, name: &str) -> Origin {
-        self.source(name)
-            .map(|source| Origin::at(Spot::line(&source, 1), Layer::Base).approximate())
-            .unwrap_or_default()
+        self.source(name).map(|source| Origin::near(&source, 1)).unwrap_or_default()
     }
 }
 
 /// Whether any action stands in the block that starts at an origin.
 fn has_conditions(origin: &Origin) -> bool {
-    origin.written.as_ref().is_none_or(|Spot { source, span }| {
-        let start = source.line_span(source.line_of(span.start)).start;
-        let is_inside = |line: &&str| {
-            line.trim_start().starts_with("{{") || line.len() - line.trim_start().len() >= (span.start - start) as usize
-        };
-        source.text()[span.start as usize..]
-            .lines()
-            .skip(1)
-            .take_while(is_inside)
-            .any(|line| line.trim_start().starts_with("{{"))
-    })
+    let Some(Spot { source, span }) = &origin.written else { return true };
+    let indent = (span.start - source.line_span(source.line_of(span.start)).start) as usize;
+    let is_action = |line: &str| line.trim_start().starts_with("{{");
+    let is_inside = |line: &&str| is_action(line) || line.len() - line.trim_start().len() >= indent;
+    source.text()[span.start as usize..].lines().skip(1).take_while(is_inside).any(is_action)
 }
 
 /// A field of `Chart.yaml` is a string even where it looks like a number.

@@ -2,9 +2,7 @@
 
 use super::view::ChartView;
 use crate::model::Values;
-use crate::trace::inputs::ReplayInputs;
-use crate::trace::text::Layer;
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Layer, ReplayInputs, Value};
 
 /// One values file, document or `--set` of the user's.
 pub fn given(inputs: &ReplayInputs<'_>, values: &Values) -> Value {

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use crate::helm::chart::Chart;
 use crate::repository::{self, Repository};
 use crate::source::Source;
-use crate::trace::text::{Layer, Spot};
-use crate::trace::value::Value;
+use crate::trace::{Layer, Spot, Value};
 
 /// Archives can hold each other without end.
 const MAX_DEPTH: usize = 8;
@@ -84,10 +83,8 @@ impl ChartView {
 
     /// The chart that holds a file such as `shop/charts/db/templates/a.yaml`, and the file's name in it.
     pub fn holder<'n>(&self, name: &'n str) -> Option<(&Self, &'n str)> {
-        self.family()
-            .into_iter()
-            .rev()
-            .find_map(|chart| Some((chart, name.strip_prefix(&chart.path)?.strip_prefix('/')?)))
+        let mut innermost_first = self.family().into_iter().rev();
+        innermost_first.find_map(|chart| Some((chart, name.strip_prefix(&chart.path)?.strip_prefix('/')?)))
     }
 
     /// The keys that lead from the root chart's values to its own.

@@ -1,8 +1,7 @@
 //! From what kustomize printed when it failed to the line behind it.
 
 use super::replayer::Notes;
-use crate::trace::text::Origin;
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Origin, Value};
 
 impl Notes {
     pub fn failure(&self, output: &str) -> Origin {

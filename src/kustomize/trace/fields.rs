@@ -1,8 +1,7 @@
 //! The fields that each of kustomize's transformers sets.
 
 use super::resource::ReplayedObject;
-use crate::trace::text::Origin;
-use crate::trace::value::Value;
+use crate::trace::{Origin, Value};
 
 const WORKLOADS: &str = "Deployment ReplicaSet DaemonSet StatefulSet";
 const POD_OWNERS: &str = "Deployment ReplicaSet DaemonSet StatefulSet ReplicationController Job";
@@ -10,16 +9,16 @@ const POD_OWNERS: &str = "Deployment ReplicaSet DaemonSet StatefulSet Replicatio
 /// Kinds (any if empty), path, and whether the field is made where it is missing.
 type Table = &'static [(&'static str, &'static str, bool)];
 
-pub const LABELS: Table = &[("", "metadata/labels", true)];
+const LABELS: Table = &[("", "metadata/labels", true)];
 
-pub const TEMPLATE_LABELS: Table = &[
+const TEMPLATE_LABELS: Table = &[
     (POD_OWNERS, "spec/template/metadata/labels", true),
     ("StatefulSet", "spec/volumeClaimTemplates[]/metadata/labels", true),
     ("CronJob", "spec/jobTemplate/metadata/labels", true),
     ("CronJob", "spec/jobTemplate/spec/template/metadata/labels", true),
 ];
 
-pub const SELECTORS: Table = &[
+const SELECTORS: Table = &[
     ("Service ReplicationController", "spec/selector", true),
     (WORKLOADS, "spec/selector/matchLabels", true),
     ("Job PodDisruptionBudget", "spec/selector/matchLabels", false),
@@ -40,20 +39,20 @@ pub const SELECTORS: Table = &[
     ),
 ];
 
-pub const ANNOTATIONS: Table = &[
+const ANNOTATIONS: Table = &[
     ("", "metadata/annotations", true),
     (POD_OWNERS, "spec/template/metadata/annotations", true),
     ("CronJob", "spec/jobTemplate/metadata/annotations", true),
     ("CronJob", "spec/jobTemplate/spec/template/metadata/annotations", true),
 ];
 
-pub const NAMESPACES: Table = &[
+const NAMESPACES: Table = &[
     ("Namespace", "metadata/name", true),
     ("APIService", "spec/service/namespace", true),
     ("CustomResourceDefinition", "spec/conversion/webhook/clientConfig/service/namespace", false),
 ];
 
-pub const REPLICAS: Table = &[("Deployment ReplicaSet StatefulSet ReplicationController", "spec/replicas", true)];
+const REPLICAS: Table = &[("Deployment ReplicaSet StatefulSet ReplicationController", "spec/replicas", true)];
 
 #[derive(Clone)]
 pub struct FieldSpec {
@@ -76,8 +75,17 @@ impl FieldSpec {
         specs.items().iter().map(Self::read).collect()
     }
 
-    /// The built-in tables, and what `configurations` add under a transformer's name.
-    pub fn all(tables: &[Table], added: &[(String, Self)], transformer: &str) -> Vec<Self> {
+    /// The built-in fields of a transformer, and what `configurations` add under its name.
+    pub fn all(transformer: &str, added: &[(String, Self)]) -> Vec<Self> {
+        let tables: &[Table] = match transformer {
+            "namespace" => &[NAMESPACES],
+            "labels" => &[LABELS],
+            "templateLabels" => &[LABELS, TEMPLATE_LABELS],
+            "commonLabels" => &[LABELS, TEMPLATE_LABELS, SELECTORS],
+            "commonAnnotations" => &[ANNOTATIONS],
+            "replicas" => &[REPLICAS],
+            _ => &[],
+        };
         let built_in = tables.iter().copied().flatten().map(|&(kinds, path, creates)| Self::new(kinds, path, creates));
         built_in.chain(added.iter().filter(|(name, _)| name == transformer).map(|(_, spec)| spec.clone())).collect()
     }

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use super::replayer::{Built, Replayer};
 use super::resource::{ReplayedObject, position_of};
-use crate::trace::text::{Layer, Text};
-use crate::trace::value::Value;
+use crate::trace::{Layer, Text, Value};
 
 impl Replayer<'_> {
     /// A Secret's values stay as they were written, not in base64.
@@ -39,10 +38,8 @@ impl Replayer<'_> {
         let behavior = entry.at("behavior");
         if !matches!(behavior.as_str(), "merge" | "replace") {
             if built.resources.iter().any(|old| old.is_meant_by(&resource, true)) {
-                self.may_fail(
-                    entry.get("behavior").unwrap_or_else(|| entry.at("name")).whole(),
-                    "behavior must be merge or replace",
-                );
+                let blamed = entry.get("behavior").unwrap_or_else(|| entry.at("name"));
+                self.may_fail(blamed.whole(), "behavior must be merge or replace");
             }
             return built.resources.push(resource);
         }
@@ -71,9 +68,8 @@ impl Replayer<'_> {
         for name in entry.at("envs").items().into_iter().chain(entry.get("env")) {
             let Some(file) = self.open(folder, &name) else { continue };
             let text = Text::of_source(&file, Layer::Override);
-            for line in
-                text.as_str().lines().map(str::trim_start).filter(|line| !line.is_empty() && !line.starts_with('#'))
-            {
+            let lines = text.as_str().lines().map(str::trim_start);
+            for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
                 let (key, value) = line.split_once('=').unwrap_or((line, ""));
                 add_pair(&text, key, value);
             }

@@ -1,5 +1,6 @@
-//! The objects that a replay gave, and which of them a rendered one is.
+//! Answers for a kustomization from the objects of its replay, which runs only as far as each question needs.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,31 +8,31 @@ use super::replace;
 use super::replayer::{Built, Notes, Replayer};
 use super::resource::ReplayedObject;
 use crate::kustomize::Kustomizations;
-use crate::model::{Overlay, TargetKind};
+use crate::model::{Kustomize, Object, Overlay, Render, TargetKind, UnusedInput};
 use crate::path::Step;
 use crate::source::{Source, Span};
-use crate::trace::follow::{agrees, follow};
-use crate::trace::inputs::ReplayInputs;
-use crate::trace::query::{Query, Schemas, origin_above};
-use crate::trace::text::{Layer, Origin, Spot, Text};
-use crate::trace::value::Value;
-use crate::trace::variables;
+use crate::trace::variables::may_become;
+use crate::trace::{
+    Origin, Query, ReplayInputs, Schemas, Text, Tracer, Value, agrees, follow, origin_above, variables,
+};
 use crate::yaml::Node;
 
 /// `-` and the hash that a generator adds to a name.
 const HASH_LENGTH: usize = 11;
 
-pub struct ReplayedObjects {
-    pub(super) built: Built,
-    pub(super) notes: Notes,
+/// The objects that a replay gave, and which of them a rendered one is.
+pub struct ReplayedObjects<'a> {
+    inputs: &'a ReplayInputs<'a>,
+    built: Built,
+    notes: Notes,
 }
 
-impl ReplayedObjects {
+impl<'a> ReplayedObjects<'a> {
     /// Objects that are rendered already, under the overlays of a release's post-renderers.
     pub fn post_rendered(
         objects: Vec<Value>,
         overlays: &[Overlay],
-        inputs: &ReplayInputs<'_>,
+        inputs: &'a ReplayInputs<'a>,
         files: &Kustomizations,
     ) -> Self {
         let mut replayer = Replayer::new(inputs, files, Schemas::Read);
@@ -40,38 +41,33 @@ impl ReplayedObjects {
         for overlay in overlays {
             replayer.overlay(overlay, inputs.target.repository.root(), &mut built);
         }
-        Self { built, notes: replayer.notes }
+        Self { inputs, built, notes: replayer.notes }
     }
 
     /// Whether a rendered object comes from something that could not be replayed.
-    pub(super) fn lacks(&self, inputs: &ReplayInputs<'_>, object: Node<'_>) -> bool {
-        self.built.is_partial && self.counterpart(inputs, object, None).is_none()
+    fn lacks(&self, object: Node<'_>) -> bool {
+        self.built.is_partial && self.counterpart(object, None).is_none()
     }
 
-    pub fn field(&self, inputs: &ReplayInputs<'_>, query: &Query<'_>) -> Origin {
-        let file = origin_of(inputs, query.root.document().source(), query.root.span());
+    pub fn field(&self, query: &Query<'_>) -> Origin {
+        let file = origin_of(self.inputs, query.root.document().source(), query.root.span());
         let path = file.as_ref().and_then(|file| file.path());
-        let Some((resource, is_certain)) = self.counterpart(inputs, query.root, path) else {
-            return file.map(|file| Origin::at(Spot::line(&file, 1), Layer::Base).approximate()).unwrap_or_default();
+        let Some((resource, is_certain)) = self.counterpart(query.root, path) else {
+            return file.map(|file| Origin::near(&file, 1)).unwrap_or_default();
         };
-        let origin = follow(&resource.root, query, &|text, rendered| self.rework(inputs, query, text, rendered));
+        let origin = follow(&resource.root, query, &|text, rendered| self.rework(query, text, rendered));
         if is_certain { origin } else { origin.approximate() }
     }
 
     /// The replayed object that a rendered one is, and whether no other could be meant.
-    fn counterpart(
-        &self,
-        inputs: &ReplayInputs<'_>,
-        object: Node<'_>,
-        file: Option<&Path>,
-    ) -> Option<(&ReplayedObject, bool)> {
+    fn counterpart(&self, object: Node<'_>, file: Option<&Path>) -> Option<(&ReplayedObject, bool)> {
         let metadata = |key| object.dig(&["metadata", key]).map_or("", |node| node.spelling());
         let likeness = |resource: &ReplayedObject| {
             let fits = |key| {
                 let written = resource.root.dig(&["metadata", key]);
                 written.spelling().as_ref().map_or("", Text::as_str) == metadata(key)
                     || (resource.is_generated && is_hashed(written.as_str(), metadata(key)))
-                    || written.as_text().is_some_and(|text| self.filled(inputs, text).as_str() == metadata(key))
+                    || written.as_text().is_some_and(|text| self.filled(text).as_str() == metadata(key))
             };
             (fits("name"), Some(resource.file.as_path()) == file, fits("namespace"))
         };
@@ -90,19 +86,13 @@ impl ReplayedObjects {
     }
 
     /// The steps that kustomize and Flux take last: variables, and references to renamed objects.
-    fn rework(
-        &self,
-        inputs: &ReplayInputs<'_>,
-        query: &Query<'_>,
-        text: Option<&Text>,
-        rendered: &str,
-    ) -> Option<Text> {
-        let filled = text.map(|text| self.filled(inputs, text));
+    fn rework(&self, query: &Query<'_>, text: Option<&Text>, rendered: &str) -> Option<Text> {
+        let filled = text.map(|text| self.filled(text));
         let renamed = || {
             let old = text?.as_str();
             let mut named = self.built.resources.iter().filter(|resource| resource.names().any(|name| name == old));
             named.find_map(|resource| {
-                let name = self.filled(inputs, resource.root.dig(&["metadata", "name"]).as_text()?);
+                let name = self.filled(resource.root.dig(&["metadata", "name"]).as_text()?);
                 (name.as_str() == rendered || (resource.is_generated && is_hashed(name.as_str(), rendered)))
                     .then_some(name)
             })
@@ -115,8 +105,8 @@ impl ReplayedObjects {
         filled.filter(|filled| filled.as_str() == rendered).or_else(renamed).or_else(moved).or_else(unfilled)
     }
 
-    fn filled(&self, inputs: &ReplayInputs<'_>, text: &Text) -> Text {
-        variables::filled(text, inputs, |name| replace::var(&self.built, name))
+    fn filled(&self, text: &Text) -> Text {
+        variables::filled(text, self.inputs, |name| replace::var(&self.built, name))
     }
 }
 
@@ -132,9 +122,80 @@ fn agreement(value: &Value, node: Node<'_>) -> usize {
 }
 
 /// The file that kustomize says the object at a span of its output came from.
-pub(super) fn origin_of(inputs: &ReplayInputs<'_>, output: &Source, span: Span) -> Option<Arc<Source>> {
+fn origin_of(inputs: &ReplayInputs<'_>, output: &Source, span: Span) -> Option<Arc<Source>> {
     if inputs.target.recipe.kind() != TargetKind::Kustomize {
         return None;
     }
     inputs.read(&inputs.target.repository.root().join(origin_above(output, span)?))
+}
+
+pub struct BuildReplay<'a> {
+    inputs: &'a ReplayInputs<'a>,
+    files: &'a Kustomizations,
+    recipe: &'a Kustomize,
+    render: &'a Render,
+    /// One for each value of `Schemas`.
+    replays: [OnceCell<ReplayedObjects<'a>>; 2],
+    /// With rendered objects in place of what cannot be replayed, such as a remote base.
+    /// What later layers set in those can then be traced.
+    completed: OnceCell<ReplayedObjects<'a>>,
+}
+
+impl<'a> BuildReplay<'a> {
+    pub fn new(
+        inputs: &'a ReplayInputs<'a>,
+        files: &'a Kustomizations,
+        recipe: &'a Kustomize,
+        render: &'a Render,
+    ) -> Self {
+        Self { inputs, files, recipe, render, replays: Default::default(), completed: OnceCell::new() }
+    }
+
+    fn objects(&self, schemas: Schemas) -> &ReplayedObjects<'a> {
+        self.replays[schemas as usize].get_or_init(|| self.replay(schemas, Vec::new()))
+    }
+
+    fn replay(&self, schemas: Schemas, unreplayed: Vec<Object>) -> ReplayedObjects<'a> {
+        let Kustomize { folder, generated, overlay } = self.recipe;
+        let (mut replayer, mut built) = (Replayer::new(self.inputs, self.files, schemas), Built::default());
+        replayer.unreplayed = unreplayed;
+        for path in generated.as_deref().unwrap_or(std::slice::from_ref(folder)) {
+            replayer.gather(path, &Value::default(), &mut built);
+        }
+        if let Some(overlay) = overlay {
+            replayer.overlay(overlay, folder, &mut built);
+        }
+        replayer.check_vars(&built);
+        ReplayedObjects { inputs: self.inputs, built, notes: replayer.notes }
+    }
+}
+
+impl Tracer for BuildReplay<'_> {
+    fn field(&self, query: &Query<'_>) -> Origin {
+        let mut objects = self.objects(query.schemas());
+        if objects.lacks(query.root) {
+            let lacking = || self.render.objects().filter(|object| objects.lacks(object.root())).collect();
+            objects = self.completed.get_or_init(|| self.replay(Schemas::Read, lacking()));
+        }
+        objects.field(query)
+    }
+
+    /// This happens where a variable's value breaks the YAML around it.
+    fn output(&self, source: &Source, span: Span) -> Origin {
+        let Some(file) = origin_of(self.inputs, source, span) else { return Origin::default() };
+        let rendered = source.text()[source.line_span(source.line_of(span.start)).range()].trim().replace('"', "");
+        let line = file.text().lines().position(|line| may_become(&line.trim().replace('"', ""), &rendered));
+        Origin::near(&file, line.unwrap_or(0) + 1)
+    }
+
+    fn failure(&self, complaint: &str) -> Origin {
+        self.objects(Schemas::Read).notes.failure(complaint)
+    }
+
+    fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)> {
+        if !self.files.inputs(self.inputs.target, self.recipe).may_have_unused {
+            return Vec::new();
+        }
+        self.objects(Schemas::Skipped).notes.unused.clone()
+    }
 }

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use super::mismatch::{IDENTITY, missing_identity, unmatched};
 use super::replayer::{Built, Current, Replayer};
-use super::resource::{ObjectSelector, ReplayedObject, position_of};
+use super::resource::{IDENTITY, ObjectSelector, ReplayedObject, missing_identity, position_of, unmatched};
 use crate::model::{UnusedInput, group_of};
 use crate::schema::builtin;
 use crate::source::Source;
 use crate::syntax::suggest;
-use crate::trace::text::{Layer, Origin, Spot, Text};
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Layer, Origin, Spot, Text, Value};
 use crate::yaml;
 
 /// kustomize's words for a patch that it cannot read depend on the field that lists it.
@@ -180,11 +178,8 @@ fn merge(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Option<Valu
             }
             // Two files have now written its entries, and a fault of the whole may be either's.
             let shared = || patch.origin.clone().through(old.origin.written.as_ref(), "merged into this").approximate();
-            Some(if old.len() == size || key.is_empty() {
-                old.clone()
-            } else {
-                Value { origin: shared(), ..old.clone() }
-            })
+            let origin = if old.len() == size || key.is_empty() { old.origin.clone() } else { shared() };
+            Some(Value { origin, ..old.clone() })
         }
         (_, Data::List(_)) => Some(merge_list(old, patch, key, is_builtin)),
         _ => Some(patch.clone()),
@@ -217,11 +212,7 @@ fn resolve(root: &Value, pointer: &Value) -> Option<(Value, String)> {
     let mut steps: Vec<_> =
         pointer.as_str().split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
     let last = steps.pop()?;
-    Some((steps.iter().try_fold(root.clone(), |parent, step| child(&parent, step))?, last))
-}
-
-fn child(parent: &Value, step: &str) -> Option<Value> {
-    parent.get(step).or_else(|| parent.item(step.parse().ok()?))
+    Some((steps.iter().try_fold(root.clone(), |parent, step| parent.child(step))?, last))
 }
 
 fn take(parent: &Value, step: &str) -> Option<Value> {
@@ -239,12 +230,12 @@ fn operate(root: &Value, operation: &Value) -> Option<()> {
     let source = || resolve(root, &operation.at("from"));
     let value = match op.as_str() {
         "move" => source().and_then(|(parent, step)| take(&parent, &step))?,
-        "copy" => source().and_then(|(parent, step)| child(&parent, &step))?.deep_copy(),
+        "copy" => source().and_then(|(parent, step)| parent.child(&step))?.deep_copy(),
         _ => operation.at("value").deep_copy(),
     };
     let (parent, step) = resolve(root, &path)?;
     let key = match op.as_str() {
-        "test" => return (child(&parent, &step)? == value).then_some(()),
+        "test" => return (parent.child(&step)? == value).then_some(()),
         "remove" => return take(&parent, &step).map(drop),
         "replace" => take(&parent, &step).map(|old| old.key),
         _ => None,

@@ -1,10 +1,8 @@
 //! `replacements` and `vars`, which copy one field into others.
 
-use super::mismatch::unmatched;
 use super::replayer::{Built, Current, Replayer};
-use super::resource::{NamePattern, ObjectSelector};
-use crate::trace::text::{Origin, Text};
-use crate::trace::value::{Data, Value};
+use super::resource::{NamePattern, ObjectSelector, unmatched};
+use crate::trace::{Data, Origin, Text, Value};
 
 impl Replayer<'_> {
     pub fn replacements(&mut self, entries: &Value, current: Current<'_>, built: &mut Built) {

@@ -4,16 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::fields::FieldSpec;
-use super::mismatch::missing_identity;
-use super::resource::ReplayedObject;
+use super::resource::{ReplayedObject, missing_identity};
 use crate::kustomize::Kustomizations;
 use crate::kustomize::file::{Unreadable, kustomization_in};
 use crate::model::{Object, Overlay, UnusedInput};
 use crate::source::Source;
-use crate::trace::inputs::ReplayInputs;
-use crate::trace::query::Schemas;
-use crate::trace::text::{Layer, Origin, Spot, Text};
-use crate::trace::value::Value;
+use crate::trace::{Layer, Origin, ReplayInputs, Schemas, Spot, Text, Value};
 use crate::yaml::{self, Document};
 
 /// A base that is reached by many ways is read as often; this many readings end the replay.

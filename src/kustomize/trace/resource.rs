@@ -1,4 +1,4 @@
-//! An object during a build, and the selectors that pick objects.
+//! An object during a build, the selectors that pick objects, and what to blame when they pick none.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::model::group_of;
 use crate::schema::builtin;
-use crate::trace::value::Value;
+use crate::trace::{Origin, Value};
 
 pub struct ReplayedObject {
     pub root: Value,
@@ -149,6 +149,40 @@ fn has_labels(selector: &str, labels: &Value) -> bool {
         let is_listed = |value: Value| test.is_empty() || listed.split(',').any(|one| one.trim() == value.as_str());
         labels.get(key).is_some_and(is_listed) != is_negated
     })
+}
+
+/// Where an object lacks its kind or its name, and kustomize's words for that.
+pub fn missing_identity(root: &Value) -> Option<(Origin, &'static str)> {
+    if !root.at("kind").is_true() {
+        Some((root.origin.clone(), "missing kind"))
+    } else if !root.dig(&["metadata", "name"]).is_true() {
+        Some((root.get("metadata").as_ref().unwrap_or(root).origin.clone(), "missing metadata.name"))
+    } else {
+        None
+    }
+}
+
+/// Where an object has its `apiVersion`, kind, name and namespace.
+pub const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+
+/// What to edit when no object has the [`IDENTITY`] that is asked for, in which nil matches anything.
+/// If an object differs in just one part, the fault is there, on the side that looks wrong.
+pub fn unmatched(asked: &[Value; 4], resources: &[ReplayedObject]) -> Origin {
+    let near = resources.iter().filter_map(|resource| {
+        let parts = asked.iter().zip(IDENTITY).map(|(asked, keys)| (asked, resource.root.dig(keys)));
+        let is_former_name = |asked: &Value| resource.names().any(|name| name == asked.as_str());
+        let mut differing = parts.filter(|(asked, own)| !asked.is_nil() && *asked != own && !is_former_name(asked));
+        differing.next().filter(|_| differing.next().is_none())
+    });
+    let near: Vec<_> = near.collect();
+    if let Some(part) = asked.iter().find(|part| part.looks_wrong()) {
+        return part.whole();
+    }
+    match (near.iter().find(|(_, own)| own.looks_wrong()), &near[..]) {
+        (Some((asked, own)), _) => own.whole().through(asked.whole().written.as_ref(), "asked for here"),
+        (None, [(asked, own)]) => asked.whole().through(own.whole().written.as_ref(), "the nearest object has this"),
+        _ => asked[2].whole(),
+    }
 }
 
 #[cfg(test)]

@@ -1,45 +1,36 @@
 //! The transformers of a kustomization, in the order that kustomize runs them.
 
-use super::fields::{ANNOTATIONS, FieldSpec, LABELS, NAMESPACES, REPLICAS, SELECTORS, TEMPLATE_LABELS};
-use super::mismatch::unmatched;
+use super::fields::FieldSpec;
 use super::replayer::{Built, Current, Replayer};
-use super::resource::NamePattern;
+use super::resource::{NamePattern, unmatched};
 use crate::model::UnusedInput;
 use crate::syntax::{image, suggest};
-use crate::trace::text::Text;
-use crate::trace::value::Value;
+use crate::trace::{Text, Value};
 
 impl Replayer<'_> {
     pub fn transform(&mut self, kustomization: &Value, current: Current<'_>, built: &mut Built) {
         let field = |key| kustomization.at(key);
         field("patchesStrategicMerge").items().iter().for_each(|entry| self.strategic_merge(entry, current, built));
         field("patches").items().iter().for_each(|entry| self.patch(entry, current, built));
-        self.namespace(&field("namespace"), FieldSpec::all(&[NAMESPACES], &built.specs, "namespace"), built);
+        self.namespace(&field("namespace"), FieldSpec::all("namespace", &built.specs), built);
         rename(&field("namePrefix"), &field("nameSuffix"), built);
         for entry in field("labels").items() {
-            let mut specs = match (entry.at("includeSelectors").is_true(), entry.at("includeTemplates").is_true()) {
-                (true, _) => FieldSpec::all(&[LABELS, TEMPLATE_LABELS, SELECTORS], &built.specs, "commonLabels"),
-                (_, true) => FieldSpec::all(&[LABELS, TEMPLATE_LABELS], &built.specs, "templateLabels"),
-                _ => FieldSpec::all(&[LABELS], &built.specs, "labels"),
+            let transformer = match (entry.at("includeSelectors").is_true(), entry.at("includeTemplates").is_true()) {
+                (true, _) => "commonLabels",
+                (_, true) => "templateLabels",
+                _ => "labels",
             };
-            specs.extend(FieldSpec::list(&entry.at("fields")));
+            let specs = [FieldSpec::all(transformer, &built.specs), FieldSpec::list(&entry.at("fields"))].concat();
             add_pairs(&entry.at("pairs"), &specs, built);
         }
-        add_pairs(
-            &field("commonLabels"),
-            &FieldSpec::all(&[LABELS, TEMPLATE_LABELS, SELECTORS], &built.specs, "commonLabels"),
-            built,
-        );
-        add_pairs(
-            &field("commonAnnotations"),
-            &FieldSpec::all(&[ANNOTATIONS], &built.specs, "commonAnnotations"),
-            built,
-        );
+        for key in ["commonLabels", "commonAnnotations"] {
+            add_pairs(&field(key), &FieldSpec::all(key, &built.specs), built);
+        }
         field("patchesJson6902").items().iter().for_each(|entry| self.patch(entry, current, built));
         for entry in field("replicas").items() {
-            self.replicas(&entry, &FieldSpec::all(&[REPLICAS], &built.specs, "replicas"), built);
+            self.replicas(&entry, &FieldSpec::all("replicas", &built.specs), built);
         }
-        self.images(&field("images").items(), &FieldSpec::all(&[], &built.specs, "images"), current, built);
+        self.images(&field("images").items(), &FieldSpec::all("images", &built.specs), current, built);
         self.replacements(&field("replacements"), current, built);
         for plugin in self.plugins(&field("transformers"), current) {
             self.plugin(&plugin, Current { is_shared: true, ..current }, built);
@@ -139,13 +130,11 @@ fn rename(prefix: &Value, suffix: &Value, built: &mut Built) {
         return;
     }
     let keeps_name = |kind: String| matches!(kind.as_str(), "CustomResourceDefinition" | "APIService" | "Namespace");
-    for resource in
-        built.resources.iter_mut().filter(|resource| !keeps_name(resource.kind()) && !resource.is_from_output)
-    {
+    for resource in built.resources.iter_mut().filter(|it| !keeps_name(it.kind()) && !it.is_from_output) {
         resource.remember();
-        let (metadata, mut text) = (resource.root.at("metadata"), Text::default());
+        let metadata = resource.root.at("metadata");
         let name = metadata.at("name");
-        [prefix, &name, suffix].into_iter().filter_map(Value::spelling).for_each(|part| text.append(&part));
+        let text = Text::joined([prefix, &name, suffix].into_iter().filter_map(Value::spelling), "");
         metadata.set("name", Value { data: Value::from(text).data, ..name });
     }
 }

@@ -2,16 +2,16 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crate::config::{Settings, is_url};
 use crate::downloads::{DownloadError, Downloads};
+use crate::memo::Memo;
 use crate::model::Fatal;
-use crate::repository::Repository;
+use crate::repository::{Repository, display};
 use crate::schema::crd::{Tree, Version};
 use crate::show::text::shown_url;
 use crate::source::Source;
-use crate::syntax::interner::Interner;
 use crate::yaml::{self, Document};
 
 /// What kubeconform adds to a location that does not end in `json`.
@@ -25,7 +25,7 @@ pub(super) struct Locations {
     templates: Vec<String>,
     downloads: Downloads,
     minor: u8,
-    searches: Interner<OnceLock<Arc<Search>>>,
+    searches: Memo<String, Arc<Search>>,
 }
 
 /// What looking for one type's schema gave.
@@ -54,12 +54,11 @@ impl Locations {
             templates.push(format!("{location}{}", if location.ends_with("json") { "" } else { USUAL_LAYOUT }));
         }
         let (downloads, minor) = (Downloads::new(settings), settings.kubernetes_minor);
-        Ok(Self { templates, downloads, minor, searches: Interner::new() })
+        Ok(Self { templates, downloads, minor, searches: Memo::default() })
     }
 
     pub fn search(&self, api_version: &str, kind: &str) -> Arc<Search> {
-        let search = self.searches.get(&format!("{api_version} {kind}"), OnceLock::new);
-        Arc::clone(search.get_or_init(|| Arc::new(self.look(api_version, kind))))
+        self.searches.get(format!("{api_version} {kind}"), || Arc::new(self.look(api_version, kind)))
     }
 
     fn look(&self, api_version: &str, kind: &str) -> Search {
@@ -117,17 +116,15 @@ impl Locations {
         } else {
             match read_within(template, place) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-                source => (
-                    crate::repository::display(&std::path::absolute(place).unwrap_or_default()),
-                    source.map_err(|error| error.to_string()),
-                ),
+                source => {
+                    (display(&std::path::absolute(place).unwrap_or_default()), source.map_err(|it| it.to_string()))
+                }
             }
         };
-        let document =
-            source.and_then(|source| yaml::parse(&source).map_err(|error| error.message)).and_then(|document| {
-                if document.root().is_map() { Ok(document) } else { Err("it is not a JSON Schema".into()) }
-            });
-        document.map(Some).map_err(|reason| format!("{name} cannot be used: {reason}"))
+        let unusable = |reason: &str| format!("{name} cannot be used: {reason}");
+        let source = source.map_err(|reason| unusable(&reason))?;
+        let document = yaml::parse(&source).map_err(|error| unusable(&error.message))?;
+        if document.root().is_map() { Ok(Some(document)) } else { Err(unusable("it is not a JSON Schema")) }
     }
 }
 

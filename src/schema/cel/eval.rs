@@ -176,15 +176,12 @@ impl<'a, 'r> Evaluator<'a, 'r> {
                 let entries = rows.into_iter().map(|(body, key)| Ok((key.to_key(self.budget)?, body)));
                 Ok(Value::Map(Rc::new(entries.collect::<Result<_, Error>>()?)))
             }
-            LoopKind::ToEntries => self.merge(rows.iter().map(|(body, _)| body)),
+            LoopKind::ToEntries => self.merge(rows.into_iter().map(|(body, _)| body)),
             _ => Ok(Value::list(rows.into_iter().map(|(body, _)| body))),
         }
     }
 
-    fn merge<'m>(&self, maps: impl Iterator<Item = &'m Value<'a>>) -> Outcome<'a>
-    where
-        'a: 'm,
-    {
+    fn merge(&self, maps: impl Iterator<Item = Value<'a>>) -> Outcome<'a> {
         let mut merged = Entries::new();
         for map in maps {
             let Value::Map(entries) = map else { return Err(Error::WRONG_TYPE) };

@@ -19,6 +19,7 @@ pub(crate) use value::{Entries, Error, Kind, Order, Outcome, Value, budget};
 
 use crate::budget::Budget;
 use crate::path::FieldPath;
+use crate::syntax::excerpt::shortened;
 use crate::syntax::interner::Interner;
 use expr::Expr;
 
@@ -78,11 +79,7 @@ impl Program {
     /// The source on one line and cut short, for a message.
     pub(crate) fn summary(&self) -> String {
         const SHOWN_BYTES: usize = 200;
-        let line = self.source.split_whitespace().collect::<Vec<_>>().join(" ");
-        match line.split_at(line.floor_char_boundary(SHOWN_BYTES)) {
-            (_, "") => line,
-            (start, _) => format!("{start}..."),
-        }
+        shortened(&self.source.split_whitespace().collect::<Vec<_>>().join(" "), SHOWN_BYTES)
     }
 
     /// Compiles the expression as the server of Kubernetes 1.`minor` does. It gives why that fails,

@@ -40,7 +40,6 @@ impl From<Kind> for Type<'_> {
 impl<'s> Type<'s> {
     /// The type of `self` in the rules of a schema; `None` if rules cannot see such a value.
     pub(crate) fn of_schema(schema: Node<'s>, is_root: bool) -> Option<Self> {
-        let flag = |name| schema.get(name).and_then(Node::as_bool) == Some(true);
         let bound = |name| schema.get(name)?.as_int().map(|bound| bound.try_into().unwrap_or(0));
         let room = MAX_REQUEST_BYTES - 2;
         // A character may take four bytes.
@@ -51,11 +50,13 @@ impl<'s> Type<'s> {
             Some(Self::holding(kind, element).sized(size))
         };
         let untraced = match (schema.str_at("type"), schema.str_at("format")) {
-            _ if flag("x-kubernetes-int-or-string") => Self::from(Kind::Dyn).sized(text_size.unwrap_or(room)),
+            _ if schema.is_true_at("x-kubernetes-int-or-string") => {
+                Self::from(Kind::Dyn).sized(text_size.unwrap_or(room))
+            }
             ("array", _) => collection(Kind::List, schema.get("items")?, bound("maxItems"), 1)?,
             ("object", _) => match schema.get("additionalProperties").filter(|values| values.is_map()) {
                 Some(values) => collection(Kind::Map, values, bound("maxProperties"), 6)?,
-                None if is_root || flag("x-kubernetes-embedded-resource") => {
+                None if is_root || schema.is_true_at("x-kubernetes-embedded-resource") => {
                     Self::object(ObjectSchema::Resource(schema))
                 }
                 None => Self::object(ObjectSchema::Declared(schema)),
@@ -64,7 +65,7 @@ impl<'s> Type<'s> {
             ("string", "duration") => Kind::Duration.into(),
             ("string", "date" | "date-time") => Kind::Timestamp.into(),
             ("string", _) => {
-                let choices = schema.get("enum").into_iter().flat_map(Node::items).filter_map(Node::as_str);
+                let choices = schema.items_at("enum").filter_map(Node::as_str);
                 let longest = choices.map(|choice| choice.len() as u64).max();
                 Self::from(Kind::String).sized(text_size.or(longest).unwrap_or(room))
             }
@@ -89,8 +90,7 @@ impl<'s> Type<'s> {
     fn least_bytes(&self) -> u64 {
         match (self.kind, self.fields) {
             (_, Some(ObjectSchema::Declared(schema) | ObjectSchema::Resource(schema))) => {
-                let required = schema.get("required").into_iter().flat_map(Node::items).filter_map(Node::as_str);
-                let mut required: Vec<_> = required.collect();
+                let mut required: Vec<_> = schema.items_at("required").filter_map(Node::as_str).collect();
                 required.sort_unstable();
                 required.dedup();
                 let entry = |name: &str| {

@@ -82,27 +82,12 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// The types that an expression can name.
-    const NAMEABLE: [Self; 15] = [
-        Self::Null,
-        Self::Bool,
-        Self::Int,
-        Self::Uint,
-        Self::Double,
-        Self::String,
-        Self::Bytes,
-        Self::List,
-        Self::Map,
-        Self::Optional,
-        Self::Duration,
-        Self::Timestamp,
-        Self::Type,
-        Self::Ip,
-        Self::Cidr,
-    ];
-
+    /// The type of this name, if an expression can name it.
     pub(super) fn named(name: &str) -> Option<Self> {
-        Self::NAMEABLE.into_iter().find(|kind| kind.name() == name)
+        use Kind::*;
+        let nameable =
+            [Null, Bool, Int, Uint, Double, String, Bytes, List, Map, Optional, Duration, Timestamp, Type, Ip, Cidr];
+        nameable.into_iter().find(|kind| kind.name() == name)
     }
 
     pub(super) fn name(self) -> &'static str {

@@ -86,7 +86,7 @@ impl<'a> Compiler<'a> {
 
     fn schema(&mut self, node: Node<'a>, unknown: Unknown) -> Schema {
         let mut schema = Schema { keeps_unknown: unknown == Unknown::Allowed, ..Schema::default() };
-        let is_embedded = is_true(node, "x-kubernetes-embedded-resource");
+        let is_embedded = node.is_true_at("x-kubernetes-embedded-resource");
         for (keyword, value) in node.entries() {
             match keyword {
                 "properties" => {
@@ -122,10 +122,10 @@ impl<'a> Compiler<'a> {
                 _ => constraint(&mut schema, keyword, value, node),
             }
         }
-        if is_true(node, "x-kubernetes-int-or-string") {
+        if node.is_true_at("x-kubernetes-int-or-string") {
             schema.types = Types::INT_OR_STRING;
         }
-        if is_true(node, "x-kubernetes-preserve-unknown-fields") {
+        if node.is_true_at("x-kubernetes-preserve-unknown-fields") {
             preserve_unknown(&mut schema);
         }
         if is_embedded {
@@ -144,10 +144,8 @@ impl<'a> Compiler<'a> {
         if !node.entries().any(|(keyword, _)| matches!(keyword, "allOf" | "anyOf" | "oneOf" | "not" | "if")) {
             return None;
         }
-        let [all_of, any_of, one_of] = ["allOf", "anyOf", "oneOf"].map(|keyword| {
-            let branches = node.get(keyword).into_iter().flat_map(Node::items);
-            branches.map(|branch| self.schema(branch, Unknown::Allowed)).collect()
-        });
+        let [all_of, any_of, one_of] = ["allOf", "anyOf", "oneOf"]
+            .map(|keyword| node.items_at(keyword).map(|branch| self.schema(branch, Unknown::Allowed)).collect());
         let mut single =
             |keyword| node.get(keyword).filter(|part| part.is_map()).map(|part| self.schema(part, Unknown::Allowed));
         let not = single("not");
@@ -161,7 +159,7 @@ impl<'a> Compiler<'a> {
 /// Reads a keyword that holds no schema.
 fn constraint(schema: &mut Schema, keyword: &str, value: Node<'_>, whole: Node<'_>) {
     let count = value.as_int().map(|count| usize::try_from(count).unwrap_or(0));
-    let bound = |exclusive| number(value).map(|limit| Bound { limit, is_exclusive: is_true(whole, exclusive) });
+    let bound = |exclusive| number(value).map(|limit| Bound { limit, is_exclusive: whole.is_true_at(exclusive) });
     let exclusive_bound = number(value).map(|limit| Bound { limit, is_exclusive: true });
     let set_count = |range: &mut Count| match count {
         Some(count) if keyword.starts_with("min") => range.min = count,
@@ -201,7 +199,7 @@ fn rule(written: Node<'_>) -> Option<CelRule> {
         message: written.str_at("message").trim().into(),
         message_program: program("messageExpression"),
         field: field_path::parse(written.str_at("fieldPath")).unwrap_or_default(),
-        has_optional_old_self: is_true(written, "optionalOldSelf"),
+        has_optional_old_self: written.is_true_at("optionalOldSelf"),
     })
 }
 
@@ -218,10 +216,6 @@ fn add_header(schema: &mut Schema) {
     for name in ["apiVersion", "kind", "metadata"] {
         schema.properties.entry(name.into()).or_insert_with(Schema::open);
     }
-}
-
-fn is_true(node: Node<'_>, key: &str) -> bool {
-    node.get(key).and_then(Node::as_bool) == Some(true)
 }
 
 fn number(node: Node<'_>) -> Option<f64> {

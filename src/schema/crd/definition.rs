@@ -63,7 +63,7 @@ impl Definition {
 
     fn served(&self) -> impl Iterator<Item = (Node<'_>, &OnceLock<Tree>)> {
         let entries = self.object.root().dig(&["spec", "versions"]).into_iter().flat_map(Node::items);
-        entries.zip(&self.trees).filter(|(entry, _)| entry.get("served").and_then(Node::as_bool) == Some(true))
+        entries.zip(&self.trees).filter(|(entry, _)| entry.is_true_at("served"))
     }
 
     pub fn served_versions(&self) -> impl Iterator<Item = &str> {

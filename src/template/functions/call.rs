@@ -2,8 +2,7 @@
 
 use crate::budget::Budget;
 use crate::template::print;
-use crate::trace::text::{Origin, Text};
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Origin, Text, Value};
 
 pub struct Call<'a> {
     pub name: &'a str,

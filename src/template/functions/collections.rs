@@ -1,7 +1,7 @@
 //! Functions on lists and maps.
 
 use super::call::{Call, integer};
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Value};
 
 pub fn apply(call: &Call<'_>) -> Option<Value> {
     maps(call).or_else(|| lists(call))

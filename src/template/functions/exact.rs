@@ -4,8 +4,8 @@
 //! that is not listed here, such as one that only helm has, is never trusted for output that is used as it is.
 
 use super::call::integer;
-use crate::trace::value::Data::{Bool, Float, Int, List, Map, Str};
-use crate::trace::value::Value;
+use crate::trace::Data::{Bool, Float, Int, List, Map, Str};
+use crate::trace::Value;
 
 pub fn is_exact(name: &str, arguments: &[Value], result: &Value) -> bool {
     let is_text = |value: &Value| value.as_text().is_some();

@@ -6,7 +6,7 @@ use semver::{Version, VersionReq};
 
 use super::call::{Call, integer};
 use crate::template::print;
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Value};
 
 pub fn apply(call: &Call<'_>) -> Option<Value> {
     let all = call.arguments;
@@ -38,9 +38,8 @@ pub fn apply(call: &Call<'_>) -> Option<Value> {
         }
         ("semver", [version]) => {
             let Version { major, minor, patch, .. } = parse_version(version.as_str())?;
-            Value::map(
-                [("Major", major), ("Minor", minor), ("Patch", patch)].map(|(key, part)| (key, whole(part as i64))),
-            )
+            let parts = [("Major", major), ("Minor", minor), ("Patch", patch)];
+            Value::map(parts.map(|(key, part)| (key, whole(part as i64))))
         }
         _ if all.iter().any(|value| matches!(value.data, Data::Unknown)) => return None,
         ("int" | "int64" | "atoi", [value]) => whole(integer(value)),

@@ -8,7 +8,7 @@ mod strings;
 
 pub use call::Call;
 
-use crate::trace::value::Value;
+use crate::trace::Value;
 
 /// Nothing if the function, or its meaning for these arguments, is not known.
 pub fn apply(call: &Call<'_>) -> Option<Value> {

@@ -5,8 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::call::{Call, integer};
 use crate::syntax::go_regex::{self, Pattern};
 use crate::template::print;
-use crate::trace::text::Text;
-use crate::trace::value::{Data, Value};
+use crate::trace::{Data, Text, Value};
 
 pub fn apply(call: &Call<'_>) -> Option<Value> {
     formatting(call).map(Value::from).or_else(|| {
@@ -37,10 +36,8 @@ fn formatting(call: &Call<'_>) -> Option<Text> {
         ("cat", _) => Text::joined(given(), " "),
         ("join", [separator, list]) if list.is_list() => {
             call.allow_size(list.len(), separator.len())?;
-            Text::joined(
-                list.items().iter().filter(|item| !item.is_nil()).map(|item| call.text(item)),
-                separator.as_str(),
-            )
+            let items = list.items().into_iter().filter(|item| !item.is_nil());
+            Text::joined(items.map(|item| call.text(&item)), separator.as_str())
         }
         ("join", [_, value]) => print::action(value, &call.at),
         ("toYaml" | "toYamlPretty", [value]) => print::to_yaml(value),

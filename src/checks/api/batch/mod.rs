@@ -11,14 +11,6 @@ use crate::model::Fault;
 use crate::syntax::suggest;
 use policy::is_template;
 
-pub fn check(root: Cursor<'_>) {
-    match root.object().kind() {
-        "Job" => job(root),
-        "CronJob" => cron_job(root),
-        _ => {}
-    }
-}
-
 const NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
 const UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
 /// Stands for a value that the server makes up, and that no manifest can know.
@@ -27,6 +19,17 @@ const GENERATED: &str = "generated-by-the-server";
 /// The status lists indexes, so their number is limited; the more so when they fail one by one.
 const MANY_INDEXES: i64 = 100_000;
 const LIMIT_WITH_MANY_INDEXES: i64 = 10_000;
+
+/// A Job's name is the CronJob's and 11 characters more, and has to fit in a label.
+const CRON_JOB_NAME_LENGTH: usize = 52;
+
+pub fn check(root: Cursor<'_>) {
+    match root.object().kind() {
+        "Job" => job(root),
+        "CronJob" => cron_job(root),
+        _ => {}
+    }
+}
 
 fn job(root: Cursor<'_>) {
     let spec = root.at("spec");
@@ -136,14 +139,11 @@ fn indexes(spec: Cursor<'_>, completions: Option<i64>) {
     max_failed.if_set().when(positive(max_failed)).range(0..=limit.min(completions.unwrap_or(limit)));
 }
 
-/// A Job's name is the CronJob's and 11 characters more, and has to fit in a label.
-const NAME_LENGTH: usize = 52;
-
 fn cron_job(root: Cursor<'_>) {
     if let Some((field, name)) = metadata::final_name(root)
-        && name.len() > NAME_LENGTH
+        && name.len() > CRON_JOB_NAME_LENGTH
     {
-        let message = format!("the name has {} characters and a CronJob's limit is {NAME_LENGTH}", name.len());
+        let message = format!("the name has {} characters and a CronJob's limit is {CRON_JOB_NAME_LENGTH}", name.len());
         field.refuse(&NAME, message, "shorten it: the names of its Jobs add 11 characters");
     }
     let spec = root.at("spec");

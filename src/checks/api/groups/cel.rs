@@ -10,6 +10,22 @@ use crate::schema::cel::{Kind, Program, Type};
 use crate::syntax::names::{self, Checked, shape};
 use crate::yaml::{self, Document};
 
+const REQUEST_FIELDS: &[&str] = &[
+    "uid",
+    "kind",
+    "resource",
+    "subResource",
+    "requestKind",
+    "requestResource",
+    "requestSubResource",
+    "name",
+    "namespace",
+    "operation",
+    "userInfo",
+    "dryRun",
+    "options",
+];
+
 /// A field whose text `compile` has to accept.
 pub fn compiles(field: Expect<'_>, compile: impl FnOnce(&str) -> Result<(), String>) {
     field.test(|field| {
@@ -48,23 +64,7 @@ impl Record {
     }
 }
 
-const REQUEST_FIELDS: &[&str] = &[
-    "uid",
-    "kind",
-    "resource",
-    "subResource",
-    "requestKind",
-    "requestResource",
-    "requestSubResource",
-    "name",
-    "namespace",
-    "operation",
-    "userInfo",
-    "dryRun",
-    "options",
-];
-
-/// What an expression may use beside the request and its objects.
+/// What an expression of a webhook or a policy may use beside the request and its objects.
 #[derive(Clone, Copy)]
 pub struct Declared<'a> {
     pub has_params: bool,

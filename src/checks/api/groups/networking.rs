@@ -36,6 +36,11 @@ static PLAIN_PATH: Format = Format {
     ..ABSOLUTE_PATH
 };
 
+/// IPAddress and ServiceCIDR take addresses in their one canonical spelling.
+pub static CANONICAL_IP: Format = Format { check: |text| (STRICT_IP.check)(text).and(canonical(text)), ..STRICT_IP };
+
+static CANONICAL_CIDR: Format = Format { check: |text| (STRICT_CIDR.check)(text).and(canonical(text)), ..STRICT_CIDR };
+
 pub fn ingress(root: Cursor<'_>) {
     let spec = root.at("spec");
     if spec.at("rules").is_zero() && !spec.at("defaultBackend").is_set() {
@@ -153,10 +158,6 @@ fn ip_block(block: Cursor<'_>) {
         exception.must(is_inside, "must be a smaller range inside cidr", "remove it, or widen cidr");
     }
 }
-
-pub static CANONICAL_IP: Format = Format { check: |text| (STRICT_IP.check)(text).and(canonical(text)), ..STRICT_IP };
-
-static CANONICAL_CIDR: Format = Format { check: |text| (STRICT_CIDR.check)(text).and(canonical(text)), ..STRICT_CIDR };
 
 fn canonical(text: &str) -> Checked {
     let address = text.split_once('/').map_or(text, |(address, _)| address);

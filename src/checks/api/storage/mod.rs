@@ -13,6 +13,19 @@ use crate::syntax::quantity::Quantity;
 
 const VOLUME_MODES: &[&str] = &["Filesystem", "Block"];
 
+/// The fields of a volume's spec that are not its source.
+const SETTINGS: &[&str] = &[
+    "accessModes",
+    "capacity",
+    "claimRef",
+    "mountOptions",
+    "nodeAffinity",
+    "persistentVolumeReclaimPolicy",
+    "storageClassName",
+    "volumeAttributesClassName",
+    "volumeMode",
+];
+
 fn access_modes(modes: Cursor<'_>) {
     const MODES: &[&str] = &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];
     modes.required().each(|mode| _ = mode.required().one_of(MODES));
@@ -73,19 +86,6 @@ fn data_source(source: Cursor<'_>) {
         "set apiGroup, such as snapshot.storage.k8s.io for a VolumeSnapshot",
     );
 }
-
-/// The fields of a volume's spec that are not its source.
-const SETTINGS: &[&str] = &[
-    "accessModes",
-    "capacity",
-    "claimRef",
-    "mountOptions",
-    "nodeAffinity",
-    "persistentVolumeReclaimPolicy",
-    "storageClassName",
-    "volumeAttributesClassName",
-    "volumeMode",
-];
 
 pub fn volume(root: Cursor<'_>) {
     let spec = root.at("spec");

@@ -3,7 +3,7 @@
 use super::super::site::{INGRESS, Metadata, OBJECT, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, Duration, Int, List, Trimmed, Word};
-use super::super::types::{BadValue, Checked, INT, ValueRule, require};
+use super::super::types::{BadValue, Checked, INT, ValueRule, require, require_form};
 use crate::checks::Cursor;
 use crate::checks::api::KEY_USAGES;
 use crate::syntax::go::{self, HOUR, MINUTE};
@@ -15,18 +15,9 @@ const NO_CERTIFICATE: &str = "cert-manager makes no Certificate";
 const ENTRANCE: ReadAt =
     ReadAt { is_home: |site| site.is(&["Ingress", "Gateway"]), home: "an Ingress or Gateway", ..INGRESS };
 const ISSUED: ReadAt = ReadAt { is_home: is_issued, is_trap: |_| false, ..ENTRANCE };
-const INJECTED: ReadAt = ReadAt {
-    is_home: |site| {
-        site.is(&[
-            "ValidatingWebhookConfiguration",
-            "MutatingWebhookConfiguration",
-            "APIService",
-            "CustomResourceDefinition",
-        ])
-    },
-    is_trap: |_| false,
-    ..OBJECT
-};
+const CA_HOLDERS: &[&str] =
+    &["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "CustomResourceDefinition"];
+const INJECTED: ReadAt = ReadAt { is_home: |site| site.is(CA_HOLDERS), is_trap: |_| false, ..OBJECT };
 
 const USAGE: ValueRule = Word(KEY_USAGES);
 
@@ -70,16 +61,17 @@ fn issuer(name: &str) -> Checked {
 }
 
 fn namespaced_name(text: &str) -> Checked {
-    require(text.split_once('/').is_some_and(|(namespace, name)| !namespace.is_empty() && !name.is_empty()), || {
-        BadValue::not(text, "of the form namespace/name").help("put the namespace and a slash before the name")
-    })
+    let is_pair = text.split_once('/').is_some_and(|(namespace, name)| !namespace.is_empty() && !name.is_empty());
+    require_form(is_pair, text, "of the form namespace/name", "put the namespace and a slash before the name")
 }
 
 fn across(site: Metadata<'_>) {
     if !is_issued(site) {
         return;
     }
-    let refuse = |field: Cursor<'_>, flaw: BadValue| field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE));
+    let refuse = |field: Cursor<'_>, what: &str, help: &str| {
+        field.report(BadValue::not(field.text(), what).help(help).into_fault(CERT_MANAGER.rule, NO_CERTIFICATE));
+    };
     let exclusive = [
         (CLUSTER_ISSUER, ISSUER),
         (CLUSTER_ISSUER, "cert-manager.io/issuer-kind"),
@@ -89,40 +81,30 @@ fn across(site: Metadata<'_>) {
     for (first, second) in exclusive {
         if let Some((other, field)) = site.annotation(first).zip(site.annotation(second)) {
             let flaw = BadValue::new(format!("{second} cannot stand beside {first}")).help("remove one of the two");
-            field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE).related(
-                "the other one",
-                None,
-                other.path(),
-            ));
+            let fault = flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE);
+            field.report(fault.related("the other one", None, other.path()));
         }
     }
 
     let lifetime =
         site.annotation("cert-manager.io/duration").map_or(Some(2160 * HOUR), |field| go::duration(field.text()));
     if let Some(field) = site.annotation("cert-manager.io/renew-before")
-        && go::duration(field.text())
-            .zip(lifetime)
-            .is_some_and(|(before, lifetime)| before >= lifetime && lifetime >= HOUR)
+        && let Some((before, lifetime)) = go::duration(field.text()).zip(lifetime)
+        && before >= lifetime
+        && lifetime >= HOUR
     {
         let help = "keep it below `cert-manager.io/duration`, which is 2160h by default";
-        refuse(field, BadValue::not(field.text(), "shorter than the certificate's lifetime").help(help));
+        refuse(field, "shorter than the certificate's lifetime", help);
     }
 
-    let Some(field) = site.annotation("cert-manager.io/private-key-size").filter(|size| go::int(size.text()).is_some())
-    else {
-        return;
-    };
-    let size = go::int(field.text()).unwrap_or_default();
+    let Some(field) = site.annotation("cert-manager.io/private-key-size") else { return };
+    let Some(size) = go::int(field.text()) else { return };
     match site.annotation("cert-manager.io/private-key-algorithm").map_or("RSA", Cursor::text) {
         "RSA" if !(2048..=8192).contains(&size) => {
-            refuse(
-                field,
-                BadValue::not(field.text(), "the size of an RSA key")
-                    .help("write 2048 to 8192, or set another algorithm"),
-            );
+            refuse(field, "the size of an RSA key", "write 2048 to 8192, or set another algorithm");
         }
         "ECDSA" if ![256, 384, 521].contains(&size) => {
-            refuse(field, BadValue::not(field.text(), "the size of an ECDSA key").help("write 256, 384 or 521"));
+            refuse(field, "the size of an ECDSA key", "write 256, 384 or 521");
         }
         _ => {}
     }

@@ -57,12 +57,8 @@ fn wrong_separator(field: Cursor<'_>) -> Option<BadValue> {
 
 fn unserved_version(field: Cursor<'_>) -> Option<BadValue> {
     if field.text().is_empty() {
-        return Some(
-            BadValue::new("the label is empty")
-                .warning()
-                .so("it counts as no label")
-                .help("list the CRD's versions, joined by `_`"),
-        );
+        let flaw = BadValue::new("the label is empty").warning().so("it counts as no label");
+        return Some(flaw.help("list the CRD's versions, joined by `_`"));
     }
     let mut items = field.text().split('_');
     let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;

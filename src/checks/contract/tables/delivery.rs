@@ -2,8 +2,8 @@
 
 use super::super::site::{BOTH, Metadata, OBJECT, ReadAt};
 use super::super::terms::{Controller, known, term};
-use super::super::types::ValueRule::{Code, List, Or, Trimmed, Word, WordInAnyCase};
-use super::super::types::{BadValue, Checked, INT, ValueRule, require};
+use super::super::types::ValueRule::{Code, List, Options, Trimmed, Word, WordInAnyCase};
+use super::super::types::{BadValue, Checked, INT, ValueRule, require, require_form};
 use crate::checks::quoted;
 use crate::syntax::suggest::nearest;
 
@@ -58,6 +58,8 @@ fn helm_event(event: &str) -> Checked {
 }
 
 const APPLICATION: ReadAt = ReadAt { is_home: |site| site.is(&["Application"]), ..OBJECT };
+const ARGO_PHASE: ValueRule = Word(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"]);
+const ARGO_DELETE_POLICY: ValueRule = Word(&["HookSucceeded", "HookFailed", "BeforeHookCreation"]);
 const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 
 pub static ARGO_CD: Controller = Controller {
@@ -77,26 +79,13 @@ pub static ARGO_CD: Controller = Controller {
         term(
             "hook",
             &OBJECT,
-            List(&Trimmed(&Or(
-                "",
-                &Word(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"]),
-            ))),
+            Options(&ARGO_PHASE),
             "Argo CD ignores it, and never applies an object that has no known hook",
         ),
-        term(
-            "hook-delete-policy",
-            &OBJECT,
-            List(&Trimmed(&Or("", &Word(&["HookSucceeded", "HookFailed", "BeforeHookCreation"])))),
-            "Argo CD ignores it",
-        ),
-        term("sync-options", &OBJECT, List(&Trimmed(&Or("", &Code(sync_option)))), "Argo CD ignores it"),
-        term(
-            "compare-options",
-            &APPLICATION,
-            List(&Trimmed(&Or("", &Code(application_compare_option)))),
-            "Argo CD ignores it",
-        ),
-        term("compare-options", &OBJECT, List(&Trimmed(&Or("", &Code(compare_option)))), "Argo CD ignores it"),
+        term("hook-delete-policy", &OBJECT, Options(&ARGO_DELETE_POLICY), "Argo CD ignores it"),
+        term("sync-options", &OBJECT, Options(&Code(sync_option)), "Argo CD ignores it"),
+        term("compare-options", &APPLICATION, Options(&Code(application_compare_option)), "Argo CD ignores it"),
+        term("compare-options", &OBJECT, Options(&Code(compare_option)), "Argo CD ignores it"),
     ],
     across: Some(empty_argo_hook),
 };
@@ -115,9 +104,7 @@ fn sync_option(item: &str) -> Checked {
         ("Force", SWITCH),
         ("ServerSideApply", SWITCH),
     ];
-    require(item.contains('='), || {
-        BadValue::not(item, "of the form Option=value").help("write it as in `Prune=false`")
-    })?;
+    require_form(item.contains('='), item, "of the form Option=value", "write it as in `Prune=false`")?;
     option(item, &options)
 }
 
@@ -163,6 +150,7 @@ fn empty_argo_hook(site: Metadata<'_>) {
 }
 
 const EITHER: ReadAt = ReadAt { maps: BOTH, ..OBJECT };
+const APPLY_POLICY: ValueRule = WordInAnyCase(&["Override", "Merge", "IfNotPresent", "Ignore"]);
 const TOGGLE: ValueRule = WordInAnyCase(&["enabled", "disabled"]);
 
 pub static FLUX: Controller = Controller {
@@ -181,12 +169,7 @@ pub static FLUX: Controller = Controller {
         term("prune", &EITHER, TOGGLE, "Flux prunes the object"),
         term("reconcile", &EITHER, TOGGLE, "Flux goes on reconciling the object"),
         term("force", &EITHER, TOGGLE, "Flux does not replace the object"),
-        term(
-            "ssa",
-            &EITHER,
-            WordInAnyCase(&["Override", "Merge", "IfNotPresent", "Ignore"]),
-            "Flux acts as with Override",
-        ),
+        term("ssa", &EITHER, APPLY_POLICY, "Flux acts as with Override"),
         term("substitute", &EITHER, Word(&["disabled", "enabled"]), "Flux substitutes variables in the object"),
         known("name namespace"),
     ],

@@ -134,11 +134,11 @@ fn at_top_level(site: Metadata<'_>) {
         _ => "autoscaling keys belong in `spec.template.metadata.annotations`; use a patch, not `commonAnnotations`",
     };
     let fault = Fault::new(&RULE, format!("{keys} may not stand in the {}'s own annotations; {REFUSES}", site.kind));
-    first.report(
-        offending
-            .skip(1)
-            .fold(fault.help(help).on_key(), |fault, (_, field)| fault.related("refused too", None, field.path())),
-    );
+    let mut fault = fault.help(help).on_key();
+    for (_, field) in offending.skip(1) {
+        fault = fault.related("refused too", None, field.path());
+    }
+    first.report(fault);
 }
 
 /// The annotation that Knative reads for a setting, in either spelling.

@@ -3,11 +3,12 @@
 use super::super::site::{BOTH, POD, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, Int, List, Or, Quantity, Trimmed, Word};
-use super::super::types::{BadValue, Checked, ValueRule, one_of, require};
+use super::super::types::{BadValue, Checked, ValueRule, one_of, require_form};
 use crate::syntax::names;
 use crate::yaml;
 
 const FAILS: &str = "sidecar injection fails, and no pod is created";
+const EITHER: ReadAt = ReadAt { maps: BOTH, ..POD };
 const PORTS: ValueRule = Trimmed(&Or("", &List(&Trimmed(&Int(0, 65535)))));
 const RANGES: ValueRule = Or("", &List(&Code(range)));
 
@@ -24,12 +25,7 @@ pub static ISTIO: Controller = Controller {
     ),
     domains: &["sidecar.istio.io", "traffic.sidecar.istio.io", "proxy.istio.io"],
     terms: &[
-        term(
-            "inject",
-            &ReadAt { maps: BOTH, ..POD },
-            Or("", &Code(switch)),
-            "what it means depends on the version of Istio",
-        ),
+        term("inject", &EITHER, Or("", &Code(switch)), "what it means depends on the version of Istio"),
         term("proxyCPU proxyCPULimit proxyMemory proxyMemoryLimit", &POD, Quantity, FAILS),
         term("interceptionMode", &POD, Word(&["REDIRECT", "TPROXY", "NONE"]), FAILS),
         term("config", &POD, Code(proxy_config), FAILS),
@@ -49,16 +45,15 @@ fn switch(text: &str) -> Checked {
 }
 
 fn range(text: &str) -> Checked {
-    require(names::parse_cidr(text).is_some(), || {
-        BadValue::not(text, "an address range").help("write such as 10.0.0.1/32, with no space after a comma")
-    })
+    let help = "write such as 10.0.0.1/32, with no space after a comma";
+    require_form(names::parse_cidr(text).is_some(), text, "an address range", help)
 }
 
 fn proxy_config(text: &str) -> Checked {
     let help = "write the fields of a ProxyConfig, such as `concurrency: 2`";
     let config =
         yaml::parse_str(text).map_err(|error| BadValue::new(format!("the value is not YAML: {error}")).help(help))?;
-    require(config.root().is_map() || config.root().is_null(), || BadValue::not(text, "a YAML or JSON map").help(help))
+    require_form(config.root().is_map() || config.root().is_null(), text, "a YAML or JSON map", help)
 }
 
 const MESHED: ReadAt = ReadAt {

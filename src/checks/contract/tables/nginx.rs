@@ -2,8 +2,8 @@
 
 use super::super::site::INGRESS;
 use super::super::terms::{Controller, Term, known, term};
-use super::super::types::ValueRule::{Bool, Code, List, Or, Trimmed, Word, WordInAnyCase};
-use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require};
+use super::super::types::ValueRule::{Bool, Code, Int, List, Options, Or, Trimmed, Word, WordInAnyCase};
+use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require, require_form};
 use crate::syntax::{go_regex, names};
 
 const DEFAULTS: &str = "ingress-nginx uses its default instead";
@@ -81,11 +81,7 @@ pub static NGINX: Controller = Controller {
         ),
         row("rewrite-target app-root x-forwarded-prefix", &Code(path), "ingress-nginx ignores it"),
         row("cors-allow-origin", &Code(origins), "ingress-nginx allows every origin instead"),
-        row(
-            "custom-http-errors",
-            &List(&Trimmed(&Or("", &ValueRule::Int(400, 599)))),
-            "ingress-nginx ignores the list",
-        ),
+        row("custom-http-errors", &Options(&Int(400, 599)), "ingress-nginx ignores the list"),
         row("auth-tls-match-cn", &Code(common_name), REFUSES),
         row(
             "configuration-snippet server-snippet stream-snippet auth-snippet modsecurity-snippet",
@@ -109,20 +105,17 @@ fn size(text: &str) -> Checked {
     let digits = squeezed.strip_suffix(|unit| "bkmgBKMG".contains(unit)).unwrap_or(squeezed);
     let is_size = digits.starts_with(|c: char| c.is_ascii_digit())
         && digits.bytes().all(|byte| byte == b' ' || byte.is_ascii_digit());
-    require(is_size, || {
-        BadValue::not(text, "an nginx size").help("write digits and at most one of k, m and g, such as 10m")
-    })
+    require_form(is_size, text, "an nginx size", "write digits and at most one of k, m and g, such as 10m")
 }
 
 fn address(text: &str) -> Checked {
-    require(names::parse_ip(text).is_some() || names::parse_cidr(text).is_some(), || {
-        BadValue::not(text, "an IP address or range").help("write such as 10.0.0.0/8, with commas between them")
-    })
+    let is_address = names::parse_ip(text).is_some() || names::parse_cidr(text).is_some();
+    require_form(is_address, text, "an IP address or range", "write such as 10.0.0.0/8, with commas between them")
 }
 
 fn path(text: &str) -> Checked {
     let is_plain = text.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~/:$".contains(&byte));
-    require(is_plain, || BadValue::not(text, "a plain path").help("use only letters, digits and - . _ ~ / : $"))
+    require_form(is_plain, text, "a plain path", "use only letters, digits and - . _ ~ / : $")
 }
 
 fn origins(text: &str) -> Checked {
@@ -130,11 +123,8 @@ fn origins(text: &str) -> Checked {
         let origin = item.trim();
         let (scheme, rest) = origin.split_once("://").unwrap_or(("", origin));
         let (host, port) = rest.split_once(':').unwrap_or((rest, "0"));
-        let is_host = host
-            .strip_prefix("*.")
-            .unwrap_or(host)
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+        let domain = host.strip_prefix("*.").unwrap_or(host);
+        let is_host = domain.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
         let is_port = !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit());
         let flaw =
             || BadValue::not(origin, "an origin").help("write scheme://host[:port], with no path and no final slash");
@@ -147,9 +137,8 @@ fn origins(text: &str) -> Checked {
 }
 
 fn common_name(text: &str) -> Checked {
-    require(text.strip_prefix("CN=").is_some_and(|pattern| go_regex::check(pattern).is_ok()), || {
-        BadValue::not(text, "`CN=` and a regular expression").help("write such as CN=(alice|bob)")
-    })
+    let is_pattern = text.strip_prefix("CN=").is_some_and(|pattern| go_regex::check(pattern).is_ok());
+    require_form(is_pattern, text, "`CN=` and a regular expression", "write such as CN=(alice|bob)")
 }
 
 fn snippet(_: &str) -> Checked {

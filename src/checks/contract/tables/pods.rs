@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::super::site::{LABELS, POD, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, Word};
-use super::super::types::{BadValue, Checked, decode_json, each_item, require};
+use super::super::types::{BadValue, Checked, decode_json, each_item, require, require_form};
 use crate::checks::policy::pod_security;
+use crate::schema::formats::is_mac;
 use crate::syntax::go_json::GoType::{self, Any, List, Map, Struct, Text};
 use crate::syntax::{go_json, names};
 
@@ -36,11 +37,11 @@ pub static PROMETHEUS: Controller = Controller {
 };
 
 fn port(text: &str) -> Checked {
-    require(!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()), || {
-        BadValue::not(text, "a port number").help("write the number of one port")
-    })
+    let is_number = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    require_form(is_number, text, "a port number", "write the number of one port")
 }
 
+const REFUSED: &str = "the Namespace is refused";
 const NAMESPACE: ReadAt = ReadAt {
     maps: LABELS,
     is_home: |site| site.is(&["Namespace"]),
@@ -62,21 +63,14 @@ pub static POD_SECURITY: Controller = Controller {
     ),
     domains: &["pod-security.kubernetes.io"],
     terms: &[
-        term(
-            "enforce audit warn",
-            &NAMESPACE,
-            Word(&["privileged", "baseline", "restricted"]),
-            "the Namespace is refused",
-        ),
-        term("enforce-version audit-version warn-version", &NAMESPACE, Code(version), "the Namespace is refused"),
+        term("enforce audit warn", &NAMESPACE, Word(&["privileged", "baseline", "restricted"]), REFUSED),
+        term("enforce-version audit-version warn-version", &NAMESPACE, Code(version), REFUSED),
     ],
     across: None,
 };
 
 fn version(text: &str) -> Checked {
-    require(pod_security::minor_of(text).is_some(), || {
-        BadValue::not(text, "a policy version").help("write `latest`, or such as `v1.34`")
-    })
+    require_form(pod_security::minor_of(text).is_some(), text, "a policy version", "write `latest`, or such as `v1.34`")
 }
 
 pub static CLUSTER_AUTOSCALER: Controller = Controller {
@@ -143,10 +137,7 @@ fn addresses(network: &Value) -> Checked {
         require(names::parse_ip(gateway).is_some(), || BadValue::not(gateway, "an IP address"))?;
     }
     let mac = go_json::text(&network["mac"]);
-    let (separator, width) = if mac.contains('.') { ('.', 4) } else { (if mac.contains('-') { '-' } else { ':' }, 2) };
-    let is_group = |group: &str| group.len() == width && group.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_mac = mac.split(separator).all(is_group) && matches!(mac.split(separator).count() * width, 12 | 16 | 40);
-    require(mac.is_empty() || is_mac, || BadValue::not(mac, "a MAC address"))
+    require(mac.is_empty() || is_mac(mac), || BadValue::not(mac, "a MAC address"))
 }
 
 fn short_network(item: &str) -> Checked {

@@ -3,7 +3,7 @@
 use super::super::site::{Metadata, OBJECT, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Bool, Code, List, Or, Trimmed, Word};
-use super::super::types::{BadValue, Checked, ValueRule, require};
+use super::super::types::{BadValue, Checked, ValueRule, require, require_form};
 use crate::syntax::{go, go_regex};
 
 const CONFIG: ReadAt = ReadAt {
@@ -12,6 +12,8 @@ const CONFIG: ReadAt = ReadAt {
     home: "a ConfigMap or Secret",
     ..OBJECT
 };
+
+const CONTEXTS: ValueRule = Or("", &List(&Code(context)));
 
 pub static KUBED: Controller = Controller {
     rule: &rule!(
@@ -28,21 +30,15 @@ pub static KUBED: Controller = Controller {
     domains: &["kubed.appscode.com"],
     terms: &[
         term("sync", &CONFIG, Code(sync), "kubed crash-loops, or stops syncing at this object"),
-        term(
-            "sync-contexts",
-            &CONFIG,
-            Or("", &List(&Code(context))),
-            "an unknown context aborts the sync to other clusters",
-        ),
+        term("sync-contexts", &CONFIG, CONTEXTS, "an unknown context aborts the sync to other clusters"),
         known("origin origin.name origin.namespace origin.cluster"),
     ],
     across: None,
 };
 
 fn sync(text: &str) -> Checked {
-    let is_switch = ["true", "false", "yes", "no", "on", "off", "enabled", "disabled", "all", "1", "0"]
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case(text.trim()));
+    let switches = ["true", "false", "yes", "no", "on", "off", "enabled", "disabled", "all", "1", "0"];
+    let is_switch = switches.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));
     require(!is_switch || text == "true", || {
         BadValue::new(format!("{text:?} is read as a selector"))
             .warning()
@@ -81,10 +77,9 @@ pub static EXTERNAL_DNS: Controller = Controller {
 
 fn ttl(text: &str) -> Checked {
     let seconds = go::duration(text).map(|nanoseconds| nanoseconds / go::SECOND).or_else(|| go::int(text));
-    require(seconds.is_some_and(|seconds| (1..=i32::MAX.into()).contains(&seconds)), || {
-        BadValue::not(text, "a TTL of a second or more")
-            .help("write seconds, or a duration such as 10m or 24h; there is no d")
-    })
+    let is_ttl = seconds.is_some_and(|seconds| (1..=i32::MAX.into()).contains(&seconds));
+    let help = "write seconds, or a duration such as 10m or 24h; there is no d";
+    require_form(is_ttl, text, "a TTL of a second or more", help)
 }
 
 /// The pod template is where Reloader looks if the workload has none of its keys.
@@ -123,8 +118,6 @@ fn name_pattern(text: &str) -> Checked {
     if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte)) {
         return Ok(());
     }
-    require(go_regex::check(&format!("^{text}$")).is_ok(), || {
-        BadValue::not(text, "a regular expression")
-            .help("write names or Go regular expressions, with commas between them")
-    })
+    let help = "write names or Go regular expressions, with commas between them";
+    require_form(go_regex::check(&format!("^{text}$")).is_ok(), text, "a regular expression", help)
 }

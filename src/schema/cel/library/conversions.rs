@@ -3,13 +3,13 @@
 use chrono::SecondsFormat;
 
 use super::overload::Returns::{Element, Is, OptionalOfSame, Same};
-use super::overload::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use super::overload::{Arguments, BOOL, INT, Overload, STRING, TEXT, function, method};
 use crate::schema::cel::value::Kind::{
     self, Bool, Bytes, Double, Duration, Dyn, Int, List, Map, Optional, Timestamp, Uint,
 };
 use crate::schema::cel::value::{Error, Outcome, Value};
+use crate::syntax::go;
 
-const TEXT: Kind = Kind::String;
 const NOT_CONVERTIBLE: Error = Error::failed("a value cannot be converted");
 
 pub(super) const ALL: &[Overload] = &[
@@ -82,7 +82,7 @@ fn is_zero(value: &Value) -> bool {
 }
 
 fn to_bool<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
-    crate::syntax::go::boolean(arguments.text(0)?).map(Value::Bool).ok_or(NOT_CONVERTIBLE)
+    go::boolean(arguments.text(0)?).map(Value::Bool).ok_or(NOT_CONVERTIBLE)
 }
 
 fn to_whole(value: &Value) -> Option<i128> {
@@ -123,7 +123,7 @@ pub(super) fn scalar_text(value: &Value) -> Result<String, Error> {
         Value::Bool(value) => value.to_string(),
         Value::Int(number) => number.to_string(),
         Value::Uint(number) => number.to_string(),
-        Value::Double(number) => double_text(*number),
+        Value::Double(number) => go::shortest_float(*number, 21),
         Value::Bytes(bytes) => str::from_utf8(bytes).map_err(|_| NOT_CONVERTIBLE)?.to_owned(),
         Value::Duration(nanoseconds) => format!("{}s", *nanoseconds as f64 / 1e9),
         Value::Timestamp(time) => time.to_rfc3339_opts(SecondsFormat::AutoSi, true),
@@ -131,13 +131,4 @@ pub(super) fn scalar_text(value: &Value) -> Result<String, Error> {
         Value::Cidr(network) => network.to_string(),
         _ => return Err(Error::WRONG_TYPE),
     })
-}
-
-/// Go's `%g`: the shortest digits, with an exponent for very large and very small numbers.
-fn double_text(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) if !(-4..21).contains(&exponent) => format!("{digits}e{exponent:+03}"),
-        _ => number.to_string(),
-    }
 }

@@ -6,14 +6,13 @@ use std::rc::Rc;
 use semver::Version;
 
 use super::overload::Returns::Is;
-use super::overload::{Arguments, BOOL, INT, Overload, function, method};
+use super::overload::{Arguments, BOOL, INT, Overload, TEXT, function, method};
 use crate::schema::cel::value::Kind::{self, Bool, Double, Format, Int, Optional, Semver};
 use crate::schema::cel::value::{Error, Outcome, Value};
 use crate::schema::formats;
 use crate::syntax::names;
 use crate::syntax::quantity::Quantity;
 
-const TEXT: Kind = Kind::String;
 const QUANTITY: Kind = Kind::Quantity;
 
 /// The table of formats, and a function `format.NAME()` for each.
@@ -102,9 +101,7 @@ fn to_semver<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
     let text = arguments.text(0)?;
     let is_lenient = matches!(arguments.values.get(1), Some(Value::Bool(true)));
     let version = if is_lenient { Version::parse(&normalized(text)) } else { Version::parse(text) };
-    version
-        .map(|version| Value::Semver(Rc::new(version)))
-        .map_err(|_| Error::failed("a value is not a semantic version"))
+    Ok(Value::Semver(Rc::new(version.map_err(|_| Error::failed("a value is not a semantic version"))?)))
 }
 
 /// A version without its `v` and leading zeros, and with all three numbers.
@@ -125,10 +122,8 @@ fn version_part<'a>(arguments: &Arguments<'a, '_>, part: fn(&Version) -> u64) ->
 
 /// A name that starts with the prefix, which may end in a dash.
 fn completed(prefix: &str) -> String {
-    prefix
-        .strip_suffix('-')
-        .filter(|stem| !stem.is_empty())
-        .map_or_else(|| prefix.to_owned(), |stem| format!("{stem}a"))
+    let stem = prefix.strip_suffix('-').filter(|stem| !stem.is_empty());
+    stem.map_or_else(|| prefix.to_owned(), |stem| format!("{stem}a"))
 }
 
 fn named_format<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {

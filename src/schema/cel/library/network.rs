@@ -1,20 +1,18 @@
 //! URLs, IP addresses and networks.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::net::{IpAddr, Ipv4Addr};
 use std::rc::Rc;
 
 use ipnet::IpNet;
 
 use super::overload::Returns::Is;
-use super::overload::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use super::overload::{Arguments, BOOL, INT, Overload, STRING, TEXT, function, method};
 use crate::schema::cel::value::Kind::{self, Cidr, Ip, Map};
 use crate::schema::cel::value::{Error, Key, Outcome, SharedStr, Value};
 use crate::syntax::names::{is_link_local, is_link_local_multicast};
 use crate::syntax::url::{self, Url};
 
-const TEXT: Kind = Kind::String;
 const URL: Kind = Kind::Url;
 const NOT_A_URL: Error = Error::failed("a value is not a URL");
 
@@ -56,15 +54,7 @@ fn to_url<'r>(arguments: &Arguments<'_, 'r>) -> Result<Url<'r>, Error> {
 }
 
 fn escaped_path<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {
-    let mut escaped = String::new();
-    for byte in to_url(arguments)?.path.bytes() {
-        if byte.is_ascii_alphanumeric() || b"-_.~!$&'()*+,/:;=@[]%".contains(&byte) {
-            escaped.push(byte.into());
-        } else {
-            let _ = write!(escaped, "%{byte:02X}");
-        }
-    }
-    Ok(Value::computed(&escaped))
+    Ok(Value::computed(&url::escape(to_url(arguments)?.path, b"-_.~!$&'()*+,/:;=@[]%")))
 }
 
 fn query<'a>(arguments: &Arguments<'a, '_>) -> Outcome<'a> {

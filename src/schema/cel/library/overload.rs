@@ -38,6 +38,7 @@ pub const fn method(name: &'static str, parameters: &'static [Kind], returns: Re
     Overload { is_method: true, ..function(name, parameters, returns, run) }
 }
 
+pub const TEXT: Kind = Kind::String;
 pub const BOOL: Returns = Returns::Is(Kind::Bool);
 pub const INT: Returns = Returns::Is(Kind::Int);
 pub const STRING: Returns = Returns::Is(Kind::String);

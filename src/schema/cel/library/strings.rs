@@ -3,13 +3,11 @@
 use regex::Regex;
 
 use super::overload::Returns::ListOf;
-use super::overload::{Arguments, BOOL, INT, Overload, STRING, function, method};
+use super::overload::{Arguments, BOOL, INT, Overload, STRING, TEXT, function, method};
 use super::printf;
-use crate::schema::cel::value::Kind::{self, Int, List};
+use crate::schema::cel::value::Kind::{Int, List};
 use crate::schema::cel::value::{Error, Outcome, Value};
 use crate::syntax::go_regex::{self, Pattern};
-
-const TEXT: Kind = Kind::String;
 
 pub(super) const ALL: &[Overload] = &[
     method("contains", &[TEXT, TEXT], BOOL, |a| Ok(a.text(0)?.contains(a.text(1)?).into())),

@@ -3,12 +3,11 @@
 use chrono::{DateTime, Datelike, FixedOffset, Timelike};
 
 use super::overload::Returns::Is;
-use super::overload::{Arguments, INT, Overload, function, method};
-use crate::schema::cel::value::Kind::{self, Duration, Int, Timestamp};
+use super::overload::{Arguments, INT, Overload, TEXT, function, method};
+use crate::schema::cel::value::Kind::{Duration, Int, Timestamp};
 use crate::schema::cel::value::{Error, Outcome, Value};
 use crate::syntax::go;
 
-const TEXT: Kind = Kind::String;
 const NOT_A_TIME: Error = Error::failed("a value is not an RFC 3339 time");
 
 /// Each getter of a timestamp, with and without a time zone.

@@ -23,6 +23,18 @@ static WEBHOOK_NAME: Format = Format {
     check: |name| names::dns_subdomain(name).and(shape(name.split('.').count() >= 3, "it has fewer than three parts")),
 };
 
+static SERVICE_PATH: Format = Format {
+    rule: &INVALID,
+    what: "a valid webhook path",
+    help: "write it like /validate/pods, in lower-case letters, digits, '-' and '.'",
+    check: |path| {
+        let segments = path.strip_prefix('/').ok_or(Flaw::Shape("it does not start with '/'"))?;
+        segments.split_terminator('/').try_for_each(|segment| {
+            shape(!segment.is_empty(), "it has '//'").and_then(|()| names::dns_subdomain(segment))
+        })
+    },
+};
+
 pub fn webhooks(root: Cursor<'_>) {
     let mut names = Seen::new();
     for webhook in root.at("webhooks").items() {
@@ -46,18 +58,7 @@ fn review_versions(versions: Cursor<'_>) {
     }
 }
 
-static SERVICE_PATH: Format = Format {
-    rule: &INVALID,
-    what: "a valid webhook path",
-    help: "write it like /validate/pods, in lower-case letters, digits, '-' and '.'",
-    check: |path| {
-        let segments = path.strip_prefix('/').ok_or(Flaw::Shape("it does not start with '/'"))?;
-        segments.split_terminator('/').try_for_each(|segment| {
-            shape(!segment.is_empty(), "it has '//'").and_then(|()| names::dns_subdomain(segment))
-        })
-    },
-};
-
+/// How the API server reaches a webhook.
 pub fn client_config(config: Cursor<'_>) {
     match config.exactly_one_of(&["service", "url"]) {
         Some(("url", url)) => {

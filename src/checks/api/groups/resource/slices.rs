@@ -143,6 +143,7 @@ pub fn taint_rule(spec: Cursor<'_>) {
     taint(spec.at("taint"), effects(spec));
 }
 
+/// How much of a shared device's capacity one claim may take.
 fn request_policy(policy: Cursor<'_>, capacity: Cursor<'_>) {
     let (values, range, default) = (policy.at("validValues"), policy.at("validRange"), policy.at("default"));
     if values.is_zero() && !range.is_set() {
