@@ -2,7 +2,7 @@
 
 use crate::model::Rule;
 use crate::syntax::suggest::nearest;
-use crate::{checks, gitops, guard, render, tool, triage};
+use crate::{checks, gitops, guard, helm, render, tool, triage};
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
@@ -20,6 +20,8 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::policy::admission::RULES,
         checks::policy::pod_security::RULES,
         checks::refs::RULES,
+        checks::deploy::RULES,
+        helm::RULES,
         checks::update::RULES,
         guard::RULES,
         triage::RULES,

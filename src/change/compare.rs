@@ -53,7 +53,7 @@ pub fn compare(pairs: &[&Pair], earlier: &Renderer, renderer: &Renderer) -> Resu
         };
         Ok(Comparison { target: pair.target().name.clone(), objects, shortfall })
     };
-    let mut comparisons = pairs.par_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
+    let mut comparisons = pairs.par_iter().map(compare).collect::<Result<Vec<_>, Fatal>>()?;
     // As when a file is split, and as when a folder is renamed.
     join_moves(&mut comparisons, |target| Some(&pairs[target].scope));
     join_moves(&mut comparisons, |target| pairs[target].is_one_sided().then_some(()));

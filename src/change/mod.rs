@@ -99,7 +99,8 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
         None => Some(template.into()),
     };
     let schemas = settings.crds.iter().chain(&settings.schema_locations).filter_map(folder);
-    let all = schemas.chain(settings.policies.iter().chain(&settings.file).cloned());
+    let cluster_files = settings.with_fleet().filter_map(|it| Some(it.cluster.file()?.path.clone()));
+    let all = schemas.chain(cluster_files).chain(settings.policies.iter().chain(&settings.file).cloned());
     all.filter_map(|path| dunce::canonicalize(&path).or_else(|_| std::path::absolute(&path)).ok())
 }
 

@@ -2,12 +2,15 @@
 
 use rayon::prelude::*;
 
+use super::cluster::{Cluster, Surroundings};
+use super::deploy::{self, Order};
 use super::policy::admission::{self, Policies};
 use super::policy::pod_security;
 use super::read::DOCUMENTS_PER_TASK;
 use super::store::{self, Store, Verdicts};
 use super::{Scope, custom, refs};
 use crate::guard::guarded;
+use crate::model::{Plan, ScopeKey};
 use crate::schema::catalog::Catalog;
 
 /// The custom resources of one target, against their definitions.
@@ -26,12 +29,32 @@ pub fn check_custom_resources(store: &Store<'_>, target: usize, catalog: &Catalo
     ids.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).filter_map(check).collect()
 }
 
-pub fn check_scope(scope: &Scope<'_>, policies: &Policies, catalog: &Catalog) -> Verdicts {
-    let check = || {
-        let mut verdicts = refs::check(scope);
-        verdicts.extend(pod_security::check(scope));
-        verdicts.extend(admission::check(scope, policies, catalog));
+/// Runs the checks of each scope that `is_wanted`, with what the cluster files and the other scopes tell.
+pub fn check_scopes(
+    store: &Store<'_>,
+    plan: &Plan,
+    mut policies: Policies,
+    catalog: &Catalog,
+    is_wanted: impl Fn(&Scope<'_>) -> bool + Sync,
+) -> Verdicts {
+    let (recorded, scopes): (Vec<_>, Vec<_>) =
+        Scope::all_in(store).into_iter().partition(|scope| matches!(scope.key, ScopeKey::ClusterFile(_)));
+    let all = store.targets.iter().any(|it| it.settings.cluster.is_some()).then(|| Scope::union(&scopes)).flatten();
+    for scope in &scopes {
+        policies.learn(scope);
+    }
+    let surroundings = Surroundings::new(plan, catalog, &recorded, all.as_ref());
+    let check = |scope| {
+        let cluster = Cluster::new(scope, &surroundings);
+        let order = Order::new(&cluster);
+        let mut verdicts = refs::check(&cluster, &order);
+        verdicts.extend(deploy::check(&cluster, &order));
+        verdicts.extend(pod_security::check(&cluster));
+        verdicts.extend(admission::check(&cluster, &policies));
         verdicts
     };
-    guarded(check).unwrap_or_else(|crash| vec![(scope.ids[0], (*crash).into())])
+    let wanted = scopes.par_iter().filter(|scope| is_wanted(scope));
+    wanted
+        .flat_map_iter(|scope| guarded(|| check(scope)).unwrap_or_else(|crash| vec![(scope.ids[0], (*crash).into())]))
+        .collect()
 }

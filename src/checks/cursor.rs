@@ -31,6 +31,12 @@ impl From<Fault> for Verdict {
     }
 }
 
+impl From<Gap> for Verdict {
+    fn from(gap: Gap) -> Self {
+        Self { gaps: vec![gap], ..Self::default() }
+    }
+}
+
 struct Inspection<'a> {
     object: &'a Object,
     context: Context<'a>,
@@ -150,6 +156,11 @@ impl<'a> Cursor<'a> {
     /// Whether the chosen Kubernetes version is 1.`minor` or newer.
     pub fn since(self, minor: u8) -> bool {
         self.context().settings.kubernetes_minor >= minor
+    }
+
+    /// Whether a feature gate is on: as the settings state, or else from the version that turns it on.
+    pub fn has_feature(self, gate: &str, on_since: u8) -> bool {
+        self.context().settings.feature_gates.get(gate).copied().unwrap_or(self.since(on_since))
     }
 
     /// It allocates, so ask only on the way to a fault.

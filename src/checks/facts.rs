@@ -3,13 +3,19 @@
 
 use std::hash::BuildHasher;
 
-use super::links::{self, Kind, Part, Selection};
+use super::links::{self, Kind, Need, Part, Right, Selection};
+use crate::config::Settings;
+use crate::kubernetes::pod;
 use crate::kubernetes::workload::written_text;
 use crate::model::Object;
 use crate::yaml::Node;
 
 /// The label of a Namespace that sets its Pod Security level.
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+
+pub const HELM_HOOK: &str = "helm.sh/hook";
+pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
+pub const ARGO_WAVE: &str = "argocd.argoproj.io/sync-wave";
 
 pub type Hash = std::num::NonZeroU32;
 
@@ -26,11 +32,13 @@ pub enum Fact {
     Label(Hash, Hash),
     Offers(Hash),
     Creates(Kind, Hash),
+    CreatesEverywhere(Kind, Hash),
     Wants {
         kind: Kind,
         namespace: Option<Hash>,
         name: Hash,
         part: Option<Hash>,
+        need: Need,
     },
     Selector {
         kind: Kind,
@@ -41,6 +49,16 @@ pub enum Fact {
     /// It may use a variable that only an `envFrom` source can define.
     MayUseSources,
     EnforcesPodSecurity,
+    /// A role that may write this kind, or the binding of a built-in one.
+    Writes(Kind, Right),
+    /// A hook, or an object with a sync wave.
+    HasOwnTurn,
+    /// A claim that only one node can mount.
+    MountsOnce,
+    /// A workload that runs no pod when it is deployed.
+    IsIdle,
+    /// A pod that sets a field which its PriorityClass or RuntimeClass decides.
+    SetsClassFields,
 }
 
 /// Sorted.
@@ -48,7 +66,7 @@ pub enum Fact {
 pub struct Facts(Box<[Fact]>);
 
 impl Facts {
-    pub fn of(object: &Object) -> Self {
+    pub fn of(object: &Object, settings: &Settings) -> Self {
         let mut facts = Vec::with_capacity(32);
         if let Some((kind, labels)) = links::labels(object) {
             facts.push(Fact::Selectable(kind));
@@ -56,16 +74,31 @@ impl Facts {
             facts.extend(pairs.map(|(key, value)| Fact::Label(hash(key), hash(value.as_str().unwrap_or_default()))));
         }
         links::parts(object, |part| facts.push(Fact::Offers(hash(part))));
-        links::creations(object, |kind, name| facts.push(Fact::Creates(kind, hash(name))));
+        links::creations(object, settings, |kind, name, is_everywhere| {
+            facts.push(if is_everywhere {
+                Fact::CreatesEverywhere(kind, hash(name))
+            } else {
+                Fact::Creates(kind, hash(name))
+            });
+        });
+        if let Some((group, kind)) = object.defined_kind() {
+            facts.push(Fact::Creates(Kind::Definition, hash(&*format!("{kind}.{group}"))));
+        }
         links::references(object, &mut |reference| {
             let (kind, name) = (reference.kind, hash(reference.name.as_str().unwrap_or_default()));
             let part = reference.part.and_then(Part::of).map(hash);
-            facts.push(Fact::Wants { kind, namespace: reference.namespace.map(hash), name, part });
+            facts.push(Fact::Wants {
+                kind,
+                namespace: reference.namespace.map(hash),
+                name,
+                part,
+                need: reference.need,
+            });
         });
         if let Some(selection) = Selection::of(object) {
             facts.push(Fact::Selector { kind: selection.kind, namespace: selection.namespace.map(hash) });
             facts.extend(selection.pairs().map(|(key, value)| Fact::Selects(hash(key), hash(value))));
-            facts.extend(selection.named_ports().filter_map(Part::of).map(|port| Fact::NeedsPort(hash(port))));
+            facts.extend(selection.named_ports().map(|(_, port)| Fact::NeedsPort(hash(port))));
         }
         if object.root().get("spec").is_some()
             && written_text(object).is_none_or(|text| text.contains("$(") && text.contains("envFrom"))
@@ -75,6 +108,7 @@ impl Facts {
         if object.kind() == "Namespace" && object.root().dig(&["metadata", "labels", ENFORCE]).is_some() {
             facts.push(Fact::EnforcesPodSecurity);
         }
+        add_rollout_facts(object, &mut facts);
         facts.sort_unstable();
         facts.dedup();
         Self(facts[..].into())
@@ -88,10 +122,40 @@ impl Facts {
         self.0.binary_search(&fact).is_ok()
     }
 
-    /// Whether it has the key or port, or may be given it: an object with none is there to be filled.
     pub fn may_offer(&self, part: Hash) -> bool {
-        let first = self.0.partition_point(|fact| *fact < Fact::Offers(Hash::MIN));
-        self.has(Fact::Offers(part)) || !matches!(self.0.get(first), Some(Fact::Offers(_)))
+        self.has(Fact::Offers(part)) || self.has(Fact::Offers(hash(Part::Any)))
+    }
+}
+
+fn add_rollout_facts(object: &Object, facts: &mut Vec<Fact>) {
+    let root = object.root();
+    let mut annotations = root.dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries);
+    if annotations.any(|(key, _)| matches!(key, HELM_HOOK | ARGO_HOOK | ARGO_WAVE)) {
+        facts.push(Fact::HasOwnTurn);
+    }
+    if object.group() == "rbac.authorization.k8s.io" {
+        facts.extend(links::rights(object).into_iter().map(|(kind, right)| Fact::Writes(kind, right)));
+    }
+    if object.kind() == "PersistentVolumeClaim" {
+        let modes: Vec<_> = root.get("spec").into_iter().flat_map(|spec| spec.items_at("accessModes")).collect();
+        if !modes.is_empty() && modes.iter().all(|mode| mode.spelling().starts_with("ReadWriteOnce")) {
+            facts.push(Fact::MountsOnce);
+        }
+    }
+    let Some(spec) = pod::template(object).and_then(|pod| pod.get("spec")) else { return };
+    let runs_otherwise = |key, events: &[&str]| {
+        object
+            .annotation(key)
+            .is_some_and(|hook| !hook.split(',').any(|event| events.contains(&&*event.trim().to_lowercase())))
+    };
+    if pod::replicas(object) == 0
+        || runs_otherwise(HELM_HOOK, &["pre-install", "post-install", "pre-upgrade", "post-upgrade"])
+        || runs_otherwise(ARGO_HOOK, &["presync", "sync", "postsync"])
+    {
+        facts.push(Fact::IsIdle);
+    }
+    if spec.entries().any(|(key, _)| matches!(key, "priority" | "preemptionPolicy" | "overhead" | "runtimeClassName")) {
+        facts.push(Fact::SetsClassFields);
     }
 }
 

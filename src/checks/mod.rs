@@ -2,11 +2,14 @@
 
 pub mod across;
 pub mod api;
+mod cluster;
 pub mod contract;
 mod cursor;
 pub mod custom;
+pub mod deploy;
 pub mod document;
 mod facts;
+mod index;
 mod links;
 pub mod placeholder;
 pub mod policy;
@@ -24,7 +27,7 @@ mod vars;
 
 pub use crate::syntax::excerpt::quoted;
 pub use cursor::{Context, Cursor, Verdict, inspect};
-pub use read::read;
+pub use read::{read, read_recorded};
 pub use scope::Scope;
 pub use settle::settle;
 pub use store::{Store, TargetObjects, Verdicts};

@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use super::facts::Facts;
 use super::store::{self, Address, StoredObject, TargetObjects, TextFault};
-use super::{Context, Cursor, Verdict, api, contract, custom, document, placeholder, schema, sops, value};
+use super::{Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, schema, sops, value};
 use crate::config::Settings;
+use crate::config::cluster::ClusterFile;
 use crate::guard::guarded;
 use crate::model::{Object, Render, Target};
 use crate::show::Secrets;
@@ -54,6 +55,18 @@ pub fn read<'a>(
     (all, verdicts)
 }
 
+/// The objects of a cluster file, which are known to the checks but not checked.
+pub fn read_recorded<'a>(target: &'a Target, file: &ClusterFile, settings: &'a Settings) -> TargetObjects<'a> {
+    let stored = |object: Object| StoredObject {
+        identity: object.identity(),
+        facts: Facts::of(&object, settings),
+        address: Address::Kept(object),
+    };
+    let (render, text_faults, objects) = (Render::default(), Vec::new(), file.objects().map(stored).collect());
+    TargetObjects { target, render, text_faults, may_hold_secrets: false, objects, settings, released: None }
+}
+
+/// The families of rules, in the order in which they hide each other.
 fn check_object(root: Cursor<'_>) {
     if !document::check(root) || !sops::check(root) {
         return;
@@ -64,6 +77,7 @@ fn check_object(root: Cursor<'_>) {
     }
     value::check(root);
     contract::check(root);
+    deploy::check_object(root);
 }
 
 impl Reading {
@@ -77,7 +91,7 @@ impl Reading {
             report(span, document::dropped_text());
         }
         for object in Object::all_in(&document) {
-            let (identity, facts) = (object.identity(), Facts::of(&object));
+            let (identity, facts) = (object.identity(), Facts::of(&object, context.settings));
             if let Some(verdict) = store::inspect(&object, context, check_object) {
                 self.verdicts.push((self.objects.len(), verdict));
             }

@@ -9,7 +9,7 @@ use crate::model::{Completeness, Fault, Focus, Severity};
 use crate::path::Step;
 
 /// At one field, an error of an earlier family hides what later families say.
-const PRECEDENCE: [&str; 5] = ["schema", "api", "value", "contract", "ref"];
+const PRECEDENCE: [&str; 6] = ["schema", "api", "value", "contract", "deploy", "ref"];
 
 pub fn settle(verdict: Verdict, completeness: &Completeness) -> Vec<Fault> {
     let Verdict { faults, muted, .. } = verdict;

@@ -33,7 +33,7 @@ pub struct TargetObjects<'a> {
     pub text_faults: Vec<TextFault>,
     pub may_hold_secrets: bool,
     pub(super) objects: Vec<StoredObject>,
-    pub(super) settings: &'a Settings,
+    pub settings: &'a Settings,
     /// The length of the one file whose text was let go.
     pub(super) released: Option<usize>,
 }
@@ -103,6 +103,11 @@ impl<'a> Store<'a> {
 }
 
 impl TargetObjects<'_> {
+    /// Whether all that it deploys, and is deployed with, could be read.
+    pub fn is_whole(&self) -> bool {
+        self.render.is_whole() && self.text_faults.is_empty()
+    }
+
     pub fn identities(&self) -> impl Iterator<Item = &Identity> {
         self.objects.iter().map(|object| &object.identity)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::crds;
+use super::{cluster, crds};
 use crate::config::{self, ApplyMode};
 use crate::model::{FailOn, Fatal};
 use crate::render::Renderer;
@@ -50,6 +50,9 @@ pub enum Command {
     /// Work with a cluster's CustomResourceDefinitions
     #[command(subcommand)]
     Crds(crds::Command),
+    /// Record what a cluster holds, for --cluster
+    #[command(subcommand)]
+    Cluster(cluster::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -146,6 +149,9 @@ pub struct Inputs {
     /// The cluster's version, such as 1.33 [default: the newest built in]
     #[arg(long, value_name = "VERSION", value_parser = kubernetes_minor, help_heading = "Rendering")]
     pub kubernetes_version: Option<u8>,
+    /// What else is in the cluster: `new` for nothing, or a file from `kubevet cluster pull`
+    #[arg(long, value_name = "new|FILE", help_heading = "Rendering")]
+    pub cluster: Option<PathBuf>,
     /// A values file for every chart
     #[arg(long, value_name = "FILE", help_heading = "Rendering")]
     pub values: Vec<PathBuf>,

@@ -8,10 +8,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::arguments::Check;
 use super::output::{self, Ending};
 use super::settings::{self, Setup};
+use crate::config::{self, file::SettingsFile};
 use crate::model::{Fatal, Report, SetAside, Target};
+use crate::path::FieldPath;
 use crate::render::Renderer;
 use crate::report::{Outcome, timings};
 use crate::run;
+use crate::select::Selection;
 use crate::show::text::printable;
 use crate::triage::{Baseline, Triage};
 
@@ -31,7 +34,7 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
         .chain(&rules.write_baseline)
         .try_for_each(|file| output::check_destination(file))?;
 
-    let mut report = check_with_progress(arguments, &Renderer::new(settings))?;
+    let mut report = check_with_progress(arguments, file.as_ref(), &Renderer::new(settings))?;
     let mut set_aside = SetAside::default();
     if let Some(triage) = triage {
         set_aside.ignored = triage.apply(&mut report, targets.cover(triage.folder()));
@@ -61,13 +64,16 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     Ok(ending)
 }
 
-fn check_with_progress(arguments: &Check, renderer: &Renderer) -> Result<Report, Fatal> {
+fn check_with_progress(arguments: &Check, file: Option<&SettingsFile>, renderer: &Renderer) -> Result<Report, Fatal> {
     let progress = io::stderr().is_terminal().then(|| {
         let bar = ProgressBar::new_spinner().with_message("finding targets").with_finish(ProgressFinish::AndClear);
         bar.enable_steady_tick(Duration::from_millis(100));
         bar
     });
     let selection = arguments.targets.select(renderer)?;
+    if let Some(file) = file.filter(|file| arguments.targets.cover(&file.folder)) {
+        check_cluster_names(file, &selection)?;
+    }
     if let Some(bar) = &progress {
         let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {wide_msg}");
         bar.set_style(style.expect("the template is valid").progress_chars("=> "));
@@ -82,4 +88,16 @@ fn check_with_progress(arguments: &Check, renderer: &Renderer) -> Result<Report,
         }
     };
     run::check(&selection, renderer, &advance)
+}
+
+/// An entry under `clusters` that matches nothing would leave its cluster file unused, in silence.
+fn check_cluster_names(file: &SettingsFile, selection: &Selection) -> Result<(), Fatal> {
+    for (position, entry) in file.content.clusters.iter().enumerate() {
+        if !selection.all().any(|target| config::is_named(target, &entry.name)) {
+            let message =
+                format!("no cluster or target is named `{}`; `kubevet list` shows the names", entry.name.written());
+            return Err(file.fault(&FieldPath::of(&["clusters"]).index(position).key("name"), message));
+        }
+    }
+    Ok(())
 }

@@ -1,16 +1,14 @@
 //! `kubevet crds pull`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::kubectl::Kubectl;
 use crate::model::Fatal;
-use crate::process;
 use crate::syntax::names;
 
-/// A cluster with a thousand CRDs takes kubectl about a minute.
-const TIMEOUT: Duration = Duration::from_secs(600);
+pub const PATH: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -23,9 +21,8 @@ pub struct Pull {
     /// The folder to write one file for each CRD into
     #[arg(default_value = ".kubevet/crds")]
     folder: PathBuf,
-    /// The kubeconfig context, in place of the current one
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    kubectl: Kubectl,
     /// Only the CRDs of this API group and of the groups under it
     #[arg(long, value_name = "GROUP")]
     group: Vec<String>,
@@ -33,7 +30,8 @@ pub struct Pull {
 
 pub fn run(Command::Pull(pull): &Command) -> Result<(), Fatal> {
     let cannot_write = |error| Fatal(format!("cannot write to {}: {error}", pull.folder.display()));
-    let definitions: Vec<_> = fetch(pull)?.into_iter().filter(|definition| pull.wants(definition)).collect();
+    let mut definitions = pull.kubectl.list(PATH, essentials)?;
+    definitions.retain(|definition| pull.wants(definition));
     if definitions.is_empty() {
         return Err(Fatal(format!(
             "the cluster has no CRDs{}",
@@ -45,7 +43,7 @@ pub fn run(Command::Pull(pull): &Command) -> Result<(), Fatal> {
         let name = definition["metadata"]["name"].as_str().filter(|name| names::dns_subdomain(name).is_ok());
         let name = name.ok_or_else(|| Fatal("kubectl gave a CRD without a valid name".into()))?;
         // JSON, because YAML writers disagree with kubectl on which words, such as `on`, need quotes.
-        let text = format!("{:#}\n", essentials(definition));
+        let text = format!("{definition:#}\n");
         std::fs::write(pull.folder.join(format!("{name}.json")), text).map_err(cannot_write)?;
     }
     let folder = pull.folder.display();
@@ -60,27 +58,8 @@ impl Pull {
     }
 }
 
-fn fetch(pull: &Pull) -> Result<Vec<Value>, Fatal> {
-    let kubectl = process::find("kubectl").ok_or_else(|| Fatal("kubectl is not in PATH".into()))?;
-    // The raw reply is a fraction of the size of what `--output json` prints.
-    let output = process::Command::new(kubectl)
-        .args(pull.context.iter().map(|context| format!("--context={context}")))
-        .args(["get", "--raw", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"])
-        .run(TIMEOUT)
-        .map_err(|error| Fatal(format!("kubectl {error}")))?;
-    if !output.succeeded() {
-        return Err(Fatal(format!("kubectl failed: {}", output.stderr.trim().lines().last().unwrap_or_default())));
-    }
-    #[derive(serde::Deserialize)]
-    struct List {
-        items: Vec<Value>,
-    }
-    let list = serde_json::from_slice::<List>(&output.stdout);
-    list.map(|list| list.items).map_err(|error| Fatal(format!("kubectl did not print a list of CRDs: {error}")))
-}
-
 /// What checking needs, and nothing that differs between clusters.
-fn essentials(definition: &Value) -> Value {
+pub fn essentials(definition: &Value) -> Value {
     const APPROVAL: &str = "api-approved.kubernetes.io";
     let mut spec = definition["spec"].clone();
     remove(&mut spec, "conversion");

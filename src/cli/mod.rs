@@ -2,9 +2,11 @@
 
 mod arguments;
 mod check;
+mod cluster;
 mod crds;
 mod explain;
 mod init;
+mod kubectl;
 mod list;
 mod output;
 mod render;
@@ -43,6 +45,7 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
         Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
         Command::Init(arguments) => init::run(&arguments),
         Command::Crds(command) => crds::run(&command),
+        Command::Cluster(command) => cluster::run(&command),
         Command::Completions { shell } => {
             // The generator panics when it cannot write.
             let mut script = Vec::new();

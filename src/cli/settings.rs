@@ -1,9 +1,11 @@
 //! Lays the command line over `kubevet.yaml`.
 
 use super::arguments::{Inputs, Rules};
+use crate::config::cluster::Knowledge;
 use crate::config::file::SettingsFile;
 use crate::config::{self, ChartOptions, DEFAULT_TIMEOUT, Exclude, Settings, Workspace};
 use crate::model::Fatal;
+use crate::path::FieldPath;
 use crate::schema::builtin::{NEWEST, OLDEST};
 
 pub struct Setup {
@@ -18,16 +20,16 @@ pub fn load(inputs: &Inputs, rules: &Rules) -> Result<Setup, Fatal> {
     let file = SettingsFile::find(inputs.config.as_deref(), &workspace)?;
     let mut settings = Settings { kubernetes_minor: NEWEST, timeout: DEFAULT_TIMEOUT, ..Settings::default() };
     if let Some(file) = &file {
-        file.lay_over(&mut settings, OLDEST..=NEWEST)?;
+        file.lay_over(&mut settings)?;
     }
     lay_inputs(inputs, &workspace, &mut settings)?;
     lay_rules(rules, &workspace, &mut settings)?;
+    lay_clusters(inputs, file.as_ref(), &workspace, &mut settings)?;
     Ok(Setup { settings, workspace, file })
 }
 
 fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -> Result<(), Fatal> {
     settings.root = inputs.root.is_some().then(|| workspace.repository.root().into());
-    settings.kubernetes_minor = inputs.kubernetes_version.unwrap_or(settings.kubernetes_minor);
     settings.timeout = inputs.timeout.unwrap_or(settings.timeout);
     settings.vars.extend(inputs.var.iter().cloned());
     let exclude = |pattern: &String| Exclude::new(&workspace.here, pattern);
@@ -57,5 +59,48 @@ fn lay_rules(rules: &Rules, workspace: &Workspace, settings: &mut Settings) -> R
     for path in &rules.policies {
         settings.policies.push(workspace.named("--policies", path)?);
     }
+    Ok(())
+}
+
+/// The flags come first, then a cluster's own entry, then the top of the file. A stated version or
+/// feature gate comes before the one that a cluster file records.
+fn lay_clusters(
+    inputs: &Inputs,
+    file: Option<&SettingsFile>,
+    workspace: &Workspace,
+    settings: &mut Settings,
+) -> Result<(), Fatal> {
+    let flag = inputs
+        .cluster
+        .as_ref()
+        .map(|name| Knowledge::named(name, || workspace.named("--cluster", name)))
+        .transpose()?;
+    let lay = |settings: &mut Settings, knowledge: Option<Knowledge>, minor: Option<u8>| {
+        if let Some(knowledge) = knowledge {
+            if let Some(recorded) = knowledge.file() {
+                settings.kubernetes_minor = recorded.minor.clamp(OLDEST, NEWEST);
+                settings.feature_gates = recorded.feature_gates().collect();
+            }
+            settings.cluster = knowledge;
+        }
+        settings.kubernetes_minor = inputs.kubernetes_version.or(minor).unwrap_or(settings.kubernetes_minor);
+    };
+    let Some(file) = file else {
+        lay(settings, flag, None);
+        return Ok(());
+    };
+    let (content, top) = (&file.content, &FieldPath::default());
+    let knowledge = if flag.is_some() { flag.clone() } else { file.knowledge(content.cluster.as_ref(), top)? };
+    lay(settings, knowledge, file.minor(content.kubernetes_version.as_ref(), top, OLDEST..=NEWEST)?);
+    settings.feature_gates.extend(content.feature_gates.clone());
+    settings.provided = content.provided.clone();
+    settings.fleet = config::file::each(&content.clusters, FieldPath::of(&["clusters"]), |entry, field| {
+        let mut own = settings.clone();
+        let knowledge = if flag.is_some() { None } else { file.knowledge(entry.cluster.as_ref(), &field)? };
+        lay(&mut own, knowledge, file.minor(entry.kubernetes_version.as_ref(), &field, OLDEST..=NEWEST)?);
+        own.feature_gates.extend(content.feature_gates.clone().into_iter().chain(entry.feature_gates.clone()));
+        own.provided.extend_from_slice(&entry.provided);
+        Ok((entry.name.clone(), own))
+    })?;
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! The settings of a run: `kubevet.yaml`, with the command line laid over it.
 
+pub mod cluster;
 pub mod contracts;
 pub mod file;
+pub mod producers;
 pub mod sources;
 mod workspace;
 
@@ -13,7 +15,9 @@ use std::time::Duration;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub use workspace::{SETTINGS_FILES, Workspace};
 
-use crate::model::Severity;
+use crate::model::{ScopeKey, Severity, Target};
+use crate::repository;
+use cluster::{Knowledge, Pattern, Provided};
 
 /// Paths in it are absolute, and those from `kubevet.yaml` are known to stay in the repository.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +47,14 @@ pub struct Settings {
     pub sources: Vec<sources::SourceMapping>,
     /// The `kubevet.yaml` that was read.
     pub file: Option<PathBuf>,
+    pub cluster: Knowledge,
+    /// Those that a cluster file or `kubevet.yaml` states.
+    pub feature_gates: BTreeMap<String, bool>,
+    pub provided: Vec<Provided>,
+    /// Besides the built-in ones.
+    pub producers: Vec<producers::Producer>,
+    /// The settings of the clusters that have their own. Ask [`Settings::of`].
+    pub fleet: Vec<(Pattern, Settings)>,
 }
 
 /// A pattern in `.gitignore` syntax, and the folder that it is relative to.
@@ -89,12 +101,31 @@ pub enum ApplyMode {
 }
 
 impl Settings {
+    /// The settings for the cluster that a target is deployed to.
+    pub fn of(&self, target: &Target) -> &Self {
+        self.fleet.iter().find(|(name, _)| is_named(target, name)).map_or(self, |(_, settings)| settings)
+    }
+
+    pub fn with_fleet(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.fleet.iter().map(|(_, settings)| settings))
+    }
+
     /// The severity of a fault that only some ways of applying refuse; `None` if the chosen one admits it.
     pub fn severity_if_refused_by(&self, modes: &[ApplyMode]) -> Option<Severity> {
         match self.apply_mode {
             None => Some(Severity::Warning),
             Some(mode) => modes.contains(&mode).then_some(Severity::Error),
         }
+    }
+}
+
+/// Whether a name under `clusters` stands for a target's cluster, or for a target that is in none.
+pub fn is_named(target: &Target, name: &Pattern) -> bool {
+    let is_at = |place: &Path| name.matches(&repository::relative(place, target.repository.root()));
+    match &target.scope {
+        ScopeKey::Cluster(cluster) => name.matches(cluster),
+        ScopeKey::Folder(folder) | ScopeKey::ClusterFile(folder) => is_at(folder),
+        ScopeKey::Target(own_name) => name.matches(own_name) || target.recipe.location().is_some_and(is_at),
     }
 }
 

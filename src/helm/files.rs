@@ -73,7 +73,7 @@ impl ChartFiles {
         Ok(inner)
     }
 
-    fn open(&self, file: &Path) -> io::Result<Box<dyn Read + '_>> {
+    pub fn open(&self, file: &Path) -> io::Result<Box<dyn Read + '_>> {
         Ok(match self.unpacked.get(file) {
             Some(bytes) => Box::new(bytes.as_slice()),
             None => Box::new(self.boundary.open(file)?),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Alter, Chart, Subchart, Supply};
-use super::{Charts, failure, secrets, values_schema};
+use super::{Charts, failure, record, secrets, values_schema};
 use crate::model::{Gap, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
 use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
@@ -62,6 +62,7 @@ impl RenderJob for Release<'_> {
             let name = &subchart.dependency.name;
             render.remarks.notes.push(format!("the dependency {name} was taken from the chart beside it"));
         }
+        render.remarks.problems.extend(record::check(&self.chart, self.target, &output.text));
         render.sources.push(Source::generated(output.text));
         Ok(())
     }
@@ -157,13 +158,13 @@ impl<'a> Release<'a> {
     }
 
     fn arguments(&self) -> Vec<String> {
-        let minor = self.toolbox.settings.kubernetes_minor;
+        let minor = self.toolbox.settings.of(self.target).kubernetes_minor;
         let mut arguments = vec![
             format!("--kube-version=1.{minor}.0"),
             format!("--namespace={}", self.recipe.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)),
             format!("--include-crds={}", !self.recipe.skip_crds),
         ];
-        let served = [self.toolbox.api_versions(), &self.recipe.api_versions];
+        let served = [&self.toolbox.api_versions(self.target)[..], &self.recipe.api_versions];
         arguments.extend(
             served.iter().filter(|list| !list.is_empty()).map(|list| format!("--api-versions={}", list.join(","))),
         );

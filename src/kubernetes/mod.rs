@@ -2,6 +2,9 @@
 
 pub mod autoscaler;
 pub mod defaults;
+pub mod limit_range;
+pub mod pod;
+pub mod quota;
 pub mod resources;
 pub mod selector;
 pub mod workload;

@@ -49,3 +49,28 @@ pub fn total(spec: Node<'_>, resource: &str, demand: Demand) -> Quantity {
     }
     spec.items_at("containers").fold(running, |sum, container| sum + need(container)).max(peak)
 }
+
+/// An amount in thousandths, as someone would write it for that resource.
+pub fn written(millis: i128, resource: &str) -> String {
+    if millis % 1000 != 0 {
+        return format!("{millis}m");
+    }
+    let units = millis / 1000;
+    let sizes =
+        [("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", 1 << 20), ("G", 1_000_000_000), ("M", 1_000_000), ("Ki", 1 << 10)];
+    let is_bytes = ["memory", "storage", "hugepages"].iter().any(|word| resource.contains(word));
+    match sizes.into_iter().find(|(_, size)| is_bytes && units != 0 && units % size == 0) {
+        Some((suffix, size)) => format!("{}{suffix}", units / size),
+        None => units.to_string(),
+    }
+}
+
+/// What a pod with its defaults has under `requests` or `limits` as a whole, in thousandths; `None` if nothing states it.
+pub fn of_pod(spec: Node<'_>, list: &str, resource: &str) -> Option<i128> {
+    if let Some(own) = spec.dig(&["resources", list, resource]) {
+        return amount(own).map(Quantity::millis);
+    }
+    let mut containers = spec.items_at("containers").chain(spec.items_at("initContainers"));
+    let is_stated = containers.any(|container| container.dig(&["resources", list, resource]).is_some());
+    is_stated.then(|| total(spec, resource, if list == "limits" { Demand::Limits } else { Demand::Requests }).millis())
+}

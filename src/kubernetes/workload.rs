@@ -51,11 +51,6 @@ pub fn containers(pod: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
     lists.filter_map(move |list| spec?.get(list)).flat_map(Node::items)
 }
 
-/// The items of the list under a key.
-pub fn items_at<'a>(node: Node<'a>, key: &str) -> impl Iterator<Item = Node<'a>> + Clone + use<'a> {
-    node.items_at(key)
-}
-
 /// Text that holds every string of the object, as written. `None` for an item of a list,
 /// whose document is that of all the other items too.
 pub fn written_text(object: &Object) -> Option<&str> {

@@ -67,7 +67,7 @@ impl RenderJob for Build<'_> {
         key.program(self.toolbox.kustomize()?);
         if self.has_charts() {
             key.program(self.toolbox.helm()?);
-            key.setting((self.toolbox.settings.kubernetes_minor, self.toolbox.settings.allow_network));
+            key.setting((self.toolbox.settings.of(self.target).kubernetes_minor, self.toolbox.settings.allow_network));
         }
         key.setting((self.target.repository.root(), &self.recipe.folder, &self.inputs.added));
         key.setting((&self.inputs.redirects, self.inputs.crosses_folders));
@@ -180,7 +180,7 @@ impl<'a> Build<'a> {
         }
         if self.has_charts() {
             command = command.args(["--enable-helm", "--helm-command"]).arg(&self.toolbox.helm()?.path);
-            command = command.arg(format!("--helm-kube-version=1.{}.0", settings.kubernetes_minor));
+            command = command.arg(format!("--helm-kube-version=1.{}.0", settings.of(self.target).kubernetes_minor));
         }
         let (mut output, _) = kustomize.run(&command.arg(&built), settings)?;
 

@@ -47,6 +47,11 @@ impl Object {
         objects
     }
 
+    /// An object that kubevet makes up, such as the pod of a workload. `None` past the limits on YAML.
+    pub fn from_json(json: &serde_json::Value) -> Option<Self> {
+        Self::read_all(&Source::generated(json.to_string())).pop()
+    }
+
     pub fn root(&self) -> Node<'_> {
         self.document.node(self.root)
     }
@@ -84,6 +89,10 @@ impl Object {
 
     pub fn namespace(&self) -> &str {
         self.root().get("metadata").map_or("", |metadata| metadata.str_at("namespace"))
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.root().dig(&["metadata", "annotations", key]).map(Node::spelling)
     }
 
     pub fn identity(&self) -> Identity {

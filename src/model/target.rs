@@ -67,6 +67,8 @@ pub enum ScopeKey {
     Folder(PathBuf),
     /// What Flux or Argo CD deploys to one cluster.
     Cluster(String),
+    /// What a cluster file records. No plan has it.
+    ClusterFile(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,6 +4,8 @@ mod findings;
 mod merge;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -11,8 +13,11 @@ use rustc_hash::FxHashSet;
 
 use crate::checks::policy::admission::Policies;
 use crate::checks::{self, Scope, Store, TargetObjects, Verdict, Verdicts, across};
-use crate::model::{Fatal, Finding, ObjectId, Report, Target, TargetReport};
+use crate::config::Settings;
+use crate::config::cluster::ClusterFile;
+use crate::model::{Fatal, Finding, ObjectId, Recipe, Report, ScopeKey, Target, TargetReport};
 use crate::render::Renderer;
+use crate::repository::{self, Repository};
 use crate::schema::catalog::Catalog;
 use crate::select::{Role, RunTarget, Selection};
 
@@ -36,20 +41,28 @@ pub fn check(
     let mut lap = |stage| stages.push((stage, std::mem::replace(&mut clock, Instant::now()).elapsed()));
 
     let mut catalog = Catalog::new(renderer.settings())?;
-    let mut policies = Policies::new(renderer.settings())?;
+    let policies = Policies::new(renderer.settings())?;
     lap("load CRDs and policies");
 
+    let cluster_files = cluster_files(renderer.settings());
     // These lists are in the order of the store's targets.
     let (mut store, mut run_targets, mut times) = (Store { targets: Vec::new() }, Vec::new(), Vec::new());
     let mut verdicts = Verdicts::new();
     for (number, read) in read_needed(selection, renderer, on_target)?.into_iter().enumerate() {
         verdicts.extend(read.verdicts.into_iter().map(|(object, verdict)| (ObjectId::new(number, object), verdict)));
-        for definition in read.objects.definitions() {
-            catalog.add(definition.clone(), read.objects.target);
-        }
         store.targets.push(read.objects);
         run_targets.push(&selection.targets[read.position]);
         times.push(read.time);
+    }
+    for (run_target, file) in &cluster_files {
+        store.targets.push(checks::read_recorded(&run_target.target, file, renderer.settings()));
+        run_targets.push(run_target);
+        times.push(Duration::ZERO);
+    }
+    for objects in &store.targets {
+        for definition in objects.definitions() {
+            catalog.add(definition.clone(), objects.target);
+        }
     }
     lap("render and check objects");
 
@@ -57,12 +70,8 @@ pub fn check(
     verdicts.par_extend(selected.flat_map_iter(|number| across::check_custom_resources(&store, number, &catalog)));
     lap("check custom resources");
 
-    let mut scopes = Scope::all_in(&store);
-    for scope in &scopes {
-        policies.learn(scope);
-    }
-    scopes.retain(|scope| run_targets[scope.ids[0].target as usize].role != Role::Unselected);
-    verdicts.par_extend(scopes.par_iter().flat_map_iter(|scope| across::check_scope(scope, &policies, &catalog)));
+    let is_wanted = |scope: &Scope<'_>| run_targets[scope.targets[0]].role != Role::Unselected;
+    verdicts.extend(across::check_scopes(&store, &selection.plan, policies, &catalog, is_wanted));
     lap("check across objects");
 
     let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
@@ -72,6 +81,24 @@ pub fn check(
     let findings = merge::merge(findings);
     lap("locate");
     Ok(Report { targets, findings, stages })
+}
+
+/// Each cluster file as a target that is not selected, so that its objects are in the store and have places.
+fn cluster_files(settings: &Settings) -> Vec<(RunTarget, &ClusterFile)> {
+    let files: BTreeMap<_, _> =
+        settings.with_fleet().filter_map(|it| it.cluster.file()).map(|file| (&file.path, &**file)).collect();
+    let mut targets = Vec::new();
+    for (path, file) in files {
+        let target = Target::new(
+            repository::display(path),
+            String::new(),
+            Recipe::Files(vec![path.clone()]),
+            &Repository::named(path),
+        );
+        let target = Arc::new(Target { scope: ScopeKey::ClusterFile(path.clone()), ..target });
+        targets.push((RunTarget::new(&target, Role::Unselected), file));
+    }
+    targets
 }
 
 /// The selected targets and their neighbours, and the others that may have a CRD or a policy for them.
@@ -84,7 +111,7 @@ fn read_needed<'a>(
         let RunTarget { target, role, .. } = &selection.targets[position];
         let render = renderer.render(target)?;
         let started = Instant::now();
-        let (objects, mut verdicts) = checks::read(target, render, renderer.settings());
+        let (objects, mut verdicts) = checks::read(target, render, renderer.settings().of(target));
         if *role == Role::Selected {
             on_target(target);
         } else {

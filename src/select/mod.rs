@@ -69,10 +69,13 @@ impl Selection {
         let unselected = || self.targets.par_iter().enumerate().filter(|(_, it)| it.role == Role::Unselected);
         let with_policies = unselected().filter(|(_, it)| mentions(&it.target, &[vec![POLICY]], renderer));
         let scopes: BTreeSet<_> = with_policies.map(|(_, it)| &it.target.scope).collect();
-        let is_needed = |target: &Target| scopes.contains(&target.scope) || mentions(target, &definitions, renderer);
+        // Where all of a cluster is known, an object is absent only if no other target has it.
+        let wants_all = self.selected().any(|target| renderer.settings().of(target).cluster.is_some());
+        let is_needed =
+            |target: &Target| wants_all || scopes.contains(&target.scope) || mentions(target, &definitions, renderer);
         let needed = unselected().filter(|(_, it)| is_needed(&it.target));
         let log = |(_, it): &(usize, &RunTarget)| {
-            log::debug!("{}: read for the CRDs or policies that it may have", it.target.name)
+            log::debug!("{}: read for what it may give to the selected targets", it.target.name)
         };
         needed.inspect(log).map(|(position, _)| position).collect()
     }

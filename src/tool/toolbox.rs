@@ -1,13 +1,14 @@
 //! The programs, caches and settings that all renders of a run share.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::cache::{Cache, CacheKey};
 use super::{NotRendered, Program, ToolOutput, failure};
 use crate::config::Settings;
 use crate::downloads::Downloads;
-use crate::model::{Fatal, Render};
+use crate::memo::Memo;
+use crate::model::{Fatal, Render, Target};
 use crate::process::Command;
 use crate::repository::Repository;
 use crate::schema::builtin;
@@ -34,7 +35,7 @@ pub struct Toolbox {
     cache: Cache,
     kustomize: OnceLock<Option<Program>>,
     helm: OnceLock<Option<Program>>,
-    api_versions: OnceLock<Vec<String>>,
+    api_versions: Memo<(u8, Option<PathBuf>), Arc<[String]>>,
 }
 
 impl Toolbox {
@@ -57,8 +58,22 @@ impl Toolbox {
     }
 
     /// What helm is told that the cluster serves.
-    pub fn api_versions(&self) -> &[String] {
-        self.api_versions.get_or_init(|| builtin::api_versions(self.settings.kubernetes_minor))
+    pub fn api_versions(&self, target: &Target) -> Arc<[String]> {
+        let settings = self.settings.of(target);
+        let file = settings.cluster.file();
+        self.api_versions.get((settings.kubernetes_minor, file.map(|file| file.path.clone())), || {
+            let mut served = builtin::api_versions(settings.kubernetes_minor);
+            served.extend(file.into_iter().flat_map(|file| file.apis()).map(String::from));
+            for definition in file.into_iter().flat_map(|file| file.objects()) {
+                let Some((group, kind)) = definition.defined_kind() else { continue };
+                let versions = definition.root().dig(&["spec", "versions"]).into_iter().flat_map(|all| all.items());
+                let versions = versions.filter(|it| it.get("served").and_then(|it| it.as_bool()) == Some(true));
+                served.extend(versions.map(|version| format!("{group}/{}/{kind}", version.str_at("name"))));
+            }
+            served.sort_unstable();
+            served.dedup();
+            served.into()
+        })
     }
 
     /// What an input of a render is read through: the download that holds it, or else the repository.

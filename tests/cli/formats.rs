@@ -33,7 +33,7 @@ metadata:
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: shop
+  name: tools
 ";
 
 /// An error, a warning, an unchecked object, a clean one, and a target that does not render.
@@ -163,7 +163,7 @@ fn junit_has_a_case_for_each_finding_gap_and_clean_object() {
             "app/all.yaml: Service shop/web: schema/unknown-field spec.prots: failure".to_owned(),
             format!("app/all.yaml: Service shop/web: yaml/duplicate-key spec.type: {warning}"),
             format!("app/all.yaml: Widget blue: not checked: {gap}"),
-            "app/all.yaml: Namespace shop: passed".to_owned(),
+            "app/all.yaml: Namespace tools: passed".to_owned(),
         ]
     };
     assert_eq!(cases(&print(&project, "junit", &["app"])), expected("system-out", "skipped"));

@@ -52,7 +52,7 @@ fn cases() -> Vec<(String, &'static str)> {
 }
 
 fn check_beside(policies: &str, object: &str) -> Report {
-    Project::new(&[("all.yaml", &format!("{object}---\n{policies}"))]).check(&["all.yaml"])
+    Project::new(&[("all.yaml", &format!("{policies}---\n{object}"))]).check(&["all.yaml"])
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn keys_and_ports_of_objects_that_are_there() {
     let route = custom("gateway.networking.k8s.io/v1", "HTTPRoute", "{rules: [{backendRefs: [{name: a, port: 81}]}]}");
     expect(&[
         (user("password") + &secret, ""),
-        (user("token") + &secret, PART),
+        (user("token") + &secret, "error ref/key-or-port"),
         (user("token") + &core("Secret", "a", ""), ""),
         (ingress("{number: 80}") + &service("a", ""), ""),
         (ingress("{name: web}") + &service("a", ""), PART),

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::checks::facts::{ENFORCE, Fact};
+use crate::checks::cluster::Cluster;
+use crate::checks::facts::{ENFORCE, Fact, hash};
 use crate::checks::links::Kind;
-use crate::checks::{Cursor, Scope, Verdicts};
+use crate::checks::{Cursor, Verdicts};
 use crate::kubernetes::workload::{containers, pod_of};
 use crate::model::{Fault, Object, ObjectId, Rule, Severity};
 use crate::path::FieldPath;
@@ -68,8 +69,8 @@ impl Policy {
     }
 }
 
-pub fn check(scope: &Scope<'_>) -> Verdicts {
-    let store = scope.store;
+pub fn check(cluster: &Cluster<'_>) -> Verdicts {
+    let (store, scope) = (cluster.store, cluster.index.scope);
     let mut policies = FxHashMap::default();
     for &id in scope.ids.iter().filter(|&&id| store[id].identity.kind() == "Namespace") {
         let policy = store[id].facts.has(Fact::EnforcesPodSecurity).then(|| Policy::of(&store.load(id)?, id)).flatten();
@@ -78,11 +79,16 @@ pub fn check(scope: &Scope<'_>) -> Verdicts {
             |known: Option<Policy>| known.zip(policy).map(|(known, new)| if new.is_restricted { known } else { new });
         policies.entry(store[id].identity.name()).and_modify(|known| *known = lenient(*known)).or_insert(policy);
     }
-    if policies.values().all(Option::is_none) {
+    if policies.values().all(Option::is_none) && cluster.recorded.is_none() {
         return Vec::new();
     }
     let review = |&id| {
-        let policy = (*policies.get(store.namespace(id)?)?)?;
+        let namespace = store.namespace(id)?;
+        let recorded = || {
+            let namespace = cluster.in_file(id, Kind::Namespace, hash(namespace)).filter(|_| cluster.is_placed(id))?;
+            Policy::of(&store.load(namespace)?, namespace)
+        };
+        let policy = policies.get(namespace).copied().unwrap_or_else(recorded)?;
         store.inspect(id, |root| {
             if let Some(pod) = pod_of(root.object()) {
                 Review { policy, pod: root.to(pod) }.run();

@@ -1,7 +1,7 @@
 //! Two objects with one identity.
 
-use super::index::Index;
 use super::rules::DUPLICATE;
+use crate::checks::index::Index;
 use crate::checks::{Verdict, Verdicts};
 use crate::model::{Fault, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind};
 use crate::path::FieldPath;

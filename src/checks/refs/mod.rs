@@ -1,28 +1,31 @@
 //! Objects that disagree with each other.
 
 mod duplicates;
-mod index;
 mod names;
+mod near_miss;
+mod parts;
 mod rules;
 mod selectors;
 
 use rayon::prelude::*;
 pub use rules::RULES;
 
-use super::{Scope, Verdicts, placeholder};
+use super::cluster::Cluster;
+use super::deploy::Order;
+use super::{Verdicts, placeholder};
 use crate::checks::facts::Fact;
 use crate::checks::links::Kind;
-use index::Index;
 
 /// Fewer objects than this are not worth handing to another thread.
 const OBJECTS_PER_TASK: usize = 256;
 
-pub fn check(scope: &Scope<'_>) -> Verdicts {
-    let index = Index::new(scope);
-    let mut verdicts = duplicates::check(&index);
-    let labels = selectors::Labels::new(&index);
+pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
+    let (index, scope) = (&cluster.index, cluster.index.scope);
+    let mut verdicts = duplicates::check(index);
+    let labels = selectors::Labels::new(cluster);
+    let names = names::Names::new(cluster, order);
     verdicts.par_extend(scope.ids.par_iter().with_min_len(OBJECTS_PER_TASK).filter_map(|&object| {
-        let (by_name, by_label) = (names::is_suspect(&index, object), labels.is_suspect(object));
+        let (by_name, by_label) = (names.is_suspect(object), labels.is_suspect(object));
         let has_any = |kind| !index.rows_in(index.collection_for(object, kind, None)).is_empty();
         let by_variable =
             index.facts(object).has(Fact::MayUseSources) && (has_any(Kind::ConfigMap) || has_any(Kind::Secret));
@@ -31,13 +34,13 @@ pub fn check(scope: &Scope<'_>) -> Verdicts {
         }
         scope.store.inspect(object, |root| {
             if by_name {
-                names::check(&index, object, root);
+                names.check(object, root);
             }
             if by_label {
                 labels.check(object, root);
             }
             if by_variable {
-                placeholder::check_with_sources(root, &|source, name| names::may_define(&index, object, source, name));
+                placeholder::check_with_sources(root, &|source, name| parts::may_define(index, object, source, name));
             }
         })
     }));

@@ -47,9 +47,10 @@ pub static PART: Rule = Rule {
     id: "ref/key-or-port",
     severity: Severity::Warning,
     summary: "The object that is referred to lacks the key or the port.",
-    explanation: "A pod that needs an absent key of a ConfigMap or Secret does not start. An Ingress, route, Service \
-        or monitor that names an absent port gets no endpoints. It is a warning, since a job may add the key, and \
-        a webhook a container with the port.",
+    explanation: "A pod that needs an absent key of a ConfigMap or Secret does not start. That is an error, unless \
+        a controller or a program with the right to may add the key. A `subPath` that is no key gives an empty folder. \
+        An Ingress, route, Service or monitor that names an absent port gets no endpoints; that is a warning, since a \
+        webhook may add a container with the port.",
     failing: settings!(
         "settings",
         pod!(
@@ -67,9 +68,10 @@ pub static PART: Rule = Rule {
 pub static SELECTOR: Rule = Rule {
     id: "ref/selector",
     severity: Severity::Warning,
-    summary: "A Service, PodDisruptionBudget or monitor selects nothing, but nearly does.",
+    summary: "A Service, PodDisruptionBudget or monitor selects nothing.",
     explanation: "Nothing that is deployed with it has all the labels, while something has all but one, has a value \
-        much like it, or has the same name. Without such a near miss there is no finding, since operators make pods too.",
+        much like it, or has the same name. Without such a near miss there is no finding, since operators make pods too; but for a Service in a \
+        namespace whose pods are all known.",
     failing: pod!(
         "---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports: [{port: 80}]\n  selector: {app: website}\n"
     ),

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::index::{Collection, Index, run_of};
-use super::names;
+use super::parts;
 use super::rules::SELECTOR;
 use crate::checks::Cursor;
+use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
+use crate::checks::index::{Collection, Index, run_of};
 use crate::checks::links::{self, Kind, Part, Selection};
 use crate::model::{Fault, Object, ObjectId};
 use crate::syntax::suggest::nearest;
@@ -18,13 +19,15 @@ use crate::yaml::Node;
 const MAX_READ: usize = 8;
 
 pub struct Labels<'a> {
+    cluster: &'a Cluster<'a>,
     index: &'a Index<'a>,
     /// Sorted: who has which label, in the collections that some selector looks at.
     bearers: Vec<((Collection, Hash, Hash), ObjectId)>,
 }
 
 impl<'a> Labels<'a> {
-    pub fn new(index: &'a Index<'a>) -> Self {
+    pub fn new(cluster: &'a Cluster<'a>) -> Self {
+        let index = &cluster.index;
         let collections: FxHashSet<_> =
             index.scope.ids.iter().filter_map(|&object| collection_of(index, object)).collect();
         let mut bearers = Vec::new();
@@ -35,7 +38,7 @@ impl<'a> Labels<'a> {
             }));
         }
         bearers.sort_unstable();
-        Self { index, bearers }
+        Self { cluster, index, bearers }
     }
 
     fn pairs(&self, object: ObjectId) -> impl Iterator<Item = (Hash, Hash)> + Clone {
@@ -70,7 +73,8 @@ impl<'a> Labels<'a> {
         };
         let selected = self.selected(object, collection);
         if selected.clone().next().is_none() {
-            return self.index.scope.is_complete && !self.index.candidates(collection).is_empty();
+            return self.may_lack_endpoints(object)
+                || self.index.scope.is_complete && !self.index.candidates(collection).is_empty();
         }
         self.index
             .facts(object)
@@ -84,12 +88,14 @@ impl<'a> Labels<'a> {
         };
         let selected = self.selected(object, collection);
         let Some(first) = selected.clone().next() else {
-            if let Some(fault) = self.near_miss(object, collection, selection) {
+            let near_miss =
+                self.index.scope.is_complete.then(|| self.near_miss(object, collection, selection)).flatten();
+            if let Some(fault) = near_miss.or_else(|| self.without_endpoints(object)) {
                 root.to(selection.labels).report(fault);
             }
             return;
         };
-        let ports = selection.named_ports().filter_map(|field| Some((field, Part::of(field)?)));
+        let ports = selection.named_ports();
         let is_there =
             |port: Part<'_>| self.has_port(selected.clone(), hash(port)) || is_of_a_sidecar(&port.to_string());
         let (found, absent): (Vec<_>, Vec<_>) = ports.partition(|(_, port)| is_there(*port));
@@ -98,11 +104,29 @@ impl<'a> Labels<'a> {
             return;
         }
         let subject = format!("the selected {}", self.index.identity(first));
+        let Some(workload) = self.index.scope.store.load(first) else { return };
+        let mut offered = Vec::new();
+        links::parts(&workload, |part| offered.push(part));
         for (field, port) in absent {
-            if let Some(fault) = names::lacks(self.index, first, &subject, port) {
-                root.to(field).report(fault);
-            }
+            root.to(field).report(parts::lacks(&workload, first, &subject, port, &offered));
         }
+    }
+
+    /// The pods of the control plane are in no repository.
+    fn may_lack_endpoints(&self, object: ObjectId) -> bool {
+        self.index.identity(object).kind() == "Service"
+            && self.index.namespace(object) != "kube-system"
+            && self.cluster.may_be_sure(object, Kind::Pod)
+    }
+
+    fn without_endpoints(&self, object: ObjectId) -> Option<Fault> {
+        let absence = self.may_lack_endpoints(object).then(|| self.cluster.absence(object, Kind::Pod, ""))?;
+        // Where an operator or a program may make pods, a Service without any is the usual thing.
+        if absence.severity().is_none() || self.cluster.doubt(object, Kind::Pod, "").is_some() {
+            return None;
+        }
+        let help = "nothing that is deployed to its namespace has these labels, so the Service would have no endpoints";
+        Some(Fault::new(&SELECTOR, "the selector matches no pod here").help(help))
     }
 
     fn near_miss(&self, object: ObjectId, collection: Collection, selection: Selection<'_>) -> Option<Fault> {

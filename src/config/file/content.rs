@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::ApplyMode;
+use crate::config::cluster::{FleetEntry, Provided};
 use crate::config::contracts::{Contract, Placeholders};
+use crate::config::producers::WrittenProducer;
 use crate::config::sources::SourceMapping;
 use crate::model::FailOn;
 
@@ -22,6 +24,16 @@ pub struct Content {
     /// The cluster's version, such as "1.33".
     #[schemars(extend("type" = ["string", "number"]))]
     pub kubernetes_version: Option<String>,
+    /// What else is in the cluster: `new`, or a file from `kubevet cluster pull`.
+    pub cluster: Option<PathBuf>,
+    /// The cluster's feature gates that differ from the default.
+    pub feature_gates: BTreeMap<String, bool>,
+    /// What is made by hand in the cluster.
+    pub provided: Vec<Provided>,
+    /// The clusters of a fleet that have settings of their own. The first entry that matches counts.
+    pub clusters: Vec<FleetEntry>,
+    /// More kinds for which a controller makes a Secret or a ConfigMap.
+    pub producers: Vec<WrittenProducer>,
     /// How objects are applied. What only this mode refuses becomes an error.
     pub apply_mode: Option<ApplyMode>,
     /// The least that gives exit status 1.

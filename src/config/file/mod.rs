@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub use content::{Content, Ignore, Level, ObjectPattern};
 
+use super::cluster::Knowledge;
 use super::{ChartOptions, DeclaredTarget, Exclude, Settings, Workspace};
 use crate::model::{Fatal, Place};
 use crate::path::FieldPath;
@@ -61,18 +62,15 @@ impl SettingsFile {
         self.content.baseline.as_ref().map(|path| self.resolve(path, &FieldPath::of(&["baseline"]))).transpose()
     }
 
-    pub fn lay_over(&self, settings: &mut Settings, built_in: RangeInclusive<u8>) -> Result<(), Fatal> {
+    pub fn lay_over(&self, settings: &mut Settings) -> Result<(), Fatal> {
         let content = &self.content;
         let at = |key| FieldPath::of(&[key]);
-        if let Some(version) = &content.kubernetes_version {
-            let minor = super::kubernetes_minor(version, built_in);
-            settings.kubernetes_minor = minor.map_err(|fault| self.fault(&at("kubernetesVersion"), fault))?;
-        }
         if let Some(seconds) = content.timeout {
             settings.timeout = super::timeout(seconds).map_err(|fault| self.fault(&at("timeout"), fault))?;
         }
         settings.file = self.document.source().path().map(Into::into);
         settings.apply_mode = content.apply_mode;
+        settings.producers = content.producers.iter().cloned().map(Into::into).collect();
         settings.vars = content.vars.clone();
         settings.contracts = content.contracts.clone();
         settings.placeholders = content.placeholders.clone();
@@ -102,6 +100,22 @@ impl SettingsFile {
             self.target(target, field)
         })?;
         Ok(())
+    }
+
+    /// The value of a `kubernetesVersion` in the map at `parent`.
+    pub fn minor(
+        &self,
+        version: Option<&String>,
+        parent: &FieldPath,
+        built_in: RangeInclusive<u8>,
+    ) -> Result<Option<u8>, Fatal> {
+        let minor = version.map(|version| super::kubernetes_minor(version, built_in)).transpose();
+        minor.map_err(|fault| self.fault(&parent.clone().key("kubernetesVersion"), fault))
+    }
+
+    /// The value of a `cluster` in the map at `parent`.
+    pub fn knowledge(&self, name: Option<&PathBuf>, parent: &FieldPath) -> Result<Option<Knowledge>, Fatal> {
+        name.map(|name| Knowledge::named(name, || self.resolve(name, &parent.clone().key("cluster")))).transpose()
     }
 
     fn target(&self, target: &content::Target, field: FieldPath) -> Result<DeclaredTarget, Fatal> {

@@ -80,7 +80,7 @@ impl<'a> ReleaseReplay<'a> {
         if let Some(alias) = chart.entry.get("alias") {
             metadata.set("Name", alias);
         }
-        let minor = self.inputs.toolbox.settings.kubernetes_minor.to_string();
+        let minor = self.inputs.toolbox.settings.of(self.inputs.target).kubernetes_minor.to_string();
         let version = Value::from(format!("v1.{minor}.0").as_str());
         let kube_version = [
             ("Major", "1".into()),
@@ -194,7 +194,8 @@ impl Host for ChartHost<'_, '_> {
         };
         Some(match name {
             "Has" => {
-                let served = [self.release.inputs.toolbox.api_versions(), &self.release.recipe.api_versions];
+                let of_cluster = self.release.inputs.toolbox.api_versions(self.release.inputs.target);
+                let served = [&of_cluster[..], &self.release.recipe.api_versions];
                 served.into_iter().flatten().any(|served| served == argument).into()
             }
             "Glob" => {

@@ -7,10 +7,12 @@ mod set;
 
 use std::iter;
 
+use crate::checks::cluster::Cluster;
+use crate::checks::links::Kind;
 use crate::checks::{Cursor, Scope, Verdicts, custom};
 use crate::config::Settings;
-use crate::model::{Fatal, Fault, Gap, Rule, ScopeKey, Severity};
-use crate::schema::catalog::Catalog;
+use crate::kubernetes::pod;
+use crate::model::{Fatal, Fault, Gap, Identity, Rule, ScopeKey, Severity};
 use crate::schema::catalog::files::{self, Broken};
 use crate::schema::cel::{self, Value};
 use matching::{Match, Resource};
@@ -93,40 +95,63 @@ impl Policies {
 
     /// Notes a scope's policies for the other scopes.
     pub fn learn(&mut self, scope: &Scope<'_>) {
-        if set::has_policies(scope) && !is_cluster(scope) {
-            self.elsewhere.push((scope.key.clone(), Set::rendered(scope, &self.given)));
+        if set::has_policies(scope) && !scope.is_cluster() {
+            self.elsewhere.push((scope.key.clone(), Set::rendered(scope, &[&self.given])));
         }
     }
 }
 
-fn is_cluster(scope: &Scope<'_>) -> bool {
-    matches!(scope.key, ScopeKey::Cluster(_))
-}
-
-pub fn check(scope: &Scope<'_>, extra: &Policies, catalog: &Catalog) -> Verdicts {
-    if extra.given.is_empty() && extra.elsewhere.is_empty() && !set::has_policies(scope) {
+pub fn check(cluster: &Cluster<'_>, extra: &Policies) -> Verdicts {
+    let (scope, store) = (cluster.index.scope, cluster.store);
+    let recorded = cluster.recorded.map(|recorded| recorded.scope);
+    if extra.given.is_empty()
+        && extra.elsewhere.is_empty()
+        && ![scope].into_iter().chain(recorded).any(set::has_policies)
+    {
         return Vec::new();
     }
-    let own = Set::rendered(scope, &extra.given);
-    let near = [&own, &extra.given];
+    let recorded = recorded.map(Set::recorded).unwrap_or_default();
+    let own = Set::rendered(scope, &[&extra.given, &recorded]);
+    let near = [&own, &extra.given, &recorded];
     let mut policies = Policy::all_in(&near, true);
-    for (_, set) in extra.elsewhere.iter().filter(|(key, _)| key != scope.key && !is_cluster(scope)) {
+    for (_, set) in extra.elsewhere.iter().filter(|(key, _)| key != scope.key && !scope.is_cluster()) {
         let mut foreign = Policy::all_in(&[set], false);
         foreign.retain(|policy| policies.iter().all(|known| known.name() != policy.name()));
         policies.extend(foreign);
     }
+    let concerned =
+        |resource: &Resource<'_>| Vec::from_iter(policies.iter().filter(|policy| policy.concerns(resource)));
+    let namespace_of =
+        |resource: &Resource<'_>| near.iter().find_map(|set| set.named("Namespace", resource.namespace()));
     let mut verdicts = Vec::new();
     for &id in &scope.ids {
-        let identity = &scope.store[id].identity;
-        let definitions = catalog.definitions(identity.group(), identity.kind(), scope.store.around(id).target);
+        let identity = &store[id].identity;
+        let definitions =
+            cluster.surroundings.catalog.definitions(identity.group(), identity.kind(), store.around(id).target);
         let resource = Resource::new(identity, definitions.first().map(|(_, definition)| *definition));
-        let concerned: Vec<_> = policies.iter().filter(|policy| policy.concerns(&resource)).collect();
-        if !concerned.is_empty() {
-            verdicts.extend(scope.store.inspect(id, |root| {
-                let namespace = near.iter().find_map(|set| set.named("Namespace", resource.namespace()));
-                let request = Request::new(root.object(), &resource, &definitions, namespace, root.context().settings);
-                for policy in concerned {
+        let of_object = concerned(&resource);
+        if !of_object.is_empty() {
+            verdicts.extend(store.inspect(id, |root| {
+                let request =
+                    Request::new(root.object(), &resource, &definitions, namespace_of(&resource), cluster.settings);
+                for policy in of_object {
                     admit(root, policy, &request);
+                }
+            }));
+        }
+        if identity.kind() == "Pod" || !pod::is_workload(identity.group(), identity.kind()) {
+            continue;
+        }
+        let identity = Identity::new(["v1", "Pod", store.namespace(id).unwrap_or_default(), ""]);
+        let resource = Resource::new(&identity, None);
+        let of_pod = concerned(&resource);
+        if !of_pod.is_empty() {
+            verdicts.extend(store.inspect(id, |root| {
+                let made = cluster.pod_of(id, root.object(), &cluster.all_of(id, Kind::LimitRange));
+                let Some(((pod, _), template)) = made.zip(pod::template(root.object())) else { return };
+                let request = Request::new(&pod, &resource, &[], namespace_of(&resource), cluster.settings);
+                for policy in of_pod {
+                    admit(root.to(template), policy, &request);
                 }
             }));
         }
@@ -134,6 +159,7 @@ pub fn check(scope: &Scope<'_>, extra: &Policies, catalog: &Catalog) -> Verdicts
     verdicts
 }
 
+/// `root` is the object of the request, or the template of the pod that the request is for.
 fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
     let unchecked = |reason: &str| {
         let reason = format!("the policy {} was not evaluated: {reason}", policy.name());
@@ -168,7 +194,12 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
             for denial in verdict.denials {
                 let doubt = doubt
                     .or((denial.is_failure && !request.has_defaults).then_some("unless the server fills the field in"));
-                let fault = fault(policy, denial, binding.denies(), doubt);
+                let subject = if root.object().kind() == request.object.kind() {
+                    "the object"
+                } else {
+                    "its pods (FailedCreate)"
+                };
+                let fault = fault(policy, denial, binding.denies(), subject, doubt);
                 match faults.iter_mut().find(|known| known.message == fault.message) {
                     Some(known) if known.severity < fault.severity => *known = fault,
                     Some(_) => {}
@@ -182,12 +213,12 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
     }
 }
 
-fn fault(policy: &Policy<'_>, denial: Denial<'_>, is_enforced: bool, doubt: Option<&str>) -> Fault {
+fn fault(policy: &Policy<'_>, denial: Denial<'_>, is_enforced: bool, subject: &str, doubt: Option<&str>) -> Fault {
     let name = policy.name();
     let consequence = match (is_enforced, doubt) {
-        (true, None) => "denies the object".into(),
-        (true, Some(doubt)) => format!("denies the object {doubt}"),
-        (false, _) => "warns of the object".into(),
+        (true, None) => format!("denies {subject}"),
+        (true, Some(doubt)) => format!("denies {subject} {doubt}"),
+        (false, _) => format!("warns of {}", subject.trim_end_matches(" (FailedCreate)")),
     };
     let severity = if is_enforced && doubt.is_none() { Severity::Error } else { Severity::Warning };
     let fault = Fault::new(&ADMISSION, format!("{name}: {}", denial.message))

@@ -37,11 +37,17 @@ impl Set {
         set
     }
 
-    /// A scope's policies, bindings and namespaces, and whatever may be a parameter of those or of `given`.
-    pub fn rendered(scope: &Scope<'_>, given: &Self) -> Self {
+    /// A cluster file has no values, so none of its objects can serve as a parameter.
+    pub fn recorded(file: &Scope<'_>) -> Self {
         let mut set = Self::default();
-        set.load(scope, |identity| is_policy_or_binding(identity) || identity.kind() == "Namespace");
-        let policies = set.all(POLICY).chain(given.all(POLICY));
+        set.load(file, |identity| is_policy_or_binding(identity) || identity.kind() == "Namespace");
+        set
+    }
+
+    /// A scope's policies, bindings and namespaces, and whatever may be a parameter of those or of `others`.
+    pub fn rendered(scope: &Scope<'_>, others: &[&Self]) -> Self {
+        let mut set = Self::recorded(scope);
+        let policies = set.all(POLICY).chain(others.iter().flat_map(|other| other.all(POLICY)));
         let kinds = policies.filter_map(|policy| policy.object.root().dig(&["spec", "paramKind", "kind"])?.as_str());
         let kinds: FxHashSet<_> = kinds.filter(|kind| !set.members.contains_key(*kind)).map(str::to_owned).collect();
         set.load(scope, |identity| kinds.contains(identity.kind()));

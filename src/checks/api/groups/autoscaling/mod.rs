@@ -20,7 +20,7 @@ pub fn autoscaler(root: Cursor<'_>) {
     };
     let (least, most) = (spec.at("minReplicas"), spec.at("maxReplicas"));
     match least.int() {
-        Some(0) if !spec.since(37) => {
+        Some(0) if !spec.has_feature("HPAScaleToZero", 37) => {
             let help = "use 1 or more; before 1.37, zero needs the feature gate HPAScaleToZero";
             least.refuse(&INVALID, "minReplicas cannot be 0", help);
         }

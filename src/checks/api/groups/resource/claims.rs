@@ -3,9 +3,8 @@
 use super::{ATTRIBUTE_NAME, MOST_ITEMS, attribute_name, configuration, is_v1beta1, selectors};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_KEY, LABEL_VALUE};
+use crate::checks::api::metadata;
 use crate::checks::api::seen::Seen;
-use crate::checks::api::{INVALID, metadata};
-use crate::model::{Fault, Severity};
 use crate::syntax::names::shape;
 
 static FULL_ATTRIBUTE_NAME: Format =
@@ -81,11 +80,6 @@ fn exact_request(request: Cursor<'_>) {
     mode.optional().one_of(&["ExactCount", "All"]);
     count.optional().forbidden_if(mode.text() == "All", "when allocationMode is All").at_least(1);
     request.at("tolerations").items().for_each(toleration);
-    if let Some(access) = request.at("adminAccess").optional().when(request.since(34)).passed() {
-        let fault = Fault::new(&INVALID, "adminAccess is refused unless the namespace allows it")
-            .help("label the namespace resource.kubernetes.io/admin-access=true");
-        access.report(fault.severity(Severity::Warning));
-    }
 }
 
 fn toleration(toleration: Cursor<'_>) {

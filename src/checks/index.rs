@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::checks::Scope;
-use crate::checks::facts::{Fact, Facts, Hash, hash};
-use crate::checks::links::Kind;
+use super::Scope;
+use super::facts::{Fact, Facts, Hash, hash};
+use super::links::Kind;
 use crate::model::{Identity, ObjectId};
 
 /// Looking for a near miss reads a whole collection, so it is given up on larger ones.
@@ -16,10 +16,15 @@ pub struct Collection(Hash);
 
 impl Collection {
     pub fn of(kind: Kind, namespace: Hash) -> Self {
-        Self::named(kind.name(), if kind == Kind::ClusterRole { hash("") } else { namespace })
+        Self::named(kind.name(), if kind.is_namespaced() { namespace } else { hash("") })
     }
 
-    fn named(kind: &str, namespace: Hash) -> Self {
+    /// What is made in every namespace.
+    pub fn everywhere(kind: Kind) -> Self {
+        Self::named(kind.name(), hash("*"))
+    }
+
+    pub fn named(kind: &str, namespace: Hash) -> Self {
         Self(hash((kind, namespace)))
     }
 }
@@ -54,6 +59,9 @@ impl<'a> Index<'a> {
             rows.extend(stored.facts.iter().filter_map(|fact| match fact {
                 Fact::Creates(kind, name) => {
                     Some(Row { collection: Collection::of(kind, namespace), name, is_derived: true, ..row })
+                }
+                Fact::CreatesEverywhere(kind, name) => {
+                    Some(Row { collection: Collection::everywhere(kind), name, is_derived: true, object })
                 }
                 Fact::Selectable(Kind::Pod) if kind != "Pod" => {
                     Some(Row { collection: Collection::of(Kind::Pod, namespace), is_derived: true, ..row })
@@ -93,6 +101,16 @@ impl<'a> Index<'a> {
         run_of(&self.rows, |row| (row.collection, row.name), (collection, name))
     }
 
+    /// The objects of that name, and those for which it is made.
+    pub fn find(&self, kind: Kind, namespace: Hash, name: Hash) -> impl Iterator<Item = &Row> + Clone {
+        let copies = if matches!(kind, Kind::Secret | Kind::ConfigMap) {
+            self.named(Collection::everywhere(kind), name)
+        } else {
+            &[]
+        };
+        self.named(Collection::of(kind, namespace), name).iter().chain(copies)
+    }
+
     /// The rows among which to look for a near miss.
     pub fn candidates(&self, collection: Collection) -> &[Row] {
         Some(self.rows_in(collection)).filter(|rows| rows.len() <= MAX_CANDIDATES).unwrap_or_default()
@@ -110,4 +128,10 @@ pub fn run_of<T, K: Ord>(sorted: &[T], key_of: impl Fn(&T) -> K, key: K) -> &[T]
 
 fn namespace_of<'a>(scope: &Scope<'a>, object: ObjectId) -> &'a str {
     scope.store.namespace(object).unwrap_or("default")
+}
+
+/// The name without the ten characters that a kustomize generator appends.
+pub fn without_hash(name: &str) -> Option<&str> {
+    let (stem, suffix) = name.rsplit_once('-')?;
+    (suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte))).then_some(stem)
 }

@@ -1,0 +1,314 @@
+//! Whether an object that the scope does not deploy is in the cluster all the same.
+
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::makers::{self, Makers};
+use super::run::Surroundings;
+use crate::checks::facts::{Hash, hash};
+use crate::checks::index::{Collection, Index, without_hash};
+use crate::checks::links::{Kind, Right};
+use crate::checks::{Scope, Store};
+use crate::config::Settings;
+use crate::config::cluster::{Knowledge, Provided};
+use crate::helm::DEFAULT_RELEASE_NAME;
+use crate::kubernetes::{limit_range, pod};
+use crate::model::{Gap, Object, ObjectId, Recipe, ScopeKey, Severity, Target};
+use crate::yaml::Node;
+
+const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+
+/// Someone installs the controller by hand before it deploys anything.
+const CONTROLLER_NAMESPACES: [&str; 2] = ["flux-system", "argocd"];
+
+/// Istio and OpenShift put these ConfigMaps in every namespace.
+const MADE_EVERYWHERE: [&str; 2] = ["istio-ca-root-cert", "openshift-service-ca.crt"];
+
+pub struct Cluster<'a> {
+    pub index: Index<'a>,
+    pub store: &'a Store<'a>,
+    pub settings: &'a Settings,
+    pub recorded: Option<&'a Index<'a>>,
+    pub surroundings: &'a Surroundings<'a>,
+    /// The namespace of each target that was not wholly rendered; `None` where it is not known.
+    hidden: FxHashSet<Option<&'a str>>,
+    /// Those that Helm or Argo CD makes without an object for it.
+    made_namespaces: FxHashSet<&'a str>,
+    makers: Makers,
+    namesakes: OnceLock<FxHashMap<Hash, Vec<ObjectId>>>,
+}
+
+pub enum Absence {
+    /// It is there, or most likely is.
+    Unlikely,
+    /// Nothing is known either way.
+    Unknown,
+    /// A part that was not rendered may have it.
+    Unchecked(Gap),
+    /// With how it could be there all the same, to follow "unless".
+    Likely(String),
+    Certain,
+}
+
+impl Absence {
+    pub fn severity(&self) -> Option<Severity> {
+        match self {
+            Self::Certain => Some(Severity::Error),
+            Self::Likely(_) => Some(Severity::Warning),
+            _ => None,
+        }
+    }
+
+    /// A consequence, with the doubt if there is one.
+    pub fn qualify(&self, consequence: &str) -> String {
+        if let Self::Likely(doubt) = self { format!("{consequence}, unless {doubt}") } else { consequence.into() }
+    }
+}
+
+impl<'a> Cluster<'a> {
+    pub fn new(scope: &'a Scope<'a>, surroundings: &'a Surroundings<'a>) -> Self {
+        let (store, settings) = (scope.store, scope.store.around(scope.ids[0]).settings);
+        let targets = || scope.targets.iter().map(|&position| &store.targets[position]);
+        let mut hidden = FxHashSet::default();
+        for objects in targets().filter(|objects| !objects.is_whole()) {
+            hidden
+                .insert(objects.target.namespace.as_deref().filter(|_| !objects.render.completeness.lacks_neighbours));
+        }
+        let mut made_namespaces: FxHashSet<_> =
+            targets().filter_map(|objects| made_namespace(objects.target)).collect();
+        made_namespaces.extend(BUILT_IN_NAMESPACES);
+        if scope.is_cluster() {
+            made_namespaces.extend(CONTROLLER_NAMESPACES);
+        }
+        let (index, recorded) = (Index::new(scope), surroundings.recorded(settings));
+        Self {
+            index,
+            store,
+            settings,
+            recorded,
+            surroundings,
+            hidden,
+            made_namespaces,
+            makers: Makers::default(),
+            namesakes: OnceLock::new(),
+        }
+    }
+
+    /// Whether all the objects of a kind are known that `needer` could get from outside the repository.
+    pub fn knows_all(&self, needer: ObjectId, kind: Kind) -> bool {
+        match &self.settings.cluster {
+            Knowledge::None => false,
+            Knowledge::New => true,
+            Knowledge::Recorded(file) => {
+                let is_recorded = !matches!(kind, Kind::Pod | Kind::Deployment | Kind::StatefulSet | Kind::Rollout);
+                is_recorded && !file.is_unknown(kind.name()) && (!kind.is_namespaced() || self.is_placed(needer))
+            }
+        }
+    }
+
+    /// Whether its namespace is the user's, and not the `default` that kubevet assumes.
+    pub fn is_placed(&self, id: ObjectId) -> bool {
+        let target = self.store.around(id).target;
+        let is_guess = matches!(&target.recipe, Recipe::Helm(release) if release.namespace.is_none());
+        self.store.namespace(id).is_some_and(|namespace| !(is_guess && namespace == "default"))
+    }
+
+    /// Whether the scope creates a namespace, so that it is unlikely to hold much else.
+    pub fn creates(&self, namespace: &str) -> bool {
+        !self.index.named(Collection::of(Kind::Namespace, hash("")), hash(namespace)).is_empty()
+            && !BUILT_IN_NAMESPACES.contains(&namespace)
+            && !CONTROLLER_NAMESPACES.contains(&namespace)
+    }
+
+    /// Whether [`Self::absence`] can be more than `Unknown`. It reads no object.
+    pub fn may_be_sure(&self, needer: ObjectId, kind: Kind) -> bool {
+        self.knows_all(needer, kind)
+            || match kind {
+                // A deployment that brings classes of its own is unlikely to rely on others.
+                Kind::PriorityClass | Kind::RuntimeClass => {
+                    !self.index.rows_in(Collection::of(kind, hash(""))).is_empty()
+                }
+                _ => kind.is_namespaced() && self.creates(self.index.namespace(needer)),
+            }
+    }
+
+    pub fn is_partly_hidden(&self, namespace: &str) -> bool {
+        self.hidden.contains(&None) || self.hidden.contains(&Some(namespace))
+    }
+
+    /// Whether two objects of the scope are sure to meet. Files side by side that name no namespace may be examples.
+    pub fn are_together(&self, one: ObjectId, other: ObjectId) -> bool {
+        one.target == other.target
+            || !matches!(self.index.scope.key, ScopeKey::Folder(_))
+            || self.settings.cluster.is_some()
+            || self.is_placed(one) && self.is_placed(other)
+    }
+
+    pub fn provided(&self, kind: Kind, namespace: &str, name: &str) -> Option<&'a Provided> {
+        self.settings.provided.iter().find(|provided| provided.is(kind.name(), namespace, name))
+    }
+
+    /// What the cluster file has of that name, where it is known where `needer` looks.
+    pub fn in_file(&self, needer: ObjectId, kind: Kind, name: Hash) -> Option<ObjectId> {
+        let recorded = self.recorded.filter(|_| !kind.is_namespaced() || self.is_placed(needer))?;
+        recorded.find(kind, hash(self.index.namespace(needer)), name).next().map(|row| row.object)
+    }
+
+    /// Whether it is there before the scope is deployed.
+    pub fn is_given(&self, needer: ObjectId, kind: Kind, name: &str) -> bool {
+        (kind == Kind::Namespace && self.made_namespaces.contains(name))
+            || self.provided(kind, self.index.namespace(needer), name).is_some()
+            || self.in_file(needer, kind, hash(name)).is_some()
+    }
+
+    /// The objects of a kind that are where `needer` is: the scope's, and the cluster file's others.
+    pub fn all_of(&self, needer: ObjectId, kind: Kind) -> Vec<(ObjectId, Object)> {
+        let collection = self.index.collection_for(needer, kind, None);
+        let recorded = self.recorded.filter(|_| !kind.is_namespaced() || self.is_placed(needer));
+        let mut rows = self.index.rows_in(collection).to_vec();
+        rows.extend(recorded.into_iter().flat_map(|recorded| recorded.rows_in(collection)));
+        rows.sort_by_key(|row| row.name);
+        rows.dedup_by_key(|row| row.name);
+        rows.sort_by_key(|row| row.object);
+        rows.iter().filter_map(|row| Some((row.object, self.store.load(row.object)?))).collect()
+    }
+
+    /// The pod of a workload with the defaults of these LimitRanges, and whether it took any.
+    pub fn pod_of(&self, id: ObjectId, workload: &Object, ranges: &[(ObjectId, Object)]) -> Option<(Object, bool)> {
+        let mut pod =
+            pod::made_by(workload, self.store.namespace(id).unwrap_or_default(), self.settings.kubernetes_minor)?;
+        let mut has_defaults = false;
+        for (_, range) in ranges {
+            has_defaults |= limit_range::add_defaults(range, &mut pod);
+        }
+        Some((Object::from_json(&pod)?, has_defaults))
+    }
+
+    /// The objects of that kind and name in any namespace, with or without a generator's hash.
+    pub fn namesakes(&self, kind: Kind, name: &str) -> Vec<ObjectId> {
+        let all = self.namesakes.get_or_init(|| {
+            let mut all = FxHashMap::<_, Vec<_>>::default();
+            for &id in &self.index.scope.ids {
+                let identity = self.index.identity(id);
+                all.entry(hash((identity.kind(), without_hash(identity.name()).unwrap_or(identity.name()))))
+                    .or_default()
+                    .push(id);
+            }
+            all
+        });
+        let found = all.get(&hash((kind.name(), name))).into_iter().flatten();
+        found.copied().filter(|&id| self.index.identity(id).name().starts_with(name)).collect()
+    }
+
+    /// How sure it is that `needer` will not find an object that the scope lacks. Pods have no `name`.
+    pub fn absence(&self, needer: ObjectId, kind: Kind, name: &str) -> Absence {
+        let (namespace, knows_all) = (self.index.namespace(needer), self.knows_all(needer, kind));
+        if self.is_given(needer, kind, name) || (knows_all && self.is_deployed_apart(needer, kind, name)) {
+            return Absence::Unlikely;
+        }
+        if !self.may_be_sure(needer, kind) {
+            return Absence::Unknown;
+        }
+        let is_mentioned =
+            |(makers, index): (&Makers, _)| makers.mention(index, needer, (kind, namespace, name), self.settings);
+        if MADE_EVERYWHERE.contains(&name) || self.makers().any(is_mentioned) {
+            return Absence::Unlikely;
+        }
+        let is_hidden = if kind.is_namespaced() || kind == Kind::Namespace {
+            self.is_partly_hidden(if kind == Kind::Namespace { name } else { namespace })
+        } else {
+            !self.hidden.is_empty()
+        };
+        match (knows_all, is_hidden) {
+            (true, true) => {
+                let reason = format!("a {} that is needed may come from a part that was not rendered", kind.name());
+                Absence::Unchecked(Gap::new(
+                    reason,
+                    "render that part, or list the object under `provided` in kubevet.yaml",
+                ))
+            }
+            (true, false) => self.doubt(needer, kind, name).map_or(Absence::Certain, Absence::Likely),
+            (false, false) if self.doubt(needer, kind, name).is_none() => Absence::Likely("it is made by hand".into()),
+            (false, _) => Absence::Unknown,
+        }
+    }
+
+    /// A binding that lets a program write this kind where `needer` is, in words.
+    pub fn writer(&self, needer: ObjectId, kind: Kind, right: Right) -> Option<String> {
+        let binding = makers::writer(&self.index, needer, (kind, right), self.index.namespace(needer))?;
+        Some(format!("a program writes it, as {} allows", self.index.identity(binding)))
+    }
+
+    /// How an object could get there after all, to follow "unless".
+    pub fn doubt(&self, needer: ObjectId, kind: Kind, name: &str) -> Option<String> {
+        let namespace = self.index.namespace(needer);
+        let operator = self.makers().find_map(|(makers, index)| makers.operator(index, namespace, self.settings));
+        if kind.is_namespaced()
+            && let Some(resource) = operator
+        {
+            return Some(format!("an operator makes it, such as that of {}", self.index.identity(resource)));
+        }
+        if let Some(writer) = self.writer(needer, kind, Right::Create) {
+            return Some(writer);
+        }
+        let is_unplaced = |&other: &ObjectId| {
+            self.index.identity(other).name() == name && !(self.is_placed(needer) && self.is_placed(other))
+        };
+        if kind.is_namespaced() && self.namesakes(kind, name).iter().any(is_unplaced) {
+            return Some("both are applied to one namespace".into());
+        }
+        let release =
+            if let Recipe::Helm(release) = &self.store.around(needer).target.recipe { Some(release) } else { None };
+        let is_guess = release.is_some_and(|release| release.release_name.is_none());
+        if is_guess && self.recorded.is_some() && name.contains(DEFAULT_RELEASE_NAME) {
+            return Some("it is there under the release's real name (`--release-name`)".into());
+        }
+        for row in self.index.candidates(self.index.collection_for(needer, kind, None)) {
+            let other = self.index.identity(row.object).name();
+            if other.contains('$') || other.starts_with("ENC[") {
+                return Some("an object whose name is not known here is meant".into());
+            }
+            if let Some((_, rest)) = other.split_once(DEFAULT_RELEASE_NAME).filter(|_| is_guess)
+                && (name.ends_with(rest) || other.ends_with(name))
+            {
+                return Some(format!("the release's real name (`--release-name`) turns {other} into it"));
+            }
+        }
+        // A chart seldom puts objects in other namespaces than its own, but it can.
+        let elsewhere = &self.surroundings.hidden;
+        let is_near = if kind.is_namespaced() { elsewhere.contains(&Some(namespace)) } else { !elsewhere.is_empty() };
+        let may_be_hidden =
+            (!self.hidden.is_empty() || (is_near && !self.index.scope.is_cluster())) && self.knows_all(needer, kind);
+        may_be_hidden.then(|| "a part that was not rendered has it".into())
+    }
+
+    /// The scope's own; and where it may share a known cluster with the other scopes, theirs.
+    fn makers(&self) -> impl Iterator<Item = (&Makers, &Index<'a>)> {
+        let may_share = self.settings.cluster.is_some() && !self.index.scope.is_cluster();
+        let of_all = if may_share { self.surroundings.all.as_ref() } else { None };
+        [(&self.makers, &self.index)].into_iter().chain(of_all.map(|all| (&self.surroundings.makers, all)))
+    }
+
+    /// Whether another scope has it. One that also has `needer` is an alternative to this one, and does not count.
+    fn is_deployed_apart(&self, needer: ObjectId, kind: Kind, name: &str) -> bool {
+        let Some(all) = &self.surroundings.all else { return false };
+        let namespace = hash(self.index.namespace(needer));
+        let scope_of = |id| &self.store.around(id).target.scope;
+        let identity = self.index.identity(needer);
+        let twins = all.named(Collection::named(identity.kind(), namespace), hash(identity.name()));
+        let alternatives: FxHashSet<_> = twins.iter().map(|twin| scope_of(twin.object)).collect();
+        all.find(kind, namespace, hash(name)).any(|row| !alternatives.contains(scope_of(row.object)))
+    }
+}
+
+/// The namespace that is made for a target, or must be there before anyone could install it.
+fn made_namespace(target: &Target) -> Option<&str> {
+    let Some(owner) = &target.owner else {
+        return if let Recipe::Helm(release) = &target.recipe { release.namespace.as_deref() } else { None };
+    };
+    let spec = owner.object.root().get("spec")?;
+    let is_made = spec.dig(&["install", "createNamespace"]).and_then(Node::as_bool) == Some(true)
+        || spec.to_json().to_string().contains("CreateNamespace=true");
+    target.namespace.as_deref().filter(|_| is_made)
+}

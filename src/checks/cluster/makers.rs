@@ -1,0 +1,147 @@
+//! What may make objects that kubevet cannot foresee: operators, and programs with the right to.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::checks::facts::{Fact, hash};
+use crate::checks::index::{Collection, Index};
+use crate::checks::links::{self, Kind, Right};
+use crate::checks::store::is_custom;
+use crate::config::Settings;
+use crate::memo::Memo;
+use crate::model::{Identity, ObjectId};
+
+/// The ends of API groups whose resources lead to no pod, and to nothing that a pod needs.
+const PASSIVE_GROUPS: &[&str] = &[
+    "fluxcd.io",
+    "istio.io",
+    "cilium.io",
+    "traefik.io",
+    "traefik.containo.us",
+    "autoscaling.k8s.io",
+    "keda.sh",
+    "cert-manager.io",
+    "external-secrets.io",
+    "externaldns.k8s.io",
+    "metallb.io",
+    "route.openshift.io",
+    "networking.gke.io",
+    "cloud.google.com",
+];
+
+const PASSIVE_KINDS: &[&str] = &[
+    "ServiceMonitor",
+    "PodMonitor",
+    "PrometheusRule",
+    "Probe",
+    "ScrapeConfig",
+    "AlertmanagerConfig",
+    "Application",
+    "ApplicationSet",
+    "AppProject",
+    "ReferenceGrant",
+    "HTTPRoute",
+    "GRPCRoute",
+    "TLSRoute",
+    "TCPRoute",
+    "UDPRoute",
+    "GrafanaDashboard",
+];
+
+#[derive(Default)]
+pub struct Makers {
+    /// By namespace; empty where none is written.
+    custom_resources: OnceLock<FxHashMap<String, Vec<ObjectId>>>,
+    texts: Memo<String, Arc<String>>,
+}
+
+impl Makers {
+    fn custom_resources(&self, index: &Index<'_>, namespace: &str, settings: &Settings) -> &[ObjectId] {
+        let by_namespace = self.custom_resources.get_or_init(|| {
+            let mut found = FxHashMap::<_, Vec<_>>::default();
+            for &id in index.scope.ids.iter().filter(|&&id| is_for_an_operator(index.identity(id), settings)) {
+                found.entry(index.namespace(id).to_owned()).or_default().push(id);
+                if index.identity(id).namespace().is_empty() {
+                    found.entry(String::new()).or_default().push(id);
+                }
+            }
+            found
+        });
+        by_namespace.get(namespace).map_or(&[], Vec::as_slice)
+    }
+
+    /// A custom resource in the namespace, for which an operator may make anything.
+    pub fn operator(&self, index: &Index<'_>, namespace: &str, settings: &Settings) -> Option<ObjectId> {
+        self.custom_resources(index, namespace, settings).first().copied()
+    }
+
+    /// Whether a custom resource, a Job or a role gives a sign of making an object of that name.
+    pub fn mention(
+        &self,
+        index: &Index<'_>,
+        needer: ObjectId,
+        (kind, namespace, name): (Kind, &str, &str),
+        settings: &Settings,
+    ) -> bool {
+        let text_of = |id| Some(index.scope.store.load(id)?.root().to_json().to_string());
+        // Operators name what they make after its resource, as in `db-app` for `db`.
+        let is_named_after = |&id: &ObjectId| has_word(name, index.identity(id).name());
+        if self.custom_resources(index, namespace, settings).iter().any(is_named_after) {
+            return true;
+        }
+        let is_in_resources = [namespace, ""].into_iter().any(|namespace| {
+            let resources = self.custom_resources(index, namespace, settings).iter();
+            has_word(
+                &self.texts.get(namespace.into(), || Arc::new(resources.filter_map(|&id| text_of(id)).collect())),
+                name,
+            )
+        });
+        if is_in_resources || writer(index, needer, (kind, Right::Create), namespace).is_none() {
+            return is_in_resources;
+        }
+        let rows = ["Role", "Job", "CronJob"].map(|kind| index.candidates(Collection::named(kind, hash(namespace))));
+        let only_reads = |id| {
+            index.facts(id).iter().any(|fact| matches!(fact, Fact::Wants { name: wanted, .. } if wanted == hash(name)))
+        };
+        rows.concat()
+            .iter()
+            .any(|row| !only_reads(row.object) && text_of(row.object).is_some_and(|text| has_word(&text, name)))
+    }
+}
+
+fn is_for_an_operator(identity: &Identity, settings: &Settings) -> bool {
+    is_custom(identity)
+        && !PASSIVE_GROUPS.iter().any(|group| identity.group().ends_with(group))
+        && !PASSIVE_KINDS.contains(&identity.kind())
+        && !links::has_producer(identity.group(), identity.kind(), settings)
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_letter = |it: char| it.is_ascii_alphanumeric();
+    !word.is_empty()
+        && text
+            .match_indices(word)
+            .any(|(at, _)| !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter))
+}
+
+/// A binding that lets a program write objects of a kind in a namespace.
+///
+/// Flux, Argo CD and many operators may write everywhere, but do so only when an object asks them to. So for a
+/// namespaced kind, a ClusterRoleBinding counts only if it is deployed with the object that has the need.
+pub fn writer(index: &Index<'_>, needer: ObjectId, (kind, right): (Kind, Right), namespace: &str) -> Option<ObjectId> {
+    let local =
+        if kind.is_namespaced() { index.rows_in(Collection::named("RoleBinding", hash(namespace))) } else { &[] };
+    let wide = index.rows_in(Collection::named("ClusterRoleBinding", hash(""))).iter();
+    let is_near = |id: ObjectId| id.target == needer.target || kind == Kind::Definition || !index.scope.is_cluster();
+    let grants = |binding: &ObjectId| {
+        index.facts(*binding).iter().any(|fact| match fact {
+            Fact::Writes(..) => fact == Fact::Writes(kind, right),
+            Fact::Wants { kind: role @ (Kind::Role | Kind::ClusterRole), name, .. } => index
+                .find(role, hash(namespace), name)
+                .any(|role| index.facts(role.object).has(Fact::Writes(kind, right))),
+            _ => false,
+        })
+    };
+    local.iter().chain(wide.filter(|row| is_near(row.object))).map(|row| row.object).find(grants)
+}

@@ -1,0 +1,8 @@
+//! A scope with what is known of the cluster around it. This decides how sure it is that an object is absent.
+
+mod known;
+mod makers;
+mod run;
+
+pub use known::{Absence, Cluster};
+pub use run::Surroundings;

@@ -1,0 +1,28 @@
+//! Each object is valid, but the rollout stops: its order, what admission makes of its pods, what the kubelet needs.
+
+mod applying;
+mod classes;
+mod limits;
+mod order;
+mod quota;
+mod rolling;
+mod rules;
+mod template;
+mod timing;
+
+pub use applying::absent;
+pub use order::Order;
+pub use rules::RULES;
+pub use template::check_object;
+
+use super::Verdicts;
+use super::cluster::Cluster;
+
+/// The objects that pods need by name are looked for with the other references, in `refs`.
+pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
+    let mut verdicts = applying::check(cluster, order);
+    verdicts.extend(limits::check(cluster));
+    verdicts.extend(classes::check(cluster));
+    verdicts.extend(rolling::check(cluster));
+    verdicts
+}

@@ -1,0 +1,317 @@
+//! The objects, pods and claims of a namespace against one ResourceQuota.
+
+use super::classes::class_of;
+use super::rules::QUOTA;
+use super::timing::{Applier, Phase, Timing};
+use crate::checks::Verdicts;
+use crate::checks::cluster::Cluster;
+use crate::checks::facts::Fact;
+use crate::checks::links::Kind;
+use crate::kubernetes::pod;
+use crate::kubernetes::quota::{self, Counted, ONE};
+use crate::kubernetes::resources::{amount, written};
+use crate::model::{Fault, Object, ObjectId, Severity};
+use crate::path::FieldPath;
+use crate::schema::builtin;
+use crate::syntax::quantity::Quantity;
+use crate::yaml::Node;
+
+/// An object of the namespace.
+pub struct Member {
+    pub id: ObjectId,
+    pub object: Object,
+    /// Its pod, with the defaults of the namespace's LimitRanges.
+    pub pod: Option<Object>,
+}
+
+impl Member {
+    /// Where a field of its pod is written.
+    pub fn in_template(&self, field: &FieldPath) -> FieldPath {
+        let template = pod::template(&self.object).map(|template| template.path_from(self.object.root()));
+        FieldPath([template.unwrap_or_default().steps(), field.steps()].concat())
+    }
+
+    /// The spec of the claim that it is, or of each claim that is made for one of its pods.
+    pub fn claims(&self) -> Vec<Node<'_>> {
+        let mut claims = Vec::from_iter(pod::claim_templates(&self.object));
+        if self.object.kind() == "PersistentVolumeClaim" {
+            claims.push(self.object.root());
+        }
+        let volumes =
+            pod::template(&self.object).and_then(|pod| pod.dig(&["spec", "volumes"])).into_iter().flat_map(Node::items);
+        claims.extend(volumes.filter_map(|volume| volume.dig(&["ephemeral", "volumeClaimTemplate"])));
+        claims.into_iter().filter_map(|claim| claim.get("spec")).collect()
+    }
+}
+
+/// How long a member holds its share.
+#[derive(Clone, Copy, PartialEq)]
+enum Stay {
+    Lasting,
+    /// It ends, and may run before the rest is there.
+    Passing,
+    /// It ends, but starts only once the rest is there.
+    Later,
+}
+
+/// What a member uses of each key of a quota.
+struct Share<'a> {
+    member: &'a Member,
+    /// Of its pods. The object itself stays, unless it is a hook.
+    stay: Stay,
+    is_hook: bool,
+    /// For each key, what the object and what each of its replicas uses.
+    usage: Vec<(i128, i128)>,
+    replicas: i64,
+    /// The most replicas that an autoscaler may ask for.
+    most: i64,
+}
+
+impl Share<'_> {
+    fn total(&self, key: usize) -> i128 {
+        self.usage[key].0.saturating_add(self.usage[key].1.saturating_mul(self.replicas.into()))
+    }
+
+    fn stay(&self, key: usize) -> Stay {
+        match self.usage[key] {
+            (_, 0) if self.is_hook => Stay::Passing,
+            (_, 0) => Stay::Lasting,
+            _ => self.stay,
+        }
+    }
+
+    fn field(&self, key: &str) -> FieldPath {
+        let root = self.member.object.root();
+        let has_key = |container: &Node<'_>| {
+            quota::pod_resource(key).is_some_and(|(list, it)| container.dig(&["resources", list, it]).is_some())
+        };
+        let containers = pod::template(&self.member.object).and_then(|pod| pod.dig(&["spec", "containers"]));
+        let stating = containers.into_iter().flat_map(Node::items).find(has_key).and_then(|it| it.get("resources"));
+        let storage =
+            self.member.claims().first().and_then(|claim| claim.get("resources")).filter(|_| key.ends_with(".storage"));
+        let replicas = root.dig(&["spec", "replicas"]).filter(|_| self.replicas > 1);
+        stating.or(storage).or(replicas).map_or(FieldPath::of(&["metadata", "name"]), |node| node.path_from(root))
+    }
+}
+
+pub fn check(cluster: &Cluster<'_>, (quota_id, quota): (ObjectId, &Object), members: &[Member]) -> Verdicts {
+    let Some(spec) = quota.root().get("spec") else { return Vec::new() };
+    let hard = spec.get("hard").into_iter().flat_map(Node::entries);
+    let hard: Vec<_> =
+        hard.filter_map(|(key, bound)| Some((key, bound, amount(bound).map(Quantity::millis)?))).collect();
+    let keys: Vec<_> = hard.iter().map(|(key, ..)| *key).collect();
+    let mut verdicts = Vec::new();
+    let mut report = |id: ObjectId, fault: Fault, bound: Node<'_>| {
+        let is_certain = cluster.are_together(id, quota_id) && !cluster.index.facts(id).has(Fact::IsIdle);
+        let fault = fault.related("the quota is here", Some(quota_id), bound.path_from(quota.root()));
+        verdicts.push((id, if is_certain { fault } else { fault.severity(Severity::Warning) }.into()));
+    };
+    let autoscalers: Vec<_> = members
+        .iter()
+        .filter(|it| it.object.kind() == "HorizontalPodAutoscaler")
+        .filter_map(|it| it.object.root().get("spec"))
+        .collect();
+    let mut shares = Vec::new();
+    for member in members {
+        let (share, is_pod_counted) = share_of(cluster, member, spec, &keys, &autoscalers);
+        shares.push(share);
+        if let Some((fault, key)) = is_pod_counted.then(|| unstated(cluster, member, quota, &keys)).flatten() {
+            report(member.id, fault, hard[key].1);
+        }
+    }
+
+    // One cause often passes several keys, so a member is blamed once.
+    let mut blamed = Vec::new();
+    for (position, &(key, bound, allowed)) in hard.iter().enumerate() {
+        let Some(excess) =
+            excess(&shares, position, key, allowed).filter(|it| !blamed.contains(&(it.share.member.id, it.severity)))
+        else {
+            continue;
+        };
+        let Excess { share, needed, when, field, severity } = excess;
+        blamed.push((share.member.id, severity));
+        let message = format!(
+            "{when} the namespace needs {key} of {}, and {} allows {}",
+            written(needed, key),
+            quota.identity(),
+            written(allowed, key)
+        );
+        let symptom = match severity {
+            _ if share.usage[position].1 == 0 && share.member.object.kind() != "CronJob" => {
+                "the server would refuse it"
+            }
+            Severity::Error => "not all of its pods would be created (FailedCreate)",
+            Severity::Warning => "its next pod would wait for room (FailedCreate)",
+        };
+        let fault =
+            Fault::new(&QUOTA, message).help(format!("ask for less, or raise the quota\n{symptom}")).severity(severity);
+        report(share.member.id, fault.at(field).omission(), bound);
+    }
+    verdicts
+}
+
+struct Excess<'a> {
+    share: &'a Share<'a>,
+    needed: i128,
+    when: &'static str,
+    field: FieldPath,
+    severity: Severity,
+}
+
+/// The gravest way in which one key of the quota is passed.
+fn excess<'a>(shares: &'a [Share<'a>], position: usize, key: &str, allowed: i128) -> Option<Excess<'a>> {
+    let using = || shares.iter().filter(|share| share.total(position) > 0);
+    let lasting = || using().filter(|share| share.stay(position) == Stay::Lasting);
+    let found =
+        |share, needed, when, severity| Some(Excess { share, needed, when, field: Share::field(share, key), severity });
+    // Every namespace is given the ConfigMap kube-root-ca.crt.
+    let given = if matches!(key, "configmaps" | "count/configmaps") { ONE } else { 0 };
+    let steady = lasting().fold(given, |sum, share| sum.saturating_add(share.total(position)));
+    if steady > allowed
+        && let Some(largest) = lasting().max_by_key(|share| share.total(position))
+    {
+        return found(largest, steady, "with this,", Severity::Error);
+    }
+    let ending = || using().filter(|share| share.stay(position) != Stay::Lasting);
+    let needed_by = |share: &Share<'_>| {
+        share.total(position).saturating_add(if share.stay(position) == Stay::Later { steady } else { 0 })
+    };
+    if let Some(share) = ending().find(|share| needed_by(share) > allowed) {
+        return found(share, needed_by(share), "while this runs,", Severity::Error);
+    }
+    if let Some(share) = ending().find(|share| steady.saturating_add(share.total(position)) > allowed) {
+        return found(
+            share,
+            steady.saturating_add(share.total(position)),
+            "if this runs beside the rest,",
+            Severity::Warning,
+        );
+    }
+    let one_more = |share: &Share<'_>| steady.saturating_add(share.usage[position].1);
+    if let Some(share) =
+        lasting().find(|share| pod::must_surge(&share.member.object, share.replicas) && one_more(share) > allowed)
+    {
+        let excess = found(share, one_more(share), "for the extra pod of an update,", Severity::Warning)?;
+        return Some(Excess { field: FieldPath::of(&["spec", "strategy"]), ..excess });
+    }
+    let growth = |share: &Share<'_>| share.usage[position].1.saturating_mul((share.most - share.replicas).into());
+    let share = lasting().find(|share| steady.saturating_add(growth(share)) > allowed)?;
+    found(share, steady.saturating_add(growth(share)), "at this workload's maxReplicas,", Severity::Warning)
+}
+
+/// Also says whether the quota's scopes take in its pods.
+fn share_of<'a>(
+    cluster: &Cluster<'_>,
+    member: &'a Member,
+    quota: Node<'_>,
+    keys: &[&str],
+    autoscalers: &[Node<'_>],
+) -> (Share<'a>, bool) {
+    let Member { id, object, pod } = member;
+    let target = cluster.store.around(*id).target;
+    let plural = match builtin::find(object.api_version(), object.kind()) {
+        Some(kind) => kind.plural.to_owned(),
+        None => cluster
+            .surroundings
+            .catalog
+            .definitions(object.group(), object.kind(), target)
+            .first()
+            .map_or(String::new(), |it| it.1.plural().into()),
+    };
+    let plural = if object.group().is_empty() { plural } else { format!("{plural}.{}", object.group()) };
+    let (mut once, mut each) = (Vec::new(), Vec::new());
+    match (object.group(), object.kind(), object.root().get("spec")) {
+        ("", "Service", Some(spec)) => once.push(Counted::Service { spec }),
+        ("", "Pod" | "PersistentVolumeClaim", _) => {}
+        _ => once.push(Counted::Other(&plural)),
+    }
+    match object.kind() {
+        "Deployment" => once.push(Counted::Other("replicasets.apps")),
+        "CronJob" => each.push(Counted::Other("jobs.batch")),
+        _ => {}
+    }
+    let claims = member.claims().into_iter().map(|spec| Counted::Claim { spec });
+    if pod.is_some() {
+        each.extend(claims)
+    } else {
+        once.extend(claims)
+    }
+
+    let spec = pod.as_ref().and_then(|pod| pod.root().get("spec"));
+    let class = |kind, key| class_of(cluster, *id, kind, spec?.str_at(key)).map(|(_, class)| class);
+    let (priority, runtime) =
+        (class(Kind::PriorityClass, "priorityClassName"), class(Kind::RuntimeClass, "runtimeClassName"));
+    let counted_pod = spec.map(|spec| Counted::Pod {
+        spec,
+        overhead: runtime.as_ref().and_then(|class| class.root().dig(&["overhead", "podFixed"])),
+        priority_class: priority.as_ref().map_or(spec.str_at("priorityClassName"), Object::name),
+    });
+    each.extend(counted_pod);
+    let sum = |all: &[Counted<'_>], key| {
+        all.iter().filter(|it| it.is_in_scope(quota)).fold(0, |sum: i128, it| sum.saturating_add(it.usage(key)))
+    };
+    let usage = keys.iter().map(|key| (sum(&once, key), sum(&each, key))).collect();
+
+    let mut replicas = if pod.is_some() { pod::replicas(object) } else { 0 };
+    let mut most = replicas;
+    let scales_it = |spec: &&Node<'_>| {
+        spec.get("scaleTargetRef")
+            .is_some_and(|it| (it.str_at("kind"), it.str_at("name")) == (object.kind(), object.name()))
+    };
+    if let Some(autoscaler) = autoscalers.iter().find(scales_it).filter(|_| replicas > 0) {
+        replicas = autoscaler.get("minReplicas").map_or(1, |it| it.as_int().unwrap_or(0)).max(0);
+        most = autoscaler.get("maxReplicas").and_then(Node::as_int).unwrap_or(0).max(replicas);
+    }
+    let timing = Timing::of(object, Applier::of(target));
+    let has_hooks = matches!(Applier::of(target), Applier::Helm | Applier::ArgoCd);
+    let ends = object.kind() == "Job"
+        || (object.kind() == "Pod" && spec.is_some_and(|it| it.str_at("restartPolicy") != "Always"));
+    let stay = match timing.phases.last() {
+        _ if object.kind() == "CronJob" => Stay::Later,
+        Some(Phase::After) if ends && has_hooks => Stay::Later,
+        _ if ends => Stay::Passing,
+        _ => Stay::Lasting,
+    };
+    let share = Share { member, stay, is_hook: timing.is_hook && has_hooks, usage, replicas, most };
+    (share, counted_pod.is_some_and(|pod| pod.is_in_scope(quota)))
+}
+
+/// A quota on CPU or memory refuses a container that does not state it. Gives the position of the key too.
+fn unstated(cluster: &Cluster<'_>, member: &Member, quota: &Object, keys: &[&str]) -> Option<(Fault, usize)> {
+    let pod = member.pod.as_ref()?.root();
+    let lacking: Vec<_> = keys.iter().map(|key| quota::containers_without(pod, key)).collect();
+    let (position, container) =
+        lacking.iter().enumerate().find_map(|(position, all)| Some((position, *all.first()?)))?;
+    let mut lacked: Vec<_> = keys
+        .iter()
+        .zip(&lacking)
+        .filter(|(_, all)| all.iter().any(|it| it.id() == container.id()))
+        .filter_map(|(key, _)| quota::pod_resource(key))
+        .map(|(list, resource)| format!("{list}.{resource}"))
+        .collect();
+    lacked.sort();
+    lacked.dedup();
+    let message = format!(
+        "the container {:.63} states no {}, which {} counts",
+        container.str_at("name"),
+        lacked.join(" and no "),
+        quota.identity()
+    );
+    let namespace = cluster.index.namespace(member.id);
+    let is_certain = cluster.may_be_sure(member.id, Kind::LimitRange)
+        && !cluster.is_partly_hidden(namespace)
+        && !cluster
+            .settings
+            .provided
+            .iter()
+            .any(|it| it.kind == "LimitRange" && it.namespace.as_ref().is_none_or(|it| it.matches(namespace)));
+    let doubt = if is_certain { "" } else { ", unless the namespace has a LimitRange that is not deployed here" };
+    let help = format!(
+        "state it in every container, or give the namespace a LimitRange with defaults\nno pod would be created (FailedCreate){doubt}"
+    );
+    let fault = Fault::new(&QUOTA, message)
+        .help(help)
+        .at(member.in_template(&container.path_from(pod).key("resources")))
+        .omission();
+    Some((if is_certain { fault } else { fault.severity(Severity::Warning) }, position))
+}
