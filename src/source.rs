@@ -67,6 +67,10 @@ impl Source {
         self.path.as_deref()
     }
 
+    pub fn is_generated(&self) -> bool {
+        self.path.is_none()
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use super::Scope;
 use super::facts::{Fact, Facts, Hash, hash};
 use super::links::Kind;
-use crate::model::{Identity, ObjectId};
+use crate::model::{Fault, Identity, ObjectId};
+use crate::path::FieldPath;
 
 /// Looking for a near miss reads a whole collection, so it is given up on larger ones.
 const MAX_CANDIDATES: usize = 512;
@@ -86,6 +87,11 @@ impl<'a> Index<'a> {
 
     pub fn namespace(&self, object: ObjectId) -> &'a str {
         namespace_of(self.scope, object)
+    }
+
+    /// Gives a fault another object's name as a related place.
+    pub fn point_at(&self, other: ObjectId, fault: Fault) -> Fault {
+        fault.related(format!("{} is here", self.identity(other)), Some(other), FieldPath::of(&["metadata", "name"]))
     }
 
     /// The collection that an object means with a kind and, unless it is its own, a namespace.

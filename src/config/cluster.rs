@@ -1,6 +1,7 @@
 //! What is known of a cluster besides what the repository deploys to it.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -64,7 +65,7 @@ impl ClusterFile {
         if version > FORMAT_VERSION {
             return Err(Fatal(format!("{shown} is a cluster file of version {version}, which needs a newer kubevet")));
         }
-        let minor = super::kubernetes_minor(root.str_at("kubernetesVersion"), 0..=u8::MAX).map_err(|_| damaged())?;
+        let minor = kubernetes_minor(root.str_at("kubernetesVersion"), 0..=u8::MAX).map_err(|_| damaged())?;
         // The key that ends the file shows that none of it was cut off.
         if !["apis", "items", "unknown"].iter().all(|key| root.get(key).is_some_and(Node::is_list)) {
             return Err(damaged());
@@ -152,4 +153,13 @@ impl Pattern {
     pub fn written(&self) -> &str {
         self.0.glob().glob()
     }
+}
+
+/// The minor number of `1.34`, `v1.34.2` or `1.34.2-eks-1`.
+pub fn kubernetes_minor(version: &str, built_in: RangeInclusive<u8>) -> Result<u8, String> {
+    let rest = version.strip_prefix('v').unwrap_or(version).strip_prefix("1.");
+    let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
+    minor
+        .filter(|minor| built_in.contains(minor))
+        .ok_or_else(|| format!("the built-in Kubernetes versions are 1.{} to 1.{}", built_in.start(), built_in.end()))
 }

@@ -8,10 +8,10 @@ pub mod sources;
 mod workspace;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use cluster::kubernetes_minor;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub use workspace::{SETTINGS_FILES, Workspace};
 
@@ -130,15 +130,6 @@ pub fn is_named(target: &Target, name: &Pattern) -> bool {
 }
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-
-/// The minor number of `1.34`, `v1.34.2` or `1.34.2-eks-1`.
-pub fn kubernetes_minor(version: &str, built_in: RangeInclusive<u8>) -> Result<u8, String> {
-    let rest = version.strip_prefix('v').unwrap_or(version).strip_prefix("1.");
-    let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
-    minor
-        .filter(|minor| built_in.contains(minor))
-        .ok_or_else(|| format!("the built-in Kubernetes versions are 1.{} to 1.{}", built_in.start(), built_in.end()))
-}
 
 pub fn timeout(seconds: f64) -> Result<Duration, String> {
     const DAY: f64 = 86_400.0;

@@ -1,6 +1,7 @@
 //! The kinds for which a controller makes a Secret or a ConfigMap: a table that `kubevet.yaml` extends.
 //!
 //! A path is written as in reports. `[]` stands for each item of a list, and a map at its end for its keys.
+//! A condition is a path that must be set, or `path=value`.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -79,7 +80,7 @@ pub const REFLECTORS: &[&str] = &[
 pub static BUILT_IN: &[Producer] = &[
     Producer {
         keys: &["spec.data[].secretKey", "spec.target.template.data"],
-        other_keys_when: &["spec.dataFrom", "spec.target.template.templateFrom"],
+        other_keys_when: &["spec.dataFrom", "spec.target.template.templateFrom", "spec.target.creationPolicy=Merge"],
         ..secret("external-secrets.io", "ExternalSecret", &["spec.target.name", OWN_NAME])
     },
     Producer {
@@ -92,6 +93,7 @@ pub static BUILT_IN: &[Producer] = &[
     },
     Producer {
         keys: &["spec.encryptedData", "spec.template.data"],
+        other_keys_when: &["spec.template.metadata.annotations[sealedsecrets.bitnami.com/patch]"],
         ..secret("bitnami.com", "SealedSecret", &[OWN_NAME])
     },
     Producer {
@@ -111,6 +113,10 @@ pub static BUILT_IN: &[Producer] = &[
         ..secret("trust.cert-manager.io", "Bundle", &[OWN_NAME])
     },
     Producer { in_every_namespace: true, ..secret("clustersecret.io", "ClusterSecret", &[OWN_NAME]) },
+    Producer {
+        when: &["spec.target.manifest.kind=ConfigMap"],
+        ..config_map("external-secrets.io", "ExternalSecret", &["spec.target.name", OWN_NAME])
+    },
     secret("isindir.github.com", "SopsSecret", &["spec.secretTemplates[].name"]),
     secret("secrets.hashicorp.com", "VaultStaticSecret", &["spec.destination.name"]),
     secret("secrets.hashicorp.com", "VaultDynamicSecret", &["spec.destination.name"]),
@@ -135,7 +141,7 @@ pub struct WrittenProducer {
     group: String,
     kind: String,
     makes: Product,
-    /// Only objects that have one of these fields count.
+    /// Only objects that meet one of these conditions count: a path that is set, or `path=value`.
     #[serde(default)]
     when: Vec<String>,
     /// The path of the field with the name of what is made; without it, or where it is not set, the object's own name.
@@ -146,7 +152,7 @@ pub struct WrittenProducer {
     /// Keys that it always has.
     #[serde(default)]
     fixed_keys: Vec<String>,
-    /// With one of these fields set, every key may be there.
+    /// If one of these conditions is met, every key may be there.
     #[serde(default)]
     other_keys_when: Vec<String>,
     /// It is made in other namespaces too.

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::checkout::{Checkout, complete};
-use super::deployment::{Deployment, Followed, NotFollowed, Origin};
+use super::checkout::{Checkout, without_variables};
+use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
 use super::rules::PATH;
 use crate::config::sources;
@@ -37,15 +37,15 @@ impl<'a> RemoteChart<'a> {
     }
 
     /// The chart's folder, in the repository or in the cache. `named` is the field that asks for it.
-    pub fn open(&self, checkout: &Checkout<'_>, named: &Field<'_>, out: &mut Deployment) -> Followed<PathBuf> {
+    pub fn open(&self, checkout: &Checkout<'_>, named: &Field<'_>, out: &mut TargetDraft) -> Followed<PathBuf> {
         let mut mapped = [self.url(), self.repository.clone()].into_iter().filter_map(|url| checkout.mapped(&url));
         if let Some(folder) = mapped.find(|folder| folder.join("Chart.yaml").is_file()) {
             out.remarks.notes.push(format!("`sources` maps the chart {} to this folder", self.shown()));
-            out.origin = Origin::Folder(folder.clone());
+            out.origin = DeployedFrom::Folder(folder.clone());
             return Ok(folder);
         }
-        out.origin = Origin::Remote(self.shown());
-        complete(&self.url()).and(complete(self.version))?;
+        out.origin = DeployedFrom::Remote(self.shown());
+        without_variables(&self.url()).and(without_variables(self.version))?;
         let stop = |reason: &str, first: &str| {
             NotFollowed::gap(reason, format!("{first}map it to a folder under `sources` in kubevet.yaml"))
         };

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::deployment::{Deployment, Followed, NotFollowed, Origin};
+use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
 use super::rules::PATH;
 use crate::config::{Settings, sources};
@@ -95,8 +95,8 @@ impl<'a> Checkout<'a> {
     }
 
     /// The folder that a deployment is built from.
-    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut Deployment) -> Followed<PathBuf> {
-        deployment.origin = Origin::Remote(tree.name.clone());
+    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut TargetDraft) -> Followed<PathBuf> {
+        deployment.origin = DeployedFrom::Remote(tree.name.clone());
         let folder = tree.require(&tree.root, path.text().trim_start_matches('/'), path)?;
         if tree.matches == SourceMatch::Possible && folder == tree.root {
             return Err(elsewhere(&tree.name));
@@ -104,7 +104,7 @@ impl<'a> Checkout<'a> {
         if !folder.is_dir() {
             return Err(path.fault(&PATH, format!("{} is not a folder", quoted(path.text()))).into());
         }
-        deployment.origin = Origin::Folder(folder.clone());
+        deployment.origin = DeployedFrom::Folder(folder.clone());
         if self.excludes.covers(&folder, true) {
             return Err(NotFollowed::Excluded);
         }
@@ -125,8 +125,8 @@ pub fn elsewhere(source: &str) -> NotFollowed {
     )
 }
 
-/// Stops at text that a later step completes.
-pub fn complete(text: &str) -> Followed<&str> {
+/// A deployment is not followed if a name or a path in it still holds a variable.
+pub fn without_variables(text: &str) -> Followed<&str> {
     if text.contains("${") {
         let reason = "the path, name or version of a deployment holds a variable of unknown value";
         return Err(NotFollowed::gap(reason, "define the variable in the repository, without encryption"));
@@ -146,7 +146,7 @@ impl Tree {
 
     /// The canonical form of `path` from the folder `base`, if it exists. `field` names it.
     fn find(&self, base: &Path, path: &str, field: &Field<'_>) -> Followed<Option<PathBuf>> {
-        match self.files().resolve(&base.join(complete(path)?)) {
+        match self.files().resolve(&base.join(without_variables(path)?)) {
             Ok(found) => Ok(Some(found)),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 let fault = field.fault(&PATH, format!("{} cannot be read: {error}", quoted(path)));

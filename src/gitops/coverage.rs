@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cluster::{Cluster, Dropped};
-use super::deployment::Origin;
+use super::draft::DeployedFrom;
+use super::tree::{Dropped, EntryTree};
 use super::{deployer, entry};
 use crate::model::Target;
 
@@ -23,7 +23,7 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn of(clusters: &[Cluster]) -> Self {
+    pub fn of(clusters: &[EntryTree]) -> Self {
         let mut coverage = Self::default();
         for (number, cluster) in clusters.iter().enumerate() {
             for (position, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| node.deployer.is_some()) {
@@ -38,7 +38,7 @@ impl Coverage {
 
     /// Drops each member of an entry point that turned out to be deployed: with all that descends from
     /// it if another cluster deploys it, and alone if its own does. The result covers the entry points too.
-    pub fn settle(clusters: &mut [Cluster]) -> Self {
+    pub fn settle(clusters: &mut [EntryTree]) -> Self {
         let mut coverage = Self::of(clusters);
         let mut is_gone: Vec<_> = clusters.iter().map(|cluster| vec![false; cluster.nodes.len()]).collect();
         for (number, cluster) in clusters.iter_mut().enumerate().rev() {
@@ -70,13 +70,13 @@ impl Coverage {
 
 /// The targets of the clusters. Where only some folders were asked for: those that read a file in
 /// them, and all that is deployed by objects in them.
-pub fn select(clusters: Vec<Cluster>, folders: Option<&Vec<PathBuf>>) -> Vec<Arc<Target>> {
+pub fn select(clusters: Vec<EntryTree>, folders: Option<&Vec<PathBuf>>) -> Vec<Arc<Target>> {
     let is_asked = |path: &Path| folders.is_none_or(|folders| folders.iter().any(|folder| path.starts_with(folder)));
     let (mut targets, mut partial_scopes) = (Vec::new(), BTreeSet::new());
     for cluster in clusters {
         let mut is_within = Vec::new();
         for node in cluster.nodes {
-            let is_in_folder = matches!(&node.origin, Origin::Folder(folder) if is_asked(folder));
+            let is_in_folder = matches!(&node.origin, DeployedFrom::Folder(folder) if is_asked(folder));
             let is_wanted = is_in_folder
                 || node.parent().is_some_and(|parent| is_within[parent])
                 || owner_file(&node.target).is_some_and(|file| is_asked(&file));

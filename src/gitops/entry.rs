@@ -38,7 +38,7 @@ pub fn anchor(target: &Target) -> Option<PathBuf> {
 }
 
 /// A file that the user named, or standard input, is only checked as objects.
-pub fn was_searched_for(target: &Target) -> bool {
+pub fn may_be_deployed(target: &Target) -> bool {
     matches!(target.scope, ScopeKey::Folder(_)) || matches!(target.recipe, Recipe::Kustomize(_) | Recipe::Helm(_))
 }
 

@@ -1,12 +1,15 @@
 //! Follows Flux and Argo CD from the folders of a repository to what each cluster is given.
+//!
+//! `scan` finds the files that mention their kinds. `entry` picks the entry points among the discovered targets, and
+//! `walk` renders each and queues the deployers in it. `flux` and `argo` turn a deployer into drafts, which the walk makes
+//! targets of and renders in turn. `order` adds the `dependsOn` edges, and `coverage` drops what a cluster accounts for.
 
 mod argo;
 mod charts;
 mod checkout;
-mod cluster;
 mod coverage;
 mod deployer;
-mod deployment;
+mod draft;
 mod entry;
 mod field;
 mod flux;
@@ -14,6 +17,7 @@ mod order;
 mod rules;
 mod scan;
 mod schedule;
+mod tree;
 mod walk;
 
 use std::path::PathBuf;
@@ -29,18 +33,18 @@ use crate::model::{Fatal, Plan, Render, Target};
 use crate::render::Renderer;
 use crate::repository;
 use checkout::Checkout;
-use cluster::Cluster;
 use coverage::Coverage;
 use deployer::DeployerKind;
 use entry::Candidate;
 use scan::Scan;
+use tree::EntryTree;
 
 /// What controllers deploy, and then the targets that discovery found and that none deploys.
 pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
     let Discovered { mut targets, gitops_files, searched, skipped } = found;
     let (mut deployed, mut waits, mut repositories) = (Vec::new(), Vec::new(), Vec::new());
     for target in &targets {
-        if entry::was_searched_for(target) && !repositories.contains(&target.repository) {
+        if entry::may_be_deployed(target) && !repositories.contains(&target.repository) {
             repositories.push(target.repository.clone());
         }
     }
@@ -59,7 +63,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
         if scan.is_empty() {
             continue;
         }
-        let is_here = |target: &mut Target| target.repository == repository && entry::was_searched_for(target);
+        let is_here = |target: &mut Target| target.repository == repository && entry::may_be_deployed(target);
         let asked: Vec<_> = targets.extract_if(.., is_here).collect();
         let checkout = Checkout::new(repository, renderer)?;
         let (mut clusters, others) = match whole {
@@ -88,7 +92,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
 }
 
 /// Follows every entry point. Also returns the targets that are in none; some may be deployed.
-fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Vec<Cluster>, Vec<Target>) {
+fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Vec<EntryTree>, Vec<Target>) {
     let candidate =
         |target| Candidate { inputs: checkout.renderer.inputs(&target), target, render: None, deploys_nothing: false };
     let mut candidates: Vec<_> = targets.into_par_iter().map(candidate).collect();
@@ -134,7 +138,7 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
     }
 }
 
-fn substitutes(clusters: &[Cluster]) -> bool {
+fn substitutes(clusters: &[EntryTree]) -> bool {
     clusters.iter().flat_map(|cluster| &cluster.nodes).any(|node| node.target.substitution.is_some())
 }
 

@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::cluster::{Cluster, Dropped, Node};
 use super::deployer::{self, Deployer, DeployerKind};
 use super::field::Field;
 use super::rules::DEPENDS_ON;
+use super::tree::{Dropped, EntryTree, Node};
 use crate::model::{Fault, Severity, Subject, Wait};
 use crate::syntax::suggest;
 
 /// Fills in the cluster's `waits`, and gives each target the faults of its `dependsOn`. `may_exist` tells of
 /// a kind and a name whether something else than the cluster's entry point may deploy it.
-pub fn connect(cluster: &mut Cluster, may_exist: impl Fn(DeployerKind, &str) -> bool) {
+pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -> bool) {
     let nodes = &cluster.nodes;
     let mut deployed = Vec::new();
     for (position, node) in nodes.iter().enumerate().filter(|(_, node)| node.dropped != Some(Dropped::Superseded)) {

@@ -7,13 +7,13 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::checkout::Checkout;
-use super::cluster::{Cluster, Dropped, Node};
 use super::deployer::{Deployer, DeployerKind};
-use super::deployment::{Deployment, NotFollowed, Origin};
+use super::draft::{DeployedFrom, NotFollowed, TargetDraft};
 use super::entry::Candidate;
 use super::flux::{self, Inventory, Reference};
 use super::rules::{FAN_OUT, MAX_DEPLOYMENTS};
 use super::scan::{self, Scan};
+use super::tree::{Dropped, EntryTree, Node};
 use super::{argo, schedule};
 use crate::model::{Fault, Gap, Owner, Recipe, Render, ScopeKey, Subject, Target, Values};
 use crate::repository;
@@ -26,7 +26,7 @@ struct Walk<'a> {
     checkout: &'a Checkout<'a>,
     scan: &'a Scan,
     name: String,
-    cluster: Cluster,
+    cluster: EntryTree,
     /// The deployers that have not been followed yet.
     queue: Vec<Deployer>,
     /// An entry point may deploy to several clusters, each with objects of its own.
@@ -56,13 +56,13 @@ pub fn render_if_deploying(
     if may_deploy { checkout.renderer.render(target).ok() } else { None }
 }
 
-pub fn follow(name: String, members: Vec<Candidate>, checkout: &Checkout<'_>, scan: &Scan) -> Cluster {
+pub fn follow(name: String, members: Vec<Candidate>, checkout: &Checkout<'_>, scan: &Scan) -> EntryTree {
     log::debug!("{name}: an entry point, since it has Flux or Argo CD objects that nothing else is known to deploy");
     let mut walk = Walk {
         checkout,
         scan,
         name,
-        cluster: Cluster::default(),
+        cluster: EntryTree::default(),
         queue: Vec::new(),
         inventories: BTreeMap::new(),
         seen: FxHashSet::default(),
@@ -70,7 +70,7 @@ pub fn follow(name: String, members: Vec<Candidate>, checkout: &Checkout<'_>, sc
     };
     for Candidate { mut target, inputs, render, .. } in members {
         target.scope = ScopeKey::Cluster(walk.name.clone());
-        let origin = target.recipe.location().map_or(Origin::Unknown, |place| Origin::Folder(place.into()));
+        let origin = target.recipe.location().map_or(DeployedFrom::Unknown, |place| DeployedFrom::Folder(place.into()));
         walk.cluster.nodes.push(Node { inputs, render, ..Node::new(target, None, origin) });
         walk.read(walk.cluster.nodes.len() - 1);
     }
@@ -157,7 +157,7 @@ impl Walk<'_> {
         for (deployer, mut deployments) in wave.iter().zip(described) {
             if is_over_limit {
                 let message = format!("the cluster has more than the limit of {MAX_DEPLOYMENTS} deployments");
-                deployments = vec![Deployment::not_followed(deployer.label(), Fault::new(&FAN_OUT, message).into())];
+                deployments = vec![TargetDraft::not_followed(deployer.label(), Fault::new(&FAN_OUT, message).into())];
             }
             for deployment in deployments {
                 self.add(deployer, deployment);
@@ -206,10 +206,10 @@ impl Walk<'_> {
         }
     }
 
-    fn add(&mut self, deployer: &Deployer, mut deployment: Deployment) {
+    fn add(&mut self, deployer: &Deployer, mut deployment: TargetDraft) {
         let holder = &self.cluster.nodes[deployer.holder];
         inherit(&mut deployment, holder, deployer);
-        let Deployment { label, destination, origin, recipe, left_out, not_followed, .. } = deployment;
+        let TargetDraft { label, destination, origin, recipe, left_out, not_followed, .. } = deployment;
         let mut names = (1..).map(|count| match count {
             1 => format!("{}: {label}", self.name),
             _ => format!("{}: {label} ({count})", self.name),
@@ -217,9 +217,9 @@ impl Walk<'_> {
         let name = names.find(|name| self.target_names.insert(name.clone())).expect("there is no end of numbers");
         let controller = if deployer.kind.is_flux() { "Flux" } else { "Argo CD" };
         let reason = match &origin {
-            Origin::Folder(folder) => format!("{controller} deploys {}", repository::display(folder)),
-            Origin::Remote(source) => format!("{controller} deploys {source}"),
-            Origin::Unknown => format!("{controller} deploys it"),
+            DeployedFrom::Folder(folder) => format!("{controller} deploys {}", repository::display(folder)),
+            DeployedFrom::Remote(source) => format!("{controller} deploys {source}"),
+            DeployedFrom::Unknown => format!("{controller} deploys it"),
         };
         let mut target = Target {
             scope: destination.map_or_else(|| holder.target.scope.clone(), ScopeKey::Cluster),
@@ -252,7 +252,7 @@ impl Walk<'_> {
         log::debug!("{}: cannot be followed; `kubevet list` and the report say why", target.name);
         let mut passed_over = left_out;
         // Only its controller knows what the folder's files are for. The root holds much else besides.
-        if let Origin::Folder(folder) = &origin
+        if let DeployedFrom::Folder(folder) = &origin
             && folder != target.repository.root()
         {
             passed_over.push(folder.clone());
@@ -262,7 +262,7 @@ impl Walk<'_> {
         self.cluster.nodes.push(Node { render, passed_over, dropped, ..node });
     }
 
-    fn endless_nesting(&self, deployer: &Deployer, origin: &Origin) -> Option<NotFollowed> {
+    fn endless_nesting(&self, deployer: &Deployer, origin: &DeployedFrom) -> Option<NotFollowed> {
         let above = || self.cluster.ancestry(deployer.holder).filter(|node| node.deployer.is_some());
         let message = if above().count() >= MAX_DEPTH {
             format!("deployments are nested deeper than the limit of {MAX_DEPTH}")
@@ -284,7 +284,7 @@ fn supersedes(deployer: &Deployer, holder: &Target) -> bool {
 }
 
 /// What substitution left unknown or took from a Secret in a deployer goes on into what that deploys.
-fn inherit(deployment: &mut Deployment, holder: &Node, deployer: &Deployer) {
+fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
     deployment.secrets.extend_from_slice(&holder.target.secrets);
     let Some(Render { completeness, .. }) = &holder.render else { return };
     let text = deployer.object.document().text();

@@ -14,4 +14,4 @@ mod trace;
 pub use build::Build;
 pub use file::{FILE_NAMES, Role, kustomization_in};
 pub use inputs::{Destination, Kustomizations};
-pub use trace::{BuildReplay, ReplayedObjects};
+pub use trace::{KustomizeTracer, ReplayedObjects};

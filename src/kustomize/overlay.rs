@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::file::Kustomization;
-use crate::model::{Kustomize, Overlay};
+use crate::model::{Kustomize, OwnerEdits};
 use crate::repository::relative;
 use crate::source::Source;
 use crate::tool::stage;
@@ -22,7 +22,7 @@ pub fn added_fields(recipe: &Kustomize) -> Fields {
     if let Some(resources) = &recipe.generated {
         fields.insert("resources".into(), list(resources));
     }
-    if let Some(Overlay { fields: laid, components, .. }) = &recipe.overlay {
+    if let Some(OwnerEdits { fields: laid, components, .. }) = &recipe.overlay {
         fields.extend(laid.clone());
         if !components.is_empty() {
             fields.insert("components".into(), list(components));

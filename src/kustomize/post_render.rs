@@ -2,7 +2,7 @@
 
 use super::overlay::{self, with_origins, write_kustomization};
 use super::{failure, origin};
-use crate::model::{Gap, Overlay, Subject, Target};
+use crate::model::{Gap, OwnerEdits, Subject, Target};
 use crate::show::Mask;
 use crate::tool::stage::{self, Stage};
 use crate::tool::{CacheKey, NotRendered, ToolOutput, Toolbox};
@@ -13,7 +13,7 @@ pub fn apply(
     toolbox: &Toolbox,
     target: &Target,
     release: &str,
-    overlay: &Overlay,
+    overlay: &OwnerEdits,
     mask: impl FnOnce() -> Mask,
 ) -> Result<String, NotRendered> {
     if !overlay::parse(&overlay.fields).is_some_and(|kustomization| kustomization.references.is_empty()) {
@@ -31,7 +31,7 @@ pub fn apply(
     Ok(output.text)
 }
 
-fn build(toolbox: &Toolbox, release: &str, overlay: &Overlay) -> Result<ToolOutput, NotRendered> {
+fn build(toolbox: &Toolbox, release: &str, overlay: &OwnerEdits) -> Result<ToolOutput, NotRendered> {
     // Each document gets a file, whose name brings it back to its template.
     let stage = Stage::new()?;
     let (mut passed_by, mut templates) = (String::new(), Vec::new());

@@ -6,14 +6,14 @@
 mod release;
 
 use crate::helm::CHART_FILE;
-use crate::kustomize::{BuildReplay, kustomization_in};
+use crate::kustomize::{KustomizeTracer, kustomization_in};
 use crate::model::{Focus, LineOf, Object, Place, Recipe, Render, Target, UnusedInput};
 use crate::path::FieldPath;
 use crate::render::Renderer;
 use crate::repository;
 use crate::source::{Source, Span};
 use crate::trace::{Origin, Query, ReplayInputs, Spot, Tracer};
-use release::ReleaseTracer;
+use release::HelmTracer;
 
 /// The line to edit, and labelled places on the way to it.
 pub struct Trace {
@@ -47,8 +47,8 @@ impl Locator<'_> {
         let owner_render = || renderer.render(&target.owner.as_ref()?.target).ok();
         let inputs = &ReplayInputs::new(target, &renderer.toolbox, owner_render);
         let tracer: Option<&dyn Tracer> = match &target.recipe {
-            Recipe::Kustomize(recipe) => Some(&BuildReplay::new(inputs, &renderer.kustomizations, recipe, render)),
-            Recipe::Helm(recipe) => Some(&ReleaseTracer::new(inputs, renderer, recipe, render)),
+            Recipe::Kustomize(recipe) => Some(&KustomizeTracer::new(inputs, &renderer.kustomizations, recipe, render)),
+            Recipe::Helm(recipe) => Some(&HelmTracer::new(inputs, renderer, recipe, render)),
             _ => None,
         };
         work(&Locator { inputs, renderer, tracer })
@@ -74,7 +74,7 @@ impl Locator<'_> {
     /// A span of one of the render's sources that is not part of an object, such as a syntax error.
     pub fn output(&self, source: &Source, span: Span) -> Trace {
         match self.tracer {
-            Some(tracer) if source.path().is_none() => self.trace(&tracer.output(source, span)),
+            Some(tracer) if source.is_generated() => self.trace(&tracer.output(source, span)),
             _ => Place::new(source, span).into(),
         }
     }
@@ -92,7 +92,7 @@ impl Locator<'_> {
 
     fn answer(&self, query: &Query<'_>) -> Trace {
         match self.tracer {
-            Some(tracer) if query.root.document().source().path().is_none() => self.trace(&tracer.field(query)),
+            Some(tracer) if query.root.document().source().is_generated() => self.trace(&tracer.field(query)),
             _ => {
                 let spot = query.spot_in(query.node);
                 Place::new(&spot.source, spot.span).into()
@@ -134,7 +134,7 @@ impl Locator<'_> {
 
     /// A spot in the owner's render is traced on, through the owner's own target.
     fn place_of(&self, spot: &Spot) -> Trace {
-        if spot.source.path().is_some() {
+        if !spot.source.is_generated() {
             return Place::new(&spot.source, spot.span).into();
         }
         let holds = |object: &&Object| Spot::of(object.root()).holds(spot);

@@ -10,9 +10,9 @@ use crate::kustomize::ReplayedObjects;
 use crate::model::{Helm, Render, UnusedInput};
 use crate::render::Renderer;
 use crate::source::{Source, Span};
-use crate::trace::{Origin, Query, ReplayInputs, Schemas, Spot, Tracer, origin_above};
+use crate::trace::{Origin, Query, ReplayInputs, Schemas, Spot, Tracer, source_comment_above};
 
-pub struct ReleaseTracer<'a> {
+pub struct HelmTracer<'a> {
     inputs: &'a ReplayInputs<'a>,
     renderer: &'a Renderer,
     recipe: &'a Helm,
@@ -22,25 +22,26 @@ pub struct ReleaseTracer<'a> {
     objects: RefCell<FxHashMap<(String, Schemas), ReplayedObjects<'a>>>,
 }
 
-impl<'a> ReleaseTracer<'a> {
+impl<'a> HelmTracer<'a> {
     pub fn new(inputs: &'a ReplayInputs<'a>, renderer: &'a Renderer, recipe: &'a Helm, render: &'a Render) -> Self {
         let release = ReleaseReplay::new(inputs, &renderer.charts, recipe);
         Self { inputs, renderer, recipe, render, release, objects: RefCell::default() }
     }
 }
 
-impl Tracer for ReleaseTracer<'_> {
+impl Tracer for HelmTracer<'_> {
     fn field(&self, query: &Query<'_>) -> Origin {
-        let Some(template) = origin_above(query.root.document().source(), query.root.span()) else {
+        let Some(template) = source_comment_above(query.root.document().source(), query.root.span()) else {
             return Origin::default();
         };
         let mut all = self.objects.borrow_mut();
         let objects = all.entry((template.into(), query.schemas())).or_insert_with(|| {
             let printed = self.release.objects(template, query.schemas());
             let overlays = &self.recipe.post_renderers;
+            // This also matches the replayed objects with the real ones where there is no post-renderer.
             ReplayedObjects::post_rendered(printed, overlays, self.inputs, &self.renderer.kustomizations)
         });
-        self.release.confirm(objects.field(query), template, query)
+        self.release.approximate_if_unsure(objects.field(query), template, query)
     }
 
     fn output(&self, source: &Source, span: Span) -> Origin {

@@ -13,7 +13,7 @@ pub struct Fault {
     pub field: FieldPath,
     pub focus: Focus,
     pub related: Vec<Related>,
-    /// A parent that adds a field or fills a placeholder could mend it.
+    /// A kustomization that includes this target could mend it, by adding a field or filling a placeholder.
     pub is_omission: bool,
 }
 
@@ -52,6 +52,12 @@ impl Fault {
 
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// Adds a line to the help.
+    pub fn more_help(self, line: &str) -> Self {
+        let help = self.help.as_ref().map_or(line.into(), |help| format!("{help}\n{line}"));
+        self.help(help)
     }
 
     pub fn severity(self, severity: Severity) -> Self {

@@ -48,7 +48,7 @@ pub struct Remarks {
 /// The ways in which a render may differ from what the cluster gets. The default is that it does not.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Completeness {
-    /// It is not deployed by itself, so a parent may still add fields and fill placeholders.
+    /// It is not deployed by itself, so what includes it may still add fields and fill placeholders.
     pub is_fragment: bool,
     /// A chart was rendered without some of its values.
     pub lacks_values: bool,

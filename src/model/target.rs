@@ -132,12 +132,12 @@ pub struct Kustomize {
     pub folder: PathBuf,
     /// The files and folders to build where the folder has no kustomization of its own.
     pub generated: Option<Vec<PathBuf>>,
-    pub overlay: Option<Overlay>,
+    pub overlay: Option<OwnerEdits>,
 }
 
 /// Kustomization fields that the owner lays over a build.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Overlay {
+pub struct OwnerEdits {
     /// `namespace`, `patches`, `images` and so on, as a kustomization writes them.
     pub fields: serde_json::Map<String, serde_json::Value>,
     pub components: Vec<PathBuf>,
@@ -153,7 +153,7 @@ pub struct Helm {
     pub namespace: Option<String>,
     /// Lowest precedence first.
     pub values: Vec<Values>,
-    pub post_renderers: Vec<Overlay>,
+    pub post_renderers: Vec<OwnerEdits>,
     pub skip_crds: bool,
     pub skip_schema_validation: bool,
     /// Served by the cluster, besides the built-in ones.

@@ -21,7 +21,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
         let groups: Vec<_> = outcome.unchecked.iter().map(|group| outcome.describe_unchecked(group)).collect();
         writeln!(out, "::{level} title=not checked::{}", data(&groups.join("\n")))?;
     }
-    writeln!(out, "{}: {}", outcome.verdict(), outcome.totals())
+    writeln!(out, "{}: {}", outcome.status(), outcome.totals())
 }
 
 fn data(text: &str) -> String {

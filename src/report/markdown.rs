@@ -12,7 +12,7 @@ const OTHER_TABLE_BYTES: usize = 100_000;
 
 pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     let report = outcome.report;
-    writeln!(out, "## kubevet {}\n\n{}.", outcome.verdict(), outcome.totals())?;
+    writeln!(out, "## kubevet {}\n\n{}.", outcome.status(), outcome.totals())?;
 
     if !report.findings.is_empty() {
         writeln!(out, "\n| Severity | Where | Finding |\n|---|---|---|")?;

@@ -25,7 +25,7 @@ impl<'a> Outcome<'a> {
         self.fail_on.is_reached(&self.summary)
     }
 
-    pub(super) fn verdict(&self) -> &'static str {
+    pub(super) fn status(&self) -> &'static str {
         if self.fails() { "failed" } else { "passed" }
     }
 

@@ -34,7 +34,7 @@ pub fn write(outcome: &Outcome<'_>, has_colour: bool, out: &mut dyn Write) -> io
         writeln!(out)?;
     }
     let style = bold(if outcome.fails() { AnsiColor::Red } else { AnsiColor::Green });
-    writeln!(out, "{style}{}{style:#}: {}", outcome.verdict(), outcome.totals())
+    writeln!(out, "{style}{}{style:#}: {}", outcome.status(), outcome.totals())
 }
 
 fn lay_out(outcome: &Outcome<'_>, finding: &Finding, renderer: &Renderer) -> String {

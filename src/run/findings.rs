@@ -92,15 +92,15 @@ fn locate(
     let RunTarget { target, role, update_problems } = run_target;
     let problems: Vec<_> = objects.render.remarks.problems.iter().chain(update_problems).collect();
     let may_have_unused_inputs = target.recipe.kind() != TargetKind::Plain && objects.identities().next().is_some();
-    let has_more =
+    let has_target_findings =
         *role == Role::Selected && (may_have_unused_inputs || problems.len() + objects.text_faults.len() > 0);
-    if *role == Role::Unselected || (faults.is_empty() && !has_more) {
+    if *role == Role::Unselected || (faults.is_empty() && !has_target_findings) {
         return Vec::new();
     }
     let render = &objects.with_text();
     Locator::with(target, render, renderer, |locator| {
         let mut placer = Placer { objects, store, renderer, render, locator, findings: Vec::new() };
-        if has_more {
+        if has_target_findings {
             for problem in problems {
                 placer.problem(problem);
             }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::follow::agrees;
 use super::text::{Fit, Layer, Origin, Spot, Text};
 use super::value::{Data, Value};
-use crate::model::{Object, Overlay, Render, Target};
+use crate::model::{Object, OwnerEdits, Render, Target};
 use crate::path::FieldPath;
 use crate::source::Source;
 use crate::tool::Toolbox;
@@ -57,7 +57,7 @@ impl<'a> ReplayInputs<'a> {
     }
 
     /// An overlay as a kustomization whose values were written in the owner.
-    pub fn overlay(&self, overlay: &Overlay) -> Value {
+    pub fn overlay(&self, overlay: &OwnerEdits) -> Value {
         Value::map(overlay.fields.iter().filter_map(|(name, field)| {
             let value = Value::parse(&Text::new(field.to_string(), Origin::default())).pop()?;
             let written = overlay.written.get(name).and_then(|field| self.owner_node(field));

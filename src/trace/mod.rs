@@ -10,6 +10,6 @@ pub mod variables;
 
 pub use follow::{agrees, follow};
 pub use inputs::ReplayInputs;
-pub use query::{Query, Schemas, Tracer, origin_above};
+pub use query::{Query, Schemas, Tracer, source_comment_above};
 pub use text::{Fit, Layer, Origin, Spot, Text};
 pub use value::{Data, Value};

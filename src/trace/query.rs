@@ -93,7 +93,7 @@ impl<'a> Query<'a> {
 }
 
 /// What the last `# Source:` comment before a span of a renderer's output names.
-pub fn origin_above(output: &Source, span: Span) -> Option<&str> {
+pub fn source_comment_above(output: &Source, span: Span) -> Option<&str> {
     const COMMENT: &str = "# Source: ";
     let before = &output.text().as_bytes()[..span.start as usize];
     let start = memchr::memmem::rfind_iter(before, COMMENT).find(|&at| at == 0 || before[at - 1] == b'\n')?;

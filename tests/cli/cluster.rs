@@ -85,6 +85,7 @@ fn controllers_make_secrets_with_the_keys_that_are_stated() {
         (external("data: [{secretKey: token}]"), ""),
         (external("data: [{secretKey: password}]"), NO_KEY),
         (external("data: [{secretKey: password}], dataFrom: [{extract: {key: a}}]"), ""),
+        (external("data: [{secretKey: password}], target: {creationPolicy: Merge}"), ""),
         (external("target: {name: other}"), ERROR),
         (object("bitnami.com/v1alpha1", "SealedSecret", "login", "spec: {encryptedData: {password: a}}"), NO_KEY),
         (object("cert-manager.io/v1", "Certificate", "a", "spec: {secretName: login}"), NO_KEY),

@@ -129,3 +129,5 @@
 - case: an autoscaler for another workload
   objects: [{kind: HorizontalPodAutoscaler, name: api, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}}}]
   finds: [warning deploy/missing name]
+- case: an autoscaler that writes the kind in lower case
+  objects: [{kind: HorizontalPodAutoscaler, name: web, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: deployment, name: web}}}]

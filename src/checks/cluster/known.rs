@@ -44,7 +44,7 @@ pub enum Absence {
     Unlikely,
     /// Nothing is known either way.
     Unknown,
-    /// A part that was not rendered may have it.
+    /// A part that was not rendered may have it, or a program seems to make it.
     Unchecked(Gap),
     /// With how it could be there all the same, to follow "unless".
     Likely(String),
@@ -107,11 +107,13 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// Whether its namespace is the user's, and not the `default` that kubevet assumes.
+    /// Whether its namespace is the user's, and neither a variable nor the `default` that kubevet assumes.
     pub fn is_placed(&self, id: ObjectId) -> bool {
         let target = self.store.around(id).target;
         let is_guess = matches!(&target.recipe, Recipe::Helm(release) if release.namespace.is_none());
-        self.store.namespace(id).is_some_and(|namespace| !(is_guess && namespace == "default"))
+        self.store
+            .namespace(id)
+            .is_some_and(|namespace| !(namespace.contains('$') || is_guess && namespace == "default"))
     }
 
     /// Whether the scope creates a namespace, so that it is unlikely to hold much else.
@@ -213,7 +215,10 @@ impl<'a> Cluster<'a> {
         let is_mentioned =
             |(makers, index): (&Makers, _)| makers.mention(index, needer, (kind, namespace, name), self.settings);
         if MADE_EVERYWHERE.contains(&name) || self.makers().any(is_mentioned) {
-            return Absence::Unlikely;
+            let reason = format!("a {} that is needed seems to be made by an operator or a Job", kind.name());
+            let gap =
+                Gap::new(reason, "list the object under `provided` in kubevet.yaml, or its maker under `producers`");
+            return if knows_all { Absence::Unchecked(gap) } else { Absence::Unlikely };
         }
         let is_hidden = if kind.is_namespaced() || kind == Kind::Namespace {
             self.is_partly_hidden(if kind == Kind::Namespace { name } else { namespace })

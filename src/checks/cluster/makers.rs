@@ -84,7 +84,16 @@ impl Makers {
         (kind, namespace, name): (Kind, &str, &str),
         settings: &Settings,
     ) -> bool {
-        let text_of = |id| Some(index.scope.store.load(id)?.root().to_json().to_string());
+        let text_of = |id| {
+            let object = index.scope.store.load(id)?;
+            Some(object.root().get("spec").or(object.root().get("rules"))?.to_json().to_string())
+        };
+        // What has no namespace itself is made for resources that have none either, such as a tenant.
+        let namespace = match kind {
+            Kind::Definition => return false,
+            _ if kind.is_namespaced() => namespace,
+            _ => "",
+        };
         // Operators name what they make after its resource, as in `db-app` for `db`.
         let is_named_after = |&id: &ObjectId| has_word(name, index.identity(id).name());
         if self.custom_resources(index, namespace, settings).iter().any(is_named_after) {

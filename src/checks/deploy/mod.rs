@@ -1,5 +1,6 @@
 //! Each object is valid, but the rollout stops: its order, what admission makes of its pods, what the kubelet needs.
 
+mod admin_access;
 mod applying;
 mod classes;
 mod limits;
@@ -21,6 +22,7 @@ use super::cluster::Cluster;
 /// The objects that pods need by name are looked for with the other references, in `refs`.
 pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
     let mut verdicts = applying::check(cluster, order);
+    verdicts.extend(admin_access::check(cluster));
     verdicts.extend(limits::check(cluster));
     verdicts.extend(classes::check(cluster));
     verdicts.extend(rolling::check(cluster));

@@ -12,7 +12,6 @@ use crate::checks::links::Kind;
 use crate::helm;
 use crate::memo::Memo;
 use crate::model::{Fault, Object, ObjectId, Severity, Target, TargetId};
-use crate::path::FieldPath;
 
 pub struct Order<'a> {
     cluster: &'a Cluster<'a>,
@@ -92,8 +91,7 @@ impl<'a> Order<'a> {
             format!("{} {name:.120}", kind.name())
         };
         let fault = Fault::new(&ORDER, format!("{subject} is needed here, but {cause}")).help(help).omission();
-        let label = format!("{} is here", self.cluster.index.identity(provider));
-        let fault = fault.related(label, Some(provider), FieldPath::of(&["metadata", "name"]));
+        let fault = self.cluster.index.point_at(provider, fault);
         Some(fault.severity(if is_certain { Severity::Error } else { Severity::Warning }))
     }
 

@@ -120,9 +120,10 @@ fn sub_path<'a>(root: Cursor<'a>, spec: Node<'a>, container: Node<'a>, mount: No
 fn scale_target(target: Cursor<'_>) {
     let (version, kind) = (target.at("apiVersion"), target.at("kind"));
     let group = group_of(version.text());
+    // The controller also knows each kind in lower case.
     let home = match kind.text() {
-        "Deployment" | "StatefulSet" | "ReplicaSet" => Some("apps"),
-        "ReplicationController" => Some(""),
+        "Deployment" | "StatefulSet" | "ReplicaSet" | "deployment" | "statefulset" | "replicaset" => Some("apps"),
+        "ReplicationController" | "replicationcontroller" => Some(""),
         _ => None,
     };
     let is_custom = group.contains('.') && !builtin::is_builtin_group(group) && names::dns_subdomain(group).is_ok();

@@ -85,11 +85,13 @@ fn names<'a>(row: &Producer, root: Node<'a>) -> Vec<&'a str> {
     row.name.iter().map(at).find(|names: &Vec<_>| !names.is_empty()).unwrap_or_default()
 }
 
-fn has_any(root: Node<'_>, paths: &[&str]) -> bool {
-    paths
-        .iter()
-        .flat_map(|path| follow(root, path))
-        .any(|found| if found.is_list() { found.len() > 0 } else { !found.is_null() })
+fn has_any(root: Node<'_>, conditions: &[&str]) -> bool {
+    conditions.iter().any(|condition| match condition.split_once('=') {
+        Some((path, value)) => follow(root, path).iter().any(|found| found.spelling() == value),
+        None => {
+            follow(root, condition).iter().any(|found| if found.is_list() { found.len() > 0 } else { !found.is_null() })
+        }
+    })
 }
 
 /// The fields at a path such as `spec.data[].secretKey` or `metadata.annotations[example.com/key]`.

@@ -1,5 +1,7 @@
 //! References by name. An absent object may live elsewhere, so a finding needs evidence, or knowledge of the cluster.
 
+use std::sync::OnceLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rules::MISSING;
@@ -11,34 +13,44 @@ use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
 use crate::checks::links::{self, Kind, Need, ROOT_CA, Reference};
 use crate::model::{Fault, ObjectId, Severity};
-use crate::path::FieldPath;
 use crate::show::text::some_of;
 
 pub struct Names<'a> {
     cluster: &'a Cluster<'a>,
     order: &'a Order<'a>,
-    /// For each absent object of which the cluster may be sure, those that need it. The first gets the finding.
-    needers: FxHashMap<(Collection, Hash), Vec<(Need, ObjectId)>>,
+    /// What the scope lacks, where it may be sure that the cluster lacks it too.
+    lacking: FxHashMap<(Collection, Hash), Lacking>,
+}
+
+#[derive(Default)]
+struct Lacking {
+    /// The first gets the finding.
+    needers: Vec<(Need, ObjectId)>,
+    absence: OnceLock<Absence>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(cluster: &'a Cluster<'a>, order: &'a Order<'a>) -> Self {
         let index = &cluster.index;
-        let mut needers = FxHashMap::<_, Vec<_>>::default();
+        let mut lacking = FxHashMap::<_, Lacking>::default();
         for &object in &index.scope.ids {
             for fact in index.facts(object).iter() {
                 if let Fact::Wants { kind, namespace: None, name, need, .. } = fact
                     && is_judged_by_cluster(cluster, object, kind, need)
                     && index.find(kind, hash(index.namespace(object)), name).next().is_none()
                 {
-                    needers.entry((index.collection_for(object, kind, None), name)).or_default().push((need, object));
+                    lacking
+                        .entry((index.collection_for(object, kind, None), name))
+                        .or_default()
+                        .needers
+                        .push((need, object));
                 }
             }
         }
-        for all in needers.values_mut() {
-            all.sort_by_key(|&(need, object)| (!need.stops_pods(), index.facts(object).has(Fact::IsIdle), object));
+        for Lacking { needers, .. } in lacking.values_mut() {
+            needers.sort_by_key(|&(need, object)| (!need.stops_pods(), index.facts(object).has(Fact::IsIdle), object));
         }
-        Self { cluster, order, needers }
+        Self { cluster, order, lacking }
     }
 
     pub fn is_suspect(&self, object: ObjectId) -> bool {
@@ -47,7 +59,7 @@ impl<'a> Names<'a> {
             let Fact::Wants { kind, namespace, name, part, need } = fact else { return false };
             let found = index.find(kind, namespace.unwrap_or_else(|| hash(index.namespace(object))), name);
             if found.clone().next().is_none() {
-                return self.needers.contains_key(&(index.collection_for(object, kind, namespace), name))
+                return self.lacking.contains_key(&(index.collection_for(object, kind, namespace), name))
                     || (part.is_some() && (name == hash(ROOT_CA) || !self.cluster.settings.provided.is_empty()))
                     || near_miss::is_possible(index, object, kind, namespace, name);
             }
@@ -81,12 +93,13 @@ impl<'a> Names<'a> {
                 {
                     root.to(reference.name).report(fault);
                 }
-            } else if let Some(needers) = self.needers.get(&(Collection::of(kind, hash(namespace)), hash(name)))
-                && let Some(absence) =
-                    Some(self.cluster.absence(needers[0].1, kind, name)).filter(|it| !matches!(it, Absence::Unknown))
+            } else if let Some(Lacking { needers, absence }) =
+                self.lacking.get(&(Collection::of(kind, hash(namespace)), hash(name)))
+                && let absence = absence.get_or_init(|| self.cluster.absence(needers[0].1, kind, name))
+                && !matches!(absence, Absence::Unknown)
             {
                 if is_first && needers[0].1 == object {
-                    self.absent(object, root.to(reference.name), reference, &absence, needers);
+                    self.absent(object, root.to(reference.name), reference, absence, needers);
                 }
             } else if fields.insert(reference.name.id())
                 && let Some(fault) = self.slip(object, reference)
@@ -99,15 +112,7 @@ impl<'a> Names<'a> {
     fn slip(&self, object: ObjectId, reference: Reference<'_>) -> Option<Fault> {
         let (other, help) = near_miss::evidence(&self.cluster.index, object, reference)?;
         let message = format!("no {} here is called {:.120}", reference.kind.name(), reference.name.spelling());
-        Some(self.point_at(other, Fault::new(&MISSING, message).help(help)))
-    }
-
-    fn point_at(&self, other: ObjectId, fault: Fault) -> Fault {
-        fault.related(
-            format!("{} is here", self.cluster.index.identity(other)),
-            Some(other),
-            FieldPath::of(&["metadata", "name"]),
-        )
+        Some(self.cluster.index.point_at(other, Fault::new(&MISSING, message).help(help)))
     }
 
     fn absent(
@@ -130,35 +135,30 @@ impl<'a> Names<'a> {
             _ => Severity::Warning,
         };
         let mut fault = deploy::absent(kind, name, self.cluster).severity(severity);
-        let mut namesakes = self.cluster.namesakes(kind, name).into_iter();
-        let remedy = match (slip, namesakes.find(|other| other.target == object.target)) {
-            (Some(slip), _) => {
-                fault.related = slip.related;
-                slip.help.unwrap_or_default()
-            }
-            (None, Some(other)) => {
-                fault = self.point_at(other, fault);
-                let cause =
-                    if index.identity(other).name() == name { "" } else { ", so kustomize did not add its hash here" };
-                format!("{} is not in the same namespace{cause}", index.identity(other))
-            }
-            (None, None) => "deploy it, or list it under `provided` in kubevet.yaml".into(),
-        };
+        let namesake = self.cluster.namesakes(kind, name).into_iter().find(|other| other.target == object.target);
+        if let Some(slip) = slip {
+            (fault.help, fault.related) = (slip.help, slip.related);
+        } else if let Some(other) = namesake {
+            let cause =
+                if index.identity(other).name() == name { "" } else { ", so kustomize did not add its hash here" };
+            fault = index
+                .point_at(other, fault.help(format!("{} is not in the same namespace{cause}", index.identity(other))));
+        }
         let symptom = match (reference.need, kind) {
             (Need::Work, Kind::Secret) => "a private image would not be pulled (ErrImagePull)",
             (Need::Work, Kind::StorageClass) => "the claim would stay Pending (ProvisioningFailed)",
             (Need::Work, _) => "the autoscaler would do nothing (FailedGetScale)",
             (need, _) => need.symptom(),
         };
-        let mut help = format!("{remedy}\n{}", absence.qualify(symptom));
+        fault = fault.more_help(&absence.qualify(symptom));
         let mut others: Vec<_> = needers.iter().map(|&(_, id)| id).filter(|&id| id != object).collect();
         others.sort_unstable();
         others.dedup();
         if !others.is_empty() {
             let others: Vec<_> = others.iter().map(|&id| index.identity(id).to_string()).collect();
-            help += &format!("\nit is also needed by {}", some_of(others.iter().map(String::as_str)));
+            fault = fault.more_help(&format!("it is also needed by {}", some_of(others.iter().map(String::as_str))));
         }
-        field.report(fault.help(help));
+        field.report(fault);
     }
 }
 

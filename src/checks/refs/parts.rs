@@ -75,8 +75,7 @@ pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, refe
     let mut fault = lacks(&provider, other, &subject, part, &offered);
     if !need.stops_pods() {
         if need == Need::Work {
-            fault.help =
-                fault.help.map(|help| format!("{help}\nthe container would get an empty folder in place of the file"));
+            fault = fault.more_help("the container would get an empty folder in place of the file");
         }
         return root.to(field).report(fault);
     }
@@ -85,7 +84,7 @@ pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, refe
         _ if is_blank && !cluster.knows_all(object, kind) => Some("it is filled in by hand".into()),
         _ => doubt(cluster, object, kind, other, &provider),
     };
-    fault.help = fault.help.map(|help| format!("{help}\n{}", need.symptom()));
+    fault = fault.more_help(need.symptom());
     report(cluster, object, root.to(field), fault, doubt);
 }
 

@@ -17,7 +17,7 @@ use super::Cursor;
 use crate::schema::builtin;
 
 /// Returns false if the type is unknown or removed, so that validating its fields would be noise.
-/// Once a field has a `schema/` error, what other rules say at or below it is dropped by the run.
+/// An error here hides what later families say of the same field; see `settle`.
 pub fn check(root: Cursor<'_>) -> bool {
     if builtin::is_builtin_group(root.object().group()) {
         let Some(kind) = kind::served(root) else { return false };

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::gitops::checkout::{Checkout, Tree};
-use crate::gitops::deployment::Followed;
+use crate::gitops::draft::Followed;
 use crate::gitops::field::Field;
 
 pub struct Application<'a> {

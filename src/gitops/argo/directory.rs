@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
 use crate::gitops::checkout::Checkout;
-use crate::gitops::deployment::Deployment;
+use crate::gitops::draft::TargetDraft;
 use crate::gitops::field::Field;
 use crate::model::{Gap, Recipe};
 use crate::repository::{self, Skip, has_extension};
 
-pub fn describe(checkout: &Checkout<'_>, options: &Field<'_>, folder: &Path, out: &mut Deployment) {
+pub fn describe(checkout: &Checkout<'_>, options: &Field<'_>, folder: &Path, out: &mut TargetDraft) {
     let [include, exclude] = ["include", "exclude"].map(|key| options.at(key).given().and_then(glob));
     let entries = match options.at("recurse").is_true() {
         true => checkout.repository.descendants(folder, Skip::Ignored),
@@ -36,7 +36,7 @@ pub fn describe(checkout: &Checkout<'_>, options: &Field<'_>, folder: &Path, out
 }
 
 /// Argo CD passes over a file that does not look like a manifest. One that cannot be read is kept for its error.
-fn take_manifest(checkout: &Checkout<'_>, file: PathBuf, files: &mut Vec<PathBuf>, out: &mut Deployment) {
+fn take_manifest(checkout: &Checkout<'_>, file: PathBuf, files: &mut Vec<PathBuf>, out: &mut TargetDraft) {
     let Ok(source) = checkout.repository.read(&file) else {
         let remedy = "replace links that lead nowhere or out of the repository";
         return out.remarks.gaps.push(Gap::new("a file of an Application's folder cannot be read", remedy));

@@ -11,7 +11,7 @@ use super::directory::{glob, segment_glob};
 use super::template::{self, Filler, Syntax, merge};
 use crate::budget::{Budget, Exceeded};
 use crate::gitops::checkout::{self, Checkout, SourceMatch, Tree};
-use crate::gitops::deployment::{Followed, NotFollowed};
+use crate::gitops::draft::{Followed, NotFollowed};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{FAN_OUT, MAX_DEPLOYMENTS, SPEC};
 use crate::kubernetes::selector;

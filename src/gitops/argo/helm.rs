@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use super::application::{Application, OpenSource};
 use super::directory::segment_glob;
-use crate::gitops::checkout::{SourceMatch, Tree, complete};
-use crate::gitops::deployment::{Deployment, Followed, Origin, inline_values, literal};
+use crate::gitops::checkout::{SourceMatch, Tree, without_variables};
+use crate::gitops::draft::{DeployedFrom, Followed, TargetDraft, inline_values, literal};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{Helm, Recipe, Values};
 use crate::repository::{self, Repository, Skip};
 use crate::syntax::excerpt::quoted;
 
-pub fn describe(source: &OpenSource<'_>, out: &mut Deployment) -> Followed<()> {
+pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> {
     let (options, chart) = (source.field.at("helm"), source.folder.clone());
     out.recipe = Recipe::Helm(Helm { chart: chart.clone(), ..Helm::default() });
     if !chart.join("Chart.yaml").is_file() {
-        out.origin = Origin::Unknown;
+        out.origin = DeployedFrom::Unknown;
         let message = "the source has helm settings, but its folder has no Chart.yaml";
         return Err(source.field.at("path").fault(&PATH, message).into());
     }
@@ -52,7 +52,9 @@ pub fn describe(source: &OpenSource<'_>, out: &mut Deployment) -> Followed<()> {
         out.namespace.get_or_insert(namespace.into());
     }
     out.recipe = Recipe::Helm(Helm {
-        release_name: Some(complete(options.at("releaseName").given().unwrap_or(source.application.name))?.into()),
+        release_name: Some(
+            without_variables(options.at("releaseName").given().unwrap_or(source.application.name))?.into(),
+        ),
         namespace: options.at("namespace").given().map(String::from).or(out.namespace.clone()),
         values,
         skip_crds: options.at("skipCrds").is_true(),
@@ -66,7 +68,7 @@ pub fn describe(source: &OpenSource<'_>, out: &mut Deployment) -> Followed<()> {
 
 /// The files that a setting names. A name starts at the chart, with `/` at the root of the source, and with `$ref/`
 /// at that of another.
-fn find(source: &OpenSource<'_>, name: &Field<'_>, is_optional: bool, out: &mut Deployment) -> Followed<Vec<PathBuf>> {
+fn find(source: &OpenSource<'_>, name: &Field<'_>, is_optional: bool, out: &mut TargetDraft) -> Followed<Vec<PathBuf>> {
     let (first, rest) = name.text().split_once('/').unwrap_or_default();
     if name.text().contains("://") {
         out.lacks_values("come from a URL or a helm plugin");

@@ -3,25 +3,25 @@
 use serde_json::{Value, json};
 
 use super::application::OpenSource;
-use crate::gitops::deployment::{Deployment, Followed, Origin, lay, lay_alike};
+use crate::gitops::draft::{DeployedFrom, Followed, TargetDraft, lay, lay_alike};
 use crate::gitops::field::Field;
 use crate::gitops::rules::PATH;
 use crate::kustomize::kustomization_in;
-use crate::model::{Kustomize, Overlay, Recipe};
+use crate::model::{Kustomize, OwnerEdits, Recipe};
 use crate::syntax::image;
 
-pub fn describe(source: &OpenSource<'_>, out: &mut Deployment) -> Followed<()> {
+pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> {
     let folder = source.folder.clone();
     out.recipe = Recipe::Kustomize(Kustomize { folder: folder.clone(), ..Kustomize::default() });
     if kustomization_in(&folder).is_none() {
-        out.origin = Origin::Unknown;
+        out.origin = DeployedFrom::Unknown;
         let message = "the source has kustomize settings, but its folder has no kustomization";
         return Err(source.field.at("path").fault(&PATH, message).into());
     }
     let options = source.field.at("kustomize");
     let expand = |field: &Field<'_>| source.expand(field.scalar());
     let expand_map = |map: &Field<'_>| Value::from_iter(map.entries().iter().map(|(key, value)| (*key, expand(value))));
-    let mut overlay = Overlay { components: source.tree.components(&folder, &options)?, ..Overlay::default() };
+    let mut overlay = OwnerEdits { components: source.tree.components(&folder, &options)?, ..OwnerEdits::default() };
     lay_alike(&mut overlay, &options, &["namespace", "namePrefix", "nameSuffix", "patches", "commonAnnotations"]);
 
     let [images, replicas, labels, annotations] =

@@ -11,17 +11,17 @@ mod template;
 
 use super::checkout::Checkout;
 use super::deployer::{Deployer, DeployerKind};
-use super::deployment::{Deployment, NotFollowed};
+use super::draft::{NotFollowed, TargetDraft};
 use application::Application;
 
-pub fn describe(deployer: &Deployer, checkout: &Checkout<'_>) -> Vec<Deployment> {
+pub fn describe(deployer: &Deployer, checkout: &Checkout<'_>) -> Vec<TargetDraft> {
     if deployer.kind == DeployerKind::ApplicationSet {
         return set::describe(&deployer.spec(), deployer, checkout);
     }
     let application = Application { spec: deployer.spec(), name: deployer.object.name(), checkout };
     if application.sources().iter().any(|source| source.at("path").text().contains("{{")) {
         let reason = NotFollowed::gap("an Application's path is a template", "check the file once it is filled in");
-        return vec![Deployment::not_followed(deployer.label(), reason)];
+        return vec![TargetDraft::not_followed(deployer.label(), reason)];
     }
     source::deployments(&application, &deployer.namespace)
 }

@@ -10,7 +10,7 @@ use super::template::{self, Filler, Syntax, merge};
 use crate::budget::{Bounds, Budget};
 use crate::gitops::checkout::Checkout;
 use crate::gitops::deployer::Deployer;
-use crate::gitops::deployment::{Deployment, Followed};
+use crate::gitops::draft::{Followed, TargetDraft};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
 use crate::syntax::excerpt::quoted;
@@ -21,8 +21,8 @@ use crate::yaml::{self, Document};
 const BOUNDS: Bounds = Bounds { steps: 5_000_000, bytes: 1 << 20, depth: 200 };
 
 /// A generator that cannot be followed is one deployment, which says why. So is a whole set that runs into a limit.
-pub fn describe(spec: &Field<'_>, deployer: &Deployer, checkout: &Checkout<'_>) -> Vec<Deployment> {
-    let stopped = |stop| Deployment::not_followed(deployer.label(), stop);
+pub fn describe(spec: &Field<'_>, deployer: &Deployer, checkout: &Checkout<'_>) -> Vec<TargetDraft> {
+    let stopped = |stop| TargetDraft::not_followed(deployer.label(), stop);
     let is_strict = spec.at("goTemplateOptions").items().iter().any(|option| option.text() == "missingkey=error");
     let missing_key = if is_strict { MissingKey::Error } else { MissingKey::NoValue };
     let syntax = if spec.at("goTemplate").is_true() { Syntax::Go(missing_key) } else { Syntax::Flat };

@@ -9,7 +9,7 @@ use crate::config::sources;
 use crate::gitops::charts::RemoteChart;
 use crate::gitops::checkout::Tree;
 use crate::gitops::deployer;
-use crate::gitops::deployment::{Deployment, Followed, NotFollowed, Origin};
+use crate::gitops::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
 use crate::kustomize::kustomization_in;
@@ -17,7 +17,7 @@ use crate::model::Recipe;
 use crate::yaml;
 
 /// One for each source, but for those that only lend their files to another.
-pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<Deployment> {
+pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<TargetDraft> {
     let mut sources: Vec<_> = (1..).zip(application.sources()).collect();
     if sources.len() > 1 {
         sources.retain(|(_, source)| source.at("path").given().or(source.at("chart").given()).is_some());
@@ -31,7 +31,7 @@ pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<Deploy
         if sources.len() > 1 {
             label += &format!(", source {number}");
         }
-        Deployment::new(label, Recipe::Files(Vec::new()), |out| {
+        TargetDraft::new(label, Recipe::Files(Vec::new()), |out| {
             out.destination = cluster.filter(|cluster| !is_own(cluster)).map(String::from);
             out.namespace = destination.at("namespace").given().map(String::from);
             describe(application, source, out)
@@ -40,7 +40,7 @@ pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<Deploy
     sources.iter().map(deployment).collect()
 }
 
-fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deployment) -> Followed<()> {
+fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetDraft) -> Followed<()> {
     let (url, revision) = (source.at("repoURL").text(), source.at("targetRevision").scalar());
     let chart = match source.at("chart").given() {
         None if url.starts_with("oci://") && source.at("helm").is_set() => Some(RemoteChart::at(url, revision)),
@@ -58,7 +58,7 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut Deploym
         return helm::describe(&OpenSource { application, field: source.clone(), tree, folder }, out);
     }
 
-    out.origin = Origin::Remote(sources::segments(url).join("/"));
+    out.origin = DeployedFrom::Remote(sources::segments(url).join("/"));
     let tree = application.tree_of(source)?;
     let folder = application.checkout.enter(&tree, &source.at("path"), out)?;
     let overridden = overridden(application, source, &folder);

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::budget::{Budget, Exceeded};
-use crate::gitops::deployment::{Followed, NotFollowed};
+use crate::gitops::draft::{Followed, NotFollowed};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{FAN_OUT, SPEC};
 use crate::template::{self, Failure, Host, MissingKey};

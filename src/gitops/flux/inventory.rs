@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 
 use crate::gitops::checkout::Checkout;
-use crate::gitops::deployment::lay;
+use crate::gitops::draft::lay;
 use crate::gitops::field::Field;
-use crate::model::{Object, Overlay};
+use crate::model::{Object, OwnerEdits};
 use crate::syntax::go::decode_base64_text;
 
 #[derive(Clone, Debug)]
@@ -102,7 +102,7 @@ pub struct FluxObject<'a> {
     pub checkout: &'a Checkout<'a>,
 }
 
-pub fn lay_common_metadata(overlay: &mut Overlay, spec: &Field<'_>) {
+pub fn lay_common_metadata(overlay: &mut OwnerEdits, spec: &Field<'_>) {
     let [labels, annotations] = ["labels", "annotations"].map(|key| spec.at("commonMetadata").at(key));
     lay(overlay, "labels", &labels, serde_json::json!([{"pairs": labels.json()}]));
     lay(overlay, "commonAnnotations", &annotations, annotations.json());

@@ -5,22 +5,22 @@ use std::path::{Path, PathBuf};
 use super::inventory::{FluxObject, Reference, lay_common_metadata};
 use super::source::Artifact;
 use crate::gitops::checkout::SourceMatch;
-use crate::gitops::deployment::{Deployment, Followed, lay, lay_alike};
+use crate::gitops::draft::{Followed, TargetDraft, lay, lay_alike};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::kustomize::kustomization_in;
-use crate::model::{Kustomize, Overlay, Recipe, Subject, Substitution};
+use crate::model::{Kustomize, OwnerEdits, Recipe, Subject, Substitution};
 use crate::repository::has_extension;
 use crate::show;
 use crate::syntax::envsubst;
 use crate::syntax::excerpt::quoted;
 
-pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
+pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     let spec = &flux.spec;
     let artifact = Artifact::find(&Reference::new(&spec.at("sourceRef"), flux.namespace), flux)?;
     let mut build = open(&artifact, &spec.at("path"), flux, out)?;
 
-    let mut overlay = Overlay::default();
+    let mut overlay = OwnerEdits::default();
     lay(&mut overlay, "namespace", &spec.at("targetNamespace"), spec.at("targetNamespace").json());
     lay_alike(&mut overlay, spec, &["namePrefix", "nameSuffix", "patches", "images"]);
     lay_common_metadata(&mut overlay, spec);
@@ -32,7 +32,7 @@ pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
 }
 
 /// The Kustomization that the Flux operator makes of a FluxInstance's `sync`.
-pub fn describe_sync(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
+pub fn describe_sync(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     let sync = flux.spec.at("sync");
     let url = sync.at("url").text();
     let tree = match sync.at("kind").text() {
@@ -40,11 +40,11 @@ pub fn describe_sync(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()
         _ => flux.checkout.tree("of the FluxInstance", SourceMatch::Possible),
     };
     let build = open(&Artifact::new(tree), &sync.at("path"), flux, out)?;
-    out.recipe = Recipe::Kustomize(Kustomize { overlay: Some(Overlay::default()), ..build });
+    out.recipe = Recipe::Kustomize(Kustomize { overlay: Some(OwnerEdits::default()), ..build });
     Ok(())
 }
 
-fn open(artifact: &Artifact, path: &Field<'_>, flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<Kustomize> {
+fn open(artifact: &Artifact, path: &Field<'_>, flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<Kustomize> {
     let folder = flux.checkout.enter(&artifact.tree, path, out)?;
     let mut resources = Vec::new();
     gather(&folder, artifact, &mut resources, &mut out.left_out);
@@ -73,7 +73,7 @@ fn gather(folder: &Path, artifact: &Artifact, resources: &mut Vec<PathBuf>, left
 }
 
 /// `None` where Flux does not substitute at all.
-fn variables(flux: &FluxObject<'_>, out: &mut Deployment) -> Option<Substitution> {
+fn variables(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Option<Substitution> {
     let post_build = flux.spec.at("postBuild");
     let mut substitution = Substitution::default();
     let mut definitions = Vec::new();

@@ -9,28 +9,31 @@ pub use inventory::{Inventory, Reference};
 
 use super::checkout::Checkout;
 use super::deployer::{Deployer, DeployerKind, file_of};
-use super::deployment::{Deployment, NotFollowed};
+use super::draft::{NotFollowed, TargetDraft};
 use super::field::Field;
 use crate::model::Recipe;
 use inventory::FluxObject;
 
-pub fn describe(deployer: &Deployer, inventory: &Inventory, checkout: &Checkout<'_>) -> Option<Deployment> {
+pub fn describe(deployer: &Deployer, inventory: &Inventory, checkout: &Checkout<'_>) -> Option<TargetDraft> {
     let spec = deployer.spec();
     let file = file_of(&deployer.object, &checkout.repository);
     let flux =
         FluxObject { spec, file, name: deployer.object.name(), namespace: &deployer.namespace, inventory, checkout };
     let (label, build) = (deployer.label(), Recipe::Kustomize(Default::default()));
     let mut deployment = match deployer.kind {
-        DeployerKind::Kustomization => Deployment::new(label, build, |out| kustomization::describe(&flux, out)),
+        DeployerKind::Kustomization => TargetDraft::new(label, build, |out| kustomization::describe(&flux, out)),
         DeployerKind::HelmRelease => {
-            Deployment::new(label, Recipe::Helm(Default::default()), |out| release::describe(&flux, out))
+            TargetDraft::new(label, Recipe::Helm(Default::default()), |out| release::describe(&flux, out))
         }
         DeployerKind::FluxInstance if flux.spec.at("sync").is_set() => {
-            Deployment::new(label, build, |out| kustomization::describe_sync(&flux, out))
+            TargetDraft::new(label, build, |out| kustomization::describe_sync(&flux, out))
         }
         DeployerKind::ResourceSet => {
             let remedy = "pipe `flux-operator build resourceset` into `kubevet -`";
-            Deployment::not_followed(label, NotFollowed::gap("the templates of a ResourceSet are not expanded", remedy))
+            TargetDraft::not_followed(
+                label,
+                NotFollowed::gap("the templates of a ResourceSet are not expanded", remedy),
+            )
         }
         _ => return None,
     };

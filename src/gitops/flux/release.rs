@@ -7,11 +7,11 @@ use serde_json::Value;
 use super::inventory::{FluxObject, Reference, lay_common_metadata};
 use super::source::{self, Artifact};
 use crate::gitops::charts::RemoteChart;
-use crate::gitops::checkout::{Tree, complete};
-use crate::gitops::deployment::{Deployment, Followed, NotFollowed, Origin, inline_values, lay_alike, literal};
+use crate::gitops::checkout::{Tree, without_variables};
+use crate::gitops::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft, inline_values, lay_alike, literal};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
-use crate::model::{Helm, Overlay, Recipe, Values};
+use crate::model::{Helm, OwnerEdits, Recipe, Values};
 use crate::repository::Repository;
 use crate::syntax::excerpt::quoted;
 use crate::yaml::{self, Node};
@@ -19,7 +19,7 @@ use crate::yaml::{self, Node};
 /// The longest name that helm takes.
 const MAX_NAME_BYTES: usize = 53;
 
-pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
+pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     let spec = &flux.spec;
     let (chart, mut values) = chart(flux, out)?;
     for source in spec.at("valuesFrom").items() {
@@ -36,20 +36,20 @@ pub fn describe(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<()> {
     let mut post_renderers = Vec::new();
     for renderer in spec.at("postRenderers").items() {
         let keys = ["patches", "patchesStrategicMerge", "images"];
-        lay_alike(post_renderers.push_mut(Overlay::default()), &renderer.at("kustomize"), &keys);
+        lay_alike(post_renderers.push_mut(OwnerEdits::default()), &renderer.at("kustomize"), &keys);
     }
-    lay_common_metadata(post_renderers.push_mut(Overlay::default()), spec);
+    lay_common_metadata(post_renderers.push_mut(OwnerEdits::default()), spec);
     post_renderers.retain(|overlay| !overlay.fields.is_empty());
 
     let target_namespace = spec.at("targetNamespace").given();
     let composed = target_namespace.map_or(flux.name.into(), |namespace| format!("{namespace}-{}", flux.name));
     let name = spec.at("releaseName").given().map_or_else(|| shortened(composed), String::from);
-    let namespace = complete(target_namespace.unwrap_or(flux.namespace))?;
+    let namespace = without_variables(target_namespace.unwrap_or(flux.namespace))?;
     out.namespace = Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty());
     let install = spec.at("install");
     out.recipe = Recipe::Helm(Helm {
         chart,
-        release_name: Some(complete(&name)?.into()),
+        release_name: Some(without_variables(&name)?.into()),
         namespace: out.namespace.clone(),
         values,
         post_renderers,
@@ -71,16 +71,16 @@ fn shortened(name: String) -> String {
 }
 
 /// The chart's folder, and the values that stand in for its defaults.
-fn chart(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<(PathBuf, Vec<Values>)> {
+fn chart(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<(PathBuf, Vec<Values>)> {
     let named = flux.spec.at("chartRef");
     if !named.is_set() {
-        return templated_chart(&flux.spec.at("chart").at("spec"), flux.namespace, None, flux, out);
+        return chart_from_spec(&flux.spec.at("chart").at("spec"), flux.namespace, None, flux, out);
     }
     let reference = Reference::new(&named, flux.namespace);
     let item = flux.inventory.get(&reference).ok_or_else(|| unseen(&reference))?;
     let spec = item.spec();
     let folder = match &*reference.kind {
-        "HelmChart" => return templated_chart(&spec, &item.namespace, Some(&named), flux, out),
+        "HelmChart" => return chart_from_spec(&spec, &item.namespace, Some(&named), flux, out),
         "OCIRepository" => {
             let version = Some(source::revision(&spec)).filter(|&version| version != "latest").unwrap_or_default();
             let chart = RemoteChart::at(spec.at("url").text(), version);
@@ -92,12 +92,12 @@ fn chart(flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<(PathBuf, Vec<
 }
 
 /// `spec` is that of a HelmChart: the release's own template, or the one that its field `via` names.
-fn templated_chart(
+fn chart_from_spec(
     spec: &Field<'_>,
     namespace: &str,
     via: Option<&Field<'_>>,
     flux: &FluxObject<'_>,
-    out: &mut Deployment,
+    out: &mut TargetDraft,
 ) -> Followed<(PathBuf, Vec<Values>)> {
     let blamed = |field: Field<'_>| via.map_or(field.path, |via| via.path.clone());
     let name = Field { path: blamed(spec.at("chart")), ..spec.at("chart") };
@@ -114,7 +114,7 @@ fn templated_chart(
         (flux.checkout.enter(&tree, &name, out)?, tree)
     };
     if !folder.join("Chart.yaml").is_file() {
-        out.origin = Origin::Unknown;
+        out.origin = DeployedFrom::Unknown;
         return Err(name.fault(&PATH, format!("{} has no Chart.yaml", quoted(name.text()))).into());
     }
 
@@ -154,7 +154,7 @@ fn without_defaults(chart: &Path, files: &[PathBuf], source: &Repository) -> Opt
     Some(Values::Inline { yaml: unset(read(&defaults)?.root(), &others).to_string(), written: None })
 }
 
-fn referenced_values(source: &Field<'_>, flux: &FluxObject<'_>, out: &mut Deployment) -> Followed<Option<Values>> {
+fn referenced_values(source: &Field<'_>, flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<Option<Values>> {
     let reference = Reference::new(source, flux.namespace);
     let key = source.at("valuesKey").given().unwrap_or("values.yaml");
     let Some(item) = flux.inventory.get(&reference) else {

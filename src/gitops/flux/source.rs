@@ -6,7 +6,7 @@ use ignore::gitignore::Gitignore;
 
 use super::inventory::{FluxObject, InventoryItem, Reference};
 use crate::gitops::checkout::{SourceMatch, Tree};
-use crate::gitops::deployment::{Followed, NotFollowed};
+use crate::gitops::draft::{Followed, NotFollowed};
 use crate::gitops::field::Field;
 use crate::repository::{self, Repository, ignore_rules};
 

@@ -10,7 +10,7 @@ use crate::helm::release::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
 use crate::model::Helm;
 use crate::source::{Source, Span};
 use crate::template::{self, Defines, Host, Replay};
-use crate::trace::{Data, Layer, Origin, Query, ReplayInputs, Schemas, Spot, Text, Value, origin_above};
+use crate::trace::{Data, Layer, Origin, Query, ReplayInputs, Schemas, Spot, Text, Value, source_comment_above};
 
 pub struct ReleaseReplay<'a> {
     pub(super) inputs: &'a ReplayInputs<'a>,
@@ -117,8 +117,8 @@ impl<'a> ReleaseReplay<'a> {
         documents.into_iter().flat_map(Value::objects).collect()
     }
 
-    /// Weighs the origin that a field has among the `objects` of the template `name`.
-    pub fn confirm(&self, origin: Origin, name: &str, query: &Query<'_>) -> Origin {
+    /// Marks the origin of a field as approximate where the replay of the template `name` may have gone wrong.
+    pub fn approximate_if_unsure(&self, origin: Origin, name: &str, query: &Query<'_>) -> Origin {
         let is_block = query.node.is_map() || (query.node.is_null() && origin.written.is_some());
         let is_about_entries = query.is_absent || (is_block && !query.on_key);
         match origin.spot() {
@@ -145,7 +145,7 @@ impl<'a> ReleaseReplay<'a> {
 
     /// A span of output that helm could read and kubectl cannot.
     pub fn output(&self, source: &Source, span: Span) -> Origin {
-        let Some(name) = origin_above(source, span) else { return Origin::default() };
+        let Some(name) = source_comment_above(source, span) else { return Origin::default() };
         let line = source.line_span(source.line_of(span.start));
         let wanted = &source.text()[line.range()];
         let output = self.replay(name, None).map(|replay| replay.output).unwrap_or_default();

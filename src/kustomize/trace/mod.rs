@@ -10,5 +10,5 @@ mod replayer;
 mod resource;
 mod transform;
 
-pub use objects::BuildReplay;
+pub use objects::KustomizeTracer;
 pub use objects::ReplayedObjects;

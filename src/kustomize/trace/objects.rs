@@ -8,12 +8,12 @@ use super::replace;
 use super::replayer::{Built, Notes, Replayer};
 use super::resource::ReplayedObject;
 use crate::kustomize::Kustomizations;
-use crate::model::{Kustomize, Object, Overlay, Render, TargetKind, UnusedInput};
+use crate::model::{Kustomize, Object, OwnerEdits, Render, TargetKind, UnusedInput};
 use crate::path::Step;
 use crate::source::{Source, Span};
 use crate::trace::variables::may_become;
 use crate::trace::{
-    Origin, Query, ReplayInputs, Schemas, Text, Tracer, Value, agrees, follow, origin_above, variables,
+    Origin, Query, ReplayInputs, Schemas, Text, Tracer, Value, agrees, follow, source_comment_above, variables,
 };
 use crate::yaml::Node;
 
@@ -31,7 +31,7 @@ impl<'a> ReplayedObjects<'a> {
     /// Objects that are rendered already, under the overlays of a release's post-renderers.
     pub fn post_rendered(
         objects: Vec<Value>,
-        overlays: &[Overlay],
+        overlays: &[OwnerEdits],
         inputs: &'a ReplayInputs<'a>,
         files: &Kustomizations,
     ) -> Self {
@@ -126,10 +126,10 @@ fn origin_of(inputs: &ReplayInputs<'_>, output: &Source, span: Span) -> Option<A
     if inputs.target.recipe.kind() != TargetKind::Kustomize {
         return None;
     }
-    inputs.read(&inputs.target.repository.root().join(origin_above(output, span)?))
+    inputs.read(&inputs.target.repository.root().join(source_comment_above(output, span)?))
 }
 
-pub struct BuildReplay<'a> {
+pub struct KustomizeTracer<'a> {
     inputs: &'a ReplayInputs<'a>,
     files: &'a Kustomizations,
     recipe: &'a Kustomize,
@@ -141,7 +141,7 @@ pub struct BuildReplay<'a> {
     completed: OnceCell<ReplayedObjects<'a>>,
 }
 
-impl<'a> BuildReplay<'a> {
+impl<'a> KustomizeTracer<'a> {
     pub fn new(
         inputs: &'a ReplayInputs<'a>,
         files: &'a Kustomizations,
@@ -170,7 +170,7 @@ impl<'a> BuildReplay<'a> {
     }
 }
 
-impl Tracer for BuildReplay<'_> {
+impl Tracer for KustomizeTracer<'_> {
     fn field(&self, query: &Query<'_>) -> Origin {
         let mut objects = self.objects(query.schemas());
         if objects.lacks(query.root) {

@@ -7,7 +7,7 @@ use super::fields::FieldSpec;
 use super::resource::{ReplayedObject, missing_identity};
 use crate::kustomize::Kustomizations;
 use crate::kustomize::file::{Unreadable, kustomization_in};
-use crate::model::{Object, Overlay, UnusedInput};
+use crate::model::{Object, OwnerEdits, UnusedInput};
 use crate::source::Source;
 use crate::trace::{Layer, Origin, ReplayInputs, Schemas, Spot, Text, Value};
 use crate::yaml::{self, Document};
@@ -249,7 +249,7 @@ impl<'a> Replayer<'a> {
         plugins
     }
 
-    pub fn overlay(&mut self, overlay: &Overlay, folder: &Path, built: &mut Built) {
+    pub fn overlay(&mut self, overlay: &OwnerEdits, folder: &Path, built: &mut Built) {
         for component in &overlay.components {
             self.enter(component, &Value::default(), built);
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::field::Field;
-use crate::model::{Completeness, Fault, Gap, Overlay, Recipe, Remarks, Substitution, Values};
+use crate::model::{Completeness, Fault, Gap, OwnerEdits, Recipe, Remarks, Substitution, Values};
 
 /// Why a deployment cannot be rendered.
 #[derive(Clone, Debug)]
@@ -29,13 +29,13 @@ impl From<Fault> for NotFollowed {
     }
 }
 
-pub struct Deployment {
+pub struct TargetDraft {
     /// `Kustomization flux-system/apps`.
     pub label: String,
     /// The cluster that receives it, where that is not the controller's own.
     pub destination: Option<String>,
     /// Its folder in the repository, or the name of its remote source.
-    pub origin: Origin,
+    pub origin: DeployedFrom,
     pub recipe: Recipe,
     pub substitution: Option<Substitution>,
     pub namespace: Option<String>,
@@ -49,19 +49,19 @@ pub struct Deployment {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum DeployedFrom {
     Unknown,
     Folder(PathBuf),
     Remote(String),
 }
 
-impl Deployment {
+impl TargetDraft {
     /// `describe` fills it in, as far as it gets. Until then `recipe` only tells the tool.
     pub fn new(label: String, recipe: Recipe, describe: impl FnOnce(&mut Self) -> Followed<()>) -> Self {
         let mut deployment = Self {
             label,
             destination: None,
-            origin: Origin::Unknown,
+            origin: DeployedFrom::Unknown,
             recipe,
             substitution: None,
             namespace: None,
@@ -88,7 +88,7 @@ impl Deployment {
 }
 
 /// Gives the overlay a kustomization field that comes from a field of the owner.
-pub fn lay(overlay: &mut Overlay, key: &str, from: &Field<'_>, value: serde_json::Value) {
+pub fn lay(overlay: &mut OwnerEdits, key: &str, from: &Field<'_>, value: serde_json::Value) {
     if from.node.is_some_and(|node| node.len() > 0 || !from.text().is_empty()) {
         overlay.fields.insert(key.into(), value);
         overlay.written.insert(key.into(), from.path.clone());
@@ -96,7 +96,7 @@ pub fn lay(overlay: &mut Overlay, key: &str, from: &Field<'_>, value: serde_json
 }
 
 /// [`lay`] for fields that the owner writes as a kustomization does.
-pub fn lay_alike(overlay: &mut Overlay, spec: &Field<'_>, keys: &[&str]) {
+pub fn lay_alike(overlay: &mut OwnerEdits, spec: &Field<'_>, keys: &[&str]) {
     for key in keys {
         let field = spec.at(key);
         lay(overlay, key, &field, field.json());

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::deployer::Deployer;
-use super::deployment::Origin;
+use super::draft::DeployedFrom;
 use crate::model::{Render, Target, Wait};
 
 #[derive(Default)]
-pub struct Cluster {
+pub struct EntryTree {
     /// Each comes after its parent.
     pub nodes: Vec<Node>,
     pub waits: Vec<Wait>,
@@ -18,7 +18,7 @@ pub struct Node {
     pub target: Arc<Target>,
     /// The object that deploys it. A member of the entry point has none.
     pub deployer: Option<Deployer>,
-    pub origin: Origin,
+    pub origin: DeployedFrom,
     pub inputs: Vec<PathBuf>,
     /// Planning renders only the targets that may deploy others, or hold something that a deployer needs.
     pub render: Option<Render>,
@@ -40,7 +40,7 @@ pub enum Dropped {
 }
 
 impl Node {
-    pub fn new(target: Target, deployer: Option<Deployer>, origin: Origin) -> Self {
+    pub fn new(target: Target, deployer: Option<Deployer>, origin: DeployedFrom) -> Self {
         let target = Arc::new(target);
         Self { target, deployer, origin, inputs: Vec::new(), render: None, passed_over: Vec::new(), dropped: None }
     }
@@ -51,7 +51,7 @@ impl Node {
     }
 }
 
-impl Cluster {
+impl EntryTree {
     /// A node, and those above it up to the entry point.
     pub fn ancestry(&self, node: usize) -> impl Iterator<Item = &Node> {
         std::iter::successors(self.nodes.get(node), |node| self.nodes.get(node.parent()?))
