@@ -47,8 +47,9 @@ pub fn check_scopes(
     let check = |scope| {
         let cluster = Cluster::new(scope, &surroundings);
         let order = Order::new(&cluster);
-        let mut verdicts = refs::check(&cluster, &order);
-        verdicts.extend(deploy::check(&cluster, &order));
+        let (mut verdicts, of_rollout) =
+            rayon::join(|| refs::check(&cluster, &order), || deploy::check(&cluster, &order));
+        verdicts.extend(of_rollout);
         verdicts.extend(pod_security::check(&cluster));
         verdicts.extend(admission::check(&cluster, &policies));
         verdicts

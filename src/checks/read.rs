@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::facts::Facts;
 use super::store::{self, Address, StoredObject, TargetObjects, TextFault};
 use super::{Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, schema, sops, value};
 use crate::config::Settings;
@@ -57,11 +56,7 @@ pub fn read<'a>(
 
 /// The objects of a cluster file, which are known to the checks but not checked.
 pub fn read_recorded<'a>(target: &'a Target, file: &ClusterFile, settings: &'a Settings) -> TargetObjects<'a> {
-    let stored = |object: Object| StoredObject {
-        identity: object.identity(),
-        facts: Facts::of(&object, settings),
-        address: Address::Kept(object),
-    };
+    let stored = |object: Object| StoredObject::new(&object, Address::Kept(object.clone().into()), settings);
     let (render, text_faults, objects) = (Render::default(), Vec::new(), file.objects().map(stored).collect());
     TargetObjects { target, render, text_faults, may_hold_secrets: false, objects, settings, released: None }
 }
@@ -91,15 +86,17 @@ impl Reading {
             report(span, document::dropped_text());
         }
         for object in Object::all_in(&document) {
-            let (identity, facts) = (object.identity(), Facts::of(&object, context.settings));
             if let Some(verdict) = store::inspect(&object, context, check_object) {
                 self.verdicts.push((self.objects.len(), verdict));
             }
             self.has_secrets |= Secrets::may_be_in(&object);
             let is_kept = object.root().parent().is_some() || object.defined_kind().is_some();
-            let address =
-                if is_kept { Address::Kept(object) } else { Address::Document { source: source as u32, piece } };
-            self.objects.push(StoredObject { identity, facts, address });
+            let address = if is_kept {
+                Address::Kept(object.clone().into())
+            } else {
+                Address::Document { source: source as u32, piece }
+            };
+            self.objects.push(StoredObject::new(&object, address, context.settings));
         }
     }
 

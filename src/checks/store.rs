@@ -41,7 +41,15 @@ pub struct TargetObjects<'a> {
 pub struct StoredObject {
     pub identity: Identity,
     pub facts: Facts,
-    pub(super) address: Address,
+    is_cluster_scoped: bool,
+    address: Address,
+}
+
+impl StoredObject {
+    pub(super) fn new(object: &Object, address: Address, settings: &Settings) -> Self {
+        let is_cluster_scoped = builtin::is_namespaced(object.group(), object.kind()) == Some(false);
+        Self { identity: object.identity(), facts: Facts::of(object, settings), is_cluster_scoped, address }
+    }
 }
 
 pub(super) enum Address {
@@ -50,7 +58,7 @@ pub(super) enum Address {
         piece: Piece,
     },
     /// CRDs, and the items of a List, which could only be parsed again all together.
-    Kept(Object),
+    Kept(Box<Object>),
 }
 
 /// A fault in text that did not become an object.
@@ -84,7 +92,7 @@ impl<'a> Store<'a> {
     pub fn namespace(&self, id: ObjectId) -> Option<&str> {
         let (identity, target) = (&self[id].identity, self.around(id).target);
         match &target.recipe {
-            _ if builtin::is_namespaced(identity.group(), identity.kind()) == Some(false) => Some(""),
+            _ if self[id].is_cluster_scoped => Some(""),
             _ if !identity.namespace().is_empty() => Some(identity.namespace()),
             Recipe::Helm(release) => target.namespace.as_deref().or(release.namespace.as_deref()),
             _ => target.namespace.as_deref(),
@@ -114,7 +122,7 @@ impl TargetObjects<'_> {
 
     pub fn definitions(&self) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter_map(|stored| match &stored.address {
-            Address::Kept(object) if object.defined_kind().is_some() => Some(object),
+            Address::Kept(object) if object.defined_kind().is_some() => Some(&**object),
             _ => None,
         })
     }
@@ -140,7 +148,7 @@ impl TargetObjects<'_> {
     /// `render` is from [`Self::with_text`].
     pub fn load(&self, render: &Render, id: ObjectId) -> Option<Object> {
         match &self.objects[id.object as usize].address {
-            Address::Kept(object) => Some(object.clone()),
+            Address::Kept(object) => Some(Object::clone(object)),
             Address::Document { source, piece } => {
                 Object::all_in(&parse(*piece, render.sources.get(*source as usize)?, self.settings).ok()?).next()
             }

@@ -26,6 +26,8 @@ impl ObjectId {
 pub struct Object {
     document: Arc<Document>,
     root: NodeId,
+    /// Nearly every check asks for the kind.
+    identity: Identity,
 }
 
 impl Object {
@@ -35,7 +37,7 @@ impl Object {
         let list = root.get("items").filter(|items| items.is_list() || items.is_null());
         let single = (list.is_none() && !root.is_null()).then_some(root);
         let roots = single.into_iter().chain(list.into_iter().flat_map(Node::items));
-        roots.map(|root| Self { document: document.clone(), root: root.id() })
+        roots.map(|root| Self { document: document.clone(), root: root.id(), identity: identity_of(root) })
     }
 
     /// The objects of every document that can be read.
@@ -60,35 +62,25 @@ impl Object {
         &self.document
     }
 
-    /// The typed list, such as a `ConfigMapList`, that lends a bare item its type.
-    fn typed_list(&self) -> Option<Node<'_>> {
-        let root = self.root();
-        let list = root.parent()?.parent()?;
-        (root.str_at("kind").is_empty() && root.str_at("apiVersion").is_empty()).then_some(list)
-    }
-
     /// Empty when missing, as are `kind`, `name` and `namespace`.
     pub fn api_version(&self) -> &str {
-        self.typed_list().unwrap_or(self.root()).str_at("apiVersion")
+        self.identity.api_version()
     }
 
     pub fn group(&self) -> &str {
-        group_of(self.api_version())
+        self.identity.group()
     }
 
     pub fn kind(&self) -> &str {
-        match self.typed_list() {
-            Some(list) => list.str_at("kind").trim_end_matches("List"),
-            None => self.root().str_at("kind"),
-        }
+        self.identity.kind()
     }
 
     pub fn name(&self) -> &str {
-        self.root().get("metadata").map_or("", |metadata| metadata.str_at("name"))
+        self.identity.name()
     }
 
     pub fn namespace(&self) -> &str {
-        self.root().get("metadata").map_or("", |metadata| metadata.str_at("namespace"))
+        self.identity.namespace()
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
@@ -96,7 +88,7 @@ impl Object {
     }
 
     pub fn identity(&self) -> Identity {
-        Identity::new([self.api_version(), self.kind(), self.namespace(), self.name()])
+        self.identity.clone()
     }
 
     /// The group and kind that it defines, if it is a CustomResourceDefinition.
@@ -122,6 +114,19 @@ impl Object {
     }
 }
 
+fn identity_of(root: Node<'_>) -> Identity {
+    let (mut api_version, mut kind) = (root.str_at("apiVersion"), root.str_at("kind"));
+    // A typed list, such as a `ConfigMapList`, lends a bare item its type.
+    if api_version.is_empty()
+        && kind.is_empty()
+        && let Some(list) = root.parent().and_then(Node::parent)
+    {
+        (api_version, kind) = (list.str_at("apiVersion"), list.str_at("kind").trim_end_matches("List"));
+    }
+    let [namespace, name] = ["namespace", "name"].map(|key| root.get("metadata").map_or("", |it| it.str_at(key)));
+    Identity::new([api_version, kind, namespace, name])
+}
+
 /// The group of an `apiVersion`; empty for the core group.
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
@@ -132,6 +137,7 @@ pub fn group_of(api_version: &str) -> &str {
 pub struct Identity {
     text: Arc<str>,
     ends: [u32; 3],
+    group_end: u32,
 }
 
 impl Identity {
@@ -142,7 +148,7 @@ impl Identity {
             end += parts[part].len() as u32;
             end
         });
-        Self { text: parts.concat().into(), ends }
+        Self { text: parts.concat().into(), ends, group_end: group_of(parts[0]).len() as u32 }
     }
 
     pub fn api_version(&self) -> &str {
@@ -150,7 +156,7 @@ impl Identity {
     }
 
     pub fn group(&self) -> &str {
-        group_of(self.api_version())
+        &self.text[..self.group_end as usize]
     }
 
     pub fn kind(&self) -> &str {

@@ -35,6 +35,8 @@ pub struct Cluster<'a> {
     hidden: FxHashSet<Option<&'a str>>,
     /// Those that Helm or Argo CD makes without an object for it.
     made_namespaces: FxHashSet<&'a str>,
+    /// The names of its Namespace objects, but for those that every cluster has anyway.
+    created_namespaces: FxHashSet<&'a str>,
     makers: Makers,
     namesakes: OnceLock<FxHashMap<Hash, Vec<ObjectId>>>,
 }
@@ -82,6 +84,13 @@ impl<'a> Cluster<'a> {
             made_namespaces.extend(CONTROLLER_NAMESPACES);
         }
         let (index, recorded) = (Index::new(scope), surroundings.recorded(settings));
+        let namespaces = index
+            .rows_in(Collection::of(Kind::Namespace, hash("")))
+            .iter()
+            .map(|row| store[row.object].identity.name());
+        let created_namespaces = namespaces
+            .filter(|name| !BUILT_IN_NAMESPACES.contains(name) && !CONTROLLER_NAMESPACES.contains(name))
+            .collect();
         Self {
             index,
             store,
@@ -90,6 +99,7 @@ impl<'a> Cluster<'a> {
             surroundings,
             hidden,
             made_namespaces,
+            created_namespaces,
             makers: Makers::default(),
             namesakes: OnceLock::new(),
         }
@@ -116,14 +126,8 @@ impl<'a> Cluster<'a> {
             .is_some_and(|namespace| !(namespace.contains('$') || is_guess && namespace == "default"))
     }
 
-    /// Whether the scope creates a namespace, so that it is unlikely to hold much else.
-    pub fn creates(&self, namespace: &str) -> bool {
-        !self.index.named(Collection::of(Kind::Namespace, hash("")), hash(namespace)).is_empty()
-            && !BUILT_IN_NAMESPACES.contains(&namespace)
-            && !CONTROLLER_NAMESPACES.contains(&namespace)
-    }
-
     /// Whether [`Self::absence`] can be more than `Unknown`. It reads no object.
+    /// A namespace that the scope creates is unlikely to hold much else.
     pub fn may_be_sure(&self, needer: ObjectId, kind: Kind) -> bool {
         self.knows_all(needer, kind)
             || match kind {
@@ -131,7 +135,7 @@ impl<'a> Cluster<'a> {
                 Kind::PriorityClass | Kind::RuntimeClass => {
                     !self.index.rows_in(Collection::of(kind, hash(""))).is_empty()
                 }
-                _ => kind.is_namespaced() && self.creates(self.index.namespace(needer)),
+                _ => kind.is_namespaced() && self.created_namespaces.contains(self.index.namespace(needer)),
             }
     }
 

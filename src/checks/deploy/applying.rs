@@ -39,6 +39,7 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
     for &id in &index.scope.ids {
         let identity = index.identity(id);
         let turn = index.facts(id).has(Fact::HasOwnTurn).then_some(id);
+        // Without knowledge of the cluster, a Namespace can only be late, or be a slip for one that is there.
         if (is_known || has_namespaces)
             && let Some(namespace) = store.namespace(id).filter(|namespace| !namespace.is_empty())
             && applying.is_namespaced(id)

@@ -6,6 +6,10 @@ mod shape;
 #[rustfmt::skip]
 mod tables;
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 pub use retired::retired;
 pub use rows::{Fields, Identity, Kind, Shape, Type};
 use tables::KINDS;
@@ -37,7 +41,8 @@ pub fn preferred(group: &str, kind: &str, minor: u8) -> Option<&'static Kind> {
 
 /// Whether Kubernetes owns the group, so that no CustomResourceDefinition can describe its kinds.
 pub fn is_builtin_group(group: &str) -> bool {
-    !group.contains('.') || (group.ends_with(".k8s.io") && KINDS.iter().any(|known| known.group() == group))
+    static GROUPS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| KINDS.iter().map(Kind::group).collect());
+    !group.contains('.') || GROUPS.contains(group)
 }
 
 /// `group/version` and `group/version/Kind` of all that a version serves by default, for helm's `--api-versions`.
