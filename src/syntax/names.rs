@@ -81,7 +81,9 @@ pub fn dns_1035_label(text: &str) -> Checked {
 pub fn dns_subdomain(text: &str) -> Checked {
     made_of(text, 253, |byte| is_dns_byte(byte) || byte == b'.')?;
     alphanumeric_ends(text)?;
-    shape(text.split('.').all(has_alphanumeric_ends), "each dot must stand between letters or digits")
+    // The text has only letters, digits, hyphens and dots by now.
+    let has_stray_dot = text.as_bytes().array_windows().any(|pair| matches!(pair, b".." | b".-" | b"-."));
+    shape(!has_stray_dot, "each dot must stand between letters or digits")
 }
 
 /// A label or annotation key: a name, with an optional subdomain and slash before it.

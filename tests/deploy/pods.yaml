@@ -131,3 +131,8 @@
   finds: [warning deploy/missing name]
 - case: an autoscaler that writes the kind in lower case
   objects: [{kind: HorizontalPodAutoscaler, name: web, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: deployment, name: web}}}]
+- case: one port twice on the host's network
+  pod:
+    hostNetwork: true
+    containers: [{name: a, image: example.com/a:1, ports: [{containerPort: 80}]}, {name: b, image: example.com/a:1, ports: [{containerPort: 80}]}]
+  finds: [error deploy/pod containerPort]

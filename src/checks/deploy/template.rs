@@ -1,5 +1,7 @@
 //! What stops a rollout and shows in the object by itself.
 
+use rustc_hash::FxHashSet;
+
 use super::rules::{AUTOSCALER, CONTAINER, POD};
 use crate::checks::{Context, Cursor, api, custom, inspect, quoted};
 use crate::kubernetes::pod;
@@ -52,12 +54,19 @@ fn may_differ_as_pod(root: Cursor<'_>, template: Node<'_>, spec: Node<'_>) -> bo
         return object.kind() != "Pod" && object.annotation("image.openshift.io/triggers").is_none();
     }
     let has_rule = |(key, value): (&str, Node<'_>)| match key {
-        "hostNetwork" => value.as_bool() == Some(true),
+        // On the host's network, each port of a pod is a host port, and those must differ.
+        "hostNetwork" => value.as_bool() == Some(true) && repeats_a_port(template),
         "resources" | "schedulingGates" => value.len() > 0,
         "affinity" | "topologySpreadConstraints" => value.written().contains("LabelKeys"),
         _ => false,
     };
     object.kind() != "Pod" && ((object.kind() == "StatefulSet" && !root.since(34)) || spec.entries().any(has_rule))
+}
+
+fn repeats_a_port(template: Node<'_>) -> bool {
+    let mut seen = FxHashSet::default();
+    let mut ports = containers(template).flat_map(|container| container.items_at("ports"));
+    ports.any(|port| !seen.insert(port.get("containerPort").and_then(Node::as_int)))
 }
 
 fn user<'a>(root: Cursor<'a>, spec: Node<'a>, container: Node<'a>) {
