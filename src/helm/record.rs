@@ -53,36 +53,34 @@ pub fn is_template(origin: &str) -> bool {
     origin.contains("/templates/")
 }
 
-pub fn check(chart: &Chart, target: &Target, output: &str) -> Option<Problem> {
+pub fn may_be_too_large(chart: &Chart, target: &Target, output: &str) -> bool {
     let is_argo = target.owner.as_ref().is_some_and(|owner| owner.object.group() == "argoproj.io");
-    if is_argo || chart.files.bytes as usize + output.len() < UNCHECKED_BYTES {
-        return None;
-    }
+    !is_argo && chart.files.bytes as usize + output.len() >= UNCHECKED_BYTES
+}
+
+/// Text for the cache, since compressing takes longer than a warm run: the size on one line, then the largest parts.
+pub fn measure(chart: &Chart, output: &str) -> String {
     let parts = parts(chart, output);
-    // The quickest level gives the largest result, so it settles most charts.
     let size_at = |level| encoded_size(parts.iter().map(|(_, bytes)| &bytes[..]), level);
+    // The quickest level gives the largest result, so it settles most charts.
     if size_at(Compression::fast()) < MAX_BYTES - MARGIN_BYTES {
-        return None;
+        return String::new();
     }
-    let size = size_at(Compression::best());
-    log::debug!("{}: Helm's record takes about {size} bytes", target.name);
-    if size < MAX_BYTES - MARGIN_BYTES {
-        return None;
-    }
-    let mut largest: Vec<_> = parts
-        .iter()
-        .map(|(name, bytes)| (encoded_size([&bytes[..]].into_iter(), Compression::default()), name))
-        .collect();
+    let size_of = |bytes: &[u8]| encoded_size([bytes].into_iter(), Compression::default());
+    let mut largest: Vec<_> = parts.iter().map(|(name, bytes)| (size_of(bytes), name)).collect();
     largest.sort_by(|a, b| b.cmp(a));
     let largest: Vec<_> =
         largest.iter().take(3).map(|(size, name)| format!("{name} ({} KiB)", size.div_ceil(1024))).collect();
-    // Random values change the size from one render to the next.
-    let message = format!(
-        "Helm's record of the release takes about {:.1} MiB, and a Secret holds 1 MiB",
-        size as f64 / MAX_BYTES as f64
-    );
-    let help =
-        format!("the largest parts are {}\n`helm install` would fail before it creates anything", largest.join(", "));
+    format!("{}\n{}", size_at(Compression::best()), largest.join(", "))
+}
+
+pub fn problem(measured: &str, chart: &Chart, target: &Target) -> Option<Problem> {
+    let (size, largest) = measured.split_once('\n')?;
+    log::debug!("{}: Helm's record takes about {size} bytes", target.name);
+    let size = size.parse::<usize>().ok().filter(|&size| size >= MAX_BYTES - MARGIN_BYTES)?;
+    let mebibytes = size as f64 / MAX_BYTES as f64;
+    let message = format!("Helm's record of the release takes about {mebibytes:.1} MiB, and a Secret holds 1 MiB");
+    let help = format!("the largest parts are {largest}\n`helm install` would fail before it creates anything");
     let severity = if size > MAX_BYTES + MARGIN_BYTES { Severity::Error } else { Severity::Warning };
     let fault = Fault::new(&TOO_LARGE, message).help(help).severity(severity);
     let file = target.repository.resolve(&chart.folder.join(CHART_FILE));

@@ -39,7 +39,8 @@ impl RenderJob for Release<'_> {
     }
 
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
-        let (output, cached) = self.cached_output()?;
+        let mut key = self.cache_key()?;
+        let (output, cached) = self.cached_output(&key)?;
         render.cached = cached;
         let stand_ins: Vec<_> = self.chart.parts().into_iter().flat_map(Chart::stand_ins).collect();
         let (doubtful, trusted): (Vec<&Subchart>, _) = stand_ins.into_iter().partition(|it| it.is_doubtful());
@@ -62,7 +63,13 @@ impl RenderJob for Release<'_> {
             let name = &subchart.dependency.name;
             render.remarks.notes.push(format!("the dependency {name} was taken from the chart beside it"));
         }
-        render.remarks.problems.extend(record::check(&self.chart, self.target, &output.text));
+        if record::may_be_too_large(&self.chart, self.target, &output.text) {
+            key.setting("the size of the record");
+            let measure =
+                || Ok(ToolOutput { text: record::measure(&self.chart, &output.text), ..ToolOutput::default() });
+            let (measured, _) = self.toolbox.cached(Some(&key), &self.target.repository, measure)?;
+            render.remarks.problems.extend(record::problem(&measured.text, &self.chart, self.target));
+        }
         render.sources.push(Source::generated(output.text));
         Ok(())
     }
@@ -107,7 +114,7 @@ impl<'a> Release<'a> {
         self.toolbox.boundary(file, &self.target.repository).read(file).ok()
     }
 
-    fn cached_output(&self) -> Result<(ToolOutput, bool), NotRendered> {
+    fn cache_key(&self) -> Result<CacheKey<'_>, NotRendered> {
         self.check_inputs()?;
         let mut key = CacheKey::default();
         key.program(self.toolbox.helm()?);
@@ -118,7 +125,11 @@ impl<'a> Release<'a> {
             key.files(&part.files.files);
         }
         key.files(self.recipe.values_files());
-        self.toolbox.cached(Some(&key), &self.target.repository, || self.template_with_dropped_hooks())
+        Ok(key)
+    }
+
+    fn cached_output(&self, key: &CacheKey<'_>) -> Result<(ToolOutput, bool), NotRendered> {
+        self.toolbox.cached(Some(key), &self.target.repository, || self.template_with_dropped_hooks())
     }
 
     /// Stops before helm would read what it must not, or cannot.
@@ -142,7 +153,8 @@ impl<'a> Release<'a> {
         self.recipe.variants.iter().any(|variant| {
             let values = std::iter::once(Values::File(variant.clone())).chain(self.recipe.values.clone()).collect();
             let recipe = &Helm { values, ..self.recipe.clone() };
-            Release { recipe, ..self.clone() }.cached_output().is_ok_and(|(output, _)| !output.failed)
+            let variant = Release { recipe, ..self.clone() };
+            variant.cache_key().and_then(|key| variant.cached_output(&key)).is_ok_and(|(output, _)| !output.failed)
         })
     }
 
