@@ -7,7 +7,7 @@ use crate::checks::{Context, Cursor, api, custom, inspect, quoted};
 use crate::kubernetes::pod;
 use crate::kubernetes::workload::containers;
 use crate::model::{Fault, Object, Severity, group_of};
-use crate::path::FieldPath;
+use crate::path::{FieldPath, Step};
 use crate::schema::builtin;
 use crate::syntax::names;
 use crate::yaml::Node;
@@ -26,13 +26,17 @@ pub fn check_object(root: Cursor<'_>) {
     }
     if may_differ_as_pod(root, template, spec) {
         let pod = pod::made_by(object, "", root.context().settings.kubernetes_minor);
-        for fault in pod.as_ref().and_then(Object::from_json).iter().flat_map(|pod| refusals(pod, root.context())) {
-            let fault = Fault {
-                rule: &POD,
-                message: format!("its pods are refused (FailedCreate): {}", fault.message),
-                ..fault
-            };
-            root.to(template).report(fault);
+        for mut fault in pod.as_ref().and_then(Object::from_json).iter().flat_map(|pod| refusals(pod, root.context())) {
+            // The server takes a host port that is not written from the container's.
+            let is_written = template.nearest(fault.field.steps()).1 == fault.field.steps().len();
+            if !is_written
+                && let Some(Step::Key(key)) = fault.field.0.last_mut()
+                && key == "hostPort"
+            {
+                *key = "containerPort".into();
+            }
+            let message = format!("its pods are refused (FailedCreate): {}", fault.message);
+            root.to(template).report(Fault { rule: &POD, message, ..fault });
         }
     }
 }
