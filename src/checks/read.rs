@@ -61,7 +61,7 @@ pub fn read_recorded<'a>(target: &'a Target, file: &ClusterFile, settings: &'a S
     TargetObjects { target, render, text_faults, may_hold_secrets: false, objects, settings, released: None }
 }
 
-/// The families of rules, in the order in which they hide each other.
+/// `settle` decides which of their faults hide others.
 fn check_object(root: Cursor<'_>) {
     if !document::check(root) || !sops::check(root) {
         return;
@@ -69,10 +69,10 @@ fn check_object(root: Cursor<'_>) {
     placeholder::check(root);
     if schema::check(root) {
         api::check(root, custom::check_default);
+        deploy::check_object(root);
     }
     value::check(root);
     contract::check(root);
-    deploy::check_object(root);
 }
 
 impl Reading {

@@ -94,6 +94,34 @@ pub fn made_by(workload: &Object, namespace: &str, minor: u8) -> Option<Json> {
     Some(defaults::applied(&Object::from_json(&pod)?, minor))
 }
 
+/// Adds what the default admission plugins put into a pod before a policy sees it: tolerations, and the token's volume.
+pub fn add_admitted(pod: &mut Json) {
+    let Some(spec) = pod.get_mut("spec").and_then(Json::as_object_mut) else { return };
+    let has_token = spec.get("automountServiceAccountToken") != Some(&Json::Bool(false));
+    if let Some(tolerations) = spec.entry("tolerations").or_insert(json!([])).as_array_mut() {
+        for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+            let tolerates = |it: &Json| {
+                (it["key"] == key || it["key"].is_null()) && (it["effect"] == "NoExecute" || it["effect"].is_null())
+            };
+            if !tolerations.iter().any(tolerates) {
+                tolerations
+                    .push(json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}));
+            }
+        }
+    }
+    // The ServiceAccount can switch the token off too, so only the lists are made sure of.
+    if has_token {
+        spec.entry("volumes").or_insert(json!([]));
+        for list in ["containers", "initContainers"] {
+            for container in
+                spec.get_mut(list).and_then(Json::as_array_mut).into_iter().flatten().filter_map(Json::as_object_mut)
+            {
+                container.entry("volumeMounts").or_insert(json!([]));
+            }
+        }
+    }
+}
+
 /// The value of a PriorityClass that every cluster has.
 pub fn system_priority(name: &str) -> Option<i64> {
     match name {

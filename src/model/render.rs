@@ -29,6 +29,11 @@ impl Render {
         self.remarks.problems.iter().any(|problem| problem.fault.severity == Severity::Error)
     }
 
+    /// Whether its objects may be other than the cluster's, as those of a chart that stands in for a dependency are.
+    pub fn may_differ(&self) -> bool {
+        self.completeness.lacks_values || self.completeness.is_fragment || !self.remarks.gaps.is_empty()
+    }
+
     /// Whether it has every object that its target and the rest of its scope are expected to have.
     pub fn is_whole(&self) -> bool {
         let Completeness { is_fragment, lacks_neighbours, .. } = self.completeness;

@@ -122,7 +122,7 @@ impl Mask {
         let counts = |(range, needle): &(Range<usize>, usize)| match self.needles[*needle].extent {
             Extent::Everywhere | Extent::Text => true,
             Extent::Words => is_between_words(text, range),
-            Extent::Value => is_between_words(text, range) && !is_in_sentence(range),
+            Extent::Value => is_whole_name(text, range) && !is_in_sentence(range),
         };
         self.matches(text).into_iter().filter(counts).map(|(range, _)| range).collect()
     }
@@ -186,6 +186,13 @@ impl Mask {
         }
         found
     }
+}
+
+/// Not so `password` in `postgres-password`.
+fn is_whole_name(text: &str, range: &Range<usize>) -> bool {
+    let (before, after) =
+        (text[..range.start].trim_end_matches(['-', '_']), text[range.end..].trim_start_matches(['-', '_']));
+    !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
 }
 
 fn is_between_words(text: &str, range: &Range<usize>) -> bool {

@@ -247,8 +247,11 @@ mod tests {
 
     #[test]
     fn an_ordinary_word_is_hidden_only_where_it_is_quoted_and_names_nothing() {
-        let message = "the default is `default`, not `defaults`";
-        assert_eq!(mask_of("user", "default", "").message(message), "the default is `***`, not `defaults`");
+        let message = "the default is `default`, not `defaults` or `a-default`";
+        assert_eq!(
+            mask_of("user", "default", "").message(message),
+            "the default is `***`, not `defaults` or `a-default`"
+        );
         assert_eq!(mask_of("user", "default", "default").message(message), message);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::deploy::findings;
 use crate::flux::{kustomization, release};
-use crate::rendering::{CHART, gaps};
+use crate::rendering::{CHART, chart, gaps};
 use crate::support::Project;
 
 const ERROR: &str = "error deploy/missing name";
@@ -134,6 +134,21 @@ fn a_guessed_release_name_makes_no_error() {
         [(&[][..], WARNING), (&["--release-name", "shop"], ""), (&["--release-name", "other"], ERROR)]
     {
         assert_eq!(found(&project, &[&["--cluster", "new"], name].concat()), expected, "{name:?}");
+    }
+}
+
+#[test]
+fn a_chart_that_stands_in_for_a_dependency_makes_no_error() {
+    let secret = object("v1", "Secret", "login", "stringData: {password: a}");
+    for (wanted, expected) in [("1.0.0", NO_KEY), ("2.0.0", "warning ref/key-or-port key")] {
+        let web = chart("web", "1.0.0", &format!("{{name: db, version: {wanted}, repository: 'https://example.com'}}"));
+        let files = [
+            ("web/Chart.yaml", &*web),
+            ("web/templates/a.yaml", POD),
+            ("db/Chart.yaml", &chart("db", "1.0.0", "")),
+            ("db/templates/a.yaml", &secret),
+        ];
+        assert_eq!(found(&Project::new(&files), &["web"]), expected, "{wanted}");
     }
 }
 

@@ -119,6 +119,14 @@
         validations: [{expression: "!has(object.spec.hostPID)"}]
     - {kind: ValidatingAdmissionPolicyBinding, name: no-host-pid, spec: {policyName: no-host-pid, validationActions: [Deny]}}
   finds: [error policy/admission hostPID]
+- case: a policy that reads what admission adds
+  objects:
+    - kind: ValidatingAdmissionPolicy
+      name: tolerations
+      spec:
+        matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}
+        validations: [{expression: "object.spec.tolerations.all(it, it.key != 'gpu') && object.spec.volumes.all(it, !has(it.hostPath))"}]
+    - {kind: ValidatingAdmissionPolicyBinding, name: tolerations, spec: {policyName: tolerations, validationActions: [Deny]}}
 - case: a Service for other pods
   objects: [{kind: Service, name: other, spec: {selector: {tier: back}, ports: [{port: 80}]}}]
   finds: [warning ref/selector selector]

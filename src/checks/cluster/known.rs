@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::makers::{self, Makers};
 use super::run::Surroundings;
-use crate::checks::facts::{Hash, hash};
+use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Index, without_hash};
 use crate::checks::links::{Kind, Right};
 use crate::checks::{Scope, Store};
@@ -149,6 +149,11 @@ impl<'a> Cluster<'a> {
             || !matches!(self.index.scope.key, ScopeKey::Folder(_))
             || self.settings.cluster.is_some()
             || self.is_placed(one) && self.is_placed(other)
+    }
+
+    /// Whether it is sure to be deployed as it is rendered here, and to run its pods then.
+    pub fn is_sure_to_run(&self, id: ObjectId) -> bool {
+        !self.store.around(id).render.may_differ() && !self.index.facts(id).has(Fact::IsIdle)
     }
 
     pub fn provided(&self, kind: Kind, namespace: &str, name: &str) -> Option<&'a Provided> {

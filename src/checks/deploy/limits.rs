@@ -10,7 +10,6 @@ use super::rules::LIMIT_RANGE;
 use super::template::refusals;
 use crate::checks::Verdicts;
 use crate::checks::cluster::Cluster;
-use crate::checks::facts::Fact;
 use crate::checks::links::Kind;
 use crate::kubernetes::limit_range::{self, Violation};
 use crate::kubernetes::pod;
@@ -61,7 +60,7 @@ fn check_namespace(cluster: &Cluster<'_>, ids: &[ObjectId]) -> Verdicts {
         }
         // Which of several defaults a container gets is left to chance.
         let defaulting = ranges.iter().filter(|(_, range)| limit_range::items(range, "Container").next().is_some());
-        let is_certain = !cluster.index.facts(id).has(Fact::IsIdle)
+        let is_certain = cluster.is_sure_to_run(id)
             && (has_defaults != Some(true) || defaulting.count() == 1)
             && ranges.iter().all(|(range, _)| cluster.are_together(id, *range));
         for fault in faults {

@@ -80,7 +80,8 @@ impl<'a> Order<'a> {
         let (provider, Delay { cause, remedy, certainty }) =
             delays.into_iter().min_by_key(|(_, delay)| delay.certainty)?;
         let is_known = self.cluster.knows_all(needer.0, kind);
-        let is_certain = certainty == Certainty::Always || (certainty == Certainty::OnNewCluster && is_known);
+        let is_certain = (certainty == Certainty::Always || (certainty == Certainty::OnNewCluster && is_known))
+            && !self.cluster.store.around(provider).render.may_differ();
         let mut help = remedy.to_owned();
         if certainty == Certainty::OnNewCluster && !is_known {
             help += "\nonly a cluster that has it from an earlier deployment gets past this";

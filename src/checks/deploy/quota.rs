@@ -5,7 +5,6 @@ use super::rules::QUOTA;
 use super::timing::{Applier, Phase, Timing};
 use crate::checks::Verdicts;
 use crate::checks::cluster::Cluster;
-use crate::checks::facts::Fact;
 use crate::checks::links::Kind;
 use crate::kubernetes::pod;
 use crate::kubernetes::quota::{self, Counted, ONE};
@@ -102,7 +101,7 @@ pub fn check(cluster: &Cluster<'_>, (quota_id, quota): (ObjectId, &Object), memb
     let keys: Vec<_> = hard.iter().map(|(key, ..)| *key).collect();
     let mut verdicts = Vec::new();
     let mut report = |id: ObjectId, fault: Fault, bound: Node<'_>| {
-        let is_certain = cluster.are_together(id, quota_id) && !cluster.index.facts(id).has(Fact::IsIdle);
+        let is_certain = cluster.are_together(id, quota_id) && cluster.is_sure_to_run(id);
         let fault = fault.related("the quota is here", Some(quota_id), bound.path_from(quota.root()));
         verdicts.push((id, if is_certain { fault } else { fault.severity(Severity::Warning) }.into()));
     };

@@ -104,9 +104,8 @@ fn doubt(cluster: &Cluster<'_>, object: ObjectId, kind: Kind, other: ObjectId, p
     if let Some((key, _)) = foreign.next().filter(|_| provider.kind() == kind.name()) {
         return Some(format!("the annotation {key:.100} has a controller add it"));
     }
-    let completeness = &cluster.store.around(other).render.completeness;
-    if completeness.lacks_values || completeness.is_fragment {
-        return Some("what is not known here adds it".into());
+    if cluster.store.around(other).render.may_differ() {
+        return Some("a part or a value that is not known here adds it".into());
     }
     if !cluster.are_together(object, other) {
         return Some("the two files are not applied together".into());

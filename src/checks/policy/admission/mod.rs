@@ -144,7 +144,9 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies) -> Verdicts {
         }
         let identity = Identity::new(["v1", "Pod", store.namespace(id).unwrap_or_default(), ""]);
         let resource = Resource::new(&identity, None);
-        let of_pod = concerned(&resource);
+        let mut of_pod = concerned(&resource);
+        // One sample policy among a repository's examples would otherwise speak of every workload in it.
+        of_pod.retain(|policy| policy.is_deployed_here);
         if !of_pod.is_empty() {
             verdicts.extend(store.inspect(id, |root| {
                 let made = cluster.pod_of(id, root.object(), &cluster.all_of(id, Kind::LimitRange));

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::checks::custom;
 use crate::config::Settings;
-use crate::kubernetes::defaults;
+use crate::kubernetes::{defaults, pod};
 use crate::model::{Identity, Object};
 use crate::schema::builtin;
 use crate::schema::catalog::Distance;
@@ -83,8 +83,11 @@ impl<'a> Request<'a> {
         settings: &Settings,
     ) -> Self {
         let minor = settings.kubernetes_minor;
-        let (admitted_object, has_defaults) = custom::with_defaults(object, definitions)
+        let (mut admitted_object, has_defaults) = custom::with_defaults(object, definitions)
             .map_or_else(|| (defaults::applied(object, minor), defaults::are_complete(object)), |json| (json, true));
+        if object.kind() == "Pod" {
+            pod::add_admitted(&mut admitted_object);
+        }
         let (group, version) = (object.group(), resource.version());
         let kind = json!({"group": group, "version": version, "kind": object.kind()});
         let plural = json!({"group": group, "version": version, "resource": resource.plural});
@@ -105,6 +108,13 @@ impl<'a> Request<'a> {
         let (mut object, mut request) = (Value::from(&self.admitted_object), Value::from(&self.attributes));
         for field in ["uid", "creationTimestamp", "generation", "managedFields"] {
             object.set(&["metadata", field], SET_BY_SERVER.into());
+        }
+        if self.object.kind() == "Pod" {
+            for field in ["priority", "preemptionPolicy"] {
+                if self.admitted_object["spec"][field].is_null() {
+                    object.set(&["spec", field], SET_BY_SERVER.into());
+                }
+            }
         }
         object.set(&["status"], SET_BY_SERVER.into());
         request.set(&["userInfo"], Error::unknown("it reads the user who applies the object").into());
