@@ -48,7 +48,7 @@ pub fn read<'a>(
     let Reading { mut objects, verdicts, text_faults, has_secrets } =
         readings.reduce_with(Reading::append).unwrap_or_default();
     objects.shrink_to_fit();
-    let may_hold_secrets = has_secrets || objects.is_empty() || !text_faults.is_empty() || !target.secrets.is_empty();
+    let may_hold_secrets = has_secrets || !text_faults.is_empty() || !target.secrets.is_empty();
     let mut all = TargetObjects { target, render, text_faults, may_hold_secrets, objects, settings, released: None };
     all.release_text();
     (all, verdicts)

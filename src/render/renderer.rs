@@ -79,13 +79,7 @@ impl Renderer {
     /// The secrets of all these targets: those in their renders, or where there is none, in their inputs.
     pub fn secrets<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) -> Secrets {
         let secrets_of = |target: &Target| match self.at_hand(target) {
-            Some(render) if !render.sources.is_empty() => {
-                let mut secrets = Secrets::of(target);
-                for source in &render.sources {
-                    secrets.add_manifests(source);
-                }
-                secrets
-            }
+            Some(render) if !render.sources.is_empty() => Secrets::in_render(target, &render),
             _ => self.job(target).secrets(),
         };
         Vec::from_iter(targets).into_par_iter().map(secrets_of).reduce(Secrets::default, Secrets::join)

@@ -20,6 +20,7 @@ use crate::render::Renderer;
 use crate::repository::{self, Repository};
 use crate::schema::catalog::Catalog;
 use crate::select::{Role, RunTarget, Selection};
+use crate::show::Secrets;
 
 /// A target that has been rendered, with each of its objects checked by itself.
 struct ReadTarget<'a> {
@@ -144,8 +145,13 @@ fn hide_secrets(
     store: &Store<'_>,
     renderer: &Renderer,
 ) {
-    let clean: FxHashSet<_> = store.targets.iter().filter(|it| !it.may_hold_secrets).map(|it| it.target.id).collect();
-    let secrets = renderer.secrets(selection.all().filter(|target| !clean.contains(&target.id)));
+    // Asking the renderer would read a large file a second time, while the store still holds it.
+    let read: Vec<_> = store.targets.iter().filter(|it| it.identities().next().is_some()).collect();
+    let is_read: FxHashSet<_> = read.iter().map(|it| it.target.id).collect();
+    let of_read =
+        read.par_iter().filter(|it| it.may_hold_secrets).map(|it| Secrets::in_render(it.target, &it.with_text()));
+    let of_others = renderer.secrets(selection.all().filter(|target| !is_read.contains(&target.id)));
+    let secrets = of_read.reduce(Secrets::default, Secrets::join).join(of_others);
     let identities = store.targets.iter().flat_map(TargetObjects::identities);
     let names = identities.flat_map(|identity| [identity.namespace(), identity.name()]);
     let mask = secrets.into_mask(names.chain(selection.all().map(|target| &*target.name)));

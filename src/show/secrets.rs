@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::mask::{Extent, MAX_BYTES, MIN_BYTES, MIN_PASSWORD_BYTES, Mask, Needle};
-use crate::model::{Object, Target};
+use crate::model::{Object, Render, Target};
 use crate::path::FieldPath;
 use crate::source::Source;
 use crate::syntax::go::decode_base64_text;
@@ -37,6 +37,14 @@ impl Secrets {
         let mut secrets = Self::default();
         for value in &target.secrets {
             secrets.add("", value);
+        }
+        secrets
+    }
+
+    pub fn in_render(target: &Target, render: &Render) -> Self {
+        let mut secrets = Self::of(target);
+        for source in &render.sources {
+            secrets.add_manifests(source);
         }
         secrets
     }
