@@ -7,15 +7,11 @@ use super::links::{self, Kind, Need, Part, Right, Selection};
 use crate::config::Settings;
 use crate::kubernetes::pod;
 use crate::kubernetes::workload::written_text;
-use crate::model::Object;
+use crate::model::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Object};
 use crate::yaml::Node;
 
 /// The label of a Namespace that sets its Pod Security level.
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
-
-pub const HELM_HOOK: &str = "helm.sh/hook";
-pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
-pub const ARGO_WAVE: &str = "argocd.argoproj.io/sync-wave";
 
 pub type Hash = std::num::NonZeroU32;
 

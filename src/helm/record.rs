@@ -54,8 +54,7 @@ pub fn is_template(origin: &str) -> bool {
 }
 
 pub fn may_be_too_large(chart: &Chart, target: &Target, output: &str) -> bool {
-    let is_argo = target.owner.as_ref().is_some_and(|owner| owner.object.group() == "argoproj.io");
-    !is_argo && chart.files.bytes as usize + output.len() >= UNCHECKED_BYTES
+    !target.is_synced_by_argo() && chart.files.bytes as usize + output.len() >= UNCHECKED_BYTES
 }
 
 /// Text for the cache, since compressing takes longer than a warm run: the size on one line, then the largest parts.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::chart::{Alter, Chart, Subchart, Supply};
 use super::{Charts, failure, record, secrets, values_schema};
-use crate::model::{Gap, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
+use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
 use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
 use crate::tool::stage::{self, Stage};
@@ -14,9 +14,7 @@ use crate::tool::{CacheKey, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
 pub const DEFAULT_RELEASE_NAME: &str = "release-name";
 pub const DEFAULT_NAMESPACE: &str = "default";
 
-const HOOK: &str = "helm.sh/hook";
-
-/// As long as [`HOOK`], so that nothing moves.
+/// As long as [`HELM_HOOK`], so that nothing moves.
 const DISARMED_HOOK: &str = "helm.sh/h00k";
 
 #[derive(Clone)]
@@ -164,9 +162,13 @@ impl<'a> Release<'a> {
         if output.failed || !log.contains("skipping unknown hook") {
             return Ok(output);
         }
-        let disarm = |text: &str| text.contains(HOOK).then(|| text.replace(HOOK, DISARMED_HOOK));
+        let disarm = |text: &str| text.contains(HELM_HOOK).then(|| text.replace(HELM_HOOK, DISARMED_HOOK));
         let (whole, _) = self.template(Some(&disarm))?;
-        Ok(if whole.failed { output } else { ToolOutput { text: whole.text.replace(DISARMED_HOOK, HOOK), ..whole } })
+        Ok(if whole.failed {
+            output
+        } else {
+            ToolOutput { text: whole.text.replace(DISARMED_HOOK, HELM_HOOK), ..whole }
+        })
     }
 
     fn arguments(&self) -> Vec<String> {

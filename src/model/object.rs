@@ -9,6 +9,11 @@ use crate::path::{FieldPath, Step};
 use crate::source::Source;
 use crate::yaml::{self, Document, Node, NodeId};
 
+/// The annotations that give an object a turn of its own in a rollout.
+pub const HELM_HOOK: &str = "helm.sh/hook";
+pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
+pub const ARGO_WAVE: &str = "argocd.argoproj.io/sync-wave";
+
 /// Names an object among all that a run has read. Ids sort by target, and then as the objects are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId {

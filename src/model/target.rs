@@ -56,6 +56,10 @@ impl Target {
             completeness: Completeness::default(),
         }
     }
+
+    pub fn is_synced_by_argo(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.object.group() == "argoproj.io")
+    }
 }
 
 /// Targets with equal keys are deployed together, so their objects may refer to each other.

@@ -160,9 +160,14 @@ impl<'a> Cluster<'a> {
         self.settings.provided.iter().find(|provided| provided.is(kind.name(), namespace, name))
     }
 
-    /// What the cluster file has of that name, where it is known where `needer` looks.
+    /// The cluster file, unless it is not known in which namespace `needer` looks.
+    fn recorded_for(&self, needer: ObjectId, kind: Kind) -> Option<&'a Index<'a>> {
+        if kind.is_namespaced() && !self.is_placed(needer) { None } else { self.recorded }
+    }
+
+    /// What the cluster file has of that name.
     pub fn in_file(&self, needer: ObjectId, kind: Kind, name: Hash) -> Option<ObjectId> {
-        let recorded = self.recorded.filter(|_| !kind.is_namespaced() || self.is_placed(needer))?;
+        let recorded = self.recorded_for(needer, kind)?;
         recorded.find(kind, hash(self.index.namespace(needer)), name).next().map(|row| row.object)
     }
 
@@ -176,7 +181,7 @@ impl<'a> Cluster<'a> {
     /// The objects of a kind that are where `needer` is: the scope's, and the cluster file's others.
     pub fn all_of(&self, needer: ObjectId, kind: Kind) -> Vec<(ObjectId, Object)> {
         let collection = self.index.collection_for(needer, kind, None);
-        let recorded = self.recorded.filter(|_| !kind.is_namespaced() || self.is_placed(needer));
+        let recorded = self.recorded_for(needer, kind);
         let mut rows = self.index.rows_in(collection).to_vec();
         rows.extend(recorded.into_iter().flat_map(|recorded| recorded.rows_in(collection)));
         rows.sort_by_key(|row| row.name);
@@ -321,8 +326,8 @@ fn made_namespace(target: &Target) -> Option<&str> {
     let Some(owner) = &target.owner else {
         return if let Recipe::Helm(release) = &target.recipe { release.namespace.as_deref() } else { None };
     };
-    let spec = owner.object.root().get("spec")?;
+    let (namespace, spec) = (target.namespace.as_deref()?, owner.object.root().get("spec")?);
     let is_made = spec.dig(&["install", "createNamespace"]).and_then(Node::as_bool) == Some(true)
         || spec.to_json().to_string().contains("CreateNamespace=true");
-    target.namespace.as_deref().filter(|_| is_made)
+    is_made.then_some(namespace)
 }

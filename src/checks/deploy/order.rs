@@ -146,11 +146,11 @@ impl<'a> Order<'a> {
             && matches!(needer.kind(), "Job" | "Pod");
         let mut is_stuck = is_refused && earlier.applied.contains(&target.id);
         // A target that does not become ready holds up the owners that wait for it too.
-        let mut unready = Some(target).filter(|_| is_refused || is_hook || waits_for(target, Some(needer)));
+        let mut unready = Some(target).filter(|_| is_refused || is_hook || waits_for(target, needer));
         while let Some(target) = unready {
             is_stuck |= earlier.ready.contains(&target.id);
             let holder = target.owner.as_ref().map(|owner| (&*owner.target, &owner.object));
-            unready = holder.filter(|(holder, object)| waits_for(holder, Some(object))).map(|(holder, _)| holder);
+            unready = holder.filter(|(holder, object)| waits_for(holder, object)).map(|(holder, _)| holder);
         }
         let name_of = |target: &Target| Some(target.owner.as_ref()?.object.identity());
         let cause = format!("{} deploys it only after {} is done", name_of(provider)?, name_of(target)?);
@@ -198,7 +198,7 @@ fn in_release(needer: Side<'_>, provider: Side<'_>, kind: Kind, is_refused: bool
         _ if is_refused => Some(Certainty::Always),
         Phase::Main if needer.1.kind() == "CronJob" => None,
         Phase::Main if target.owner.is_none() => Some(Certainty::Possible),
-        Phase::Main => waits_for(target, Some(needer.1)).then_some(Certainty::Always),
+        Phase::Main => waits_for(target, needer.1).then_some(Certainty::Always),
         _ => matches!(needer.1.kind(), "Job" | "Pod").then_some(Certainty::Always),
     };
     // Hooks of one weight go by name, and then in the order of kinds, as helm prints them.

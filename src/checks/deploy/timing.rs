@@ -1,7 +1,6 @@
 //! When an object is applied within its target.
 
-use crate::checks::facts::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK};
-use crate::model::{Object, Recipe, Target};
+use crate::model::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Object, Recipe, Target};
 use crate::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,8 +15,8 @@ pub enum Applier {
 
 impl Applier {
     pub fn of(target: &Target) -> Self {
-        match (target.owner.as_ref().map(|owner| owner.object.group()), &target.recipe) {
-            (Some("argoproj.io"), _) => Self::ArgoCd,
+        match (&target.owner, &target.recipe) {
+            _ if target.is_synced_by_argo() => Self::ArgoCd,
             (_, Recipe::Helm(_)) => Self::Helm,
             (Some(_), _) => Self::Flux,
             (None, _) => Self::Kubectl,
@@ -26,13 +25,11 @@ impl Applier {
 }
 
 /// Whether Flux calls a target ready only once this workload is.
-pub fn waits_for(target: &Target, workload: Option<&Object>) -> bool {
+pub fn waits_for(target: &Target, workload: &Object) -> bool {
     let Some(spec) = target.owner.as_ref().and_then(|owner| owner.object.root().get("spec")) else { return false };
     let is_on = |path: &[&str]| spec.dig(path).and_then(Node::as_bool) == Some(true);
-    let kind = workload.map_or("", Object::kind);
-    let is_checked = |check: Node<'_>| {
-        workload.is_some_and(|it| (check.str_at("kind"), check.str_at("name")) == (it.kind(), it.name()))
-    };
+    let kind = workload.kind();
+    let is_checked = |check: Node<'_>| (check.str_at("kind"), check.str_at("name")) == (kind, workload.name());
     match Applier::of(target) {
         _ if kind == "CronJob" => false,
         Applier::Helm if kind == "Job" && is_on(&["install", "disableWaitForJobs"]) => false,

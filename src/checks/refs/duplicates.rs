@@ -3,7 +3,7 @@
 use super::rules::DUPLICATE;
 use crate::checks::index::Index;
 use crate::checks::{Verdict, Verdicts};
-use crate::model::{Fault, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind};
+use crate::model::{ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind};
 use crate::path::FieldPath;
 use crate::yaml::Node;
 
@@ -93,7 +93,7 @@ fn may_repeat(object: &Object) -> bool {
         object.origin().is_some_and(|origin| origin.contains("/crds/") && !origin.contains("/templates/"));
     (is_from_chart_folder && object.kind() == "CustomResourceDefinition")
         || annotations.any(|(key, value)| match key {
-            "helm.sh/hook" | "argocd.argoproj.io/hook" => true,
+            HELM_HOOK | ARGO_HOOK => true,
             "kustomize.toolkit.fluxcd.io/ssa" => {
                 value.as_str().is_some_and(|policy| !policy.eq_ignore_ascii_case("Override"))
             }

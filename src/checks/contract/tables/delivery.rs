@@ -5,6 +5,7 @@ use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, List, Options, Trimmed, Word, WordInAnyCase};
 use super::super::types::{BadValue, Checked, INT, ValueRule, require, require_form};
 use crate::checks::quoted;
+use crate::model::ARGO_HOOK;
 use crate::syntax::suggest::nearest;
 
 pub static HELM: Controller = Controller {
@@ -60,7 +61,6 @@ fn helm_event(event: &str) -> Checked {
 const APPLICATION: ReadAt = ReadAt { is_home: |site| site.is(&["Application"]), ..OBJECT };
 const ARGO_PHASE: ValueRule = Word(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"]);
 const ARGO_DELETE_POLICY: ValueRule = Word(&["HookSucceeded", "HookFailed", "BeforeHookCreation"]);
-const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 
 pub static ARGO_CD: Controller = Controller {
     rule: &rule!(
