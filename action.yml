@@ -23,6 +23,12 @@ inputs:
   shard:
     description: The part of the targets to check, such as 2/4.
     default: ""
+  fetch:
+    description: Download the charts, bases, sources and schemas that the repository needs, from any host.
+    default: "false"
+  allowed-hosts:
+    description: Download, but only from these hosts, such as "ghcr.io *.github.io". Use this for strangers' pull requests.
+    default: ""
   args:
     description: More arguments for kubevet check. Quotes group words, and nothing is expanded.
     default: ""
@@ -33,7 +39,7 @@ inputs:
     description: The release to install, such as v0.1.0. Defaults to the action's own ref.
     default: ""
   cache:
-    description: Keep renders between runs.
+    description: Keep renders and downloads between runs.
     default: "true"
 
 outputs:
@@ -80,7 +86,7 @@ runs:
         ACTION_REF: ${{ github.action_ref }}
         INPUT_VERSION: ${{ inputs.version }}
 
-    - name: Restore the render cache
+    - name: Restore the cache
       id: restore
       if: inputs.cache == 'true'
       uses: actions/cache/restore@v5
@@ -103,10 +109,12 @@ runs:
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_FETCH: ${{ inputs.fetch }}
+        INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
         INPUT_ARGS: ${{ inputs.args }}
         EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
 
-    - name: Save the render cache
+    - name: Save the cache
       if: inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'
       uses: actions/cache/save@v5
       with:

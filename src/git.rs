@@ -35,7 +35,7 @@ impl<'a> Git<'a> {
             .folder(root)
             .args(["-c", "core.fsmonitor=false"])
             .env("GIT_OPTIONAL_LOCKS", "0")
-            .env("GIT_NO_LAZY_FETCH", if settings.allow_network { "0" } else { "1" });
+            .env("GIT_NO_LAZY_FETCH", if settings.network.is_allowed { "0" } else { "1" });
         Ok(Self { command, settings })
     }
 
@@ -96,6 +96,10 @@ impl<'a> Git<'a> {
 
     pub fn tracked(&self) -> Result<Vec<PathBuf>, Fatal> {
         self.list(&["--cached"])
+    }
+
+    pub fn tracked_though_ignored(&self) -> Result<Vec<PathBuf>, Fatal> {
+        self.list(&["--cached", "--ignored", "--exclude-per-directory=.gitignore"])
     }
 
     /// A folder that is ignored as a whole stands for its content.

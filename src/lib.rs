@@ -3,6 +3,7 @@
 //! The supported interface is the command line; [`main`] runs it.
 
 mod budget;
+mod cache_folder;
 mod change;
 mod checks;
 mod cli;

@@ -20,6 +20,10 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         cell.get_or_init(make).clone()
     }
 
+    pub fn remove(&self, key: &K) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
+    }
+
     /// The value, if it has been made.
     pub fn peek(&self, key: &K) -> Option<V> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).get(key)?.get().cloned()

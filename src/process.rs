@@ -24,13 +24,14 @@ pub fn find(name: &str) -> Option<PathBuf> {
     candidates.map(|folder| folder.join(&file)).find(|path| path.is_file())
 }
 
-/// A program with its arguments. No shell reads them, and its standard input is empty.
+/// A program with its arguments. No shell reads them.
 #[derive(Clone, Debug)]
 pub struct Command {
     program: PathBuf,
     arguments: Vec<OsString>,
     folder: Option<PathBuf>,
     environment: Vec<(OsString, OsString)>,
+    input: Option<String>,
 }
 
 /// What a program that ended by itself has printed.
@@ -63,7 +64,7 @@ pub enum Error {
 impl Command {
     /// `program` is what [`find`] gave.
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), arguments: Vec::new(), folder: None, environment: Vec::new() }
+        Self { program: program.into(), arguments: Vec::new(), folder: None, environment: Vec::new(), input: None }
     }
 
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
@@ -77,6 +78,11 @@ impl Command {
 
     pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// Without this, its standard input is empty.
+    pub fn input(self, text: &str) -> Self {
+        Self { input: Some(text.into()), ..self }
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -106,7 +112,8 @@ impl Command {
     }
 
     fn expression(&self) -> duct::Expression {
-        let mut expression = duct::cmd(&self.program, &self.arguments).stdin_null().unchecked();
+        let mut expression = duct::cmd(&self.program, &self.arguments).unchecked();
+        expression = self.input.as_deref().map_or_else(|| expression.stdin_null(), |text| expression.stdin_bytes(text));
         for (name, value) in &self.environment {
             expression = expression.env(name, value);
         }
@@ -128,8 +135,9 @@ impl std::fmt::Display for Command {
         write!(out, "{}", self.program.display())?;
         for argument in self.arguments.iter().map(|argument| argument.to_string_lossy()) {
             match argument.split_once('=') {
-                Some((flag @ ("--set" | "--set-string" | "--api-versions"), _)) => write!(out, " {flag}=...")?,
-                Some((flag @ "--repo", url)) => write!(out, " {flag}={}", shown_url(url))?,
+                Some((flag @ ("--set" | "--set-string" | "--api-versions" | "--helm-api-versions"), _)) => {
+                    write!(out, " {flag}=...")?
+                }
                 _ if argument.contains("://") => write!(out, " {}", shown_url(&argument))?,
                 _ => write!(out, " {argument}")?,
             }

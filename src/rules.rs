@@ -19,6 +19,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::contract::RULES,
         checks::policy::admission::RULES,
         checks::policy::pod_security::RULES,
+        checks::deploy::project::RULES,
         checks::refs::RULES,
         checks::deploy::RULES,
         helm::RULES,

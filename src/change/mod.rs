@@ -37,11 +37,11 @@ impl Change {
         let git = Git::new(&root, settings)?;
         let changed = git.changed_paths(&git.fork_point(reference)?)?;
         if changed.is_empty() {
-            return Ok(Self { pairs: Vec::new(), earlier: Renderer::new(settings.clone()), _snapshot: None });
+            return Ok(Self { pairs: Vec::new(), earlier: renderer.for_settings(settings.clone()), _snapshot: None });
         }
         let inputs: Vec<_> = targets.par_iter().map(|target| renderer.inputs(target)).collect();
         let snapshot = Snapshot::take(&git, &root, &changed, &inputs.iter().flatten().cloned().collect())?;
-        let earlier = Renderer::new(snapshot.settings(settings));
+        let earlier = renderer.for_settings(snapshot.settings(settings));
         let earlier_plan = earlier_plan(paths, &snapshot, &earlier)?;
         let mut unpaired: BTreeMap<_, _> = earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
 
@@ -98,7 +98,7 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
         Some((start, _)) => Path::new(&format!("{start}_")).parent().map(PathBuf::from),
         None => Some(template.into()),
     };
-    let schemas = settings.crds.iter().chain(&settings.schema_locations).filter_map(folder);
+    let schemas = settings.crds.iter().chain(&settings.schema_locations).chain(&settings.catalogs).filter_map(folder);
     let cluster_files = settings.with_fleet().filter_map(|it| Some(it.cluster.file()?.path.clone()));
     let all = schemas.chain(cluster_files).chain(settings.policies.iter().chain(&settings.file).cloned());
     all.filter_map(|path| dunce::canonicalize(&path).or_else(|_| std::path::absolute(&path)).ok())
@@ -114,10 +114,11 @@ fn scope_today(before: &Target, snapshot: &Snapshot) -> ScopeKey {
 /// Whether planning decided the same for both, but for the place of the repository.
 fn is_planned_alike(before: &Target, after: &Target, snapshot: &Snapshot) -> bool {
     fn decisions(target: &Target) -> impl PartialEq {
-        let Target { owner, namespace, substitution, remarks, completeness, .. } = target;
+        let Target { owner, namespace, project, substitution, remarks, completeness, .. } = target;
         let problems: Vec<_> = remarks.problems.iter().map(|problem| &problem.fault.message).collect();
         let owner = owner.as_ref().map(|owner| owner.object.root());
-        (owner, namespace, substitution, completeness, problems, &remarks.gaps, &remarks.notes)
+        let project = project.as_ref().map(|project| (project.object.root(), project.severity));
+        (owner, namespace, project, substitution, completeness, problems, &remarks.gaps, &remarks.notes)
     }
     let mut recipe = before.recipe.clone();
     for path in recipe.paths_mut() {

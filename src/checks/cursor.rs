@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::config::{ApplyMode, Settings};
-use crate::model::{Fault, Gap, Object, Render, Target};
+use crate::model::{Applier, Fault, Gap, Object, Render, Target};
 use crate::path::{FieldPath, Step};
 use crate::syntax::excerpt::quoted;
 use crate::yaml::{Node, Value};
@@ -40,6 +40,7 @@ impl From<Gap> for Verdict {
 struct Inspection<'a> {
     object: &'a Object,
     context: Context<'a>,
+    applier: Applier,
     verdict: RefCell<Verdict>,
     /// The steps that cursors took past what is written, each with the number of the step before it.
     absent_steps: RefCell<Vec<(u32, &'static str)>>,
@@ -48,9 +49,24 @@ struct Inspection<'a> {
 /// Runs checks on an object, starting from its root.
 pub fn inspect(object: &Object, context: Context<'_>, check: impl FnOnce(Cursor<'_>)) -> Verdict {
     let absent_steps = RefCell::new(Vec::with_capacity(128));
-    let inspection = Inspection { object, context, verdict: RefCell::default(), absent_steps };
+    let inspection =
+        Inspection { object, context, applier: applier(object, context), verdict: RefCell::default(), absent_steps };
     check(Cursor { inspection: &inspection, nearest: object.root(), absent_step: 0 });
     inspection.verdict.into_inner()
+}
+
+/// A controller's own way comes before the settings. In Argo CD, an object can ask for another than its Application's.
+fn applier(object: &Object, Context { settings, target, .. }: Context<'_>) -> Applier {
+    let options = target.is_synced_by_argo().then(|| object.annotation("argocd.argoproj.io/sync-options")).flatten();
+    let asks = |option| options.is_some_and(|options| options.split(',').any(|it| it.trim() == option));
+    match (target.applier, settings.apply_mode) {
+        (Applier::Unknown | Applier::Helm, Some(ApplyMode::Client)) => Applier::ClientSide,
+        (Applier::Unknown | Applier::Helm, Some(ApplyMode::Server)) => Applier::ServerSide,
+        _ if asks("Replace=true") => Applier::Create,
+        (Applier::ServerSide, _) if asks("ServerSideApply=false") => Applier::ClientSide,
+        (Applier::ClientSide, _) if asks("ServerSideApply=true") => Applier::ServerSide,
+        (applier, _) => applier,
+    }
 }
 
 /// A field that may or may not be written. Null reads as absent, and so does a value of another
@@ -137,7 +153,7 @@ impl<'a> Cursor<'a> {
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> + Clone {
         let count = if self.absent_step == 0 { usize::MAX } else { 0 };
         // `kubectl apply` leaves out an entry whose value is null.
-        let drops_nulls = self.context().settings.apply_mode == Some(ApplyMode::Client);
+        let drops_nulls = self.applier() == Applier::ClientSide;
         self.nearest
             .entries()
             .take(count)
@@ -151,6 +167,10 @@ impl<'a> Cursor<'a> {
 
     pub fn context(self) -> Context<'a> {
         self.inspection.context
+    }
+
+    pub fn applier(self) -> Applier {
+        self.inspection.applier
     }
 
     /// Whether the chosen Kubernetes version is 1.`minor` or newer.
@@ -205,6 +225,15 @@ impl<'a> Cursor<'a> {
     pub fn report(self, mut fault: Fault) {
         fault.field.0.splice(..0, self.path().0);
         self.inspection.verdict.borrow_mut().faults.push(fault);
+    }
+
+    /// Runs a check, and changes each fault that it reports.
+    pub fn amending(self, amend: impl Fn(Fault) -> Fault, check: impl FnOnce()) {
+        let before = self.inspection.verdict.borrow().faults.len();
+        check();
+        let faults = &mut self.inspection.verdict.borrow_mut().faults;
+        let new = faults.split_off(before);
+        faults.extend(new.into_iter().map(amend));
     }
 
     /// Counts the object as not fully checked.

@@ -90,6 +90,12 @@ pub fn check(root: Cursor<'_>) -> bool {
         root.at("items").report(fault.help("move these items into the outer list").on_key());
         return false;
     }
+    if object.group() == "kustomize.config.k8s.io" && root.context().target.is_synced_by_argo() {
+        let fault =
+            Fault::new(&NOT_AN_OBJECT, "Argo CD applies this kustomization as an object, which no cluster serves");
+        root.at("kind").report(fault.help("give its folder an Application, or name the file in `directory.exclude`"));
+        return false;
+    }
     let mut is_typed = true;
     for (field, value) in [("apiVersion", object.api_version()), ("kind", object.kind())] {
         if value.is_empty() {

@@ -27,6 +27,8 @@ mod vars;
 
 pub use crate::syntax::excerpt::quoted;
 pub use cursor::{Context, Cursor, Verdict, inspect};
+pub use index::without_hash;
+pub use links::creations;
 pub use read::{read, read_recorded};
 pub use scope::Scope;
 pub use settle::settle;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 use super::{cluster, crds};
+use crate::config::network::AllowedHost;
 use crate::config::{self, ApplyMode};
 use crate::model::{FailOn, Fatal};
 use crate::render::Renderer;
@@ -37,6 +38,8 @@ pub enum Command {
     Render(Box<Render>),
     /// Show what the changes since a git revision do to the rendered objects
     Diff(Box<Diff>),
+    /// Download all that a check needs and the cache lacks, so that it is whole offline
+    Fetch(Box<Fetch>),
     /// Describe a rule, or list all rules
     Explain {
         /// A rule, such as placeholder/unreplaced, or a family, such as placeholder
@@ -170,30 +173,53 @@ pub struct Inputs {
     /// How many targets to work on at once [default: the number of cores]
     #[arg(long, short, value_name = "N", help_heading = "Rendering")]
     pub jobs: Option<NonZeroUsize>,
-    /// How long one render may take [default: 120]
+    /// How long one render or download may take [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Rendering")]
     pub timeout: Option<Duration>,
     /// Render afresh, and keep no render
     #[arg(long, help_heading = "Rendering")]
     pub no_cache: bool,
-    /// Download remote bases, charts, CRDs and schemas
-    #[arg(long, help_heading = "Rendering")]
+
+    /// Download the charts, bases, sources and schemas that the cache lacks
+    #[arg(long, help_heading = "Network")]
     pub allow_network: bool,
+    /// Download from these hosts only, such as ghcr.io,*.example.com
+    #[arg(long, value_name = "HOSTS", value_delimiter = ',', help_heading = "Network")]
+    pub allow_host: Vec<AllowedHost>,
 }
 
-#[derive(Args, Default)]
-#[command(next_help_heading = "Checks")]
-pub struct Rules {
+#[derive(Args)]
+pub struct Fetch {
+    #[command(flatten)]
+    pub targets: Targets,
+    #[command(flatten)]
+    pub schemas: Schemas,
+    /// Download tags and versions again, in case they have moved
+    #[arg(long, help_heading = "Network")]
+    pub refresh: bool,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Schemas")]
+pub struct Schemas {
     /// More CRDs: a file, a folder or a URL
     #[arg(long, value_name = "PATH")]
     pub crds: Vec<String>,
     /// Where to find JSON schemas of custom resources, in kubeconform's syntax
     #[arg(long, value_name = "TEMPLATE")]
     pub schema_location: Vec<String>,
+    /// Schemas for the custom resources that nothing else defines [default: two public catalogues]
+    #[arg(long, value_name = "URL|FOLDER|none")]
+    pub catalog: Vec<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Checks")]
+pub struct Rules {
     /// More ValidatingAdmissionPolicies: a file or a folder
     #[arg(long, value_name = "PATH")]
     pub policies: Vec<PathBuf>,
-    /// How objects are applied; what only this mode refuses becomes an error
+    /// How objects are applied where no controller says so; what only this mode refuses becomes an error
     #[arg(long, value_name = "MODE")]
     pub apply_mode: Option<ApplyMode>,
     /// The least that gives exit status 1 [default: error]
@@ -205,6 +231,8 @@ pub struct Rules {
     /// Record today's findings, and pass
     #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "changed_since", "shard"])]
     pub write_baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub schemas: Schemas,
 }
 
 #[derive(Args)]

@@ -1,9 +1,8 @@
 //! `kubevet check`.
 
-use std::io::{self, IsTerminal};
-use std::time::Duration;
+use std::io;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressStyle;
 
 use super::arguments::Check;
 use super::output::{self, Ending};
@@ -65,11 +64,7 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
 }
 
 fn check_with_progress(arguments: &Check, file: Option<&SettingsFile>, renderer: &Renderer) -> Result<Report, Fatal> {
-    let progress = io::stderr().is_terminal().then(|| {
-        let bar = ProgressBar::new_spinner().with_message("finding targets").with_finish(ProgressFinish::AndClear);
-        bar.enable_steady_tick(Duration::from_millis(100));
-        bar
-    });
+    let progress = output::spinner("finding targets");
     let selection = arguments.targets.select(renderer)?;
     if let Some(file) = file.filter(|file| arguments.targets.cover(&file.folder)) {
         check_cluster_names(file, &selection)?;

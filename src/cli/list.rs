@@ -28,7 +28,8 @@ pub fn run(arguments: &Targets) -> Result<(), Fatal> {
     let (mut clusters, mut others) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for target in plan.in_order().into_iter().chain(deleted).filter(|target| selected.contains(&target.id)) {
         let holder = target.owner.as_ref().map(|owner| &owner.target);
-        match (holder.filter(|holder| selected.contains(&holder.id) && holder.scope == target.scope), &target.scope) {
+        let is_below = |holder: &Target| holder.scope == target.scope || !matches!(target.scope, ScopeKey::Cluster(_));
+        match (holder.filter(|holder| selected.contains(&holder.id) && is_below(holder)), &target.scope) {
             (Some(holder), _) => tree.children.entry(holder.id).or_default().push(target),
             (None, ScopeKey::Cluster(cluster)) => clusters.entry(cluster).or_default().push(target),
             (None, _) => others.push((target.name.clone(), tree.about(target))),
@@ -89,7 +90,9 @@ impl Tree<'_> {
 }
 
 fn name_in_cluster(target: &Target) -> &str {
-    let ScopeKey::Cluster(cluster) = &target.scope else { return &target.name };
+    let mut above = std::iter::successors(Some(target), |target| Some(&*target.owner.as_ref()?.target));
+    let cluster = above.find_map(|it| if let ScopeKey::Cluster(cluster) = &it.scope { Some(cluster) } else { None });
+    let Some(cluster) = cluster else { return &target.name };
     target.name.strip_prefix(&format!("{cluster}: ")).unwrap_or(&target.name)
 }
 

@@ -5,6 +5,7 @@ mod check;
 mod cluster;
 mod crds;
 mod explain;
+mod fetch;
 mod init;
 mod kubectl;
 mod list;
@@ -12,6 +13,7 @@ mod output;
 mod render;
 mod settings;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -41,6 +43,11 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
         Command::Check(check) => return on_workers(&check.targets.inputs, || check::run(&check)),
         Command::Render(render) => return on_workers(&render.targets.inputs, || render::run(&render)),
         Command::Diff(diff) => return on_workers(&diff.inputs, || show_changes(&diff)),
+        Command::Fetch(mut fetch) => {
+            let jobs = std::thread::available_parallelism().map_or(0, usize::from).max(fetch::LEAST_JOBS);
+            fetch.targets.inputs.jobs = fetch.targets.inputs.jobs.or(NonZeroUsize::new(jobs));
+            return on_workers(&fetch.targets.inputs, || fetch::run(&fetch));
+        }
         Command::List(targets) => on_workers(&targets.inputs, || list::run(&targets)),
         Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
         Command::Init(arguments) => init::run(&arguments),

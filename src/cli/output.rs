@@ -1,13 +1,16 @@
 //! Standard output, standard error and report files.
 
 use std::fs::{self, File};
+use std::io::IsTerminal;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 
 use crate::model::Fatal;
 use crate::show::text::printable;
+use indicatif::{ProgressBar, ProgressFinish};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -88,4 +91,13 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     buffered(draft.as_file(), write)?;
     draft.persist(path)?;
     Ok(())
+}
+
+/// Only a terminal gets one. It goes when it is dropped.
+pub fn spinner(message: &'static str) -> Option<ProgressBar> {
+    io::stderr().is_terminal().then(|| {
+        let bar = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+        bar.enable_steady_tick(Duration::from_millis(100));
+        bar
+    })
 }

@@ -3,6 +3,7 @@
 use super::arguments::{Inputs, Rules};
 use crate::config::cluster::Knowledge;
 use crate::config::file::SettingsFile;
+use crate::config::network::Network;
 use crate::config::{self, ChartOptions, DEFAULT_TIMEOUT, Exclude, Settings, Workspace};
 use crate::model::Fatal;
 use crate::path::FieldPath;
@@ -19,6 +20,7 @@ pub fn load(inputs: &Inputs, rules: &Rules) -> Result<Setup, Fatal> {
     let workspace = Workspace::new(&inputs.paths, inputs.root.as_deref())?;
     let file = SettingsFile::find(inputs.config.as_deref(), &workspace)?;
     let mut settings = Settings { kubernetes_minor: NEWEST, timeout: DEFAULT_TIMEOUT, ..Settings::default() };
+    settings.catalogs = config::PUBLIC_CATALOGS.map(String::from).into();
     if let Some(file) = &file {
         file.lay_over(&mut settings)?;
     }
@@ -40,7 +42,12 @@ fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -
         release_name: inputs.release_name.clone(),
         namespace: inputs.namespace.clone(),
     };
-    settings.allow_network = inputs.allow_network;
+    settings.network = Network {
+        is_allowed: inputs.allow_network || !inputs.allow_host.is_empty(),
+        is_open_to_renderers: inputs.allow_network && inputs.allow_host.is_empty(),
+        hosts: inputs.allow_host.clone(),
+        refreshes: false,
+    };
     settings.cache_renders = !inputs.no_cache;
     settings.cache_folder = match std::env::var_os("KUBEVET_CACHE_DIR").filter(|folder| !folder.is_empty()) {
         Some(folder) => Some(workspace.here.join(folder)),
@@ -51,10 +58,17 @@ fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -
 
 fn lay_rules(rules: &Rules, workspace: &Workspace, settings: &mut Settings) -> Result<(), Fatal> {
     settings.apply_mode = rules.apply_mode.or(settings.apply_mode);
-    settings.schema_locations.extend(rules.schema_location.iter().cloned());
-    for place in &rules.crds {
-        let path = (!config::is_url(place)).then(|| workspace.named("--crds", place.as_ref())).transpose()?;
-        settings.crds.push(path.map_or_else(|| place.clone(), |path| path.display().to_string()));
+    settings.schema_locations.extend(rules.schemas.schema_location.iter().cloned());
+    let resolve = |flag, place: &String| match config::is_url(place) {
+        true => Ok(place.clone()),
+        false => workspace.named(flag, place.as_ref()).map(|path| path.display().to_string()),
+    };
+    for place in &rules.schemas.crds {
+        settings.crds.push(resolve("--crds", place)?);
+    }
+    if !rules.schemas.catalog.is_empty() {
+        let places = rules.schemas.catalog.iter().filter(|place| *place != config::NO_CATALOG);
+        settings.catalogs = places.map(|place| resolve("--catalog", place)).collect::<Result<_, _>>()?;
     }
     for path in &rules.policies {
         settings.policies.push(workspace.named("--policies", path)?);

@@ -163,3 +163,22 @@ pub fn kubernetes_minor(version: &str, built_in: RangeInclusive<u8>) -> Result<u
         .filter(|minor| built_in.contains(minor))
         .ok_or_else(|| format!("the built-in Kubernetes versions are 1.{} to 1.{}", built_in.start(), built_in.end()))
 }
+
+/// A cluster that Argo CD knows, as its `clusters` generator sees it.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ArgoCluster {
+    pub name: String,
+    /// The URL of its API server; a made-up one if it is left out.
+    #[serde(default)]
+    pub server: String,
+    /// The AppProject that it belongs to.
+    #[serde(default)]
+    pub project: String,
+    #[serde(default)]
+    #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
+    pub labels: BTreeMap<String, String>,
+    #[serde(default)]
+    #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
+    pub annotations: BTreeMap<String, String>,
+}

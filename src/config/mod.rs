@@ -3,6 +3,7 @@
 pub mod cluster;
 pub mod contracts;
 pub mod file;
+pub mod network;
 pub mod producers;
 pub mod sources;
 mod workspace;
@@ -15,7 +16,7 @@ pub use cluster::kubernetes_minor;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub use workspace::{SETTINGS_FILES, Workspace};
 
-use crate::model::{ScopeKey, Severity, Target};
+use crate::model::{ScopeKey, Target};
 use crate::repository;
 use cluster::{Knowledge, Pattern, Provided};
 
@@ -28,6 +29,8 @@ pub struct Settings {
     /// Files, folders and URLs.
     pub crds: Vec<String>,
     pub schema_locations: Vec<String>,
+    /// URLs and folders.
+    pub catalogs: Vec<String>,
     pub policies: Vec<PathBuf>,
     pub vars: BTreeMap<String, String>,
     pub excludes: Vec<Exclude>,
@@ -41,7 +44,7 @@ pub struct Settings {
     /// `--no-cache` switches off reusing renders; downloads are still kept in `cache_folder`.
     pub cache_renders: bool,
     pub cache_folder: Option<PathBuf>,
-    pub allow_network: bool,
+    pub network: network::Network,
     pub contracts: Vec<contracts::Contract>,
     pub placeholders: contracts::Placeholders,
     pub sources: Vec<sources::SourceMapping>,
@@ -51,6 +54,7 @@ pub struct Settings {
     /// Those that a cluster file or `kubevet.yaml` states.
     pub feature_gates: BTreeMap<String, bool>,
     pub provided: Vec<Provided>,
+    pub argo_clusters: Vec<cluster::ArgoCluster>,
     /// Besides the built-in ones.
     pub producers: Vec<producers::Producer>,
     /// The settings of the clusters that have their own. Ask [`Settings::of`].
@@ -109,14 +113,6 @@ impl Settings {
     pub fn with_fleet(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(self.fleet.iter().map(|(_, settings)| settings))
     }
-
-    /// The severity of a fault that only some ways of applying refuse; `None` if the chosen one admits it.
-    pub fn severity_if_refused_by(&self, modes: &[ApplyMode]) -> Option<Severity> {
-        match self.apply_mode {
-            None => Some(Severity::Warning),
-            Some(mode) => modes.contains(&mode).then_some(Severity::Error),
-        }
-    }
 }
 
 /// Whether a name under `clusters` stands for a target's cluster, or for a target that is in none.
@@ -128,6 +124,15 @@ pub fn is_named(target: &Target, name: &Pattern) -> bool {
         ScopeKey::Target(own_name) => name.matches(own_name) || target.recipe.location().is_some_and(is_at),
     }
 }
+
+/// The first is small and follows the releases of Flux and Gateway API closely.
+pub const PUBLIC_CATALOGS: [&str; 2] = [
+    "https://raw.githubusercontent.com/fluxcd/flux-schema/main/catalog/latest",
+    "https://raw.githubusercontent.com/datreeio/CRDs-catalog/main",
+];
+
+/// Stands in place of a catalogue to switch them off.
+pub const NO_CATALOG: &str = "none";
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 

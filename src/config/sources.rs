@@ -17,8 +17,8 @@ pub fn segments(url: &str) -> Vec<&str> {
     let url = url.trim().split(['?', '#']).next().unwrap_or_default();
     let (authority, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/'),
-        // As scp writes it: `git@host:path`.
-        None => url.split_once(if url.contains('@') { ':' } else { '/' }),
+        // As scp writes it, `git@host:path`, or with a slash, which Argo CD takes too.
+        None => url.split_once(if url.contains('@') { &[':', '/'][..] } else { &['/'] }),
     }
     .unwrap_or((url.rsplit('/').next().unwrap_or_default(), ""));
     let host = authority.rsplit('@').next().and_then(|host| host.split(':').next());
@@ -52,6 +52,7 @@ mod tests {
             "https://token@example.com/team/fleet.git/",
             "ssh://git@example.com:22/team/fleet",
             "git@example.com:team/fleet.git",
+            "git@example.com/team/fleet",
             "example.com/team/fleet?ref=v1",
         ] {
             assert_eq!(segments(url), ["example.com", "team", "fleet"], "{url}");

@@ -49,9 +49,9 @@ impl Graph {
         self.0.values().flat_map(|links| &links.taken).map(PathBuf::as_path).collect()
     }
 
-    /// The roots among `found`. `named` is built in any case. With `descend`, so are the largest
-    /// local parts of a root that has a remote base.
-    pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path, descend: bool) -> Vec<Root> {
+    /// The roots among `found`. `named` is built in any case. So are the largest local parts of a
+    /// root whose remote base is not at hand.
+    pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path) -> Vec<Root> {
         let used: BTreeSet<_> = self.0.values().flat_map(|links| &links.children).collect();
         let mut tops: Vec<_> = found.iter().filter(|&folder| folder == named || !used.contains(folder)).collect();
         let mut covered = self.below(tops.iter().map(|top| top.as_path()));
@@ -75,7 +75,7 @@ impl Graph {
             Root { folder: folder.clone(), reason: reason.into(), fragment: is_fragment.then(Vec::new) }
         };
         let mut roots: Vec<_> = tops.iter().map(root).collect();
-        if descend && self.0.values().any(|links| links.has_remote) {
+        if self.0.values().any(|links| links.has_remote) {
             roots.extend(self.local_parts(&tops));
         }
         roots
@@ -124,15 +124,15 @@ impl Links {
             vars: kustomization.vars().map(String::from).collect(),
             ..Self::default()
         };
-        for reference in kustomization.references.iter().filter(|reference| reference.role != Role::Refused) {
-            let is_built = matches!(reference.role, Role::Resource | Role::Plugin);
+        for reference in kustomization.references.iter().filter(|it| !matches!(it.role, Role::Program | Role::Refused))
+        {
+            let is_built = matches!(reference.role, Role::Resource | Role::Component | Role::Plugin);
             match kustomizations.destination(reference, folder, repository) {
                 Destination::Local { real, .. } if !real.starts_with(repository.root()) => {}
                 Destination::Local { real, .. } if is_built && real.is_dir() => links.children.push(real),
                 Destination::Local { real, .. } => links.taken.push(real),
-                Destination::Remote => links.has_remote = true,
-                Destination::Missing(..) => links.has_remote |= reference.role == Role::Chart { can_pull: true },
-                Destination::Outside => {}
+                Destination::Remote(_) => links.has_remote = true,
+                Destination::Pulled { .. } | Destination::Missing(..) | Destination::Outside => {}
             }
         }
         links

@@ -12,16 +12,26 @@ use super::roots::Graph;
 use super::sniff::{self, Look};
 use crate::helm::CHART_FILE;
 use crate::kustomize::FILE_NAMES;
-use crate::model::{Recipe, ScopeKey};
+use crate::model::{Gap, Recipe, ScopeKey, TargetKind};
 use crate::repository::{self, Repository, Skip, has_extension};
+
+const HELMFILES: [&str; 4] = ["helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl", "helmfile.d"];
 
 impl Finder<'_> {
     pub fn search(&mut self, folder: &Path, repository: &Repository) {
-        let Listing { mut kustomizations, charts, files, skipped, unreadable } =
+        let Listing { mut kustomizations, charts, files, helmfiles, skipped, unreadable } =
             list(folder, repository, &self.excludes);
         self.found.skipped.extend(skipped);
         for path in unreadable {
             self.add(repository::display(&path), "it may hold manifests", Recipe::Files(vec![path]), repository);
+        }
+
+        for path in helmfiles {
+            let (name, recipe) = (repository::display(&path), Recipe::Nothing(TargetKind::Plain));
+            let remedy = format!("run `helmfile --file {name} template | kubevet -`");
+            if let Some(target) = self.add(name, "a helmfile", recipe, repository) {
+                target.remarks.gaps.push(Gap::new("a helmfile is not rendered, since it can run programs", remedy));
+            }
         }
 
         let mut declared = BTreeSet::new();
@@ -65,7 +75,7 @@ impl Finder<'_> {
     /// Adds the roots among `folders`.
     pub fn add_kustomizations(&mut self, folders: &BTreeSet<PathBuf>, named: &Path, repository: &Repository) -> Graph {
         let graph = Graph::new(folders, self.kustomizations, repository);
-        let roots = graph.roots(folders, named, !self.settings.allow_network);
+        let roots = graph.roots(folders, named);
         let built = graph.below(roots.iter().map(|root| root.folder.as_path()));
         for folder in folders.iter().filter(|folder| !built.contains(folder.as_path())) {
             self.skip(folder, "a component, or part of one, that no kustomization uses");
@@ -105,6 +115,8 @@ struct Listing {
     pub charts: BTreeSet<PathBuf>,
     /// Canonical and sorted.
     pub files: Vec<PathBuf>,
+    /// Files, and folders of them.
+    pub helmfiles: Vec<PathBuf>,
     pub skipped: Vec<(PathBuf, String)>,
     /// What may hold manifests, but cannot be read.
     pub unreadable: Vec<PathBuf>,
@@ -116,6 +128,10 @@ fn list(folder: &Path, repository: &Repository, excludes: &Excludes) -> Listing 
     // A folder that is named is searched, even if a pattern covers it.
     let minds_excludes = !excludes.covers(folder, true);
     let mut unlisted = repository.walk(folder, Skip::IgnoredAndHidden, |path, kind| {
+        let is_helmfile = HELMFILES.iter().any(|name| path.ends_with(name));
+        if is_helmfile && !excludes.covers(path, kind.is_dir()) {
+            listing.helmfiles.push(path.to_owned());
+        }
         if !kind.is_dir() && !has_extension(path, &["yaml", "yml", "json"]) && !path.ends_with("Kustomization") {
             return false;
         }

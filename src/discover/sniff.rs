@@ -25,7 +25,7 @@ pub struct Sniff {
 
 pub fn sniff(file: &Path, repository: &Repository) -> Sniff {
     let mentions = |text: &str, group: &str| memchr::memmem::find(text.as_bytes(), group.as_bytes()).is_some();
-    let mentions_gitops = |text| mentions(text, "fluxcd.") || mentions(text, "argoproj.io/v1alpha1");
+    let mentions_gitops = |text| mentions(text, "fluxcd.") || mentions(text, "argoproj.io/");
     match repository.read(file) {
         Ok(source) => Sniff { look: look(source.text()), mentions_gitops: mentions_gitops(source.text()) },
         // As a target, it is reported with the cause.

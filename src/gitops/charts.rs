@@ -6,7 +6,7 @@ use super::checkout::{Checkout, without_variables};
 use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
 use super::rules::PATH;
-use crate::config::sources;
+use crate::downloads::{DownloadError, Remote};
 
 pub struct RemoteChart<'a> {
     /// A chart repository, or the `oci://` path that holds the chart.
@@ -31,53 +31,33 @@ impl<'a> RemoteChart<'a> {
         format!("{}/{}", self.repository, self.name)
     }
 
-    /// Without credentials.
-    fn shown(&self) -> String {
-        format!("{} {}", sources::segments(&self.url()).join("/"), self.version).trim_end().into()
-    }
-
     /// The chart's folder, in the repository or in the cache. `named` is the field that asks for it.
     pub fn open(&self, checkout: &Checkout<'_>, named: &Field<'_>, out: &mut TargetDraft) -> Followed<PathBuf> {
+        let remote = Remote::chart(&self.repository, self.name, self.version);
         let mut mapped = [self.url(), self.repository.clone()].into_iter().filter_map(|url| checkout.mapped(&url));
         if let Some(folder) = mapped.find(|folder| folder.join("Chart.yaml").is_file()) {
-            out.remarks.notes.push(format!("`sources` maps the chart {} to this folder", self.shown()));
+            out.remarks.notes.push(format!("`sources` maps the chart {} to this folder", remote.shown()));
             out.origin = DeployedFrom::Folder(folder.clone());
             return Ok(folder);
         }
-        out.origin = DeployedFrom::Remote(self.shown());
+        out.origin = DeployedFrom::Remote(remote.shown());
         without_variables(&self.url()).and(without_variables(self.version))?;
-        let stop = |reason: &str, first: &str| {
-            NotFollowed::gap(reason, format!("{first}map it to a folder under `sources` in kubevet.yaml"))
-        };
         let is_fetchable = ["https://", "http://", "oci://"].iter().any(|scheme| self.repository.starts_with(scheme));
         let is_name = |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains([':', '\\']);
         if !is_fetchable || !self.name.split('/').all(is_name) {
-            return Err(stop("a chart is not named by an HTTP or OCI address", ""));
+            let remedy = "map it to a folder under `sources` in kubevet.yaml";
+            return Err(NotFollowed::gap("a chart is not named by an HTTP or OCI address", remedy));
         }
-
-        let is_digest = self.version.starts_with("sha256:");
-        // A registry's tags have `_` in place of a version's `+`.
-        let version = self.version.replace('_', "+");
-        let pulled = match is_digest {
-            true => checkout.renderer.charts.pull(&self.repository, &format!("{}@{version}", self.name), ""),
-            false => checkout.renderer.charts.pull(&self.repository, self.name, &version),
-        };
-        if !is_digest && semver::Version::parse(version.trim_start_matches('v')).is_err() {
-            let note = "its version is not pinned: this is the chart that was pulled into the cache";
-            out.remarks.notes.push(note.into());
+        if !remote.is_pinned() {
+            out.remarks.notes.push("its version is not pinned: this is the chart that was last fetched for it".into());
         }
-        match pulled {
-            Some(Ok(folder)) => Ok(folder),
-            None => Err(stop("the chart is remote and not in the cache", "run once with --allow-network, or ")),
-            // Only an index proves absence: a registry may say "not found" of what it keeps private.
-            Some(Err(cause)) if cause.contains(" not found in ") && self.repository.starts_with("http") => {
-                let fault = named.fault(&PATH, format!("the chart {} does not exist", self.shown()));
-                Err(fault.help("check its name and version against its repository").into())
+        checkout.renderer.toolbox.downloads.get(&remote).map_err(|error| match error {
+            DownloadError::Absent => {
+                let fault = named.fault(&PATH, format!("the chart {} does not exist", remote.shown()));
+                fault.help("check its name and version against its repository").into()
             }
-            Some(Err(cause)) => Err(stop(
-                &format!("the chart {} could not be pulled: {cause}", self.shown()),
-                "give helm access to it, or ",
-            )),
-        }
+            DownloadError::NotCached => NotFollowed::Gap(error.gap("a remote chart")),
+            _ => NotFollowed::Gap(error.gap(&format!("the chart {}", remote.shown()))),
+        })
     }
 }

@@ -1,18 +1,25 @@
 //! Which sources are this repository, and the paths in them.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use regex::Regex;
 
 use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
 use super::rules::PATH;
 use crate::config::{Settings, sources};
 use crate::discover::Excludes;
-use crate::model::Fatal;
+use crate::downloads::{DownloadError, Remote};
+use crate::git::Git;
+use crate::kustomize::kustomization_in;
+use crate::memo::Memo;
+use crate::model::{Fatal, Gap, Lack};
 use crate::process;
 use crate::render::Renderer;
-use crate::repository::{self, Repository};
+use crate::repository::{self, Repository, Skip, SourceIgnore, has_extension};
 use crate::syntax::excerpt::quoted;
 use crate::syntax::suggest;
 
@@ -23,6 +30,11 @@ pub struct Checkout<'a> {
     pub excludes: Excludes,
     pub renderer: &'a Renderer,
     remotes: OnceLock<Vec<String>>,
+    /// The files that git tracks although `.gitignore` names them.
+    forced: OnceLock<Vec<PathBuf>>,
+    /// By the root of a Flux source and its `ignore`.
+    source_ignores: Memo<(PathBuf, String), Arc<SourceIgnore>>,
+    defined_groups: Memo<PathBuf, Arc<[String]>>,
 }
 
 /// A folder that stands for the content of a source.
@@ -49,7 +61,9 @@ pub enum SourceMatch {
 impl<'a> Checkout<'a> {
     pub fn new(repository: Repository, renderer: &'a Renderer) -> Result<Self, Fatal> {
         let settings = renderer.settings();
-        Ok(Self { repository, settings, excludes: Excludes::new(settings)?, renderer, remotes: OnceLock::new() })
+        let (excludes, (remotes, forced, source_ignores, defined_groups)) =
+            (Excludes::new(settings)?, Default::default());
+        Ok(Self { repository, settings, excludes, renderer, remotes, forced, source_ignores, defined_groups })
     }
 
     pub fn tree(&self, name: &str, matches: SourceMatch) -> Tree {
@@ -60,8 +74,11 @@ impl<'a> Checkout<'a> {
         self.repository.resolve(&sources::mapped(&self.settings.sources, url)?).ok()
     }
 
-    /// The source at a URL. `revision` is the branch, tag or commit asked for.
-    pub fn tree_at(&self, url: &str, revision: &str) -> Followed<Tree> {
+    /// The files of a source: this repository's, or downloaded. `path` is what is wanted of it, if that is
+    /// known, and decides where nothing else does. `named` is the field that asks for it.
+    pub fn tree_at(&self, remote: &Remote, path: Option<&str>, named: &Field<'_>) -> Followed<Tree> {
+        let (url, revision) = remote.url_and_version();
+        let url = url.as_str();
         let steps = sources::segments(url);
         let name = steps.join("/");
         if let Some(root) = self.mapped(url) {
@@ -75,13 +92,91 @@ impl<'a> Checkout<'a> {
         } else if remotes.iter().any(|remote| is_named(sources::segments(remote).pop())) {
             SourceMatch::SameName
         } else if !remotes.is_empty() && !url.contains("${") {
-            return Err(elsewhere(&name));
+            return self.download(remote, named);
         } else if is_named(self.repository.root().file_name().and_then(|name| name.to_str())) {
             SourceMatch::SameName
-        } else {
+        } else if url.contains("${") || path.is_none_or(|path| self.has(path) || path.contains("${")) {
             SourceMatch::Possible
+        } else {
+            return self.download(remote, named);
         };
         Ok(self.tree(&name, matches))
+    }
+
+    /// Every repository has a root, so that tells nothing.
+    fn has(&self, path: &str) -> bool {
+        let root = self.repository.root();
+        self.repository.resolve(&root.join(path.trim_start_matches('/'))).is_ok_and(|found| found != root)
+    }
+
+    fn download(&self, remote: &Remote, named: &Field<'_>) -> Followed<Tree> {
+        let (url, revision) = remote.url_and_version();
+        let name = sources::segments(&url).join("/");
+        if !url.contains([':', '@']) {
+            return Err(elsewhere(&name));
+        }
+        without_variables(revision)?;
+        match self.renderer.toolbox.downloads.get(remote) {
+            Ok(root) => Ok(Tree { root, name, matches: SourceMatch::Same }),
+            Err(DownloadError::Absent) => {
+                let fault = named.fault(&PATH, format!("the source {name} has no revision {}", quoted(revision)));
+                Err(fault.help("check the name of the branch or the tag").into())
+            }
+            Err(DownloadError::NotCached) => {
+                let reason = format!("the source {name} is not known to be this repository, and is not in the cache");
+                let remedy =
+                    "run `kubevet fetch`, or pass --allow-network; if it is this repository, add it as a git remote";
+                Err(NotFollowed::Gap(Gap::new(reason, remedy).of(Lack::Download)))
+            }
+            Err(error) => Err(NotFollowed::Gap(error.gap(&format!("the source {name}")))),
+        }
+    }
+
+    pub fn source_ignore(&self, root: &Path, ignore: &str) -> Arc<SourceIgnore> {
+        self.source_ignores.get((root.into(), ignore.into()), || Arc::new(SourceIgnore::new(root, ignore)))
+    }
+
+    /// What a controller's clone has below a folder, sorted, and whether each is a folder.
+    pub fn committed(&self, tree: &Tree, folder: &Path) -> Vec<(PathBuf, bool)> {
+        let is_here = folder.starts_with(self.repository.root());
+        let found = tree.files().descendants(folder, if is_here { Skip::Ignored } else { Skip::Nothing });
+        let mut all: Vec<_> = found.into_iter().map(|(path, kind)| (path, kind.is_dir())).collect();
+        let forced = self.forced.get_or_init(|| {
+            let listed = Git::new(self.repository.root(), self.settings).and_then(|git| git.tracked_though_ignored());
+            listed.unwrap_or_default().iter().map(|file| self.repository.root().join(file)).collect()
+        });
+        for file in forced.iter().filter(|file| file.starts_with(folder) && file.is_file()) {
+            let way = file.ancestors().take_while(|above| *above != folder);
+            all.extend(way.map(|step| (step.to_owned(), step != file)));
+        }
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// The groups that CRDs seem to define, in a file or in the files below a folder, which may be templates.
+    pub fn defined_groups(&self, input: &Path) -> Arc<[String]> {
+        static GROUP: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"group"?: *["']?([a-z0-9-]+\.[a-z0-9.-]+)"#).expect("the pattern is valid"));
+        self.defined_groups.get(input.to_owned(), || {
+            let files = self.renderer.toolbox.boundary(input, &self.repository);
+            let below = files.descendants(input, Skip::Nothing).into_iter().map(|(path, _)| path);
+            let manifests =
+                below.chain([input.to_owned()]).filter(|path| has_extension(path, &["yaml", "yml", "json"]));
+            let mut groups = BTreeSet::new();
+            for source in manifests.filter_map(|file| files.read(&file).ok()) {
+                if source.text().contains("CustomResourceDefinition") {
+                    groups.extend(GROUP.captures_iter(source.text()).map(|found| found[1].to_owned()));
+                }
+            }
+            groups.into_iter().collect()
+        })
+    }
+
+    /// The fields of the kustomization in a folder; null if there is none.
+    pub fn kustomization(&self, folder: &Path) -> serde_json::Value {
+        let read = kustomization_in(folder).map(|file| self.renderer.kustomizations.get(&file, &self.repository));
+        read.and_then(|read| Some(read.as_ref().as_ref().ok()?.document.root().to_json())).unwrap_or_default()
     }
 
     /// The URLs of the git remotes. One that is a local path says nothing of the repository's address.

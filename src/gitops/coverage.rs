@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::draft::DeployedFrom;
 use super::tree::{Dropped, EntryTree};
 use super::{deployer, entry};
-use crate::model::Target;
+use crate::model::{Recipe, Target};
 
 /// The cluster of a node, and the node, as positions.
 type Address = (usize, usize);
@@ -20,6 +20,8 @@ pub struct Coverage {
     read: FxHashMap<PathBuf, Vec<Address>>,
     /// The paths that they pass over, with all that lies below.
     passed_over: FxHashSet<PathBuf>,
+    /// The folders of the deployments that cannot be followed, and whether a plugin is the cause.
+    unfollowed: FxHashMap<PathBuf, bool>,
 }
 
 impl Coverage {
@@ -31,6 +33,12 @@ impl Coverage {
                     coverage.read.entry(input.clone()).or_default().push((number, position));
                 }
                 coverage.passed_over.extend(node.passed_over.iter().cloned());
+                // The root holds much else besides.
+                if let (Recipe::Nothing(_), DeployedFrom::Folder(folder)) = (&node.target.recipe, &node.origin)
+                    && folder != node.target.repository.root()
+                {
+                    *coverage.unfollowed.entry(folder.clone()).or_default() |= node.target.completeness.awaits_plugin;
+                }
             }
         }
         coverage
@@ -59,6 +67,15 @@ impl Coverage {
             }
         }
         coverage
+    }
+
+    /// A target is checked on its own if its deployment cannot be followed, though the controller would add to it.
+    pub fn mark_if_unfollowed(&self, target: &mut Target) {
+        let mut above = target.recipe.location().into_iter().flat_map(Path::ancestors);
+        if let Some(&awaits_plugin) = above.find_map(|folder| self.unfollowed.get(folder)) {
+            (target.completeness.is_fragment, target.completeness.awaits_plugin) = (true, awaits_plugin);
+            target.remarks.notes.push("its deployment cannot be followed, so it lacks what that adds".into());
+        }
     }
 
     pub fn has(&self, target: &Target) -> bool {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::field::Field;
 use crate::model::Object;
-use crate::repository::Repository;
+use crate::repository::{Repository, normalize};
 
 /// The kinds of object that deploy others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +51,16 @@ impl Deployer {
         label(self.object.kind(), &self.namespace, self.object.name())
     }
 
+    /// The label that a `dependsOn` names it by. A FluxInstance makes a Kustomization.
+    pub fn awaited_as(&self) -> String {
+        match self.kind {
+            DeployerKind::FluxInstance => {
+                label("Kustomization", &self.namespace, sync_name(&self.spec(), &self.namespace))
+            }
+            _ => self.label(),
+        }
+    }
+
     pub fn spec(&self) -> Field<'_> {
         Field::root(self.object.root()).at("spec")
     }
@@ -71,6 +81,19 @@ impl Deployer {
 
 pub fn label(kind: &str, namespace: &str, name: &str) -> String {
     if namespace.is_empty() { format!("{kind} {name}") } else { format!("{kind} {namespace}/{name}") }
+}
+
+/// The name of the source and of the Kustomization that a FluxInstance makes.
+pub fn sync_name<'a>(spec: &Field<'a>, namespace: &'a str) -> &'a str {
+    spec.at("sync").at("name").given().unwrap_or(namespace)
+}
+
+/// The folders that a deployer names, supposing that its source is this repository.
+pub fn claims(object: &Object, repository: &Repository) -> Vec<PathBuf> {
+    let spec = Field::root(object.root()).at("spec");
+    let holders = [spec.clone(), spec.at("sync"), spec.at("source")].into_iter().chain(spec.at("sources").items());
+    let paths = holders.filter_map(|holder| holder.at("path").given());
+    paths.map(|path| normalize(&repository.root().join(path.trim_start_matches('/')))).collect()
 }
 
 /// The file that a plain or a kustomized object is written in.

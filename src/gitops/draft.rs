@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use super::field::Field;
-use crate::model::{Completeness, Fault, Gap, OwnerEdits, Recipe, Remarks, Substitution, Values};
+use crate::model::{Applier, Completeness, Fault, Gap, OwnerEdits, Recipe, Remarks, Substitution, Values};
+use crate::path::FieldPath;
+
+/// Stands for the commit that is deployed, so that a render does not change with each one.
+pub const ANY_COMMIT: &str = "a1b2c3d4e5a1b2c3d4e5a1b2c3d4e5a1b2c3d4e5";
 
 /// Why a deployment cannot be rendered.
 #[derive(Clone, Debug)]
@@ -32,13 +36,14 @@ impl From<Fault> for NotFollowed {
 pub struct TargetDraft {
     /// `Kustomization flux-system/apps`.
     pub label: String,
-    /// The cluster that receives it, where that is not the controller's own.
-    pub destination: Option<String>,
+    pub destination: Destination,
     /// Its folder in the repository, or the name of its remote source.
     pub origin: DeployedFrom,
     pub recipe: Recipe,
     pub substitution: Option<Substitution>,
     pub namespace: Option<String>,
+    pub applier: Applier,
+    pub request: Option<ProjectRequest>,
     pub remarks: Remarks,
     pub completeness: Completeness,
     /// Values that it takes from Secrets.
@@ -46,6 +51,24 @@ pub struct TargetDraft {
     /// Files and folders in its folder that the controller is told to pass over.
     pub left_out: Vec<PathBuf>,
     pub not_followed: Option<NotFollowed>,
+}
+
+pub enum Destination {
+    /// That of the controller.
+    OwnCluster,
+    Cluster(String),
+    /// It is not known which other deployments go to the same cluster.
+    Unknown,
+}
+
+/// What an Application asks its AppProject to allow, each with the field that says so.
+pub struct ProjectRequest {
+    pub project: (String, FieldPath),
+    pub repositories: Vec<(String, FieldPath)>,
+    pub server: String,
+    pub cluster_name: String,
+    pub namespace: String,
+    pub destination: FieldPath,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,11 +83,13 @@ impl TargetDraft {
     pub fn new(label: String, recipe: Recipe, describe: impl FnOnce(&mut Self) -> Followed<()>) -> Self {
         let mut deployment = Self {
             label,
-            destination: None,
+            destination: Destination::OwnCluster,
             origin: DeployedFrom::Unknown,
             recipe,
             substitution: None,
             namespace: None,
+            applier: Applier::Unknown,
+            request: None,
             remarks: Remarks::default(),
             completeness: Completeness::default(),
             secrets: Vec::new(),

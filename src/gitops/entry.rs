@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::deployer::DeployerKind;
+use super::leftovers;
 use super::scan::Scan;
 use crate::kustomize::kustomization_in;
-use crate::model::{Recipe, Render, ScopeKey, Target};
+use crate::model::{Gap, Recipe, Render, ScopeKey, Target};
+use crate::render::Renderer;
 
 /// A target that discovery found.
 pub struct Candidate {
     pub target: Target,
     pub inputs: Vec<PathBuf>,
     pub render: Option<Render>,
-    /// It was tried as an entry point, and has no deployer.
+    /// It was tried as an entry point and has no deployer, or it is a chart that nobody installs as it is.
     pub deploys_nothing: bool,
 }
 
@@ -51,6 +53,24 @@ enum Content {
 }
 
 impl Candidate {
+    pub fn new(mut target: Target, renderer: &Renderer, scan: &Scan) -> Self {
+        let inputs = renderer.inputs(&target);
+        let mut deploys_nothing = false;
+        if let Recipe::Helm(release) = &target.recipe
+            && scan.among(&inputs).next().is_some()
+        {
+            let blank = leftovers::blank_value(release, &target.repository);
+            deploys_nothing = blank.is_some() || leftovers::has_installations(release);
+            if let Some(value) = blank.filter(|_| !leftovers::has_installations(release)) {
+                let reason =
+                    format!("the chart leaves {value} blank, so what its defaults would deploy is not followed");
+                target.remarks.gaps.push(Gap::new(reason, "give it its values under `targets` in kubevet.yaml"));
+                target.completeness.is_fragment = true;
+            }
+        }
+        Self { target, inputs, render: None, deploys_nothing }
+    }
+
     fn location(&self) -> &Path {
         self.target.recipe.location().expect("standard input is no candidate")
     }

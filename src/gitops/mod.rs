@@ -2,8 +2,10 @@
 //!
 //! `scan` finds the files that mention their kinds. `entry` picks the entry points among the discovered targets, and
 //! `walk` renders each and queues the deployers in it. `flux` and `argo` turn a deployer into drafts, which the walk makes
-//! targets of and renders in turn. `order` adds the `dependsOn` edges, and `coverage` drops what a cluster accounts for.
+//! targets of and renders in turn. Then `order` adds the `dependsOn` edges, `flux::wiring` and `argo::project` check
+//! what the deployers name, `apis` tells charts of the cluster's CRDs, and `coverage` drops what a cluster accounts for.
 
+mod apis;
 mod argo;
 mod charts;
 mod checkout;
@@ -13,14 +15,16 @@ mod draft;
 mod entry;
 mod field;
 mod flux;
+mod inventory;
+mod leftovers;
 mod order;
 mod rules;
 mod scan;
 mod schedule;
+mod templates;
 mod tree;
 mod walk;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -36,6 +40,7 @@ use checkout::Checkout;
 use coverage::Coverage;
 use deployer::DeployerKind;
 use entry::Candidate;
+use leftovers::FluxHabits;
 use scan::Scan;
 use tree::EntryTree;
 
@@ -71,17 +76,15 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
             None => follow_all(asked, &checkout, &scan),
         };
         let coverage = Coverage::settle(&mut clusters);
-        let is_substituting = substitutes(&clusters);
+        let habits = FluxHabits::of(&clusters);
         for mut target in others {
             let is_declared = checkout.settings.targets.iter().any(|it| Some(&*it.path) == target.recipe.location());
             if coverage.has(&target) && !is_declared {
                 log::debug!("{}: passed over, since a cluster's deployment accounts for it", target.name);
                 continue;
             }
-            if is_substituting {
-                let inputs = renderer.inputs(&target);
-                mark_unsubstituted(&mut target, &inputs);
-            }
+            coverage.mark_if_unfollowed(&mut target);
+            habits.mark(&mut target, |target| renderer.inputs(target));
             targets.push(target);
         }
         waits.extend(clusters.iter().flat_map(|cluster| &cluster.waits));
@@ -93,10 +96,13 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
 
 /// Follows every entry point. Also returns the targets that are in none; some may be deployed.
 fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Vec<EntryTree>, Vec<Target>) {
-    let candidate =
-        |target| Candidate { inputs: checkout.renderer.inputs(&target), target, render: None, deploys_nothing: false };
-    let mut candidates: Vec<_> = targets.into_par_iter().map(candidate).collect();
-    let (mut clusters, mut others, mut names) = (Vec::new(), Vec::new(), FxHashSet::default());
+    let mut candidates: Vec<_> =
+        targets.into_par_iter().map(|it| Candidate::new(it, checkout.renderer, scan)).collect();
+    let (mut clusters, mut others) = (Vec::new(), Vec::new());
+    // A chart's own name is kept for its defaults, so that each of its installations has the name of its values file.
+    let defaults = candidates.iter().filter(|it| it.deploys_nothing).filter_map(|it| it.target.recipe.location());
+    let mut names: FxHashSet<_> =
+        defaults.map(|chart| repository::relative(chart, checkout.repository.root())).collect();
     loop {
         let entries = entry::next(&candidates, scan);
         if entries.is_empty() {
@@ -115,11 +121,9 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         }
         candidates = slots.into_iter().flatten().collect();
 
-        let is_substituting = substitutes(&clusters);
+        let habits = FluxHabits::of(&clusters);
         groups.par_iter_mut().flat_map(|(_, members, _)| members).for_each(|member| {
-            if is_substituting {
-                mark_unsubstituted(&mut member.target, &member.inputs);
-            }
+            habits.mark(&mut member.target, |_| member.inputs.clone());
             member.render = walk::render_if_deploying(&member.target, &member.inputs, checkout, scan);
             let mut objects = member.render.iter().flat_map(Render::objects);
             member.deploys_nothing = !objects.any(|object| DeployerKind::of(&object).is_some());
@@ -130,22 +134,14 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         clusters.par_extend(groups.into_par_iter().map(|(name, members, is_whole)| {
             let mut cluster = walk::follow(name, members, checkout, scan);
             order::connect(&mut cluster, |kind, name| !is_whole && scan.defines(kind, name));
+            flux::wiring::check(&mut cluster, is_whole, checkout.settings);
+            argo::project::check(&mut cluster, scan, checkout.settings);
+            apis::serve(&mut cluster, checkout);
             cluster
         }));
         let coverage = Coverage::of(&clusters[first..]);
         let deployed = candidates.extract_if(.., |candidate| coverage.has(&candidate.target));
         others.extend(deployed.map(|candidate| candidate.target));
-    }
-}
-
-fn substitutes(clusters: &[EntryTree]) -> bool {
-    clusters.iter().flat_map(|cluster| &cluster.nodes).any(|node| node.target.substitution.is_some())
-}
-
-/// Where Flux substitutes variables, a folder that no cluster deploys today was most likely written for it.
-fn mark_unsubstituted(target: &mut Target, inputs: &[PathBuf]) {
-    if !target.completeness.is_fragment && scan::any_input(inputs, &target.repository, |text| text.contains("${")) {
-        target.completeness.is_fragment = true;
-        target.remarks.notes.push("no cluster deploys it, so its variables are not substituted".into());
+        candidates.iter_mut().for_each(|candidate| coverage.mark_if_unfollowed(&mut candidate.target));
     }
 }

@@ -1,34 +1,31 @@
 //! Flux's `dependsOn`, as edges between targets. What an object waits for must exist, and must not wait for it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::deployer::{self, Deployer, DeployerKind};
 use super::field::Field;
 use super::rules::DEPENDS_ON;
-use super::tree::{Dropped, EntryTree, Node};
-use crate::model::{Fault, Severity, Subject, Wait};
+use super::tree::{EntryTree, Node};
+use crate::model::{Fault, Severity, Wait};
 use crate::syntax::suggest;
 
 /// Fills in the cluster's `waits`, and gives each target the faults of its `dependsOn`. `may_exist` tells of
 /// a kind and a name whether something else than the cluster's entry point may deploy it.
 pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -> bool) {
     let nodes = &cluster.nodes;
-    let mut deployed = Vec::new();
-    for (position, node) in nodes.iter().enumerate().filter(|(_, node)| node.dropped != Some(Dropped::Superseded)) {
-        deployed.extend(node.deployer.iter().map(|deployer| (position, deployer, deployer.label())));
-    }
+    let deployed: Vec<_> =
+        cluster.deployers().map(|(position, deployer)| (position, deployer, deployer.awaited_as())).collect();
     let scope_of = |deployer: &Deployer| &nodes[deployer.holder].target.scope;
     let positions: FxHashMap<_, _> =
         deployed.iter().map(|(position, deployer, label)| ((scope_of(deployer), label.as_str()), *position)).collect();
     let labels: Vec<_> = deployed.iter().map(|(_, _, label)| label.as_str()).collect();
-    let is_all_known = !nodes.iter().any(may_hide_deployers);
+    let is_all_known = cluster.has_all_deployers();
 
     // For each node, the nodes that it waits for, each with the field that says so.
     let mut edges = vec![Vec::new(); nodes.len()];
-    let mut faults = Vec::new();
+    let (mut faults, mut waits) = (Vec::new(), Vec::new());
     for &(waiter, deployer, _) in &deployed {
         for (label, name) in deployer.dependencies() {
             // What is applied by hand may get its namespace only then.
@@ -36,7 +33,7 @@ pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -
             if let Some(&awaited) =
                 [&label, &bare].iter().find_map(|it| positions.get(&(scope_of(deployer), it.as_str())))
             {
-                cluster.waits.push(Wait { waiter: nodes[waiter].target.id, awaited: nodes[awaited].target.id });
+                waits.push(Wait { waiter: nodes[waiter].target.id, awaited: nodes[awaited].target.id });
                 edges[waiter].push((awaited, name));
                 continue;
             }
@@ -50,18 +47,8 @@ pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -
         }
     }
     faults.extend(circles(nodes, &edges));
-    for (node, fault) in faults {
-        Arc::make_mut(&mut cluster.nodes[node].target).remarks.problems.push(fault.about(Subject::Owner));
-    }
-}
-
-/// Whether a node may deploy Flux objects that planning did not see.
-fn may_hide_deployers(node: &Node) -> bool {
-    let empty = node.render.as_ref().filter(|render| render.sources.is_empty());
-    let Some(deployer) = &node.deployer else { return empty.is_some() };
-    let is_unseen = node.dropped == Some(Dropped::Excluded)
-        || empty.is_some_and(|render| !render.remarks.gaps.is_empty() || !render.remarks.problems.is_empty());
-    (is_unseen && deployer.kind != DeployerKind::HelmRelease) || deployer.label().contains("${")
+    cluster.waits = waits;
+    cluster.report(faults);
 }
 
 fn absent(waiter: &Deployer, label: &str, name: &Field<'_>, labels: &[&str]) -> Fault {

@@ -5,7 +5,7 @@ use crate::model::{Rule, Severity};
 /// From one entry point.
 pub const MAX_DEPLOYMENTS: usize = 5000;
 
-pub static RULES: &[&Rule] = &[&PATH, &SPEC, &FAN_OUT, &DEPENDS_ON];
+pub static RULES: &[&Rule] = &[&PATH, &SPEC, &FAN_OUT, &DEPENDS_ON, &WIRING];
 
 /// A Flux Kustomization with the given fields, and a folder for it to deploy.
 macro_rules! example {
@@ -71,4 +71,30 @@ pub static DEPENDS_ON: Rule = Rule {
         where a part of the cluster could not be rendered, since it may be there.",
     failing: example!("  path: ./apps\n  dependsOn:\n    - name: infrastructure\n"),
     passing: SOUND,
+};
+
+/// A HelmRepository, and a release from the one of the given name.
+macro_rules! release_from {
+    ($source:literal) => {
+        concat!(
+            "# file: clusters/prod/web.yaml\napiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\n",
+            "metadata:\n  name: charts\n  namespace: shop\nspec:\n  url: https://charts.example.com\n---\n",
+            "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata:\n  name: web\n  namespace: shop\n",
+            "spec:\n  interval: 10m\n  chart:\n    spec:\n      chart: web\n      sourceRef: {kind: HelmRepository, name: ",
+            $source,
+            "}\n",
+        )
+    };
+}
+
+pub static WIRING: Rule = Rule {
+    id: "ref/controller",
+    severity: Severity::Error,
+    summary: "A Flux or Argo CD object names a source, a ConfigMap, a Secret or an AppProject that is not deployed.",
+    explanation: "The controller deploys nothing of the object. An absent source is an error where all of the cluster \
+        is followed, and Flux manages the cluster's own folder or the name is a slip for another. A ConfigMap, a Secret \
+        or an AppProject is often made by hand, so it is a warning where there is evidence, and an error only with \
+        `--cluster`. List what is made by hand under `provided` in kubevet.yaml.",
+    failing: release_from!("chart"),
+    passing: release_from!("charts"),
 };

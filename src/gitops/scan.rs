@@ -10,17 +10,17 @@ use memchr::memmem;
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
-use super::deployer::DeployerKind;
-use super::field::Field;
+use super::deployer::{self, DeployerKind};
+use super::inventory::{CLUSTER_LABEL, is_cluster_secret};
 use crate::model::Object;
-use crate::repository::{self, Repository, Skip, has_extension};
+use crate::repository::{Repository, Skip, has_extension};
 use crate::source::{MAX_INPUT_BYTES, Source};
 
 static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
         r#"apiVersion"?: *["']?(?:[a-z]+\.(?:toolkit|extensions)\.fluxcd|fluxcd\.controlplane)\.io/"#,
         r#"apiVersion"?: *["']?argoproj\.io/"#,
-        r#"kind"?: *["']?Application(?:Set)?(?-u:\b)"#,
+        r#"kind"?: *["']?App(?:lication(?:Set)?|Project)(?-u:\b)"#,
     ]
     .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
 });
@@ -33,10 +33,12 @@ fn has_argo_version(text: &[u8]) -> bool {
     memmem::find(text, b"argoproj.io/").is_some() && PATTERNS[1].is_match(text)
 }
 
-/// An object of Flux, or an Application or ApplicationSet; their CRDs only name the groups.
+/// An object of Flux, an Application, ApplicationSet or AppProject, or a cluster's Secret. CRDs only name the groups.
 pub fn mentions_controller(text: &str) -> bool {
     let text = text.as_bytes();
-    has_flux_version(text) || (has_argo_version(text) && PATTERNS[2].is_match(text))
+    has_flux_version(text)
+        || (has_argo_version(text) && PATTERNS[2].is_match(text))
+        || memmem::find(text, CLUSTER_LABEL.as_bytes()).is_some()
 }
 
 /// Whether a YAML file below a folder, but not below one of `except`, mentions a controller.
@@ -74,8 +76,8 @@ pub fn any_input(inputs: &[PathBuf], repository: &Repository, test: impl Fn(&str
 pub struct ScannedFile {
     /// The kind, name and namespace of each object that deploys others.
     pub deployers: Vec<(DeployerKind, String, String)>,
-    /// Flux's sources.
-    sources: Vec<Object>,
+    /// Flux's sources, AppProjects and the Secrets of Argo CD's clusters.
+    given: Vec<Object>,
     /// The folders that they name, supposing that their source is this repository.
     pub claims: Vec<PathBuf>,
     /// It is a template, so that it may hold anything.
@@ -105,10 +107,14 @@ impl Scan {
         })
     }
 
-    /// The Flux source of this kind and name, unless there are several.
-    pub fn only_source(&self, kind: &str, name: &str) -> Option<&Object> {
-        let sources = self.files.values().flat_map(|scanned| &scanned.sources);
-        let mut namesakes = sources.filter(|source| source.kind() == kind && source.name() == name);
+    /// The sources, AppProjects or clusters' Secrets of a kind, in all files.
+    pub fn all(&self, kind: &str) -> impl Iterator<Item = &Object> {
+        self.files.values().flat_map(|scanned| &scanned.given).filter(move |object| object.kind() == kind)
+    }
+
+    /// The Flux source or the AppProject of this kind and name, unless there are several.
+    pub fn only(&self, kind: &str, name: &str) -> Option<&Object> {
+        let mut namesakes = self.all(kind).filter(|object| kind != "Secret" && object.name() == name);
         namesakes.next().filter(|_| namesakes.next().is_none())
     }
 
@@ -121,16 +127,12 @@ impl Scan {
 fn scan_file(source: &Arc<Source>, repository: &Repository) -> ScannedFile {
     let mut scanned = ScannedFile { is_template: source.text().contains("{{"), ..ScannedFile::default() };
     for object in Object::read_all(source) {
-        if object.group() == "source.toolkit.fluxcd.io" {
-            scanned.sources.push(object.clone());
+        if object.group() == "source.toolkit.fluxcd.io" || object.kind() == "AppProject" || is_cluster_secret(&object) {
+            scanned.given.push(object.clone());
         }
         let Some(kind) = DeployerKind::of(&object) else { continue };
         scanned.deployers.push((kind, object.name().into(), object.namespace().into()));
-        let spec = Field::root(object.root()).at("spec");
-        let holders = [spec.clone(), spec.at("sync"), spec.at("source")].into_iter().chain(spec.at("sources").items());
-        let paths = holders.filter_map(|holder| holder.at("path").given());
-        let root = repository.root();
-        scanned.claims.extend(paths.map(|path| repository::normalize(&root.join(path.trim_start_matches('/')))));
+        scanned.claims.extend(deployer::claims(&object, repository));
     }
     scanned
 }

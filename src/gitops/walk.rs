@@ -1,20 +1,21 @@
 //! Follows one entry point, wave by wave, through everything that it deploys.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::checkout::Checkout;
-use super::deployer::{Deployer, DeployerKind};
-use super::draft::{DeployedFrom, NotFollowed, TargetDraft};
-use super::entry::Candidate;
-use super::flux::{self, Inventory, Reference};
+use super::deployer::{self, Deployer, DeployerKind};
+use super::draft::{DeployedFrom, Destination, NotFollowed, TargetDraft};
+use super::entry::{self, Candidate};
+use super::inventory::Reference;
 use super::rules::{FAN_OUT, MAX_DEPLOYMENTS};
 use super::scan::{self, Scan};
+use super::schedule::Needs;
 use super::tree::{Dropped, EntryTree, Node};
-use super::{argo, schedule};
+use super::{argo, flux, schedule};
 use crate::model::{Fault, Gap, Owner, Recipe, Render, ScopeKey, Subject, Target, Values};
 use crate::repository;
 
@@ -29,8 +30,6 @@ struct Walk<'a> {
     cluster: EntryTree,
     /// The deployers that have not been followed yet.
     queue: Vec<Deployer>,
-    /// An entry point may deploy to several clusters, each with objects of its own.
-    inventories: BTreeMap<ScopeKey, Inventory>,
     /// The label of every deployer that was ever queued.
     seen: FxHashSet<(ScopeKey, String)>,
     target_names: FxHashSet<String>,
@@ -44,7 +43,13 @@ pub fn render_if_deploying(
     checkout: &Checkout<'_>,
     scan: &Scan,
 ) -> Option<Render> {
-    let mut may_deploy = scan.among(inputs).next().is_some();
+    let mentions_in_download = |input: &PathBuf| {
+        let file = checkout.renderer.toolbox.downloads.holding(input).and_then(|download| download.read(input).ok());
+        file.is_some_and(|file| scan::mentions_controller(file.text()))
+    };
+    let mut may_deploy = scan.among(inputs).next().is_some()
+        || matches!(target.recipe, Recipe::Generated(_))
+        || inputs.iter().any(mentions_in_download);
     if let Recipe::Helm(helm) = &target.recipe {
         let is_in_values =
             |values: &Values| matches!(values, Values::Inline { yaml, .. } if scan::mentions_controller(yaml));
@@ -64,7 +69,6 @@ pub fn follow(name: String, members: Vec<Candidate>, checkout: &Checkout<'_>, sc
         name,
         cluster: EntryTree::default(),
         queue: Vec::new(),
-        inventories: BTreeMap::new(),
         seen: FxHashSet::default(),
         target_names: FxHashSet::default(),
     };
@@ -88,31 +92,67 @@ impl Walk<'_> {
 
     fn next_wave(&mut self) -> Vec<Deployer> {
         let missing = loop {
-            let lacks = |deployer| flux::missing(deployer, &self.inventories[self.scope_of(deployer)]);
+            let lacks = |deployer| flux::missing(deployer, &self.cluster.inventories[self.scope_of(deployer)]);
             let missing: Vec<_> = self.queue.iter().map(lacks).collect();
             if missing.iter().any(Vec::is_empty) || !self.render_suppliers(missing.iter().flatten()) {
                 break missing;
             }
         };
-        let is_next = schedule::next_wave(&self.queue, &missing.iter().map(Vec::len).collect::<Vec<_>>());
+        let needs = self.queue.iter().zip(&missing).map(|(deployer, missing)| Needs {
+            missing: missing.len(),
+            is_root: self.is_root(deployer) && missing.iter().all(|it| matches!(&*it.kind, "ConfigMap" | "Secret")),
+            needs_clusters: argo::needs_clusters(deployer),
+        });
+        let is_next = schedule::next_wave(&self.queue, &needs.collect::<Vec<_>>());
         let mut wave = Vec::new();
         for ((deployer, missing), is_next) in std::mem::take(&mut self.queue).into_iter().zip(missing).zip(is_next) {
             if !is_next {
                 self.queue.push(deployer);
                 continue;
             }
-            let inventory = self.inventories.entry(self.scope_of(&deployer).clone()).or_default();
+            let scope = self.scope_of(&deployer).clone();
+            let inventory = self.cluster.inventories.entry(scope).or_default();
             let label = deployer.label();
             for Reference { kind, name, .. } in missing {
                 log::debug!("{}: {label} is followed, though nothing has deployed its {kind} {name}", self.name);
                 // A source that the cluster does not deploy is taken to be applied by hand.
-                if let Some(source) = self.scan.only_source(&kind, &name) {
-                    inventory.add(source, source.namespace(), &[]);
+                if let Some(source) = self.scan.only(&kind, &name) {
+                    inventory.assume(source);
                 }
             }
             wave.push(deployer);
         }
         wave
+    }
+
+    fn members(&self) -> impl Iterator<Item = (usize, &Node)> {
+        self.cluster.nodes.iter().take_while(|node| node.deployer.is_none()).enumerate()
+    }
+
+    /// Whether it is in the entry point and seems to deploy that. Then the others there run as it renders them.
+    fn is_root(&self, deployer: &Deployer) -> bool {
+        let holder = &self.cluster.nodes[deployer.holder];
+        let holds_member = |folder: &PathBuf| {
+            self.members().any(|(_, member)| member.target.recipe.location().is_some_and(|it| it.starts_with(folder)))
+        };
+        holder.dropped == Some(Dropped::Superseded)
+            || (holder.deployer.is_none()
+                && deployer::claims(&deployer.object, &self.checkout.repository).iter().any(holds_member))
+    }
+
+    /// Drops the queued deployers of the members that a node deploys, since it has its own copies of them.
+    fn take_over(&mut self, position: usize) {
+        let node = &self.cluster.nodes[position];
+        if node.deployer.is_none() || node.render.as_ref().is_none_or(|render| render.sources.is_empty()) {
+            return;
+        }
+        let is_read = |member: &Node| entry::anchor(&member.target).is_some_and(|it| node.inputs.contains(&it));
+        let taken: Vec<_> =
+            self.members().filter(|(_, member)| is_read(member)).map(|(position, _)| position).collect();
+        self.cluster.is_self_managed |= !taken.is_empty();
+        for deployer in self.queue.extract_if(.., |deployer| taken.contains(&deployer.holder)) {
+            self.seen.remove(&(self.cluster.nodes[deployer.holder].target.scope.clone(), deployer.label()));
+        }
     }
 
     /// Renders the targets whose files name a missing ConfigMap, Secret or artifact. Returns whether there was one.
@@ -147,9 +187,12 @@ impl Walk<'_> {
 
     /// Adds a node for each deployment of a wave, and queues the deployers that those render.
     fn deploy(&mut self, wave: Vec<Deployer>) {
-        let describe = |deployer: &Deployer| match deployer.kind.is_flux() {
-            true => Vec::from_iter(flux::describe(deployer, &self.inventories[self.scope_of(deployer)], self.checkout)),
-            false => argo::describe(deployer, self.checkout),
+        let describe = |deployer: &Deployer| {
+            let inventory = &self.cluster.inventories[self.scope_of(deployer)];
+            match deployer.kind.is_flux() {
+                true => Vec::from_iter(flux::describe(deployer, inventory, self.checkout)),
+                false => argo::describe(deployer, inventory, self.scan, self.checkout),
+            }
         };
         let described: Vec<_> = wave.par_iter().map(describe).collect();
         let first = self.cluster.nodes.len();
@@ -174,16 +217,19 @@ impl Walk<'_> {
 
     /// Puts the objects of a node that has been rendered into the inventory, and its deployers into the queue.
     fn read(&mut self, position: usize) {
+        self.take_over(position);
         let node = &mut self.cluster.nodes[position];
         let (target, Some(render)) = (&node.target, &node.render) else { return };
-        let inventory = self.inventories.entry(target.scope.clone()).or_default();
+        let inventory = self.cluster.inventories.entry(target.scope.clone()).or_default();
         let mut deployers = Vec::new();
         for object in render.objects() {
             let namespace = match object.namespace() {
                 "" => target.namespace.clone().unwrap_or_default(),
                 own => own.to_owned(),
             };
-            inventory.add(&object, &namespace, &render.completeness.unknown_variables);
+            for object in flux::instance::source(&object, &namespace).iter().chain([&object]) {
+                inventory.add(object, &namespace, &render.completeness.unknown_variables, self.checkout.settings);
+            }
             if let Some(kind) = DeployerKind::of(&object) {
                 deployers.push(Deployer { kind, object, namespace, holder: position });
             }
@@ -209,7 +255,7 @@ impl Walk<'_> {
     fn add(&mut self, deployer: &Deployer, mut deployment: TargetDraft) {
         let holder = &self.cluster.nodes[deployer.holder];
         inherit(&mut deployment, holder, deployer);
-        let TargetDraft { label, destination, origin, recipe, left_out, not_followed, .. } = deployment;
+        let TargetDraft { label, destination, origin, recipe, left_out, request, not_followed, .. } = deployment;
         let mut names = (1..).map(|count| match count {
             1 => format!("{}: {label}", self.name),
             _ => format!("{}: {label} ({count})", self.name),
@@ -222,7 +268,12 @@ impl Walk<'_> {
             DeployedFrom::Unknown => format!("{controller} deploys it"),
         };
         let mut target = Target {
-            scope: destination.map_or_else(|| holder.target.scope.clone(), ScopeKey::Cluster),
+            scope: match destination {
+                Destination::OwnCluster => holder.target.scope.clone(),
+                Destination::Cluster(cluster) => ScopeKey::Cluster(cluster),
+                Destination::Unknown => ScopeKey::Target(name.clone()),
+            },
+            applier: deployment.applier,
             owner: Some(Owner { target: holder.target.clone(), object: deployer.object.clone() }),
             namespace: deployment.namespace,
             substitution: deployment.substitution,
@@ -239,9 +290,10 @@ impl Walk<'_> {
                 target.remarks.notes.push(note);
             }
             let node = Node::new(target, Some(deployer.clone()), origin);
-            return self.cluster.nodes.push(Node { passed_over: left_out, ..node });
+            return self.cluster.nodes.push(Node { passed_over: left_out, request, ..node });
         };
         target.recipe = Recipe::Nothing(target.recipe.kind());
+        target.completeness.awaits_plugin = deployment.completeness.awaits_plugin;
         let mut dropped = None;
         match not_followed {
             NotFollowed::Gap(gap) => target.remarks.gaps.push(gap),
@@ -251,15 +303,12 @@ impl Walk<'_> {
         // The cause may quote a Secret, and only the report is masked.
         log::debug!("{}: cannot be followed; `kubevet list` and the report say why", target.name);
         let mut passed_over = left_out;
-        // Only its controller knows what the folder's files are for. The root holds much else besides.
-        if let DeployedFrom::Folder(folder) = &origin
-            && folder != target.repository.root()
-        {
+        if let (DeployedFrom::Folder(folder), Some(Dropped::Excluded)) = (&origin, dropped) {
             passed_over.push(folder.clone());
         }
         let render = Some(Render { remarks: target.remarks.clone(), ..Render::default() });
         let node = Node::new(target, Some(deployer.clone()), origin);
-        self.cluster.nodes.push(Node { render, passed_over, dropped, ..node });
+        self.cluster.nodes.push(Node { render, passed_over, request, dropped, ..node });
     }
 
     fn endless_nesting(&self, deployer: &Deployer, origin: &DeployedFrom) -> Option<NotFollowed> {
@@ -288,6 +337,7 @@ fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
     deployment.secrets.extend_from_slice(&holder.target.secrets);
     let Some(Render { completeness, .. }) = &holder.render else { return };
     let text = deployer.object.document().text();
+    let own = deployment.completeness.unknown_variables.len();
     for name in &completeness.unknown_variables {
         if text.contains(&format!("${{{name}}}")) {
             deployment.completeness.unknown_variables.push(name.clone());
@@ -296,7 +346,7 @@ fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
             }
         }
     }
-    if deployment.substitution.is_none() && !deployment.completeness.unknown_variables.is_empty() {
+    if deployment.substitution.is_none() && deployment.completeness.unknown_variables.len() > own {
         let remedy = "the fields that they reach are not checked; define the variables in the repository";
         deployment.remarks.gaps.push(Gap::new("its settings hold Flux variables of unknown value", remedy));
     }

@@ -1,11 +1,13 @@
 //! A chart with its subcharts. Both the render and its replay read this one model.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::files::ChartFiles;
 use super::metadata::{CHART_FILE, Dependency, Metadata};
+use crate::downloads::DownloadError;
 use crate::repository::has_extension;
 use crate::source::Source;
 use crate::tool::{NotRendered, stage};
@@ -32,7 +34,7 @@ pub struct Subchart {
     /// `None` for an archive and a stub.
     pub chart: Option<Arc<Chart>>,
     /// Why the dependency itself could not be downloaded.
-    pub pull_failure: Option<String>,
+    pub pull_failure: Option<DownloadError>,
 }
 
 #[derive(Debug)]
@@ -120,7 +122,8 @@ impl Chart {
     }
 
     /// Copies the chart with its stand-ins. `alter` is offered each template and values file.
-    pub fn copy(&self, to: &Path, alter: Option<Alter<'_>>) -> Result<(), NotRendered> {
+    /// `version_metadata` is added to its version.
+    pub fn copy(&self, to: &Path, alter: Option<Alter<'_>>, version_metadata: Option<&str>) -> Result<(), NotRendered> {
         for file in self.files.below(&self.folder) {
             let Ok(inner) = file.strip_prefix(&self.folder) else { continue };
             let altered = match alter {
@@ -132,8 +135,16 @@ impl Chart {
                 None => stage::copy(file, &self.files.boundary, &to.join(inner))?,
             }
         }
-        if let Some((name, list)) = self.list_with_stand_ins() {
-            stage::write(&to.join(name), list.to_string())?;
+        let mut rewritten = BTreeMap::from_iter(self.list_with_stand_ins());
+        if let Some((added, file)) =
+            version_metadata.zip(self.metadata.document.as_ref()).filter(|(_, it)| it.root().is_map())
+        {
+            let release = self.metadata.version().split('+').next().unwrap_or_default();
+            rewritten.entry(CHART_FILE).or_insert_with(|| file.root().to_json())["version"] =
+                format!("{release}+{added}").into();
+        }
+        for (name, content) in rewritten {
+            stage::write(&to.join(name), content.to_string())?;
         }
         let mut stand_ins: Vec<_> = self.stand_ins().collect();
         stand_ins.sort_by_key(|subchart| (&subchart.dependency.name, subchart.version()));
@@ -142,7 +153,7 @@ impl Chart {
             // helm goes by the name in Chart.yaml, which therefore need not become a path.
             let folder = to.join(format!("charts/stand-in-{number}"));
             match &subchart.chart {
-                Some(chart) => chart.copy(&folder, alter)?,
+                Some(chart) => chart.copy(&folder, alter, None)?,
                 None => {
                     let stub = serde_json::json!({"apiVersion": "v2", "name": subchart.dependency.name, "version": subchart.version()});
                     stage::write(&folder.join(CHART_FILE), stub.to_string())?;

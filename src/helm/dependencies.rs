@@ -1,13 +1,15 @@
 //! Loads charts, and finds what stands in for the dependencies that their `charts` folders lack.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Chart, Subchart, Supply};
-use super::{CHART_FILE, ChartFiles, Metadata};
+use super::{CHART_FILE, ChartFiles, Metadata, apis};
 use crate::config::sources;
-use crate::downloads::Fetched;
+use crate::downloads::Remote;
 use crate::memo::Memo;
+use crate::model::group_of;
 use crate::repository::{Repository, normalize};
 use crate::tool::Toolbox;
 
@@ -19,11 +21,12 @@ pub struct Charts {
     pub toolbox: Arc<Toolbox>,
     files: Memo<PathBuf, Arc<ChartFiles>>,
     charts: Memo<PathBuf, Arc<Chart>>,
+    api_groups: Memo<PathBuf, Arc<BTreeSet<String>>>,
 }
 
 impl Charts {
     pub fn new(toolbox: Arc<Toolbox>) -> Self {
-        Self { toolbox, files: Memo::default(), charts: Memo::default() }
+        Self { toolbox, files: Memo::default(), charts: Memo::default(), api_groups: Memo::default() }
     }
 
     pub fn files(&self, folder: &Path, repository: &Repository) -> Arc<ChartFiles> {
@@ -39,22 +42,10 @@ impl Charts {
         })
     }
 
-    /// A chart of an HTTP or OCI repository, unpacked. `None` if it is not in the cache and may not be fetched.
-    pub fn pull(&self, repository: &str, name: &str, version: &str) -> Option<Fetched> {
-        let repository = repository.trim_end_matches('/');
-        let (scheme, address) =
-            repository.split_once("://").filter(|(scheme, _)| ["http", "https", "oci"].contains(scheme))?;
-        self.toolbox.downloads.folder(&["chart", repository, name, version], |folder| {
-            let helm = self.toolbox.helm().map_err(|missing| missing.0)?.command();
-            let pull = helm.args(["pull", "--untar", &format!("--version={version}"), "--destination"]).arg(folder);
-            let is_loopback = matches!(address.split([':', '/']).next(), Some("localhost" | "127.0.0.1"));
-            let pull = match scheme {
-                "oci" => pull.args(is_loopback.then_some("--plain-http")).arg(format!("{repository}/{name}")),
-                _ => pull.args([&format!("--repo={repository}"), "--", name]),
-            };
-            self.toolbox.fetch_with("helm", &pull)?;
-            let mut unpacked = Repository::new(folder).entries(folder).into_iter().flatten().map(|(path, _)| path);
-            unpacked.find(|path| path.join(CHART_FILE).is_file()).ok_or_else(|| "the archive holds no chart".into())
+    /// The groups of custom resources on whose presence the chart's output may depend.
+    pub fn api_groups(&self, folder: &Path, repository: &Repository) -> Arc<BTreeSet<String>> {
+        self.api_groups.get(folder.to_owned(), || {
+            Arc::new(apis::mentioned(&self.get(folder, repository)).iter().map(|api| group_of(api).into()).collect())
         })
     }
 }
@@ -92,13 +83,13 @@ impl StandIns<'_> {
         let address = format!("{}/{name}", url.trim_end_matches('/'));
         let mapped = [&address, url].map(|url| sources::mapped(&self.charts.toolbox.settings.sources, url));
         *chart = local.into_iter().chain(mapped.into_iter().flatten()).find_map(|path| self.local(&path, name, probed));
-        if chart.is_none() {
+        if chart.is_none() && ["http://", "https://", "oci://"].iter().any(|scheme| url.starts_with(scheme)) {
             let version = dependency.locked_version(&|file| self.repository.read(&folder.join(file)).ok());
-            match self.charts.pull(url, name, &version) {
-                Some(Ok(pulled)) => {
+            match self.charts.toolbox.downloads.get(&Remote::chart(url, name, &version)) {
+                Ok(pulled) => {
                     *chart = Some(Chart::vendored(&pulled, self.charts.files(&pulled, self.repository)).into())
                 }
-                failed => *pull_failure = failed.and_then(Result::err),
+                Err(error) => *pull_failure = Some(error),
             }
         }
         if chart.is_some() {

@@ -24,7 +24,17 @@ pub fn problem(complaint: &str, mask: &Mask) -> Problem {
 
 /// Whether the chart itself refuses its values, as it does where one is required.
 pub fn is_missing_value(complaint: &str) -> bool {
-    ["execution error at", "specifications of the schema"].iter().any(|words| complaint.contains(words))
+    is_refusal(complaint) || complaint.contains("specifications of the schema")
+}
+
+/// Whether a template has called `fail` or `required`.
+pub fn is_refusal(complaint: &str) -> bool {
+    complaint.contains("execution error at")
+}
+
+/// Whether other values might mend it.
+pub fn may_lack_a_value(complaint: &str) -> bool {
+    is_missing_value(complaint) || complaint.contains(" executing ")
 }
 
 /// Whether the real dependency might not fail as its stand-in did.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::model::{Fault, LineOf, Place, Problem, Subject};
 use crate::repository;
 use crate::source::Source;
+use crate::syntax::versions;
 use crate::tool::rules::LIMIT;
 use crate::yaml::{self, Document, Node, NodeId};
 
@@ -110,34 +111,7 @@ impl Dependency {
 
     /// Whether its constraint surely admits the version.
     pub fn admits(&self, version: &str) -> bool {
-        let Ok(version) = semver::Version::parse(version.trim_start_matches('v')) else { return false };
-        self.version.as_deref().unwrap_or("*").split("||").map(str::trim).any(|range| {
-            // To helm a bare version is exact; to the semver crate it is a caret range.
-            let is_bare = range.starts_with(|first: char| first.is_ascii_digit()) && !range.contains(['x', 'X', '*']);
-            let range = if is_bare { format!("={range}") } else { range.replace(',', "").replace(" <", ", <") };
-            semver::VersionReq::parse(&range).is_ok_and(|range| range.matches(&version))
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn constraints_are_read_as_helm_reads_them() {
-        let cases = [
-            ("2.x.x", "2.31.4", true),
-            ("2.x.x", "3.0.0", false),
-            ("4.47.*", "4.47.1", true),
-            ("1.2.3", "1.2.4", false),
-            ("1.2.3", "1.2.3", true),
-            (">=1.0.0 <2.0.0", "1.5.0", true),
-            ("~1.2.0 || ^3.0.0", "3.1.0", true),
-        ];
-        for (range, version, expected) in cases {
-            let dependency = Dependency { version: Some(range.into()), ..Dependency::default() };
-            assert_eq!(dependency.admits(version), expected, "{range} {version}");
-        }
+        let range = self.version.as_deref().unwrap_or_default();
+        versions::parse(version).and_then(|version| versions::admits(range, &version)) == Some(true)
     }
 }

@@ -1,5 +1,6 @@
 //! All that kubevet knows of Helm: charts, `helm template`, and its replay.
 
+mod apis;
 mod chart;
 mod dependencies;
 mod failure;

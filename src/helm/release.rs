@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Alter, Chart, Subchart, Supply};
-use super::{Charts, failure, record, secrets, values_schema};
+use super::{Charts, apis, failure, record, secrets, values_schema};
+use crate::downloads::DownloadError;
+use crate::model::Lack;
 use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
+use crate::show::text::some_of;
 use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
 use crate::tool::stage::{self, Stage};
@@ -46,6 +49,16 @@ impl RenderJob for Release<'_> {
         if output.failed {
             if doubtful.iter().any(|subchart| failure::may_be_the_cause(subchart, &output.text)) {
                 return Err(NotRendered::Unchecked(gaps));
+            }
+            if failure::is_refusal(&output.text)
+                && let Some((recipe, note)) = self.with_tested_apis()
+            {
+                render.remarks.notes.push(note);
+                return Release { recipe: &recipe, ..self.clone() }.render(render);
+            }
+            if self.target.completeness.is_fragment && failure::may_lack_a_value(&output.text) {
+                let reason = "the chart does not render without the values of its deployment";
+                return Err(NotRendered::Unchecked(vec![Gap::new(reason, "pass them with --set or --values")]));
             }
             if failure::is_missing_value(&output.text) && self.a_variant_renders() {
                 let reason = "the chart's defaults lack a required value; its values files were checked instead";
@@ -116,8 +129,8 @@ impl<'a> Release<'a> {
         self.check_inputs()?;
         let mut key = CacheKey::default();
         key.program(self.toolbox.helm()?);
-        key.setting((self.arguments(), &self.recipe.values, &self.recipe.release_name));
-        key.setting(self.toolbox.settings.allow_network);
+        key.setting((self.arguments(), &self.recipe.values, &self.recipe.release_name, &self.recipe.version_metadata));
+        key.setting(self.toolbox.settings.network.is_open_to_renderers);
         for part in self.chart.parts() {
             key.setting(Vec::from_iter(part.stand_ins().map(|it| it.chart.as_ref().map(|chart| &chart.folder))));
             key.files(&part.files.files);
@@ -147,12 +160,30 @@ impl<'a> Release<'a> {
         if problems.is_empty() { Ok(()) } else { Err(NotRendered::Failed(problems)) }
     }
 
+    /// A chart that insists on an operator's API is right to, and unless a cluster file says no, the cluster may have it.
+    fn with_tested_apis(&self) -> Option<(Helm, String)> {
+        let served = self.toolbox.api_versions(self.target, &self.recipe.capabilities);
+        let assumed: Vec<_> = apis::tested(&self.chart).into_iter().filter(|api| !served.contains(api)).collect();
+        let is_known =
+            self.recipe.capabilities.are_all || self.toolbox.settings.of(self.target).cluster.file().is_some();
+        if assumed.is_empty() || is_known {
+            return None;
+        }
+        let mut recipe = self.recipe.clone();
+        recipe.capabilities.api_versions.extend_from_slice(&assumed);
+        let note = format!("it is rendered as if the cluster served {}", some_of(assumed.iter().map(String::as_str)));
+        self.renders(&recipe).then_some((recipe, note))
+    }
+
+    fn renders(&self, recipe: &Helm) -> bool {
+        let other = Release { recipe, ..self.clone() };
+        other.cache_key().and_then(|key| other.cached_output(&key)).is_ok_and(|(output, _)| !output.failed)
+    }
+
     fn a_variant_renders(&self) -> bool {
         self.recipe.variants.iter().any(|variant| {
             let values = std::iter::once(Values::File(variant.clone())).chain(self.recipe.values.clone()).collect();
-            let recipe = &Helm { values, ..self.recipe.clone() };
-            let variant = Release { recipe, ..self.clone() };
-            variant.cache_key().and_then(|key| variant.cached_output(&key)).is_ok_and(|(output, _)| !output.failed)
+            self.renders(&Helm { values, ..self.recipe.clone() })
         })
     }
 
@@ -172,16 +203,14 @@ impl<'a> Release<'a> {
     }
 
     fn arguments(&self) -> Vec<String> {
-        let minor = self.toolbox.settings.of(self.target).kubernetes_minor;
+        let Helm { capabilities, namespace, skip_crds, skip_tests, .. } = self.recipe;
         let mut arguments = vec![
-            format!("--kube-version=1.{minor}.0"),
-            format!("--namespace={}", self.recipe.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)),
-            format!("--include-crds={}", !self.recipe.skip_crds),
+            format!("--kube-version={}", self.toolbox.kube_version(self.target, capabilities)),
+            format!("--namespace={}", namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)),
+            format!("--include-crds={}", !skip_crds),
+            format!("--api-versions={}", self.toolbox.api_versions(self.target, capabilities).join(",")),
         ];
-        let served = [&self.toolbox.api_versions(self.target)[..], &self.recipe.api_versions];
-        arguments.extend(
-            served.iter().filter(|list| !list.is_empty()).map(|list| format!("--api-versions={}", list.join(","))),
-        );
+        arguments.extend(skip_tests.then(|| "--skip-tests".into()));
         arguments.extend(self.recipe.skip_schema_validation.then(|| "--skip-schema-validation".into()));
         arguments
     }
@@ -191,9 +220,10 @@ impl<'a> Release<'a> {
         let helm = self.toolbox.helm()?;
         let stage = Stage::new()?;
         let mut chart = self.chart.folder.clone();
-        if alter.is_some() || self.chart.files.is_filtered || self.chart.stand_ins().next().is_some() {
+        let is_altered = alter.is_some() || self.recipe.version_metadata.is_some();
+        if is_altered || self.chart.files.is_filtered || self.chart.stand_ins().next().is_some() {
             chart = stage.path().join("chart");
-            self.chart.copy(&chart, alter)?;
+            self.chart.copy(&chart, alter, self.recipe.version_metadata.as_deref())?;
         }
         let skipped_schema = !self.recipe.skip_schema_validation
             && self.chart.parts().iter().any(|part| values_schema::leads_away(&part.files, settings));
@@ -252,9 +282,8 @@ fn gap(subchart: &Subchart) -> Gap {
         _ => format!("the dependency {name} is absent, so its objects were not rendered"),
     };
     match &subchart.pull_failure {
-        Some(failure) => {
-            Gap::new(format!("{reason}; it could not be pulled: {failure}"), "check its repository and version")
-        }
-        None => Gap::new(reason, "pass --allow-network, or run `helm dependency build` first"),
+        Some(error @ DownloadError::NotCached) => Gap::new(reason, error.remedy()).of(Lack::Download),
+        Some(error) => Gap::new(format!("{reason}; it could not be fetched: {error}"), error.remedy()),
+        None => Gap::new(reason, "run `helm dependency build` first"),
     }
 }

@@ -16,7 +16,7 @@ const MAX_ARCHIVE_DEPTH: usize = 8;
 pub fn gap(chart: &str) -> Gap {
     Gap::new(
         format!("{FILE_NAME} of {chart} refers to another file or a URL, so it is not applied"),
-        "copy the definitions into it; for an https URL, --allow-network does too",
+        "copy the definitions into it; for an https URL, `check --allow-network` without --allow-host does too",
     )
 }
 
@@ -54,7 +54,7 @@ fn refers_out(schema: &Value, settings: &Settings) -> bool {
         !matches!(key, "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema")
             || url.is_empty()
             || url.starts_with('#')
-            || (settings.allow_network && is_url(url))
+            || (settings.network.is_open_to_renderers && is_url(url))
             || (key == "$schema" && is_known_draft())
     };
     match schema {

@@ -1,21 +1,23 @@
 //! Builds a kustomization, once all that it loads is known to be in the repository.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::file::{FILE_NAMES, PathEntry, Role, Unreadable};
+use super::file::{FILE_NAMES, PathEntry, Role, Unreadable, is_key};
 use super::inputs::{BuildInputs, Kustomizations, Obstacle};
 use super::overlay::{Fields, lay_over, with_origins, write_kustomization};
-use super::{failure, origin, remote, secrets};
+use super::{failure, origin, secrets};
+use crate::downloads::DownloadError;
 use crate::helm::{ChartFiles, Charts, values_schema};
 use crate::model::{Fault, Gap, Kustomize, LineOf, Place, Problem, Render, Subject, Target};
 use crate::repository::{self, normalize, relative};
 use crate::show::Secrets;
+use crate::show::text::without_credentials;
 use crate::source::Source;
-use crate::tool::failure::without_credentials;
-use crate::tool::rules::FAILED;
+use crate::tool::rules::{FAILED, MISSING_FILE};
 use crate::tool::stage::{self, Stage};
 use crate::tool::{CacheKey, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
 
@@ -25,7 +27,6 @@ const CROSSES_FOLDERS: &str =
 pub struct Build<'a> {
     toolbox: &'a Toolbox,
     kustomizations: &'a Kustomizations,
-    all_charts: &'a Charts,
     target: &'a Target,
     recipe: &'a Kustomize,
     inputs: Arc<BuildInputs>,
@@ -39,7 +40,7 @@ impl RenderJob for Build<'_> {
         let chart_links = self.charts.iter().flat_map(|chart| &chart.links);
         let searched = self.recipe.generated.as_ref().map(|_| &self.recipe.folder);
         let mut inputs: Vec<_> =
-            files.iter().chain(probed).chain(charts).chain(chart_links).chain(searched).cloned().collect();
+            files.iter().chain(probed).chain(charts.values()).chain(chart_links).chain(searched).cloned().collect();
         // Of a folder that is reached through a link, only the link and the files that are read count.
         inputs.extend(links.iter().map(|link| if link.is_dir() { link.join(FILE_NAMES[0]) } else { link.clone() }));
         inputs
@@ -50,12 +51,8 @@ impl RenderJob for Build<'_> {
     }
 
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
-        if self.fetch_bases()? {
-            let inputs = self.kustomizations.find_inputs(self.target, self.recipe);
-            return Self { charts: chart_files(&inputs, self.all_charts, self.target), inputs, ..*self }.render(render);
-        }
         render.declared_vars = self.inputs.vars.iter().cloned().collect();
-        self.check_inputs()?;
+        let absent_bases = self.check_inputs()?;
         if self.recipe.generated.as_ref().is_some_and(Vec::is_empty) {
             return Ok(());
         }
@@ -67,23 +64,31 @@ impl RenderJob for Build<'_> {
         key.program(self.toolbox.kustomize()?);
         if self.has_charts() {
             key.program(self.toolbox.helm()?);
-            key.setting((self.toolbox.settings.of(self.target).kubernetes_minor, self.toolbox.settings.allow_network));
+            key.setting((self.helm_arguments(), self.toolbox.settings.network.is_open_to_renderers));
         }
         key.setting((self.target.repository.root(), &self.recipe.folder, &self.inputs.added));
-        key.setting((&self.inputs.redirects, self.inputs.crosses_folders));
+        key.setting((&self.inputs.redirects, self.inputs.crosses_folders, &self.inputs.charts, &self.inputs.left_out));
         key.files(self.files());
         // What kustomize fetches by itself may change unseen.
-        let key = self.inputs.remotes.is_empty().then_some(&key);
+        let key = self.inputs.plugin_urls.is_empty().then_some(&key);
         let (output, cached) = self.toolbox.cached(key, &self.target.repository, || self.build())?;
         render.cached = cached;
         if output.skipped_schema {
             return Err(NotRendered::Unchecked(vec![values_schema::gap("the chart of `helmCharts`")]));
         }
+        render.completeness.lacks_bases = !absent_bases.is_empty();
+        if render.completeness.lacks_bases && (output.failed || output.text.trim().len() <= "---".len()) {
+            return Err(NotRendered::Unchecked(absent_bases));
+        }
+        render.remarks.gaps = absent_bases;
         if output.failed {
             if failure::is_of_network(&output.text)
-                && let Some(remote) = self.inputs.remotes.iter().find(|remote| output.text.contains(&remote.text))
+                && let Some(remote) = self.inputs.plugin_urls.iter().find(|remote| output.text.contains(&remote.text))
             {
-                return Err(unreachable_base(remote, "kustomize cannot download it"));
+                return Err(NotRendered::Unchecked(vec![remote_gap(
+                    remote,
+                    &DownloadError::Failed("kustomize cannot download it".into()),
+                )]));
             }
             return Err(failure::problem(&output.text, &self.secrets().into_failure_mask(|_| false)).into());
         }
@@ -104,42 +109,41 @@ impl<'a> Build<'a> {
         recipe: &'a Kustomize,
     ) -> Self {
         let (toolbox, inputs) = (&*kustomizations.toolbox, kustomizations.inputs(target, recipe));
-        Self {
-            toolbox,
-            kustomizations,
-            all_charts,
-            target,
-            recipe,
-            charts: chart_files(&inputs, all_charts, target),
-            inputs,
-        }
+        Self { toolbox, kustomizations, target, recipe, charts: chart_files(&inputs, all_charts, target), inputs }
     }
 
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.inputs.files.iter().chain(self.charts.iter().flat_map(|chart| &chart.files))
     }
 
-    /// Whether there is a new download, which may name further bases.
-    fn fetch_bases(&self) -> Result<bool, NotRendered> {
-        let mut is_new = false;
-        for remote in self.inputs.remotes.iter().filter(|remote| remote.role == Role::Resource) {
-            let fetched = remote::fetch(self.toolbox, &remote.text).transpose();
-            is_new |= fetched.map_err(|why| unreachable_base(remote, &why))?.is_some();
-        }
-        Ok(is_new)
-    }
-
     fn has_charts(&self) -> bool {
-        !self.charts.is_empty() || self.inputs.remotes.iter().any(|remote| matches!(remote.role, Role::Chart { .. }))
+        !self.charts.is_empty()
     }
 
-    /// Stops before kustomize would read or run what it must not, or cannot.
-    fn check_inputs(&self) -> Result<(), NotRendered> {
-        let (mut problems, mut gaps) = (Vec::new(), Vec::new());
+    /// Of those who build with helm, only Argo CD tells it what the cluster serves.
+    fn helm_arguments(&self) -> Vec<String> {
+        let (target, capabilities) = (self.target, &self.recipe.capabilities);
+        let mut arguments = vec![format!("--helm-kube-version={}", self.toolbox.kube_version(target, capabilities))];
+        if target.is_synced_by_argo() {
+            let served = self.toolbox.api_versions(target, capabilities);
+            arguments.extend(served.iter().map(|api| format!("--helm-api-versions={api}")));
+        }
+        arguments
+    }
+
+    /// Stops before kustomize would read or run what it must not, or cannot. Gives a gap for each base that is left out.
+    fn check_inputs(&self) -> Result<Vec<Gap>, NotRendered> {
+        let (mut problems, mut gaps, mut absent_bases) = (Vec::new(), Vec::new(), Vec::new());
         let at =
             |reference: &PathEntry, fault: Fault| fault.about(reference.place().map_or(Subject::Owner, Subject::Place));
         for obstacle in &self.inputs.obstacles {
             match obstacle {
+                Obstacle::Missing(..) if self.target.completeness.awaits_plugin => {
+                    gaps.push(Gap::new(
+                        "it lacks a file that a plugin may write",
+                        "pipe the plugin's output into `kubevet -`",
+                    ));
+                }
                 Obstacle::Missing(reference, error) => {
                     problems.push(at(reference, stop::unreadable(reference.shown(), error)));
                 }
@@ -147,6 +151,9 @@ impl<'a> Build<'a> {
                 Obstacle::Refused(reference) => {
                     gaps.push(Gap::new(&reference.text, "render it yourself and pipe the output to `kubevet -`"));
                 }
+                Obstacle::LeftOut(reference, error) => absent_bases.push(remote_gap(reference, error)),
+                Obstacle::Remote(reference, error) => gaps.push(remote_gap(reference, error)),
+                Obstacle::NotForFlux(reference, why) => problems.push(at(reference, not_for_flux(reference, why))),
                 Obstacle::Unreadable(file, read) => {
                     problems.extend(read.as_ref().as_ref().err().map(|why| unreadable(file, why)))
                 }
@@ -154,13 +161,14 @@ impl<'a> Build<'a> {
         }
         let chart_faults = self.charts.iter().flat_map(|chart| &chart.faults);
         problems.extend(chart_faults.map(|(path, error)| stop::unreadable_file(path, error)));
-        if !self.toolbox.settings.allow_network {
-            gaps.extend(self.inputs.remotes.iter().map(remote_gap));
+        if !self.inputs.plugin_urls.is_empty() && !self.toolbox.settings.network.is_open_to_renderers {
+            let remedy = "commit the file, or run `kubevet check --allow-network` without --allow-host";
+            gaps.push(Gap::new("a plugin configuration names a URL", remedy));
         }
         if !problems.is_empty() {
             return Err(NotRendered::Failed(problems));
         }
-        if gaps.is_empty() { Ok(()) } else { Err(NotRendered::Unchecked(gaps)) }
+        if gaps.is_empty() { Ok(absent_bases) } else { Err(NotRendered::Unchecked([gaps, absent_bases].concat())) }
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {
@@ -170,8 +178,14 @@ impl<'a> Build<'a> {
         }
         let kustomize = self.toolbox.kustomize()?;
         let stage = Stage::new()?;
-        // Pulling a chart writes beside the kustomization.
-        let is_copied = !self.inputs.added.is_empty() || self.inputs.is_mapped || self.has_charts();
+        // The request for origins then stands in the kustomization itself, which Flux also uses to build an empty one.
+        let may_be_empty =
+            (self.target.is_applied_by_flux() || self.target.completeness.is_fragment) && self.inputs.files.len() == 1;
+        let is_copied = !self.inputs.added.is_empty()
+            || self.inputs.is_mapped
+            || self.has_charts()
+            || may_be_empty
+            || !self.inputs.left_out.is_empty();
         let built = if is_copied { self.copy(&stage)? } else { self.wrap(&stage)? };
 
         let mut command = kustomize.command().env("TMPDIR", stage.path());
@@ -180,7 +194,7 @@ impl<'a> Build<'a> {
         }
         if self.has_charts() {
             command = command.args(["--enable-helm", "--helm-command"]).arg(&self.toolbox.helm()?.path);
-            command = command.arg(format!("--helm-kube-version=1.{}.0", settings.of(self.target).kubernetes_minor));
+            command = command.args(self.helm_arguments());
         }
         let (mut output, _) = kustomize.run(&command.arg(&built), settings)?;
 
@@ -211,12 +225,23 @@ impl<'a> Build<'a> {
 
     /// Flux and Argo CD edit the folder's kustomization rather than wrap it, and so does this, in a copy.
     fn copy(&self, stage: &Stage) -> Result<PathBuf, NotRendered> {
-        for file in self.files() {
+        for file in &self.inputs.files {
             stage::copy(file, &self.toolbox.boundary(file, &self.target.repository), &stage.mirror(file))?;
         }
+        for ((looked_for, folder), chart) in self.inputs.charts.iter().zip(&self.charts) {
+            for file in &chart.files {
+                let copy = stage.mirror(&looked_for.join(file.strip_prefix(folder).unwrap_or(file)));
+                stage::copy(file, &chart.boundary, &copy)?;
+            }
+        }
         let top = &self.recipe.folder;
-        for folder in self.inputs.redirects.keys().filter(|&folder| folder != top).chain([top]) {
+        let edited: BTreeSet<_> =
+            self.inputs.redirects.keys().chain(self.inputs.left_out.keys()).chain([top]).collect();
+        for folder in edited {
             let mut fields = self.fields_of(folder);
+            if let Some(bases) = self.inputs.left_out.get(folder) {
+                leave_out(&mut fields, bases);
+            }
             if folder == top {
                 for (key, value) in &self.inputs.added {
                     lay_over(&mut fields, key, value);
@@ -225,7 +250,7 @@ impl<'a> Build<'a> {
             }
             if let Some(redirects) = self.inputs.redirects.get(folder) {
                 let redirect = |text: &str| redirects.get(text).map(|real| format!("./{}", relative(real, folder)));
-                fields.values_mut().for_each(|value| rewrite_strings(value, &redirect));
+                fields.iter_mut().for_each(|(key, value)| rewrite_paths(key, value, &redirect));
             }
             let file = self.inputs.folders.get(folder).cloned().unwrap_or_else(|| folder.join("kustomization.yaml"));
             write_kustomization(&stage.mirror(&file), fields)?;
@@ -243,18 +268,33 @@ impl<'a> Build<'a> {
 }
 
 fn chart_files(inputs: &BuildInputs, charts: &Charts, target: &Target) -> Vec<Arc<ChartFiles>> {
-    inputs.charts.iter().map(|chart| charts.files(chart, &target.repository)).collect()
+    inputs.charts.values().map(|chart| charts.files(chart, &target.repository)).collect()
 }
 
-fn rewrite_strings(value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
+fn leave_out(fields: &mut Fields, bases: &BTreeSet<String>) {
+    for (_, list) in fields.iter_mut().filter(|(key, _)| is_key(key, "resources") || is_key(key, "bases")) {
+        match list {
+            Value::Array(entries) => entries.retain(|entry| entry.as_str().is_none_or(|entry| !bases.contains(entry))),
+            _ => *list = json!([]),
+        }
+    }
+    // kustomize refuses a kustomization that has nothing in it.
+    fields.entry("generatorOptions").or_insert(json!({}));
+}
+
+/// Rewrites the strings of a kustomization's field that name a file or a folder.
+fn rewrite_paths(key: &str, value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
+    const PATHS: &str = "resources bases components crds configurations path patchesStrategicMerge generators \
+        transformers validators files env envs valuesFile additionalValuesFiles";
     match value {
-        Value::String(text) => *text = rewrite(text).unwrap_or_else(|| std::mem::take(text)),
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_strings(item, rewrite)),
-        Value::Object(map) => {
-            if let Some(path) = map.get_mut("path") {
-                rewrite_strings(path, rewrite);
+        Value::String(text) if PATHS.split(' ').any(|name| is_key(key, name)) => {
+            let start = text.find('=').filter(|_| is_key(key, "files")).map_or(0, |sign| sign + 1);
+            if let Some(path) = rewrite(&text[start..]) {
+                text.replace_range(start.., &path);
             }
         }
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_paths(key, item, rewrite)),
+        Value::Object(map) => map.iter_mut().for_each(|(key, value)| rewrite_paths(key, value, rewrite)),
         _ => {}
     }
 }
@@ -270,16 +310,18 @@ fn unreadable(file: &Path, why: &Unreadable) -> Problem {
     }
 }
 
-fn unreachable_base(remote: &PathEntry, why: &str) -> NotRendered {
-    let reason = format!("the remote base {} could not be fetched: {why}", without_credentials(&remote.text));
-    NotRendered::Unchecked(vec![Gap::new(reason, "check the address, the network and your credentials")])
+fn not_for_flux(reference: &PathEntry, why: &str) -> Fault {
+    match reference.role {
+        Role::Chart(_) => Fault::new(&FAILED, format!("`helmCharts` stops the build: {why}")).help("use a HelmRelease"),
+        Role::Program => Fault::new(&FAILED, format!("this stops the build: {why}")).help("commit what it makes"),
+        _ => Fault::new(&MISSING_FILE, format!("Flux does not get {}: {why}", reference.shown()))
+            .help("commit it as a plain file, and include it in .sourceignore or in the source's `ignore`"),
+    }
 }
 
-fn remote_gap(remote: &PathEntry) -> Gap {
-    if let Role::Chart { .. } = remote.role {
-        let reason = format!("the chart of `helmCharts` is not at {}", remote.text);
-        return Gap::new(reason, "pass --allow-network, or commit the chart there");
+fn remote_gap(remote: &PathEntry, error: &DownloadError) -> Gap {
+    match &remote.role {
+        Role::Chart(Some(chart)) => error.gap(&format!("the chart {} of `helmCharts`", chart.shown())),
+        _ => error.gap(&format!("the remote base {}", without_credentials(&remote.text))),
     }
-    let reason = format!("the remote base {} is not fetched", without_credentials(&remote.text));
-    Gap::new(reason, "pass --allow-network, or map it to a folder under `sources` in kubevet.yaml")
 }

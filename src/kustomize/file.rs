@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::downloads::Remote;
 use crate::model::{LineOf, Place};
 use crate::source::{Source, Span};
 use crate::yaml::{self, Node};
@@ -33,12 +34,16 @@ pub struct PathEntry {
     pub text: String,
     /// Where a file of the repository writes it.
     pub written: Option<(Arc<Source>, Span)>,
+    /// It stands in the configuration of a generator or a transformer, where kubevet cannot rewrite a URL.
+    pub is_in_plugin: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {
     /// A manifest, a folder to build, or a URL.
     Resource,
+    /// The same, which may change the other resources.
+    Component,
     /// The same, holding the configuration of generators or transformers.
     Plugin,
     /// A patch, a generator's input and the like.
@@ -47,16 +52,23 @@ pub enum Role {
     SecretFile,
     /// A document that stands where a path could. kustomize opens it as a path if it cannot use it.
     Inline,
-    /// A chart's folder, and whether helm can pull it if it is absent.
-    Chart { can_pull: bool },
-    /// A setting that would run a program, or load what cannot be known beforehand. The text says which.
+    /// A chart's folder, and what is pulled if that is absent.
+    Chart(Option<Remote>),
+    /// The configuration of a plugin that is a program of its own. The text says so.
+    Program,
+    /// Another setting that would run a program, or load what cannot be known beforehand. The text says which.
     Refused,
 }
 
 impl PathEntry {
     fn new(role: Role, text: impl Into<String>, node: Node<'_>) -> Self {
         let source = node.document().source();
-        Self { role, text: text.into(), written: source.path().map(|_| (source.clone(), node.span())) }
+        Self {
+            role,
+            text: text.into(),
+            written: source.path().map(|_| (source.clone(), node.span())),
+            is_in_plugin: false,
+        }
     }
 
     /// A path that leads nowhere may be an inline document with a syntax error, or a Secret's value.
@@ -140,21 +152,26 @@ pub fn plugin_references(source: &Arc<Source>) -> Vec<PathEntry> {
                 role: Role::Refused,
                 text: "a plugin configuration is not valid YAML".into(),
                 written: source.path().map(|_| (source.clone(), error.span)),
+                is_in_plugin: true,
             }),
         }
     }
-    references.0
+    references.0.into_iter().map(|entry| PathEntry { is_in_plugin: true, ..entry }).collect()
 }
 
-/// The nodes at a dotted path, through lists. Keys match in any case, as they do in Go's JSON decoder.
+/// Keys match in any case, as they do in Go's JSON decoder.
+pub fn is_key(key: &str, name: &str) -> bool {
+    match key.is_ascii() {
+        true => key.eq_ignore_ascii_case(name),
+        false => key.to_lowercase().to_uppercase().eq_ignore_ascii_case(name),
+    }
+}
+
+/// The nodes at a dotted path, through lists.
 pub fn select<'a>(node: Node<'a>, path: &str) -> Vec<Node<'a>> {
     let mut nodes = vec![node];
     for name in path.split('.') {
-        let is_name = |key: &str| match key.is_ascii() {
-            true => key.eq_ignore_ascii_case(name),
-            false => key.to_lowercase().to_uppercase().eq_ignore_ascii_case(name),
-        };
-        let values = nodes.iter().flat_map(|node| node.entries()).filter(|(key, _)| is_name(key));
+        let values = nodes.iter().flat_map(|node| node.entries()).filter(|(key, _)| is_key(key, name));
         nodes = values.flat_map(|(_, value)| value.items().chain((!value.is_list()).then_some(value))).collect();
     }
     nodes
@@ -187,7 +204,8 @@ impl PathEntries {
     }
 
     fn kustomization(&mut self, root: Node<'_>) {
-        self.add(&Role::Resource, root, &["resources", "bases", "components"]);
+        self.add(&Role::Resource, root, &["resources", "bases"]);
+        self.add(&Role::Component, root, &["components"]);
         self.add(&Role::File, root, &["crds", "configurations", "openapi.path"]);
         self.add(&Role::File, root, &["patches.path", "patchesJson6902.path", "replacements.path"]);
         self.patches(root, "patchesStrategicMerge");
@@ -200,7 +218,11 @@ impl PathEntries {
             if is_inline(text) {
                 self.0.push(PathEntry::new(Role::Inline, text, node));
                 let inner = plugin_references(&Source::generated(text));
-                self.0.extend(inner.into_iter().map(|inner| PathEntry::new(inner.role, inner.text, node)));
+                self.0.extend(
+                    inner
+                        .into_iter()
+                        .map(|inner| PathEntry { is_in_plugin: true, ..PathEntry::new(inner.role, inner.text, node) }),
+                );
             } else {
                 self.0.push(PathEntry::new(Role::Plugin, text, node));
             }
@@ -235,7 +257,9 @@ impl PathEntries {
                 self.patches(config, "paths");
                 self.generator(if kind == "SecretGenerator" { &Role::SecretFile } else { &Role::File }, config);
             }
-            (_, kind) => self.refuse(config, format!("the kustomize plugin {kind} is not run")),
+            (_, kind) => {
+                self.0.push(PathEntry::new(Role::Program, format!("the kustomize plugin {kind} is not run"), config));
+            }
         }
     }
 
@@ -266,15 +290,18 @@ impl PathEntries {
             let first = |nodes: &[Node<'_>]| Some(nodes.first()?.as_str().filter(|text| !text.is_empty())?.to_owned());
             let home = first(&homes).unwrap_or_else(|| "charts".into());
             let name = first(&names).unwrap_or_default();
-            let can_pull = first(&repositories).is_some();
-            if Path::new(&home).has_root() {
-                self.refuse(chart, "`chartHome` is an absolute path");
+            let version = first(&versions);
+            let pulled =
+                first(&repositories).map(|url| Remote::chart(&url, &name, version.as_deref().unwrap_or_default()));
+            if Path::new(&home).has_root() || home.contains([':', '@']) || home.to_lowercase().starts_with("github.com")
+            {
+                self.refuse(chart, "`chartHome` is an absolute path or an address");
             }
-            let folder = match first(&versions) {
-                Some(version) if can_pull => format!("{home}/{name}-{version}/{name}"),
+            let folder = match version {
+                Some(version) if pulled.is_some() => format!("{home}/{name}-{version}/{name}"),
                 _ => format!("{home}/{name}"),
             };
-            self.0.push(PathEntry::new(Role::Chart { can_pull }, folder, names.first().copied().unwrap_or(chart)));
+            self.0.push(PathEntry::new(Role::Chart(pulled), folder, names.first().copied().unwrap_or(chart)));
         }
     }
 }
@@ -286,7 +313,7 @@ mod tests {
     fn references(text: &str) -> Vec<String> {
         let kustomization = Kustomization::parse(&Source::generated(text)).unwrap();
         let show = |reference: &PathEntry| match reference.role {
-            Role::Refused => "refused".into(),
+            Role::Program | Role::Refused => "refused".into(),
             _ => reference.text.clone(),
         };
         kustomization.references.iter().filter(|reference| reference.role != Role::Inline).map(show).collect()

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use super::file::{self, FILE_NAMES, Kustomization, PathEntry, Role, Unreadable, kustomization_in};
 use super::{overlay, remote};
 use crate::config::sources;
+use crate::downloads::DownloadError;
 use crate::memo::Memo;
 use crate::model::{Kustomize, Target, TargetId};
-use crate::repository::{self, Repository, normalize};
+use crate::repository::{self, Repository, SourceIgnore, normalize};
 use crate::tool::Toolbox;
 
 /// Reads each kustomization of a run once.
@@ -27,7 +28,12 @@ pub enum Destination {
         named: PathBuf,
         real: PathBuf,
     },
-    Remote,
+    /// A chart that kustomize would pull to `named`.
+    Pulled {
+        named: PathBuf,
+        real: PathBuf,
+    },
+    Remote(DownloadError),
     Missing(PathBuf, io::Error),
     Outside,
 }
@@ -45,17 +51,20 @@ pub struct BuildInputs {
     pub probed: BTreeSet<PathBuf>,
     /// Paths that lead through a symbolic link.
     pub links: BTreeSet<PathBuf>,
-    /// The folders of `helmCharts` that are in the repository.
-    pub charts: BTreeSet<PathBuf>,
+    /// For each chart of `helmCharts` that is at hand: where kustomize looks for it, and where it is.
+    pub charts: BTreeMap<PathBuf, PathBuf>,
     /// For a folder, the references that a copy must spell as the path that they lead to.
     pub redirects: BTreeMap<PathBuf, BTreeMap<String, PathBuf>>,
+    /// For a folder, the remote bases that are not at hand, and that a copy goes without.
+    pub left_out: BTreeMap<PathBuf, BTreeSet<String>>,
     /// A remote base is read from a local folder.
     pub is_mapped: bool,
     pub may_have_unused: bool,
     /// A file is loaded from outside its kustomization's folder, which kustomize refuses by default.
     pub crosses_folders: bool,
     pub vars: BTreeSet<String>,
-    pub remotes: Vec<PathEntry>,
+    /// A plugin configuration names a URL, which only kustomize itself can read.
+    pub plugin_urls: Vec<PathEntry>,
     pub obstacles: Vec<Obstacle>,
 }
 
@@ -65,6 +74,11 @@ pub enum Obstacle {
     Missing(PathEntry, io::Error),
     Outside(PathEntry),
     Refused(PathEntry),
+    Remote(PathEntry, DownloadError),
+    /// The rest can be built without it.
+    LeftOut(PathEntry, DownloadError),
+    /// Flux would not find it, or would not run it. The text says why.
+    NotForFlux(PathEntry, &'static str),
 }
 
 impl Kustomizations {
@@ -81,11 +95,13 @@ impl Kustomizations {
         self.inputs.get(target.id, || self.find_inputs(target, recipe))
     }
 
-    /// As they are now: a download may have brought more since `inputs` was asked.
-    pub fn find_inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
+    fn find_inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
         let mut search = InputSearch {
             kustomizations: self,
             repository: &target.repository,
+            has_owner: target.owner.is_some(),
+            is_for_flux: target.is_applied_by_flux(),
+            artifact: recipe.artifact.as_deref(),
             inputs: BuildInputs::default(),
             pending: vec![(recipe.folder.clone(), None)],
             seen: BTreeSet::new(),
@@ -102,6 +118,7 @@ impl Kustomizations {
                 search.enter(&folder, configures.as_deref());
             }
         }
+        search.inputs.probed.extend(search.artifact.into_iter().flat_map(|it| it.files_above(&recipe.folder)));
         Arc::new(search.inputs)
     }
 
@@ -110,19 +127,26 @@ impl Kustomizations {
         let mut named = if Path::new(text).is_absolute() { text.into() } else { normalize(&folder.join(text)) };
         let mut boundary = self.toolbox.boundary(folder, repository);
         if has_scheme(text) || (is_git_address(text) && !named.is_file()) {
-            let mapped = sources::mapped(&self.toolbox.settings.sources, text);
-            named = match mapped.or_else(|| remote::cached(&self.toolbox, text)) {
-                Some(local) => local,
-                None if text.to_lowercase().trim_start_matches("git::").starts_with("file:") => {
+            named = match sources::mapped(&self.toolbox.settings.sources, text) {
+                _ if text.to_lowercase().trim_start_matches("git::").starts_with("file:") => {
                     return Destination::Outside;
                 }
-                None => return Destination::Remote,
+                _ if reference.is_in_plugin => return Destination::Remote(DownloadError::NotCached),
+                Some(local) => local,
+                None => match remote::get(&self.toolbox.downloads, reference) {
+                    Ok(downloaded) => downloaded,
+                    Err(error) => return Destination::Remote(error),
+                },
             };
             boundary = self.toolbox.boundary(&named, repository);
         }
         match boundary.resolve(&named) {
             Ok(real) if normalize(&named).starts_with(boundary.root()) => Destination::Local { named, real },
-            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Destination::Missing(named, error),
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => match reference.role {
+                Role::Chart(Some(_)) => remote::get(&self.toolbox.downloads, reference)
+                    .map_or_else(Destination::Remote, |real| Destination::Pulled { named, real }),
+                _ => Destination::Missing(named, error),
+            },
             _ if reference.role == Role::Inline && !named.exists() => {
                 Destination::Missing(named, io::ErrorKind::NotFound.into())
             }
@@ -149,6 +173,9 @@ fn is_git_address(text: &str) -> bool {
 struct InputSearch<'a> {
     kustomizations: &'a Kustomizations,
     repository: &'a Repository,
+    has_owner: bool,
+    is_for_flux: bool,
+    artifact: Option<&'a SourceIgnore>,
     inputs: BuildInputs,
     /// Folders to build. One that yields plugin configurations comes with the folder that they are for.
     pending: Vec<(PathBuf, Option<PathBuf>)>,
@@ -173,7 +200,12 @@ impl InputSearch<'_> {
         };
         if configures.is_some() && !kustomization.only_gathers() {
             let text = format!("{} changes plugin configurations", repository::display(&file));
-            self.inputs.obstacles.push(Obstacle::Refused(PathEntry { role: Role::Refused, text, written: None }));
+            self.inputs.obstacles.push(Obstacle::Refused(PathEntry {
+                role: Role::Refused,
+                text,
+                written: None,
+                is_in_plugin: true,
+            }));
         }
         self.inputs.may_have_unused |= kustomization.may_have_unused_inputs();
         self.inputs.vars.extend(kustomization.vars().map(String::from));
@@ -181,20 +213,42 @@ impl InputSearch<'_> {
     }
 
     fn follow(&mut self, reference: &PathEntry, folder: &Path, configures: Option<&Path>) {
+        let entry = || reference.clone();
+        let obstacle = match reference.role {
+            Role::Chart(_) if self.is_for_flux => Obstacle::NotForFlux(entry(), "Flux builds without helm"),
+            Role::Program if self.is_for_flux => Obstacle::NotForFlux(entry(), "Flux runs no kustomize plugin"),
+            Role::Program | Role::Refused => Obstacle::Refused(entry()),
+            _ => return self.follow_path(reference, folder, configures),
+        };
+        self.inputs.obstacles.push(obstacle);
+    }
+
+    fn follow_path(&mut self, reference: &PathEntry, folder: &Path, configures: Option<&Path>) {
         let obstacle = match self.kustomizations.destination(reference, folder, self.repository) {
-            _ if reference.role == Role::Refused => Obstacle::Refused(reference.clone()),
             Destination::Outside => Obstacle::Outside(reference.clone()),
-            Destination::Remote if configures.is_some() || reference.role == Role::Plugin => {
-                Obstacle::Refused(PathEntry { text: "a plugin configuration is remote".into(), ..reference.clone() })
+            Destination::Remote(_) if reference.is_in_plugin => return self.inputs.plugin_urls.push(reference.clone()),
+            Destination::Remote(error) => {
+                self.inputs.probed.insert(normalize(&folder.join(&reference.text)));
+                // Without an owner, discovery has made targets of the local parts.
+                if self.has_owner && reference.role == Role::Resource && configures.is_none() {
+                    self.inputs.left_out.entry(folder.to_owned()).or_default().insert(reference.text.clone());
+                    Obstacle::LeftOut(reference.clone(), error)
+                } else {
+                    Obstacle::Remote(reference.clone(), error)
+                }
             }
-            Destination::Remote => return self.inputs.remotes.push(reference.clone()),
+            Destination::Pulled { named, real } => {
+                self.inputs.probed.insert(named.clone());
+                return drop(self.inputs.charts.insert(named, real));
+            }
             Destination::Missing(..) if reference.role == Role::Inline => return,
             Destination::Missing(named, error) => {
                 self.inputs.probed.insert(named);
-                if reference.role == (Role::Chart { can_pull: true }) {
-                    return self.inputs.remotes.push(reference.clone());
-                }
                 Obstacle::Missing(reference.clone(), error)
+            }
+            Destination::Local { named, real } if let Some(why) = self.why_left_out(folder, &named, &real) => {
+                self.inputs.probed.extend([named, real]);
+                Obstacle::NotForFlux(reference.clone(), why)
             }
             Destination::Local { named, real } => match self.load(reference, folder, configures, named, real) {
                 Ok(()) => return,
@@ -202,6 +256,12 @@ impl InputSearch<'_> {
             },
         };
         self.inputs.obstacles.push(obstacle);
+    }
+
+    /// Flux builds from an archive of its source, not from the checkout.
+    fn why_left_out(&self, folder: &Path, named: &Path, real: &Path) -> Option<&'static str> {
+        let file = if real.is_dir() { kustomization_in(real)? } else { real.to_owned() };
+        self.artifact.filter(|artifact| folder.starts_with(artifact.root()))?.why_left_out(named, real, &file)
     }
 
     fn load(
@@ -223,8 +283,8 @@ impl InputSearch<'_> {
             self.inputs.redirects.entry(folder.to_owned()).or_default().insert(reference.text.clone(), real.clone());
         }
         match reference.role {
-            Role::Chart { .. } => drop(self.inputs.charts.insert(named)),
-            Role::Resource | Role::Plugin if is_folder => {
+            Role::Chart(_) => drop(self.inputs.charts.insert(named.clone(), named)),
+            Role::Resource | Role::Component | Role::Plugin if is_folder => {
                 self.pending.push((real.clone(), configures.map(Path::to_owned)));
                 kustomization_in(&real).ok_or_else(|| io::Error::other("the folder has no kustomization.yaml"))?;
             }
@@ -236,7 +296,9 @@ impl InputSearch<'_> {
                 if reference.role == Role::SecretFile {
                     self.inputs.secret_files.insert(real.clone());
                 }
-                if let (Role::Resource | Role::Plugin, Some(configured)) = (&reference.role, configures) {
+                if let (Role::Resource | Role::Component | Role::Plugin, Some(configured)) =
+                    (&reference.role, configures)
+                {
                     let source = self.kustomizations.toolbox.boundary(&real, self.repository).read(&real)?;
                     file::plugin_references(&source).iter().for_each(|inner| self.follow(inner, configured, None));
                 }

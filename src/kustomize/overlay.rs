@@ -22,20 +22,39 @@ pub fn added_fields(recipe: &Kustomize) -> Fields {
     if let Some(resources) = &recipe.generated {
         fields.insert("resources".into(), list(resources));
     }
-    if let Some(OwnerEdits { fields: laid, components, .. }) = &recipe.overlay {
-        fields.extend(laid.clone());
-        if !components.is_empty() {
-            fields.insert("components".into(), list(components));
+    if let Some(overlay) = &recipe.overlay {
+        fields.extend(fields_of(overlay));
+        if !overlay.components.is_empty() {
+            fields.insert("components".into(), list(&overlay.components));
         }
     }
     fields
 }
 
-/// Lists grow, maps merge, and an image replaces the entry of the same name.
+pub fn fields_of(overlay: &OwnerEdits) -> Fields {
+    let mut fields = overlay.fields.clone();
+    if overlay.spares_pod_templates
+        && let Some(annotations) = fields.remove("commonAnnotations")
+    {
+        let transformer = json!({
+            "apiVersion": "builtin",
+            "kind": "AnnotationsTransformer",
+            "metadata": {"name": "common-metadata"},
+            "annotations": annotations,
+            "fieldSpecs": [{"path": "metadata/annotations", "create": true}],
+        });
+        fields.insert("transformers".into(), json!([format!("{transformer}\n")]));
+    }
+    fields
+}
+
+/// Lists grow, maps merge, and an image or a count of replicas replaces the entry of the same name.
 pub fn lay_over(fields: &mut Fields, key: &str, value: &Value) {
     match (fields.get_mut(key), value) {
         (Some(Value::Array(own)), Value::Array(more)) => {
-            own.retain(|item| key != "images" || !more.iter().any(|image| image["name"] == item["name"]));
+            own.retain(|item| {
+                !matches!(key, "images" | "replicas") || !more.iter().any(|image| image["name"] == item["name"])
+            });
             own.extend(more.clone());
         }
         (Some(Value::Object(own)), Value::Object(more)) => own.extend(more.clone()),

@@ -2,7 +2,8 @@
 
 use super::overlay::{self, with_origins, write_kustomization};
 use super::{failure, origin};
-use crate::model::{Gap, OwnerEdits, Subject, Target};
+use crate::model::{Gap, HELM_HOOK, HookRendering, OwnerEdits, Subject};
+use crate::repository::Repository;
 use crate::show::Mask;
 use crate::tool::stage::{self, Stage};
 use crate::tool::{CacheKey, NotRendered, ToolOutput, Toolbox};
@@ -11,18 +12,27 @@ use crate::yaml;
 /// `mask` is asked only if kustomize fails.
 pub fn apply(
     toolbox: &Toolbox,
-    target: &Target,
+    repository: &Repository,
     release: &str,
     overlay: &OwnerEdits,
+    hooks: HookRendering,
     mask: impl FnOnce() -> Mask,
 ) -> Result<String, NotRendered> {
     if !overlay::parse(&overlay.fields).is_some_and(|kustomization| kustomization.references.is_empty()) {
         return Err(NotRendered::Unchecked(vec![Gap::new("a post-renderer names a file", "write the patch inline")]));
     }
-    let mut key = CacheKey::default();
-    key.program(toolbox.kustomize()?);
-    key.setting((release, &overlay.fields));
-    let (output, _) = toolbox.cached(Some(&key), &target.repository, || build(toolbox, release, overlay))?;
+    let render = |takes_hooks: bool| {
+        let mut key = CacheKey::default();
+        key.program(toolbox.kustomize()?);
+        key.setting((release, overlay::fields_of(overlay), takes_hooks));
+        toolbox.cached(Some(&key), repository, || build(toolbox, release, overlay, takes_hooks))
+    };
+    let takes_hooks = hooks != HookRendering::Never && release.contains(HELM_HOOK);
+    let (mut output, _) = render(takes_hooks)?;
+    // A hook may have the name of an object of the release, which one kustomization cannot hold.
+    if output.failed && takes_hooks && (hooks == HookRendering::Unknown || output.text.contains("already registered")) {
+        (output, _) = render(false)?;
+    }
     if output.failed {
         let mut fault = failure::problem(&output.text, &mask()).fault;
         fault.message.insert_str(0, "a post-renderer: ");
@@ -31,7 +41,7 @@ pub fn apply(
     Ok(output.text)
 }
 
-fn build(toolbox: &Toolbox, release: &str, overlay: &OwnerEdits) -> Result<ToolOutput, NotRendered> {
+fn build(toolbox: &Toolbox, release: &str, overlay: &OwnerEdits, takes_hooks: bool) -> Result<ToolOutput, NotRendered> {
     // Each document gets a file, whose name brings it back to its template.
     let stage = Stage::new()?;
     let (mut passed_by, mut templates) = (String::new(), Vec::new());
@@ -39,8 +49,8 @@ fn build(toolbox: &Toolbox, release: &str, overlay: &OwnerEdits) -> Result<ToolO
     for piece in yaml::split(release) {
         let document = &release[piece.span.range()];
         template = document.lines().find_map(|line| line.strip_prefix("# Source: ")).unwrap_or(template);
-        // helm installs hooks and the `crds` folder apart from the release.
-        if !template.contains("/templates/") || is_hook(document) {
+        // helm installs the `crds` folder apart from the release.
+        if !template.contains("/templates/") || (!takes_hooks && is_hook(document)) {
             passed_by.extend(["---\n", document]);
         } else {
             stage::write(&stage.path().join(format!("{}.yaml", templates.len())), document)?;
@@ -50,7 +60,7 @@ fn build(toolbox: &Toolbox, release: &str, overlay: &OwnerEdits) -> Result<ToolO
     if templates.is_empty() {
         return Ok(ToolOutput { text: passed_by, ..ToolOutput::default() });
     }
-    let mut fields = with_origins(overlay.fields.clone());
+    let mut fields = with_origins(overlay::fields_of(overlay));
     fields.insert("resources".into(), (0..templates.len()).map(|number| format!("{number}.yaml")).collect());
     write_kustomization(&stage.path().join("kustomization.yaml"), fields)?;
 

@@ -1,117 +1,100 @@
-//! Remote bases, which are downloaded once if their address is pinned.
+//! What a kustomization names by URL. kubevet downloads it, so that kustomize reads only local files.
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use super::file::{PathEntry, Role};
+use crate::downloads::{DownloadError, Downloads, Remote};
+use crate::repository::{Repository, normalize};
+use crate::yaml;
 
-use crate::downloads::Fetched;
-use crate::repository::normalize;
-use crate::tool::{Program, Toolbox, stage};
-
-/// Where a remote base is, if it has been downloaded.
-pub fn cached(toolbox: &Toolbox, url: &str) -> Option<PathBuf> {
-    let base = PinnedBase::parse(url)?;
-    Some(toolbox.downloads.cached(&base.key())?.join(base.path))
-}
-
-/// `None` if it may not be fetched, or is not pinned: kustomize fetches that anew in each build.
-pub fn fetch(toolbox: &Toolbox, url: &str) -> Option<Fetched> {
-    let base = PinnedBase::parse(url)?;
-    toolbox.downloads.folder(&base.key(), |folder| {
-        let kept = folder.join("kept");
-        match &base.git_ref {
-            Some(git_ref) => check_out(toolbox, &base.url, git_ref, folder, &kept)?,
-            None => {
-                // kustomize is the HTTP client, and a build of one file is that file.
-                let kustomize = toolbox.kustomize().map_err(|missing| missing.0)?;
-                let kustomization = json!({"resources": [base.url], "sortOptions": {"order": "fifo"}});
-                stage::write(&folder.join("kustomization.yaml"), kustomization.to_string())
-                    .map_err(|error| error.to_string())?;
-                let manifests = toolbox.fetch_with("kustomize", &kustomize.command().arg(folder))?;
-                stage::write(&kept.join(&base.path), manifests).map_err(|error| error.to_string())?;
-            }
+/// Where in the cache an entry leads.
+pub fn get(downloads: &Downloads, entry: &PathEntry) -> Result<PathBuf, DownloadError> {
+    let readings = readings(entry);
+    let mut failure = DownloadError::Failed("kubevet cannot read its address".into());
+    for (remote, path) in &readings {
+        let may_be_page = readings.len() > 1 && matches!(remote, Remote::File { .. });
+        match downloads.get(remote) {
+            Ok(folder) if may_be_page && !is_manifest(&folder, path) => {}
+            Ok(folder) => return Ok(folder.join(path).components().collect()),
+            Err(error) => failure = error,
         }
-        Ok(kept)
-    })
-}
-
-fn check_out(toolbox: &Toolbox, url: &str, git_ref: &str, folder: &Path, tree: &Path) -> Result<(), String> {
-    let git = Program::find("git", &[], &toolbox.settings).ok_or("git is not on PATH")?.command();
-    std::fs::create_dir(tree).map_err(|error| error.to_string())?;
-    // A hook of git sets these to the user's own repository.
-    let git =
-        git.env("GIT_DIR", folder.join("git")).env("GIT_WORK_TREE", tree).env("GIT_INDEX_FILE", folder.join("index"));
-    let steps: [&[&str]; 3] =
-        [&["init", "-q"], &["fetch", "-q", "--depth=1", "--", url, git_ref], &["reset", "-q", "--hard", "FETCH_HEAD"]];
-    steps.iter().try_for_each(|step| toolbox.fetch_with("git", &git.clone().folder(tree).args(*step)).map(drop))
-}
-
-/// A remote base whose address holds a version or a commit, so that it is not expected to change.
-#[derive(Debug, PartialEq, Eq)]
-struct PinnedBase {
-    url: String,
-    /// `None` for a single file that is served over HTTP.
-    git_ref: Option<String>,
-    /// Within the download.
-    path: PathBuf,
-}
-
-impl PinnedBase {
-    fn parse(text: &str) -> Option<Self> {
-        let text = text.strip_prefix("git::").unwrap_or(text);
-        let (address, query) = text.split_once('?').unwrap_or((text, ""));
-        let git_ref = query.split('&').find_map(|pair| pair.strip_prefix("ref=").or(pair.strip_prefix("version=")));
-        let (scheme, rest) = match address.split_once("://") {
-            Some((scheme @ ("https" | "http" | "ssh"), rest)) => (format!("{scheme}://"), rest),
-            None if address.starts_with("github.com/") => ("https://".into(), address),
-            None if address.starts_with("git@") => (String::new(), address),
-            _ => return None,
-        };
-        let Some(git_ref) = git_ref else {
-            let is_file = scheme.starts_with("http") && (rest.ends_with(".yaml") || rest.ends_with(".yml"));
-            let is_pinned = is_file && rest.split('/').skip(1).any(is_version);
-            return is_pinned.then(|| Self { url: text.into(), git_ref: None, path: "download.yaml".into() });
-        };
-        // The repository ends at `//`, after `.git`, or else after its owner and name.
-        let slashes = if scheme.is_empty() { 1 } else { 2 };
-        let end = rest.find("//").or(rest.find(".git/").map(|at| at + ".git".len()));
-        let end = end.or(rest.match_indices('/').nth(slashes).map(|(at, _)| at)).unwrap_or(rest.len());
-        let path = normalize(Path::new(rest[end..].trim_start_matches('/')));
-        let is_sound = git_ref.rsplit('/').next().is_some_and(is_version) && !path.starts_with("..");
-        is_sound.then(|| Self { url: format!("{scheme}{}", &rest[..end]), git_ref: Some(git_ref.into()), path })
     }
+    Err(failure)
+}
 
-    fn key(&self) -> [&str; 3] {
-        ["base", &self.url, self.git_ref.as_deref().unwrap_or_default()]
+/// The address of a repository also gives a page, which is no manifest.
+fn is_manifest(folder: &Path, file: &Path) -> bool {
+    let Ok(source) = Repository::new(folder).read(&folder.join(file)) else { return false };
+    yaml::documents(&source).flatten().any(|document| document.root().get("kind").is_some())
+}
+
+/// What an entry may stand for, in the order that kustomize tries, each with the path within the download.
+fn readings(entry: &PathEntry) -> Vec<(Remote, PathBuf)> {
+    let text = entry.text.as_str();
+    let file = text.starts_with("http").then(|| (Remote::File { url: text.into() }, Remote::file_name(text).into()));
+    let (address, query) = text.split_once('?').unwrap_or((text, ""));
+    let has_extension = [".yaml", ".yml", ".json"].iter().any(|extension| address.ends_with(extension));
+    let is_repository = address.matches("//").count() > 1 || address.contains(".git/") || address.ends_with(".git");
+    match &entry.role {
+        Role::Chart(chart) => chart.iter().map(|chart| (chart.clone(), PathBuf::new())).collect(),
+        Role::Resource if has_extension && file.is_some() && !is_repository => Vec::from_iter(file),
+        Role::Component | Role::Plugin if !has_extension => Vec::from_iter(base(text)),
+        Role::Resource if is_repository || revision(query).is_some() => Vec::from_iter(base(text)),
+        Role::Resource => file.into_iter().chain(base(text)).collect(),
+        _ => Vec::from_iter(file),
     }
 }
 
-fn is_version(text: &str) -> bool {
-    let is_commit = text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_commit || semver::Version::parse(text.trim_start_matches('v')).is_ok()
+fn revision(query: &str) -> Option<&str> {
+    query.split('&').find_map(|pair| pair.strip_prefix("ref=").or(pair.strip_prefix("version=")))
+}
+
+/// A folder of a git repository.
+fn base(text: &str) -> Option<(Remote, PathBuf)> {
+    let text = text.strip_prefix("git::").unwrap_or(text);
+    let (address, query) = text.split_once('?').unwrap_or((text, ""));
+    let (scheme, rest) = match address.split_once("://") {
+        Some((scheme @ ("https" | "http" | "ssh"), rest)) => (format!("{scheme}://"), rest),
+        None if address.starts_with("github.com/") => ("https://".into(), address),
+        None if address.contains('@') => (String::new(), address),
+        _ => return None,
+    };
+    // The repository ends at `//`, after `.git`, after Azure's `_git/NAME`, or else after its owner and name.
+    let slashes = match rest.split_once("/_git/") {
+        Some((before, _)) => before.matches('/').count() + 2,
+        None if scheme.is_empty() && rest.contains(':') => 1,
+        None => 2,
+    };
+    let end = rest.find("//").or(rest.find(".git/").map(|at| at + ".git".len()));
+    let end = end.or(rest.match_indices('/').nth(slashes).map(|(at, _)| at)).unwrap_or(rest.len());
+    let path = normalize(Path::new(rest[end..].trim_start_matches('/')));
+    let remote = Remote::git(&format!("{scheme}{}", &rest[..end]), revision(query).unwrap_or_default());
+    (!path.starts_with("..")).then_some((remote, path))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::PinnedBase;
+    use super::*;
 
     #[test]
-    fn only_pinned_addresses_are_kept() {
-        let cases = [
-            ("github.com/o/r/config/default?ref=v1.2.3", Some("https://github.com/o/r config/default")),
-            ("https://host/group/sub/r//a?timeout=9&ref=1.2.3", Some("https://host/group/sub/r a")),
-            ("git::https://host/r.git/a?ref=app/v1.2.3", Some("https://host/r.git a")),
-            ("git@host:o/r/a?ref=v1.2.3", Some("git@host:o/r a")),
-            ("https://host/download/v1.2.3/all.yaml", Some("https://host/download/v1.2.3/all.yaml download.yaml")),
-            ("https://host/latest/all.yaml", None),
-            ("https://host/o/r//a?ref=main", None),
-            ("https://host/o/r//a", None),
-            ("https://host/o/r//../..?ref=v1.2.3", None),
-            ("ext://command?ref=v1.2.3", None),
+    fn addresses_are_read_as_kustomize_reads_them() {
+        let cases: [(&str, &[&str]); 10] = [
+            ("github.com/o/r/config/default?ref=v1.2.3", &["github.com/o/r@v1.2.3 config/default"]),
+            ("https://host/group/sub/r//a?timeout=9&ref=1.2.3", &["host/group/sub/r@1.2.3 a"]),
+            ("git::https://host/r.git/a?ref=app/v1.2.3", &["host/r@app/v1.2.3 a"]),
+            ("git@host:o/r/a?ref=main", &["host/o/r@main a"]),
+            ("https://host/o/p/_git/r/a?version=main", &["host/o/p/_git/r@main a"]),
+            ("https://host/latest/all.yaml", &["host/latest/all.yaml all.yaml"]),
+            ("https://host/o/r//a", &["host/o/r a"]),
+            ("https://host/o/r/a", &["host/o/r/a a", "host/o/r a"]),
+            ("https://host/o/r//../..?ref=v1.2.3", &[]),
+            ("ext://command?ref=v1.2.3", &[]),
         ];
         for (text, expected) in cases {
-            let found = PinnedBase::parse(text).map(|base| format!("{} {}", base.url, base.path.display()));
-            assert_eq!(found.map(|found| found.replace('\\', "/")).as_deref(), expected, "{text}");
+            let entry = PathEntry { role: Role::Resource, text: text.into(), written: None, is_in_plugin: false };
+            let show = |(remote, path): &(Remote, PathBuf)| format!("{} {}", remote.shown(), path.display());
+            let found: Vec<_> = readings(&entry).iter().map(|it| show(it).replace('\\', "/")).collect();
+            assert_eq!(found, expected, "{text}");
         }
     }
 }

@@ -5,9 +5,11 @@
 
 mod release;
 
+use std::sync::Arc;
+
 use crate::helm::CHART_FILE;
 use crate::kustomize::{KustomizeTracer, kustomization_in};
-use crate::model::{Focus, LineOf, Object, Place, Recipe, Render, Target, UnusedInput};
+use crate::model::{Focus, Generated, LineOf, Object, Place, Recipe, Render, Target, UnusedInput};
 use crate::path::FieldPath;
 use crate::render::Renderer;
 use crate::repository;
@@ -72,10 +74,11 @@ impl Locator<'_> {
     }
 
     /// A span of one of the render's sources that is not part of an object, such as a syntax error.
-    pub fn output(&self, source: &Source, span: Span) -> Trace {
+    pub fn output(&self, source: &Arc<Source>, span: Span) -> Trace {
         match self.tracer {
             Some(tracer) if source.is_generated() => self.trace(&tracer.output(source, span)),
-            _ => Place::new(source, span).into(),
+            _ if matches!(self.inputs.target.recipe, Recipe::Generated(_)) => self.whole_target(),
+            _ => self.in_file(Spot { source: source.clone(), span }),
         }
     }
 
@@ -91,13 +94,38 @@ impl Locator<'_> {
     }
 
     fn answer(&self, query: &Query<'_>) -> Trace {
-        match self.tracer {
-            Some(tracer) if query.root.document().source().is_generated() => self.trace(&tracer.field(query)),
-            _ => {
-                let spot = query.spot_in(query.node);
-                Place::new(&spot.source, spot.span).into()
-            }
+        match (self.tracer, &self.inputs.target.recipe) {
+            (Some(tracer), _) if query.root.document().source().is_generated() => self.trace(&tracer.field(query)),
+            (_, Recipe::Generated(all)) => self.in_template(all, query).unwrap_or_else(|| self.whole_target()),
+            _ => self.in_file(query.spot_in(query.node)),
         }
+    }
+
+    /// A line of a download cannot be edited, so the field that deploys it stands in.
+    fn in_file(&self, spot: Spot) -> Trace {
+        let place = Place::new(&spot.source, spot.span);
+        let is_downloaded =
+            spot.source.path().is_some_and(|path| self.inputs.toolbox.downloads.holding(path).is_some());
+        match is_downloaded.then(|| self.owner_spec()).flatten() {
+            Some(owner) => Trace { place: owner.place.approximate(), via: vec![place.labelled("written here")] },
+            None => place.into(),
+        }
+    }
+
+    /// The same field in the template that an object was made from. In a template that is text, it is the same line.
+    fn in_template(&self, all: &[Generated], query: &Query<'_>) -> Option<Trace> {
+        let text = query.root.document().source().text();
+        let Generated { written, .. } = all.iter().find(|generated| generated.yaml == text)?;
+        let owner = self.inputs.target.owner.as_ref()?.object.root();
+        let Some(template) = owner.nearest(written.steps()).0.as_str() else {
+            let field = FieldPath([written.steps(), &query.steps].concat());
+            return self.ask_owner(&Query::new(owner, &field, if query.on_key { &Focus::Key } else { &Focus::Value }));
+        };
+        let start = query.node.key().unwrap_or(query.node).span().start as usize;
+        let line = text[start..].lines().next().unwrap_or_default();
+        let clue = if template.contains(line) { line } else { line.split_inclusive(':').next().unwrap_or(line) };
+        let Trace { place, via } = self.ask_owner(&Query::new(owner, written, &Focus::Text(clue.into())))?;
+        Some(Trace { place: if template.matches(clue).count() == 1 { place } else { place.approximate() }, via })
     }
 
     fn ask_owner(&self, query: &Query<'_>) -> Option<Trace> {

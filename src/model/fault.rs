@@ -91,10 +91,30 @@ impl Fault {
 pub struct Gap {
     pub reason: String,
     pub remedy: String,
+    pub lack: Lack,
+}
+
+/// What a gap is for want of. Reports count these, and name the command that closes most of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lack {
+    /// Something that `kubevet fetch` would download.
+    Download,
+    /// A schema that a catalogue may have.
+    SchemaDownload,
+    Schema,
+    Other,
 }
 
 impl Gap {
     pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { reason: reason.into(), remedy: remedy.into() }
+        Self { reason: reason.into(), remedy: remedy.into(), lack: Lack::Other }
+    }
+
+    pub fn of(self, lack: Lack) -> Self {
+        Self { lack, ..self }
+    }
+
+    pub fn is_of_schema(&self) -> bool {
+        matches!(self.lack, Lack::Schema | Lack::SchemaDownload)
     }
 }

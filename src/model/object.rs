@@ -103,6 +103,14 @@ impl Object {
         Some((spec.str_at("group"), spec.get("names")?.str_at("kind")))
     }
 
+    /// What a CRD makes a cluster serve, as helm names it: `group/version`, and that with `/Kind`.
+    pub fn defined_apis(&self) -> Vec<String> {
+        let Some((group, kind)) = self.defined_kind() else { return Vec::new() };
+        let versions = self.root().dig(&["spec", "versions"]).into_iter().flat_map(Node::items);
+        let served = versions.filter(|version| version.is_true_at("served")).map(|version| version.str_at("name"));
+        served.flat_map(|version| [format!("{group}/{version}"), format!("{group}/{version}/{kind}")]).collect()
+    }
+
     /// The file that a renderer made it from, as the `# Source:` comment above it says.
     pub fn origin(&self) -> Option<&str> {
         let mut comments = self.document.text().lines().take_while(|line| line.is_empty() || line.starts_with('#'));

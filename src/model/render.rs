@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Fault, Gap, Object, Place, Severity};
 use crate::source::Source;
+use crate::yaml;
 
 #[derive(Clone, Debug, Default)]
 pub struct Render {
@@ -23,6 +24,19 @@ pub struct Render {
 impl Render {
     pub fn objects(&self) -> impl Iterator<Item = Object> {
         self.sources.iter().flat_map(Object::read_all)
+    }
+
+    /// It parses no other document.
+    pub fn definitions(&self) -> Vec<Object> {
+        let mut found = Vec::new();
+        for source in &self.sources {
+            let pieces = yaml::split(source.text()).into_iter();
+            let pieces = pieces.filter(|piece| source.text()[piece.span.range()].contains("CustomResourceDefinition"));
+            for document in pieces.filter_map(|piece| piece.parse(source).ok()) {
+                found.extend(Object::all_in(&Arc::new(document)).filter(|object| object.defined_kind().is_some()));
+            }
+        }
+        found
     }
 
     pub fn has_errors(&self) -> bool {
@@ -57,6 +71,10 @@ pub struct Completeness {
     pub is_fragment: bool,
     /// A chart was rendered without some of its values.
     pub lacks_values: bool,
+    /// It was built without a remote base, whose `vars` may fill its placeholders.
+    pub lacks_bases: bool,
+    /// A plugin prepares its folder, and may write the files that it lacks.
+    pub awaits_plugin: bool,
     /// Other targets that are deployed with it were left out of the run.
     pub lacks_neighbours: bool,
     /// Variables that are filled later with a value that is unknown here. No rule judges a field that holds one.
@@ -66,7 +84,8 @@ pub struct Completeness {
 impl Completeness {
     /// An error must be certain, so a fault that the missing part could mend is a warning.
     pub fn severity_of(&self, fault: &Fault) -> Severity {
-        if self.lacks_values || (self.is_fragment && fault.is_omission) { Severity::Warning } else { fault.severity }
+        let may_be_filled = self.is_fragment || (self.lacks_bases && fault.rule.family() == "placeholder");
+        if self.lacks_values || (may_be_filled && fault.is_omission) { Severity::Warning } else { fault.severity }
     }
 }
 

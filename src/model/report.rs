@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Finding, Gap, Identity, Severity, TargetKind};
+use super::{Finding, Gap, Identity, Lack, Severity, TargetKind};
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -59,6 +59,25 @@ pub struct Summary {
     pub unchecked: usize,
 }
 
+/// How much of what is deployed was checked.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Coverage {
+    /// The objects that had a schema.
+    pub objects: Share,
+    /// The Helm targets that were rendered.
+    pub releases: Share,
+    /// The same of kustomizations and manifests.
+    pub others: Share,
+    /// What closes most of the gap.
+    pub command: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Share {
+    pub checked: usize,
+    pub total: usize,
+}
+
 /// Everything that went unchecked for one reason.
 #[derive(Debug)]
 pub struct Unchecked<'a> {
@@ -89,6 +108,23 @@ impl Report {
             warnings: self.findings.len() - errors,
             unchecked: self.targets.iter().map(TargetReport::unchecked).sum(),
         }
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        let (mut coverage, mut fetchable, mut undefined) = (Coverage::default(), 0, 0);
+        for target in &self.targets {
+            let lacking = |lack| target.gaps.iter().filter(|(_, gap)| gap.lack == lack).count();
+            fetchable += lacking(Lack::Download) + lacking(Lack::SchemaDownload);
+            undefined += lacking(Lack::Schema);
+            coverage.objects.total += target.objects.len();
+            coverage.objects.checked += target.objects.len() - lacking(Lack::Schema) - lacking(Lack::SchemaDownload);
+            let share = if target.kind == TargetKind::Helm { &mut coverage.releases } else { &mut coverage.others };
+            share.total += 1;
+            share.checked += usize::from(!target.objects.is_empty() || target.gaps.is_empty());
+        }
+        let command =
+            if fetchable > 0 { Some("kubevet fetch") } else { (undefined > 0).then_some("kubevet crds pull") };
+        Coverage { command, ..coverage }
     }
 
     /// The status of each target, where findings of the severity `failing` and above fail it.

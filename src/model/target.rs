@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Completeness, Object, Remarks};
+use super::{Completeness, Object, Remarks, Severity};
 use crate::path::FieldPath;
-use crate::repository::Repository;
+use crate::repository::{Repository, SourceIgnore};
 
 /// Tells targets apart. Threads draw these numbers in any order, so nothing may be sorted by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,9 @@ pub struct Target {
     pub owner: Option<Owner>,
     /// Where the objects land that name no namespace, if that is known.
     pub namespace: Option<String>,
+    pub applier: Applier,
+    /// The AppProject that Argo CD holds its objects to.
+    pub project: Option<Project>,
     /// Flux's `postBuild`.
     pub substitution: Option<Substitution>,
     /// Values that its owner takes from Secrets, which no output may show.
@@ -50,6 +53,8 @@ impl Target {
             recipe,
             owner: None,
             namespace: None,
+            applier: Applier::Unknown,
+            project: None,
             substitution: None,
             secrets: Vec::new(),
             remarks: Remarks::default(),
@@ -60,6 +65,36 @@ impl Target {
     pub fn is_synced_by_argo(&self) -> bool {
         self.owner.as_ref().is_some_and(|owner| owner.object.group() == "argoproj.io")
     }
+
+    /// Flux applies its objects itself, not through helm.
+    pub fn is_applied_by_flux(&self) -> bool {
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| owner.object.group().contains("fluxcd.") && owner.object.kind() != "HelmRelease")
+    }
+}
+
+/// How objects are sent to the API server. Each way refuses a few that the others admit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Applier {
+    #[default]
+    Unknown,
+    ClientSide,
+    ServerSide,
+    /// They are created and replaced, not applied.
+    Create,
+    /// Helm 4 applies server-side, and Helm 3 creates.
+    Helm,
+}
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub object: Object,
+    /// The cluster that the Application names, as far as it is known by both.
+    pub server: Option<String>,
+    pub cluster_name: Option<String>,
+    /// A warning where something else may widen the project.
+    pub severity: Severity,
 }
 
 /// Targets with equal keys are deployed together, so their objects may refer to each other.
@@ -83,6 +118,8 @@ pub enum Recipe {
     Stream(Option<PathBuf>),
     Kustomize(Kustomize),
     Helm(Helm),
+    /// Objects that planning has made from the templates of the owner.
+    Generated(Vec<Generated>),
     /// There is nothing to render. The target's remarks say why.
     Nothing(TargetKind),
 }
@@ -98,7 +135,7 @@ pub enum TargetKind {
 impl Recipe {
     pub fn kind(&self) -> TargetKind {
         match self {
-            Self::Files(_) | Self::Stream(_) => TargetKind::Plain,
+            Self::Files(_) | Self::Stream(_) | Self::Generated(_) => TargetKind::Plain,
             Self::Kustomize(_) => TargetKind::Kustomize,
             Self::Helm(_) => TargetKind::Helm,
             Self::Nothing(kind) => *kind,
@@ -110,14 +147,14 @@ impl Recipe {
         match self {
             Self::Files(files) => files.first().map(PathBuf::as_path),
             Self::Kustomize(Kustomize { folder, .. }) | Self::Helm(Helm { chart: folder, .. }) => Some(folder),
-            Self::Stream(_) | Self::Nothing(_) => None,
+            Self::Stream(_) | Self::Generated(_) | Self::Nothing(_) => None,
         }
     }
 
     pub fn paths_mut(&mut self) -> Vec<&mut PathBuf> {
         match self {
             Self::Files(files) => files.iter_mut().collect(),
-            Self::Kustomize(Kustomize { folder, generated, overlay }) => {
+            Self::Kustomize(Kustomize { folder, generated, overlay, .. }) => {
                 let components = overlay.iter_mut().flat_map(|overlay| &mut overlay.components);
                 generated.iter_mut().flatten().chain(components).chain([folder]).collect()
             }
@@ -126,7 +163,7 @@ impl Recipe {
                     values.iter_mut().filter_map(|it| if let Values::File(file) = it { Some(file) } else { None });
                 files.chain(variants).chain([chart]).collect()
             }
-            Self::Stream(_) | Self::Nothing(_) => Vec::new(),
+            Self::Stream(_) | Self::Generated(_) | Self::Nothing(_) => Vec::new(),
         }
     }
 }
@@ -137,6 +174,37 @@ pub struct Kustomize {
     /// The files and folders to build where the folder has no kustomization of its own.
     pub generated: Option<Vec<PathBuf>>,
     pub overlay: Option<OwnerEdits>,
+    /// What Flux leaves out of the source, if that is known.
+    pub artifact: Option<Arc<SourceIgnore>>,
+    /// For `helmCharts`.
+    pub capabilities: Capabilities,
+}
+
+/// One document.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Generated {
+    pub yaml: String,
+    /// The field of the owner that holds its template.
+    pub written: FieldPath,
+}
+
+/// What helm is told of the cluster, besides what the settings say.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Capabilities {
+    pub kube_version: Option<String>,
+    pub api_versions: Vec<String>,
+    /// The owner lists the API versions in place of the cluster's.
+    pub are_all: bool,
+}
+
+/// Whether a release's hooks go through its post-renderers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HookRendering {
+    /// It depends on the release of Flux.
+    #[default]
+    Unknown,
+    Always,
+    Never,
 }
 
 /// Kustomization fields that the owner lays over a build.
@@ -147,6 +215,8 @@ pub struct OwnerEdits {
     pub components: Vec<PathBuf>,
     /// For each of `fields`, the field of the owner that it was taken from.
     pub written: BTreeMap<String, FieldPath>,
+    /// `commonAnnotations` go on each object's own metadata only, as Flux's `commonMetadata` does.
+    pub spares_pod_templates: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -158,10 +228,13 @@ pub struct Helm {
     /// Lowest precedence first.
     pub values: Vec<Values>,
     pub post_renderers: Vec<OwnerEdits>,
+    pub hook_rendering: HookRendering,
     pub skip_crds: bool,
+    pub skip_tests: bool,
     pub skip_schema_validation: bool,
-    /// Served by the cluster, besides the built-in ones.
-    pub api_versions: Vec<String>,
+    pub capabilities: Capabilities,
+    /// What Flux adds to the chart's version, after a `+`.
+    pub version_metadata: Option<String>,
     /// On the target for a chart's defaults, the values files of its other targets. If one of those
     /// renders, defaults that lack a required value are no fault.
     pub variants: Vec<PathBuf>,
@@ -204,4 +277,6 @@ pub struct Substitution {
     pub is_open: bool,
     /// The variables that come from Secrets.
     pub secret_names: Vec<String>,
+    /// This Flux is known to empty an undefined variable, rather than stop.
+    pub is_lenient: bool,
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use crate::model::{Render, Target};
 use crate::show::Secrets;
-use crate::tool::{NotRendered, RenderJob, stop};
+use crate::tool::{NotRendered, RenderJob, Toolbox, stop};
 
 pub struct PlainFiles<'a> {
+    pub toolbox: &'a Toolbox,
     pub target: &'a Target,
     pub files: &'a [PathBuf],
 }
@@ -22,7 +23,7 @@ impl RenderJob for PlainFiles<'_> {
 
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
         for file in self.files {
-            match self.target.repository.read(file) {
+            match self.toolbox.boundary(file, &self.target.repository).read(file) {
                 Ok(source) => render.sources.push(source),
                 Err(error) => render.remarks.problems.push(stop::unreadable_file(file, &error)),
             }
@@ -32,7 +33,8 @@ impl RenderJob for PlainFiles<'_> {
 
     fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::of(self.target);
-        for source in self.files.iter().flat_map(|file| self.target.repository.read(file)) {
+        for source in self.files.iter().flat_map(|file| self.toolbox.boundary(file, &self.target.repository).read(file))
+        {
             secrets.add_manifests(&source);
         }
         secrets

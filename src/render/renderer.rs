@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::plain::PlainFiles;
 use super::substitute;
 use crate::config::Settings;
+use crate::downloads::Downloads;
 use crate::guard::guarded;
 use crate::helm::{Charts, Release};
 use crate::kustomize::{Build, Kustomizations, post_render};
@@ -30,7 +31,17 @@ pub struct Renderer {
 
 impl Renderer {
     pub fn new(settings: Settings) -> Self {
-        let toolbox = Arc::new(Toolbox::new(settings));
+        let downloads = Arc::new(Downloads::new(&settings));
+        Self::with(Toolbox::new(settings, downloads))
+    }
+
+    /// One that shares only its downloads with this one.
+    pub fn for_settings(&self, settings: Settings) -> Self {
+        Self::with(Toolbox::new(settings, self.toolbox.downloads.clone()))
+    }
+
+    fn with(toolbox: Toolbox) -> Self {
+        let toolbox = Arc::new(toolbox);
         let (kustomizations, charts) = (Kustomizations::new(toolbox.clone()), Charts::new(toolbox.clone()));
         Self { toolbox, kustomizations, charts, renders: Memo::default() }
     }
@@ -42,7 +53,7 @@ impl Renderer {
     /// `Fatal` is a renderer that is missing, or a machine that cannot run it.
     pub fn render(&self, target: &Target) -> Result<Render, Fatal> {
         let mut render = match target.recipe {
-            Recipe::Files(_) | Recipe::Nothing(_) => self.run_tool(target),
+            Recipe::Files(_) | Recipe::Generated(_) | Recipe::Nothing(_) => self.run_tool(target),
             _ => self.renders.get(target.id, || self.run_tool(target)),
         }?;
         let Remarks { problems, gaps, notes } = &mut render.remarks;
@@ -55,8 +66,14 @@ impl Renderer {
         notes.dedup();
         let unknown_variables =
             [&render.completeness, &target.completeness].map(|it| &it.unknown_variables[..]).concat();
-        render.completeness = Completeness { unknown_variables, ..target.completeness };
+        render.completeness =
+            Completeness { unknown_variables, lacks_bases: render.completeness.lacks_bases, ..target.completeness };
         Ok(render)
+    }
+
+    /// For planning, which may change a target that it has rendered.
+    pub fn forget(&self, target: &Target) {
+        self.renders.remove(&target.id);
     }
 
     /// The render, if no program has to run for it.
@@ -89,8 +106,8 @@ impl Renderer {
         match &target.recipe {
             Recipe::Kustomize(recipe) => Box::new(Build::new(&self.kustomizations, &self.charts, target, recipe)),
             Recipe::Helm(recipe) => Box::new(Release::new(&self.charts, target, recipe)),
-            Recipe::Files(files) => Box::new(PlainFiles { target, files }),
-            Recipe::Stream(_) | Recipe::Nothing(_) => Box::new(PlainFiles { target, files: &[] }),
+            Recipe::Files(files) => Box::new(PlainFiles { toolbox: &self.toolbox, target, files }),
+            _ => Box::new(PlainFiles { toolbox: &self.toolbox, target, files: &[] }),
         }
     }
 
@@ -126,11 +143,19 @@ impl Renderer {
                 let source = repository::read_stream(path.as_deref());
                 render.sources.push(source.map_err(|error| Fatal(format!("cannot read {name}: {error}")))?);
             }
+            Recipe::Generated(all) => render.sources.extend(all.iter().map(|it| Source::generated(&it.yaml))),
             Recipe::Helm(recipe) => {
                 for overlay in &recipe.post_renderers {
                     let mask = || Release::new(&self.charts, target, recipe).failure_mask();
                     for source in std::mem::take(&mut render.sources) {
-                        let text = post_render::apply(&self.toolbox, target, source.text(), overlay, mask)?;
+                        let text = post_render::apply(
+                            &self.toolbox,
+                            &target.repository,
+                            source.text(),
+                            overlay,
+                            recipe.hook_rendering,
+                            mask,
+                        )?;
                         render.sources.push(Source::generated(text));
                     }
                 }

@@ -18,7 +18,7 @@ macro_rules! example {
             "metadata:\n  name: apps\n  namespace: flux-system\nspec:\n  interval: 10m\n  prune: true\n",
             "  sourceRef: {kind: GitRepository, name: flux-system}\n  path: ./apps\n",
             "  postBuild:\n    substitute: {DOMAIN: example.com}\n",
-            "# file: apps/web.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  start: ",
+            "# file: apps/web.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\n  namespace: shop\ndata:\n  start: ",
             $value,
             "\n",
         )
@@ -30,8 +30,8 @@ static UNDEFINED: Rule = Rule {
     severity: Severity::Error,
     summary: "Flux substitutes a variable that nothing defines.",
     explanation: "Once a Kustomization has any `postBuild` variable, Flux replaces every `${NAME}` in its objects, \
-        scripts and dashboards included. An undefined one becomes empty or, with strict substitution, stops the \
-        build. Define it, give it a default (`${NAME:=value}`), or keep it from Flux: write `$${NAME}`, or annotate \
+        scripts and dashboards included. An undefined one stops the build from Flux 2.9 on, and became empty before. \
+        It is a warning where the repository deploys a Flux that empties it. Define it, give it a default (`${NAME:=value}`), or keep it from Flux: write `$${NAME}`, or annotate \
         the object with `kustomize.toolkit.fluxcd.io/substitute: disabled`.",
     failing: example!("serve --host ${DOMIAN}"),
     passing: example!("serve --host ${DOMAIN}"),
@@ -48,7 +48,7 @@ static MALFORMED: Rule = Rule {
     passing: example!("serve $${flags[@]}"),
 };
 
-const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
+pub const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 /// A variable without a value stays as `${NAME}`, and its name goes into `unknown_variables`.
 pub fn apply(substitution: &Substitution, render: &mut Render) {
@@ -99,7 +99,9 @@ impl Pass<'_> {
         // Reports name objects and fields, so a secret may stand in no name, and in no key.
         let public = [object.name(), object.namespace()].concat() + &keys(object.root());
         let expansion = self.expand(text, &public);
-        if !expansion.unset.is_empty() || !expansion.malformed.is_empty() {
+        // The descriptions in a CRD, Flux's own among them, lose nothing that matters.
+        let is_harmless = self.substitution.is_lenient && object.defined_kind().is_some();
+        if (!expansion.unset.is_empty() && !is_harmless) || !expansion.malformed.is_empty() {
             let before = self.problems.len();
             self.find_faults(object.root(), object);
             if self.problems.len() == before {
@@ -113,7 +115,7 @@ impl Pass<'_> {
 
     /// A secret whose name is in `public` counts as unknown.
     fn expand<'t>(&self, text: &'t str, public: &str) -> Expansion<'t> {
-        let Substitution { variables, is_open, secret_names } = self.substitution;
+        let Substitution { variables, is_open, secret_names, .. } = self.substitution;
         envsubst::expand(text, &|name| match variables.get(name) {
             Some(Some(value)) if !secret_names.iter().any(|secret| secret == name) => Variable::Set(value),
             Some(Some(value)) if !public.contains(name) => Variable::Secret(value),
@@ -138,8 +140,13 @@ impl Pass<'_> {
                 Some(meant) => format!("did you mean ${{{meant}}}?"),
                 None => "define it in postBuild or give it a default; if it is not meant for Flux, write `$${`".into(),
             };
-            let message = format!("{} is not defined, so Flux empties or refuses it", shown(&format!("${{{name}}}")));
-            self.report(Fault::new(&UNDEFINED, message).help(help).at(field.clone()).on_text(reference), object);
+            let (severity, fate) = match self.substitution.is_lenient {
+                true => (Severity::Warning, "this release of Flux empties it"),
+                false => (Severity::Error, "Flux empties or refuses it"),
+            };
+            let message = format!("{} is not defined, so {fate}", shown(&format!("${{{name}}}")));
+            let fault = Fault::new(&UNDEFINED, message).severity(severity).help(help);
+            self.report(fault.at(field.clone()).on_text(reference), object);
         }
         if let Some(start) = malformed.into_iter().next().map(|range| &text[range]) {
             let fault = Fault::new(&MALFORMED, "Flux cannot parse this `${`").at(field.clone()).on_text(start);

@@ -18,9 +18,10 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     }
     if !outcome.unchecked.is_empty() {
         let level = if outcome.fail_on == FailOn::Unchecked { "error" } else { "notice" };
-        let groups: Vec<_> = outcome.unchecked.iter().map(|group| outcome.describe_unchecked(group)).collect();
+        let groups: Vec<_> = outcome.folded().iter().map(|row| outcome.describe_unchecked(row)).collect();
         writeln!(out, "::{level} title=not checked::{}", data(&groups.join("\n")))?;
     }
+    writeln!(out, "checked: {}", outcome.share_checked())?;
     writeln!(out, "{}: {}", outcome.status(), outcome.totals())
 }
 

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Outcome;
+use super::outcome::Row;
 use crate::model::Severity;
 use crate::show::text::printable;
 
@@ -49,12 +50,17 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
             location: Location { path, lines: Lines { begin: finding.place.line } },
         });
     }
-    for group in &outcome.unchecked {
+    // A line on how much was checked stands with the first gap, since an issue must have a place.
+    let share =
+        outcome.unchecked.first().map(|group| (group, format!("checked: {}", outcome.share_checked()), "checked"));
+    let gaps =
+        outcome.unchecked.iter().map(|group| (group, outcome.describe_unchecked(&Row::of(group)), &*group.gap.reason));
+    for (group, description, identity) in gaps.chain(share) {
         let path = outcome.workspace.in_repository(&outcome.report.targets[group.targets[0]].name);
         issues.push(Issue {
-            description: printable(&outcome.describe_unchecked(group)).into(),
+            description: printable(&description).into(),
             check_name: "unchecked",
-            fingerprint: fingerprint(group.gap.reason.clone()),
+            fingerprint: fingerprint(identity.into()),
             severity: "info",
             location: Location { path, lines: Lines { begin: 1 } },
         });

@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::Outcome;
-use crate::model::{Finding, Identity, Place, Report, SetAside, Severity, Summary, TargetKind};
+use crate::model::{Coverage, Finding, Identity, Place, Report, SetAside, Severity, Summary, TargetKind};
 
 #[derive(Serialize)]
 struct Document<'a> {
     version: u32,
     summary: Totals,
+    coverage: Coverage,
     targets: Vec<Target<'a>>,
     findings: Vec<Entry<'a>>,
     unchecked: Vec<Gap<'a>>,
@@ -86,6 +87,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     let document = Document {
         version: 1,
         summary: Totals { summary: outcome.summary, set_aside: outcome.set_aside },
+        coverage: outcome.coverage,
         targets: targets.collect(),
         findings: report.findings.iter().map(|finding| entry(report, finding)).collect(),
         unchecked: unchecked.collect(),

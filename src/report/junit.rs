@@ -26,9 +26,12 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
         general.add("no target was selected", TestResult::Success);
     }
 
+    let mut suites: Vec<_> =
+        report.targets.iter().zip(by_target).map(|(target, found)| suite(outcome, target, &found)).collect();
+    suites.extend(Some(general.suite).filter(|suite| suite.tests() > 0));
+    suites[0].system_out = Some(format!("checked: {}", outcome.share_checked()));
     let mut junit = junit_report::Report::new();
-    junit.add_testsuites(report.targets.iter().zip(by_target).map(|(target, found)| suite(outcome, target, &found)));
-    junit.add_testsuites(Some(general.suite).filter(|suite| suite.tests() > 0));
+    junit.add_testsuites(suites);
     // The writer writes a few bytes at a time, which is slow through a `dyn Write`.
     let mut out = io::BufWriter::new(out);
     junit.write_xml(&mut out).map_err(io::Error::other)?;

@@ -13,6 +13,7 @@ const OTHER_TABLE_BYTES: usize = 100_000;
 pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     let report = outcome.report;
     writeln!(out, "## kubevet {}\n\n{}.", outcome.status(), outcome.totals())?;
+    writeln!(out, "\nChecked: {}.", outcome.share_checked())?;
 
     if !report.findings.is_empty() {
         writeln!(out, "\n| Severity | Where | Finding |\n|---|---|---|")?;
@@ -21,12 +22,12 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     }
     if !outcome.unchecked.is_empty() {
         writeln!(out, "\n### Not checked\n\n| Count | Reason | Remedy | Targets |\n|--:|---|---|---|")?;
-        let rows = outcome.unchecked.iter().map(|group| {
-            let targets = some_of(outcome.names(&group.targets));
-            let cells = [&group.gap.reason, &group.gap.remedy, &targets].map(|cell| markdown(cell));
-            format!("| {} | {} |", group.count, cells.join(" | "))
+        let folded = outcome.folded();
+        let rows = folded.iter().map(|row| {
+            let cells = [&row.reason, row.remedy, &some_of(outcome.names(row.targets))].map(markdown);
+            format!("| {} | {} |", row.count, cells.join(" | "))
         });
-        write_rows(rows, outcome.unchecked.len(), OTHER_TABLE_BYTES, out)?;
+        write_rows(rows, folded.len(), OTHER_TABLE_BYTES, out)?;
     }
     let targets = report.targets.iter().zip(&outcome.statuses);
     let targets: Vec<_> = targets.filter(|(_, status)| **status != Status::Passed).collect();

@@ -1,7 +1,7 @@
 //! The totals and sentences that the formats share.
 
 use crate::config::Workspace;
-use crate::model::{FailOn, Finding, Place, Report, SetAside, Severity, Status, Summary, Unchecked};
+use crate::model::{Coverage, FailOn, Finding, Place, Report, SetAside, Severity, Share, Status, Summary, Unchecked};
 use crate::show::text::{count, some_of};
 
 pub struct Outcome<'a> {
@@ -10,15 +10,31 @@ pub struct Outcome<'a> {
     pub(super) fail_on: FailOn,
     pub(super) set_aside: SetAside,
     pub(super) summary: Summary,
+    pub(super) coverage: Coverage,
     pub(super) statuses: Vec<Status>,
     pub(super) unchecked: Vec<Unchecked<'a>>,
+}
+
+/// One line of what was not checked.
+pub(super) struct Row<'a> {
+    pub count: usize,
+    pub reason: String,
+    pub remedy: &'a str,
+    /// Empty in a row that stands for several reasons.
+    pub targets: &'a [usize],
+}
+
+impl<'a> Row<'a> {
+    pub fn of(Unchecked { gap, count, targets }: &'a Unchecked<'a>) -> Self {
+        Self { count: *count, reason: gap.reason.clone(), remedy: &gap.remedy, targets }
+    }
 }
 
 impl<'a> Outcome<'a> {
     pub fn new(report: &'a Report, workspace: &'a Workspace, fail_on: FailOn, set_aside: SetAside) -> Self {
         let (summary, statuses, unchecked) =
             (report.summary(), report.statuses(fail_on.severity()), report.unchecked());
-        Self { report, workspace, fail_on, set_aside, summary, statuses, unchecked }
+        Self { report, workspace, fail_on, set_aside, summary, coverage: report.coverage(), statuses, unchecked }
     }
 
     pub fn fails(&self) -> bool {
@@ -48,6 +64,44 @@ impl<'a> Outcome<'a> {
             }
         }
         line
+    }
+
+    /// `412 of 528 objects, 10 of 79 releases`, and how to check more.
+    pub(super) fn share_checked(&self) -> String {
+        let Coverage { objects, releases, others, command } = self.coverage;
+        let of = |Share { checked, total }, noun| format!("{checked} of {}", count(total, noun));
+        let mut line = of(objects, "object");
+        if releases.total > 0 {
+            line += &format!(", {}", of(releases, "release"));
+        }
+        if others.checked < others.total {
+            line += &format!(", {}", of(others, if releases.total > 0 { "other target" } else { "target" }));
+        }
+        line + &command.map(|command| format!("; to check more, run `{command}`")).unwrap_or_default()
+    }
+
+    /// What went unchecked, for a reader: the kinds that lack a schema for one cause are one row.
+    pub(super) fn folded(&self) -> Vec<Row<'_>> {
+        let mut rows = Vec::new();
+        for groups in
+            self.unchecked.chunk_by(|a, b| a.gap.remedy == b.gap.remedy && a.gap.is_of_schema() && b.gap.is_of_schema())
+        {
+            let mut row = Row::of(&groups[0]);
+            if groups.len() > 1 {
+                let mut kinds = Vec::from_iter(groups);
+                kinds.sort_by_key(|group| std::cmp::Reverse(group.count));
+                // The reason ends in the kind.
+                let named = |group: &&Unchecked<'_>| {
+                    format!("{} ({})", group.gap.reason.rsplit(' ').next().unwrap_or_default(), group.count)
+                };
+                let kinds: Vec<_> = kinds.iter().map(named).collect();
+                row.reason =
+                    format!("no schema for {} kinds: {}", kinds.len(), some_of(kinds.iter().map(String::as_str)));
+                (row.count, row.targets) = (groups.iter().map(|group| group.count).sum(), &[]);
+            }
+            rows.push(row);
+        }
+        rows
     }
 
     /// What is said of a finding besides its message and places, a sentence each.
@@ -80,9 +134,12 @@ impl<'a> Outcome<'a> {
         of(Severity::Error).chain(of(Severity::Warning))
     }
 
-    pub(super) fn describe_unchecked(&self, group: &Unchecked<'_>) -> String {
-        let Unchecked { gap, count, targets } = group;
-        format!("{count} not checked: {} (in {}); {}", gap.reason, some_of(self.names(targets)), gap.remedy)
+    pub(super) fn describe_unchecked(&self, row: &Row<'_>) -> String {
+        format!("{} not checked: {}; {}", row.count, self.reason_and_targets(row), row.remedy)
+    }
+
+    pub(super) fn reason_and_targets(&self, Row { reason, targets, .. }: &Row<'_>) -> String {
+        if targets.is_empty() { reason.clone() } else { format!("{reason} (in {})", some_of(self.names(targets))) }
     }
 
     pub(super) fn names<'b>(&'b self, targets: &'b [usize]) -> impl ExactSizeIterator<Item = &'b str> {

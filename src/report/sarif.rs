@@ -38,13 +38,13 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     let rules: BTreeMap<_, _> = findings.iter().map(|finding| (finding.rule.id, finding.rule)).collect();
     let rules: Vec<_> = rules.into_values().map(rule).collect();
     let left_out = findings.len().saturating_sub(MAX_RESULTS);
-    let notes = outcome.unchecked.iter().map(|group| outcome.describe_unchecked(group));
+    let notes = outcome.folded().into_iter().map(|row| outcome.describe_unchecked(&row));
     let notes = notes.chain((left_out > 0).then(|| format!("{left_out} more findings did not fit in this report")));
     let notes: Vec<_> = notes.map(|note| json!({"level": "warning", "message": message(&[note])})).collect();
     let run = Run {
         tool: json!({"driver": {"name": "kubevet", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules}}),
         invocations: json!([{"executionSuccessful": true, "toolExecutionNotifications": notes}]),
-        properties: json!({"summary": outcome.summary}),
+        properties: json!({"summary": outcome.summary, "checked": outcome.share_checked()}),
         column_kind: "unicodeCodePoints",
         results: outcome,
     };

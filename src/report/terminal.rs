@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::Outcome;
 use crate::model::{self, Finding, Place, Severity};
-use crate::show::text::{printable, some_of};
+use crate::show::text::printable;
 
 /// Findings are laid out in parallel, this many at a time, to bound the memory that takes.
 const BATCH: usize = 4096;
@@ -24,15 +24,15 @@ pub fn write(outcome: &Outcome<'_>, has_colour: bool, out: &mut dyn Write) -> io
     if !outcome.unchecked.is_empty() {
         let style = bold(AnsiColor::Yellow);
         writeln!(out, "{style}not checked{style:#}:")?;
-        for groups in outcome.unchecked.chunk_by(|a, b| a.gap.remedy == b.gap.remedy) {
-            for group in groups {
-                let targets = some_of(outcome.names(&group.targets));
-                writeln!(out, "{:>6}  {} (in {})", group.count, printable(&group.gap.reason), printable(&targets))?;
+        for rows in outcome.folded().chunk_by(|a, b| a.remedy == b.remedy) {
+            for row in rows {
+                writeln!(out, "{:>6}  {}", row.count, printable(&outcome.reason_and_targets(row)))?;
             }
-            writeln!(out, "        = help: {}", printable(&groups[0].gap.remedy))?;
+            writeln!(out, "        = help: {}", printable(rows[0].remedy))?;
         }
         writeln!(out)?;
     }
+    writeln!(out, "checked: {}", outcome.share_checked())?;
     let style = bold(if outcome.fails() { AnsiColor::Red } else { AnsiColor::Green });
     writeln!(out, "{style}{}{style:#}: {}", outcome.status(), outcome.totals())
 }

@@ -3,8 +3,10 @@
 mod gate;
 pub mod links;
 mod paths;
+mod sourceignore;
 mod walk;
 
 pub use gate::{Repository, read_stream};
-pub use paths::{WORKING_DIRECTORY, display, display_as, has_extension, normalize, relative};
+pub use paths::{WORKING_DIRECTORY, display, display_as, has_extension, name_download, normalize, relative};
+pub use sourceignore::SourceIgnore;
 pub use walk::{Skip, ignore_rules};

@@ -1,12 +1,16 @@
 //! Paths as text, and as reports name them.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
 pub static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| dunce::canonicalize(".").unwrap_or_default());
 
 /// A copy of the repository at an earlier commit, and its original. A run has one at most.
 static COPY: OnceLock<(PathBuf, PathBuf)> = OnceLock::new();
+
+/// The folder of each download that the run uses, and its name in reports.
+static DOWNLOADS: RwLock<BTreeMap<PathBuf, String>> = RwLock::new(BTreeMap::new());
 
 pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
     file.extension().is_some_and(|found| extensions.iter().any(|extension| found == *extension))
@@ -34,11 +38,19 @@ pub fn relative(path: &Path, base: &Path) -> String {
     if steps.is_empty() { ".".into() } else { steps.join("/") }
 }
 
-/// An absolute path as reports name it: relative to the working directory.
+/// An absolute path as reports name it: relative to the working directory, or to the download that holds it.
 pub fn display(path: &Path) -> String {
     let path = normalize(path);
+    let downloads = DOWNLOADS.read().unwrap_or_else(PoisonError::into_inner);
+    if let Some((folder, name)) = path.ancestors().find_map(|above| downloads.get_key_value(above)) {
+        return if *folder == path { name.clone() } else { format!("{name}/{}", relative(&path, folder)) };
+    }
     let original = COPY.get().and_then(|(copy, original)| Some(original.join(path.strip_prefix(copy).ok()?)));
     relative(&original.unwrap_or(path), &WORKING_DIRECTORY)
+}
+
+pub fn name_download(folder: &Path, name: &str) {
+    DOWNLOADS.write().unwrap_or_else(PoisonError::into_inner).insert(folder.into(), name.into());
 }
 
 /// Shows paths in a copy of a folder as those of the original, so that targets have one name in both.

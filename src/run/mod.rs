@@ -41,7 +41,7 @@ pub fn check(
     let mut clock = Instant::now();
     let mut lap = |stage| stages.push((stage, std::mem::replace(&mut clock, Instant::now()).elapsed()));
 
-    let mut catalog = Catalog::new(renderer.settings())?;
+    let mut catalog = Catalog::new(renderer.settings(), &renderer.toolbox.downloads)?;
     let policies = Policies::new(renderer.settings())?;
     lap("load CRDs and policies");
 

@@ -1,6 +1,9 @@
 //! Wording that the formats share, and the means to keep a repository's text from acting on its reader.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::syntax::url::Url;
 
@@ -22,6 +25,11 @@ pub fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
 /// A URL without the parts that may hold a credential.
 pub fn shown_url(url: &str) -> String {
     Url::parse(url).map_or("the URL".into(), |url| format!("{}://{}{}", url.scheme, url.host, url.path))
+}
+
+pub fn without_credentials(text: &str) -> Cow<'_, str> {
+    static USER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(https?://)[^/@\s]+@").expect("the pattern is valid"));
+    if text.contains('@') { USER.replace_all(text, "$1") } else { text.into() }
 }
 
 /// Controls, line separators, the marks that reorder text, and what XML forbids.

@@ -208,7 +208,7 @@ fn substring<'a>(value: &'a str, operands: &[String]) -> Option<&'a str> {
 
 /// `#` cuts the shortest start that matches a pattern and `%` the shortest end; doubled, the longest.
 fn trim<'a>(value: &'a str, operator: &str, pattern: &str) -> &'a str {
-    let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
+    let glob = GlobBuilder::new(&pattern.replace("**", "*")).backslash_escape(true).build();
     let Ok(matcher) = glob.and_then(|glob| globset::GlobSet::builder().add(glob).build()) else { return value };
     let cuts = (0..=value.len()).filter_map(|at| value.split_at_checked(at));
     let parts = cuts.map(|(start, end)| if operator.starts_with('#') { (start, end) } else { (end, start) });
@@ -224,6 +224,7 @@ mod tests {
     fn expanded(text: &str) -> Expansion<'_> {
         expand(text, &|name| match name {
             "HOST" => Variable::Set("shop.example.com"),
+            "PATH" => Variable::Set("a/b/c"),
             "EMPTY" => Variable::Set(""),
             "TOKEN" => Variable::Secret("hunter2"),
             "SEALED" => Variable::Unknown,
@@ -244,6 +245,7 @@ mod tests {
             ("${HOST/./-} ${HOST//./\\/} ${HOST/shop./}", "shop-example.com shop/example/com example.com"),
             ("${HOST/#shop/a} ${HOST/%com/org}", "a.example.com shop.example.org"),
             ("${HOST#*.} ${HOST##*.} ${HOST%.*} ${HOST%%.*}", "example.com com shop.example shop"),
+            ("${PATH##*/} ${PATH%%/*} ${PATH#*/}", "c a b/c"),
             ("${TOKEN} ${TOKEN:0:3} ${SEALED:=a} ${MAYBE:=a} ${MAYBE:=}", "hunter2 ${TOKEN} ${SEALED} a ${MAYBE}"),
         ] {
             let expansion = expanded(text);

@@ -1,7 +1,9 @@
 //! Small languages that stand inside values, parsed as Kubernetes and its controllers parse them.
 
+pub mod digest;
 pub mod envsubst;
 pub mod excerpt;
+pub mod glob;
 pub mod go;
 pub mod go_json;
 pub mod go_regex;
@@ -12,3 +14,4 @@ pub mod quantity;
 pub mod selector;
 pub mod suggest;
 pub mod url;
+pub mod versions;

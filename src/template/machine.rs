@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::functions::{self, Call};
 use super::print;
-use super::syntax::{self, Item, Keyword, Operand, Pipeline, Template, Term};
+use super::syntax::{self, Delimiters, Item, Keyword, Operand, Pipeline, Template, Term};
 use crate::budget::{Bounds, Budget, Exceeded};
 use crate::trace::{Data, Fit, Layer, Origin, Spot, Text, Value};
 
@@ -23,7 +23,7 @@ pub struct Defines(FxHashMap<String, Rc<Template>>);
 impl Defines {
     /// Adds a file's `define`s, which replace earlier ones of the same names.
     pub fn add(&mut self, file: Text) {
-        if let Some(parsed) = syntax::parse(Rc::new(file)) {
+        if let Some(parsed) = syntax::parse(Rc::new(file), syntax::BRACES) {
             self.0.extend(parsed.defines.into_iter().map(|(name, template)| (name, Rc::new(template))));
         }
     }
@@ -36,8 +36,24 @@ pub trait Host {
         None
     }
 
-    /// A function of the tool's own that takes one string: a method of helm's `.Files`, or Argo CD's `normalize`.
-    fn method(&self, name: &str, argument: &str) -> Option<Value>;
+    /// A method of helm's `.Files` or `.Capabilities.APIVersions`.
+    fn method(&self, _name: &str, _argument: &str) -> Option<Value> {
+        None
+    }
+
+    /// The functions that it adds to those of Go and Sprig.
+    fn functions(&self) -> &[&str] {
+        &[]
+    }
+
+    /// `None` leaves the call to the function of that name here, if there is one.
+    fn call(&self, _name: &str, _arguments: &[Value]) -> Option<Value> {
+        None
+    }
+
+    fn delimiters(&self) -> Delimiters {
+        syntax::BRACES
+    }
 }
 
 pub struct Replay {
@@ -72,6 +88,10 @@ pub enum MissingKey {
 pub enum Failure {
     /// Go fails at this too.
     MissingKey(String),
+    /// Go does not know the function either.
+    UnknownFunction(String),
+    /// The template has called `fail`.
+    Refused(String),
     /// Names what the template uses that is not known here. Go may well run it.
     Unsupported(String),
     Exceeded(Exceeded),
@@ -97,6 +117,7 @@ pub fn evaluate(
     match machine.expand(template, dot) {
         Ok(Some(output)) => Ok(output.as_str().into()),
         Err(Exit::Failed(failure)) => Err(failure),
+        Err(Exit::Refused(_, message)) => Err(Failure::Refused(message)),
         _ => Err(Failure::Unsupported("unknown syntax".into())),
     }
 }
@@ -164,7 +185,7 @@ impl<'a> Machine<'a> {
     }
 
     fn load(&mut self, text: Text) -> Option<Rc<Template>> {
-        let parsed = syntax::parse(Rc::new(text))?;
+        let parsed = syntax::parse(Rc::new(text), self.host.delimiters())?;
         let new = parsed.defines.into_iter().filter(|(name, _)| !self.defines.0.contains_key(name));
         self.met.extend(new.map(|(name, template)| (name, Rc::new(template))));
         Some(Rc::new(parsed.main))
@@ -364,12 +385,14 @@ impl<'a> Machine<'a> {
             }
         }
         let call = Call { name, arguments, at, budget: self.budget };
-        let value = match (self.mode, arguments) {
-            (Mode::Replay, _) => self.call_in_helm(&call)?,
-            (Mode::Exact(_), [only]) if only.as_text().is_some() => {
-                functions::apply_exactly(&call).or_else(|| self.host.method(name, only.as_str()))
+        let value = match self.mode {
+            Mode::Replay => self.call_in_helm(&call)?,
+            // The action `template` is read as a call of `include`.
+            _ if matches!(name, "include" | "fail") => self.call_in_helm(&call)?,
+            _ if !functions::exists(name) && !self.host.functions().contains(&name) => {
+                return Err(Exit::Failed(Failure::UnknownFunction(name.into())));
             }
-            (Mode::Exact(_), _) => functions::apply_exactly(&call),
+            _ => self.host.call(name, arguments).or_else(|| functions::apply_exactly(&call)),
         };
         let Some(value) = value else {
             self.unsupported(&format!("a call of `{name}`"))?;

@@ -13,4 +13,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
+pub use functions::slug;
 pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, replay};
+pub use print::to_yaml;
+pub use syntax::Delimiters;

@@ -182,6 +182,33 @@ fn yaml_string(text: &Text, block: Option<usize>) -> Text {
     }
 }
 
+/// Indented by two spaces. Each piece keeps its origin.
+pub fn to_pretty_json(value: &Value) -> Text {
+    let compact = to_json(value);
+    let (mut edits, mut depth, mut is_quoted, mut is_escaped) = (Vec::new(), 0usize, false, false);
+    let bytes = compact.as_str().as_bytes();
+    for (at, &byte) in bytes.iter().enumerate() {
+        let (place, indent) = match byte {
+            _ if std::mem::take(&mut is_escaped) => continue,
+            b'"' | b'\\' => {
+                (is_quoted, is_escaped) = (is_quoted != (byte == b'"'), byte == b'\\');
+                continue;
+            }
+            _ if is_quoted => continue,
+            b':' => (at + 1, None),
+            b',' => (at + 1, Some(depth)),
+            b'{' | b'[' if !matches!(bytes.get(at + 1), Some(b'}' | b']')) => (at + 1, Some(depth + 1)),
+            b'}' | b']' if !matches!(bytes[at - 1], b'{' | b'[') => (at, Some(depth.saturating_sub(1))),
+            _ => continue,
+        };
+        depth = indent.unwrap_or(depth);
+        let mut space = Text::default();
+        space.push_filler(&indent.map_or(" ".into(), |depth| format!("\n{}", "  ".repeat(depth))));
+        edits.push((place..place, space));
+    }
+    compact.splice(edits)
+}
+
 pub fn to_json(value: &Value) -> Text {
     let mut text = Text::default();
     write_json(value, &mut text);

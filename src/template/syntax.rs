@@ -8,6 +8,11 @@ use crate::trace::{Data, Text};
 /// Blocks and parentheses may nest this deep.
 const MAX_NESTING: usize = 100;
 
+/// What opens and what closes an action, in two bytes each.
+pub type Delimiters = [&'static str; 2];
+
+pub const BRACES: Delimiters = ["{{", "}}"];
+
 /// The body of a file or of a `define`. Its ranges are bytes of `text`.
 pub struct Template {
     pub text: Rc<Text>,
@@ -59,8 +64,8 @@ pub struct Parsed {
 }
 
 /// Gives nothing for text that Go refuses too; helm has then named the line.
-pub fn parse(text: Rc<Text>) -> Option<Parsed> {
-    let mut parser = Parser { shared: &text, text: text.as_str(), at: 0, nesting: 0, defines: Vec::new() };
+pub fn parse(text: Rc<Text>, delimiters: Delimiters) -> Option<Parsed> {
+    let mut parser = Parser { delimiters, shared: &text, text: text.as_str(), at: 0, nesting: 0, defines: Vec::new() };
     let items = parser.items_until(Ending::Input)?;
     let defines = parser.defines;
     Some(Parsed { main: Template { text, items }, defines })
@@ -74,6 +79,7 @@ enum Ending {
 }
 
 struct Parser<'t> {
+    delimiters: Delimiters,
     shared: &'t Rc<Text>,
     text: &'t str,
     at: usize,
@@ -116,11 +122,12 @@ impl<'t> Parser<'t> {
 
     fn close(&mut self) -> Option<()> {
         self.take_while(is_space);
-        if self.eat("-}}") {
+        let trims = self.eat("-");
+        self.eat(self.delimiters[1]).then_some(())?;
+        if trims {
             self.take_while(is_space);
-            return Some(());
         }
-        self.eat("}}").then_some(())
+        Some(())
     }
 
     fn items_until(&mut self, wanted: Ending) -> Option<Vec<Item>> {
@@ -133,7 +140,7 @@ impl<'t> Parser<'t> {
         let mut items = Vec::new();
         loop {
             let start = self.at;
-            let Some(length) = self.rest().find("{{") else {
+            let Some(length) = self.rest().find(self.delimiters[0]) else {
                 items.push(Item::Text(start..self.text.len()));
                 return Some((items, Ending::Input));
             };
@@ -230,7 +237,7 @@ impl<'t> Parser<'t> {
         let mut commands = vec![Vec::new()];
         loop {
             self.take_while(is_space);
-            if ["}}", "-}}", ")"].iter().any(|end| self.rest().starts_with(end)) {
+            if self.rest().starts_with(')') || self.rest().trim_start_matches('-').starts_with(self.delimiters[1]) {
                 commands.retain(|command| !command.is_empty());
                 return Some(Pipeline { variables, declares, commands, range });
             } else if self.eat("|") {

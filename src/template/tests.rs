@@ -20,8 +20,8 @@ text: '{{ .name }}'
 struct NoHost;
 
 impl Host for NoHost {
-    fn method(&self, _: &str, _: &str) -> Option<Value> {
-        None
+    fn functions(&self) -> &[&str] {
+        &["toYaml"]
     }
 }
 
@@ -51,6 +51,16 @@ fn an_exact_run_gives_what_go_gives() {
             "{{ splitList `e` .name | first | quote }} {{ join `+` .list }} {{ base `a/b/` }} {{ dir `a` }}",
             "\"w\" b+a+b b .",
         ),
+        (
+            "{{ title `my-app_x 1a` }} {{ camelcase `a_bc` }} {{ snakecase `a-b` }} {{ ext `a.b/c.d` }}",
+            "My-App_x 1a ABc a_b .d",
+        ),
+        ("{{ (splitn `-` 2 `a-b-c`)._1 }} {{ adler32sum `a` }} {{ sha256sum `a` | trunc 8 }}", "b-c 6422626 ca978112"),
+        (
+            "{{ dict `a` (list 1 `:,\"`) `b` list | toPrettyJson }}",
+            "{\n  \"a\": [\n    1,\n    \":,\\\"\"\n  ],\n  \"b\": []\n}",
+        ),
+        ("{{ define `d` }}<{{ . }}>{{ end }}{{ template `d` .name }}", "<web>"),
         (r#"{{ "\101\x42\t\\" }}"#, "AB\t\\"),
     ] {
         assert_eq!(run_exactly(template, MissingKey::NoValue).as_deref(), Ok(expected), "{template}");
@@ -60,10 +70,12 @@ fn an_exact_run_gives_what_go_gives() {
 #[test]
 fn an_exact_run_never_guesses() {
     assert_eq!(run_exactly("{{ .map.y }}", MissingKey::Error), Err(Failure::MissingKey("y".into())));
+    assert_eq!(run_exactly("{{ path.base }}", MissingKey::Error), Err(Failure::UnknownFunction("path".into())));
+    assert_eq!(run_exactly("{{ fail `no` }}", MissingKey::Error), Err(Failure::Refused("no".into())));
     assert_eq!(run_exactly("{{ and `` .absent }}", MissingKey::Error).as_deref(), Ok(""));
     let malformed = ["{{ .name", "{{ if .name }}", "{{ end }}", "{{ ( }}", "{{ }}", "{{ break }}", "{{ $x }}"];
-    let unknown = ["{{ if now }}{{ end }}", "{{ lookup 1 2 3 4 }}", "{{ .lower `A` }}", "{{ range .name }}{{ end }}"];
-    let loose = ["{{ printf `%03d` 1 }}", "{{ printf `%x` .name }}", "{{ toPrettyJson . }}", "{{ index .list 9 }}"];
+    let unknown = ["{{ if now }}{{ end }}", "{{ .lower `A` }}", "{{ range .name }}{{ end }}"];
+    let loose = ["{{ printf `%03d` 1 }}", "{{ printf `%x` .name }}", "{{ kebabcase `aB` }}", "{{ index .list 9 }}"];
     for template in malformed.into_iter().chain(unknown).chain(loose).chain([&*"{{ if 1 }}".repeat(500)]) {
         assert!(matches!(run_exactly(template, MissingKey::NoValue), Err(Failure::Unsupported(_))), "{template}");
     }

@@ -1,15 +1,15 @@
 //! Renders, kept under a hash of everything that they read. The cache never fails a run.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::{NotRendered, Program, ToolOutput};
+use crate::cache_folder;
 use crate::config::Settings;
-use crate::downloads::{age, read_cached, write_cached};
 use crate::memo::Memo;
 use crate::repository::Repository;
 
@@ -17,10 +17,7 @@ use crate::repository::Repository;
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Changes with the layout of an entry, and with what kubevet makes of the same input.
-const FORMAT: &str = concat!("kubevet ", env!("CARGO_PKG_VERSION"), " render 2");
-
-/// How often an entry that is used has its time renewed.
-const RENEWAL: Duration = Duration::from_secs(3600);
+const FORMAT: &str = concat!("kubevet ", env!("CARGO_PKG_VERSION"), " render 3");
 
 pub struct Cache {
     folder: Option<PathBuf>,
@@ -94,7 +91,7 @@ impl Cache {
         }
         let output = render()?;
         if output.is_repeatable() && self.is_unchanged(key) {
-            self.trimmed.call_once(|| trim(folder, MAX_BYTES));
+            self.trimmed.call_once(|| cache_folder::trim(folder, MAX_BYTES));
             store(&path, &hash, &output).ok();
         }
         Ok((output, false))
@@ -143,36 +140,21 @@ impl Cache {
 
 /// An entry is the text, a byte of flags, and a checksum of both that also ties it to its key.
 fn load(path: &Path, key: &blake3::Hash) -> Option<ToolOutput> {
-    let mut bytes = read_cached(path)?;
+    let mut bytes = cache_folder::read(path)?;
     let (content, checksum) = bytes.split_last_chunk()?;
     if blake3::keyed_hash(key.as_bytes(), content) != *checksum {
         return None;
     }
     bytes.truncate(content.len());
     let flags = bytes.pop()?;
-    if age(path).is_some_and(|age| age > RENEWAL) {
-        File::options().write(true).open(path).and_then(|file| file.set_modified(SystemTime::now())).ok();
-    }
+    cache_folder::mark_used(path);
     Some(ToolOutput { text: String::from_utf8(bytes).ok()?, failed: flags & 1 != 0, skipped_schema: flags & 2 != 0 })
 }
 
 fn store(path: &Path, key: &blake3::Hash, output: &ToolOutput) -> io::Result<()> {
     let flags = [u8::from(output.failed) | u8::from(output.skipped_schema) << 1];
     let checksum = blake3::Hasher::new_keyed(key.as_bytes()).update(output.text.as_bytes()).update(&flags).finalize();
-    write_cached(path, &[output.text.as_bytes(), &flags, checksum.as_bytes()])
-}
-
-fn trim(folder: &Path, max_bytes: u64) {
-    let entries = Repository::named(folder).entries(folder).into_iter().flatten();
-    let mut entries: Vec<_> = entries.filter_map(|(path, _)| Some((stamp(&path.metadata().ok()?), path))).collect();
-    entries.sort_unstable_by_key(|((_, used), _)| std::cmp::Reverse(*used));
-    let mut total = 0;
-    for ((bytes, _), path) in entries {
-        total += bytes;
-        if total > max_bytes {
-            fs::remove_file(path).ok();
-        }
-    }
+    cache_folder::write(path, &[output.text.as_bytes(), &flags, checksum.as_bytes()])
 }
 
 #[cfg(test)]
@@ -188,7 +170,7 @@ mod tests {
         assert_eq!(load(&path, &key), Some(output));
         assert_eq!(load(&path, &blake3::hash(b"another key")), None);
 
-        let sound = read_cached(&path).unwrap();
+        let sound = cache_folder::read(&path).unwrap();
         for position in 0..sound.len() {
             let mut changed = sound.clone();
             changed[position] ^= 1;
@@ -197,17 +179,5 @@ mod tests {
                 assert_eq!(load(&path, &key), None);
             }
         }
-    }
-
-    #[test]
-    fn the_least_recently_used_entries_go_first() {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, days) in [("new", 1), ("old", 3), ("middle", 2)] {
-            let file = File::create(folder.path().join(name)).unwrap();
-            file.set_len(100).unwrap();
-            file.set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)).unwrap();
-        }
-        trim(folder.path(), 250);
-        assert_eq!(["new", "middle", "old"].map(|name| folder.path().join(name).exists()), [true, true, false]);
     }
 }

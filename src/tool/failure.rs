@@ -8,15 +8,12 @@ use regex::Regex;
 use super::rules::FAILED;
 use crate::model::{Fault, Problem, Subject};
 use crate::show::Mask;
+use crate::show::text::without_credentials;
 
 const MAX_MESSAGE_BYTES: usize = 600;
 
 /// How much of a complaint is looked at.
 const MAX_COMPLAINT_BYTES: usize = 1 << 20;
-
-pub fn of_download(complaint: &str) -> String {
-    presentable(error_of(complaint), &Mask::default())
-}
 
 /// What follows the warnings.
 pub fn error_of(complaint: &str) -> &str {
@@ -80,11 +77,6 @@ fn mask_around_paths(cause: &str, mask: &Mask) -> String {
         done = place.end();
     }
     masked + &mask.value(&cause[done..])
-}
-
-pub fn without_credentials(text: &str) -> Cow<'_, str> {
-    static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(https?://)[^/@\s]+@"));
-    if text.contains('@') { USER.replace_all(text, "$1") } else { text.into() }
 }
 
 pub fn pattern(pattern: &str) -> Regex {

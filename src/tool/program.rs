@@ -25,14 +25,13 @@ pub struct ToolOutput {
 }
 
 impl Program {
-    pub fn find(name: &'static str, arguments: &[&str], settings: &Settings) -> Option<Self> {
+    pub fn find(name: &'static str, arguments: &[&str]) -> Option<Self> {
         let path = process::find(name)?;
         // Nothing can lie below a file, so this names no plugin and no cluster.
         let nowhere = path.join("none");
         let command = Command::new(&path)
             .args(arguments)
-            .env("GIT_ALLOW_PROTOCOL", if settings.allow_network { "https:http:ssh" } else { "none" })
-            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_ALLOW_PROTOCOL", "none")
             .env("HELM_NO_PLUGINS", "1")
             .env("HELM_DEBUG", "false")
             .env("HELM_NAMESPACE", "default")

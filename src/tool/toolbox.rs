@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::cache::{Cache, CacheKey};
-use super::{NotRendered, Program, ToolOutput, failure};
+use super::{NotRendered, Program, ToolOutput};
 use crate::config::Settings;
 use crate::downloads::Downloads;
 use crate::memo::Memo;
-use crate::model::{Fatal, Render, Target};
-use crate::process::Command;
+use crate::model::{Capabilities, Fatal, Render, Target};
 use crate::repository::Repository;
 use crate::schema::builtin;
 use crate::show::Secrets;
@@ -31,7 +30,7 @@ pub trait RenderJob {
 /// Making one runs no program.
 pub struct Toolbox {
     pub settings: Settings,
-    pub downloads: Downloads,
+    pub downloads: Arc<Downloads>,
     cache: Cache,
     kustomize: OnceLock<Option<Program>>,
     helm: OnceLock<Option<Program>>,
@@ -39,14 +38,14 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: Settings, downloads: Arc<Downloads>) -> Self {
         let (kustomize, helm, api_versions) = Default::default();
-        let (downloads, cache) = (Downloads::new(&settings), Cache::new(&settings));
+        let cache = Cache::new(&settings);
         Self { settings, downloads, cache, kustomize, helm, api_versions }
     }
 
     pub fn kustomize(&self) -> Result<&Program, Fatal> {
-        let find = |name, command| Program::find(name, &[command], &self.settings);
+        let find = |name, command| Program::find(name, &[command]);
         let found = self.kustomize.get_or_init(|| find("kustomize", "build").or_else(|| find("kubectl", "kustomize")));
         let missing = || Fatal("a kustomization must be rendered, but neither kustomize nor kubectl is on PATH".into());
         found.as_ref().ok_or_else(missing)
@@ -54,22 +53,30 @@ impl Toolbox {
 
     pub fn helm(&self) -> Result<&Program, Fatal> {
         let missing = || Fatal("a chart must be rendered, but helm is not on PATH".into());
-        self.helm.get_or_init(|| Program::find("helm", &[], &self.settings)).as_ref().ok_or_else(missing)
+        self.helm.get_or_init(|| Program::find("helm", &[])).as_ref().ok_or_else(missing)
+    }
+
+    pub fn kube_version(&self, target: &Target, capabilities: &Capabilities) -> String {
+        capabilities
+            .kube_version
+            .clone()
+            .unwrap_or_else(|| format!("1.{}.0", self.settings.of(target).kubernetes_minor))
     }
 
     /// What helm is told that the cluster serves.
-    pub fn api_versions(&self, target: &Target) -> Arc<[String]> {
+    pub fn api_versions(&self, target: &Target, capabilities: &Capabilities) -> Vec<String> {
+        let known = if capabilities.are_all { Arc::default() } else { self.known_api_versions(target) };
+        [&known[..], &capabilities.api_versions].concat()
+    }
+
+    /// Those of Kubernetes, and those that the cluster file records.
+    fn known_api_versions(&self, target: &Target) -> Arc<[String]> {
         let settings = self.settings.of(target);
         let file = settings.cluster.file();
         self.api_versions.get((settings.kubernetes_minor, file.map(|file| file.path.clone())), || {
             let mut served = builtin::api_versions(settings.kubernetes_minor);
             served.extend(file.into_iter().flat_map(|file| file.apis()).map(String::from));
-            for definition in file.into_iter().flat_map(|file| file.objects()) {
-                let Some((group, kind)) = definition.defined_kind() else { continue };
-                let versions = definition.root().dig(&["spec", "versions"]).into_iter().flat_map(|all| all.items());
-                let versions = versions.filter(|it| it.get("served").and_then(|it| it.as_bool()) == Some(true));
-                served.extend(versions.map(|version| format!("{group}/{}/{kind}", version.str_at("name"))));
-            }
+            served.extend(file.into_iter().flat_map(|file| file.objects()).flat_map(|object| object.defined_apis()));
             served.sort_unstable();
             served.dedup();
             served.into()
@@ -93,11 +100,5 @@ impl Toolbox {
         render: impl FnOnce() -> Result<ToolOutput, NotRendered>,
     ) -> Result<(ToolOutput, bool), NotRendered> {
         self.cache.render(key, &|file| self.boundary(file, repository), render)
-    }
-
-    /// Runs a program that downloads something, and gives what it printed or why it failed.
-    pub fn fetch_with(&self, program: &str, command: &Command) -> Result<Vec<u8>, String> {
-        let output = command.run(self.settings.timeout).map_err(|error| format!("{program} {error}"))?;
-        if output.succeeded() { Ok(output.stdout) } else { Err(failure::of_download(&output.stderr)) }
     }
 }

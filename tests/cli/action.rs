@@ -5,6 +5,8 @@ mod install;
 mod runner;
 
 use crate::formats::{AWKWARD, commands, failures};
+use crate::remote::{from_repository, publisher};
+use crate::servers::Server;
 use crate::support::Project;
 use runner::Runner;
 
@@ -111,12 +113,32 @@ fn inputs_reach_kubevet() {
 }
 
 #[test]
+fn it_downloads_when_asked_and_keeps_that_in_its_cache() {
+    let publisher = publisher();
+    let server = Server::start(publisher.root());
+    let project = Project::new(&[("web.yaml", &from_repository(&server.url, "web", "1.0.0"))]);
+    let mut runner = Runner::new(&project).given("inputs.args", "--catalog none");
+    for (fetch, hosts, status, requests) in [
+        ("false", "", 0, 0),
+        ("true", "example.invalid", 0, 0),
+        ("false", "*.example.invalid,\r\n127.0.0.1\n", 1, 2),
+        ("false", "", 1, 2),
+    ] {
+        runner = runner.given("inputs.fetch", fetch).given("inputs.allowed-hosts", hosts);
+        let job = runner.play();
+        assert_eq!((job.status, server.requests()), (status, requests), "{hosts}: {}", job.log);
+    }
+}
+
+#[test]
 fn a_run_that_cannot_be_made_fails_with_its_cause() {
     let project = shop();
     for (name, value, cause) in [
         ("paths", "absent", "absent"),
         ("kubernetes-version", "1.2\n::warning::x", "built-in Kubernetes versions"),
         ("changed-only", "yes", "true or false"),
+        ("fetch", "yes", "true or false"),
+        ("allowed-hosts", "https://example.com", "without a scheme"),
         ("args", "--var 'A=b", "unclosed quote"),
         ("args", "--help", "could not run"),
     ] {

@@ -2,31 +2,30 @@
 
 use crate::flux::{BROKEN, DEPLOYMENT, assert_unchecked, names, write_chart};
 use crate::support::Project;
-use crate::trace_kustomize::traces;
 
-const HERE: &str = "repoURL: https://example.com/team/fleet";
+pub const HERE: &str = "repoURL: https://example.com/team/fleet";
 
 /// `spec` starts on line 6.
 pub fn application(name: &str, spec: &str) -> String {
     format!(
         "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}, namespace: argocd}}\n\
-        spec:\n  destination: {{server: https://kubernetes.default.svc, namespace: shop}}\n{spec}\n---\n"
+        spec:\n  destination: {{server: https://kubernetes.default.svc, namespace: shop}}\n{spec}\n  project: default\n---\n"
     )
 }
 
-fn source(fields: &str) -> String {
+pub fn source(fields: &str) -> String {
     application("web", &format!("  source:\n    {HERE}\n    {fields}"))
 }
 
-fn set(head: &str, name: &str, source: &str) -> String {
+pub fn set(head: &str, name: &str, source: &str) -> String {
     format!(
         "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: all, namespace: argocd}}\n\
         spec:\n{head}\n  template:\n    metadata: {{name: '{name}'}}\n    spec:\n      \
-        destination: {{name: in-cluster, namespace: '{name}'}}\n      source: {{{HERE}, {source}}}\n"
+        destination: {{name: in-cluster, namespace: '{name}'}}\n      source: {{{HERE}, {source}}}\n      project: default\n"
     )
 }
 
-fn fleet(manifest: &str) -> Project {
+pub fn fleet(manifest: &str) -> Project {
     let project = Project::new(&[
         ("argo/web.yaml", manifest),
         ("apps/plain/web.yaml", DEPLOYMENT),
@@ -89,54 +88,6 @@ fn an_app_of_apps_is_followed_once() {
 }
 
 #[test]
-fn generators_fill_both_template_syntaxes() {
-    let folders = format!(
-        "  generators: [{{git: {{{HERE}, directories: [{{path: apps/*}}, {{path: apps/built, exclude: true}}]}}}}]"
-    );
-    let matrix = format!(
-        "  goTemplate: true\n  generators:\n    - matrix:\n        generators:\n          - list: {{elements: [{{app: Chart}}]}}\n          \
-        - git: {{{HERE}, files: [{{path: envs/*/values.yaml}}]}}"
-    );
-    let values = "path: 'apps/{{ lower .app }}', helm: {values: 'replicas: {{ .replicas }}'}";
-    for (manifest, applications, errors) in [
-        (set(&folders, "{{path.basename}}", "path: '{{path}}'"), ["chart", "plain"], 0),
-        (set(&matrix, "{{ .path.basename }}", values), ["big", "small"], 1),
-    ] {
-        let report = fleet(&manifest).check(&[]);
-        let found: Vec<_> =
-            names(&report).iter().filter_map(|name| name.strip_prefix("argo: Application argocd/")).collect();
-        assert_eq!((found, report.faults().len()), (applications.to_vec(), errors), "{:?}", report.faults());
-    }
-}
-
-#[test]
-fn a_value_of_a_set_is_traced_to_its_template_or_its_file() {
-    let list = "  generators: [{list: {elements: [{env: big, count: many}]}}]";
-    for (helm, place) in [
-        ("valuesObject: {replicas: many}", "argo/web.yaml:10"),
-        ("values: 'replicas: {{count}}'", "argo/web.yaml:10"),
-        ("parameters: [{name: replicas, value: '{{count}}'}]", "argo/web.yaml:10"),
-        ("valueFiles: ['/envs/{{env}}/values.yaml']", "envs/big/values.yaml:1"),
-    ] {
-        let report = fleet(&set(list, "{{env}}", &format!("path: apps/chart, helm: {{{helm}}}"))).check(&[]);
-        assert_eq!(traces(&report), [format!("{place} apps/chart/templates/web.yaml:6")], "{helm}");
-    }
-}
-
-#[test]
-fn a_set_that_its_controller_refuses_is_an_error() {
-    let list = "  generators: [{list: {elements: [{app: plain}, {app: built}]}}]";
-    let strict = format!("  goTemplate: true\n  goTemplateOptions: [missingkey=error]\n{list}");
-    for (manifest, fault) in [
-        (set(list, "same", "path: 'apps/{{app}}'"), "render/controller spec.template.metadata.name"),
-        (set(list, "{{app}}", "path: 'apps/{{ap}}'"), "render/source spec.template.spec.source.path"),
-        (set(&strict, "{{.app}}", "path: 'apps/{{.ap}}'"), "render/controller spec.template.spec.source.path"),
-    ] {
-        assert_eq!(fleet(&manifest).check(&[]).faults(), [format!("error {fault}")]);
-    }
-}
-
-#[test]
 fn what_cannot_be_evaluated_is_counted_with_its_reason() {
     let list = "  goTemplate: true\n  generators: [{list: {elements: [{app: plain}]}}]";
     for (manifest, reason) in [
@@ -144,8 +95,8 @@ fn what_cannot_be_evaluated_is_counted_with_its_reason() {
         (source("path: jsonnet"), "jsonnet"),
         (source("path: apps/plain").replace("team/fleet", "team/other"), "example.com/team/other"),
         (source("path: apps/gone\n    targetRevision: v1.0.0"), "revision"),
-        (set("  generators: [{clusters: {}}]", "{{name}}", "path: apps/plain"), "clusters generator"),
-        (set(list, "{{ sha1sum .app }}", "path: apps/plain"), "sha1sum"),
+        (set("  generators: [{clusters: {}}]", "{{name}}", "path: apps/plain"), "stand-in"),
+        (set(list, "{{ randAlpha 5 }}", "path: apps/plain"), "randAlpha"),
     ] {
         let project = fleet(&manifest);
         project.write("jsonnet/main.jsonnet", "[]");
@@ -160,4 +111,133 @@ fn without_a_remote_a_path_that_exists_decides() {
     assert_eq!(project.check(&[]).places(), ["argo/web.yaml:9"]);
     project.write("argo/web.yaml", source("path: apps/absent"));
     assert_unchecked(&project.check(&[]), "not known to be this repository");
+}
+
+#[test]
+fn a_file_in_the_folder_overrides_the_source() {
+    let parameter = |value: &str| format!("helm: {{parameters: [{{name: replicas, value: '{value}'}}]}}\n");
+    for (general, of_web, status) in [
+        (parameter("many"), String::new(), 1),
+        (parameter("many"), parameter("2"), 0),
+        (parameter("2"), parameter("many"), 1),
+        ("helm: [".into(), String::new(), 1),
+    ] {
+        let project = fleet(&source("path: apps/chart"));
+        project.write("apps/chart/.argocd-source.yaml", &general);
+        project.write("apps/chart/.argocd-source-web.yaml", &of_web);
+        assert_eq!(project.check(&[]).status, status, "{general} {of_web}");
+    }
+}
+
+#[test]
+fn helm_gets_the_files_the_version_and_the_tests_that_are_asked_for() {
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: 'a-{{ .Capabilities.KubeVersion.Minor }}'}, \
+        data: {text: '{{ .Values.text }}'}}";
+    let test = "{apiVersion: v1, kind: ConfigMap, metadata: {name: probe, annotations: {helm.sh/hook: test}}}";
+    for (helm, text, is_there) in [
+        ("fileParameters: [{name: text, path: note.txt}]", "text: 'from the file'", true),
+        ("kubeVersion: 1.29.0", "a-29", true),
+        ("skipTests: true", "probe", false),
+        ("valueFiles: [v/a.yaml, 'v/*.yaml']", "text: 'b'", true),
+        ("valueFiles: ['v/*.yaml', v/a.yaml]", "text: 'a'", true),
+    ] {
+        let project = fleet(&source(&format!("path: apps/chart\n    helm: {{{helm}}}")));
+        let files = [
+            ("templates/a.yaml", template),
+            ("templates/b.yaml", test),
+            ("note.txt", "from the file"),
+            ("v/a.yaml", "text: a"),
+            ("v/b.yaml", "text: b"),
+        ];
+        for (name, content) in files {
+            project.write(&format!("apps/chart/{name}"), content);
+        }
+        let rendered = project.run(&["render"]).stdout;
+        assert_eq!(rendered.contains(text), is_there, "{helm} {rendered}");
+    }
+}
+
+#[test]
+fn a_kustomization_is_edited_as_kustomize_edit_does() {
+    let written = "resources: [web.yaml]\ncomponents: [../part]\ncommonAnnotations: {team: a}\n\
+        images: [{name: example.com/web, newName: example.org/web}]\n";
+    let part = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nnamePrefix: p-\n";
+    for (kustomize, expected) in [
+        ("components: [../part]", Some("name: p-web")),
+        ("images: ['example.com/web=*:2.0']", Some("example.org/web:2.0")),
+        ("commonAnnotations: {team: b}", None),
+        ("commonAnnotations: {team: b}, forceCommonAnnotations: true", Some("team: b")),
+    ] {
+        let project = fleet(&source(&format!("path: apps/built\n    kustomize: {{{kustomize}}}")));
+        project.write("apps/built/kustomization.yaml", written);
+        project.write("apps/part/kustomization.yaml", part);
+        assert_eq!(project.check(&[]).status, i32::from(expected.is_none()), "{kustomize}");
+        assert!(project.run(&["render"]).stdout.contains(expected.unwrap_or_default()), "{kustomize}");
+    }
+}
+
+#[test]
+fn a_directory_is_read_as_argo_reads_it() {
+    let nested = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [../web.yaml]\n";
+    for (directory, file, content, status) in [
+        ("recurse: true", "sub/kustomization.yaml", nested, 1),
+        ("recurse: true, exclude: '**/a.yaml'", "sub/a.yaml", BROKEN, 0),
+        ("recurse: true, exclude: '**/a.yaml'", "a.yaml", BROKEN, 1),
+        ("recurse: true", "sub/ignored.yaml", BROKEN, 1),
+    ] {
+        let project = fleet(&source(&format!("path: apps/plain\n    directory: {{{directory}}}")));
+        project.write(&format!("apps/plain/{file}"), content);
+        project.commit();
+        project.write(".gitignore", "ignored.yaml\n");
+        assert_eq!(project.check(&[]).status, status, "{directory} {file}");
+    }
+}
+
+#[test]
+fn the_sync_options_settle_how_it_is_applied() {
+    let long =
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {{a: {}}}\n", "a".repeat(300_000));
+    for (option, expected) in [("Validate=true", "error"), ("ServerSideApply=true", ""), ("Replace=true", "")] {
+        let project = fleet(&source(&format!("path: apps/plain\n  syncPolicy: {{syncOptions: [{option}]}}")));
+        project.write("apps/plain/web.yaml", &long);
+        assert_eq!(project.check(&[]).faults().concat().split(' ').next(), Some(expected), "{option}");
+    }
+}
+
+#[test]
+fn slips_in_an_application_are_found() {
+    for (fields, expected) in [
+        ("syncPolcy: {automated: {}}", "error schema/unknown-field spec.syncPolcy"),
+        ("syncPolicy: {syncOptions: [CreateNamspace=true]}", "spec.syncPolicy.syncOptions[0]"),
+    ] {
+        let faults = fleet(&source(&format!("path: apps/plain\n  {fields}"))).check(&[]).faults();
+        assert!(faults.len() == 1 && faults[0].ends_with(expected), "{faults:?}");
+    }
+}
+
+#[test]
+fn a_slash_may_stand_for_the_colon_of_an_ssh_address() {
+    let manifest = source("path: apps/plane").replace("https://example.com/", "git@example.com/");
+    assert_eq!(fleet(&manifest).check(&[]).faults(), ["error render/source spec.source.path"]);
+}
+
+#[test]
+fn what_is_not_followed_is_still_checked_on_its_own() {
+    let project = fleet(&source("path: apps/chart\n    plugin: {name: custom}"));
+    project.write("apps/chart/values.yaml", "replicas: many\n");
+    assert_eq!(project.check(&[]).places(), ["apps/chart/values.yaml:1"]);
+}
+
+#[test]
+fn the_bare_defaults_of_an_app_of_apps_are_no_cluster() {
+    for (values, helm) in [
+        (Some("env: ''\n"), "{valueFiles: ['/envs/{{ .Values.env }}/values.yaml']}"),
+        (None, "\n      values: |\n        {{- toYaml .Values | nindent 8 }}\n        replicas: many"),
+    ] {
+        let project = fleet("");
+        project.write("root/Chart.yaml", "apiVersion: v2\nname: root\nversion: 1.0.0\n");
+        project.write("root/templates/a.yaml", source(&format!("path: apps/chart\n    helm: {helm}")));
+        values.inspect(|values| project.write("root/values.yaml", values));
+        assert_unchecked(&project.check(&[]), "blank");
+    }
 }

@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::containment::{Server, install, run_with};
+use crate::containment::{install, run_with};
 use crate::rendering::{CHART, account, chart, gaps, rendered_names};
-use crate::support::Project;
+use crate::servers::Server;
+use crate::support::{LOOPBACK, Project};
 
 /// Each kind of input, with `#` where an edit puts a number.
 const INPUTS: [(&str, &str); 15] = [
@@ -187,8 +188,8 @@ fn pinned_downloads_serve_later_runs_offline() {
         ("k/kustomization.yaml", &format!("resources: ['{url}/v1.0.0/all.yaml']")),
         ("gone/kustomization.yaml", &format!("resources: ['{url}/v2.0.0/all.yaml']")),
     ]);
-    assert_eq!(rendered_names(&project, &["--allow-network"]), ["db", "file"]);
-    assert!(gaps(&project.check(&["gone", "--allow-network"])).contains("could not be fetched"));
+    assert_eq!(rendered_names(&project, &[LOOPBACK]), ["db", "file"]);
+    assert!(gaps(&project.check(&["gone", LOOPBACK, "--catalog=none"])).contains("could not be fetched"));
     let requests = server.requests();
     assert_eq!(rendered_names(&project, &["--no-cache"]), ["db", "file"]);
     assert_eq!(server.requests(), requests);
@@ -208,7 +209,12 @@ fn a_git_base_is_downloaded_and_cannot_reach_out_of_its_download() {
     // git starts this in place of ssh, so nothing connects anywhere.
     let ssh = format!("git upload-pack {:?}; true", upstream.root());
     let environment = [("GIT_SSH_COMMAND", ssh.as_str()), ("GIT_SSH_VARIANT", "simple")];
-    project.kubevet().envs(environment).args(["a", "--allow-network"]).assert().success();
+    project
+        .kubevet()
+        .envs(environment)
+        .args(["a", "--allow-host=example.invalid", "--catalog=none"])
+        .assert()
+        .success();
     assert_eq!(rendered_names(&project, &["a"]), ["app"]);
     assert_eq!(project.check(&["b"]).faults(), ["error render/outside-repository"]);
 }

@@ -1,7 +1,7 @@
 //! What is known of a cluster decides how sure it is that an object is absent.
 
 use crate::deploy::findings;
-use crate::flux::{kustomization, release};
+use crate::flux::{flux_source, kustomization, release};
 use crate::rendering::{CHART, chart, gaps};
 use crate::support::Project;
 
@@ -108,9 +108,12 @@ fn controllers_make_secrets_with_the_keys_that_are_stated() {
 fn what_an_unrendered_release_may_bring_is_counted() {
     let remote =
         "  targetNamespace: shop\n  chart: {spec: {chart: db, sourceRef: {kind: HelmRepository, name: charts}}}";
-    let apps = format!("{NAMESPACE}{POD}---\n{}", release(remote));
-    let project =
-        Project::new(&[("clusters/prod/apps.yaml", &kustomization("apps", "./apps", "")), ("apps/a.yaml", &apps)]);
+    let source = flux_source("HelmRepository", "url: 'https://charts.example.com'");
+    let apps = format!("{NAMESPACE}{POD}---\n{}{source}", release(remote));
+    let project = Project::new(&[
+        ("clusters/prod/apps.yaml", &kustomization("apps", "./apps", "  targetNamespace: shop")),
+        ("apps/a.yaml", &apps),
+    ]);
     let report = project.check(&["--cluster", "new"]);
     assert!(report.faults().is_empty() && gaps(&report).contains("a Secret that is needed"), "{report:?}");
 }
@@ -212,7 +215,7 @@ clusters:
     for cluster in ["old", "new"] {
         project.write(&format!("clusters/{cluster}/apps.yaml"), &apps);
     }
-    assert_eq!(project.check(&[]).places(), ["clusters/new/apps.yaml:12"]);
+    assert_eq!(project.check(&[]).places(), ["clusters/new/apps.yaml:13"]);
     let rendered = project.run(&["render"]).stdout;
     assert!(rendered.contains("minor-33") && rendered.contains("minor-35"), "{rendered}");
     project.write("kubevet.yaml", settings.replace("clusters/old", "clusters/odl"));

@@ -1,50 +1,16 @@
 //! A repository cannot make a run read outside it, start a program, use the network or show a secret.
 #![cfg(unix)]
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{env, fs};
 
 use crate::rendering::{CHART, account, chart, gaps, rendered_names};
+use crate::servers::Server;
 use crate::support::{Output, Project};
 
 const MARKER: &str = "hunter2-S3cr3t";
-
-/// Serves a folder on loopback, and counts the requests.
-pub struct Server {
-    pub url: String,
-    requests: Arc<AtomicUsize>,
-}
-
-impl Server {
-    pub fn start(folder: PathBuf) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
-        let requests = server.requests.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                requests.fetch_add(1, Ordering::SeqCst);
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
-                let (status, body) =
-                    fs::read(folder.join(path.trim_start_matches('/'))).map_or((404, Vec::new()), |body| (200, body));
-                let head = format!("HTTP/1.0 {status} -\r\nContent-Length: {}\r\n\r\n", body.len());
-                stream.write_all(&[head.as_bytes(), &body].concat()).ok();
-            }
-        });
-        server
-    }
-
-    pub fn requests(&self) -> usize {
-        self.requests.load(Ordering::SeqCst)
-    }
-}
 
 fn write_script(file: &Path, script: &str) {
     fs::create_dir_all(file.parent().unwrap()).unwrap();

@@ -1,9 +1,7 @@
 //! Custom resources: what their schemas refuse, and where the schemas come from.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-
-use crate::support::{Project, Report, text};
+use crate::servers::{Server, reply};
+use crate::support::{LOOPBACK, Project, Report, text};
 
 const CRD: &str = include_str!("../fixtures/custom/crd.yaml");
 const MODES: [&str; 2] = ["client", "server"];
@@ -238,17 +236,8 @@ fn an_object_cannot_steer_a_template_out_of_its_folder() {
 }
 
 /// Gives one answer to every request on loopback, at the URL that it returns.
-fn serve(status: &'static str, body: &'static str) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).for_each(drop);
-            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}", body.len())
-                .unwrap();
-        }
-    });
-    url
+fn serve(status: u16, body: &'static str) -> String {
+    Server::answering(move |_| reply(status, "", body)).url
 }
 
 #[test]
@@ -257,15 +246,15 @@ fn urls_are_fetched_only_when_allowed_and_then_kept() {
     let run = |arguments: &[&str]| -> crate::support::Output {
         project.kubevet().env("no_proxy", "127.0.0.1").arg("widget.yaml").args(arguments).output().unwrap().into()
     };
-    let crds = format!("{}/crd.yaml", serve("200 OK", CRD));
-    let schemas = format!("{}/{TEMPLATE}", serve("200 OK", JSON_SCHEMA));
+    let crds = format!("{}/crd.yaml", serve(200, CRD));
+    let schemas = format!("{}/{TEMPLATE}", serve(200, JSON_SCHEMA));
     for [option, url] in [["--crds", &crds], ["--schema-location", &schemas]] {
         assert!(unchecked(&project.check(&["widget.yaml", option, url])).contains("--allow-network"));
-        assert_eq!(run(&[option, url, "--allow-network"]).status, 1);
+        assert_eq!(run(&[option, url, LOOPBACK, "--catalog=none"]).status, 1);
         assert_eq!(run(&[option, url]).status, 1);
     }
-    let failing = format!("{}/crd.yaml?token=hunter2", serve("500 Oops", ""));
-    let output = run(&["--crds", &failing, "--allow-network"]);
+    let failing = format!("{}/crd.yaml?token=hunter2", serve(500, ""));
+    let output = run(&["--crds", &failing, LOOPBACK, "--catalog=none"]);
     assert!(output.status == 2 && output.stderr.contains("500") && !output.stderr.contains("hunter2"), "{output:?}");
 }
 
@@ -273,7 +262,7 @@ fn urls_are_fetched_only_when_allowed_and_then_kept() {
 fn pull_saves_what_checking_needs() {
     let described = CRD.replace("id: {type: string,", "description: {description: prose, type: string,");
     let crd: serde_json::Value = serde_yaml::from_str(&described).unwrap();
-    let server = serve("200 OK", serde_json::json!({"items": [crd]}).to_string().leak());
+    let server = serve(200, serde_json::json!({"items": [crd]}).to_string().leak());
     let config = format!(
         "{{clusters: [{{name: a, cluster: {{server: '{server}'}}}}], contexts: [{{name: a, context: {{cluster: a}}}}]}}"
     );

@@ -10,7 +10,7 @@ pub const BROKEN: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: No
 
 const INGRESS: &str = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata:\n  name: web\nspec:\n  rules:\n    - host: web.${DOMAIN}\n";
 
-const ENCRYPTED: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: vars, namespace: flux-system}\ndata:\n  \
+pub const ENCRYPTED: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: vars, namespace: flux-system}\ndata:\n  \
     DOMAIN: ENC[AES256_GCM,data:AA,iv:AA,tag:AA,type:str]\n  values.yaml: ENC[AES256_GCM,data:AA,type:str]\n\
     sops:\n  mac: ENC[AES256_GCM,data:AA,type:str]\n";
 
@@ -22,11 +22,17 @@ pub fn write_chart(project: &Project, folder: &str) {
     project.write(&format!("{folder}/templates/web.yaml"), template);
 }
 
-/// Its `path` is on line 6, and `fields` start on line 7.
+/// Its `path` is on line 6, and `fields` start on line 7. It deploys to `default`, unless they say otherwise.
 pub fn kustomization(name: &str, path: &str, fields: &str) -> String {
+    let mut usual = String::new();
+    for (key, value) in [("interval", "10m"), ("prune", "true"), ("targetNamespace", "default")] {
+        if !fields.contains(&format!("  {key}:")) {
+            usual += &format!("  {key}: {value}\n");
+        }
+    }
     format!(
         "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: \"{name}\", namespace: flux-system}}\n\
-        spec:\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n  path: {path}\n{fields}\n---\n"
+        spec:\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n  path: {path}\n{fields}\n{usual}---\n"
     )
 }
 
@@ -34,20 +40,23 @@ pub fn kustomization(name: &str, path: &str, fields: &str) -> String {
 pub fn release(fields: &str) -> String {
     let head =
         "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web, namespace: flux-system}";
-    format!("{head}\nspec:\n{fields}\n---\n")
+    format!("{head}\nspec:\n{fields}\n  interval: 10m\n---\n")
 }
 
-fn local_release(chart: &str, fields: &str) -> String {
-    let source = "sourceRef: {kind: GitRepository, name: flux-system}";
-    release(&format!("  chart: {{spec: {{chart: charts/web, {source}{chart}}}}}\n{fields}"))
+/// A source that is named `charts`.
+pub fn flux_source(kind: &str, spec: &str) -> String {
+    format!(
+        "apiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\nmetadata: {{name: charts, namespace: flux-system}}\n\
+        spec: {{interval: 1h, {spec}}}\n---\n"
+    )
 }
 
-fn data(kind: &str, entries: &str) -> String {
+pub fn data(kind: &str, entries: &str) -> String {
     let field = if kind == "Secret" { "stringData" } else { "data" };
     format!("apiVersion: v1\nkind: {kind}\nmetadata: {{name: vars, namespace: flux-system}}\n{field}: {entries}\n---\n")
 }
 
-fn deploy(fields: &str, files: &[(&str, &str)]) -> Project {
+pub fn deploy(fields: &str, files: &[(&str, &str)]) -> Project {
     let project = Project::new(files);
     project.write("clusters/prod/apps.yaml", kustomization("apps", "./apps", fields));
     project
@@ -121,7 +130,7 @@ fn variables_are_substituted_as_flux_does() {
         let source = source.replace("values.yaml", "B");
         let project =
             deploy(&format!("  postBuild: {{{post_build}}}"), &[("apps/a.yaml", manifest), ("vars/a.yaml", &source)]);
-        project.write("clusters/prod/vars.yaml", kustomization("vars", "./vars", ""));
+        project.write("clusters/prod/vars.yaml", kustomization("vars", "./vars", "  targetNamespace: flux-system"));
         let report = project.check(&[]);
         let faults = report.faults();
         assert_eq!(faults.len(), usize::from(expected.is_some()), "{post_build} {manifest} {faults:?}");
@@ -154,7 +163,10 @@ fn faults_of_the_flux_object_point_at_its_line() {
 fn each_cluster_is_a_scope_and_a_bootstrapped_one_deploys_itself() {
     let project = Project::new(&[("apps/web.yaml", DEPLOYMENT)]);
     for cluster in ["fleet/prod", "fleet/test"] {
-        project.write(&format!("{cluster}/flux-system/gotk-sync.yaml"), kustomization("flux-system", cluster, ""));
+        project.write(
+            &format!("{cluster}/flux-system/gotk-sync.yaml"),
+            kustomization("flux-system", cluster, "  targetNamespace: flux-system"),
+        );
         project.write(&format!("{cluster}/flux-system/kustomization.yaml"), "resources: [gotk-sync.yaml]\n");
         project.write(&format!("{cluster}/apps.yaml"), kustomization("apps", "./apps", "  targetNamespace: shop"));
     }
@@ -193,40 +205,6 @@ fn a_folder_that_deploys_itself_without_end_is_stopped() {
 }
 
 #[test]
-fn a_release_takes_its_values_in_order() {
-    let (map, secret) = ("  valuesFrom: [{kind: ConfigMap, name: vars}]", "  valuesFrom: [{kind: Secret, name: vars}]");
-    let bad = data("ConfigMap", "{values.yaml: \"replicas: many\", count: \"3\"}");
-    let at_path = "  valuesFrom: [{kind: ConfigMap, name: vars, valuesKey: count, targetPath: replicas}]";
-    let post = "  postRenderers: [{kustomize: {patches: [{target: {kind: Deployment}, \
-        patch: '- {op: add, path: /spec/replicas, value: -1}'}]}}]";
-    for (manifest, expected) in [
-        (local_release("", "  values: {replicas: many}"), Some("spec.replicas")),
-        (local_release("", map) + &bad, Some("spec.replicas")),
-        (local_release("", &format!("{map}\n  values: {{replicas: 2}}")) + &bad, None),
-        (local_release("", &format!("{at_path}\n  values: {{replicas: many}}")) + &bad, None),
-        (local_release("", map) + &data("ConfigMap", "{}"), Some("render/controller")),
-        (
-            local_release("", secret) + &data("Secret", "{values.yaml: \"replicas: Hidden_Value\"}"),
-            Some("spec.replicas"),
-        ),
-        (local_release("", secret) + ENCRYPTED, None),
-        (local_release(", valuesFiles: [charts/web/big.yaml]", ""), Some("spec.replicas")),
-        (local_release(", valuesFiles: [../outside.yaml]", ""), Some("render/source")),
-        (local_release("", post), Some("spec.replicas")),
-    ] {
-        let project =
-            Project::new(&[("clusters/prod/web.yaml", &manifest), ("charts/web/big.yaml", "replicas: many\n")]);
-        write_chart(&project, "charts/web");
-        let report = project.check(&[]);
-        let faults = report.faults();
-        assert_eq!(faults.len(), usize::from(expected.is_some()), "{manifest} {faults:?}");
-        assert!(expected.is_none_or(|expected| faults[0].contains(expected)), "{faults:?}");
-        assert_eq!(names(&report), ["clusters/prod/web.yaml", "clusters/prod: HelmRelease flux-system/web"]);
-        assert!(!report.json.to_string().contains("Hidden_Value"));
-    }
-}
-
-#[test]
 fn an_encrypted_secret_passes_and_is_counted() {
     assert_unchecked(&Project::new(&[("secret.yaml", ENCRYPTED)]).check(&["secret.yaml"]), "SOPS");
     assert_unchecked(&deploy("  namePrefix: a-", &[("apps/secret.yaml", ENCRYPTED)]).check(&[]), "SOPS");
@@ -242,13 +220,6 @@ fn a_path_in_a_generated_artifact_leads_to_its_folder() {
     let files =
         [("clusters/prod/a.yaml", &*manifest), ("clusters/prod/b.yaml", generator), ("apps/prod/a.yaml", INGRESS)];
     assert_eq!(Project::new(&files).check(&[]).faults(), ["error placeholder/undefined spec.rules[0].host"]);
-}
-
-#[test]
-fn a_resource_set_is_counted_and_may_wait_for_anything() {
-    let set = "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: a}\n\
-        spec: {dependsOn: [{apiVersion: v1, kind: Namespace, name: shop}]}\n";
-    assert_unchecked(&Project::new(&[("set.yaml", set)]).check(&[]), "ResourceSet are not expanded");
 }
 
 #[test]

@@ -283,6 +283,7 @@ fn awkward_text_stays_text() {
         match event {
             Event::Text(part) => visible += &part,
             Event::Start(Tag::TableRow) => rows += 1,
+            Event::Code(code) if code.starts_with("kubevet ") => {}
             Event::Code(code) => assert!(findings.iter().any(|finding| finding["rule"] == *code)),
             Event::InlineHtml(html) => assert_eq!(&*html, "<br>"),
             Event::Start(Tag::Link { .. } | Tag::Image { .. }) => panic!("a link in {markdown}"),

@@ -21,7 +21,7 @@ fn check_set(generators: Vec<Value>, patch: &str) -> Report {
         "apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": {"name": "all"},
         "spec": {
             "goTemplate": true, "generators": generators, "templatePatch": patch,
-            "template": {"metadata": {"name": "a{{.a}}-{{.b}}"}, "spec": {"source": source}},
+            "template": {"metadata": {"name": "a{{.a}}-{{default 0 .b}}"}, "spec": {"source": source, "project": "default", "destination": {"name": "in-cluster", "namespace": "shop"}}},
         },
     });
     Project::new(&[("argo/set.json", &set.to_string()), ("app/settings.yaml", CONFIG_MAP)]).check(&[])
@@ -55,7 +55,7 @@ fn generators_that_give_nothing_are_paid_for() {
 #[test]
 fn the_applications_of_a_set_share_one_budget() {
     let patch = "{{ range 3 }}{{ $_ := repeat 1000000 `a` | upper }}{{ end }}";
-    assert!(check_set(vec![list("a", 0..1)], patch).faults().is_empty());
+    assert_eq!(check_set(vec![list("a", 0..1)], patch).faults(), [""; 0]);
     assert_stopped(&check_set(vec![list("a", 0..100)], patch), "error render/fan-out spec.templatePatch", "steps");
 }
 

@@ -83,7 +83,14 @@ fn custom_resources_keep_their_own_languages() {
     expect(&[
         (custom("tekton.dev/v1", "Task", "{steps: [{image: '$(params.image)', args: ['$(results.a.path)']}]}"), ""),
         (custom("monitoring.coreos.com/v1", "PrometheusRule", "{summary: '{{ $value }}', replacement: '${name}'}"), ""),
-        (custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", "{values: {a: '$(A)', b: '${B}'}}"), ""),
+        (
+            custom(
+                "helm.toolkit.fluxcd.io/v2",
+                "HelmRelease",
+                "{interval: 1h, chartRef: {kind: OCIRepository, name: a}, values: {a: '$(A)', b: '${B}'}}",
+            ),
+            "",
+        ),
         (custom("grafana.integreatly.org/v1beta1", "GrafanaDatasource", "{datasource: {user: '${USER}'}}"), ""),
         (custom("example.com/v1", "Oven", "{hosts: ['$(HOST)']}"), ERROR),
         (custom("example.com/v1", "Oven", "{runner: {image: a, args: ['$(A)'], env: [{name: A}]}}"), ""),

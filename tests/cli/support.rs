@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use assert_cmd::Command;
 use serde_json::Value;
 
+/// Allows the network, such that no test can reach a public address.
+pub const LOOPBACK: &str = "--allow-host=127.0.0.1";
+
 pub struct Project {
     /// Holds the repository and, beside it, the cache.
     outer: tempfile::TempDir,

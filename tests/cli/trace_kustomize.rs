@@ -279,7 +279,7 @@ fn what_flux_adds_is_followed_through_its_own_build() {
     for (spec, web, trace) in cases {
         let project = Project::new(&[
             ("base/web.yaml", web),
-            ("base/kustomization.yaml", "resources: [web.yaml]"),
+            ("base/kustomization.yaml", "{namespace: shop, resources: [web.yaml]}"),
             ("cluster/apps.yaml", &flux(spec)),
             ("cluster/kustomization.yaml", "resources: [apps.yaml]"),
         ]);

@@ -139,6 +139,17 @@ impl<'a> Cluster<'a> {
             }
     }
 
+    /// `None` for a custom resource whose CRD is not at hand.
+    pub fn is_namespaced(&self, id: ObjectId) -> Option<bool> {
+        let (identity, target) = (self.index.identity(id), self.store.around(id).target);
+        self.surroundings.catalog.is_namespaced(identity.group(), identity.kind(), target)
+    }
+
+    /// A hook that only `helm test` runs.
+    pub fn is_test(&self, id: ObjectId) -> bool {
+        self.index.facts(id).has(Fact::IsIdle) && self.index.facts(id).has(Fact::HasOwnTurn)
+    }
+
     pub fn is_partly_hidden(&self, namespace: &str) -> bool {
         self.hidden.contains(&None) || self.hidden.contains(&Some(namespace))
     }
@@ -251,6 +262,11 @@ impl<'a> Cluster<'a> {
             (false, false) if self.doubt(needer, kind, name).is_none() => Absence::Likely("it is made by hand".into()),
             (false, _) => Absence::Unknown,
         }
+    }
+
+    /// Whether a custom resource in the namespace may lead to any object there.
+    pub fn has_operator(&self, namespace: &str) -> bool {
+        self.makers.operator(&self.index, namespace, self.settings).is_some()
     }
 
     /// A binding that lets a program write this kind where `needer` is, in words.

@@ -41,6 +41,7 @@ static INDEX: LazyLock<TermIndex> = LazyLock::new(|| {
 });
 
 pub fn check(root: Cursor<'_>) {
+    tables::application_sync_options(root);
     site::each(root, &mut |site| {
         let mut involved = BTreeSet::new();
         for key in site.keys() {

@@ -71,7 +71,7 @@ impl<'a> ConstraintCheck<'a, '_> {
         }
         let choices = schema.choices.iter().map(|&id| self.reader.constant(id));
         if !schema.choices.is_empty() && !choices.clone().any(|choice| choice == view.node && !choice.is_null()) {
-            return self.complain(trail, || scalars::not_a_choice(view.node, choices));
+            return self.violate(trail, || scalars::not_a_choice(&trail.name(), view.node, choices));
         }
         match value {
             Value::Null => return,

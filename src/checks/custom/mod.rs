@@ -1,6 +1,7 @@
 //! Custom resources, against their definitions.
 
 mod constraints;
+mod doubt;
 mod report;
 mod rules;
 mod scalars;
@@ -11,11 +12,14 @@ pub use report::is_unfinished;
 pub use rules::RULES;
 pub use validations::over_budget;
 
+use std::sync::Arc;
+
 use super::schema::DEPRECATED_API;
 use super::{Cursor, api, quoted};
 use crate::config::ApplyMode;
-use crate::model::{Fault, Gap, Object, Severity};
-use crate::schema::catalog::{Catalog, Distance};
+use crate::downloads::DownloadError;
+use crate::model::{Applier, Fault, Gap, Lack, Object, Severity};
+use crate::schema::catalog::{Catalog, Distance, Obstacle, Provenance};
 use crate::schema::crd::{Definition, Reader, Tree, Version};
 use crate::syntax::suggest;
 use crate::yaml::Node;
@@ -33,16 +37,22 @@ pub fn check(root: Cursor<'_>, catalog: &Catalog) {
     }
     let versions = nearest_versions(&definitions, version_of(object));
     if !versions.is_empty() {
-        return check_against(root, &versions);
+        return check_against(root, &versions, None);
     }
-    let search = catalog.json_schema(object.api_version(), object.kind());
-    let deployed = definitions.first().filter(|(distance, _)| *distance <= Distance::SameScope);
-    match (search.version(), definitions.first()) {
-        (Some(version), _) if deployed.is_none() => check_against(root, &[version]),
+    let is_deployed = definitions.first().is_some_and(|(distance, _)| *distance <= Distance::SameScope);
+    let search =
+        if is_deployed { Arc::new(Err(None)) } else { catalog.other_schema(object.api_version(), object.kind()) };
+    match (&*search, definitions.first()) {
+        // A catalogue keeps the versions that operators have dropped, so a CRD that the user supplies knows better.
+        (Ok(found), first)
+            if found.provenance == Provenance::Location || first.is_none_or(|it| it.0 != Distance::Supplied) =>
+        {
+            check_against(root, &[found.version()], Some(found.provenance));
+        }
         (_, Some(&(distance, definition))) if !definition.served_versions().any(|name| name == version_of(object)) => {
             unserved(root, definition, distance);
         }
-        _ => no_schema(root, catalog, search.obstacle.as_deref()),
+        _ => no_schema(root, catalog, search.as_ref().as_ref().err().and_then(Option::as_ref)),
     }
 }
 
@@ -72,8 +82,13 @@ struct Judgement<'a> {
 }
 
 /// Where a run holds several releases of a CRD, the cluster may have any, so the mildest counts.
-fn check_against<'a>(root: Cursor<'a>, versions: &[Version<'a>]) {
-    let mode = root.context().settings.apply_mode;
+fn check_against<'a>(root: Cursor<'a>, versions: &[Version<'a>], provenance: Option<Provenance>) {
+    let mode = match root.applier() {
+        // Both drop the nulls that server-side apply refuses.
+        Applier::ClientSide | Applier::Create => Some(ApplyMode::Client),
+        Applier::ServerSide => Some(ApplyMode::Server),
+        Applier::Unknown | Applier::Helm => None,
+    };
     let mut mildest: Option<Judgement> = None;
     for &version in versions {
         let (outcome, depends_on_mode) = judge(root.object().root(), version, mode.unwrap_or(ApplyMode::Client));
@@ -88,7 +103,10 @@ fn check_against<'a>(root: Cursor<'a>, versions: &[Version<'a>]) {
         }
     }
     if let Some(Judgement { version, outcome, server_side }) = mildest {
-        report::outcome(root, outcome, server_side);
+        match provenance {
+            None | Some(Provenance::Location) => report::outcome(root, outcome, server_side),
+            Some(provenance) => doubt::report(root, outcome, server_side, provenance),
+        }
         deprecated(root, version);
         if version.tree.has_outside_references {
             let reason = format!("the schema of {} refers to other files", root.object().kind());
@@ -162,21 +180,23 @@ fn unserved(root: Cursor<'_>, definition: &Definition, distance: Distance) {
     }
 }
 
-fn no_schema(root: Cursor<'_>, catalog: &Catalog, obstacle: Option<&str>) {
+fn no_schema(root: Cursor<'_>, catalog: &Catalog, obstacle: Option<&Obstacle>) {
     let object = root.object();
     if let Some(meant) = suggest::nearest(object.kind(), catalog.kinds_in(object.group())) {
         let message = format!("no CRD at hand defines {} in {}", quoted(object.kind()), object.group());
         let fault = Fault::new(&UNSERVED, message).help(format!("did you mean {meant}?"));
         root.at("kind").report(fault.severity(Severity::Warning));
     }
-    let usual = if catalog.lacks_download() {
-        "pass --allow-network to fetch the URLs of --crds"
-    } else {
-        "supply its CRD with --crds (`kubevet crds pull` saves a cluster's), or a JSON Schema with --schema-location"
-    };
-    root.unchecked(missing(object, obstacle.unwrap_or(usual)));
+    let fetchable = missing(object, "run `kubevet fetch` or pass --allow-network, or supply the CRDs with --crds");
+    root.unchecked(match obstacle {
+        _ if catalog.lacks_download() => fetchable.of(Lack::SchemaDownload),
+        Some(Obstacle::Download(DownloadError::NotCached)) => fetchable.of(Lack::SchemaDownload),
+        Some(Obstacle::Download(error)) => missing(object, &format!("a schema could not be fetched: {error}")),
+        Some(Obstacle::Unusable(why)) => missing(object, why),
+        None => missing(object, "supply its CRD with --crds (`kubevet crds pull` saves a cluster's), or a JSON Schema with --schema-location"),
+    });
 }
 
 fn missing(object: &Object, remedy: &str) -> Gap {
-    Gap::new(format!("no schema for {} {}", object.api_version(), object.kind()), remedy)
+    Gap::new(format!("no schema for {} {}", object.api_version(), object.kind()), remedy).of(Lack::Schema)
 }

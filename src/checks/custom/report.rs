@@ -70,7 +70,8 @@ fn certain(root: Cursor<'_>, violation: &Violation<'_>) {
     if is_rule(violation) && field.is_some_and(is_unfinished) {
         return;
     }
-    root.report(Fault::new(rule, violation.message()).help(help(violation)).at(violation.path.clone()));
+    let fault = Fault::new(rule, violation.message()).help(help(violation)).at(violation.path.clone());
+    root.report(Fault { is_omission: matches!(violation.problem, Problem::Missing), ..fault });
 }
 
 /// Whether a value holds something that is filled in or decrypted later.
@@ -96,7 +97,7 @@ fn only_under(mode: ApplyMode, root: Cursor<'_>, violation: &Violation<'_>) {
 
 fn help(violation: &Violation<'_>) -> String {
     match &violation.problem {
-        Problem::Constraint { help, .. } | Problem::Rule { help, .. } => help.clone(),
+        Problem::Constraint { help, .. } | Problem::Choice { help, .. } | Problem::Rule { help, .. } => help.clone(),
         Problem::Missing => format!("add {}", violation.name()),
         Problem::Null => "give it a value, or leave it out".into(),
         Problem::UnknownField(_) => "remove it".into(),

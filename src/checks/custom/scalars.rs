@@ -1,5 +1,6 @@
 //! The bounds that a schema sets on one value, and how each is put into words.
 
+use super::violation::Problem;
 use crate::checks::quoted;
 use crate::model::Gap;
 use crate::schema::crd::{Bound, Count, ListType, Schema};
@@ -12,7 +13,11 @@ pub(super) type Complaint = (String, String);
 
 const SHOWN_CHOICES: usize = 12;
 
-pub(super) fn not_a_choice<'a>(value: Node<'_>, choices: impl Iterator<Item = Node<'a>> + Clone) -> Complaint {
+pub(super) fn not_a_choice<'a>(
+    name: &str,
+    value: Node<'_>,
+    choices: impl Iterator<Item = Node<'a>> + Clone,
+) -> Problem<'a> {
     let shown = |node: Node<'_>| match node.value() {
         Value::Str(text) => quoted(text),
         Value::List | Value::Map => "this value".into(),
@@ -24,7 +29,7 @@ pub(super) fn not_a_choice<'a>(value: Node<'_>, choices: impl Iterator<Item = No
         let listed = choices.take(SHOWN_CHOICES).map(|choice| choice.to_json().to_string());
         format!("use one of {}{more}", listed.collect::<Vec<_>>().join(", "))
     });
-    (format!("cannot be {}", shown(value)), help)
+    Problem::Choice { message: format!("{name} cannot be {}", shown(value)), help, is_slip: meant.is_some() }
 }
 
 pub(super) fn repeated(list_type: &ListType, earlier: &str) -> Complaint {

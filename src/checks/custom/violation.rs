@@ -53,6 +53,12 @@ pub(super) enum Problem<'a> {
         message: String,
         help: String,
     },
+    /// The value is not among those of an `enum`.
+    Choice {
+        message: String,
+        help: String,
+        is_slip: bool,
+    },
     Rule {
         message: String,
         help: String,
@@ -71,7 +77,9 @@ impl Violation<'_> {
             Problem::WrongType(_) => format!("{} has the wrong type", self.name()),
             Problem::Null => format!("{} is null", self.name()),
             Problem::Missing => format!("{} is required", self.name()),
-            Problem::Constraint { message, .. } | Problem::Rule { message, .. } => message.clone(),
+            Problem::Constraint { message, .. } | Problem::Choice { message, .. } | Problem::Rule { message, .. } => {
+                message.clone()
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::order::Order;
-use super::rules::MISSING;
+use super::rules::{MISSING, NO_NAMESPACE};
 use crate::checks::Verdicts;
 use crate::checks::cluster::{Absence, Cluster};
 use crate::checks::facts::{Fact, hash};
@@ -42,10 +42,14 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
         // Without knowledge of the cluster, a Namespace can only be late, or be a slip for one that is there.
         if (is_known || has_namespaces)
             && let Some(namespace) = store.namespace(id).filter(|namespace| !namespace.is_empty())
-            && applying.is_namespaced(id)
+            // kustomize also gives a namespace to custom resources that have none in the cluster.
+            && cluster.is_namespaced(id) == Some(true)
             && namespaces.insert((id.target, namespace, turn))
         {
             applying.need(id, Kind::Namespace, namespace);
+        }
+        if store.namespace(id).is_none() {
+            applying.verdicts.extend(without_namespace(id, cluster).map(|fault| (id, fault.into())));
         }
         if (is_known || is_custom(identity)) && kinds.insert((id.target, identity.api_version(), identity.kind(), turn))
         {
@@ -53,6 +57,22 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
         }
     }
     applying.verdicts
+}
+
+/// kubectl and helm fall back on a namespace, but Flux and Argo CD do not.
+fn without_namespace(id: ObjectId, cluster: &Cluster<'_>) -> Option<Fault> {
+    let target = cluster.store.around(id).target;
+    let (controller, field) = match target.owner.as_ref()?.object.kind() {
+        "Kustomization" => ("Flux", ", or `targetNamespace` in the Kustomization"),
+        "FluxInstance" | "ResourceSet" => ("Flux", ""),
+        _ if target.is_synced_by_argo() && !cluster.is_test(id) => {
+            ("Argo CD", ", or `destination.namespace` in the Application")
+        }
+        _ => return None,
+    };
+    let fault = Fault::new(&NO_NAMESPACE, format!("the object has no namespace, and {controller} gives it none"));
+    let fault = fault.help(format!("set `metadata.namespace`{field}")).at(FieldPath::of(&["metadata", "namespace"]));
+    cluster.is_namespaced(id)?.then_some(fault)
 }
 
 struct Applying<'a> {
@@ -64,13 +84,6 @@ struct Applying<'a> {
 }
 
 impl Applying<'_> {
-    /// kustomize also gives a namespace to custom resources that have none in the cluster.
-    fn is_namespaced(&self, id: ObjectId) -> bool {
-        let (identity, target) = (self.cluster.index.identity(id), self.cluster.store.around(id).target);
-        let definitions = || self.cluster.surroundings.catalog.definitions(identity.group(), identity.kind(), target);
-        !is_custom(identity) || definitions().first().is_some_and(|(_, definition)| definition.is_namespaced())
-    }
-
     fn kind(&mut self, id: ObjectId) {
         let identity = self.cluster.index.identity(id);
         let api_version = identity.api_version();
@@ -139,8 +152,7 @@ impl Applying<'_> {
     }
 
     fn absent(&mut self, id: ObjectId, kind: Kind, name: &str) -> Option<Fault> {
-        let (cluster, facts) = (self.cluster, self.cluster.index.facts(id));
-        let is_test = facts.has(Fact::IsIdle) && facts.has(Fact::HasOwnTurn);
+        let (cluster, is_test) = (self.cluster, self.cluster.is_test(id));
         let may_be_slip = kind == Kind::Namespace && self.judged.len() < MAX_COMPARED;
         if is_test || !(may_be_slip || cluster.knows_all(id, kind)) || !self.judged.insert((kind, name.into(), None)) {
             return None;

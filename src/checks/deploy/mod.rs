@@ -3,8 +3,10 @@
 mod admin_access;
 mod applying;
 mod classes;
+mod health;
 mod limits;
 mod order;
+pub mod project;
 mod quota;
 mod rolling;
 mod rules;
@@ -23,6 +25,8 @@ use super::cluster::Cluster;
 pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
     let mut verdicts = applying::check(cluster, order);
     verdicts.extend(admin_access::check(cluster));
+    verdicts.extend(project::check(cluster));
+    verdicts.extend(health::check(cluster));
     verdicts.extend(limits::check(cluster));
     verdicts.extend(classes::check(cluster));
     verdicts.extend(rolling::check(cluster));

@@ -2,7 +2,18 @@
 
 use crate::model::{Rule, Severity};
 
-pub static RULES: &[&Rule] = &[&MISSING, &ORDER, &POD, &LIMIT_RANGE, &QUOTA, &CONTAINER, &AUTOSCALER, &ROLLING_UPDATE];
+pub static RULES: &[&Rule] = &[
+    &MISSING,
+    &NO_NAMESPACE,
+    &HEALTH_CHECK,
+    &ORDER,
+    &POD,
+    &LIMIT_RANGE,
+    &QUOTA,
+    &CONTAINER,
+    &AUTOSCALER,
+    &ROLLING_UPDATE,
+];
 
 /// A Deployment with more lines for its one container, and then for its pod and itself.
 macro_rules! web {
@@ -144,5 +155,43 @@ pub static ROLLING_UPDATE: Rule = Rule {
         "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: data\nspec:\n  accessModes: [ReadWriteOnce]\n  \
         resources: {requests: {storage: 1Gi}}\n---\n",
         "      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]\n  strategy: {type: Recreate}\n"
+    ),
+};
+
+/// A Flux Kustomization with the given fields, and a ServiceAccount without a namespace for it to deploy.
+macro_rules! by_flux {
+    ($fields:literal) => {
+        concat!(
+            "# file: clusters/prod/apps.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n",
+            "metadata:\n  name: apps\n  namespace: flux-system\nspec:\n  interval: 10m\n  prune: true\n",
+            "  sourceRef: {kind: GitRepository, name: flux-system}\n  path: ./apps\n",
+            $fields,
+            "# file: apps/account.yaml\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: website\n",
+        )
+    };
+}
+
+pub static NO_NAMESPACE: Rule = Rule {
+    id: "deploy/namespace",
+    severity: Severity::Error,
+    summary: "Flux or Argo CD deploys an object that needs a namespace and has none.",
+    explanation: "kubectl and helm put such an object in a default namespace. Flux does not, and neither does Argo CD \
+        for an Application without `destination.namespace`. Nothing of the deployment is applied.",
+    failing: by_flux!(""),
+    passing: by_flux!("  targetNamespace: shop\n"),
+};
+
+pub static HEALTH_CHECK: Rule = Rule {
+    id: "deploy/health-check",
+    severity: Severity::Warning,
+    summary: "A Flux Kustomization waits for the health of an object that nothing deploys.",
+    explanation: "The Kustomization never becomes ready, and what depends on it is never applied. It is a warning where \
+        a name is a slip away, or where all of the namespace is rendered and no operator may make the object. Then it \
+        is an error with `--cluster new`, and for a slip in the name of a HelmRelease or a Kustomization.",
+    failing: by_flux!(
+        "  targetNamespace: shop\n  healthChecks: [{kind: ServiceAccount, name: websit, namespace: shop}]\n"
+    ),
+    passing: by_flux!(
+        "  targetNamespace: shop\n  healthChecks: [{kind: ServiceAccount, name: website, namespace: shop}]\n"
     ),
 };

@@ -16,6 +16,8 @@ pub const ROOT_CA: &str = "kube-root-ca.crt";
 pub enum Need {
     /// It is not known, or little.
     Loose,
+    /// Flux builds nothing. Where its cluster is followed, planning reports that.
+    Build,
     /// It is deployed, but does not do its job.
     Work,
     /// Its pods are not created.
@@ -36,7 +38,7 @@ impl Need {
     /// What the cluster shows.
     pub fn symptom(self) -> &'static str {
         match self {
-            Self::Loose | Self::Work => "it would not work",
+            Self::Loose | Self::Build | Self::Work => "it would not work",
             Self::Create => "no pod would be created (FailedCreate)",
             Self::Schedule => "the pod would stay Pending (FailedScheduling)",
             Self::Mount => "the pod would stay in ContainerCreating (FailedMount)",
@@ -235,7 +237,9 @@ impl<'a> Finder<'_, 'a> {
                 "imagePullSecrets" => child.items().for_each(|secret| self.named(Kind::Secret, secret, "name", None)),
                 "valuesFrom" | "substituteFrom" => child.items().for_each(|source| {
                     let kind = among(&[Kind::ConfigMap, Kind::Secret], source.str_at("kind"));
+                    let outer = std::mem::replace(&mut self.need, Need::Build);
                     kind.into_iter().for_each(|kind| self.named(kind, source, "name", source.get("valuesKey")));
+                    self.need = outer;
                 }),
                 "affinity" | "args" | "command" | "ports" | "resources" | "securityContext" | "volumeMounts" => {}
                 _ if child.len() > 0 => self.by_shape(child),

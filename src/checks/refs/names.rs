@@ -101,7 +101,8 @@ impl<'a> Names<'a> {
                 if is_first && needers[0].1 == object {
                     self.absent(object, root.to(reference.name), reference, absence, needers);
                 }
-            } else if fields.insert(reference.name.id())
+            } else if !(need == Need::Build && index.scope.is_cluster() && root.object().group().contains("fluxcd."))
+                && fields.insert(reference.name.id())
                 && let Some(fault) = self.slip(object, reference)
             {
                 root.to(reference.name).report(fault);
@@ -165,7 +166,7 @@ impl<'a> Names<'a> {
 /// Logins for registries are nearly always made by hand, so only a cluster that is known can lack one.
 fn is_judged_by_cluster(cluster: &Cluster<'_>, object: ObjectId, kind: Kind, need: Need) -> bool {
     match (need, kind) {
-        (Need::Loose, _) | (Need::Work, Kind::ConfigMap) => false,
+        (Need::Loose | Need::Build, _) | (Need::Work, Kind::ConfigMap) => false,
         (Need::Work, Kind::Secret) => cluster.knows_all(object, kind),
         _ => cluster.may_be_sure(object, kind),
     }

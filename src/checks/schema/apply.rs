@@ -5,17 +5,23 @@ use rustc_hash::FxHashSet;
 use super::rules::APPLY_MODE;
 use crate::checks::Cursor;
 use crate::config::ApplyMode::{self, Client, Server};
-use crate::model::Fault;
+use crate::model::{Applier, Fault, Severity};
 use crate::schema::builtin::Identity;
 use crate::yaml::{Node, Value};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const ANNOTATIONS_LIMIT: usize = 256 * 1024;
 
-/// Reports what only `modes` refuse: an error under one of them, and a warning if no mode was chosen.
+/// Reports what only `modes` refuse: an error under one of them, and a warning if it may be one of them.
 #[cold]
 pub fn refused_by(at: Cursor<'_>, modes: &[ApplyMode], message: &str, help: &str) {
-    let Some(severity) = at.context().settings.severity_if_refused_by(modes) else { return };
+    let severity = match at.applier() {
+        Applier::Unknown => Severity::Warning,
+        Applier::Helm if modes.contains(&Server) => Severity::Warning,
+        Applier::ClientSide if modes.contains(&Client) => Severity::Error,
+        Applier::ServerSide if modes.contains(&Server) => Severity::Error,
+        _ => return,
+    };
     let refuser = match modes {
         [Client] => "client-side apply",
         [Server] => "server-side apply",

@@ -5,7 +5,7 @@ use super::rules::{APPLY_MODE, UNREADABLE_VALUE};
 use super::types::{Expected, wrong_type};
 use crate::checks::Cursor;
 use crate::config::ApplyMode;
-use crate::model::Fault;
+use crate::model::{Applier, Fault};
 use crate::syntax::go::{decode_base64, is_time};
 use crate::syntax::quantity::Quantity;
 
@@ -20,7 +20,7 @@ pub fn overflow(at: Cursor<'_>, bits: u32) {
     let help = format!("the largest value is {}", i64::MAX >> (64 - bits));
     match at.node().and_then(|node| node.parent()) {
         // The server stores some other number, so no rule can judge the field; the warning stands beside it.
-        Some(parent) if at.context().settings.apply_mode == Some(ApplyMode::Server) => {
+        Some(parent) if at.applier() == Applier::ServerSide => {
             at.mute();
             let message = format!("{message}, and server-side apply turns it into another number");
             at.to(parent).report(Fault::new(&APPLY_MODE, message).help(help));

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::ApplyMode;
-use crate::config::cluster::{FleetEntry, Provided};
+use crate::config::cluster::{ArgoCluster, FleetEntry, Provided};
 use crate::config::contracts::{Contract, Placeholders};
 use crate::config::producers::WrittenProducer;
 use crate::config::sources::SourceMapping;
@@ -32,13 +32,15 @@ pub struct Content {
     pub provided: Vec<Provided>,
     /// The clusters of a fleet that have settings of their own. The first entry that matches counts.
     pub clusters: Vec<FleetEntry>,
+    /// All the clusters that Argo CD knows, for the `clusters` generator of an ApplicationSet.
+    pub argo_clusters: Vec<ArgoCluster>,
     /// More kinds for which a controller makes a Secret or a ConfigMap.
     pub producers: Vec<WrittenProducer>,
-    /// How objects are applied. What only this mode refuses becomes an error.
+    /// How objects are applied where no controller says so. What only this mode refuses becomes an error.
     pub apply_mode: Option<ApplyMode>,
     /// The least that gives exit status 1.
     pub fail_on: Option<FailOn>,
-    /// How many seconds one render may take.
+    /// How many seconds one render or download may take.
     pub timeout: Option<f64>,
     /// Paths to pass over, in .gitignore syntax.
     pub exclude: Vec<String>,
@@ -51,6 +53,8 @@ pub struct Content {
     pub crds: Vec<String>,
     /// Where to find JSON schemas of custom resources, in kubeconform's syntax.
     pub schema_locations: Vec<String>,
+    /// The catalogues of schemas for other custom resources, in place of the public ones: URLs and folders, or `none`.
+    pub catalogs: Vec<String>,
     /// More ValidatingAdmissionPolicies: files and folders.
     pub policies: Vec<PathBuf>,
     /// Local folders that stand in for remote sources.

@@ -71,6 +71,7 @@ impl SettingsFile {
         settings.file = self.document.source().path().map(Into::into);
         settings.apply_mode = content.apply_mode;
         settings.producers = content.producers.iter().cloned().map(Into::into).collect();
+        settings.argo_clusters = content.argo_clusters.clone();
         settings.vars = content.vars.clone();
         settings.contracts = content.contracts.clone();
         settings.placeholders = content.placeholders.clone();
@@ -79,12 +80,13 @@ impl SettingsFile {
             exclude.matcher().map(|_| exclude).map_err(|error| self.fault(&field, error))
         })?;
         settings.policies = each(&content.policies, at("policies"), |path, field| self.resolve(path, &field))?;
-        settings.crds = each(&content.crds, at("crds"), |place, field| {
-            if super::is_url(place) {
-                return Ok(place.clone());
-            }
-            self.resolve(place.as_ref(), &field).map(|path| path.display().to_string())
-        })?;
+        settings.crds = each(&content.crds, at("crds"), |place, field| self.url_or_path(place, &field))?;
+        if !content.catalogs.is_empty() {
+            let catalogs = each(&content.catalogs, at("catalogs"), |place, field| {
+                (place != super::NO_CATALOG).then(|| self.url_or_path(place, &field)).transpose()
+            })?;
+            settings.catalogs = catalogs.into_iter().flatten().collect();
+        }
         settings.schema_locations =
             each(&content.schema_locations, at("schemaLocations"), |template, field| self.template(template, &field))?;
         settings.sources = each(&content.sources, at("sources"), |written, field| {
@@ -134,6 +136,13 @@ impl SettingsFile {
     fn resolve(&self, path: &Path, field: &FieldPath) -> Result<PathBuf, Fatal> {
         let real = self.repository.resolve(&self.folder.join(path));
         real.map_err(|error| self.fault(field, format!("cannot read {}: {error}", path.display())))
+    }
+
+    fn url_or_path(&self, place: &str, field: &FieldPath) -> Result<String, Fatal> {
+        if super::is_url(place) {
+            return Ok(place.into());
+        }
+        self.resolve(place.as_ref(), field).map(|path| path.display().to_string())
     }
 
     /// A schema location whose fixed part is resolved, and whose other part cannot climb.

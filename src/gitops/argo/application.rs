@@ -5,13 +5,16 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::downloads::Remote;
 use crate::gitops::checkout::{Checkout, Tree};
-use crate::gitops::draft::Followed;
+use crate::gitops::draft::{ANY_COMMIT, Followed};
 use crate::gitops::field::Field;
 
 pub struct Application<'a> {
     pub spec: Field<'a>,
     pub name: &'a str,
+    /// It was generated for a cluster that stands in for the real ones, so a file that is named after that is no fault.
+    pub is_for_stand_in: bool,
     pub checkout: &'a Checkout<'a>,
 }
 
@@ -22,9 +25,14 @@ impl<'a> Application<'a> {
         if several.is_empty() { single.into_iter().filter(Field::is_set).take(1).collect() } else { several }
     }
 
-    /// The repository, at the revision, that one of its sources names.
-    pub fn tree_of(&self, source: &Field<'_>) -> Followed<Tree> {
-        self.checkout.tree_at(source.at("repoURL").text(), source.at("targetRevision").scalar())
+    /// The repository, at the revision, that one of its sources names. `path` is what is wanted of it.
+    pub fn tree_of(&self, source: &Field<'_>, path: Option<&str>) -> Followed<Tree> {
+        let (url, revision) = (source.at("repoURL").text(), source.at("targetRevision"));
+        let remote = match url.starts_with("oci://") {
+            true => Remote::Artifact { url: url.into(), version: revision.scalar().into(), media_type: String::new() },
+            false => Remote::git(url, revision.scalar()),
+        };
+        self.checkout.tree_at(&remote, path, &revision)
     }
 }
 
@@ -44,15 +52,14 @@ impl OpenSource<'_> {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"\$(?:\$|\{(ARGOCD_[A-Z0-9_]+)\}|([A-Za-z0-9_]+))").expect("the pattern is valid")
         });
-        const COMMIT: &str = "a1b2c3d4e5a1b2c3d4e5a1b2c3d4e5a1b2c3d4e5";
         let value = |found: &Captures<'_>| match found.get(1).or(found.get(2)).map(|variable| variable.as_str()) {
             None => "$",
             Some("ARGOCD_APP_NAME") => name,
             Some("ARGOCD_APP_NAMESPACE") => spec.at("destination").at("namespace").text(),
             Some("ARGOCD_APP_PROJECT_NAME") => spec.at("project").text(),
-            Some("ARGOCD_APP_REVISION") => COMMIT,
-            Some("ARGOCD_APP_REVISION_SHORT") => &COMMIT[..7],
-            Some("ARGOCD_APP_REVISION_SHORT_8") => &COMMIT[..8],
+            Some("ARGOCD_APP_REVISION") => ANY_COMMIT,
+            Some("ARGOCD_APP_REVISION_SHORT") => &ANY_COMMIT[..7],
+            Some("ARGOCD_APP_REVISION_SHORT_8") => &ANY_COMMIT[..8],
             Some("ARGOCD_APP_SOURCE_REPO_URL") => self.field.at("repoURL").text(),
             Some("ARGOCD_APP_SOURCE_PATH") => self.field.at("path").text(),
             Some("ARGOCD_APP_SOURCE_TARGET_REVISION") => self.field.at("targetRevision").scalar(),

@@ -1,24 +1,28 @@
 //! A source that is a folder of plain manifests.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use globset::{Glob, GlobBuilder, GlobMatcher};
-
-use crate::gitops::checkout::Checkout;
+use super::application::OpenSource;
 use crate::gitops::draft::TargetDraft;
-use crate::gitops::field::Field;
 use crate::model::{Gap, Recipe};
-use crate::repository::{self, Skip, has_extension};
+use crate::repository::{self, has_extension};
+use crate::source::Source;
+use crate::syntax::glob;
+use crate::yaml;
 
-pub fn describe(checkout: &Checkout<'_>, options: &Field<'_>, folder: &Path, out: &mut TargetDraft) {
-    let [include, exclude] = ["include", "exclude"].map(|key| options.at(key).given().and_then(glob));
-    let entries = match options.at("recurse").is_true() {
-        true => checkout.repository.descendants(folder, Skip::Ignored),
-        false => checkout.repository.entries(folder).unwrap_or_default(),
+pub fn describe(OpenSource { application, field, tree, folder }: &OpenSource<'_>, out: &mut TargetDraft) {
+    let (checkout, options) = (application.checkout, field.at("directory"));
+    let [include, exclude] = ["include", "exclude"].map(|key| options.at(key).given().and_then(glob::across_slashes));
+    let entries: Vec<(PathBuf, bool)> = match options.at("recurse").is_true() {
+        true => checkout.committed(tree, folder),
+        false => tree.files().entries(folder).into_iter().flatten().map(|(path, kind)| (path, kind.is_dir())).collect(),
     };
+    let takes_any_name = options.at("disableExtensionFilter").is_true();
     let mut files = Vec::new();
-    for (file, _) in entries.into_iter().filter(|(_, kind)| !kind.is_dir()) {
-        if !has_extension(&file, &["yaml", "yml", "json", "jsonnet"]) || checkout.excludes.covers(&file, false) {
+    for (file, _) in entries.into_iter().filter(|(_, is_folder)| !is_folder) {
+        let may_be_manifest = takes_any_name || has_extension(&file, &["yaml", "yml", "json", "jsonnet"]);
+        if !may_be_manifest || checkout.excludes.covers(&file, false) {
             continue;
         }
         let name = repository::relative(&file, folder);
@@ -27,33 +31,26 @@ pub fn describe(checkout: &Checkout<'_>, options: &Field<'_>, folder: &Path, out
         {
             out.left_out.push(file);
         } else if name.ends_with(".jsonnet") {
-            out.remarks.gaps = vec![Gap::new("jsonnet is not evaluated", "pipe its output into `kubevet -`")];
+            out.remarks.gaps.push(Gap::new("jsonnet is not evaluated", "pipe its output into `kubevet -`"));
+        } else if let Ok(source) = tree.files().read(&file) {
+            if source.text().contains("+argocd:skip-file-rendering") {
+                out.left_out.push(file);
+            } else if is_manifest(&source) {
+                files.push(file);
+            }
         } else {
-            take_manifest(checkout, file, &mut files, out);
+            let remedy = "replace links that lead nowhere or out of the repository";
+            out.remarks.gaps.push(Gap::new("a file of an Application's folder cannot be read", remedy));
         }
     }
     out.recipe = Recipe::Files(files);
 }
 
-/// Argo CD passes over a file that does not look like a manifest. One that cannot be read is kept for its error.
-fn take_manifest(checkout: &Checkout<'_>, file: PathBuf, files: &mut Vec<PathBuf>, out: &mut TargetDraft) {
-    let Ok(source) = checkout.repository.read(&file) else {
-        let remedy = "replace links that lead nowhere or out of the repository";
-        return out.remarks.gaps.push(Gap::new("a file of an Application's folder cannot be read", remedy));
+/// Argo CD applies a file whose documents all have a kind. At any other it stops only if that looks like a manifest.
+fn is_manifest(source: &Arc<Source>) -> bool {
+    let is_object = |document: Result<yaml::Document, _>| {
+        document.is_ok_and(|it| it.root().is_null() || !it.root().str_at("kind").is_empty())
     };
-    if source.text().contains("+argocd:skip-file-rendering") {
-        out.left_out.push(file);
-    } else if ["apiVersion", "kind", "metadata"].iter().all(|word| source.text().contains(word)) {
-        files.push(file);
-    }
-}
-
-/// `None` if the pattern is malformed. `*` matches a slash too.
-pub fn glob(pattern: &str) -> Option<GlobMatcher> {
-    Some(Glob::new(pattern).ok()?.compile_matcher())
-}
-
-/// As [`glob`], but `*` stays within one segment of a path.
-pub fn segment_glob(pattern: &str) -> Option<GlobMatcher> {
-    Some(GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher())
+    ["apiVersion", "kind", "metadata"].iter().all(|word| source.text().contains(word))
+        || (source.text().contains("kind") && yaml::documents(source).all(is_object))
 }

@@ -1,73 +1,57 @@
-//! The list, git and matrix generators of an ApplicationSet.
+//! The generators of an ApplicationSet, and how a matrix and a merge combine them.
 
-use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
 
-use globset::GlobMatcher;
-use rustc_hash::FxHashMap;
-use serde_json::{Map, Value, json};
-
-use super::directory::{glob, segment_glob};
-use super::template::{self, Filler, Syntax, merge};
-use crate::budget::{Budget, Exceeded};
-use crate::gitops::checkout::{self, Checkout, SourceMatch, Tree};
+use super::clusters::{ClusterGenerator, is_of_cluster};
+use super::git::GitGenerator;
+use super::parameters::{Basis, Parameters, Shaper, within_limit};
+use super::template::{Filler, Syntax, merge};
 use crate::gitops::draft::{Followed, NotFollowed};
 use crate::gitops::field::Field;
-use crate::gitops::rules::{FAN_OUT, MAX_DEPLOYMENTS, SPEC};
+use crate::gitops::rules::SPEC;
+use crate::gitops::templates;
 use crate::kubernetes::selector;
-use crate::repository::{self, Skip};
+use crate::syntax::excerpt::quoted;
 use crate::template::MissingKey;
 use crate::yaml;
 
-/// Argo CD takes a matrix in a matrix, and no deeper.
-const MAX_MATRIX_DEPTH: usize = 2;
+/// Argo CD takes a matrix or a merge within another, and no deeper.
+const MAX_DEPTH: usize = 2;
 
-/// What it costs to compile a glob or to open a file.
-const STEPS_PER_PATH: usize = 200;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Wanted {
-    Folders,
-    Files,
-}
-
-/// Gives parameters as maps: nested for Go templates, else of dotted names and strings.
 pub struct Generators<'a> {
-    syntax: Syntax,
-    checkout: &'a Checkout<'a>,
-    budget: &'a Budget,
-    /// The paths in each source, and whether each is a folder. A matrix asks for them many times.
-    listings: RefCell<FxHashMap<PathBuf, Vec<(String, bool)>>>,
+    pub shaper: Shaper<'a>,
+    pub git: GitGenerator<'a>,
+    pub clusters: ClusterGenerator<'a>,
 }
 
-impl<'a> Generators<'a> {
-    pub fn new(syntax: Syntax, checkout: &'a Checkout<'a>, budget: &'a Budget) -> Self {
-        Self { syntax, checkout, budget, listings: RefCell::default() }
-    }
-
-    pub fn parameters(&self, generator: &Field<'_>) -> Followed<Vec<Value>> {
+impl Generators<'_> {
+    pub fn parameters(&self, generator: &Field<'_>) -> Followed<Vec<Parameters>> {
         self.selected(generator, 0)
     }
 
-    fn selected(&self, generator: &Field<'_>, depth: usize) -> Followed<Vec<Value>> {
+    fn selected(&self, generator: &Field<'_>, depth: usize) -> Followed<Vec<Parameters>> {
+        let known = |all: Vec<Value>| all.into_iter().map(Parameters::from).collect();
         let mut all = match generator.entries().into_iter().find(|(kind, _)| *kind != "selector") {
-            Some(("list", list)) => self.list(&list)?,
-            Some(("git", git)) => self.git(&git)?,
-            Some(("matrix", matrix)) if depth < MAX_MATRIX_DEPTH => self.matrix(&matrix, depth)?,
+            Some(("list", list)) => known(self.list(&list)?),
+            Some(("git", git)) => known(self.git.parameters(&git)?),
+            Some(("clusters", clusters)) => self.clusters.parameters(&clusters)?,
+            Some(("matrix", matrix)) if depth < MAX_DEPTH => self.matrix(&matrix, depth)?,
+            Some(("merge", merge)) if depth < MAX_DEPTH => self.merge(&merge, depth)?,
             other => {
                 let kind = other.map_or("empty", |(kind, _)| kind);
                 return Err(NotFollowed::gap(
                     format!("an ApplicationSet's {kind} generator is not expanded"),
-                    "only list, git and matrix generators are; the folders that it deploys are checked on their own",
+                    "only a running Argo CD knows what it gives; the folders that it deploys are checked on their own",
                 ));
             }
         };
         if let Some(selector) = generator.at("selector").node {
             let selector_steps = selector.written().len() / 8;
-            template::spend(all.len() * selector_steps, generator, self.budget)?;
+            templates::spend(all.len() * selector_steps, generator, self.shaper.budget)?;
             let mut chosen = Vec::new();
             for parameters in all {
-                let labels = self.flattened(&parameters, generator)?;
+                let labels = self.shaper.flattened(&parameters.values, generator)?;
                 if selector::matches_with(selector, |key| labels.get(key)?.as_str()) {
                     chosen.push(parameters);
                 }
@@ -78,22 +62,6 @@ impl<'a> Generators<'a> {
         Ok(all)
     }
 
-    /// Parameters in the form that the set's syntax reads, paid for.
-    fn shaped(&self, parameters: Value, generator: &Field<'_>) -> Followed<Value> {
-        match self.syntax {
-            Syntax::Flat => self.flattened(&parameters, generator),
-            Syntax::Go(_) => template::paid_for(parameters, generator, self.budget),
-        }
-    }
-
-    /// A map of each single value, as text, under its dotted path.
-    fn flattened(&self, parameters: &Value, generator: &Field<'_>) -> Followed<Value> {
-        let mut flat = Map::new();
-        flatten(String::new(), parameters, &mut flat, self.budget)
-            .map_err(|bound| template::over_budget(generator, bound))?;
-        Ok(flat.into())
-    }
-
     fn list(&self, list: &Field<'_>) -> Followed<Vec<Value>> {
         let mut elements = Vec::new();
         for element in list.at("elements").items() {
@@ -101,45 +69,39 @@ impl<'a> Generators<'a> {
             let mut values =
                 entries.flat_map(|entry| if entry.0 == "values" { entry.1.entries() } else { vec![entry] });
             let is_text = |value: &Field<'_>| value.node.and_then(yaml::Node::as_str).is_some();
-            if let Some((_, value)) = values.find(|(_, value)| self.syntax == Syntax::Flat && !is_text(value)) {
+            if let Some((_, value)) = values.find(|(_, value)| self.shaper.syntax == Syntax::Flat && !is_text(value)) {
                 let fault = value.fault(&SPEC, "without goTemplate, the values of a list's element must be strings");
                 return Err(fault.help("put it in quotes").into());
             }
-            elements.push(self.shaped(element.json(), list)?);
+            elements.extend(Some(self.shaper.shaped(element.json(), list)?).filter(Value::is_object));
         }
         let text = list.at("elementsYaml");
         let more =
             yaml::parse_str(text.text()).map_err(|error| text.fault(&SPEC, format!("it is not YAML: {error}")))?;
-        for element in more.root().items() {
-            elements.push(template::paid_for(element.to_json(), &text, self.budget)?);
+        for element in more.root().items().filter(|element| element.is_map()) {
+            elements.push(templates::paid_for(element.to_json(), &text, self.shaper.budget)?);
         }
         Ok(elements)
     }
 
-    fn matrix(&self, matrix: &Field<'_>, depth: usize) -> Followed<Vec<Value>> {
+    fn matrix(&self, matrix: &Field<'_>, depth: usize) -> Followed<Vec<Parameters>> {
         let [first, second] = &matrix.at("generators").items()[..] else {
             let fault = matrix.at("generators").fault(&SPEC, "a matrix must have exactly two generators");
             return Err(fault.help("to combine three, make one of the two a matrix").into());
         };
         let mut pairs = Vec::new();
         for outer in self.selected(first, depth + 1)? {
-            // The second may use the parameters of the first, and its `values` also its own, which come later.
-            let mut filled = template::paid_for(second.json(), second, self.budget)?;
-            let filler = Filler::new(&outer, self.syntax, self.budget);
-            let strict = if self.syntax == Syntax::Flat { Syntax::Flat } else { Syntax::Go(MissingKey::Error) };
-            let strict_filler = Filler::new(&outer, strict, self.budget);
-            for (kind, settings) in second.entries() {
-                for (key, setting) in settings.entries().into_iter().filter(|(key, _)| *key != "values") {
-                    filled[kind][key] = filler.fill(&setting)?;
-                }
-                for (key, value) in settings.at("values").entries() {
-                    filled[kind]["values"][key] = strict_filler.fill(&value).unwrap_or_else(|_| value.json());
-                }
-            }
-            let filled = template::paid_for(filled, second, self.budget)?;
+            let filled = templates::paid_for(self.filled(second, &outer.values)?, second, self.shaper.budget)?;
             let filled = yaml::parse_str(&filled.to_string()).map_err(|error| second.fault(&SPEC, error.message))?;
             for mut inner in self.selected(&Field { node: Some(filled.root()), ..second.clone() }, depth + 1)? {
-                merge(&mut inner, template::paid_for(outer.clone(), matrix, self.budget)?);
+                inner.basis = inner.basis.max(outer.basis);
+                if let Some(key) = clash(&outer.values, &inner.values).filter(|_| self.shaper.syntax == Syntax::Flat) {
+                    let fault = second.fault(&SPEC, format!("both generators give {}, with other values", quoted(key)));
+                    return Err(fault
+                        .help("rename one of the two, as `pathParamPrefix` does, or use goTemplate")
+                        .into());
+                }
+                merge(&mut inner.values, templates::paid_for(outer.values.clone(), matrix, self.shaper.budget)?);
                 pairs.push(inner);
             }
             within_limit(pairs.len(), matrix)?;
@@ -147,112 +109,91 @@ impl<'a> Generators<'a> {
         Ok(pairs)
     }
 
-    fn git(&self, git: &Field<'_>) -> Followed<Vec<Value>> {
-        let tree = self.checkout.tree_at(git.at("repoURL").text(), git.at("revision").scalar())?;
-        let wanted = if git.at("directories").items().is_empty() { Wanted::Files } else { Wanted::Folders };
-        let mut all = Vec::new();
-        for path in self.matching(&tree, git, wanted)? {
-            let (folder, file, contents) = match wanted {
-                Wanted::Folders => (path.as_str(), None, vec![json!({})]),
-                Wanted::Files => {
-                    let (folder, file) = path.rsplit_once('/').unwrap_or((".", &path));
-                    (folder, Some(file), self.contents(&tree.root.join(&path), git)?)
+    /// The second generator of a matrix may use the parameters of the first. Its `values` may also use its own.
+    fn filled(&self, generator: &Field<'_>, outer: &Value) -> Followed<Value> {
+        let Shaper { syntax, budget } = self.shaper;
+        let strict = if syntax == Syntax::Flat { Syntax::Flat } else { Syntax::Go(MissingKey::Error) };
+        let (filler, strict_filler) = (Filler::new(outer, syntax, budget), Filler::new(outer, strict, budget));
+        let mut filled = templates::paid_for(generator.json(), generator, budget)?;
+        for (kind, settings) in generator.entries() {
+            for (key, setting) in settings.entries() {
+                match key {
+                    "generators" => {
+                        let inner = setting.items().into_iter().map(|inner| self.filled(&inner, outer));
+                        filled[kind][key] = inner.collect::<Followed<_>>()?;
+                    }
+                    "values" => {
+                        for (name, value) in setting.entries() {
+                            filled[kind][key][name] = strict_filler.fill(&value).unwrap_or_else(|_| value.json());
+                        }
+                    }
+                    _ => filled[kind][key] = filler.fill(&setting)?,
                 }
-            };
-            for content in contents {
-                let mut parameters = self.shaped(content, git)?;
-                merge(&mut parameters, self.path_parameters(folder, file, git)?);
-                if git.at("values").is_set() {
-                    let values = Filler::new(&parameters, self.syntax, self.budget).fill(&git.at("values"))?;
-                    merge(&mut parameters, self.shaped(json!({"values": values}), git)?);
-                }
-                all.push(parameters);
             }
         }
-        if all.is_empty() && matches!(tree.matches, SourceMatch::SameName | SourceMatch::Possible) {
-            return Err(checkout::elsewhere(&tree.name));
-        }
-        Ok(all)
+        Ok(filled)
     }
 
-    /// Folders are matched a segment at a time. Files are matched as git does, where `*` crosses slashes.
-    fn matching(&self, tree: &Tree, git: &Field<'_>, wanted: Wanted) -> Followed<Vec<String>> {
-        let wants_folders = wanted == Wanted::Folders;
-        let (mut included, mut excluded) = (Vec::new(), Vec::new());
-        for item in git.at(if wants_folders { "directories" } else { "files" }).items() {
-            let pattern = item.at("path").text().replace("**", "*");
-            template::spend(STEPS_PER_PATH + 8 * pattern.len(), git, self.budget)?;
-            let globs = if item.at("exclude").is_true() { &mut excluded } else { &mut included };
-            globs.extend(if wants_folders { segment_glob(&pattern) } else { glob(pattern.trim_start_matches("./")) });
+    /// The parameters of the first generator, each overridden by those of the others that agree in `mergeKeys`.
+    fn merge(&self, settings: &Field<'_>, depth: usize) -> Followed<Vec<Parameters>> {
+        let (generators, keys) = (settings.at("generators").items(), settings.at("mergeKeys").items());
+        let keys: Vec<_> = keys.iter().map(Field::text).collect();
+        if generators.len() < 2 || keys.is_empty() {
+            return Err(settings.fault(&SPEC, "a merge needs `mergeKeys`, and two generators or more").on_key().into());
         }
-        let mut listings = self.listings.borrow_mut();
-        let listing = listings.entry(tree.root.clone()).or_insert_with(|| {
-            let paths = tree.files().descendants(&tree.root, Skip::Ignored).into_iter();
-            let paths = paths.map(|(path, kind)| (repository::relative(&path, &tree.root), kind.is_dir()));
-            paths.filter(|(path, is_folder)| !is_folder || !path.split('/').any(|step| step.starts_with('.'))).collect()
-        });
-        template::spend(listing.len() * (included.len() + excluded.len()) / 8, git, self.budget)?;
-        let is_in = |globs: &[GlobMatcher], path: &str| globs.iter().any(|glob| glob.is_match(path));
-        let paths = listing.iter().filter(|(_, is_folder)| *is_folder == wants_folders).map(|(path, _)| path);
-        Ok(paths.filter(|path| is_in(&included, path) && !is_in(&excluded, path)).cloned().collect())
-    }
-
-    /// The maps in a file: one, or a list of them.
-    fn contents(&self, file: &Path, git: &Field<'_>) -> Followed<Vec<Value>> {
-        let unusable = |cause: &dyn std::fmt::Display| {
-            git.at("files").fault(&SPEC, format!("{} gives no parameters: {cause}", repository::display(file)))
-        };
-        let source = self.checkout.repository.read(file).map_err(|error| unusable(&error))?;
-        template::spend(STEPS_PER_PATH + source.text().len() / 16, git, self.budget)?;
-        match yaml::parse(&source).map_err(|error| unusable(&error))?.root().to_json() {
-            Value::Null => Ok(vec![json!({})]),
-            Value::Array(maps) if maps.iter().all(Value::is_object) => Ok(maps),
-            map @ Value::Object(_) => Ok(vec![map]),
-            _ => Err(unusable(&"it is neither a map nor a list of maps").into()),
-        }
-    }
-
-    fn path_parameters(&self, folder: &str, file: Option<&str>, git: &Field<'_>) -> Followed<Value> {
-        let segments: Vec<_> = folder.split('/').collect();
-        let mut path = Map::new();
-        for (key, name) in [("basename", segments.last().copied()), ("filename", file)] {
-            path.extend(name.map(|name| (key.into(), name.into())));
-            path.extend(name.map(|name| (format!("{key}Normalized"), template::normalize(name).into())));
-        }
-        let mut parameters = json!({"path": path});
-        if self.syntax == Syntax::Flat {
-            parameters = self.flattened(&parameters, git)?;
-            parameters["path"] = folder.into();
-            for (index, &segment) in segments.iter().enumerate() {
-                parameters[format!("path[{index}]")] = segment.into();
+        let key_of = |values: &Value| Value::from_iter(keys.iter().map(|&key| values[key].clone())).to_string();
+        let mut lists = Vec::new();
+        for generator in &generators {
+            let list = self.selected(generator, depth + 1)?;
+            let mut seen = FxHashSet::default();
+            for parameters in list.iter().filter(|parameters| parameters.basis == Basis::Known) {
+                if !seen.insert(key_of(&parameters.values)) {
+                    let fault = generator.fault(&SPEC, "two of its sets of parameters agree in all `mergeKeys`");
+                    return Err(fault.help("add a key that tells them apart; a nested one does not count").into());
+                }
             }
-        } else {
-            merge(&mut parameters, json!({"path": {"path": folder, "segments": segments}}));
+            lists.push(list);
         }
-        if let Some(prefix) = git.at("pathParamPrefix").given() {
-            parameters = json!({prefix: parameters});
+        let mut merged = lists.remove(0);
+        let overrides: Vec<_> = lists.into_iter().flatten().filter(|it| it.basis == Basis::Known).collect();
+        merged.extend(self.named_stand_ins(&merged, &overrides, &keys, settings)?);
+
+        let mut by_key = FxHashMap::<_, Vec<_>>::default();
+        for overriding in &overrides {
+            by_key.entry(key_of(&overriding.values)).or_default().push(&overriding.values);
         }
-        self.shaped(parameters, git)
+        for parameters in &mut merged {
+            for &overriding in by_key.get(&key_of(&parameters.values)).into_iter().flatten() {
+                merge(&mut parameters.values, templates::paid_for(overriding.clone(), settings, self.shaper.budget)?);
+            }
+        }
+        Ok(merged)
+    }
+
+    /// Where the clusters are not known, the overrides of a merge name some that there may be.
+    fn named_stand_ins(
+        &self,
+        base: &[Parameters],
+        overrides: &[Parameters],
+        keys: &[&str],
+        settings: &Field<'_>,
+    ) -> Followed<Vec<Parameters>> {
+        let mut named = Vec::new();
+        for stand_in in base.iter().filter(|parameters| parameters.basis == Basis::StandIn) {
+            templates::spend(overrides.len() * keys.len(), settings, self.shaper.budget)?;
+            for Parameters { values: overriding, .. } in overrides {
+                if keys.iter().all(|&key| is_of_cluster(key) || stand_in.values[key] == overriding[key]) {
+                    let mut values = templates::paid_for(stand_in.values.clone(), settings, self.shaper.budget)?;
+                    keys.iter().for_each(|&key| values[key] = overriding[key].clone());
+                    named.push(Parameters { values, basis: Basis::Named });
+                }
+            }
+        }
+        Ok(named)
     }
 }
 
-pub fn within_limit(count: usize, generator: &Field<'_>) -> Followed<()> {
-    let message = || format!("the ApplicationSet gives more than the limit of {MAX_DEPLOYMENTS} Applications");
-    if count > MAX_DEPLOYMENTS { Err(generator.fault(&FAN_OUT, message()).into()) } else { Ok(()) }
-}
-
-fn flatten(path: String, value: &Value, flat: &mut Map<String, Value>, budget: &Budget) -> Result<(), Exceeded> {
-    budget.spend(4 + (path.len() + value.as_str().map_or(0, str::len)) / 8)?;
-    let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
-    let text = match value {
-        Value::Object(map) => return map.iter().try_for_each(|(key, child)| flatten(below(key), child, flat, budget)),
-        Value::Array(items) => {
-            return (0..).zip(items).try_for_each(|(at, item)| flatten(below(&at.to_string()), item, flat, budget));
-        }
-        Value::Null => "<nil>".into(),
-        Value::String(text) => text.clone(),
-        single => single.to_string(),
-    };
-    flat.insert(path, text.into());
-    Ok(())
+fn clash<'a>(outer: &'a Value, inner: &Value) -> Option<&'a str> {
+    let differs = |(key, value): &(&String, &Value)| inner.get(key).is_some_and(|other| other != *value);
+    outer.as_object()?.iter().find(differs).map(|(key, _)| key.as_str())
 }

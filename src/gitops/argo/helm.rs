@@ -1,16 +1,23 @@
 //! The `helm` settings of an Application's source.
 
+use std::io::{self, Read};
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
+
 use super::application::{Application, OpenSource};
-use super::directory::segment_glob;
+use super::clusters::STAND_IN_VARIABLE;
 use crate::gitops::checkout::{SourceMatch, Tree, without_variables};
-use crate::gitops::draft::{DeployedFrom, Followed, TargetDraft, inline_values, literal};
+use crate::gitops::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft, inline_values, literal};
 use crate::gitops::field::Field;
 use crate::gitops::rules::{PATH, SPEC};
-use crate::model::{Helm, Recipe, Values};
-use crate::repository::{self, Repository, Skip};
+use crate::model::{Capabilities, Helm, Recipe, Values};
+use crate::repository::{self, Repository};
 use crate::syntax::excerpt::quoted;
+use crate::syntax::{glob, versions};
+
+/// A file parameter becomes one argument of helm, which Linux limits to 128 KiB. Escapes may double it.
+const MAX_PARAMETER_BYTES: u64 = 60 << 10;
 
 pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> {
     let (options, chart) = (source.field.at("helm"), source.folder.clone());
@@ -20,11 +27,7 @@ pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> 
         let message = "the source has helm settings, but its folder has no Chart.yaml";
         return Err(source.field.at("path").fault(&PATH, message).into());
     }
-    let mut values = Vec::new();
-    for file in options.at("valueFiles").items() {
-        let found = find(source, &file, options.at("ignoreMissingValueFiles").is_true(), out)?;
-        values.extend(found.into_iter().map(Values::File));
-    }
+    let mut values: Vec<_> = value_files(source, out)?.into_iter().map(Values::File).collect();
     let (object, text) = (options.at("valuesObject"), options.at("values"));
     if object.is_set() {
         values.push(inline_values(object.json().to_string(), &object));
@@ -43,8 +46,20 @@ pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> 
     }
     for parameter in options.at("fileParameters").items() {
         for file in find(source, &parameter.at("path"), false, out)? {
-            let content = Repository::new(file.parent().unwrap_or(&file)).read(&file);
-            set(&parameter, "path", content.map(|content| literal(content.text())).unwrap_or_default(), true);
+            // helm takes the file as it is, so no line break may be added or changed.
+            let opened = Repository::new(file.parent().unwrap_or(&file)).open(&file);
+            let content = opened.and_then(|opened| io::read_to_string(opened.take(MAX_PARAMETER_BYTES + 1)));
+            match content {
+                Ok(content) if content.len() as u64 <= MAX_PARAMETER_BYTES => {
+                    set(&parameter, "path", literal(&content), true);
+                }
+                _ => {
+                    return Err(NotFollowed::gap(
+                        "a file parameter is large, or is not text",
+                        "put it in a values file",
+                    ));
+                }
+            }
         }
     }
 
@@ -59,38 +74,74 @@ pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> 
         values,
         skip_crds: options.at("skipCrds").is_true(),
         skip_schema_validation: options.at("skipSchemaValidation").is_true(),
-        api_versions: options.at("apiVersions").items().iter().map(|version| version.text().into()).collect(),
+        skip_tests: options.at("skipTests").is_true(),
+        capabilities: capabilities(&options),
         chart,
         ..Helm::default()
     });
     Ok(())
 }
 
+/// The `kubeVersion` and `apiVersions` of the settings for helm or kustomize.
+pub fn capabilities(options: &Field<'_>) -> Capabilities {
+    let api_versions: Vec<_> = options.at("apiVersions").items().iter().map(|version| version.text().into()).collect();
+    let kube_version =
+        versions::parse(options.at("kubeVersion").scalar()).map(|it| format!("{}.{}.{}", it.major, it.minor, it.patch));
+    Capabilities { kube_version, are_all: !api_versions.is_empty(), api_versions }
+}
+
+/// A file counts once. One that a pattern matches and that is also listed keeps its listed place.
+fn value_files(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<Vec<PathBuf>> {
+    let options = source.field.at("helm");
+    let mut found = Vec::new();
+    for name in options.at("valueFiles").items() {
+        let files = find(source, &name, options.at("ignoreMissingValueFiles").is_true(), out)?;
+        found.extend(files.into_iter().map(|file| (file, is_pattern(name.text()))));
+    }
+    let listed: FxHashSet<_> = found.iter().filter(|(_, is_matched)| !is_matched).map(|(file, _)| file).collect();
+    let mut seen = FxHashSet::default();
+    let kept = found.iter().filter(|(file, is_matched)| !(*is_matched && listed.contains(file)) && seen.insert(file));
+    Ok(kept.map(|(file, _)| file.clone()).collect())
+}
+
+fn is_pattern(path: &str) -> bool {
+    path.contains(['*', '?', '['])
+}
+
 /// The files that a setting names. A name starts at the chart, with `/` at the root of the source, and with `$ref/`
 /// at that of another.
 fn find(source: &OpenSource<'_>, name: &Field<'_>, is_optional: bool, out: &mut TargetDraft) -> Followed<Vec<PathBuf>> {
-    let (first, rest) = name.text().split_once('/').unwrap_or_default();
+    // A stand-in's annotation is most often a folder that all else lies in, which is seldom set.
+    let text = STAND_IN_VARIABLE.replace_all(name.text(), "");
+    let (first, rest) = text.split_once('/').unwrap_or_default();
     if name.text().contains("://") {
         out.lacks_values("come from a URL or a helm plugin");
         return Ok(Vec::new());
     }
     let (tree, base, path) = match first.strip_prefix('$').filter(|_| !first.contains("ARGOCD_")) {
         Some(reference) => {
-            let tree = lender(source.application, reference, name)?;
+            let tree = lender(source.application, reference, rest, name)?;
             (tree.clone(), tree.root, rest)
         }
-        None if name.text().starts_with('/') => (source.tree.clone(), source.tree.root.clone(), rest),
-        None => (source.tree.clone(), source.folder.clone(), name.text()),
+        None if text.starts_with('/') => (source.tree.clone(), source.tree.root.clone(), rest),
+        None => (source.tree.clone(), source.folder.clone(), &*text),
     };
     let path = source.expand(path);
-    if !path.contains(['*', '?', '[']) {
+    if source.application.is_for_stand_in && !is_pattern(&path) {
+        let found = tree.lookup(&base, &path, name, true)?;
+        if found.is_none() && (!is_optional || text != name.text()) {
+            out.lacks_values("are in a file that is named after its cluster");
+        }
+        return Ok(Vec::from_iter(found));
+    }
+    if !is_pattern(&path) {
         let is_sure = tree.matches != SourceMatch::Possible || tree.root == source.tree.root;
         return Ok(Vec::from_iter(tree.lookup(&base, &path, name, is_optional && is_sure)?));
     }
-    let pattern = segment_glob(&repository::relative(&repository::normalize(&base.join(&path)), &tree.root));
+    let pattern = glob::by_segment(&repository::relative(&repository::normalize(&base.join(&path)), &tree.root));
     let mut files = Vec::new();
-    for (file, kind) in tree.files().descendants(&tree.root, Skip::Ignored) {
-        if !kind.is_dir() && pattern.as_ref().is_some_and(|it| it.is_match(repository::relative(&file, &tree.root))) {
+    for (file, is_folder) in source.application.checkout.committed(&tree, &tree.root) {
+        if !is_folder && pattern.as_ref().is_some_and(|it| it.is_match(repository::relative(&file, &tree.root))) {
             files.extend(tree.files().resolve(&file));
         }
     }
@@ -100,8 +151,10 @@ fn find(source: &OpenSource<'_>, name: &Field<'_>, is_optional: bool, out: &mut 
     Ok(files)
 }
 
-fn lender(application: &Application<'_>, reference: &str, name: &Field<'_>) -> Followed<Tree> {
+fn lender(application: &Application<'_>, reference: &str, path: &str, name: &Field<'_>) -> Followed<Tree> {
     let lender = application.sources().into_iter().find(|source| source.at("ref").text() == reference);
     let fault = || name.fault(&SPEC, format!("no source has the ref {}", quoted(reference)));
-    application.tree_of(&lender.ok_or_else(|| fault().help("give one of `sources` that `ref`"))?)
+    let lender = lender.ok_or_else(|| fault().help("give one of `sources` that `ref`"))?;
+    // The file may be optional, so its first folder tells whose it is.
+    application.tree_of(&lender, path.split('/').next().filter(|first| !is_pattern(first)))
 }

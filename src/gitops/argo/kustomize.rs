@@ -1,14 +1,18 @@
 //! The `kustomize` settings of an Application's source.
 
+use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::application::OpenSource;
+use super::helm;
 use crate::gitops::draft::{DeployedFrom, Followed, TargetDraft, lay, lay_alike};
 use crate::gitops::field::Field;
-use crate::gitops::rules::PATH;
+use crate::gitops::rules::{PATH, SPEC};
 use crate::kustomize::kustomization_in;
 use crate::model::{Kustomize, OwnerEdits, Recipe};
-use crate::syntax::image;
+use crate::repository::normalize;
+use crate::syntax::excerpt::quoted;
+use crate::syntax::{go_json, image};
 
 pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> {
     let folder = source.folder.clone();
@@ -21,38 +25,63 @@ pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> 
     let options = source.field.at("kustomize");
     let expand = |field: &Field<'_>| source.expand(field.scalar());
     let expand_map = |map: &Field<'_>| Value::from_iter(map.entries().iter().map(|(key, value)| (*key, expand(value))));
-    let mut overlay = OwnerEdits { components: source.tree.components(&folder, &options)?, ..OwnerEdits::default() };
+    let own = source.application.checkout.kustomization(&folder);
+    let mut components = source.tree.components(&folder, &options)?;
+    let listed = go_json::items(&own["components"]).iter().map(|path| normalize(&folder.join(go_json::text(path))));
+    let mut seen: FxHashSet<_> = listed.collect();
+    components.retain(|component| seen.insert(component.clone()));
+    let mut overlay = OwnerEdits { components, ..OwnerEdits::default() };
     lay_alike(&mut overlay, &options, &["namespace", "namePrefix", "nameSuffix", "patches", "commonAnnotations"]);
 
     let [images, replicas, labels, annotations] =
         ["images", "replicas", "commonLabels", "commonAnnotations"].map(|key| options.at(key));
-    lay(&mut overlay, "images", &images, images.items().iter().map(|item| image(&expand(item))).collect());
+    let edited = images.items().into_iter().map(|item| image(&expand(&item), go_json::items(&own["images"])));
+    lay(&mut overlay, "images", &images, edited.collect());
     let count = |item: &Field<'_>| {
         let count = item.at("count").scalar();
         json!({"name": item.at("name").text(), "count": count.parse::<i64>().map_or(json!(count), Value::from)})
     };
     lay(&mut overlay, "replicas", &replicas, replicas.items().iter().map(count).collect());
-    let label = json!({
-        "pairs": expand_map(&labels),
-        "includeSelectors": !options.at("labelWithoutSelector").is_true(),
-        "includeTemplates": options.at("labelIncludeTemplates").is_true(),
-    });
-    lay(&mut overlay, "labels", &labels, json!([label]));
+    if options.at("labelWithoutSelector").is_true() {
+        let in_templates = options.at("labelIncludeTemplates").is_true();
+        let is_alike = |it: &&Value| it["includeSelectors"] != true && (it["includeTemplates"] == true) == in_templates;
+        let alike = go_json::items(&own["labels"]).iter().find(is_alike).unwrap_or(&Value::Null);
+        refuse_clash(&labels, &alike["pairs"], &options, "forceCommonLabels")?;
+        lay(&mut overlay, "labels", &labels, json!([{"pairs": expand_map(&labels), "includeTemplates": in_templates}]));
+    } else {
+        refuse_clash(&labels, &own["commonLabels"], &options, "forceCommonLabels")?;
+        lay(&mut overlay, "commonLabels", &labels, expand_map(&labels));
+    }
+    refuse_clash(&annotations, &own["commonAnnotations"], &options, "forceCommonAnnotations")?;
     if options.at("commonAnnotationsEnvsubst").is_true() {
         lay(&mut overlay, "commonAnnotations", &annotations, expand_map(&annotations));
     }
-    out.recipe = Recipe::Kustomize(Kustomize { folder, overlay: Some(overlay), ..Kustomize::default() });
+    let (overlay, capabilities) = (Some(overlay), helm::capabilities(&options));
+    out.recipe = Recipe::Kustomize(Kustomize { folder, overlay, capabilities, ..Kustomize::default() });
     Ok(())
 }
 
-/// `[name=]image[:tag][@digest]`, as `kustomize edit set image` takes it.
-fn image(argument: &str) -> Value {
+/// `kustomize edit add` does not replace a key that the kustomization has, unless it is forced to.
+fn refuse_clash(added: &Field<'_>, own: &Value, options: &Field<'_>, force: &str) -> Followed<()> {
+    match added.entries().into_iter().find(|(key, _)| own.get(key).is_some()) {
+        Some((key, field)) if !options.at(force).is_true() => {
+            let fault = field.fault(&SPEC, format!("the folder's kustomization already sets {}", quoted(key)));
+            Err(fault.help(format!("remove one of the two, or set `{force}: true`")).on_key().into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `[name=]image[:tag][@digest]`, as `kustomize edit set image` takes it. `*` keeps what the folder's own entry has.
+fn image(argument: &str, own: &[Value]) -> Value {
     let (name, replacement) = argument.split_once('=').map_or((None, argument), |(name, rest)| (Some(name), rest));
     let [image, tag, digest] = image::split(replacement);
     let (tag, digest) = (tag.trim_start_matches(':'), digest.trim_start_matches('@'));
     let fields =
         [("name", name.unwrap_or(image)), ("newName", name.map_or("", |_| image)), ("newTag", tag), ("digest", digest)];
-    fields.into_iter().filter(|(_, value)| !matches!(*value, "" | "*")).collect()
+    let old = own.iter().find(|old| old["name"] == name.unwrap_or(image)).unwrap_or(&Value::Null);
+    let fields = fields.map(|(key, value)| (key, if value == "*" { go_json::text(&old[key]) } else { value }));
+    fields.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }
 
 #[cfg(test)]
@@ -61,8 +90,10 @@ mod tests {
 
     #[test]
     fn image_arguments_become_transformers() {
-        assert_eq!(image("web:1.2"), json!({"name": "web", "newTag": "1.2"}));
-        assert_eq!(image("web=host:5000/web"), json!({"name": "web", "newName": "host:5000/web"}));
-        assert_eq!(image("web=*:2@sha256:ab"), json!({"name": "web", "newTag": "2", "digest": "sha256:ab"}));
+        let own = [json!({"name": "web", "newName": "host/web", "newTag": "1"})];
+        assert_eq!(image("web:1.2", &own), json!({"name": "web", "newTag": "1.2"}));
+        assert_eq!(image("web=host:5000/web", &own), json!({"name": "web", "newName": "host:5000/web"}));
+        assert_eq!(image("web=*:2", &own), json!({"name": "web", "newName": "host/web", "newTag": "2"}));
+        assert_eq!(image("web=*:2@sha256:ab", &[]), json!({"name": "web", "newTag": "2", "digest": "sha256:ab"}));
     }
 }

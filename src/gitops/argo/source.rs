@@ -2,19 +2,22 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::application::{Application, OpenSource};
+use super::clusters::OWN_NAME;
 use super::template::merge;
 use super::{directory, helm, kustomize, template};
 use crate::config::sources;
 use crate::gitops::charts::RemoteChart;
 use crate::gitops::checkout::Tree;
 use crate::gitops::deployer;
-use crate::gitops::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
+use crate::gitops::draft::{DeployedFrom, Destination, Followed, NotFollowed, ProjectRequest, TargetDraft};
 use crate::gitops::field::Field;
 use crate::gitops::rules::SPEC;
 use crate::kustomize::kustomization_in;
-use crate::model::Recipe;
-use crate::yaml;
+use crate::model::{Applier, Recipe};
+use crate::{repository, yaml};
 
 /// One for each source, but for those that only lend their files to another.
 pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<TargetDraft> {
@@ -25,19 +28,52 @@ pub fn deployments(application: &Application<'_>, namespace: &str) -> Vec<Target
     let destination = application.spec.at("destination");
     let cluster = destination.at("server").given().or(destination.at("name").given());
     let cluster = cluster.map(|cluster| cluster.trim_end_matches('/'));
-    let is_own = |cluster: &&str| *cluster == "in-cluster" || cluster.starts_with("https://kubernetes.default");
+    let is_own = |cluster: &&str| *cluster == OWN_NAME || cluster.starts_with("https://kubernetes.default");
     let deployment = |(number, source): &(usize, Field<'_>)| {
         let mut label = deployer::label("Application", namespace, application.name);
         if sources.len() > 1 {
             label += &format!(", source {number}");
         }
         TargetDraft::new(label, Recipe::Files(Vec::new()), |out| {
-            out.destination = cluster.filter(|cluster| !is_own(cluster)).map(String::from);
+            if let Some(cluster) = cluster.filter(|cluster| !is_own(cluster)) {
+                out.destination = Destination::Cluster(cluster.into());
+            }
+            out.applier = applier(&application.spec);
+            out.request = Some(request(application));
             out.namespace = destination.at("namespace").given().map(String::from);
             describe(application, source, out)
         })
     };
     sources.iter().map(deployment).collect()
+}
+
+fn applier(spec: &Field<'_>) -> Applier {
+    let options = spec.at("syncPolicy").at("syncOptions").items();
+    let has = |wanted| options.iter().any(|option| option.text() == wanted);
+    if options.iter().any(|option| option.text().contains(['$', '{'])) {
+        Applier::Unknown
+    } else if has("Replace=true") {
+        Applier::Create
+    } else if has("ServerSideApply=true") {
+        Applier::ServerSide
+    } else {
+        Applier::ClientSide
+    }
+}
+
+fn request(application: &Application<'_>) -> ProjectRequest {
+    let written = |field: Field<'_>| (field.text().to_owned(), field.path);
+    let destination = application.spec.at("destination");
+    let [server, cluster_name, namespace] =
+        ["server", "name", "namespace"].map(|key| destination.at(key).text().into());
+    ProjectRequest {
+        project: written(application.spec.at("project")),
+        repositories: application.sources().iter().map(|source| written(source.at("repoURL"))).collect(),
+        server,
+        cluster_name,
+        namespace,
+        destination: destination.path,
+    }
 }
 
 fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetDraft) -> Followed<()> {
@@ -59,9 +95,9 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
     }
 
     out.origin = DeployedFrom::Remote(sources::segments(url).join("/"));
-    let tree = application.tree_of(source)?;
+    let tree = application.tree_of(source, Some(source.at("path").text()))?;
     let folder = application.checkout.enter(&tree, &source.at("path"), out)?;
-    let overridden = overridden(application, source, &folder);
+    let overridden = overridden(application, source, &tree, &folder)?;
     let source = &Field { node: overridden.as_ref().map(yaml::Document::root).or(source.node), ..source.clone() };
     let is_chosen = |tool: &&str| {
         // Argo CD drops empty settings, except a plugin's.
@@ -78,6 +114,7 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
             Err(fault.help("Argo CD builds a source with one tool; remove one of the two").on_key().into())
         }
         ["plugin"] => {
+            out.completeness.awaits_plugin = true;
             Err(NotFollowed::gap("an Argo CD plugin renders it", "pipe the plugin's output into `kubevet -`"))
         }
         ["kustomize"] => kustomize::describe(&open, out),
@@ -85,19 +122,39 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
         ["helm"] => helm::describe(&open, out),
         [] if open.folder.join("Chart.yaml").is_file() => helm::describe(&open, out),
         _ => {
-            directory::describe(application.checkout, &source.at("directory"), &open.folder, out);
+            directory::describe(&open, out);
             Ok(())
         }
     }
 }
 
 /// The source with the `.argocd-source` files of its folder laid over it, if there are any.
-fn overridden(application: &Application<'_>, source: &Field<'_>, folder: &Path) -> Option<yaml::Document> {
-    let names = [".argocd-source.yaml".into(), format!(".argocd-source-{}.yaml", application.name)];
-    let read = |name: &String| application.checkout.repository.parse(&folder.join(name));
+fn overridden(
+    application: &Application<'_>,
+    source: &Field<'_>,
+    tree: &Tree,
+    folder: &Path,
+) -> Followed<Option<yaml::Document>> {
     let mut merged = None;
-    for patch in names.iter().filter_map(read).filter(|patch| patch.root().is_map()) {
-        merge(merged.get_or_insert_with(|| source.json()), patch.root().to_json());
+    for name in [".argocd-source.yaml".into(), format!(".argocd-source-{}.yaml", application.name)] {
+        let Ok(file) = tree.files().read(&folder.join(&name)) else { continue };
+        let unusable = |cause: &str| {
+            let message =
+                format!("{} cannot be laid over the source: {cause}", repository::display(&folder.join(&name)));
+            source.at("path").fault(&SPEC, message).help("Argo CD builds nothing until that file is mended")
+        };
+        match yaml::parse(&file).map_err(|error| unusable(&error.message))?.root().to_json() {
+            Value::Null => {}
+            Value::Object(mut patch) => {
+                // Only the settings of the tools count.
+                patch.retain(|key, _| matches!(key.as_str(), "helm" | "kustomize" | "directory" | "plugin"));
+                if let Some((key, _)) = patch.iter().find(|(_, value)| !value.is_object() && !value.is_null()) {
+                    return Err(unusable(&format!("its `{key}` is not a map")).into());
+                }
+                merge(merged.get_or_insert_with(|| source.json()), patch.into());
+            }
+            _ => return Err(unusable("it is not a map").into()),
+        }
     }
-    yaml::parse_str(&merged?.to_string()).ok()
+    Ok(merged.and_then(|merged| yaml::parse_str(&merged.to_string()).ok()))
 }

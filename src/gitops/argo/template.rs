@@ -3,9 +3,9 @@
 use serde_json::Value as Json;
 
 use crate::budget::{Budget, Exceeded};
-use crate::gitops::draft::{Followed, NotFollowed};
+use crate::gitops::draft::Followed;
 use crate::gitops::field::Field;
-use crate::gitops::rules::{FAN_OUT, SPEC};
+use crate::gitops::templates::{spend, stop, template_value};
 use crate::template::{self, Failure, Host, MissingKey};
 use crate::trace::{Data, Value};
 
@@ -30,19 +30,7 @@ impl<'a> Filler<'a> {
     /// A field with the templates in all its strings and keys filled in.
     pub fn fill(&self, field: &Field<'_>) -> Followed<Json> {
         spend(2 + field.path.steps().len(), field, self.budget)?;
-        let fill_text = |text: &str| {
-            self.fill_text(text).map_err(|failure| match failure {
-                Failure::MissingKey(key) => {
-                    let message = format!("the template reads .{key}, which a generator does not give");
-                    field.fault(&SPEC, message).help("give it in every set of parameters, or read it with `dig`").into()
-                }
-                Failure::Unsupported(what) => NotFollowed::gap(
-                    format!("an ApplicationSet's template has {what}, which is not evaluated"),
-                    "the folders that it deploys are checked on their own",
-                ),
-                Failure::Exceeded(bound) => over_budget(field, bound),
-            })
-        };
+        let fill_text = |text: &str| self.fill_text(text).map_err(|failure| stop(field, failure));
         match field.node {
             Some(node) if node.is_list() => field.items().iter().map(|item| self.fill(item)).collect(),
             Some(node) if node.is_map() => {
@@ -82,34 +70,27 @@ impl<'a> Filler<'a> {
     }
 }
 
-/// Pays for work on a field.
-pub fn spend(steps: usize, field: &Field<'_>, budget: &Budget) -> Followed<()> {
-    budget.spend(steps).and(budget.check()).map_err(|bound| over_budget(field, bound))
-}
-
-/// Pays for a value that was made from a field, and hands it on.
-pub fn paid_for(json: Json, field: &Field<'_>, budget: &Budget) -> Followed<Json> {
-    fn steps(json: &Json) -> usize {
-        match json {
-            Json::Array(items) => 2 + items.iter().map(steps).sum::<usize>(),
-            Json::Object(map) => 2 + map.iter().map(|(key, value)| 2 + key.len() / 8 + steps(value)).sum::<usize>(),
-            single => 2 + single.as_str().map_or(0, str::len) / 8,
-        }
-    }
-    spend(steps(&json), field, budget).map(|()| json)
-}
-
-pub fn over_budget(field: &Field<'_>, bound: Exceeded) -> NotFollowed {
-    let fault = field.fault(&FAN_OUT, format!("the ApplicationSet {bound}"));
-    fault.help("none of its Applications is checked; split it, or make its loops smaller").into()
-}
-
 /// What Argo CD adds to the functions of Go and Sprig.
 struct ArgoFunctions;
 
 impl Host for ArgoFunctions {
-    fn method(&self, name: &str, argument: &str) -> Option<Value> {
-        (name == "normalize").then(|| normalize(argument).as_str().into())
+    fn functions(&self) -> &[&str] {
+        &["normalize", "slugify", "toYaml", "fromYaml", "fromYamlArray"]
+    }
+
+    fn call(&self, name: &str, arguments: &[Value]) -> Option<Value> {
+        let (text, options) = arguments.split_last()?;
+        let text = text.as_text()?.as_str();
+        let made = match (name, &Vec::from_iter(options.iter().map(|option| &option.data))[..]) {
+            ("normalize", []) => normalize(text),
+            ("slugify", []) => template::slug(&normalize(text), 50, true)?,
+            ("slugify", [Data::Int(longest @ 0..)]) => template::slug(&normalize(text), *longest as usize, true)?,
+            ("slugify", [Data::Int(longest @ 0..), Data::Bool(keeps_words)]) => {
+                template::slug(&normalize(text), *longest as usize, *keeps_words)?
+            }
+            _ => return None,
+        };
+        Some(made.as_str().into())
     }
 }
 
@@ -122,18 +103,6 @@ pub fn normalize(text: &str) -> String {
 /// Whether it is null, zero, false or without content.
 pub fn is_empty(json: &Json) -> bool {
     !template_value(json).is_true()
-}
-
-/// Argo CD decodes parameters as Go decodes JSON, so every number is a float.
-fn template_value(json: &Json) -> Value {
-    match json {
-        Json::Null => Value::default(),
-        Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => Data::Float(number.as_f64().unwrap_or_default()).into(),
-        Json::String(text) => text.as_str().into(),
-        Json::Array(items) => Value::list(items.iter().map(template_value)),
-        Json::Object(map) => Value::map(map.iter().map(|(key, value)| (key, template_value(value)))),
-    }
 }
 
 /// A JSON merge patch: maps merge, null removes, and all else replaces.

@@ -2,72 +2,80 @@
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::{FluxObject, Reference, lay_common_metadata};
+use serde_json::Value;
+
+use super::object::{FluxObject, lay_common_metadata};
 use super::source::Artifact;
-use crate::gitops::checkout::SourceMatch;
 use crate::gitops::draft::{Followed, TargetDraft, lay, lay_alike};
 use crate::gitops::field::Field;
-use crate::gitops::rules::{PATH, SPEC};
+use crate::gitops::inventory::Reference;
+use crate::gitops::rules::SPEC;
 use crate::kustomize::kustomization_in;
 use crate::model::{Kustomize, OwnerEdits, Recipe, Subject, Substitution};
 use crate::repository::has_extension;
 use crate::show;
-use crate::syntax::envsubst;
 use crate::syntax::excerpt::quoted;
+use crate::syntax::{envsubst, go_json};
 
 pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
+    let source = flux.spec.at("sourceRef");
+    let artifact =
+        Artifact::find(&Reference::new(&source, flux.namespace), flux.spec.at("path").text(), &source, flux)?;
+    build(&artifact, flux, out)
+}
+
+pub fn build(artifact: &Artifact, flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     let spec = &flux.spec;
-    let artifact = Artifact::find(&Reference::new(&spec.at("sourceRef"), flux.namespace), flux)?;
-    let mut build = open(&artifact, &spec.at("path"), flux, out)?;
+    let mut build = open(artifact, &spec.at("path"), flux, out)?;
+    out.substitution = variables(flux, out);
 
     let mut overlay = OwnerEdits::default();
     lay(&mut overlay, "namespace", &spec.at("targetNamespace"), spec.at("targetNamespace").json());
     lay_alike(&mut overlay, spec, &["namePrefix", "nameSuffix", "patches", "images"]);
-    lay_common_metadata(&mut overlay, spec);
+    if let Some(Value::Array(images)) = overlay.fields.get_mut("images").filter(|_| !flux.installation.is_older()) {
+        let own = flux.checkout.kustomization(&build.folder);
+        images.iter_mut().for_each(|image| merge_image(image, go_json::items(&own["images"])));
+    }
+    lay_common_metadata(&mut overlay, spec, out.substitution.is_some());
     overlay.components = artifact.tree.components(&build.folder, spec)?;
     build.overlay = Some(overlay);
     out.recipe = Recipe::Kustomize(build);
-    out.substitution = variables(flux, out);
     Ok(())
 }
 
-/// The Kustomization that the Flux operator makes of a FluxInstance's `sync`.
-pub fn describe_sync(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
-    let sync = flux.spec.at("sync");
-    let url = sync.at("url").text();
-    let tree = match sync.at("kind").text() {
-        "GitRepository" => flux.checkout.tree_at(url, sync.at("ref").text())?,
-        _ => flux.checkout.tree("of the FluxInstance", SourceMatch::Possible),
-    };
-    let build = open(&Artifact::new(tree), &sync.at("path"), flux, out)?;
-    out.recipe = Recipe::Kustomize(Kustomize { overlay: Some(OwnerEdits::default()), ..build });
-    Ok(())
+/// An entry keeps the new name and the version that the folder's entry has, unless it gives its own.
+fn merge_image(image: &mut Value, own: &[Value]) {
+    let Some(old) = own.iter().find(|old| image.is_object() && old["name"] == image["name"]) else { return };
+    for keys in [&["newName"][..], &["newTag", "digest"]] {
+        if keys.iter().all(|key| go_json::text(&image[key]).is_empty()) {
+            for key in keys.iter().filter(|key| !old[key].is_null()) {
+                image[key] = old[key].clone();
+            }
+        }
+    }
 }
 
 fn open(artifact: &Artifact, path: &Field<'_>, flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<Kustomize> {
     let folder = flux.checkout.enter(&artifact.tree, path, out)?;
     let mut resources = Vec::new();
     gather(&folder, artifact, &mut resources, &mut out.left_out);
-    if resources.is_empty() && artifact.filter(&folder).ignores(&folder.join("kustomization.yaml")) {
-        let fault = path.fault(&PATH, format!("{} is left out of the source", quoted(path.text())));
-        return Err(fault.help("include it in .sourceignore, or in the source's `ignore`").into());
-    }
+    artifact.require(path, &folder, resources.is_empty().then_some("kustomization.yaml"))?;
     let is_generated = resources != [folder.clone()];
     resources.retain(|resource| !flux.checkout.excludes.covers(resource, resource.is_dir()));
-    Ok(Kustomize { generated: is_generated.then_some(resources), folder, ..Kustomize::default() })
+    let (generated, artifact) = (is_generated.then_some(resources), artifact.known_ignore());
+    Ok(Kustomize { generated, folder, artifact, ..Kustomize::default() })
 }
 
 /// Every YAML file below a folder, except that a folder with a kustomization stands for all in it.
 fn gather(folder: &Path, artifact: &Artifact, resources: &mut Vec<PathBuf>, left_out: &mut Vec<PathBuf>) {
-    let filter = artifact.filter(folder);
-    if kustomization_in(folder).is_some_and(|file| filter.is_copied(&file) && !filter.ignores(&file)) {
+    if kustomization_in(folder).is_some_and(|file| artifact.is_copied(&file) && !artifact.ignores(&file)) {
         return resources.push(folder.into());
     }
     for (path, kind) in artifact.tree.files().entries(folder).unwrap_or_default() {
         if kind.is_dir() && !path.ends_with(".git") {
             gather(&path, artifact, resources, left_out);
-        } else if has_extension(&path, &["yaml", "yml"]) && filter.is_copied(&path) && !kind.is_symlink() {
-            if filter.ignores(&path) { &mut *left_out } else { &mut *resources }.push(path);
+        } else if has_extension(&path, &["yaml", "yml"]) && artifact.is_copied(&path) && !kind.is_symlink() {
+            if artifact.ignores(&path) { &mut *left_out } else { &mut *resources }.push(path);
         }
     }
 }
@@ -75,7 +83,7 @@ fn gather(folder: &Path, artifact: &Artifact, resources: &mut Vec<PathBuf>, left
 /// `None` where Flux does not substitute at all.
 fn variables(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Option<Substitution> {
     let post_build = flux.spec.at("postBuild");
-    let mut substitution = Substitution::default();
+    let mut substitution = Substitution { is_lenient: flux.installation.is_lenient(), ..Substitution::default() };
     let mut definitions = Vec::new();
     for source in post_build.at("substituteFrom").items() {
         let reference = Reference::new(&source, flux.namespace);

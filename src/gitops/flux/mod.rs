@@ -1,24 +1,29 @@
 //! What Flux builds from its objects.
 
-mod inventory;
+mod installation;
+pub mod instance;
 mod kustomization;
+mod object;
+mod references;
 mod release;
+mod resource_set;
 mod source;
+pub mod wiring;
 
-pub use inventory::{Inventory, Reference};
+pub use references::missing;
 
 use super::checkout::Checkout;
 use super::deployer::{Deployer, DeployerKind, file_of};
-use super::draft::{NotFollowed, TargetDraft};
-use super::field::Field;
-use crate::model::Recipe;
-use inventory::FluxObject;
+use super::draft::{Destination, TargetDraft};
+use super::inventory::Inventory;
+use crate::model::{Applier, Recipe};
+use installation::Installation;
+use object::FluxObject;
 
 pub fn describe(deployer: &Deployer, inventory: &Inventory, checkout: &Checkout<'_>) -> Option<TargetDraft> {
-    let spec = deployer.spec();
-    let file = file_of(&deployer.object, &checkout.repository);
-    let flux =
-        FluxObject { spec, file, name: deployer.object.name(), namespace: &deployer.namespace, inventory, checkout };
+    let (spec, name, namespace) = (deployer.spec(), deployer.object.name(), &deployer.namespace);
+    let (file, installation) = (file_of(&deployer.object, &checkout.repository), &Installation::of(inventory));
+    let flux = FluxObject { spec, file, name, namespace, inventory, installation, checkout };
     let (label, build) = (deployer.label(), Recipe::Kustomize(Default::default()));
     let mut deployment = match deployer.kind {
         DeployerKind::Kustomization => TargetDraft::new(label, build, |out| kustomization::describe(&flux, out)),
@@ -26,32 +31,19 @@ pub fn describe(deployer: &Deployer, inventory: &Inventory, checkout: &Checkout<
             TargetDraft::new(label, Recipe::Helm(Default::default()), |out| release::describe(&flux, out))
         }
         DeployerKind::FluxInstance if flux.spec.at("sync").is_set() => {
-            TargetDraft::new(label, build, |out| kustomization::describe_sync(&flux, out))
+            TargetDraft::new(label, build, |out| instance::describe(&flux, out))
         }
         DeployerKind::ResourceSet => {
-            let remedy = "pipe `flux-operator build resourceset` into `kubevet -`";
-            TargetDraft::not_followed(
-                label,
-                NotFollowed::gap("the templates of a ResourceSet are not expanded", remedy),
-            )
+            TargetDraft::new(label, Recipe::Generated(Vec::new()), |out| resource_set::describe(&flux, out))
         }
         _ => return None,
     };
-    let access = flux.spec.at("kubeConfig");
-    let access = ["secretRef", "configMapRef"].iter().find_map(|kind| access.at(kind).at("name").given());
-    deployment.destination = access.map(|name| format!("kubeconfig {}/{name}", deployer.namespace));
-    Some(deployment)
-}
-
-/// The objects that a Kustomization or HelmRelease is built from and that have not been seen yet.
-pub fn missing(deployer: &Deployer, inventory: &Inventory) -> Vec<Reference> {
-    if !matches!(deployer.kind, DeployerKind::Kustomization | DeployerKind::HelmRelease) {
-        return Vec::new();
+    if deployer.kind != DeployerKind::HelmRelease {
+        deployment.applier = Applier::ServerSide;
     }
-    let spec = deployer.spec();
-    let sources = [spec.at("sourceRef"), spec.at("chartRef"), spec.at("chart").at("spec").at("sourceRef")];
-    let data = [spec.at("postBuild").at("substituteFrom"), spec.at("valuesFrom")];
-    let fields = sources.into_iter().filter(Field::is_set).chain(data.iter().flat_map(Field::items));
-    let references = fields.map(|field| Reference::new(&field, &deployer.namespace));
-    references.filter(|reference| !source::is_bootstrap(reference) && inventory.get(reference).is_none()).collect()
+    let access = flux.spec.at("kubeConfig");
+    if let Some(name) = ["secretRef", "configMapRef"].iter().find_map(|kind| access.at(kind).at("name").given()) {
+        deployment.destination = Destination::Cluster(format!("kubeconfig {namespace}/{name}"));
+    }
+    Some(deployment)
 }

@@ -4,15 +4,20 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::inventory::{FluxObject, Reference, lay_common_metadata};
+use super::object::{FluxObject, lay_common_metadata};
 use super::source::{self, Artifact};
 use crate::gitops::charts::RemoteChart;
 use crate::gitops::checkout::{Tree, without_variables};
-use crate::gitops::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft, inline_values, lay_alike, literal};
+use crate::gitops::draft::{
+    ANY_COMMIT, DeployedFrom, Followed, NotFollowed, TargetDraft, inline_values, lay_alike, literal,
+};
 use crate::gitops::field::Field;
+use crate::gitops::inventory::Reference;
 use crate::gitops::rules::{PATH, SPEC};
-use crate::model::{Helm, OwnerEdits, Recipe, Values};
+use crate::model::{Applier, Helm, OwnerEdits, Recipe, Values};
+use crate::path::Step;
 use crate::repository::Repository;
+use crate::syntax::digest;
 use crate::syntax::excerpt::quoted;
 use crate::yaml::{self, Node};
 
@@ -21,7 +26,8 @@ const MAX_NAME_BYTES: usize = 53;
 
 pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     let spec = &flux.spec;
-    let (chart, mut values) = chart(flux, out)?;
+    let mut release = chart(flux, out)?;
+    let values = &mut release.values;
     for source in spec.at("valuesFrom").items() {
         values.extend(referenced_values(&source, flux, out)?);
     }
@@ -32,13 +38,14 @@ pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
         }
         values.push(inline_values(yaml, &spec.at("values")));
     }
+    drop_overridden(values);
 
     let mut post_renderers = Vec::new();
     for renderer in spec.at("postRenderers").items() {
         let keys = ["patches", "patchesStrategicMerge", "images"];
         lay_alike(post_renderers.push_mut(OwnerEdits::default()), &renderer.at("kustomize"), &keys);
     }
-    lay_common_metadata(post_renderers.push_mut(OwnerEdits::default()), spec);
+    lay_common_metadata(post_renderers.push_mut(OwnerEdits::default()), spec, false);
     post_renderers.retain(|overlay| !overlay.fields.is_empty());
 
     let target_namespace = spec.at("targetNamespace").given();
@@ -47,31 +54,59 @@ pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     let namespace = without_variables(target_namespace.unwrap_or(flux.namespace))?;
     out.namespace = Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty());
     let install = spec.at("install");
+    let upgrade_mode = spec.at("upgrade").at("serverSideApply").text();
+    out.applier = match (install.at("serverSideApply").scalar(), upgrade_mode) {
+        ("false", "" | "auto" | "disabled") => Applier::Create,
+        ("" | "true", "enabled") => Applier::ServerSide,
+        // A release keeps the way in which it was first installed.
+        _ => Applier::Helm,
+    };
     out.recipe = Recipe::Helm(Helm {
-        chart,
         release_name: Some(without_variables(&name)?.into()),
         namespace: out.namespace.clone(),
-        values,
         post_renderers,
-        skip_crds: install.at("crds").text() == "Skip" || install.at("skipCRDs").is_true(),
+        hook_rendering: flux.installation.hook_rendering(spec.at("postRenderStrategy").text()),
+        skip_crds: install.at("crds").text() == "Skip",
         skip_schema_validation: install.at("disableSchemaValidation").is_true(),
-        ..Helm::default()
+        ..release
     });
     Ok(())
 }
 
-/// Flux ends a name that is too long with a hash. This one is another hash, of the same length.
+/// helm puts every `--set` last. In Flux a later document overrides a `targetPath`, unless that is within a list.
+fn drop_overridden(values: &mut Vec<Values>) {
+    let mut later = Vec::<yaml::Document>::new();
+    for position in (0..values.len()).rev() {
+        match &values[position] {
+            Values::Inline { yaml, .. } => later.extend(yaml::parse_str(yaml)),
+            Values::Set { assignment, .. } => {
+                let path = assignment.split('=').next().unwrap_or_default().replace("\\.", "\0");
+                let keys: Vec<_> = path.split('.').map(|key| key.replace('\0', ".")).collect();
+                let overrides = |document: &yaml::Document| {
+                    let (node, depth) = document.root().nearest(&Vec::from_iter(keys.iter().cloned().map(Step::Key)));
+                    depth == keys.len() || (depth > 0 && !node.is_map())
+                };
+                if later.iter().any(overrides) {
+                    values.remove(position);
+                }
+            }
+            Values::File(_) => {}
+        }
+    }
+}
+
+/// Flux ends a name that is too long with a hash.
 fn shortened(name: String) -> String {
     match name.get(..40) {
         Some(start) if name.len() > MAX_NAME_BYTES => {
-            format!("{start}-{}", &blake3::hash(name.as_bytes()).to_hex()[..12])
+            format!("{start}-{}", &digest::sha256(name.as_bytes())[..12])
         }
         _ => name,
     }
 }
 
-/// The chart's folder, and the values that stand in for its defaults.
-fn chart(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<(PathBuf, Vec<Values>)> {
+/// The chart's folder and version, and the values that stand in for its defaults.
+fn chart(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<Helm> {
     let named = flux.spec.at("chartRef");
     if !named.is_set() {
         return chart_from_spec(&flux.spec.at("chart").at("spec"), flux.namespace, None, flux, out);
@@ -82,13 +117,13 @@ fn chart(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<(PathBuf, Vec
     let folder = match &*reference.kind {
         "HelmChart" => return chart_from_spec(&spec, &item.namespace, Some(&named), flux, out),
         "OCIRepository" => {
-            let version = Some(source::revision(&spec)).filter(|&version| version != "latest").unwrap_or_default();
+            let version = Some(source::revision(&spec)).filter(|version| !version.is_empty()).unwrap_or("latest");
             let chart = RemoteChart::at(spec.at("url").text(), version);
             chart.open(flux.checkout, &named, out)?
         }
-        _ => flux.checkout.enter(&Artifact::find(&reference, flux)?.tree, &named, out)?,
+        _ => flux.checkout.enter(&Artifact::find(&reference, "", &named, flux)?.tree, &named, out)?,
     };
-    Ok((folder, Vec::new()))
+    Ok(Helm { chart: folder, ..Helm::default() })
 }
 
 /// `spec` is that of a HelmChart: the release's own template, or the one that its field `via` names.
@@ -98,7 +133,7 @@ fn chart_from_spec(
     via: Option<&Field<'_>>,
     flux: &FluxObject<'_>,
     out: &mut TargetDraft,
-) -> Followed<(PathBuf, Vec<Values>)> {
+) -> Followed<Helm> {
     let blamed = |field: Field<'_>| via.map_or(field.path, |via| via.path.clone());
     let name = Field { path: blamed(spec.at("chart")), ..spec.at("chart") };
     let reference = Reference::new(&spec.at("sourceRef"), namespace);
@@ -110,8 +145,11 @@ fn chart_from_spec(
     } else if name.text().ends_with(".tgz") {
         return Err(NotFollowed::gap("the chart is a packaged file", "keep the chart as a folder"));
     } else {
-        let tree = Artifact::find(&reference, flux)?.tree;
-        (flux.checkout.enter(&tree, &name, out)?, tree)
+        let source = Field { path: blamed(spec.at("sourceRef")), ..spec.at("sourceRef") };
+        let artifact = Artifact::find(&reference, name.text(), &source, flux)?;
+        let folder = flux.checkout.enter(&artifact.tree, &name, out)?;
+        artifact.require(&name, &folder, Some("Chart.yaml"))?;
+        (folder, artifact.tree)
     };
     if !folder.join("Chart.yaml").is_file() {
         out.origin = DeployedFrom::Unknown;
@@ -124,8 +162,14 @@ fn chart_from_spec(
         let is_optional = spec.at("ignoreMissingValuesFiles").is_true();
         files.extend(tree.lookup(&tree.root, file.text(), &file, is_optional)?);
     }
-    let values = without_defaults(&folder, &files, &tree.files());
-    Ok((folder, values.into_iter().chain(files.into_iter().map(Values::File)).collect()))
+    // Flux adds the commit to the version, and the generation of its HelmChart if that has values files.
+    let has_revision = spec.at("reconcileStrategy").text() == "Revision" && reference.kind != "HelmRepository";
+    let added = [has_revision.then_some(&ANY_COMMIT[..12]), (!files.is_empty()).then_some("1")];
+    let version_metadata =
+        added.into_iter().flatten().map(String::from).reduce(|first, second| format!("{first}.{second}"));
+    let defaults = without_defaults(&folder, &files, &tree.files());
+    let values = defaults.into_iter().chain(files.into_iter().map(Values::File)).collect();
+    Ok(Helm { chart: folder, values, version_metadata, ..Helm::default() })
 }
 
 fn unseen(source: &Reference) -> NotFollowed {

@@ -1,27 +1,26 @@
 //! Flux's sources, as folders of this repository, and the files of them that Flux sees.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
 
-use super::inventory::{FluxObject, InventoryItem, Reference};
+use super::object::FluxObject;
+use crate::downloads::Remote;
 use crate::gitops::checkout::{SourceMatch, Tree};
 use crate::gitops::draft::{Followed, NotFollowed};
 use crate::gitops::field::Field;
-use crate::repository::{self, Repository, ignore_rules};
-
-/// The YAML files among those that Flux leaves out unless a source has `ignore`.
-const IGNORED_BY_DEFAULT: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\n\
-    cloudbuild.yaml\ncodeship-services.yml\ncodeship-steps.yml\n.goreleaser.yml\n.sops.yaml\n.flux.yaml";
+use crate::gitops::inventory::{InventoryItem, Reference};
+use crate::gitops::rules::PATH;
+use crate::repository::{self, Repository, SourceIgnore, ignore_rules};
+use crate::syntax::excerpt::quoted;
 
 pub struct Artifact {
     pub tree: Tree,
-    /// The root of the source that the files come from, where its ignore patterns start.
-    base: PathBuf,
-    /// The source's `ignore`.
-    ignore: Option<String>,
+    /// Its root is that of the source which the files come from.
+    ignore: Arc<SourceIgnore>,
     /// The paths that an ArtifactGenerator copies, and the patterns of what it does not.
-    copied: Option<(Vec<PathBuf>, String)>,
+    copied: Option<(Vec<PathBuf>, Gitignore)>,
 }
 
 /// The source that `flux bootstrap` makes, which is often not committed.
@@ -36,41 +35,60 @@ pub fn revision<'a>(spec: &Field<'a>) -> &'a str {
     written.find(|text| !text.is_empty()).unwrap_or_default()
 }
 
+/// What a source would be downloaded as. A Bucket has no URL.
+fn remote(kind: &str, spec: &Field<'_>) -> Option<Remote> {
+    let (url, revision) = (spec.at("url").given()?.into(), revision(spec));
+    Some(match kind {
+        "OCIRepository" => {
+            let version = if revision.is_empty() { "latest" } else { revision }.into();
+            Remote::Artifact { url, version, media_type: spec.at("layerSelector").at("mediaType").text().into() }
+        }
+        _ => {
+            let is_range = !revision.is_empty() && revision == spec.at("ref").at("semver").scalar();
+            Remote::Git { url, revision: revision.into(), is_range }
+        }
+    })
+}
+
 impl Artifact {
-    pub fn new(tree: Tree) -> Self {
-        Self { base: tree.root.clone(), tree, ignore: None, copied: None }
+    /// `ignore` is the source's.
+    pub fn new(tree: Tree, ignore: &str, flux: &FluxObject<'_>) -> Self {
+        Self { ignore: flux.checkout.source_ignore(&tree.root, ignore), tree, copied: None }
     }
 
-    pub fn find(reference: &Reference, flux: &FluxObject<'_>) -> Followed<Self> {
+    /// `path` is what is wanted of it, and `named` is the field that asks for it.
+    pub fn find(reference: &Reference, path: &str, named: &Field<'_>, flux: &FluxObject<'_>) -> Followed<Self> {
         match flux.inventory.get(reference) {
-            Some(item) if item.object.kind() == "ArtifactGenerator" => Self::generated(item, &reference.name, flux),
-            item => Self::fetched(reference, item, flux),
+            Some(item) if item.object.kind() == "ArtifactGenerator" => {
+                Self::generated(item, &reference.name, named, flux)
+            }
+            _ => Self::fetched(reference, path, named, flux),
         }
     }
 
-    fn fetched(reference: &Reference, item: Option<&InventoryItem>, flux: &FluxObject<'_>) -> Followed<Self> {
+    fn fetched(reference: &Reference, path: &str, named: &Field<'_>, flux: &FluxObject<'_>) -> Followed<Self> {
         let FluxObject { checkout, .. } = flux;
         let name = format!("{} {}", reference.kind, reference.name);
-        let spec = item.map(InventoryItem::spec);
-        let url = spec.as_ref().and_then(|spec| spec.at("url").given());
-        let tree = match url.zip(spec.as_ref()) {
-            _ if is_bootstrap(reference) && url.and_then(|url| checkout.mapped(url)).is_none() => {
-                checkout.tree(&name, SourceMatch::Same)
-            }
-            Some((url, spec)) if reference.name != "flux-system" || checkout.mapped(url).is_some() => {
-                checkout.tree_at(url, revision(spec))?
+        let spec = flux.inventory.get(reference).map(InventoryItem::spec);
+        let is_mapped = spec.as_ref().is_some_and(|spec| checkout.mapped(spec.at("url").text()).is_some());
+        let tree = match spec.as_ref().and_then(|spec| remote(&reference.kind, spec)) {
+            _ if is_bootstrap(reference) && !is_mapped => checkout.tree(&name, SourceMatch::Same),
+            Some(remote) if reference.name != "flux-system" || is_mapped => {
+                checkout.tree_at(&remote, Some(path), named)?
             }
             _ => Tree { root: likely_root(flux), ..checkout.tree(&name, SourceMatch::Possible) },
         };
-        if spec.as_ref().is_some_and(|spec| !spec.at("include").items().is_empty()) {
-            // What is included from other repositories is not here, and is no fault.
-            return Ok(Self::new(Tree { matches: SourceMatch::SameName, ..tree }));
+        let has_more =
+            |spec: &Field<'_>| !spec.at("include").items().is_empty() || spec.at("recurseSubmodules").is_true();
+        if spec.as_ref().is_some_and(has_more) {
+            // What comes from other repositories may not be here, and is no fault.
+            return Ok(Self::new(Tree { matches: SourceMatch::SameName, ..tree }, "", flux));
         }
-        Ok(Self { ignore: spec.and_then(|spec| spec.at("ignore").given().map(String::from)), ..Self::new(tree) })
+        Ok(Self::new(tree, spec.map_or("", |spec| spec.at("ignore").text()), flux))
     }
 
     /// An artifact is followed if it is a folder of one source with some parts left out.
-    fn generated(generator: &InventoryItem, name: &str, flux: &FluxObject<'_>) -> Followed<Self> {
+    fn generated(generator: &InventoryItem, name: &str, asker: &Field<'_>, flux: &FluxObject<'_>) -> Followed<Self> {
         let rearranged = || {
             let remedy = "the folders that it copies are checked on their own";
             NotFollowed::gap("an ArtifactGenerator merges or rearranges its sources", remedy)
@@ -86,26 +104,43 @@ impl Artifact {
         }
         let source = named("sources", "alias", first.alias).ok_or_else(rearranged)?;
         let reference = Reference::new(&source, &generator.namespace);
-        let mut artifact = Self::fetched(&reference, flux.inventory.get(&reference), flux)?;
-        let root = Repository::new(&artifact.base).resolve(&artifact.base.join(&first.offset));
+        let mut artifact = Self::fetched(&reference, &first.from.to_string_lossy(), asker, flux)?;
+        let base = artifact.ignore.root();
+        let root = Repository::new(base).resolve(&base.join(&first.offset));
         artifact.tree.root = root.map_err(|_| rearranged())?;
         let excluded = copies.iter().flat_map(|copy| copy.at("exclude").items()).map(|pattern| pattern.text());
-        let paths = moves.iter().map(|copy| artifact.base.join(&copy.from)).collect();
-        artifact.copied = Some((paths, excluded.collect::<Vec<_>>().join("\n")));
+        let paths = moves.iter().map(|copy| base.join(&copy.from)).collect();
+        artifact.copied = Some((paths, ignore_rules(base, &excluded.collect::<Vec<_>>().join("\n"))));
         Ok(artifact)
     }
 
-    /// What decides which files of a folder are in the artifact.
-    pub fn filter(&self, folder: &Path) -> Filter<'_> {
-        let mut layers = vec![ignore_rules(&self.base, self.ignore.as_ref().map_or(IGNORED_BY_DEFAULT, |_| ""))];
-        let mut above: Vec<_> = folder.ancestors().take_while(|above| above.starts_with(&self.base)).collect();
-        while let Some(folder) = above.pop() {
-            let file = Repository::new(&self.base).read(&folder.join(".sourceignore"));
-            layers.extend(file.map(|source| ignore_rules(folder, source.text())));
-        }
-        layers.extend(self.ignore.iter().map(|ignore| ignore_rules(&self.base, ignore)));
-        layers.extend(self.copied.iter().map(|(_, excluded)| ignore_rules(&self.base, excluded)));
-        Filter { layers, copied: self.copied.as_ref().map(|(paths, _)| &paths[..]) }
+    pub fn is_copied(&self, file: &Path) -> bool {
+        self.copied.as_ref().is_none_or(|(paths, _)| paths.iter().any(|path| file.starts_with(path)))
+    }
+
+    pub fn ignores(&self, file: &Path) -> bool {
+        let is_excluded =
+            |(_, patterns): &(_, Gitignore)| patterns.matched_path_or_any_parents(file, false).is_ignore();
+        self.ignore.ignores(file) || self.copied.as_ref().is_some_and(is_excluded)
+    }
+
+    /// `None` for what may have been packed by other means than Flux's own clone.
+    pub fn known_ignore(&self) -> Option<Arc<SourceIgnore>> {
+        (self.tree.matches != SourceMatch::Possible).then(|| self.ignore.clone())
+    }
+
+    /// Fails unless the archive has the folder that `path` leads to, and the file of that name in it.
+    pub fn require(&self, path: &Field<'_>, folder: &Path, file: Option<&str>) -> Followed<()> {
+        let named = repository::normalize(&self.tree.root.join(path.text().trim_start_matches('/')));
+        let why = if self.known_ignore().is_some() && named != folder && !path.text().is_empty() {
+            "it leads through a symbolic link"
+        } else if file.is_some_and(|file| self.ignores(&folder.join(file))) {
+            "a pattern names it"
+        } else {
+            return Ok(());
+        };
+        let fault = path.fault(&PATH, format!("{} is left out of the source: {why}", quoted(path.text())));
+        Err(fault.help("name the folder itself, and include it in .sourceignore or in the source's `ignore`").into())
     }
 }
 
@@ -144,22 +179,5 @@ impl<'a> Move<'a> {
         }
         let offset = from.ancestors().nth(to.components().count())?.into();
         Some(Self { alias, from, offset })
-    }
-}
-
-pub struct Filter<'a> {
-    /// A later one overrides those before it.
-    layers: Vec<Gitignore>,
-    copied: Option<&'a [PathBuf]>,
-}
-
-impl Filter<'_> {
-    pub fn is_copied(&self, file: &Path) -> bool {
-        self.copied.is_none_or(|copied| copied.iter().any(|path| file.starts_with(path)))
-    }
-
-    pub fn ignores(&self, file: &Path) -> bool {
-        let mut verdicts = self.layers.iter().rev().map(|layer| layer.matched_path_or_any_parents(file, false));
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }

@@ -194,9 +194,8 @@ impl Host for ChartHost<'_, '_> {
         };
         Some(match name {
             "Has" => {
-                let of_cluster = self.release.inputs.toolbox.api_versions(self.release.inputs.target);
-                let served = [&of_cluster[..], &self.release.recipe.api_versions];
-                served.into_iter().flatten().any(|served| served == argument).into()
+                let ReleaseReplay { inputs, recipe, .. } = self.release;
+                inputs.toolbox.api_versions(inputs.target, &recipe.capabilities).iter().any(|it| it == argument).into()
             }
             "Glob" => {
                 let glob = globset::GlobBuilder::new(argument).literal_separator(true).build().ok()?.compile_matcher();

@@ -156,7 +156,7 @@ impl<'a> KustomizeTracer<'a> {
     }
 
     fn replay(&self, schemas: Schemas, unreplayed: Vec<Object>) -> ReplayedObjects<'a> {
-        let Kustomize { folder, generated, overlay } = self.recipe;
+        let Kustomize { folder, generated, overlay, .. } = self.recipe;
         let (mut replayer, mut built) = (Replayer::new(self.inputs, self.files, schemas), Built::default());
         replayer.unreplayed = unreplayed;
         for path in generated.as_deref().unwrap_or(std::slice::from_ref(folder)) {

@@ -141,7 +141,7 @@ impl<'a> Replayer<'a> {
 
     /// Applies the kustomization of a folder to what has been built, which is empty unless it is a component.
     fn enter(&mut self, folder: &Path, entry: &Value, built: &mut Built) {
-        let repository = &self.inputs.target.repository;
+        let repository = &self.inputs.toolbox.boundary(folder, &self.inputs.target.repository);
         let has_room = self.open.len() < MAX_DEPTH && self.notes.settings.len() < MAX_KUSTOMIZATIONS;
         let file = repository.resolve(folder).ok().and_then(|real| kustomization_in(&real));
         let file = file.filter(|file| has_room && !self.open.contains(file));

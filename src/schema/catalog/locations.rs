@@ -1,4 +1,4 @@
-//! `--schema-location`: JSON Schemas found by kubeconform's templates.
+//! JSON Schemas that are found by a template: those of `--schema-location`, and those of catalogues.
 
 use std::io;
 use std::path::Path;
@@ -6,10 +6,8 @@ use std::sync::Arc;
 
 use crate::config::{Settings, is_url};
 use crate::downloads::{DownloadError, Downloads};
-use crate::memo::Memo;
 use crate::model::Fatal;
 use crate::repository::{Repository, display};
-use crate::schema::crd::{Tree, Version};
 use crate::show::text::shown_url;
 use crate::source::Source;
 use crate::yaml::{self, Document};
@@ -18,32 +16,27 @@ use crate::yaml::{self, Document};
 const USUAL_LAYOUT: &str =
     "/{{ .NormalizedKubernetesVersion }}-standalone{{ .StrictSuffix }}/{{ .ResourceKind }}{{ .KindSuffix }}.json";
 
+const CATALOG_LAYOUT: &str = "/{{ .Group }}/{{ .ResourceKind }}_{{ .ResourceAPIVersion }}.json";
+
 const VARIABLES: [&str; 6] =
     ["Group", "ResourceKind", "ResourceAPIVersion", "KindSuffix", "NormalizedKubernetesVersion", "StrictSuffix"];
 
 pub(super) struct Locations {
     templates: Vec<String>,
-    downloads: Downloads,
+    downloads: Arc<Downloads>,
     minor: u8,
-    searches: Memo<String, Arc<Search>>,
 }
 
-/// What looking for one type's schema gave.
-#[derive(Default)]
-pub struct Search {
-    found: Option<(Tree, Document)>,
-    /// Why a place that may hold the schema could not be used.
-    pub obstacle: Option<String>,
-}
-
-impl Search {
-    pub fn version(&self) -> Option<Version<'_>> {
-        self.found.as_ref().map(|(tree, document)| Version { tree, document, entry: None })
-    }
+/// Why a place that may hold a schema could not be used.
+#[derive(Clone)]
+pub enum Obstacle {
+    Download(DownloadError),
+    /// A whole sentence.
+    Unusable(String),
 }
 
 impl Locations {
-    pub fn new(settings: &Settings) -> Result<Self, Fatal> {
+    pub fn new(settings: &Settings, downloads: &Arc<Downloads>) -> Result<Self, Fatal> {
         let mut templates = Vec::new();
         // `default` is kubeconform's name for the built-in kinds, which kubevet carries.
         for location in settings.schema_locations.iter().filter(|location| *location != "default") {
@@ -53,32 +46,33 @@ impl Locations {
             }
             templates.push(format!("{location}{}", if location.ends_with("json") { "" } else { USUAL_LAYOUT }));
         }
-        let (downloads, minor) = (Downloads::new(settings), settings.kubernetes_minor);
-        Ok(Self { templates, downloads, minor, searches: Memo::default() })
+        let (downloads, minor) = (downloads.clone(), settings.kubernetes_minor);
+        Ok(Self { templates, downloads, minor })
     }
 
-    pub fn search(&self, api_version: &str, kind: &str) -> Arc<Search> {
-        self.searches.get(format!("{api_version} {kind}"), || Arc::new(self.look(api_version, kind)))
+    /// Each has a folder for each group.
+    pub fn of_catalogs(settings: &Settings, downloads: &Arc<Downloads>) -> Self {
+        let template = |base: &String| format!("{}{CATALOG_LAYOUT}", base.trim_end_matches('/'));
+        let templates = settings.catalogs.iter().map(template).collect();
+        Self { templates, downloads: downloads.clone(), minor: settings.kubernetes_minor }
     }
 
-    fn look(&self, api_version: &str, kind: &str) -> Search {
-        let mut search = Search::default();
+    /// The first schema that is found, or else the first obstacle if there was one.
+    pub fn look(&self, api_version: &str, kind: &str) -> Result<Document, Option<Obstacle>> {
+        let mut first_obstacle = None;
         for template in &self.templates {
             for place in self.places(template, api_version, kind) {
                 match self.load(template, &place) {
-                    Ok(Some(document)) => {
-                        let tree = Tree::of_json_schema(document.root(), self.minor);
-                        return Search { found: Some((tree, document)), obstacle: None };
-                    }
+                    Ok(Some(document)) => return Ok(document),
                     Ok(None) => {}
                     Err(obstacle) => {
-                        search.obstacle.get_or_insert(obstacle);
+                        first_obstacle.get_or_insert(obstacle);
                         break;
                     }
                 }
             }
         }
-        search
+        Err(first_obstacle)
     }
 
     /// What a template stands for: strict schemas before lax ones, the chosen version before `master`.
@@ -104,14 +98,11 @@ impl Locations {
         places
     }
 
-    fn load(&self, template: &str, place: &str) -> Result<Option<Document>, String> {
+    fn load(&self, template: &str, place: &str) -> Result<Option<Document>, Obstacle> {
         let (name, source) = if is_url(place) {
             match self.downloads.file(place) {
-                Err(DownloadError::NotFound) => return Ok(None),
-                Err(DownloadError::NotAllowed) => {
-                    return Err("pass --allow-network to fetch --schema-location".into());
-                }
-                source => (shown_url(place), source.map_err(|error| error.to_string())),
+                Err(DownloadError::Absent) => return Ok(None),
+                source => (shown_url(place), Ok(source.map_err(Obstacle::Download)?)),
             }
         } else {
             match read_within(template, place) {
@@ -121,7 +112,7 @@ impl Locations {
                 }
             }
         };
-        let unusable = |reason: &str| format!("{name} cannot be used: {reason}");
+        let unusable = |reason: &str| Obstacle::Unusable(format!("{name} cannot be used: {reason}"));
         let source = source.map_err(|reason| unusable(&reason))?;
         let document = yaml::parse(&source).map_err(|error| unusable(&error.message))?;
         if document.root().is_map() { Ok(Some(document)) } else { Err(unusable("it is not a JSON Schema")) }

@@ -1,5 +1,6 @@
 //! Where the schema of a custom resource comes from.
 
+mod controllers;
 pub mod files;
 mod locations;
 
@@ -7,13 +8,16 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::crd::Definition;
+use super::builtin;
+use super::crd::{Definition, Tree, Version};
 use crate::config::{Settings, is_url};
 use crate::downloads::{DownloadError, Downloads};
+use crate::memo::Memo;
 use crate::model::{Fatal, Object, ScopeKey, Target, TargetId};
 use crate::show::text::shown_url;
+use crate::yaml::{self, Document};
 use locations::Locations;
-pub use locations::Search;
+pub use locations::Obstacle;
 
 const DEFINITION: &str = "CustomResourceDefinition";
 
@@ -49,26 +53,55 @@ impl KnownDefinition {
     }
 }
 
+/// Where a schema that is no CRD comes from. The first that has one is used.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Provenance {
+    /// `--schema-location`, which the user vouches for.
+    Location,
+    /// That of one release of Flux or Argo CD.
+    BuiltIn,
+    /// It may be older or newer than the operator.
+    Catalog,
+}
+
+pub struct FoundSchema {
+    tree: Tree,
+    document: Document,
+    pub provenance: Provenance,
+}
+
+impl FoundSchema {
+    pub fn version(&self) -> Version<'_> {
+        Version { tree: &self.tree, document: &self.document, entry: None }
+    }
+}
+
+/// What looking for one type's schema gave.
+pub type Search = Result<FoundSchema, Option<Obstacle>>;
+
 pub struct Catalog {
     /// By group, then by kind.
     groups: FxHashMap<Box<str>, FxHashMap<Box<str>, Vec<KnownDefinition>>>,
     locations: Locations,
+    catalogs: Locations,
+    searches: Memo<String, Arc<Search>>,
     minor: u8,
     /// A URL of `--crds` was neither in the cache nor allowed to be fetched.
     lacks_download: bool,
 }
 
 impl Catalog {
-    /// Reads `--crds` and prepares `--schema-location`.
-    pub fn new(settings: &Settings) -> Result<Self, Fatal> {
-        let locations = Locations::new(settings)?;
+    /// Reads `--crds` and prepares `--schema-location` and `--catalog`.
+    pub fn new(settings: &Settings, downloads: &Arc<Downloads>) -> Result<Self, Fatal> {
+        let locations = Locations::new(settings, downloads)?;
         let minor = settings.kubernetes_minor;
-        let mut catalog = Self { groups: FxHashMap::default(), locations, minor, lacks_download: false };
+        let (catalogs, (groups, searches)) = (Locations::of_catalogs(settings, downloads), Default::default());
+        let mut catalog = Self { groups, locations, catalogs, searches, minor, lacks_download: false };
         for place in &settings.crds {
             let objects = if is_url(place) {
-                match Downloads::new(settings).file(place) {
+                match downloads.file(place) {
                     Ok(source) => files::objects_in(&source, &shown_url(place), Some(DEFINITION)),
-                    Err(DownloadError::NotAllowed) => {
+                    Err(DownloadError::NotCached) => {
                         catalog.lacks_download = true;
                         continue;
                     }
@@ -111,12 +144,40 @@ impl Catalog {
     }
 
     pub fn kinds_in(&self, group: &str) -> impl Iterator<Item = &str> {
-        self.groups.get(group).into_iter().flat_map(|kinds| kinds.keys().map(|kind| &**kind))
+        let defined = self.groups.get(group).into_iter().flat_map(|kinds| kinds.keys().map(|kind| &**kind));
+        defined.chain(controllers::kinds_in(group) as Vec<&str>)
     }
 
-    /// Looks through `--schema-location`, once for each type.
-    pub fn json_schema(&self, api_version: &str, kind: &str) -> Arc<Search> {
-        self.locations.search(api_version, kind)
+    /// `None` for a custom resource whose CRD is not at hand; a JSON Schema does not say.
+    pub fn is_namespaced(&self, group: &str, kind: &str, target: &Target) -> Option<bool> {
+        if builtin::is_builtin_group(group) {
+            return builtin::is_namespaced(group, kind);
+        }
+        let defined = self.definitions(group, kind, target).first().map(|(_, definition)| definition.is_namespaced());
+        defined.or_else(|| controllers::kinds_in(group).contains(&kind).then_some(true))
+    }
+
+    /// For a type that no CRD defines. It is looked for once.
+    pub fn other_schema(&self, api_version: &str, kind: &str) -> Arc<Search> {
+        self.searches.get(format!("{api_version} {kind}"), || Arc::new(self.search(api_version, kind)))
+    }
+
+    fn search(&self, api_version: &str, kind: &str) -> Search {
+        let of_json = |document: Document, provenance| FoundSchema {
+            tree: Tree::of_json_schema(document.root(), self.minor),
+            document,
+            provenance,
+        };
+        let obstacle = match self.locations.look(api_version, kind) {
+            Ok(document) => return Ok(of_json(document, Provenance::Location)),
+            Err(obstacle) => obstacle,
+        };
+        if let Some(document) = controllers::schema(api_version, kind).and_then(|text| yaml::parse_str(&text).ok()) {
+            let tree = Tree::of_resource(document.root(), self.minor);
+            return Ok(FoundSchema { tree, document, provenance: Provenance::BuiltIn });
+        }
+        let document = self.catalogs.look(api_version, kind).map_err(|other| obstacle.or(other))?;
+        Ok(of_json(document, Provenance::Catalog))
     }
 
     pub fn lacks_download(&self) -> bool {

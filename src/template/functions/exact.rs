@@ -15,7 +15,9 @@ pub fn is_exact(name: &str, arguments: &[Value], result: &Value) -> bool {
         ("and" | "or" | "not" | "empty" | "all" | "any" | "coalesce" | "eq" | "ne" | "list" | "tuple", _)
         | ("print" | "println" | "cat" | "quote" | "squote" | "toYaml" | "toJson" | "toRawJson" | "deepCopy", _)
         | ("regexMatch" | "regexFind" | "regexFindAll" | "regexReplaceAll" | "regexReplaceAllLiteral", _)
-        | ("toString", [_])
+        | ("sha256sum" | "adler32sum" | "kebabcase" | "snakecase" | "camelcase" | "title" | "ext" | "splitn", _)
+        | ("deepEqual", [Str(_), Str(_)])
+        | ("toString" | "toPrettyJson", [_])
         | ("default", [_] | [_, _])
         | ("ternary", [_, _, Bool(_)])
         | ("lt" | "le" | "gt" | "ge", [Int(_), Int(_)] | [Float(_), Float(_)] | [Str(_), Str(_)])
@@ -24,6 +26,7 @@ pub fn is_exact(name: &str, arguments: &[Value], result: &Value) -> bool {
         | ("untilStep", [Int(_), Int(_), Int(_)])
         | ("indent" | "nindent" | "repeat", [Int(_) | Float(_), Str(_)])
         | ("join", [Str(_), _])
+        | ("semverCompare", [Str(_), Str(_)])
         | ("has", [_, List(_)])
         | ("first" | "last" | "rest" | "initial" | "reverse" | "compact", [List(_)])
         | ("append" | "push" | "prepend" | "without" | "slice", [List(_), ..])
@@ -43,14 +46,14 @@ pub fn is_exact(name: &str, arguments: &[Value], result: &Value) -> bool {
         ("kindOf" | "kindIs", [.., last]) => !matches!(last, Int(_)),
         ("index", [_, ..]) => arguments[1..].iter().try_fold(arguments[0].clone(), indexed).is_some(),
         ("split" | "splitList", [Str(separator), Str(_)]) => separator.len() > 0,
+        ("regexSplit", [Str(pattern), Str(text), Int(_)]) => {
+            // Go and Rust differ where a pattern matches the empty text.
+            text.len() > 0 && !pattern.as_str().is_empty() && !pattern.as_str().contains(['*', '?', '|', '{', '^', '$'])
+        }
         ("trunc" | "substr", [Int(_) | Float(_), .., Str(text)]) => text.as_str().is_ascii(),
         ("base", [Str(_)]) => result.is_true(),
         // Go also tidies the path.
         ("dir", [Str(path)]) => result.is_true() && !path.as_str().contains("//") && !path.as_str().contains("./"),
-        // Pre-releases are left out of the comparison.
-        ("semverCompare", [Str(range), Str(version)]) => {
-            !range.as_str().contains('-') && !version.as_str().contains('-')
-        }
         ("fromYaml" | "fromYamlArray", _) => result.is_true(),
         ("fromJson", [Str(text)]) => serde_json::from_str::<serde_json::Map<_, _>>(text.as_str()).is_ok(),
         // A verb that is not known here prints `%!`, or prints a collection as `%v` does.

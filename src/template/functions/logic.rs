@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
-use semver::{Version, VersionReq};
+use semver::Version;
 
 use super::call::{Call, integer};
+use crate::syntax::versions;
 use crate::template::print;
 use crate::trace::{Data, Value};
 
@@ -34,10 +35,10 @@ pub fn apply(call: &Call<'_>) -> Option<Value> {
         ("typeIs" | "typeIsLike", [name, value]) => flag(name.as_str() == print::type_name(value)),
         ("lookup", _) => Value::empty_map(),
         ("semverCompare", [constraint, version]) => {
-            flag(satisfies(&parse_version(version.as_str())?, constraint.as_str())?)
+            flag(versions::admits(constraint.as_str(), &versions::parse(version.as_str())?)?)
         }
         ("semver", [version]) => {
-            let Version { major, minor, patch, .. } = parse_version(version.as_str())?;
+            let Version { major, minor, patch, .. } = versions::parse(version.as_str())?;
             let parts = [("Major", major), ("Minor", minor), ("Patch", patch)];
             Value::map(parts.map(|(key, part)| (key, whole(part as i64))))
         }
@@ -70,33 +71,4 @@ fn kind(value: &Value) -> &'static str {
         Data::Map(_) => "map",
         _ => print::type_name(value),
     }
-}
-
-/// The numbers of a version, without `v` before them or a pre-release after.
-fn release(version: &str) -> &str {
-    version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default()
-}
-
-fn parse_version(version: &str) -> Option<Version> {
-    let mut parts = release(version).split('.').map(str::parse).chain([Ok(0), Ok(0)]);
-    Some(Version::new(parts.next()?.ok()?, parts.next()?.ok()?, parts.next()?.ok()?))
-}
-
-fn satisfies(version: &Version, constraint: &str) -> Option<bool> {
-    let mut holds = false;
-    for alternative in constraint.split("||") {
-        let (mut terms, mut operator) = (Vec::new(), "");
-        for word in alternative.split([' ', ',']).filter(|word| !word.is_empty()) {
-            let number = word.trim_start_matches(['<', '>', '=', '^', '~']);
-            if number.len() < word.len() {
-                operator = &word[..word.len() - number.len()];
-            }
-            if !number.is_empty() {
-                terms.push(format!("{}{}", if operator.is_empty() { "=" } else { operator }, release(number)));
-                operator = "";
-            }
-        }
-        holds |= VersionReq::parse(&terms.join(",")).ok()?.matches(version);
-    }
-    Some(holds)
 }

@@ -41,7 +41,8 @@ fn formatting(call: &Call<'_>) -> Option<Text> {
         }
         ("join", [_, value]) => print::action(value, &call.at),
         ("toYaml" | "toYamlPretty", [value]) => print::to_yaml(value),
-        ("toJson" | "toRawJson" | "toPrettyJson", [value]) => print::to_json(value),
+        ("toJson" | "toRawJson", [value]) => print::to_json(value),
+        ("toPrettyJson", [value]) => print::to_pretty_json(value),
         ("AsConfig", [files]) => {
             let entries = files.entries().into_iter();
             print::to_yaml(&Value::map(entries.map(|(path, file)| (base_name(&path).to_owned(), file))))

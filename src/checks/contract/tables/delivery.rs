@@ -4,7 +4,7 @@ use super::super::site::{BOTH, Metadata, OBJECT, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, List, Options, Trimmed, Word, WordInAnyCase};
 use super::super::types::{BadValue, Checked, INT, ValueRule, require, require_form};
-use crate::checks::quoted;
+use crate::checks::{Cursor, quoted};
 use crate::model::ARGO_HOOK;
 use crate::syntax::suggest::nearest;
 
@@ -66,7 +66,7 @@ pub static ARGO_CD: Controller = Controller {
     rule: &rule!(
         "contract/argo-cd",
         Error,
-        "Argo CD cannot read a sync annotation.",
+        "Argo CD cannot read a sync annotation or option.",
         "Argo CD compares hooks and options exactly, case included, and ignores the rest without a word. An object \
         that should not be pruned is then pruned, and one whose hook is unknown is never applied.",
         annotated!(ConfigMap, "argocd.argoproj.io/sync-options"),
@@ -93,19 +93,47 @@ pub static ARGO_CD: Controller = Controller {
 const SWITCH: &[&str] = &["true", "false"];
 const GUARD: &[&str] = &["false", "confirm", "true"];
 
+/// The options that both an Application and one of its objects can have.
+const SHARED_OPTIONS: [(&str, &[&str]); 8] = [
+    ("Prune", GUARD),
+    ("Delete", GUARD),
+    ("Validate", SWITCH),
+    ("SkipDryRunOnMissingResource", SWITCH),
+    ("PruneLast", SWITCH),
+    ("Replace", SWITCH),
+    ("Force", SWITCH),
+    ("ServerSideApply", SWITCH),
+];
+
+const APPLICATION_OPTIONS: [(&str, &[&str]); 6] = [
+    ("CreateNamespace", SWITCH),
+    ("ApplyOutOfSyncOnly", SWITCH),
+    ("RespectIgnoreDifferences", SWITCH),
+    ("FailOnSharedResource", SWITCH),
+    ("ClientSideApplyMigration", SWITCH),
+    ("PrunePropagationPolicy", &["foreground", "background", "orphan"]),
+];
+
+/// The `syncOptions` of an Application, or of an ApplicationSet's template.
+pub fn application_sync_options(root: Cursor<'_>) {
+    let spec = match (root.object().group(), root.object().kind()) {
+        ("argoproj.io", "Application") => root.at("spec"),
+        ("argoproj.io", "ApplicationSet") => root.at("spec").at("template").at("spec"),
+        _ => return,
+    };
+    let options = [&SHARED_OPTIONS[..], &APPLICATION_OPTIONS].concat();
+    for item in spec.at("syncPolicy").at("syncOptions").items() {
+        let Some(text) = item.str().filter(|text| !text.contains(['{', '$'])) else { continue };
+        if let Err(flaw) = option(text, &options, "remove it, or look its name up") {
+            item.report(flaw.warning().into_fault(ARGO_CD.rule, "Argo CD ignores it"));
+        }
+    }
+}
+
 fn sync_option(item: &str) -> Checked {
-    let options = [
-        ("Prune", GUARD),
-        ("Delete", GUARD),
-        ("Validate", SWITCH),
-        ("SkipDryRunOnMissingResource", SWITCH),
-        ("PruneLast", SWITCH),
-        ("Replace", SWITCH),
-        ("Force", SWITCH),
-        ("ServerSideApply", SWITCH),
-    ];
     require_form(item.contains('='), item, "of the form Option=value", "write it as in `Prune=false`")?;
-    option(item, &options)
+    let advice = "options such as CreateNamespace belong in the Application's `spec.syncPolicy.syncOptions`";
+    option(item, &SHARED_OPTIONS, advice)
 }
 
 fn compare_option(item: &str) -> Checked {
@@ -118,17 +146,18 @@ fn compare_option(item: &str) -> Checked {
 
 fn application_compare_option(item: &str) -> Checked {
     match item.contains('=') {
-        true => option(item, &[("ServerSideDiff", SWITCH), ("IncludeMutationWebhook", SWITCH)]),
+        true => option(item, &[("ServerSideDiff", SWITCH), ("IncludeMutationWebhook", SWITCH)], "remove it"),
         false => compare_option(item),
     }
 }
 
-fn option(item: &str, options: &[(&str, &[&str])]) -> Checked {
+/// `advice` is for a name that is like none of the options.
+fn option(item: &str, options: &[(&str, &[&str])], advice: &str) -> Checked {
     let (name, value) = item.split_once('=').unwrap_or((item, ""));
     let Some((known, values)) = options.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) else {
         let help = match nearest(name, options.iter().map(|(known, _)| *known)) {
             Some(similar) => format!("did you mean `{similar}`?"),
-            None => "options such as CreateNamespace belong in the Application's `spec.syncPolicy.syncOptions`".into(),
+            None => advice.into(),
         };
         return Err(BadValue::not(item, "an option that is read here").warning().help(help));
     };

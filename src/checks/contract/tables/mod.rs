@@ -52,7 +52,9 @@ use crate::model::Rule;
 macro_rules! controllers {
     ($($controller:path $(| $sharing_its_rule:path)?),*) => {
         pub static CONTROLLERS: &[&Controller] = &[$(&$controller, $(&$sharing_its_rule,)?)*];
-        pub static RULES: &[&Rule] = &[$($controller.rule,)* &custom::RULE];
+        pub use delivery::application_sync_options;
+
+pub static RULES: &[&Rule] = &[$($controller.rule,)* &custom::RULE];
     };
 }
 

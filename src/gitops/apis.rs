@@ -1,0 +1,61 @@
+//! Tells each chart of the custom resources that its cluster serves, as a controller does.
+//!
+//! A chart hears only of the groups that its templates mention. So planning renders few CRDs, and a new CRD leaves
+//! the cached renders of other charts as they are.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::checkout::Checkout;
+use super::tree::{EntryTree, Node};
+use crate::model::{Recipe, Render, ScopeKey, group_of};
+
+pub fn serve(cluster: &mut EntryTree, checkout: &Checkout<'_>) {
+    // What has led to other deployments stays as it was rendered.
+    let holders: BTreeSet<_> = cluster.nodes.iter().filter_map(Node::parent).collect();
+    let groups_of =
+        |(position, node)| if holders.contains(&position) { BTreeSet::new() } else { asked_groups(node, checkout) };
+    let asked: Vec<_> = cluster.nodes.par_iter().enumerate().map(groups_of).collect();
+    let all_asked: BTreeSet<_> = asked.iter().flatten().collect();
+    if all_asked.is_empty() {
+        return;
+    }
+    let may_define = |node: &&Node| {
+        node.inputs.iter().any(|input| checkout.defined_groups(input).iter().any(|group| all_asked.contains(group)))
+    };
+    let apis_of = |node: &Node| {
+        let render = checkout.renderer.render(&node.target).ok();
+        let apis = render.iter().flat_map(Render::definitions).flat_map(|definition| definition.defined_apis());
+        apis.map(|api| (node.target.scope.clone(), api)).collect::<Vec<_>>()
+    };
+    let served: BTreeSet<(ScopeKey, String)> =
+        cluster.nodes.par_iter().filter(may_define).flat_map_iter(apis_of).collect();
+
+    for (node, groups) in cluster.nodes.iter_mut().zip(&asked).filter(|(_, groups)| !groups.is_empty()) {
+        let own = served.iter().filter(|(scope, api)| *scope == node.target.scope && groups.contains(group_of(api)));
+        let api_versions: Vec<_> = own.map(|(_, api)| api.clone()).collect();
+        if !api_versions.is_empty() {
+            checkout.renderer.forget(&node.target);
+            let capabilities = match &mut Arc::make_mut(&mut node.target).recipe {
+                Recipe::Helm(release) => &mut release.capabilities,
+                Recipe::Kustomize(build) => &mut build.capabilities,
+                _ => continue,
+            };
+            capabilities.api_versions = api_versions;
+        }
+    }
+}
+
+fn asked_groups(Node { target, deployer, .. }: &Node, checkout: &Checkout<'_>) -> BTreeSet<String> {
+    let renderer = checkout.renderer;
+    let charts = match &target.recipe {
+        Recipe::Helm(release) if deployer.is_some() && !release.capabilities.are_all => vec![release.chart.clone()],
+        Recipe::Kustomize(build) if target.is_synced_by_argo() && !build.capabilities.are_all => {
+            renderer.kustomizations.inputs(target, build).charts.values().cloned().collect()
+        }
+        _ => Vec::new(),
+    };
+    charts.iter().flat_map(|chart| BTreeSet::clone(&renderer.charts.api_groups(chart, &target.repository))).collect()
+}

@@ -1,0 +1,90 @@
+//! The targets that no cluster deploys, and what they would get if one did.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::scan;
+use super::tree::EntryTree;
+use crate::model::{Helm, Recipe, Target};
+use crate::repository::{Repository, Skip};
+
+/// What Flux does to the folders that it deploys in this repository.
+#[derive(Clone, Copy)]
+pub struct FluxHabits {
+    substitutes: bool,
+    patches: bool,
+}
+
+impl FluxHabits {
+    pub fn of(clusters: &[EntryTree]) -> Self {
+        let targets = || clusters.iter().flat_map(|cluster| &cluster.nodes).map(|node| &node.target);
+        let is_patched = |target: &Target| match &target.recipe {
+            Recipe::Kustomize(build) => build.overlay.as_ref().is_some_and(|it| it.fields.contains_key("patches")),
+            _ => false,
+        };
+        Self {
+            substitutes: targets().any(|target| target.substitution.is_some()),
+            patches: targets().any(|target| target.is_applied_by_flux() && is_patched(target)),
+        }
+    }
+
+    /// A folder that no cluster deploys today was most likely written for the same treatment.
+    pub fn mark(self, target: &mut Target, inputs: impl FnOnce(&Target) -> Vec<PathBuf>) {
+        if target.completeness.is_fragment || !(self.substitutes || self.patches) {
+            return;
+        }
+        let inputs = inputs(target);
+        let has = |test: fn(&str) -> bool| scan::any_input(&inputs, &target.repository, test);
+        let is_empty =
+            matches!(target.recipe, Recipe::Kustomize(_)) && inputs.iter().filter(|it| it.exists()).count() == 1;
+        let note = if self.substitutes && has(|text| text.contains("${")) {
+            "no cluster deploys it, so its variables are not substituted"
+        } else if is_empty || (self.patches && has(scan::mentions_controller)) {
+            "no cluster deploys it, so it lacks what Flux would add"
+        } else {
+            return;
+        };
+        target.completeness.is_fragment = true;
+        target.remarks.notes.push(note.into());
+    }
+}
+
+/// A chart that has a values file for each installation is not installed without one.
+pub fn has_installations(release: &Helm) -> bool {
+    release.values.is_empty() && release.variants.iter().any(|file| file.parent() == Some(&release.chart))
+}
+
+/// A value that its Flux or Argo CD objects print, and that it leaves to whoever installs it.
+pub fn blank_value(release: &Helm, repository: &Repository) -> Option<String> {
+    static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\{\{-? *\$?(\.Values\.\w+)([\w.]*) *(\| *s?quote *)?-?\}\}").expect("the pattern is valid")
+    });
+    static HANDED_ON: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"toYaml +\$?\.Values[ |}]|\.Values *\| *toYaml").expect("the pattern is valid"));
+    if !release.values.is_empty() {
+        return None;
+    }
+    let defaults = repository.parse(&release.chart.join("values.yaml"));
+    let templates = repository.descendants(&release.chart.join("templates"), Skip::Nothing);
+    let templates = templates.iter().filter_map(|(file, _)| repository.read(file).ok());
+    for template in templates.filter(|template| scan::mentions_controller(template.text())) {
+        // With no defaults, a chart that hands all its values on has nothing to hand on.
+        if defaults.is_none() && HANDED_ON.is_match(template.text()) {
+            return Some("all its values".into());
+        }
+        let is_condition = |action: &&str| ["if ", "with ", "range "].iter().any(|word| action.contains(word));
+        let actions = template.text().split("{{").filter_map(|rest| Some(rest.split_once("}}")?.0));
+        let conditions: Vec<_> = actions.filter(is_condition).collect();
+        for found in PRINTED.captures_iter(template.text()) {
+            let path = format!("{}{}", found[1].trim_start_matches(".Values."), &found[2]);
+            let value = defaults.as_ref().and_then(|defaults| defaults.root().dig(&Vec::from_iter(path.split('.'))));
+            let is_blank = value.is_none_or(|value| value.is_null() || value.as_str() == Some(""));
+            if is_blank && !conditions.iter().any(|condition| condition.contains(&found[1])) {
+                return Some(path);
+            }
+        }
+    }
+    None
+}

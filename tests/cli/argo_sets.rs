@@ -1,0 +1,152 @@
+//! ApplicationSets: their generators and their templates.
+
+use crate::argo::{HERE, fleet, set};
+use crate::flux::{assert_unchecked, names};
+use crate::support::{Project, Report};
+use crate::trace_kustomize::traces;
+
+fn applications(report: &Report) -> String {
+    let all = names(report).into_iter().filter_map(|name| Some(name.split_once("Application argocd/")?.1));
+    all.collect::<Vec<_>>().join(" ")
+}
+
+/// A set whose chart gets the parameter `replicas`.
+fn of_chart(generators: &str, name: &str, replicas: &str) -> Project {
+    let head = format!("  goTemplate: true\n  generators: [{generators}]");
+    fleet(&set(&head, name, &format!("path: apps/chart, helm: {{values: 'replicas: {replicas}'}}")))
+}
+
+fn cluster_secret(name: &str, tier: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: Secret\nmetadata:\n  name: {name}\n  namespace: argocd\n  \
+        labels: {{argocd.argoproj.io/secret-type: cluster, tier: {tier}}}\n\
+        stringData: {{name: {name}, server: 'https://{name}.example.com'}}\n---\n"
+    )
+}
+
+#[test]
+fn generators_fill_both_template_syntaxes() {
+    let folders = format!(
+        "  generators: [{{git: {{{HERE}, directories: [{{path: apps/*}}, {{path: apps/built, exclude: true}}]}}}}]"
+    );
+    let matrix = format!(
+        "  goTemplate: true\n  generators:\n    - matrix:\n        generators:\n          - list: {{elements: [{{app: Chart}}]}}\n          \
+        - git: {{{HERE}, files: [{{path: envs/*/values.yaml}}]}}"
+    );
+    let values = "path: 'apps/{{ lower .app }}', helm: {values: 'replicas: {{ .replicas }}'}";
+    for (manifest, applications, errors) in [
+        (set(&folders, "{{path.basename}}", "path: '{{path}}'"), ["chart", "plain"], 0),
+        (set(&matrix, "{{ .path.basename }}", values), ["big", "small"], 1),
+    ] {
+        let report = fleet(&manifest).check(&[]);
+        let found: Vec<_> =
+            names(&report).iter().filter_map(|name| name.strip_prefix("argo: Application argocd/")).collect();
+        assert_eq!((found, report.faults().len()), (applications.to_vec(), errors), "{:?}", report.faults());
+    }
+}
+
+#[test]
+fn a_value_of_a_set_is_traced_to_its_template_or_its_file() {
+    let list = "  generators: [{list: {elements: [{env: big, count: many}]}}]";
+    for (helm, place) in [
+        ("valuesObject: {replicas: many}", "argo/web.yaml:10"),
+        ("values: 'replicas: {{count}}'", "argo/web.yaml:10"),
+        ("parameters: [{name: replicas, value: '{{count}}'}]", "argo/web.yaml:10"),
+        ("valueFiles: ['/envs/{{env}}/values.yaml']", "envs/big/values.yaml:1"),
+    ] {
+        let report = fleet(&set(list, "{{env}}", &format!("path: apps/chart, helm: {{{helm}}}"))).check(&[]);
+        assert_eq!(traces(&report), [format!("{place} apps/chart/templates/web.yaml:6")], "{helm}");
+    }
+}
+
+#[test]
+fn a_set_that_its_controller_refuses_is_an_error() {
+    let list = "  generators: [{list: {elements: [{app: plain}, {app: built}]}}]";
+    let strict = format!("  goTemplate: true\n  goTemplateOptions: [missingkey=error]\n{list}");
+    for (manifest, fault) in [
+        (set(list, "same", "path: 'apps/{{app}}'"), "render/controller spec.template.metadata.name"),
+        (set(list, "{{app}}", "path: 'apps/{{ap}}'"), "render/source spec.template.spec.source.path"),
+        (set(&strict, "{{.app}}", "path: 'apps/{{.ap}}'"), "render/controller spec.template.spec.source.path"),
+    ] {
+        assert_eq!(fleet(&manifest).check(&[]).faults(), [format!("error {fault}")]);
+    }
+}
+
+#[test]
+fn what_a_generator_gives_is_held_to_the_controllers_ways() {
+    let clash = "  generators: [{matrix: {generators: [{list: {elements: [{a: x}]}}, {list: {elements: [{a: z}]}}]}}]";
+    let go = "  goTemplate: true\n  generators: [{list: {elements: [{a: x, id: 123456789012}]}}]";
+    for (head, name, status) in [
+        (go, "{{.a}}", 0),
+        (go, "{{a}}", 1),
+        (go, "{{upper .a}}", 1),
+        (go, "a-{{.id}}", 1),
+        (go, "a-{{int64 .id}}", 0),
+        (clash, "{{a}}", 1),
+    ] {
+        assert_eq!(fleet(&set(head, name, "path: apps/plain")).check(&[]).status, status, "{head} {name}");
+    }
+}
+
+#[test]
+fn a_selector_keeps_some_parameters() {
+    let list = "list: {elements: [{env: a, tier: gold}, {env: b, tier: tin}, {env: c}]}";
+    for (selector, expected) in [
+        ("matchLabels: {tier: gold}", "a"),
+        ("matchExpressions: [{key: tier, operator: NotIn, values: [gold]}]", "b c"),
+        ("matchExpressions: [{key: tier, operator: Exists}]", "a b"),
+    ] {
+        let project = of_chart(&format!("{{{list}, selector: {{{selector}}}}}"), "{{.env}}", "1");
+        assert_eq!(applications(&project.check(&[])), expected);
+    }
+}
+
+#[test]
+fn a_template_patch_changes_each_application() {
+    let head = "  goTemplate: true\n  generators: [{list: {elements: [{env: a, big: false}, {env: b, big: true}]}}]\n  \
+        templatePatch: |\n    {{- if .big }}\n    spec: {source: {helm: {valueFiles: [/envs/big/values.yaml]}}}\n    {{- end }}";
+    let report = fleet(&set(head, "{{.env}}", "path: apps/chart")).check(&[]);
+    assert_eq!(report.places(), ["envs/big/values.yaml:1"]);
+    assert_eq!(report.findings()[0]["targets"], serde_json::json!(["argo: Application argocd/b"]));
+}
+
+#[test]
+fn a_merge_overrides_the_parameters_that_agree_in_its_keys() {
+    let merge = |keys: &str| {
+        let base = "{list: {elements: [{env: a, count: '1'}, {env: b, count: '1'}]}}";
+        let overrides = "{list: {elements: [{env: b, count: many}, {env: c, count: none}]}}";
+        of_chart(
+            &format!("{{merge: {{mergeKeys: [{keys}], generators: [{base}, {overrides}]}}}}"),
+            "{{.env}}",
+            "{{.count}}",
+        )
+    };
+    let report = merge("env").check(&[]);
+    assert_eq!((&*applications(&report), report.faults()), ("a b", vec!["error schema/type spec.replicas".into()]));
+    assert_eq!(merge("count").check(&[]).faults(), ["error render/controller spec.generators[0].merge.generators[0]"]);
+}
+
+#[test]
+fn clusters_come_from_secrets_or_from_the_settings() {
+    let secrets = cluster_secret("east", "gold") + &cluster_secret("west", "tin");
+    let listed = "argoClusters: [{name: north, labels: {tier: gold}}, {name: south}]\n";
+    for (file, content, selector, expected) in [
+        ("argo/clusters.yaml", &*secrets, "", "east west in-cluster"),
+        ("argo/clusters.yaml", &secrets, "matchLabels: {tier: gold}", "east"),
+        ("kubevet.yaml", listed, "", "north south"),
+        ("kubevet.yaml", listed, "matchLabels: {tier: gold}", "north"),
+        ("kubevet.yaml", listed, "matchLabels: {tier: tin}", ""),
+    ] {
+        let project = of_chart(&format!("{{clusters: {{selector: {{{selector}}}}}}}"), "{{.name}}", "1");
+        project.write(file, content);
+        let report = project.check(&[]);
+        assert_eq!((&*applications(&report), report.status), (expected, 0), "{file} {selector}");
+    }
+}
+
+#[test]
+fn a_stand_in_shows_the_faults_that_every_cluster_would_have() {
+    let check = |replicas: &str| of_chart("{clusters: {}}", "{{.name}}", replicas).check(&[]);
+    assert_eq!(check("many").faults(), ["error schema/type spec.replicas"]);
+    assert_unchecked(&check("{{.metadata.annotations.replicas}}"), "stand-in");
+}
