@@ -34,6 +34,7 @@ impl DownloadError {
     pub fn gap(&self, what: &str) -> Gap {
         match self {
             Self::NotCached => Gap::new(format!("{what} is not in the cache"), self.remedy()).of(Lack::Download),
+            Self::HostNotAllowed(_) => Gap::new(format!("a download is left out, since {self}"), self.remedy()),
             _ => Gap::new(format!("{what} could not be fetched: {self}"), self.remedy()),
         }
     }

@@ -321,6 +321,7 @@ fn not_for_flux(reference: &PathEntry, why: &str) -> Fault {
 
 fn remote_gap(remote: &PathEntry, error: &DownloadError) -> Gap {
     match &remote.role {
+        Role::Chart(Some(_)) if *error == DownloadError::NotCached => error.gap("a remote chart of `helmCharts`"),
         Role::Chart(Some(chart)) => error.gap(&format!("the chart {} of `helmCharts`", chart.shown())),
         _ => error.gap(&format!("the remote base {}", without_credentials(&remote.text))),
     }

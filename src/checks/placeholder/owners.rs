@@ -30,6 +30,7 @@ const PROVIDED: &[(&str, &[&str])] = &[
     ("serving.knative.dev", &["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"]),
     ("monitoring.coreos.com", &["POD_NAME", "POD_IP", "SHARD"]),
     ("kubeflow.org", &["MASTER_", "WORLD_SIZE", "RANK", "PET_", "TF_CONFIG", "NB_PREFIX"]),
+    ("upgrade.cattle.io", &["SYSTEM_UPGRADE_"]),
     ("serving.kserve.io", &["LWS_"]),
     ("ray.io", &["RAY_", "KUBERAY_", "FQ_RAY_IP"]),
     ("leaderworkerset.x-k8s.io", &["LWS_"]),
