@@ -11,6 +11,7 @@ mod config;
 mod diff;
 mod discover;
 mod downloads;
+mod explore;
 mod git;
 mod gitops;
 mod guard;

@@ -216,6 +216,9 @@ pub struct Schemas {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Checks")]
 pub struct Rules {
+    /// Also render what the values of each chart leave out, and check that
+    #[arg(long)]
+    pub explore: bool,
     /// More ValidatingAdmissionPolicies: a file or a folder
     #[arg(long, value_name = "PATH")]
     pub policies: Vec<PathBuf>,

@@ -57,6 +57,7 @@ fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -
 }
 
 fn lay_rules(rules: &Rules, workspace: &Workspace, settings: &mut Settings) -> Result<(), Fatal> {
+    settings.explores |= rules.explore;
     settings.apply_mode = rules.apply_mode.or(settings.apply_mode);
     settings.schema_locations.extend(rules.schemas.schema_location.iter().cloned());
     let resolve = |flag, place: &String| match config::is_url(place) {

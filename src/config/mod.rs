@@ -38,6 +38,7 @@ pub struct Settings {
     pub targets: Vec<DeclaredTarget>,
     /// For every chart that discovery finds.
     pub chart: ChartOptions,
+    pub explores: bool,
     /// The boundary of the repository, where it is not the git checkout.
     pub root: Option<PathBuf>,
     pub timeout: Duration,
@@ -59,6 +60,8 @@ pub struct Settings {
     pub producers: Vec<producers::Producer>,
     /// The settings of the clusters that have their own. Ask [`Settings::of`].
     pub fleet: Vec<(Pattern, Settings)>,
+    /// Where the user has chosen no Kubernetes version, the same settings for each older one, the newest first.
+    pub older: Vec<Settings>,
 }
 
 /// A pattern in `.gitignore` syntax, and the folder that it is relative to.
@@ -107,7 +110,9 @@ pub enum ApplyMode {
 impl Settings {
     /// The settings for the cluster that a target is deployed to.
     pub fn of(&self, target: &Target) -> &Self {
-        self.fleet.iter().find(|(name, _)| is_named(target, name)).map_or(self, |(_, settings)| settings)
+        let own = self.fleet.iter().find(|(name, _)| is_named(target, name)).map(|(_, settings)| settings);
+        own.or_else(|| self.older.iter().find(|older| Some(older.kubernetes_minor) == target.kubernetes_minor))
+            .unwrap_or(self)
     }
 
     pub fn with_fleet(&self) -> impl Iterator<Item = &Self> {

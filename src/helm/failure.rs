@@ -45,3 +45,32 @@ pub fn may_be_the_cause(subchart: &Subchart, complaint: &str) -> bool {
     let lacks_defaults = complaint.contains("nil pointer") && (complaint.contains(key) || complaint.contains("global"));
     subchart.is_doubtful() && (lacks_defaults || signs.iter().any(|sign| complaint.contains(sign)))
 }
+
+/// What sort of failure a message of helm's tells of.
+pub enum Complaint {
+    /// The chart's own `fail`, `required` or values schema.
+    Refusal,
+    /// A nil pointer, a field of what has none, or a template that does not exist.
+    Crash,
+    NotYaml,
+    /// A function got another type than it takes.
+    WrongType,
+    Other,
+}
+
+impl Complaint {
+    pub fn of(message: &str) -> Self {
+        let has = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
+        if is_missing_value(message) {
+            Self::Refusal
+        } else if has(&["nil pointer", "can't evaluate field", "no template ", "not defined", "wrong number of args"]) {
+            Self::Crash
+        } else if has(&["YAML parse error", "error parsing"]) {
+            Self::NotYaml
+        } else if has(&[" executing "]) {
+            Self::WrongType
+        } else {
+            Self::Other
+        }
+    }
+}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Alter, Chart, Subchart, Supply};
-use super::{Charts, apis, failure, record, secrets, values_schema};
+use super::{Charts, apis, failure, record, secrets, templates, values_schema};
 use crate::downloads::DownloadError;
 use crate::model::Lack;
 use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
@@ -40,8 +40,7 @@ impl RenderJob for Release<'_> {
     }
 
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
-        let mut key = self.cache_key()?;
-        let (output, cached) = self.cached_output(&key)?;
+        let (output, cached) = self.cached_output(&self.cache_key()?)?;
         render.cached = cached;
         let stand_ins: Vec<_> = self.chart.parts().into_iter().flat_map(Chart::stand_ins).collect();
         let (doubtful, trusted): (Vec<&Subchart>, _) = stand_ins.into_iter().partition(|it| it.is_doubtful());
@@ -75,11 +74,8 @@ impl RenderJob for Release<'_> {
             render.remarks.notes.push(format!("the dependency {name} was taken from the chart beside it"));
         }
         if record::may_be_too_large(&self.chart, self.target, &output.text) {
-            key.setting("the size of the record");
-            let measure =
-                || Ok(ToolOutput { text: record::measure(&self.chart, &output.text), ..ToolOutput::default() });
-            let (measured, _) = self.toolbox.cached(Some(&key), &self.target.repository, measure)?;
-            render.remarks.problems.extend(record::problem(&measured.text, &self.chart, self.target));
+            let measured = self.derived("the size of the record", || record::measure(&self.chart, &output.text));
+            render.remarks.problems.extend(measured.and_then(|it| record::problem(&it, &self.chart, self.target)));
         }
         render.sources.push(Source::generated(output.text));
         Ok(())
@@ -93,6 +89,19 @@ impl RenderJob for Release<'_> {
 impl<'a> Release<'a> {
     pub fn new(charts: &'a Charts, target: &'a Target, recipe: &'a Helm) -> Self {
         Self { toolbox: &charts.toolbox, target, recipe, chart: charts.get(&recipe.chart, &target.repository) }
+    }
+
+    /// The chart's own templates that can give objects, from its root.
+    pub fn templates(&self) -> Vec<String> {
+        templates::with_objects(&self.chart)
+    }
+
+    /// Text that is made from the release's inputs alone, and so is cached as its render is. `None` if it has faulty ones.
+    pub fn derived(&self, name: &str, make: impl FnOnce() -> String) -> Option<String> {
+        let mut key = self.cache_key().ok()?;
+        key.setting(name);
+        let make = || Ok(ToolOutput { text: make(), ..ToolOutput::default() });
+        Some(self.toolbox.cached(Some(&key), &self.target.repository, make).ok()?.0.text)
     }
 
     /// What a complaint about this release must not repeat.
@@ -210,6 +219,7 @@ impl<'a> Release<'a> {
             format!("--include-crds={}", !skip_crds),
             format!("--api-versions={}", self.toolbox.api_versions(self.target, capabilities).join(",")),
         ];
+        arguments.extend(self.recipe.is_upgrade.then(|| "--is-upgrade".into()));
         arguments.extend(skip_tests.then(|| "--skip-tests".into()));
         arguments.extend(self.recipe.skip_schema_validation.then(|| "--skip-schema-validation".into()));
         arguments

@@ -14,7 +14,7 @@ use crate::path::FieldPath;
 use crate::render::Renderer;
 use crate::repository;
 use crate::source::{Source, Span};
-use crate::trace::{Origin, Query, ReplayInputs, Spot, Tracer};
+use crate::trace::{Layer, Origin, Query, ReplayInputs, Spot, Tracer};
 use release::HelmTracer;
 
 /// The line to edit, and labelled places on the way to it.
@@ -157,6 +157,7 @@ impl Locator<'_> {
         let mut places = places.into_iter();
         let Some(mut place) = places.next() else { return self.whole_target() };
         place.approximate |= origin.is_approximate();
+        place.prints_given = origin.layer == Layer::Override && origin.written.is_none();
         Trace { place, via: places.collect() }
     }
 

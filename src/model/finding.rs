@@ -17,11 +17,19 @@ pub struct Finding {
     pub place: Place,
     /// Further places, each with a label: the template that prints a value, or another object.
     pub related: Vec<Place>,
+    /// What exploring set to show it: `with --set ingress.enabled=true`.
+    pub settings: Option<String>,
+    /// In a run on several Kubernetes versions, the minor numbers of those that it holds for.
+    pub versions: Vec<u8>,
     /// Where the fault shows, in the order of the targets. Empty for a finding on the settings.
     pub occurrences: Vec<Occurrence>,
 }
 
 impl Finding {
+    pub fn version_names(&self) -> Vec<String> {
+        self.versions.iter().map(|minor| format!("1.{minor}")).collect()
+    }
+
     /// The first object that it shows in.
     pub fn object(&self) -> Option<&Identity> {
         self.occurrences.first()?.object.as_ref()
@@ -45,6 +53,8 @@ pub struct Place {
     pub column: usize,
     /// The nearest known parent stands in for the line itself.
     pub approximate: bool,
+    /// The line prints a value that no file holds, and that value is at fault.
+    pub prints_given: bool,
     pub label: Option<String>,
     pub snippet: Option<Snippet>,
     pub line_of: LineOf,
@@ -91,6 +101,7 @@ impl Place {
             line,
             column: source.characters_in(Span { end: bounds.start + start as u32, ..bounds }) + 1,
             approximate: false,
+            prints_given: false,
             label: None,
             line_of: LineOf::Object,
             snippet: Some(Snippet { text: text[from..to].into(), start: start - from, end: end - from }),
@@ -99,7 +110,8 @@ impl Place {
 
     /// A file as a whole.
     pub fn file(file: String) -> Self {
-        Self { file, line: 1, column: 1, approximate: true, label: None, snippet: None, line_of: LineOf::Object }
+        let (prints_given, label, snippet) = Default::default();
+        Self { file, line: 1, column: 1, approximate: true, prints_given, label, snippet, line_of: LineOf::Object }
     }
 
     pub fn approximate(self) -> Self {

@@ -10,6 +10,8 @@ pub struct Report {
     pub targets: Vec<TargetReport>,
     /// Sorted by place.
     pub findings: Vec<Finding>,
+    /// Of each chart that is checked by itself.
+    pub reach: Vec<Reach>,
     /// The wall time of each stage of the run.
     pub stages: Vec<(&'static str, Duration)>,
 }
@@ -70,6 +72,27 @@ pub struct Coverage {
     pub others: Share,
     /// What closes most of the gap.
     pub command: Option<&'static str>,
+}
+
+/// How much of a chart's own templates was rendered.
+#[derive(Debug, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reach {
+    pub chart: String,
+    pub templates: Share,
+    /// `None` if it was not explored.
+    pub branches: Option<Share>,
+    /// Those that exploring took.
+    pub renders: usize,
+    pub unreached_templates: Vec<Unreached>,
+    pub unreached_branches: Vec<Unreached>,
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Unreached {
+    pub file: String,
+    pub line: usize,
+    pub condition: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]

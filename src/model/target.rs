@@ -28,6 +28,8 @@ pub struct Target {
     pub owner: Option<Owner>,
     /// Where the objects land that name no namespace, if that is known.
     pub namespace: Option<String>,
+    /// The newest version that its chart supports, where the user has chosen none.
+    pub kubernetes_minor: Option<u8>,
     pub applier: Applier,
     /// The AppProject that Argo CD holds its objects to.
     pub project: Option<Project>,
@@ -53,6 +55,7 @@ impl Target {
             recipe,
             owner: None,
             namespace: None,
+            kubernetes_minor: None,
             applier: Applier::Unknown,
             project: None,
             substitution: None,
@@ -229,6 +232,7 @@ pub struct Helm {
     pub values: Vec<Values>,
     pub post_renderers: Vec<OwnerEdits>,
     pub hook_rendering: HookRendering,
+    pub is_upgrade: bool,
     pub skip_crds: bool,
     pub skip_tests: bool,
     pub skip_schema_validation: bool,

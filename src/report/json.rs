@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::Outcome;
-use crate::model::{Coverage, Finding, Identity, Place, Report, SetAside, Severity, Summary, TargetKind};
+use crate::model::{Coverage, Finding, Identity, Place, Reach, Report, SetAside, Severity, Summary, TargetKind};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -15,6 +15,8 @@ struct Document<'a> {
     targets: Vec<Target<'a>>,
     findings: Vec<Entry<'a>>,
     unchecked: Vec<Gap<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    charts: &'a [Reach],
 }
 
 #[derive(Serialize)]
@@ -47,6 +49,10 @@ struct Entry<'a> {
     #[serde(flatten)]
     place: Position<'a>,
     related: Vec<Position<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    settings: Option<&'a str>,
+    #[serde(rename = "kubernetesVersions", skip_serializing_if = "Vec::is_empty")]
+    versions: Vec<String>,
     targets: Vec<&'a str>,
 }
 
@@ -91,6 +97,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
         targets: targets.collect(),
         findings: report.findings.iter().map(|finding| entry(report, finding)).collect(),
         unchecked: unchecked.collect(),
+        charts: &report.reach,
     };
     write_pretty(&document, out)
 }
@@ -113,6 +120,8 @@ fn entry<'a>(report: &'a Report, finding: &'a Finding) -> Entry<'a> {
         field: Some(finding.field.to_string()).filter(|field| !field.is_empty()),
         place: position(&finding.place),
         related: finding.related.iter().map(position).collect(),
+        settings: finding.settings.as_deref(),
+        versions: finding.version_names(),
         targets: report.targets_of(finding).collect(),
     }
 }

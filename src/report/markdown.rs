@@ -14,6 +14,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     let report = outcome.report;
     writeln!(out, "## kubevet {}\n\n{}.", outcome.status(), outcome.totals())?;
     writeln!(out, "\nChecked: {}.", outcome.share_checked())?;
+    outcome.share_reached().map_or(Ok(()), |line| writeln!(out, "\nCharts: {line}."))?;
 
     if !report.findings.is_empty() {
         writeln!(out, "\n| Severity | Where | Finding |\n|---|---|---|")?;

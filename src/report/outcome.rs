@@ -1,7 +1,9 @@
 //! The totals and sentences that the formats share.
 
 use crate::config::Workspace;
-use crate::model::{Coverage, FailOn, Finding, Place, Report, SetAside, Severity, Share, Status, Summary, Unchecked};
+use crate::model::{
+    Coverage, FailOn, Finding, Place, Reach, Report, SetAside, Severity, Share, Status, Summary, Unchecked, Unreached,
+};
 use crate::show::text::{count, some_of};
 
 pub struct Outcome<'a> {
@@ -80,6 +82,36 @@ impl<'a> Outcome<'a> {
         line + &command.map(|command| format!("; to check more, run `{command}`")).unwrap_or_default()
     }
 
+    /// How much of the charts' templates was rendered. `None` if that is all, without exploring.
+    pub(super) fn share_reached(&self) -> Option<String> {
+        let all = &self.report.reach;
+        let sum = |share: fn(&Reach) -> Option<Share>| {
+            all.iter().filter_map(share).fold((0, 0), |(checked, total), it| (checked + it.checked, total + it.total))
+        };
+        let ((templates, all_templates), (branches, all_branches)) =
+            (sum(|it| Some(it.templates)), sum(|it| it.branches));
+        let of_all = count(all_templates, "template");
+        if all.iter().all(|reach| reach.branches.is_none()) {
+            let silent = all_templates - templates;
+            return (silent > 0)
+                .then(|| format!("{silent} of {of_all} gave nothing; to reach more, run `kubevet --explore`"));
+        }
+        let renders = count(all.iter().map(|reach| reach.renders).sum(), "render");
+        Some(format!("reached {templates} of {of_all} and {branches} of {all_branches} branches, in {renders}"))
+    }
+
+    /// What exploring never reached, whole templates first: `templates/a.yaml:3: if .Values.a`.
+    pub(super) fn unreached(&self) -> Vec<String> {
+        let explored = self.report.reach.iter().filter(|reach| reach.branches.is_some());
+        let templates: Vec<_> = explored.clone().flat_map(|reach| &reach.unreached_templates).collect();
+        let branches = explored.flat_map(|reach| &reach.unreached_branches);
+        let branches = branches.filter(|branch| templates.iter().all(|template| template.file != branch.file));
+        let line = |Unreached { file, line, condition }: &Unreached| {
+            format!("{file}:{line}: {:.120}", condition.as_deref().unwrap_or("it prints nothing"))
+        };
+        templates.iter().copied().chain(branches).map(line).collect()
+    }
+
     /// What went unchecked, for a reader: the kinds that lack a schema for one cause are one row.
     pub(super) fn folded(&self) -> Vec<Row<'_>> {
         let mut rows = Vec::new();
@@ -114,6 +146,10 @@ impl<'a> Outcome<'a> {
         let targets: Vec<_> = self.report.targets_of(finding).collect();
         if targets.iter().any(|target| *target != finding.place.file) {
             lines.push(format!("rendered by {}", some_of(targets.into_iter())));
+        }
+        lines.extend(finding.settings.iter().map(|settings| format!("it shows {settings}")));
+        if !finding.versions.is_empty() {
+            lines.push(format!("on Kubernetes {}", finding.version_names().join(", ")));
         }
         if finding.place.approximate && finding.object().is_some() {
             lines.push("the line is the nearest that is known".into());

@@ -13,6 +13,8 @@ use crate::show::text::printable;
 /// Findings are laid out in parallel, this many at a time, to bound the memory that takes.
 const BATCH: usize = 4096;
 
+const SHOWN_UNREACHED: usize = 10;
+
 pub fn write(outcome: &Outcome<'_>, has_colour: bool, out: &mut dyn Write) -> io::Result<()> {
     let renderer = if has_colour { Renderer::styled() } else { Renderer::plain() };
     for batch in outcome.report.findings.chunks(BATCH) {
@@ -32,6 +34,17 @@ pub fn write(outcome: &Outcome<'_>, has_colour: bool, out: &mut dyn Write) -> io
         }
         writeln!(out)?;
     }
+    let unreached = outcome.unreached();
+    if !unreached.is_empty() {
+        let style = bold(AnsiColor::Yellow);
+        writeln!(out, "{style}never reached{style:#}:")?;
+        unreached.iter().take(SHOWN_UNREACHED).try_for_each(|line| writeln!(out, "  - {}", printable(line)))?;
+        if unreached.len() > SHOWN_UNREACHED {
+            writeln!(out, "  - and {} more, which the JSON report lists", unreached.len() - SHOWN_UNREACHED)?;
+        }
+        writeln!(out)?;
+    }
+    outcome.share_reached().map_or(Ok(()), |line| writeln!(out, "charts: {line}"))?;
     writeln!(out, "checked: {}", outcome.share_checked())?;
     let style = bold(if outcome.fails() { AnsiColor::Red } else { AnsiColor::Green });
     writeln!(out, "{style}{}{style:#}: {}", outcome.status(), outcome.totals())

@@ -139,7 +139,9 @@ impl Placer<'_> {
 
     fn add(&mut self, fault: Fault, object: Option<Identity>, Trace { place, via }: Trace) {
         let Fault { rule, severity, message, help, field, .. } = fault;
-        let finding = Finding { rule, severity, message, help, field, place, related: via, occurrences: Vec::new() };
+        let (settings, versions, occurrences) = Default::default();
+        let finding =
+            Finding { rule, severity, message, help, field, place, related: via, settings, versions, occurrences };
         self.findings.push((finding, object));
     }
 

@@ -1,5 +1,6 @@
 //! The stages after planning, in parallel: render and check each target, check across objects, locate, mask.
 
+mod charts;
 mod findings;
 mod merge;
 
@@ -15,7 +16,9 @@ use crate::checks::policy::admission::Policies;
 use crate::checks::{self, Scope, Store, TargetObjects, Verdict, Verdicts, across};
 use crate::config::Settings;
 use crate::config::cluster::ClusterFile;
-use crate::model::{Fatal, Finding, ObjectId, Recipe, Report, ScopeKey, Target, TargetReport};
+use crate::explore::Checked;
+use crate::helm::rendered_templates;
+use crate::model::{Fatal, Finding, ObjectId, Plan, Recipe, Report, ScopeKey, Target, TargetReport};
 use crate::render::Renderer;
 use crate::repository::{self, Repository};
 use crate::schema::catalog::Catalog;
@@ -76,12 +79,49 @@ pub fn check(
     lap("check across objects");
 
     let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
+    lap("locate");
+
+    let reach = if renderer.settings().explores {
+        let check = |target| check_trial(target, &catalog, renderer);
+        let reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &check)?;
+        lap("explore");
+        reach
+    } else {
+        charts::reach(&store, &run_targets, renderer)
+    };
     if !findings.is_empty() || targets.iter().any(|target| !target.gaps.is_empty() || !target.notes.is_empty()) {
         hide_secrets(&mut targets, &mut findings, selection, &store, renderer);
     }
     let findings = merge::merge(findings);
-    lap("locate");
-    Ok(Report { targets, findings, stages })
+    lap("mask and merge");
+    Ok(Report { targets, findings, reach, stages })
+}
+
+/// The same stages for a chart with the settings of one trial, which is deployed alone.
+fn check_trial(target: Target, catalog: &Catalog, renderer: &Renderer) -> Result<Checked, Fatal> {
+    let run_target = RunTarget::new(&Arc::new(target), Role::Selected);
+    let target = &*run_target.target;
+    let render = renderer.render(target)?;
+    let templates = rendered_templates(&render);
+    let (objects, verdicts) = checks::read(target, render, renderer.settings().of(target));
+    let mut verdicts: Verdicts = verdicts.into_iter().map(|(object, it)| (ObjectId::new(0, object), it)).collect();
+    let store = Store { targets: vec![objects] };
+    verdicts.extend(across::check_custom_resources(&store, 0, catalog));
+    verdicts.extend(across::check_scopes(
+        &store,
+        &Plan::default(),
+        Policies::new(renderer.settings())?,
+        catalog,
+        |_| true,
+    ));
+    let (_, mut findings) = findings::collect(&store, &[&run_target], &[Duration::ZERO], verdicts, renderer);
+    if !findings.is_empty() {
+        let names = store.targets[0].identities().map(|identity| identity.name());
+        let mask = renderer.secrets([target]).into_mask(names);
+        findings.iter_mut().for_each(|finding| mask.finding(finding));
+    }
+    renderer.forget(target);
+    Ok(Checked { findings, templates })
 }
 
 /// Each cluster file as a target that is not selected, so that its objects are in the store and have places.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::functions::{self, Call};
+use super::observe::{Branch, How, Observations, Site};
 use super::print;
 use super::syntax::{self, Delimiters, Item, Keyword, Operand, Pipeline, Template, Term};
 use crate::budget::{Bounds, Budget, Exceeded};
@@ -56,6 +57,7 @@ pub trait Host {
     }
 }
 
+#[derive(Default)]
 pub struct Replay {
     /// As much as was printed.
     pub output: Text,
@@ -63,18 +65,20 @@ pub struct Replay {
     pub refusal: Option<(Origin, String)>,
     /// The last value from a values file that was read within the watched spot.
     pub watched: Option<Value>,
+    /// Empty unless it was observed.
+    pub observations: Observations,
 }
 
 /// Runs a template as helm does. What cannot be computed is an unknown value.
 pub fn replay(template: Text, dot: &Value, defines: &Defines, host: &dyn Host, watch: Option<&Spot>) -> Replay {
     let budget = Budget::new(REPLAY_BOUNDS);
-    let mut machine = Machine { watch, ..Machine::new(Mode::Replay, defines, host, &budget) };
-    let mut output = Text::default();
-    let refusal = match machine.load(template).map(|template| machine.execute(&template, dot, &mut output)) {
-        Some(Err(Exit::Refused(origin, message))) => Some((origin, message)),
-        _ => None,
-    };
-    Replay { output, refusal, watched: machine.watched }
+    Machine { watch, ..Machine::new(Mode::Replay, defines, host, &budget) }.replay(template, dot)
+}
+
+/// A replay that notes its branches, and what it does with the values that have a path.
+pub fn observe(template: Text, dot: &Value, defines: &Defines, host: &dyn Host) -> Replay {
+    let (budget, observations) = (Budget::new(REPLAY_BOUNDS), Some(Observations::default()));
+    Machine { observations, ..Machine::new(Mode::Replay, defines, host, &budget) }.replay(template, dot)
 }
 
 /// Go's option `missingkey`: what reading a key that a map lacks gives.
@@ -153,6 +157,7 @@ struct Machine<'a> {
     budget: &'a Budget,
     watch: Option<&'a Spot>,
     watched: Option<Value>,
+    observations: Option<Observations>,
 }
 
 /// One run of a file or a `define`.
@@ -181,7 +186,26 @@ impl<'a> Frame<'a> {
 
 impl<'a> Machine<'a> {
     fn new(mode: Mode, defines: &'a Defines, host: &'a dyn Host, budget: &'a Budget) -> Self {
-        Self { mode, defines, met: FxHashMap::default(), host, budget, watch: None, watched: None }
+        Self { mode, defines, met: FxHashMap::default(), host, budget, watch: None, watched: None, observations: None }
+    }
+
+    fn replay(mut self, template: Text, dot: &Value) -> Replay {
+        let mut output = Text::default();
+        let refusal = match self.load(template).map(|template| self.execute(&template, dot, &mut output)) {
+            Some(Err(Exit::Refused(origin, message))) => Some((origin, message)),
+            _ => None,
+        };
+        Replay { output, refusal, watched: self.watched, observations: self.observations.unwrap_or_default() }
+    }
+
+    fn note(&mut self, frame: &Frame<'_>, at: &Range<usize>, note: impl FnOnce(&mut Observations, Site)) {
+        if let Some(observations) = &mut self.observations {
+            note(observations, Site::of(&frame.origin(at)));
+        }
+    }
+
+    fn note_branch(&mut self, frame: &Frame<'_>, head: &Pipeline, is_else: bool) {
+        self.note(frame, &head.range, |notes, condition| notes.branches.extend([Branch { condition, is_else }]));
     }
 
     fn load(&mut self, text: Text) -> Option<Rc<Template>> {
@@ -225,6 +249,7 @@ impl<'a> Machine<'a> {
                 }
                 if pipeline.variables.is_empty() {
                     value.pay_for_walk(self.budget)?;
+                    self.note(frame, &pipeline.range, |notes, site| notes.used(site, &value, How::Printed));
                     let at = frame.origin(&pipeline.range);
                     frame.output.append(&print::action(&value, &at).through(at.written.as_ref(), "printed here"));
                 }
@@ -233,9 +258,13 @@ impl<'a> Machine<'a> {
                 let outer = frame.variables.len();
                 let outcome = match keyword {
                     Keyword::Range => self.range(head, body, otherwise, dot, frame),
-                    _ => self.bind(head, dot, frame).and_then(|value| match value.is_true() {
-                        true => self.items(body, if *keyword == Keyword::With { &value } else { dot }, frame),
-                        false => self.items(otherwise, dot, frame),
+                    _ => self.bind(head, dot, frame).and_then(|value| {
+                        self.note(frame, &head.range, |notes, site| notes.used(site, &value, How::Tested));
+                        self.note_branch(frame, head, !value.is_true());
+                        match value.is_true() {
+                            true => self.items(body, if *keyword == Keyword::With { &value } else { dot }, frame),
+                            false => self.items(otherwise, dot, frame),
+                        }
                     }),
                 };
                 frame.variables.truncate(outer);
@@ -265,6 +294,8 @@ impl<'a> Machine<'a> {
         let keyed = collection.entries().into_iter().map(|(key, value)| (value.key_text(key).into(), value));
         let items = collection.items().into_iter().chain((0..count).map(number));
         let rounds: Vec<(Value, Value)> = keyed.chain((0..).map(number).zip(items)).collect();
+        self.note(frame, &head.range, |notes, site| notes.ranged(site, &collection, &head.variables));
+        self.note_branch(frame, head, rounds.is_empty());
         if rounds.is_empty() {
             if collection.is_true() {
                 self.unsupported("a range over a single value")?;
@@ -272,7 +303,10 @@ impl<'a> Machine<'a> {
             return self.items(otherwise, dot, frame);
         }
         let outer = frame.variables.len();
-        for (key, value) in rounds {
+        for (key, mut value) in rounds {
+            if collection.path.is_some() {
+                value = value.placed(&collection, key.spelling().unwrap_or_default().as_str());
+            }
             frame.variables.truncate(outer);
             self.budget.spend(2 + key.len() / 64 + outer / 16)?;
             frame.assign(head, [value.clone(), key]);
@@ -355,7 +389,13 @@ impl<'a> Machine<'a> {
         };
         let is_watched = !matches!(operand.term, Term::Group(_))
             && self.watch.is_some_and(|line| frame.origin(&operand.range).written.is_some_and(|at| line.holds(&at)));
+        let mut is_chained = false;
         for field in operand.fields.iter().map(Some).chain([None]) {
+            match field {
+                Some(_) => self.note(frame, &operand.range, |notes, site| notes.field(site, &value, is_chained)),
+                None => self.note(frame, &operand.range, |notes, site| notes.used(site, &value, How::Read)),
+            }
+            is_chained = value.is_map();
             if is_watched
                 && (field.is_none() || !value.is_map())
                 && value.whole().layer > Layer::Base
@@ -368,7 +408,7 @@ impl<'a> Machine<'a> {
                     value.get(field).ok_or_else(|| Exit::Failed(Failure::MissingKey(field.clone())))?
                 }
                 Some(field) if field == "AsConfig" => self.call(field, &[value], frame.origin(&operand.range))?,
-                Some(field) if !matches!(value.data, Data::Unknown) => value.at(field),
+                Some(field) if !matches!(value.data, Data::Unknown) => value.at(field).placed(&value, field),
                 _ => value,
             };
         }
@@ -394,10 +434,13 @@ impl<'a> Machine<'a> {
             }
             _ => self.host.call(name, arguments).or_else(|| functions::apply_exactly(&call)),
         };
-        let Some(value) = value else {
+        if value.is_none() {
             self.unsupported(&format!("a call of `{name}`"))?;
-            return Ok(Value::new(Data::Unknown, call.origin().fitting(Fit::Unknown)));
-        };
+        }
+        let mut value = value.unwrap_or_else(|| Value::new(Data::Unknown, call.origin().fitting(Fit::Unknown)));
+        if let Some(observations) = &mut self.observations {
+            observations.call(Site::of(&call.at), name, arguments, &mut value);
+        }
         self.budget.spend(shallow_weight(&value))?;
         if self.mode != Mode::Replay {
             self.budget.allow_size(value.len())?;

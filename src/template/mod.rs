@@ -8,12 +8,14 @@
 
 mod functions;
 mod machine;
+mod observe;
 mod print;
 mod syntax;
 #[cfg(test)]
 mod tests;
 
 pub use functions::slug;
-pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, replay};
+pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, observe, replay};
+pub use observe::{Branch, How, Mistake, Site, Use, branches};
 pub use print::to_yaml;
 pub use syntax::Delimiters;

@@ -70,7 +70,7 @@ impl<'a> ReplayInputs<'a> {
         let parse = |text: &Text| Value::parse(text).pop().unwrap_or_default();
         match self.values_text(yaml, written) {
             Some(text) => parse(&text),
-            None => self.adopted(parse(&Text::new(yaml, Origin::default())), written),
+            None => self.adopted(parse(&Text::new(yaml, Origin::given())), written),
         }
     }
 

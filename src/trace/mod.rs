@@ -12,4 +12,4 @@ pub use follow::{agrees, follow};
 pub use inputs::ReplayInputs;
 pub use query::{Query, Schemas, Tracer, source_comment_above};
 pub use text::{Fit, Layer, Origin, Spot, Text};
-pub use value::{Data, Value};
+pub use value::{Data, Value, ValuePath};

@@ -106,6 +106,11 @@ impl Origin {
         Self { written: Some(spot), layer, ..Self::default() }
     }
 
+    /// That of a user's value that no file holds.
+    pub fn given() -> Self {
+        Self { layer: Layer::Override, ..Self::default() }
+    }
+
     /// A line, from 1, that stands in for a place that is not known.
     pub fn near(source: &Arc<Source>, line: usize) -> Self {
         Self::at(Spot::line(source, line), Layer::Base).approximate()

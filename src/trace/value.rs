@@ -55,11 +55,16 @@ pub struct Value {
     pub origin: Origin,
     /// The origin of the key that it stands under.
     pub key: Origin,
+    /// Only in a replay that is observed.
+    pub path: Option<ValuePath>,
 }
+
+/// How a template reaches a value from its root: `Values`, `image`, `tag`.
+pub type ValuePath = Rc<[String]>;
 
 impl Value {
     pub fn new(data: Data, origin: Origin) -> Self {
-        Self { data, origin, key: Origin::default() }
+        Self { data, origin, key: Origin::default(), path: None }
     }
 
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
@@ -124,7 +129,7 @@ impl Value {
             yaml::Value::Map => Self::map(node.entries().map(|(key, value)| (key, child(value)))).data,
         };
         let key = node.key().map(origin_of).unwrap_or_default();
-        Self { data, origin: origin_of(node), key }
+        Self { data, origin: origin_of(node), key, path: None }
     }
 
     pub fn under(self, key: Origin) -> Self {
@@ -162,6 +167,32 @@ impl Value {
             Data::Unknown => true,
             _ => self.len() > 0,
         }
+    }
+
+    /// Nil, or a string or a collection of no length.
+    pub fn is_empty(&self) -> bool {
+        matches!(self.data, Data::Nil | Data::Str(_) | Data::List(_) | Data::Map(_)) && self.len() == 0
+    }
+
+    /// Gives it a path, and all that is in it.
+    pub fn with_paths(self, path: &[String]) -> Self {
+        for (key, child) in self.entries() {
+            self.set(&key, child.with_paths(&[path, std::slice::from_ref(&key)].concat()));
+        }
+        Self { path: Some(path.into()), ..self }
+    }
+
+    /// Makes it the entry or the item `step` of `parent`, unless it has a path already.
+    pub fn placed(mut self, parent: &Self, step: &str) -> Self {
+        if let (None, Some(above)) = (&self.path, &parent.path) {
+            self.path = Some(above.iter().cloned().chain([step.into()]).collect());
+        }
+        self
+    }
+
+    /// Like [`Self::child`], but nil for what is absent, and with a path if this has one.
+    pub fn below(&self, step: &str) -> Self {
+        self.child(step).unwrap_or_default().placed(self, step)
     }
 
     pub fn as_text(&self) -> Option<&Text> {

@@ -105,6 +105,8 @@ impl<'a> Ignore<'a> {
 
     pub fn unused(&self, file: &SettingsFile) -> Finding {
         Finding {
+            settings: None,
+            versions: Vec::new(),
             rule: &UNUSED,
             severity: UNUSED.severity,
             message: "this ignore matches no finding".into(),

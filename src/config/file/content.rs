@@ -46,6 +46,8 @@ pub struct Content {
     pub exclude: Vec<String>,
     /// Targets that replace what discovery finds at their path.
     pub targets: Vec<Target>,
+    /// Also render what the values of each chart leave out.
+    pub explore: bool,
     /// The values of variables that a later step fills in.
     #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
     pub vars: BTreeMap<String, String>,

@@ -69,6 +69,7 @@ impl SettingsFile {
             settings.timeout = super::timeout(seconds).map_err(|fault| self.fault(&at("timeout"), fault))?;
         }
         settings.file = self.document.source().path().map(Into::into);
+        settings.explores = content.explore;
         settings.apply_mode = content.apply_mode;
         settings.producers = content.producers.iter().cloned().map(Into::into).collect();
         settings.argo_clusters = content.argo_clusters.clone();

@@ -6,4 +6,4 @@ mod release;
 mod values;
 mod view;
 
-pub use release::ReleaseReplay;
+pub use release::{Circumstances, ReleaseReplay};

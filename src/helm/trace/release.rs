@@ -7,6 +7,7 @@ use super::values;
 use super::view::ChartView;
 use crate::helm::Charts;
 use crate::helm::release::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
+use crate::helm::templates::is_partial;
 use crate::model::Helm;
 use crate::source::{Source, Span};
 use crate::template::{self, Defines, Host, Replay};
@@ -20,6 +21,16 @@ pub struct ReleaseReplay<'a> {
     pub(super) given: Vec<Value>,
     values: OnceCell<Value>,
     defines: OnceCell<Defines>,
+}
+
+/// What an observed replay has in place of the release's own.
+#[derive(Default)]
+pub struct Circumstances {
+    /// All of `.Values`.
+    pub values: Value,
+    pub is_upgrade: bool,
+    /// Besides those that are served.
+    pub api_versions: Vec<String>,
 }
 
 impl<'a> ReleaseReplay<'a> {
@@ -63,15 +74,44 @@ impl<'a> ReleaseReplay<'a> {
         let (chart, file) = self.chart.holder(name)?;
         let text = Text::of_source(&chart.read(file)?, Layer::Base);
         if !file.starts_with("templates/") {
-            return Some(Replay { output: text, refusal: None, watched: None });
+            return Some(Replay { output: text, ..Replay::default() });
         }
-        let dot = self.context(chart);
-        let base_path = format!("{}/templates", chart.path);
-        dot.set("Template", Value::map([("Name", name.into()), ("BasePath", base_path.as_str().into())]));
-        Some(template::replay(text, &dot, self.defines(), &ChartHost { release: self, chart }, watch))
+        let host = ChartHost { release: self, chart, more_apis: None };
+        Some(template::replay(text, &self.dot(name, chart, self.values()), self.defines(), &host, watch))
     }
 
-    fn context(&self, chart: &ChartView) -> Value {
+    /// The chart's own templates that helm runs, as it names them.
+    pub fn templates(&self) -> Vec<String> {
+        self.chart
+            .list("templates")
+            .filter(|name| !is_partial(name))
+            .map(|name| format!("{}/{name}", self.chart.path))
+            .collect()
+    }
+
+    pub fn values_with_paths(&self) -> Value {
+        self.values().deep_copy().with_paths(&["Values".into()])
+    }
+
+    pub fn observe(&self, name: &str, circumstances: &Circumstances) -> Option<Replay> {
+        let (chart, file) = self.chart.holder(name)?;
+        let dot = self.dot(name, chart, &circumstances.values);
+        let is_upgrade = circumstances.is_upgrade || self.recipe.is_upgrade;
+        for (field, value) in [("IsUpgrade", is_upgrade), ("IsInstall", !is_upgrade)] {
+            dot.at("Release").set(field, Value::from(value).with_paths(&["Release".into(), "IsUpgrade".into()]));
+        }
+        let host = ChartHost { release: self, chart, more_apis: Some(&circumstances.api_versions) };
+        Some(template::observe(Text::of_source(&chart.read(file)?, Layer::Base), &dot, self.defines(), &host))
+    }
+
+    fn dot(&self, template: &str, chart: &ChartView, values: &Value) -> Value {
+        let dot = self.context(chart, values);
+        let base_path = format!("{}/templates", chart.path);
+        dot.set("Template", Value::map([("Name", template.into()), ("BasePath", base_path.as_str().into())]));
+        dot
+    }
+
+    fn context(&self, chart: &ChartView, values: &Value) -> Value {
         let capitalized =
             |key: String| key.split_at_checked(1).map_or(key.clone(), |(first, rest)| first.to_uppercase() + rest);
         let metadata =
@@ -92,16 +132,16 @@ impl<'a> ReleaseReplay<'a> {
             ("Name", self.inputs.owner_string(self.recipe.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME))),
             ("Namespace", self.inputs.owner_string(self.recipe.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE))),
             ("Service", "Helm".into()),
-            ("IsInstall", true.into()),
-            ("IsUpgrade", false.into()),
+            ("IsInstall", (!self.recipe.is_upgrade).into()),
+            ("IsUpgrade", self.recipe.is_upgrade.into()),
             ("Revision", Data::Int(1).into()),
         ];
-        let subcharts = chart.subcharts().iter().map(|subchart| (&subchart.name, self.context(subchart)));
+        let subcharts = chart.subcharts().iter().map(|subchart| (&subchart.name, self.context(subchart, values)));
         let unknown = || Value::from(Data::Unknown);
         let capabilities =
             [("KubeVersion", Value::map(kube_version)), ("APIVersions", unknown()), ("HelmVersion", unknown())];
         Value::map([
-            ("Values", self.values().dig(&chart.scope())),
+            ("Values", values.dig(&chart.scope())),
             ("Chart", metadata),
             ("Release", Value::map(release)),
             ("Capabilities", Value::map(capabilities)),
@@ -181,6 +221,8 @@ fn spelt(value: Value) -> Value {
 struct ChartHost<'a, 'r> {
     release: &'a ReleaseReplay<'r>,
     chart: &'a ChartView,
+    /// In a replay that is observed.
+    more_apis: Option<&'a [String]>,
 }
 
 impl Host for ChartHost<'_, '_> {
@@ -195,7 +237,9 @@ impl Host for ChartHost<'_, '_> {
         Some(match name {
             "Has" => {
                 let ReleaseReplay { inputs, recipe, .. } = self.release;
-                inputs.toolbox.api_versions(inputs.target, &recipe.capabilities).iter().any(|it| it == argument).into()
+                let served = inputs.toolbox.api_versions(inputs.target, &recipe.capabilities);
+                let has = Value::from(served.iter().chain(self.more_apis.unwrap_or_default()).any(|it| it == argument));
+                if self.more_apis.is_some() { has.with_paths(&["Capabilities".into(), argument.into()]) } else { has }
             }
             "Glob" => {
                 let glob = globset::GlobBuilder::new(argument).literal_separator(true).build().ok()?.compile_matcher();

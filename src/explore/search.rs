@@ -1,0 +1,235 @@
+//! Finds the settings that reach what a chart's defaults leave out, one value at a time and breadth first.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value as Json;
+
+use super::replays::{Mark, Replays, Run, State, Trouble, use_mark};
+use super::samples::Sampler;
+use super::setting::{Setting, Sort};
+use crate::template::{How, Mistake, Site, Use};
+use crate::trace::ValuePath;
+
+/// The search ends after this many replays of a template.
+const MAX_REPLAYS: usize = 40_000;
+
+/// A helper's value is read by every template. It is tried on this many.
+const MAX_TEMPLATES_OF_A_VALUE: usize = 6;
+
+/// How many values are set to satisfy a chart, and how many are tried for each.
+const MAX_MENDS: usize = 12;
+const MAX_TRIES_TO_MEND: usize = 20;
+
+/// Settings that reach something new.
+pub struct Discovery {
+    /// Those that lead to it come first.
+    pub settings: Vec<Setting>,
+    /// With their template.
+    pub marks: Vec<(usize, Mark)>,
+    /// Where its own values are printed.
+    pub sites: Vec<Site>,
+    /// helm is expected to fail on it.
+    pub is_broken: bool,
+}
+
+/// A state whose newly read values are yet to be tried, each with the templates that read it.
+struct Open {
+    state: State,
+    values: Vec<(ValuePath, Vec<usize>)>,
+}
+
+pub struct Search<'a> {
+    replays: &'a Replays<'a>,
+    schema: &'a Json,
+    marks: FxHashSet<Mark>,
+    reads: FxHashSet<Mark>,
+    reads_by_template: FxHashSet<(usize, Mark)>,
+    queue: VecDeque<Open>,
+    pub found: Vec<Discovery>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(replays: &'a Replays<'a>, schema: &'a Json) -> Self {
+        let (marks, reads, reads_by_template, queue, found) = Default::default();
+        Self { replays, schema, marks, reads, reads_by_template, queue, found }
+    }
+
+    /// Gives the state that all others start from: the defaults, with what the chart insists on.
+    pub fn run(&mut self) -> State {
+        let start = self.replays.start();
+        let start = self.mend(start.clone()).unwrap_or(start);
+        self.open(start.clone(), start.runs.iter().map(|run| &**run).enumerate().collect());
+        while let Some(Open { state, values }) = self.queue.pop_front() {
+            for (path, templates) in values {
+                let mut tried = Vec::new();
+                for template in templates {
+                    if self.replays.count.get() > MAX_REPLAYS {
+                        return start;
+                    }
+                    for setting in self.sampler(&state, template, &path).settings() {
+                        if !tried.contains(&setting.value)
+                            && self.gains(&self.replays.probe(&state, template, &setting).0)
+                        {
+                            tried.push(setting.value.clone());
+                            self.take(&state, setting);
+                        }
+                    }
+                }
+            }
+        }
+        start
+    }
+
+    fn sampler<'s>(&'s self, state: &'s State, template: usize, path: &'s [String]) -> Sampler<'s> {
+        Sampler { replays: self.replays, schema: self.schema, state, template, path }
+    }
+
+    /// A value that is newly read counts too: in `and a b`, `a` leads to `b`, and only that to the branch.
+    fn gains(&self, run: &Run) -> bool {
+        !run.marks.is_subset(&self.marks) || run.uses.iter().any(|used| !self.reads.contains(&use_mark(used)))
+    }
+
+    fn take(&mut self, from: &State, setting: Setting) {
+        let sort = setting.sort;
+        let mut state = self.replays.with(from, &[setting]);
+        let is_worse = |state: &State| state.changed(from).any(|(at, run)| run.trouble != from.runs[at].trouble);
+        if is_worse(&state) {
+            let mended = self.mend(state.clone());
+            // No value that a user is told of mends a nil pointer, so helm is asked either way.
+            let is_fault = match state.trouble() {
+                Some((_, Trouble::Mistake(Mistake::NilPointer(_)))) => true,
+                Some((_, Trouble::Refusal(..))) => false,
+                _ => mended.is_none(),
+            };
+            if is_fault && sort != Sort::Guess {
+                self.record(from, &state, true);
+            }
+            let Some(mended) = mended else { return };
+            state = mended;
+        }
+        let state = self.with_companions(from, state);
+        self.record(from, &state, false);
+        self.open(state.clone(), state.changed(from).collect());
+    }
+
+    fn record(&mut self, from: &State, state: &State, is_broken: bool) {
+        let (mut marks, mut sites, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        let own = &state.settings[from.settings.len()..];
+        for (template, run) in state.changed(from) {
+            marks.extend(
+                run.marks.difference(&self.marks).filter(|mark| seen.insert(**mark)).map(|mark| (template, *mark)),
+            );
+            let printed = run.uses.iter().filter(|used| own.iter().any(|setting| used.path.starts_with(&setting.path)));
+            sites.extend(printed.map(|used| used.site));
+        }
+        if is_broken || !marks.is_empty() {
+            self.found.push(Discovery { settings: state.settings.clone(), marks, sites, is_broken });
+        }
+    }
+
+    fn open(&mut self, state: State, runs: Vec<(usize, &Run)>) {
+        let (mut values, mut positions) = (Vec::<(ValuePath, Vec<usize>)>::new(), FxHashMap::default());
+        for (template, run) in runs {
+            self.marks.extend(&run.marks);
+            for used in &run.uses {
+                let is_new = self.reads.insert(use_mark(used));
+                if self.reads_by_template.insert((template, use_mark(used))) {
+                    let position = *positions.entry(&used.path).or_insert_with(|| {
+                        values.push((used.path.clone(), Vec::new()));
+                        values.len() - 1
+                    });
+                    let templates = &mut values[position].1;
+                    let room = if is_new { MAX_TEMPLATES_OF_A_VALUE } else { 1 };
+                    if !templates.contains(&template) && templates.len() < room {
+                        templates.push(template);
+                    }
+                }
+            }
+        }
+        self.queue.push_back(Open { state, values });
+    }
+
+    /// Whether the chart declares the value and leaves it to the user.
+    fn is_left_empty(&self, used: &Use) -> bool {
+        used.path[0] == "Values"
+            && self
+                .replays
+                .default_at(&used.path[1..])
+                .is_some_and(|(value, is_declared)| is_declared && value.is_empty())
+    }
+
+    /// A user who turns a feature on also fills in the empty values that it prints.
+    fn with_companions(&self, from: &State, mut state: State) -> State {
+        let mut wanted = Vec::new();
+        for (template, run) in state.changed(from) {
+            for used in run.uses.iter().filter(|used| used.is_empty && !self.reads.contains(&use_mark(used))) {
+                let is_printed = matches!(used.how, How::Printed | How::Dumped | How::Ranged { .. });
+                if is_printed && self.is_left_empty(used) {
+                    wanted.push((template, used.path.clone()));
+                }
+            }
+        }
+        for (template, path) in wanted {
+            if let Some((default, _)) = self.replays.default_at(&path[1..])
+                && !state.settings.iter().any(|setting| setting.overlaps(&path))
+            {
+                let filled =
+                    self.replays.with(&state, &[self.sampler(&state, template, &path).sample(&default).companion()]);
+                // It may also be what turns the new part off again.
+                let keeps = |(at, run): (usize, &Run)| {
+                    run.trouble.is_none()
+                        && state.runs[at].marks.difference(&run.marks).all(|mark| self.marks.contains(mark))
+                };
+                if filled.changed(&state).all(keeps) || self.only_loses_empty_ranges(&state, &filled) {
+                    state = filled;
+                }
+            }
+        }
+        state
+    }
+
+    /// A range that is filled no longer takes its other side, which is no loss.
+    fn only_loses_empty_ranges(&self, before: &State, after: &State) -> bool {
+        after.changed(before).all(|(at, run)| run.trouble.is_none() && run.marks.len() >= before.runs[at].marks.len())
+    }
+
+    /// Sets more values until no template has trouble.
+    fn mend(&self, mut state: State) -> Option<State> {
+        for _ in 0..MAX_MENDS {
+            let Some((template, trouble)) = state.trouble() else { return Some(state) };
+            let setting = self.remedy(&state, template, trouble)?;
+            state = self.replays.with(&state, &[setting.companion()]);
+        }
+        None
+    }
+
+    fn remedy(&self, state: &State, template: usize, trouble: &Trouble) -> Option<Setting> {
+        let run = &state.runs[template];
+        let mut uses: Vec<_> = run.uses.iter().rev().filter(|used| used.path[0] != "Release").collect();
+        match trouble {
+            Trouble::Refusal(_, message) => uses.sort_by_cached_key(|used| {
+                let is_named = used.path.len() > 1 && message.contains(&used.path[1..].join("."));
+                (!is_named, !used.is_empty)
+            }),
+            Trouble::Mistake(Mistake::NilPointer(site)) => uses.retain(|used| used.site == *site),
+            _ => uses.retain(|used| self.is_left_empty(used) && !self.reads.contains(&use_mark(used))),
+        }
+        let is_better = |other: &Run| match (&other.trouble, trouble) {
+            (Some(Trouble::Refusal(site, message)), Trouble::Refusal(old_site, old)) => {
+                site != old_site || message.len() < old.len()
+            }
+            (Some(Trouble::Mistake(new)), Trouble::Mistake(old)) => new != old,
+            (other, _) => other.is_none(),
+        };
+        let mut seen = FxHashSet::default();
+        let paths = uses.into_iter().filter(|used| seen.insert(&used.path)).take(MAX_TRIES_TO_MEND);
+        let mut settings = paths.flat_map(|used| self.sampler(state, template, &used.path).settings());
+        settings.find(|setting| {
+            let (other, _) = self.replays.probe(state, template, setting);
+            // To turn off what was reached mends nothing. The branch that holds the refusal may go.
+            let lost = run.marks.difference(&other.marks).filter(|mark| !self.marks.contains(mark)).count();
+            is_better(&other) && (lost <= 3 || other.marks.len() >= run.marks.len())
+        })
+    }
+}

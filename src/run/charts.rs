@@ -1,0 +1,59 @@
+//! The charts that are checked by themselves: how far their targets reach, and with `--explore` what lies beyond.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use crate::checks::Store;
+use crate::explore::{ChartToExplore, Check, Explored};
+use crate::helm::rendered_templates;
+use crate::model::{Fatal, Finding, Reach, Recipe, TargetReport};
+use crate::render::Renderer;
+use crate::select::{Role, RunTarget};
+
+/// Each starts from the first of its targets that renders. What Flux or Argo CD deploys has the values that it will get.
+fn charts<'a>(store: &'a Store<'a>, run_targets: &[&RunTarget]) -> Vec<ChartToExplore<'a>> {
+    let mut charts = BTreeMap::new();
+    for (objects, run_target) in store.targets.iter().zip(run_targets) {
+        let target = objects.target;
+        let Recipe::Helm(recipe) = &target.recipe else { continue };
+        if run_target.role == Role::Selected && target.owner.is_none() {
+            let start = || ChartToExplore { target, recipe, rendered: Default::default() };
+            let (chart, has_rendered) = charts.entry(&recipe.chart).or_insert_with(|| (start(), false));
+            if let Some(templates) = rendered_templates(&objects.with_text()) {
+                if !std::mem::replace(has_rendered, true) {
+                    *chart = start();
+                }
+                chart.rendered.extend(templates);
+            }
+        }
+    }
+    charts.into_values().map(|(chart, _)| chart).collect()
+}
+
+pub fn reach(store: &Store<'_>, run_targets: &[&RunTarget], renderer: &Renderer) -> Vec<Reach> {
+    charts(store, run_targets).par_iter().map(|chart| chart.reach(renderer)).collect()
+}
+
+/// Each new finding goes to the target that its chart was explored from.
+pub fn explore(
+    store: &Store<'_>,
+    run_targets: &[&RunTarget],
+    (targets, findings): (&mut [TargetReport], &mut Vec<Finding>),
+    renderer: &Renderer,
+    check: Check<'_>,
+) -> Result<Vec<Reach>, Fatal> {
+    let charts = charts(store, run_targets).into_par_iter().with_max_len(1);
+    let explored = charts.map(|chart| Ok((&chart.target.name, chart.explore(findings, renderer, check)?)));
+    let mut all = Vec::new();
+    for (name, Explored { findings: new, reach, gap }) in explored.collect::<Result<Vec<_>, Fatal>>()? {
+        let Some(position) = targets.iter().position(|target| target.name == *name) else { continue };
+        for mut finding in new {
+            finding.occurrences.iter_mut().for_each(|occurrence| occurrence.target = position);
+            findings.push(finding);
+        }
+        targets[position].gaps.extend(gap.map(|gap| (None, gap)));
+        all.push(reach);
+    }
+    Ok(all)
+}
