@@ -7,6 +7,7 @@ use crate::{checks, gitops, guard, helm, render, tool, triage};
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
         tool::rules::RULES,
+        helm::RULES,
         gitops::RULES,
         checks::unused::RULES,
         checks::document::RULES,
@@ -22,8 +23,9 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::deploy::project::RULES,
         checks::refs::RULES,
         checks::deploy::RULES,
-        helm::RULES,
+        helm::RELEASE_RULES,
         checks::update::RULES,
+        checks::versioned::RULES,
         guard::RULES,
         triage::RULES,
     ]

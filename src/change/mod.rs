@@ -1,6 +1,7 @@
-//! What has changed since a commit: the targets that it reaches, and what it does to their objects.
+//! What has changed since a commit or a released package: the targets that it reaches, and what it does to their objects.
 
 mod compare;
+mod package;
 mod paths;
 mod snapshot;
 
@@ -17,7 +18,7 @@ use crate::config::Settings;
 use crate::git::Git;
 use crate::model::{Fatal, Plan, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
-use crate::{plan, repository};
+use crate::{helm, plan, repository};
 use paths::PathSet;
 use snapshot::Snapshot;
 
@@ -33,6 +34,10 @@ impl Change {
     /// `plan` is all that `paths` holds today.
     pub fn since(reference: &str, paths: &[PathBuf], plan: &Plan, renderer: &Renderer) -> Result<Self, Fatal> {
         let (settings, targets) = (renderer.settings(), plan.targets());
+        if helm::is_package(reference.as_ref()) {
+            let (pairs, earlier) = package::pairs(reference.as_ref(), targets, renderer)?;
+            return Ok(Self { pairs, earlier, _snapshot: None });
+        }
         let root = only_root(paths, targets)?;
         let git = Git::new(&root, settings)?;
         let changed = git.changed_paths(&git.fork_point(reference)?)?;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::paths::PathSet;
 use crate::config::Settings;
 use crate::git::{Before, ChangedPath, Git};
-use crate::model::Fatal;
+use crate::model::{Fatal, Values};
 use crate::process::Scratch;
 use crate::repository::{self, Repository};
 use crate::tool::stage::{make_parent, write};
@@ -73,18 +73,19 @@ impl Snapshot {
     pub fn settings(&self, current: &Settings) -> Settings {
         // Renders are kept by path, and no later run has this one.
         let mut settings = Settings { cache_renders: false, ..current.clone() };
-        let declared =
-            settings.targets.iter_mut().flat_map(|target| target.chart.values.iter_mut().chain([&mut target.path]));
-        let paths = declared
+        let charts = settings.targets.iter_mut().map(|target| &mut target.chart).chain([&mut settings.chart]);
+        for file in charts.flat_map(|chart| &mut chart.values).filter_map(Values::file_mut) {
+            *file = self.counterpart(file);
+        }
+        let paths = (settings.targets.iter_mut().map(|target| &mut target.path))
             .chain(settings.excludes.iter_mut().map(|exclude| &mut exclude.folder))
             .chain(settings.sources.iter_mut().map(|source| &mut source.path))
-            .chain(&mut settings.chart.values)
             .chain(&mut settings.root);
         for path in paths {
             *path = self.counterpart(path);
         }
-        settings.targets.retain(|target| target.chart.values.iter().chain([&target.path]).all(|path| path.exists()));
-        settings.chart.values.retain(|path| path.exists());
+        settings.targets.retain(|target| target.chart.files().chain([&target.path]).all(|path| path.exists()));
+        settings.chart.values.retain(|values| values.file().is_none_or(|file| file.exists()));
         settings
     }
 }

@@ -24,6 +24,7 @@ pub mod unused;
 pub mod update;
 pub mod value;
 mod vars;
+pub mod versioned;
 
 pub use crate::syntax::excerpt::quoted;
 pub use cursor::{Context, Cursor, Verdict, inspect};

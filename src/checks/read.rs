@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 
 use super::store::{self, Address, StoredObject, TargetObjects, TextFault};
-use super::{Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, schema, sops, value};
+use super::{
+    Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, schema, sops, value, versioned,
+};
 use crate::config::Settings;
 use crate::config::cluster::ClusterFile;
 use crate::guard::guarded;
@@ -70,6 +72,7 @@ fn check_object(root: Cursor<'_>) {
     if schema::check(root) {
         api::check(root, custom::check_default);
         deploy::check_object(root);
+        versioned::check(root);
     }
     value::check(root);
     contract::check(root);

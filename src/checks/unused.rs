@@ -60,10 +60,11 @@ static UNUSED_IMAGE: Rule = Rule {
 static UNUSED_VALUE: Rule = Rule {
     id: "render/unused-value",
     severity: Severity::Warning,
-    summary: "A key in a user's values looks like a slip for one that the chart knows.",
-    explanation: "helm accepts any key, so a misspelt one leaves the chart's default in force. \
-        The chart neither declares this key in its `values.yaml` nor reads it in a template, \
-        but it does have one that is spelt almost the same.",
+    summary: "The chart never reads a key of a user's values.",
+    explanation: "helm accepts any key, so one that is misspelt, stands under the wrong parent, or has been renamed \
+        leaves the chart's default in force. The chart neither declares this key in its `values.yaml` nor reads it in \
+        any branch of a template. A key in a map that the chart passes on whole draws no finding. Nor does a global, a \
+        value of an absent dependency, or a key that holds a YAML anchor, unless it is spelt almost like a known one.",
     failing: chart!("loglevel: warn\n"),
     passing: chart!("logLevel: warn\n"),
 };
@@ -87,9 +88,10 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
         UnusedInput::EmptyImage => {
             Fault::new(&UNUSED_IMAGE, "the entry changes nothing").help("give it a newName, newTag or digest")
         }
-        UnusedInput::Value { path, similar_key } => {
-            Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing"))
-                .help(suggest(similar_key))
+        UnusedInput::Value { path, meant } => {
+            Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing")).help(
+                meant.map_or("look for its present name in the chart's values.yaml, or remove it".into(), suggest),
+            )
         }
     };
     fault.about(Subject::Place(place.of(line_of)))

@@ -99,9 +99,7 @@ const NEVER_PRUNED: &[(&str, &str)] = &[
 
 /// Compares the two forms as the server does, with their defaults, and reports at the field that the author edited.
 pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Settings) -> Vec<Fault> {
-    let owner = target.owner.as_ref().map(|owner| owner.object.root());
-    let is_forced = owner.and_then(|owner| owner.dig(&["spec", "force"])?.as_bool()) == Some(true);
-    if is_forced || fixed_fields(before).is_empty() || is_marked(after, NEVER_UPDATED) {
+    if fixed_fields(before).is_empty() || is_never_updated(after, target) {
         return Vec::new();
     }
     let minor = settings.kubernetes_minor;
@@ -124,6 +122,11 @@ pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Sett
         faults.push(fault.at(edits.iter().find(is_cause).unwrap_or(first).field.clone()));
     }
     faults
+}
+
+pub fn is_never_updated(object: &Object, target: &Target) -> bool {
+    let owner = target.owner.as_ref().map(|owner| owner.object.root());
+    owner.and_then(|owner| owner.dig(&["spec", "force"])?.as_bool()) == Some(true) || is_marked(object, NEVER_UPDATED)
 }
 
 fn is_marked(object: &Object, marks: &[(&str, &str)]) -> bool {

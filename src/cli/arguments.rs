@@ -36,7 +36,7 @@ pub enum Command {
     List(Box<Targets>),
     /// Print what the targets render, with the values of Secrets masked
     Render(Box<Render>),
-    /// Show what the changes since a git revision do to the rendered objects
+    /// Show what the changes since a git revision or a released chart do to the rendered objects
     Diff(Box<Diff>),
     /// Download all that a check needs and the cache lacks, so that it is whole offline
     Fetch(Box<Fetch>),
@@ -81,7 +81,7 @@ pub struct Render {
 
 #[derive(Args)]
 pub struct Diff {
-    /// The git revision to compare the working tree with
+    /// The git revision to compare the working tree with, or a chart's released package
     #[arg(value_name = "REF")]
     pub reference: String,
     #[command(flatten)]
@@ -136,7 +136,7 @@ impl Targets {
 /// What to render, and how.
 #[derive(Args)]
 pub struct Inputs {
-    /// Folders to search for targets, manifest files, or - for standard input
+    /// Folders to search for targets, manifest files, packaged charts, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
     /// Pass over paths that match, in .gitignore syntax
@@ -149,18 +149,24 @@ pub struct Inputs {
     #[arg(long, value_name = "FILE", help_heading = "Targets")]
     pub config: Option<PathBuf>,
 
-    /// The cluster's version, such as 1.33 [default: the newest built in]
-    #[arg(long, value_name = "VERSION", value_parser = kubernetes_minor, help_heading = "Rendering")]
-    pub kubernetes_version: Option<u8>,
+    /// The cluster's version, such as 1.33, or several, such as 1.30,1.34 [default: the newest built in]
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = kubernetes_minor, help_heading = "Rendering")]
+    pub kubernetes_version: Vec<u8>,
+    /// More APIs that charts are told of
+    #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',', value_parser = config::api_version, help_heading = "Rendering")]
+    pub api_versions: Vec<String>,
     /// What else is in the cluster: `new` for nothing, or a file from `kubevet cluster pull`
     #[arg(long, value_name = "new|FILE", help_heading = "Rendering")]
     pub cluster: Option<PathBuf>,
-    /// A values file for every chart
-    #[arg(long, value_name = "FILE", help_heading = "Rendering")]
+    /// A values file for every chart, or - for standard input
+    #[arg(long, short = 'f', value_name = "FILE", help_heading = "Rendering")]
     pub values: Vec<PathBuf>,
     /// A value for every chart, as helm's --set takes it
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Rendering")]
     pub set: Vec<(String, String)>,
+    /// The same, as helm's --set-string takes it
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Rendering")]
+    pub set_string: Vec<(String, String)>,
     /// The release name for every chart
     #[arg(long, value_name = "NAME", help_heading = "Rendering")]
     pub release_name: Option<String>,

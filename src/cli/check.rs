@@ -19,7 +19,7 @@ use crate::triage::{Baseline, Triage};
 
 pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     let Check { targets, rules, reports } = arguments;
-    let Setup { settings, workspace, file } = settings::load(&targets.inputs, rules)?;
+    let Setup { settings, other_versions, workspace, file } = settings::load(&targets.inputs, rules)?;
     let triage = file.as_ref().map(|file| Triage::new(file, &workspace, crate::rules::named)).transpose()?;
     let baseline = match (&rules.write_baseline, &rules.baseline, &file) {
         (None, Some(path), _) => Some(workspace.named("--baseline", path)?),
@@ -33,7 +33,15 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
         .chain(&rules.write_baseline)
         .try_for_each(|file| output::check_destination(file))?;
 
-    let mut report = check_with_progress(arguments, file.as_ref(), &Renderer::new(settings))?;
+    let renderer = Renderer::new(settings);
+    let mut report = check_with_progress(arguments, file.as_ref(), &renderer)?;
+    if other_versions.is_empty() {
+        report.findings.iter_mut().for_each(|finding| finding.versions.clear());
+    }
+    for settings in other_versions {
+        run::add_version(&mut report, check_with_progress(arguments, file.as_ref(), &renderer.for_settings(settings))?);
+    }
+    drop(renderer);
     let mut set_aside = SetAside::default();
     if let Some(triage) = triage {
         set_aside.ignored = triage.apply(&mut report, targets.cover(triage.folder()));

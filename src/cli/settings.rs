@@ -1,16 +1,22 @@
 //! Lays the command line over `kubevet.yaml`.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use super::arguments::{Inputs, Rules};
 use crate::config::cluster::Knowledge;
 use crate::config::file::SettingsFile;
 use crate::config::network::Network;
 use crate::config::{self, ChartOptions, DEFAULT_TIMEOUT, Exclude, Settings, Workspace};
-use crate::model::Fatal;
+use crate::model::{Fatal, Values};
 use crate::path::FieldPath;
+use crate::repository;
 use crate::schema::builtin::{NEWEST, OLDEST};
 
 pub struct Setup {
+    /// Of several Kubernetes versions, those for the newest.
     pub settings: Settings,
+    pub other_versions: Vec<Settings>,
     pub workspace: Workspace,
     pub file: Option<SettingsFile>,
 }
@@ -19,15 +25,58 @@ pub struct Setup {
 pub fn load(inputs: &Inputs, rules: &Rules) -> Result<Setup, Fatal> {
     let workspace = Workspace::new(&inputs.paths, inputs.root.as_deref())?;
     let file = SettingsFile::find(inputs.config.as_deref(), &workspace)?;
-    let mut settings = Settings { kubernetes_minor: NEWEST, timeout: DEFAULT_TIMEOUT, ..Settings::default() };
-    settings.catalogs = config::PUBLIC_CATALOGS.map(String::from).into();
+    let mut common = Settings { kubernetes_minor: NEWEST, timeout: DEFAULT_TIMEOUT, ..Settings::default() };
+    common.catalogs = config::PUBLIC_CATALOGS.map(String::from).into();
     if let Some(file) = &file {
-        file.lay_over(&mut settings)?;
+        file.lay_over(&mut common)?;
     }
-    lay_inputs(inputs, &workspace, &mut settings)?;
-    lay_rules(rules, &workspace, &mut settings)?;
-    lay_clusters(inputs, file.as_ref(), &workspace, &mut settings)?;
-    Ok(Setup { settings, workspace, file })
+    lay_inputs(inputs, &workspace, &mut common)?;
+    lay_rules(rules, &workspace, &mut common)?;
+
+    let with_version = |minor| {
+        let mut settings = common.clone();
+        lay_clusters(inputs, file.as_ref(), minor, &workspace, &mut settings).map(|()| settings)
+    };
+    let mut minors = chosen_minors(inputs, file.as_ref())?;
+    let newest = minors.pop_last();
+    let mut settings = with_version(newest)?;
+    if newest.is_none() && settings.cluster.file().is_none() {
+        settings.older =
+            (OLDEST..NEWEST).rev().map(|it| Settings { kubernetes_minor: it, ..settings.clone() }).collect();
+    }
+    let other_versions = minors.into_iter().rev().map(Some).map(with_version).collect::<Result<_, _>>()?;
+    Ok(Setup { settings, other_versions, workspace, file })
+}
+
+fn chosen_minors(inputs: &Inputs, file: Option<&SettingsFile>) -> Result<BTreeSet<u8>, Fatal> {
+    let mut stated = BTreeSet::new();
+    if let Some(file) = file {
+        for version in file.content.kubernetes_version.iter().flat_map(|versions| versions.split(',')) {
+            stated.insert(file.minor(version, &FieldPath::default(), OLDEST..=NEWEST)?);
+        }
+    }
+    Ok(if inputs.kubernetes_version.is_empty() { stated } else { inputs.kubernetes_version.iter().copied().collect() })
+}
+
+fn chart_options(inputs: &Inputs, workspace: &Workspace) -> Result<ChartOptions, Fatal> {
+    let is_piped = |path: &&PathBuf| path.as_os_str() == "-";
+    if inputs.values.iter().filter(is_piped).count() + usize::from(inputs.paths.iter().any(|it| is_piped(&it))) > 1 {
+        return Err(Fatal("standard input can be read only once, but - is named twice".into()));
+    }
+    let mut values = Vec::new();
+    for file in &inputs.values {
+        values.push(if is_piped(&file) {
+            let source =
+                repository::read_stream(None).map_err(|error| Fatal(format!("cannot read --values -: {error}")))?;
+            Values::Piped(source.text().into())
+        } else {
+            Values::File(workspace.named("--values", file)?)
+        });
+    }
+    for (assignments, as_string) in [(&inputs.set, false), (&inputs.set_string, true)] {
+        values.extend(assignments.iter().map(|(key, value)| Values::set(format!("{key}={value}"), as_string)));
+    }
+    Ok(ChartOptions { values, release_name: inputs.release_name.clone(), namespace: inputs.namespace.clone() })
 }
 
 fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -> Result<(), Fatal> {
@@ -36,12 +85,8 @@ fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -
     settings.vars.extend(inputs.var.iter().cloned());
     let exclude = |pattern: &String| Exclude::new(&workspace.here, pattern);
     settings.excludes.extend(inputs.exclude.iter().map(exclude));
-    settings.chart = ChartOptions {
-        values: inputs.values.iter().map(|file| workspace.named("--values", file)).collect::<Result<_, _>>()?,
-        set: inputs.set.iter().map(|(key, value)| format!("{key}={value}")).collect(),
-        release_name: inputs.release_name.clone(),
-        namespace: inputs.namespace.clone(),
-    };
+    settings.chart = chart_options(inputs, workspace)?;
+    settings.api_versions.extend_from_slice(&inputs.api_versions);
     settings.network = Network {
         is_allowed: inputs.allow_network || !inputs.allow_host.is_empty(),
         is_open_to_renderers: inputs.allow_network && inputs.allow_host.is_empty(),
@@ -82,6 +127,7 @@ fn lay_rules(rules: &Rules, workspace: &Workspace, settings: &mut Settings) -> R
 fn lay_clusters(
     inputs: &Inputs,
     file: Option<&SettingsFile>,
+    chosen_minor: Option<u8>,
     workspace: &Workspace,
     settings: &mut Settings,
 ) -> Result<(), Fatal> {
@@ -90,6 +136,7 @@ fn lay_clusters(
         .as_ref()
         .map(|name| Knowledge::named(name, || workspace.named("--cluster", name)))
         .transpose()?;
+    let flag_minor = chosen_minor.filter(|_| !inputs.kubernetes_version.is_empty());
     let lay = |settings: &mut Settings, knowledge: Option<Knowledge>, minor: Option<u8>| {
         if let Some(knowledge) = knowledge {
             if let Some(recorded) = knowledge.file() {
@@ -98,7 +145,7 @@ fn lay_clusters(
             }
             settings.cluster = knowledge;
         }
-        settings.kubernetes_minor = inputs.kubernetes_version.or(minor).unwrap_or(settings.kubernetes_minor);
+        settings.kubernetes_minor = flag_minor.or(minor).unwrap_or(settings.kubernetes_minor);
     };
     let Some(file) = file else {
         lay(settings, flag, None);
@@ -106,13 +153,14 @@ fn lay_clusters(
     };
     let (content, top) = (&file.content, &FieldPath::default());
     let knowledge = if flag.is_some() { flag.clone() } else { file.knowledge(content.cluster.as_ref(), top)? };
-    lay(settings, knowledge, file.minor(content.kubernetes_version.as_ref(), top, OLDEST..=NEWEST)?);
+    lay(settings, knowledge, chosen_minor);
     settings.feature_gates.extend(content.feature_gates.clone());
     settings.provided = content.provided.clone();
     settings.fleet = config::file::each(&content.clusters, FieldPath::of(&["clusters"]), |entry, field| {
         let mut own = settings.clone();
         let knowledge = if flag.is_some() { None } else { file.knowledge(entry.cluster.as_ref(), &field)? };
-        lay(&mut own, knowledge, file.minor(entry.kubernetes_version.as_ref(), &field, OLDEST..=NEWEST)?);
+        let minor = entry.kubernetes_version.as_ref().map(|version| file.minor(version, &field, OLDEST..=NEWEST));
+        lay(&mut own, knowledge, minor.transpose()?);
         own.feature_gates.extend(content.feature_gates.clone().into_iter().chain(entry.feature_gates.clone()));
         own.provided.extend_from_slice(&entry.provided);
         Ok((entry.name.clone(), own))

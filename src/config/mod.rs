@@ -16,7 +16,7 @@ pub use cluster::kubernetes_minor;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub use workspace::{SETTINGS_FILES, Workspace};
 
-use crate::model::{ScopeKey, Target};
+use crate::model::{ScopeKey, Target, Values};
 use crate::repository;
 use cluster::{Knowledge, Pattern, Provided};
 
@@ -39,6 +39,10 @@ pub struct Settings {
     /// For every chart that discovery finds.
     pub chart: ChartOptions,
     pub explores: bool,
+    /// What helm is told that the cluster serves, besides what kubevet knows of.
+    pub api_versions: Vec<String>,
+    /// The released package that a chart is compared with.
+    pub package: Option<PathBuf>,
     /// The boundary of the repository, where it is not the git checkout.
     pub root: Option<PathBuf>,
     pub timeout: Duration,
@@ -92,10 +96,20 @@ pub struct DeclaredTarget {
 
 #[derive(Clone, Debug, Default)]
 pub struct ChartOptions {
-    pub values: Vec<PathBuf>,
-    pub set: Vec<String>,
+    /// The files come first.
+    pub values: Vec<Values>,
     pub release_name: Option<String>,
     pub namespace: Option<String>,
+}
+
+impl ChartOptions {
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = &PathBuf> {
+        self.values.iter().filter_map(Values::file)
+    }
+
+    pub fn has_documents(&self) -> bool {
+        self.values.iter().any(|values| !matches!(values, Values::Set { .. }))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, schemars::JsonSchema)]
@@ -145,6 +159,13 @@ pub fn timeout(seconds: f64) -> Result<Duration, String> {
     const DAY: f64 = 86_400.0;
     let is_sound = seconds > 0.0 && seconds <= DAY;
     is_sound.then(|| Duration::from_secs_f64(seconds)).ok_or(format!("give a number of seconds above 0, up to {DAY}"))
+}
+
+pub fn api_version(text: &str) -> Result<String, &'static str> {
+    let is_step =
+        |step: &str| !step.is_empty() && step.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it));
+    let is_sound = text.split('/').count() <= 3 && text.split('/').all(is_step);
+    is_sound.then(|| text.into()).ok_or("write it as GROUP/VERSION or GROUP/VERSION/KIND")
 }
 
 pub fn is_url(place: &str) -> bool {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::excludes::Excludes;
 use super::roots::Root;
 use crate::config::{ChartOptions, Settings};
-use crate::helm::{CHART_FILE, Metadata};
+use crate::helm::{CHART_FILE, Metadata, is_package};
 use crate::kustomize::{Kustomizations, kustomization_in};
 use crate::memo::Memo;
 use crate::model::{Fatal, Helm, Kustomize, Recipe, Target, Values};
@@ -89,16 +89,16 @@ impl<'a> Finder<'a> {
     pub fn add_declared(&mut self, path: &Path, repository: &Repository) -> bool {
         let declared: Vec<_> = self.settings.targets.iter().filter(|target| target.path == path).collect();
         for (index, target) in declared.iter().enumerate() {
-            let name = target.name.clone().unwrap_or_else(|| match &target.chart.values[..] {
+            let last = target.chart.files().next_back();
+            let is_telling = declared.iter().filter(|other| other.chart.files().next_back() == last).count() == 1;
+            let name = target.name.clone().unwrap_or_else(|| match last {
                 _ if declared.len() == 1 => repository::display(path),
-                [.., last] if declared.iter().filter(|other| other.chart.values.last() == Some(last)).count() == 1 => {
-                    variant_name(path, last)
-                }
+                Some(last) if is_telling => variant_name(path, last),
                 _ => format!("{}[{}]", repository::display(path), index + 1),
             });
-            let recipe = if kustomization_in(path).is_some() && target.chart.values.is_empty() {
+            let recipe = if kustomization_in(path).is_some() && last.is_none() {
                 Recipe::Kustomize(Kustomize { folder: path.to_owned(), ..Kustomize::default() })
-            } else if path.join(CHART_FILE).exists() {
+            } else if path.join(CHART_FILE).exists() || is_package(path) {
                 Recipe::Helm(release(path, &[&target.chart, &self.settings.chart]))
             } else {
                 Recipe::Files(self.manifests_at(path, repository))
@@ -126,7 +126,7 @@ impl<'a> Finder<'a> {
         if self.add_declared(folder, repository) {
             return;
         }
-        if Metadata::read(&|name| repository.read(&folder.join(name)).ok()).is_library() {
+        if Metadata::of(folder, repository).is_library() {
             return self.skip(folder, "a library chart renders nothing by itself");
         }
         let options = &self.settings.chart;
@@ -138,20 +138,22 @@ impl<'a> Finder<'a> {
             if kustomization_in(folder).is_some() {
                 name = variant_name(folder, &folder.join("values.yaml"));
             }
-            let recipe = Recipe::Helm(Helm { variants: variants.clone(), ..release(folder, &[options]) });
-            let reason = if options.values.is_empty() { "a chart's defaults" } else { "a chart with --values" };
+            let has_bare_defaults = variants.is_empty() && options.values.is_empty();
+            let recipe =
+                Recipe::Helm(Helm { variants: variants.clone(), has_bare_defaults, ..release(folder, &[options]) });
+            let reason = if options.has_documents() { "a chart with --values" } else { "a chart's defaults" };
             self.add(name, reason, recipe, repository);
         }
         for variant in variants {
             let name = variant_name(folder, &variant);
-            let own = ChartOptions { values: vec![variant], ..ChartOptions::default() };
+            let own = ChartOptions { values: vec![Values::File(variant)], ..ChartOptions::default() };
             self.add(name, "a chart with a values file", Recipe::Helm(release(folder, &[&own, options])), repository);
         }
     }
 
     /// `ci/*.yaml` and `values-*.yaml`. Whoever passes `--values` has chosen the variant.
     fn variants(&self, chart: &Path, repository: &Repository) -> Vec<PathBuf> {
-        if !self.settings.chart.values.is_empty() {
+        if self.settings.chart.has_documents() || is_package(chart) {
             return Vec::new();
         }
         let mut files = Vec::new();
@@ -174,13 +176,14 @@ fn variant_name(chart: &Path, values: &Path) -> String {
 
 /// Later options win.
 fn release(chart: &Path, layers: &[&ChartOptions]) -> Helm {
-    let files = layers.iter().flat_map(|layer| &layer.values).cloned().map(Values::File);
-    let set = |assignment: &String| Values::Set { assignment: assignment.clone(), as_string: false, written: None };
+    let mut values: Vec<_> = layers.iter().flat_map(|layer| layer.values.clone()).collect();
+    // As helm orders them: files, then `--set`, then `--set-string`.
+    values.sort_by_key(|values| if let Values::Set { as_string, .. } = values { Some(*as_string) } else { None });
     Helm {
         chart: chart.to_owned(),
         release_name: layers.iter().rev().find_map(|layer| layer.release_name.clone()),
         namespace: layers.iter().rev().find_map(|layer| layer.namespace.clone()),
-        values: files.chain(layers.iter().flat_map(|layer| &layer.set).map(set)).collect(),
+        values,
         ..Helm::default()
     }
 }

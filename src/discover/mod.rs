@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::helm::CHART_FILE;
+use crate::helm::{CHART_FILE, is_package};
 use crate::kustomize::{FILE_NAMES, Kustomizations};
 use crate::memo::Memo;
 use crate::model::{Fatal, Recipe};
@@ -115,6 +115,8 @@ impl Finder<'_> {
             self.skip(&file, "excluded");
         } else if FILE_NAMES.iter().any(|name| file.ends_with(name)) {
             self.add_kustomizations(&[folder.to_path_buf()].into(), folder, repository);
+        } else if is_package(&file) && chart.as_deref().is_none_or(|chart| !file.starts_with(chart.join("charts"))) {
+            self.add_chart(&file, None, repository);
         } else if let Some(chart) = chart.as_deref().filter(is_part_of) {
             self.add_chart(chart, Some(&file), repository);
         } else {

@@ -133,11 +133,9 @@ impl<'a> Trials<'a> {
         let mut recipe = recipe.clone();
         setting::apply(&key.0, &mut recipe);
         (recipe.skip_schema_validation, recipe.skip_crds, recipe.variants) = (!key.1, true, Vec::new());
-        let Target { name, reason, repository, .. } = self.target;
-        let mut target = Target::new(name.clone(), reason.clone(), Recipe::Helm(recipe), repository);
-        target.kubernetes_minor = self.target.kubernetes_minor;
-        let checked = Rc::new((self.check)(target)?);
-        log::trace!("{name}: {} settings, rendered: {}", key.0.len(), checked.templates.is_some());
+        recipe.has_bare_defaults = false;
+        let checked = Rc::new((self.check)(self.target.with_release(recipe))?);
+        log::trace!("{}: {} settings, rendered: {}", self.target.name, key.0.len(), checked.templates.is_some());
         self.renders.insert(key, checked.clone());
         Ok(checked)
     }

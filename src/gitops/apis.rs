@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::checkout::Checkout;
 use super::tree::{EntryTree, Node};
-use crate::model::{Recipe, Render, ScopeKey, group_of};
+use crate::model::{Recipe, ScopeKey, group_of};
 
 pub fn serve(cluster: &mut EntryTree, checkout: &Checkout<'_>) {
     // What has led to other deployments stays as it was rendered.
@@ -22,16 +22,11 @@ pub fn serve(cluster: &mut EntryTree, checkout: &Checkout<'_>) {
     if all_asked.is_empty() {
         return;
     }
-    let may_define = |node: &&Node| {
-        node.inputs.iter().any(|input| checkout.defined_groups(input).iter().any(|group| all_asked.contains(group)))
-    };
     let apis_of = |node: &Node| {
-        let render = checkout.renderer.render(&node.target).ok();
-        let apis = render.iter().flat_map(Render::definitions).flat_map(|definition| definition.defined_apis());
-        apis.map(|api| (node.target.scope.clone(), api)).collect::<Vec<_>>()
+        let apis = checkout.renderer.defined_apis(&node.target, &node.inputs, &all_asked);
+        apis.into_iter().map(|api| (node.target.scope.clone(), api)).collect::<Vec<_>>()
     };
-    let served: BTreeSet<(ScopeKey, String)> =
-        cluster.nodes.par_iter().filter(may_define).flat_map_iter(apis_of).collect();
+    let served: BTreeSet<(ScopeKey, String)> = cluster.nodes.par_iter().flat_map_iter(apis_of).collect();
 
     for (node, groups) in cluster.nodes.iter_mut().zip(&asked).filter(|(_, groups)| !groups.is_empty()) {
         let own = served.iter().filter(|(scope, api)| *scope == node.target.scope && groups.contains(group_of(api)));

@@ -1,11 +1,8 @@
 //! Which sources are this repository, and the paths in them.
 
-use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, OnceLock};
-
-use regex::Regex;
+use std::sync::{Arc, OnceLock};
 
 use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
@@ -19,7 +16,7 @@ use crate::memo::Memo;
 use crate::model::{Fatal, Gap, Lack};
 use crate::process;
 use crate::render::Renderer;
-use crate::repository::{self, Repository, Skip, SourceIgnore, has_extension};
+use crate::repository::{self, Repository, Skip, SourceIgnore};
 use crate::syntax::excerpt::quoted;
 use crate::syntax::suggest;
 
@@ -34,7 +31,6 @@ pub struct Checkout<'a> {
     forced: OnceLock<Vec<PathBuf>>,
     /// By the root of a Flux source and its `ignore`.
     source_ignores: Memo<(PathBuf, String), Arc<SourceIgnore>>,
-    defined_groups: Memo<PathBuf, Arc<[String]>>,
 }
 
 /// A folder that stands for the content of a source.
@@ -61,9 +57,8 @@ pub enum SourceMatch {
 impl<'a> Checkout<'a> {
     pub fn new(repository: Repository, renderer: &'a Renderer) -> Result<Self, Fatal> {
         let settings = renderer.settings();
-        let (excludes, (remotes, forced, source_ignores, defined_groups)) =
-            (Excludes::new(settings)?, Default::default());
-        Ok(Self { repository, settings, excludes, renderer, remotes, forced, source_ignores, defined_groups })
+        let (excludes, (remotes, forced, source_ignores)) = (Excludes::new(settings)?, Default::default());
+        Ok(Self { repository, settings, excludes, renderer, remotes, forced, source_ignores })
     }
 
     pub fn tree(&self, name: &str, matches: SourceMatch) -> Tree {
@@ -152,25 +147,6 @@ impl<'a> Checkout<'a> {
         all.sort_unstable();
         all.dedup();
         all
-    }
-
-    /// The groups that CRDs seem to define, in a file or in the files below a folder, which may be templates.
-    pub fn defined_groups(&self, input: &Path) -> Arc<[String]> {
-        static GROUP: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"group"?: *["']?([a-z0-9-]+\.[a-z0-9.-]+)"#).expect("the pattern is valid"));
-        self.defined_groups.get(input.to_owned(), || {
-            let files = self.renderer.toolbox.boundary(input, &self.repository);
-            let below = files.descendants(input, Skip::Nothing).into_iter().map(|(path, _)| path);
-            let manifests =
-                below.chain([input.to_owned()]).filter(|path| has_extension(path, &["yaml", "yml", "json"]));
-            let mut groups = BTreeSet::new();
-            for source in manifests.filter_map(|file| files.read(&file).ok()) {
-                if source.text().contains("CustomResourceDefinition") {
-                    groups.extend(GROUP.captures_iter(source.text()).map(|found| found[1].to_owned()));
-                }
-            }
-            groups.into_iter().collect()
-        })
     }
 
     /// The fields of the kustomization in a folder; null if there is none.

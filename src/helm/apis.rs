@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::chart::Chart;
-use crate::model::group_of;
+use crate::model::{Object, group_of};
 use crate::schema::builtin::is_builtin_group;
 use crate::source::Source;
 
@@ -30,6 +30,12 @@ pub fn tested(chart: &Chart) -> BTreeSet<String> {
     let lines =
         templates.iter().flat_map(|template| template.text().lines()).filter(|line| line.contains("APIVersions"));
     lines.flat_map(custom_apis).filter(|api| !api.contains("openshift.io")).collect()
+}
+
+/// Those of the CRDs that helm installs before it renders the chart.
+pub fn installed(chart: &Chart) -> Vec<String> {
+    let files = chart.files.below(&chart.folder.join("crds")).iter().filter_map(|file| chart.files.read(file));
+    files.flat_map(|file| Object::read_all(&file)).flat_map(|object| object.defined_apis()).collect()
 }
 
 fn custom_apis(text: &str) -> impl Iterator<Item = String> {

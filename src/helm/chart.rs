@@ -1,7 +1,7 @@
 //! A chart with its subcharts. Both the render and its replay read this one model.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -111,6 +111,12 @@ impl Chart {
         }
     }
 
+    /// Its own `version` and `appVersion`, and those of the subcharts that are folders.
+    pub fn versions(&self) -> Vec<String> {
+        let below = self.subcharts.iter().filter_map(|subchart| subchart.chart.as_deref()).flat_map(Self::versions);
+        ["version", "appVersion"].map(|key| self.metadata.text(key).into()).into_iter().chain(below).collect()
+    }
+
     /// This chart and, to any depth, those that stand in for dependencies.
     pub fn parts(&self) -> Vec<&Self> {
         let stand_ins = self.stand_ins().filter_map(|subchart| subchart.chart.as_deref());
@@ -132,6 +138,11 @@ impl Chart {
             };
             match altered {
                 Some(text) => stage::write(&to.join(inner), text)?,
+                None if self.files.package.is_some() => {
+                    let mut bytes = Vec::new();
+                    self.files.open(file)?.read_to_end(&mut bytes)?;
+                    stage::write(&to.join(inner), bytes)?;
+                }
                 None => stage::copy(file, &self.files.boundary, &to.join(inner))?,
             }
         }

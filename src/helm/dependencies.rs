@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Chart, Subchart, Supply};
-use super::{CHART_FILE, ChartFiles, Metadata, apis};
+use super::{CHART_FILE, ChartFiles, Metadata, apis, is_package};
 use crate::config::sources;
 use crate::downloads::Remote;
 use crate::memo::Memo;
@@ -38,8 +38,34 @@ impl Charts {
         self.charts.get(folder.to_owned(), || {
             let repository = &self.toolbox.boundary(folder, repository);
             let folder = repository.resolve(folder).unwrap_or_else(|_| folder.to_owned());
+            if is_package(&folder) {
+                // helm installs a package as it is, and refuses one that lacks a dependency.
+                return Chart::vendored(&folder, self.files(&folder, repository)).into();
+            }
             StandIns { charts: self, repository, above: Vec::new(), count: 0 }.complete(&folder)
         })
+    }
+
+    /// The name in its `Chart.yaml`, or why there is none.
+    pub fn name(&self, folder: &Path, repository: &Repository) -> Result<String, String> {
+        match (
+            Metadata::of(folder, &self.toolbox.boundary(folder, repository)).name(),
+            &self.files(folder, repository).faults[..],
+        ) {
+            ("", [(_, error), ..]) => Err(error.to_string()),
+            ("", []) => Err(format!("it has no {CHART_FILE} with a name")),
+            (name, _) => Ok(name.into()),
+        }
+    }
+
+    /// The range of Kubernetes versions that it supports.
+    pub fn kube_version(&self, folder: &Path, repository: &Repository) -> String {
+        Metadata::of(folder, &self.toolbox.boundary(folder, repository)).text("kubeVersion").into()
+    }
+
+    /// The APIs of the CRDs in its `crds` folder.
+    pub fn installed_apis(&self, folder: &Path, repository: &Repository) -> Vec<String> {
+        apis::installed(&self.get(folder, repository))
     }
 
     /// The groups of custom resources on whose presence the chart's output may depend.
@@ -102,7 +128,7 @@ impl StandIns<'_> {
     fn local(&mut self, candidate: &Path, name: &str, probed: &mut Vec<PathBuf>) -> Option<Arc<Chart>> {
         probed.push(candidate.join(CHART_FILE));
         let real = self.repository.resolve(candidate).ok()?;
-        let metadata = Metadata::read(&|file| self.repository.read(&real.join(file)).ok());
+        let metadata = Metadata::of(&real, self.repository);
         if metadata.name() != name || self.above.contains(&real) || self.count == MAX_STAND_INS {
             return None;
         }

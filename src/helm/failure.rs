@@ -27,6 +27,24 @@ pub fn is_missing_value(complaint: &str) -> bool {
     is_refusal(complaint) || complaint.contains("specifications of the schema")
 }
 
+/// Whether it wants a value that is absent, rather than refusing one that is there.
+pub fn asks_for_a_value(complaint: &str) -> bool {
+    // How helm 3 and helm 4 say that a value is missing or empty.
+    let signs = [
+        "missing propert",
+        "is required",
+        "minLength",
+        "minItems",
+        "got null",
+        "given: null",
+        "String length",
+        "at least",
+    ];
+    let mut faults = complaint.lines().filter(|line| line.starts_with("- "));
+    is_refusal(complaint)
+        || (is_missing_value(complaint) && faults.all(|it| signs.iter().any(|sign| it.contains(sign))))
+}
+
 /// Whether a template has called `fail` or `required`.
 pub fn is_refusal(complaint: &str) -> bool {
     complaint.contains("execution error at")

@@ -25,18 +25,33 @@ pub struct ChartFiles {
     pub is_filtered: bool,
     pub faults: Vec<(PathBuf, io::Error)>,
     pub boundary: Repository,
+    /// The file that all of them are packed in, unless that is itself one of a chart's files.
+    pub package: Option<PathBuf>,
     unpacked: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+/// Whether a path names a chart as `helm package` writes it.
+pub fn is_package(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    (name.ends_with(".tgz") || name.ends_with(".tar.gz")) && !path.is_dir()
 }
 
 impl ChartFiles {
     fn empty(boundary: &Repository) -> Self {
-        let (files, bytes, links, is_filtered, faults, unpacked) = Default::default();
-        Self { files, bytes, links, is_filtered, faults, boundary: boundary.clone(), unpacked }
+        let (files, bytes, links, is_filtered, faults, package, unpacked) = Default::default();
+        Self { files, bytes, links, is_filtered, faults, boundary: boundary.clone(), package, unpacked }
     }
 
-    /// The files below a folder, through links as helm goes.
+    /// The files below a folder, through links as helm goes, or in a package.
     pub fn list(folder: &Path, boundary: &Repository) -> Self {
         let mut listing = Self::empty(boundary);
+        if is_package(folder) {
+            match listing.unpack(folder) {
+                Ok(unpacked) => listing = unpacked,
+                Err(error) => listing.faults.push((folder.to_owned(), error)),
+            }
+            return Self { package: Some(folder.to_owned()), ..listing };
+        }
         match boundary.resolve(folder) {
             Ok(real) => listing.descend(folder, &mut vec![real]),
             Err(error) => listing.faults.push((folder.to_owned(), error)),
@@ -64,13 +79,23 @@ impl ChartFiles {
             if !entry.header().entry_type().is_dir() {
                 entry.read_to_end(&mut bytes)?;
                 let name = name.split_once('/').map_or("", |(_, below)| below).trim_start_matches('/');
-                if inner.unpacked.insert(archive.join(normalize(Path::new(name))), bytes).is_some() {
+                let name = normalize(Path::new(name));
+                if name.starts_with("..") {
+                    return Err(io::Error::other("one of its files leads out of it"));
+                }
+                inner.bytes += bytes.len() as u64;
+                if inner.unpacked.insert(archive.join(name), bytes).is_some() {
                     return Err(io::Error::other("it has two files of one name, and helm may take either"));
                 }
             }
         }
         inner.files = inner.unpacked.keys().cloned().collect();
         Ok(inner)
+    }
+
+    /// Those that a render reads from the disk.
+    pub fn stored(&self) -> &[PathBuf] {
+        if self.package.is_some() { self.package.as_slice() } else { &self.files }
     }
 
     pub fn open(&self, file: &Path) -> io::Result<Box<dyn Read + '_>> {

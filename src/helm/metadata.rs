@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::files::{ChartFiles, is_package};
 use crate::model::{Fault, LineOf, Place, Problem, Subject};
-use crate::repository;
+use crate::repository::{self, Repository};
 use crate::source::Source;
 use crate::syntax::versions;
 use crate::tool::rules::LIMIT;
@@ -57,7 +58,16 @@ impl Metadata {
         Self { document, requirements, past_limit }
     }
 
-    fn text(&self, key: &str) -> &str {
+    /// That of a chart's folder or package.
+    pub fn of(chart: &Path, repository: &Repository) -> Self {
+        let packed = is_package(chart).then(|| ChartFiles::list(chart, repository));
+        Self::read(&|name| match &packed {
+            Some(files) => files.read(&chart.join(name)),
+            None => repository.read(&chart.join(name)).ok(),
+        })
+    }
+
+    pub fn text(&self, key: &str) -> &str {
         self.document.as_ref().and_then(|document| document.root().get(key)).map_or("", Node::spelling)
     }
 
@@ -91,7 +101,12 @@ impl Metadata {
     }
 }
 
-fn listed_in(file: &Document) -> Vec<Dependency> {
+/// `Chart.lock`, or what a chart of `apiVersion: v1` has in its place.
+pub fn lock_file(read: ReadFile<'_>) -> Option<Document> {
+    ["Chart.lock", "requirements.lock"].into_iter().find_map(|name| yaml::parse(&read(name)?).ok())
+}
+
+pub fn listed_in(file: &Document) -> Vec<Dependency> {
     let dependency = |entry: Node<'_>| {
         let [name, version, repository, alias] = ["name", "version", "repository", "alias"]
             .map(|key| entry.get(key).filter(|value| !value.is_null()).map(|value| value.spelling().to_owned()));
@@ -103,7 +118,7 @@ fn listed_in(file: &Document) -> Vec<Dependency> {
 impl Dependency {
     /// The version that the chart's lock file holds, or else the range that is asked for.
     pub fn locked_version(&self, read: ReadFile<'_>) -> String {
-        let lock = ["Chart.lock", "requirements.lock"].into_iter().find_map(|name| yaml::parse(&read(name)?).ok());
+        let lock = lock_file(read);
         let locked = lock.iter().flat_map(listed_in).filter(|locked| locked.name == self.name);
         let version = locked.filter_map(|locked| locked.version).find(|version| self.admits(version));
         version.or(self.version.clone()).unwrap_or_default()
@@ -111,7 +126,15 @@ impl Dependency {
 
     /// Whether its constraint surely admits the version.
     pub fn admits(&self, version: &str) -> bool {
-        let range = self.version.as_deref().unwrap_or_default();
-        versions::parse(version).and_then(|version| versions::admits(range, &version)) == Some(true)
+        self.verdict_on(version) == Some(true)
+    }
+
+    /// Whether it has a constraint, and that surely does not.
+    pub fn refuses(&self, version: &str) -> bool {
+        self.version.is_some() && self.verdict_on(version) == Some(false)
+    }
+
+    fn verdict_on(&self, version: &str) -> Option<bool> {
+        versions::admits(self.version.as_deref().unwrap_or_default(), &versions::parse(version)?)
     }
 }

@@ -5,6 +5,8 @@ mod chart;
 mod dependencies;
 mod failure;
 mod files;
+mod lint;
+mod lock;
 mod metadata;
 mod record;
 mod release;
@@ -15,10 +17,12 @@ pub mod values_schema;
 
 pub use dependencies::Charts;
 pub use failure::Complaint;
-pub use files::ChartFiles;
+pub use files::{ChartFiles, is_package};
 pub use metadata::{CHART_FILE, Metadata};
-pub use record::{RULES, is_template};
-pub use release::DEFAULT_RELEASE_NAME;
+pub use record::is_template;
 pub use release::Release;
 pub use templates::rendered_templates;
 pub use trace::{Circumstances, ReleaseReplay};
+
+pub static RULES: &[&crate::model::Rule] = &[&lint::CHART_YAML, &lock::DEPENDENCY];
+pub static RELEASE_RULES: &[&crate::model::Rule] = &[&record::TOO_LARGE];

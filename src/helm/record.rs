@@ -14,8 +14,6 @@ use crate::model::{Fault, Place, Problem, Rule, Severity, Subject, Target};
 use crate::repository::{self, ignore_rules};
 use crate::yaml;
 
-pub static RULES: &[&Rule] = &[&TOO_LARGE];
-
 macro_rules! chart {
     ($length:literal) => {
         concat!(
@@ -28,7 +26,7 @@ macro_rules! chart {
     };
 }
 
-static TOO_LARGE: Rule = Rule {
+pub static TOO_LARGE: Rule = Rule {
     id: "deploy/release-size",
     severity: Severity::Error,
     summary: "Helm's record of the release does not fit in a Secret.",

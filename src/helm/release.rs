@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Alter, Chart, Subchart, Supply};
-use super::{Charts, apis, failure, record, secrets, templates, values_schema};
+use super::trace::ReleaseReplay;
+use super::{Charts, apis, failure, lint, lock, record, secrets, templates, values_schema};
 use crate::downloads::DownloadError;
 use crate::model::Lack;
 use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
 use crate::show::text::some_of;
 use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
+use crate::syntax::versions;
 use crate::tool::stage::{self, Stage};
 use crate::tool::{CacheKey, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
-
-pub const DEFAULT_RELEASE_NAME: &str = "release-name";
-pub const DEFAULT_NAMESPACE: &str = "default";
+use crate::trace::ReplayInputs;
 
 /// As long as [`HELM_HOOK`], so that nothing moves.
 const DISARMED_HOOK: &str = "helm.sh/h00k";
@@ -42,11 +42,23 @@ impl RenderJob for Release<'_> {
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
         let (output, cached) = self.cached_output(&self.cache_key()?)?;
         render.cached = cached;
-        let stand_ins: Vec<_> = self.chart.parts().into_iter().flat_map(Chart::stand_ins).collect();
-        let (doubtful, trusted): (Vec<&Subchart>, _) = stand_ins.into_iter().partition(|it| it.is_doubtful());
+        let replay_inputs = ReplayInputs::new(self.target, self.toolbox, || None);
+        let replay = ReleaseReplay::of_chart(&replay_inputs, self.chart.clone(), self.recipe);
+        let stand_ins = self.chart.parts().into_iter().flat_map(Chart::stand_ins);
+        let (mut doubtful, trusted): (Vec<&Subchart>, _) = stand_ins.partition(|it| it.is_doubtful());
+        doubtful.retain(|subchart| replay.doubtful_dependencies().iter().any(|it| it.is(subchart)));
         let gaps = doubtful.iter().map(|subchart| gap(subchart)).collect();
+        if self.toolbox.downloads.holding(&self.chart.folder).is_none() {
+            render.chart_versions = self.chart.versions();
+            render.remarks.problems = lock::problems(&self.chart);
+            if self.target.owner.is_none() {
+                render.remarks.problems.extend(lint::problems(&self.chart.metadata));
+            }
+        }
         if output.failed {
-            if doubtful.iter().any(|subchart| failure::may_be_the_cause(subchart, &output.text)) {
+            if doubtful.iter().any(|subchart| failure::may_be_the_cause(subchart, &output.text))
+                || replay.may_lack_a_dependency(&output.text)
+            {
                 return Err(NotRendered::Unchecked(gaps));
             }
             if failure::is_refusal(&output.text)
@@ -55,15 +67,11 @@ impl RenderJob for Release<'_> {
                 render.remarks.notes.push(note);
                 return Release { recipe: &recipe, ..self.clone() }.render(render);
             }
-            if self.target.completeness.is_fragment && failure::may_lack_a_value(&output.text) {
-                let reason = "the chart does not render without the values of its deployment";
-                return Err(NotRendered::Unchecked(vec![Gap::new(reason, "pass them with --set or --values")]));
-            }
-            if failure::is_missing_value(&output.text) && self.a_variant_renders() {
-                let reason = "the chart's defaults lack a required value; its values files were checked instead";
-                return Err(NotRendered::Unchecked(vec![Gap::new(reason, "pass the value with --set or --values")]));
-            }
-            return Err(failure::problem(&output.text, &self.failure_mask()).into());
+            let problem = failure::problem(&output.text, &self.failure_mask());
+            return Err(match self.excuse(&output.text, &problem.fault.message, &replay) {
+                Some(gap) => NotRendered::Unchecked(vec![gap]),
+                None => problem.into(),
+            });
         }
         render.remarks.gaps = gaps;
         if output.skipped_schema {
@@ -124,7 +132,7 @@ impl<'a> Release<'a> {
         }
         texts.extend(self.recipe.values.iter().filter_map(|values| match values {
             Values::File(file) => self.read(file),
-            Values::Inline { yaml, .. } => Some(Source::generated(yaml)),
+            Values::Inline { yaml, .. } | Values::Piped(yaml) => Some(Source::generated(yaml)),
             Values::Set { assignment, .. } => Some(Source::generated(secrets::assigned(assignment).to_string())),
         }));
         texts
@@ -142,7 +150,7 @@ impl<'a> Release<'a> {
         key.setting(self.toolbox.settings.network.is_open_to_renderers);
         for part in self.chart.parts() {
             key.setting(Vec::from_iter(part.stand_ins().map(|it| it.chart.as_ref().map(|chart| &chart.folder))));
-            key.files(&part.files.files);
+            key.files(part.files.stored());
         }
         key.files(self.recipe.values_files());
         Ok(key)
@@ -167,6 +175,39 @@ impl<'a> Release<'a> {
             }
         }
         if problems.is_empty() { Ok(()) } else { Err(NotRendered::Failed(problems)) }
+    }
+
+    /// Why helm may have failed only on what kubevet had to guess. `shown` is the complaint as a report may have it.
+    fn excuse(&self, complaint: &str, shown: &str, replay: &ReleaseReplay<'_>) -> Option<Gap> {
+        let has_chosen_version = self.toolbox.settings.of(self.target).older.is_empty();
+        let (reason, remedy) = if self.target.completeness.is_fragment && failure::may_lack_a_value(complaint) {
+            (
+                "the chart does not render without the values of its deployment".into(),
+                "pass them with --set or --values",
+            )
+        } else if failure::is_missing_value(complaint) && self.a_variant_renders() {
+            let reason = "the chart's defaults lack a required value; its values files were checked instead";
+            (reason.into(), "pass the value with --set or --values")
+        } else if failure::may_lack_a_value(complaint) && replay.may_need_the_cluster(complaint) {
+            let reason = format!("a template asks the cluster with `lookup`, which finds nothing offline; {shown}");
+            (reason, "pipe `helm template --dry-run=server` to `kubevet -`")
+        } else if self.recipe.has_bare_defaults && failure::asks_for_a_value(complaint) {
+            let reason = format!("the chart's defaults lack a value that it asks for; {shown}");
+            (reason, "give the value in a ci/*.yaml file, or with --set or --values; --explore makes one up")
+        } else if complaint.contains("requires kubeVersion")
+            && !has_chosen_version
+            && self.recipe.capabilities.kube_version.is_none()
+        {
+            let range = self.chart.metadata.text("kubeVersion");
+            versions::admits(range, &semver::Version::new(1, 0, 0))?;
+            (
+                format!("no Kubernetes version that kubevet knows is within the chart's kubeVersion {range}"),
+                "check that range",
+            )
+        } else {
+            return None;
+        };
+        Some(Gap::new(reason, remedy))
     }
 
     /// A chart that insists on an operator's API is right to, and unless a cluster file says no, the cluster may have it.
@@ -212,10 +253,10 @@ impl<'a> Release<'a> {
     }
 
     fn arguments(&self) -> Vec<String> {
-        let Helm { capabilities, namespace, skip_crds, skip_tests, .. } = self.recipe;
+        let Helm { capabilities, skip_crds, skip_tests, .. } = self.recipe;
         let mut arguments = vec![
             format!("--kube-version={}", self.toolbox.kube_version(self.target, capabilities)),
-            format!("--namespace={}", namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)),
+            format!("--namespace={}", self.recipe.namespace()),
             format!("--include-crds={}", !skip_crds),
             format!("--api-versions={}", self.toolbox.api_versions(self.target, capabilities).join(",")),
         ];
@@ -247,7 +288,7 @@ impl<'a> Release<'a> {
                 alter,
             )?);
         }
-        let name = self.recipe.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME);
+        let name = self.recipe.release_name();
         let (mut output, log) = helm.run(&command.args(["--", name]).arg(&chart), settings)?;
         if output.failed {
             output.text = output.text.replace(&*chart.to_string_lossy(), &self.chart.folder.to_string_lossy());
@@ -260,7 +301,7 @@ impl<'a> Release<'a> {
         let file = match values {
             Values::Set { assignment, as_string: true, .. } => return Ok(format!("--set-string={assignment}")),
             Values::Set { assignment, .. } => return Ok(format!("--set={assignment}")),
-            Values::Inline { yaml, .. } => stage::write(spare, yaml).map(|()| spare)?,
+            Values::Inline { yaml, .. } | Values::Piped(yaml) => stage::write(spare, yaml).map(|()| spare)?,
             Values::File(file) => match alter.and_then(|alter| alter(self.read(file)?.text())) {
                 Some(text) => stage::write(spare, text).map(|()| spare)?,
                 None => file,

@@ -87,6 +87,11 @@ impl Locator<'_> {
         self.trace(&self.tracer.map(|tracer| tracer.failure(complaint)).unwrap_or_default()).of(LineOf::FailedRender)
     }
 
+    /// Why the faults of an object are not certain, where those of its target's other objects are.
+    pub fn doubt(&self, object: &Object) -> Option<String> {
+        self.tracer?.doubt(object.root())
+    }
+
     pub fn unused_inputs(&self) -> Vec<(UnusedInput, Place)> {
         let unused = self.tracer.into_iter().flat_map(Tracer::unused_inputs);
         let written = unused.filter(|(_, origin)| origin.written.is_some());

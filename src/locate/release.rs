@@ -10,7 +10,8 @@ use crate::kustomize::ReplayedObjects;
 use crate::model::{Helm, Render, UnusedInput};
 use crate::render::Renderer;
 use crate::source::{Source, Span};
-use crate::trace::{Origin, Query, ReplayInputs, Schemas, Spot, Tracer, source_comment_above};
+use crate::trace::{Layer, Origin, Query, ReplayInputs, Schemas, Spot, Tracer, source_comment_above};
+use crate::yaml::Node;
 
 pub struct HelmTracer<'a> {
     inputs: &'a ReplayInputs<'a>,
@@ -27,6 +28,17 @@ impl<'a> HelmTracer<'a> {
         let release = ReleaseReplay::new(inputs, &renderer.charts, recipe);
         Self { inputs, renderer, recipe, render, release, objects: RefCell::default() }
     }
+
+    /// The action that printed a value which was written in quotes, unless its chart cannot be edited.
+    fn where_quotes_were_lost(&self, origin: &Origin) -> Option<Origin> {
+        let written = origin.written.as_ref()?;
+        let (before, rest) = written.source.text().split_at(written.span.start as usize);
+        let (action, _) = origin.hops().into_iter().next()?;
+        let is_quoted = before.ends_with(['"', '\'']) || rest.starts_with(['"', '\'']);
+        let is_editable = action.source.path().is_some_and(|path| self.inputs.target.repository.resolve(path).is_ok());
+        (is_quoted && is_editable)
+            .then(|| Origin::at(action, Layer::Base).through(Some(written), "it prints this string"))
+    }
 }
 
 impl Tracer for HelmTracer<'_> {
@@ -41,7 +53,12 @@ impl Tracer for HelmTracer<'_> {
             // This also matches the replayed objects with the real ones where there is no post-renderer.
             ReplayedObjects::post_rendered(printed, overlays, self.inputs, &self.renderer.kustomizations)
         });
-        self.release.approximate_if_unsure(objects.field(query), template, query)
+        let origin = self.release.approximate_if_unsure(objects.field(query), template, query);
+        query.is_unquoted.then(|| self.where_quotes_were_lost(&origin)).flatten().unwrap_or(origin)
+    }
+
+    fn doubt(&self, object: Node<'_>) -> Option<String> {
+        self.release.doubt(source_comment_above(object.document().source(), object.span())?)
     }
 
     fn output(&self, source: &Source, span: Span) -> Origin {
@@ -53,7 +70,7 @@ impl Tracer for HelmTracer<'_> {
     }
 
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)> {
-        if self.recipe.values.is_empty() { Vec::new() } else { self.release.near_misses(self.render) }
+        if self.recipe.values.is_empty() { Vec::new() } else { self.release.unread_values(self.render) }
     }
 
     fn entry_for(&self, file: &Path) -> Option<Spot> {

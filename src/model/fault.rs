@@ -22,6 +22,8 @@ pub struct Fault {
 pub enum Focus {
     Value,
     Key,
+    /// The value, which should be a string. If it was written as one, the template that dropped its quotes.
+    Unquoted,
     /// This text within the value or the key, such as one placeholder.
     Text(String),
 }

@@ -83,6 +83,16 @@ pub struct Snippet {
     pub end: usize,
 }
 
+impl Snippet {
+    /// Whether the mark is within a template's `{{ }}` that prints one value, not a block of YAML.
+    pub fn is_in_plain_action(&self) -> bool {
+        let opened = self.text[..self.text.floor_char_boundary(self.start + 2)].rsplit_once("{{");
+        opened.is_some_and(|(_, inside)| !inside.contains("}}"))
+            && !self.text.contains("indent")
+            && !self.text.contains("toYaml")
+    }
+}
+
 /// How many bytes of a line a snippet keeps before and after the start of its mark.
 const SNIPPET_REACH: usize = 160;
 

@@ -42,6 +42,11 @@ impl Plan {
         &self.targets
     }
 
+    /// For the last steps of planning, which change how a target is rendered and nothing else.
+    pub fn target_mut(&mut self, position: usize) -> &mut Target {
+        Arc::make_mut(&mut self.targets[position])
+    }
+
     /// What discovery passed over, with the reason.
     pub fn skipped(&self) -> &[(PathBuf, String)] {
         &self.skipped

@@ -17,6 +17,8 @@ pub struct Render {
     pub completeness: Completeness,
     /// The names in the `vars:` of every kustomization on the way.
     pub declared_vars: Vec<String>,
+    /// The `version` and `appVersion` of a chart that is not a download, and of its subcharts.
+    pub chart_versions: Vec<String>,
     pub time: Duration,
     pub cached: bool,
 }
@@ -124,5 +126,5 @@ pub enum UnusedInput {
     /// An entry of `images` with no new name, tag or digest.
     EmptyImage,
     /// A key of a user's values that the chart does not read.
-    Value { path: String, similar_key: String },
+    Value { path: String, meant: Option<String> },
 }

@@ -65,6 +65,12 @@ impl Target {
         }
     }
 
+    /// Another release in this one's place, which is deployed alone.
+    pub fn with_release(&self, release: Helm) -> Self {
+        let other = Self::new(self.name.clone(), self.reason.clone(), Recipe::Helm(release), &self.repository);
+        Self { kubernetes_minor: self.kubernetes_minor, completeness: self.completeness.clone(), ..other }
+    }
+
     pub fn is_synced_by_argo(&self) -> bool {
         self.owner.as_ref().is_some_and(|owner| owner.object.group() == "argoproj.io")
     }
@@ -162,9 +168,7 @@ impl Recipe {
                 generated.iter_mut().flatten().chain(components).chain([folder]).collect()
             }
             Self::Helm(Helm { chart, values, variants, .. }) => {
-                let files =
-                    values.iter_mut().filter_map(|it| if let Values::File(file) = it { Some(file) } else { None });
-                files.chain(variants).chain([chart]).collect()
+                values.iter_mut().filter_map(Values::file_mut).chain(variants).chain([chart]).collect()
             }
             Self::Stream(_) | Self::Generated(_) | Self::Nothing(_) => Vec::new(),
         }
@@ -224,7 +228,7 @@ pub struct OwnerEdits {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Helm {
-    /// The chart's folder: in the repository, or pulled into the cache.
+    /// The chart's folder, in the repository or pulled into the cache, or its package.
     pub chart: PathBuf,
     pub release_name: Option<String>,
     pub namespace: Option<String>,
@@ -242,17 +246,31 @@ pub struct Helm {
     /// On the target for a chart's defaults, the values files of its other targets. If one of those
     /// renders, defaults that lack a required value are no fault.
     pub variants: Vec<PathBuf>,
+    /// A search found the chart, and nobody gave it any values.
+    pub has_bare_defaults: bool,
 }
 
+pub const DEFAULT_RELEASE_NAME: &str = "release-name";
+
 impl Helm {
+    pub fn release_name(&self) -> &str {
+        self.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+
     pub fn values_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.values.iter().filter_map(|values| if let Values::File(file) = values { Some(file) } else { None })
+        self.values.iter().filter_map(Values::file)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Values {
     File(PathBuf),
+    /// The text of `--values -`.
+    Piped(String),
     /// A values document, with the field of the owner that holds it (as a map or as text) or names it.
     Inline {
         yaml: String,
@@ -264,6 +282,20 @@ pub enum Values {
         as_string: bool,
         written: Option<FieldPath>,
     },
+}
+
+impl Values {
+    pub fn set(assignment: String, as_string: bool) -> Self {
+        Self::Set { assignment, as_string, written: None }
+    }
+
+    pub fn file(&self) -> Option<&PathBuf> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    pub fn file_mut(&mut self) -> Option<&mut PathBuf> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
 }
 
 /// An object in the output of another target.

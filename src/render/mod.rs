@@ -1,5 +1,6 @@
 //! Targets to text, each with its tool and once in a run.
 
+mod definitions;
 mod plain;
 mod renderer;
 pub mod substitute;

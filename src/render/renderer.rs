@@ -1,11 +1,13 @@
 //! Hands each target to its tool, and keeps the renders by target id.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::definitions::DefinedGroups;
 use super::plain::PlainFiles;
 use super::substitute;
 use crate::config::Settings;
@@ -27,6 +29,9 @@ pub struct Renderer {
     pub charts: Charts,
     /// What the tools gave. Plain files are not kept, since reading them again costs less than holding them all.
     renders: Memo<TargetId, Result<Render, Fatal>>,
+    /// By their targets' names. A pipe can be read only once, however many Kubernetes versions ask for it.
+    streams: Arc<Memo<String, Result<Arc<Source>, Fatal>>>,
+    defined_groups: DefinedGroups,
 }
 
 impl Renderer {
@@ -35,15 +40,16 @@ impl Renderer {
         Self::with(Toolbox::new(settings, downloads))
     }
 
-    /// One that shares only its downloads with this one.
+    /// One that shares only its downloads and its pipes with this one.
     pub fn for_settings(&self, settings: Settings) -> Self {
-        Self::with(Toolbox::new(settings, self.toolbox.downloads.clone()))
+        Self { streams: self.streams.clone(), ..Self::with(Toolbox::new(settings, self.toolbox.downloads.clone())) }
     }
 
     fn with(toolbox: Toolbox) -> Self {
         let toolbox = Arc::new(toolbox);
         let (kustomizations, charts) = (Kustomizations::new(toolbox.clone()), Charts::new(toolbox.clone()));
-        Self { toolbox, kustomizations, charts, renders: Memo::default() }
+        let (renders, streams, defined_groups) = Default::default();
+        Self { toolbox, kustomizations, charts, renders, streams, defined_groups }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -88,6 +94,17 @@ impl Renderer {
         links::follow(self.job(target).inputs(), target.repository.root())
     }
 
+    /// The APIs of the CRDs that a target deploys. It is rendered only if its `inputs` seem to define one of `groups`.
+    pub fn defined_apis(&self, target: &Target, inputs: &[PathBuf], groups: &BTreeSet<&String>) -> Vec<String> {
+        let defined =
+            |input: &PathBuf| self.defined_groups.of(input, &self.toolbox.boundary(input, &target.repository));
+        if !inputs.iter().any(|input| defined(input).iter().any(|group| groups.contains(group))) {
+            return Vec::new();
+        }
+        let render = self.render(target).unwrap_or_default();
+        render.definitions().iter().flat_map(|definition| definition.defined_apis()).collect()
+    }
+
     /// A guess at how long a render will take, in any unit, so that the longest can start first.
     pub fn weight(&self, target: &Target) -> u64 {
         if self.renders.peek(&target.id).is_some() { 0 } else { self.job(target).weight() }
@@ -124,7 +141,7 @@ impl Renderer {
                 "the chart does not render without the values that are unknown here",
                 "render it with those values and pipe the output to `kubevet -`",
             )),
-            Err(NotRendered::Failed(problems)) => render.remarks.problems = problems,
+            Err(NotRendered::Failed(problems)) => render.remarks.problems.extend(problems),
             Err(NotRendered::Unchecked(gaps)) => render.remarks.gaps = gaps,
         }
         render.time = started.elapsed();
@@ -140,8 +157,9 @@ impl Renderer {
         match &target.recipe {
             Recipe::Stream(path) => {
                 let name = path.as_ref().map_or("standard input", |_| &target.name);
-                let source = repository::read_stream(path.as_deref());
-                render.sources.push(source.map_err(|error| Fatal(format!("cannot read {name}: {error}")))?);
+                let unreadable = |error| Fatal(format!("cannot read {name}: {error}"));
+                let read = || repository::read_stream(path.as_deref()).map_err(unreadable);
+                render.sources.push(self.streams.get(target.name.clone(), read)?);
             }
             Recipe::Generated(all) => render.sources.extend(all.iter().map(|it| Source::generated(&it.yaml))),
             Recipe::Helm(recipe) => {

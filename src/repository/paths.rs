@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
+use std::sync::{LazyLock, PoisonError, RwLock};
 
 pub static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| dunce::canonicalize(".").unwrap_or_default());
 
-/// A copy of the repository at an earlier commit, and its original. A run has one at most.
-static COPY: OnceLock<(PathBuf, PathBuf)> = OnceLock::new();
+/// Each copy of the repository at an earlier commit, and its original.
+static COPIES: RwLock<Vec<(PathBuf, PathBuf)>> = RwLock::new(Vec::new());
 
 /// The folder of each download that the run uses, and its name in reports.
 static DOWNLOADS: RwLock<BTreeMap<PathBuf, String>> = RwLock::new(BTreeMap::new());
@@ -45,7 +45,8 @@ pub fn display(path: &Path) -> String {
     if let Some((folder, name)) = path.ancestors().find_map(|above| downloads.get_key_value(above)) {
         return if *folder == path { name.clone() } else { format!("{name}/{}", relative(&path, folder)) };
     }
-    let original = COPY.get().and_then(|(copy, original)| Some(original.join(path.strip_prefix(copy).ok()?)));
+    let copies = COPIES.read().unwrap_or_else(PoisonError::into_inner);
+    let original = copies.iter().find_map(|(copy, original)| Some(original.join(path.strip_prefix(copy).ok()?)));
     relative(&original.unwrap_or(path), &WORKING_DIRECTORY)
 }
 
@@ -55,7 +56,7 @@ pub fn name_download(folder: &Path, name: &str) {
 
 /// Shows paths in a copy of a folder as those of the original, so that targets have one name in both.
 pub fn display_as(copy: &Path, original: &Path) {
-    COPY.get_or_init(|| (copy.into(), original.into()));
+    COPIES.write().unwrap_or_else(PoisonError::into_inner).push((copy.into(), original.into()));
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::checks::Store;
 use crate::explore::{ChartToExplore, Check, Explored};
 use crate::helm::rendered_templates;
-use crate::model::{Fatal, Finding, Reach, Recipe, TargetReport};
+use crate::model::{Fatal, Finding, Helm, Identity, Reach, Recipe, Severity, TargetReport};
 use crate::render::Renderer;
 use crate::select::{Role, RunTarget};
 
@@ -56,4 +56,38 @@ pub fn explore(
         all.push(reach);
     }
     Ok(all)
+}
+
+/// The rules that the length of a release's name can bear on.
+const OF_LENGTH: [&str; 5] = ["api/name", "api/label", "api/invalid", "value/name-length", "ref/duplicate"];
+
+/// An error that goes away with a shorter release name than the made-up one is a warning.
+pub fn excuse_release_name(
+    run_targets: &[&RunTarget],
+    targets: &[TargetReport],
+    findings: &mut [Finding],
+    check: Check<'_>,
+) -> Result<(), Fatal> {
+    let is_suspect = |finding: &Finding| finding.severity == Severity::Error && OF_LENGTH.contains(&finding.rule.id);
+    let by_target = findings.par_chunk_by_mut(|a, b| a.occurrences[0].target == b.occurrences[0].target);
+    by_target.filter(|findings| findings.iter().any(is_suspect)).try_for_each(|findings| {
+        let name = &targets[findings[0].occurrences[0].target].name;
+        let Some(target) = run_targets.iter().map(|it| &it.target).find(|it| it.name == *name) else { return Ok(()) };
+        let Recipe::Helm(recipe @ Helm { release_name: None, .. }) = &target.recipe else { return Ok(()) };
+        let shorter = check(target.with_release(Helm { release_name: Some("a".into()), ..recipe.clone() }))?;
+        for finding in findings.iter_mut().filter(|finding| is_suspect(finding)) {
+            let is_same = |other: &Finding| {
+                other.rule == finding.rule
+                    && other.field == finding.field
+                    && other.object().map(Identity::kind) == finding.object().map(Identity::kind)
+            };
+            if shorter.templates.is_some() && !shorter.findings.iter().any(is_same) {
+                finding.severity = Severity::Warning;
+                finding.help = Some(
+                    "a release name shorter than `release-name` avoids this; give yours with --release-name".into(),
+                );
+            }
+        }
+        Ok(())
+    })
 }

@@ -9,8 +9,8 @@ use crate::checks::{Store, TargetObjects, Verdict, Verdicts, settle, unused};
 use crate::guard::guarded;
 use crate::locate::{Locator, Trace};
 use crate::model::{
-    Fault, Finding, Focus, Identity, LineOf, Object, ObjectId, Occurrence, Place, Problem, Related, Render, Subject,
-    TargetKind, TargetReport,
+    Fault, Finding, Focus, Identity, LineOf, Object, ObjectId, Occurrence, Place, Problem, Related, Render, Severity,
+    Snippet, Subject, TargetKind, TargetReport,
 };
 use crate::render::Renderer;
 use crate::select::{Role, RunTarget};
@@ -139,7 +139,8 @@ impl Placer<'_> {
 
     fn add(&mut self, fault: Fault, object: Option<Identity>, Trace { place, via }: Trace) {
         let Fault { rule, severity, message, help, field, .. } = fault;
-        let (settings, versions, occurrences) = Default::default();
+        let (settings, occurrences) = Default::default();
+        let versions = vec![self.renderer.settings().of(self.objects.target).kubernetes_minor];
         let finding =
             Finding { rule, severity, message, help, field, place, related: via, settings, versions, occurrences };
         self.findings.push((finding, object));
@@ -171,11 +172,19 @@ impl Placer<'_> {
         }
     }
 
-    fn fault(&mut self, object: Option<&Object>, identity: &Identity, fault: Fault) {
+    fn fault(&mut self, object: Option<&Object>, identity: &Identity, mut fault: Fault) {
         if object.is_some_and(|object| triage::is_silenced(object, fault.rule)) {
             return;
         }
         let mut trace = self.trace(|| Some(self.locator.field(object?, &fault.field, &fault.focus)));
+        if fault.focus == Focus::Unquoted && trace.place.snippet.as_ref().is_some_and(Snippet::is_in_plain_action) {
+            fault = fault.help("the template prints it without quotes; add `| quote`");
+        }
+        if fault.severity == Severity::Error
+            && let Some(doubt) = guarded(|| self.locator.doubt(object?)).ok().flatten()
+        {
+            fault = fault.severity(Severity::Warning).more_help(&doubt);
+        }
         let related = fault.related.iter().filter_map(|related| guarded(|| self.related(object?, related)).ok()?);
         trace.via.extend(related);
         self.add(fault, Some(identity.clone()), trace);

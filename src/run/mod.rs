@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub use merge::add_version;
+
 use crate::checks::policy::admission::Policies;
 use crate::checks::{self, Scope, Store, TargetObjects, Verdict, Verdicts, across};
 use crate::config::Settings;
@@ -81,8 +83,9 @@ pub fn check(
     let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
     lap("locate");
 
+    let check = |target| check_trial(target, &catalog, renderer);
+    charts::excuse_release_name(&run_targets, &targets, &mut findings, &check)?;
     let reach = if renderer.settings().explores {
-        let check = |target| check_trial(target, &catalog, renderer);
         let reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &check)?;
         lap("explore");
         reach

@@ -11,10 +11,11 @@ pub static FAILED: Rule = Rule {
     explanation: "Nothing of the target can be deployed, and none of its objects is checked. The message is the \
         renderer's own, without the objects and values that it quotes, since those may be secret.\n\n\
         A chart whose defaults lack a `required` value is no finding if it renders with one of its `ci/*.yaml` or \
-        `values-*.yaml` files. Its defaults are then counted as not checked.",
-    failing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
+        `values-*.yaml` files, or if it has none and is given no values. Its defaults are then counted as not checked. \
+        So is a chart that fails after a `lookup`, which finds nothing offline.",
+    failing: "# flags: --set replicas=2\n# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
         apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  host: {{ required \"set host\" .Values.host }}\n",
-    passing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
+    passing: "# flags: --set replicas=2\n# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
         apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  host: {{ required \"set host\" .Values.host }}\n\
         # file: values.yaml\nhost: shop.example.com\n",
 };

@@ -10,7 +10,7 @@ use crate::downloads::Downloads;
 use crate::memo::Memo;
 use crate::model::{Capabilities, Fatal, Render, Target};
 use crate::repository::Repository;
-use crate::schema::builtin;
+use crate::schema::{builtin, catalog};
 use crate::show::Secrets;
 
 /// One target in the hands of its tool.
@@ -35,13 +35,14 @@ pub struct Toolbox {
     kustomize: OnceLock<Option<Program>>,
     helm: OnceLock<Option<Program>>,
     api_versions: Memo<(u8, Option<PathBuf>), Arc<[String]>>,
+    supplied_api_versions: OnceLock<Vec<String>>,
 }
 
 impl Toolbox {
     pub fn new(settings: Settings, downloads: Arc<Downloads>) -> Self {
-        let (kustomize, helm, api_versions) = Default::default();
+        let (kustomize, helm, api_versions, supplied_api_versions) = Default::default();
         let cache = Cache::new(&settings);
-        Self { settings, downloads, cache, kustomize, helm, api_versions }
+        Self { settings, downloads, cache, kustomize, helm, api_versions, supplied_api_versions }
     }
 
     pub fn kustomize(&self) -> Result<&Program, Fatal> {
@@ -69,7 +70,16 @@ impl Toolbox {
         [&known[..], &capabilities.api_versions].concat()
     }
 
-    /// Those of Kubernetes, and those that the cluster file records.
+    /// Those of the CRDs that the settings name. What is wrong with these is reported when they are loaded to check with.
+    pub fn supplied_api_versions(&self) -> &[String] {
+        self.supplied_api_versions.get_or_init(|| {
+            let places = self.settings.crds.iter();
+            let definitions = places.filter_map(|place| catalog::supplied(place, &self.downloads).ok()?).flatten();
+            definitions.flat_map(|definition| definition.defined_apis()).collect()
+        })
+    }
+
+    /// Those of Kubernetes, those that the settings list, and those that the cluster file records.
     fn known_api_versions(&self, target: &Target) -> Arc<[String]> {
         let settings = self.settings.of(target);
         let file = settings.cluster.file();
@@ -77,6 +87,7 @@ impl Toolbox {
             let mut served = builtin::api_versions(settings.kubernetes_minor);
             served.extend(file.into_iter().flat_map(|file| file.apis()).map(String::from));
             served.extend(file.into_iter().flat_map(|file| file.objects()).flat_map(|object| object.defined_apis()));
+            served.extend_from_slice(&settings.api_versions);
             served.sort_unstable();
             served.dedup();
             served.into()
@@ -84,9 +95,9 @@ impl Toolbox {
     }
 
     /// What an input of a render is read through: the download that holds it, or else the repository.
-    /// Only a values file on the command line may be anywhere.
+    /// Only a values file or a package on the command line may be anywhere.
     pub fn boundary(&self, path: &Path, repository: &Repository) -> Repository {
-        if self.settings.chart.values.iter().any(|named| named == path) {
+        if self.settings.chart.files().chain(&self.settings.package).any(|named| named == path) {
             return Repository::named(path);
         }
         self.downloads.holding(path).unwrap_or_else(|| repository.clone())

@@ -25,6 +25,8 @@ pub struct Query<'a> {
     /// `node` stands in for a field below it.
     pub is_absent: bool,
     pub on_key: bool,
+    /// The value should be a string, and is none.
+    pub is_unquoted: bool,
     /// Bytes of the string in the key or the value.
     pub part: Option<Range<usize>>,
     /// The text that is asked about, which a Secret holds only in base64.
@@ -44,7 +46,16 @@ impl<'a> Query<'a> {
             (part, _) => (*focus == Focus::Key, part),
         };
         let needle = if let Focus::Text(text) = focus { Some(text.as_str()) } else { None };
-        Self { root, node, steps: field.steps()[..taken].to_vec(), is_absent, on_key, part, needle }
+        Self {
+            root,
+            node,
+            steps: field.steps()[..taken].to_vec(),
+            is_absent,
+            on_key,
+            is_unquoted: *focus == Focus::Unquoted,
+            part,
+            needle,
+        }
     }
 
     /// Whatever stands at a span of the object's own source.
@@ -126,6 +137,11 @@ pub trait Tracer {
     fn failure(&self, complaint: &str) -> Origin;
 
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)>;
+
+    /// Why an object of the render may not be what the cluster gets, though the rest is.
+    fn doubt(&self, _object: Node<'_>) -> Option<String> {
+        None
+    }
 
     /// The line of the repository that brings in a file which is not in it.
     fn entry_for(&self, _file: &Path) -> Option<Spot> {

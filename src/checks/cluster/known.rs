@@ -12,8 +12,8 @@ use crate::checks::links::{Kind, Right};
 use crate::checks::{Scope, Store};
 use crate::config::Settings;
 use crate::config::cluster::{Knowledge, Provided};
-use crate::helm::DEFAULT_RELEASE_NAME;
 use crate::kubernetes::{limit_range, pod};
+use crate::model::DEFAULT_RELEASE_NAME;
 use crate::model::{Gap, Object, ObjectId, Recipe, ScopeKey, Severity, Target};
 use crate::yaml::Node;
 

@@ -105,7 +105,17 @@ impl<'a> Names<'a> {
                 && fields.insert(reference.name.id())
                 && let Some(fault) = self.slip(object, reference)
             {
-                root.to(reference.name).report(fault);
+                let namespace = reference.name.parent().and_then(|subject| subject.get("namespace"));
+                match namespace.filter(|_| near_miss::is_in_other_namespace(index, object, reference)) {
+                    Some(namespace) => {
+                        let message = format!(
+                            "the namespace {:.120} has no ServiceAccount {name:.120} here",
+                            namespace.spelling()
+                        );
+                        root.to(namespace).report(Fault { message, ..fault });
+                    }
+                    None => root.to(reference.name).report(fault),
+                }
             }
         }
     }

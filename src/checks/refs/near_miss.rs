@@ -50,6 +50,12 @@ pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -
     Some((other, format!("did you mean `{similar}`?")))
 }
 
+/// Whether the name is right, and the namespace beside it is the slip.
+pub fn is_in_other_namespace(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -> bool {
+    let name = hash(reference.name.as_str().unwrap_or_default());
+    in_other_namespace(index, object, reference.kind, reference.namespace.map(hash), name).is_some()
+}
+
 /// Whether the object that refers has the same prefix and suffix, as it does after `namePrefix` or a release's name.
 fn is_affix(prefix: &str, suffix: &str, own_name: &str) -> bool {
     let own_name = without_hash(own_name).unwrap_or(own_name);

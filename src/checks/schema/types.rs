@@ -2,7 +2,7 @@
 
 use super::rules::WRONG_TYPE;
 use crate::checks::Cursor;
-use crate::model::Fault;
+use crate::model::{Fault, Focus};
 use crate::schema::builtin::Shape;
 use crate::yaml::{Node, Value};
 
@@ -62,7 +62,9 @@ pub fn wrong_type(at: Cursor<'_>, expected: Expected) {
     };
     let subject = if node.parent().is_some_and(Node::is_list) { "each item of " } else { "" };
     let message = format!("{subject}{} must be {}, not {found}", at.name().escape_debug(), expected.name());
-    at.report(Fault { help: remedy(node.value(), expected, written), ..Fault::new(&WRONG_TYPE, message) });
+    let is_unquoted = expected == Expected::String && !node.is_map() && !node.is_list() && !node.is_null();
+    let focus = if is_unquoted { Focus::Unquoted } else { Focus::Value };
+    at.report(Fault { help: remedy(node.value(), expected, written), focus, ..Fault::new(&WRONG_TYPE, message) });
 }
 
 fn remedy(found: Value<'_>, expected: Expected, written: Option<&str>) -> Option<String> {

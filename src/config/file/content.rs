@@ -21,7 +21,7 @@ pub struct Content {
     /// The version of this file's format.
     #[schemars(range(min = 1, max = 1))]
     pub version: Option<u32>,
-    /// The cluster's version, such as "1.33".
+    /// The cluster's version, such as "1.33", or several with commas between them.
     #[schemars(extend("type" = ["string", "number"]))]
     pub kubernetes_version: Option<String>,
     /// What else is in the cluster: `new`, or a file from `kubevet cluster pull`.
@@ -48,6 +48,8 @@ pub struct Content {
     pub targets: Vec<Target>,
     /// Also render what the values of each chart leave out.
     pub explore: bool,
+    /// More APIs that charts are told of, as GROUP/VERSION or GROUP/VERSION/KIND.
+    pub api_versions: Vec<String>,
     /// The values of variables that a later step fills in.
     #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
     pub vars: BTreeMap<String, String>,
@@ -76,16 +78,19 @@ pub struct Content {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Target {
-    /// A kustomization's or a chart's folder, or manifests.
+    /// A kustomization's or a chart's folder, a chart's package, or manifests.
     pub path: PathBuf,
     /// Its name in reports.
     pub name: Option<String>,
-    /// A chart's values files; a later one overrides an earlier one.
+    /// A chart's values files; a later one overrides an earlier one. A glob gives one target for each file that it matches.
     #[serde(default)]
     pub values: Vec<PathBuf>,
     /// KEY=VALUE, as helm's --set takes it.
     #[serde(default)]
     pub set: Vec<String>,
+    /// The same, as helm's --set-string takes it.
+    #[serde(default)]
+    pub set_string: Vec<String>,
     /// A chart's release name.
     pub release_name: Option<String>,
     /// A chart's namespace.

@@ -1,8 +1,8 @@
 //! Reads `kubevet.yaml`. Every complaint names its line.
 
 mod content;
+mod targets;
 
-use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 pub use content::{Content, Ignore, Level, ObjectPattern};
 
 use super::cluster::Knowledge;
-use super::{ChartOptions, DeclaredTarget, Exclude, Settings, Workspace};
+use super::{Exclude, Settings, Workspace};
 use crate::model::{Fatal, Place};
 use crate::path::FieldPath;
 use crate::repository::{self, Repository};
@@ -95,43 +95,23 @@ impl SettingsFile {
             source.path = self.resolve(&written.path, &field.key("path"))?;
             Ok(source)
         })?;
-        let mut names = BTreeSet::new();
-        settings.targets = each(&content.targets, at("targets"), |target, field| {
-            if let Some(name) = target.name.as_ref().filter(|name| !names.insert(name.to_string())) {
-                return Err(self.fault(&field.key("name"), format!("two targets are named `{name}`")));
-            }
-            self.target(target, field)
+        settings.api_versions = each(&content.api_versions, at("apiVersions"), |api, field| {
+            super::api_version(api).map_err(|fault| self.fault(&field, fault))
         })?;
+        settings.targets = targets::declared(content, &self.folder, &self.repository)
+            .map_err(|(field, message)| self.fault(&field, message))?;
         Ok(())
     }
 
     /// The value of a `kubernetesVersion` in the map at `parent`.
-    pub fn minor(
-        &self,
-        version: Option<&String>,
-        parent: &FieldPath,
-        built_in: RangeInclusive<u8>,
-    ) -> Result<Option<u8>, Fatal> {
-        let minor = version.map(|version| super::kubernetes_minor(version, built_in)).transpose();
+    pub fn minor(&self, version: &str, parent: &FieldPath, built_in: RangeInclusive<u8>) -> Result<u8, Fatal> {
+        let minor = super::kubernetes_minor(version.trim(), built_in);
         minor.map_err(|fault| self.fault(&parent.clone().key("kubernetesVersion"), fault))
     }
 
     /// The value of a `cluster` in the map at `parent`.
     pub fn knowledge(&self, name: Option<&PathBuf>, parent: &FieldPath) -> Result<Option<Knowledge>, Fatal> {
         name.map(|name| Knowledge::named(name, || self.resolve(name, &parent.clone().key("cluster")))).transpose()
-    }
-
-    fn target(&self, target: &content::Target, field: FieldPath) -> Result<DeclaredTarget, Fatal> {
-        let path = self.resolve(&target.path, &field.clone().key("path"))?;
-        let chart = ChartOptions {
-            values: each(&target.values, field.clone().key("values"), |path, field| self.resolve(path, &field))?,
-            set: each(&target.set, field.key("set"), |text, field| {
-                text.contains('=').then(|| text.clone()).ok_or_else(|| self.fault(&field, "write it as KEY=VALUE"))
-            })?,
-            release_name: target.release_name.clone(),
-            namespace: target.namespace.clone(),
-        };
-        Ok(DeclaredTarget { name: target.name.clone(), path, chart })
     }
 
     fn resolve(&self, path: &Path, field: &FieldPath) -> Result<PathBuf, Fatal> {

@@ -18,6 +18,12 @@ static LOCATION: LazyLock<Regex> =
 const WRONG_TYPE: [&str; 5] =
     ["wrong type", "can't evaluate field", "can't iterate", "incompatible types", "invalid type"];
 
+/// The template that helm was rendering when it failed.
+pub fn failed_template(output: &str) -> Option<&str> {
+    let unparsed = output.split_once("YAML parse error on ").and_then(|(_, rest)| rest.split(':').next());
+    unparsed.or_else(|| Some(LOCATION.captures(output)?.get(1)?.as_str()))
+}
+
 impl ReleaseReplay<'_> {
     pub fn failure(&self, output: &str) -> Origin {
         let found = self.in_output(output).or_else(|| self.in_template(output)).or_else(|| self.in_values(output));

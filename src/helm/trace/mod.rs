@@ -1,8 +1,10 @@
 //! Replays `helm template`, one template at a time.
 
+mod doubts;
 mod failure;
-mod near_miss;
+mod readers;
 mod release;
+mod unread;
 mod values;
 mod view;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::values;
 use super::view::ChartView;
 use crate::helm::Charts;
-use crate::helm::release::{DEFAULT_NAMESPACE, DEFAULT_RELEASE_NAME};
+use crate::helm::chart::Chart;
 use crate::helm::templates::is_partial;
 use crate::model::Helm;
 use crate::source::{Source, Span};
@@ -17,8 +17,7 @@ pub struct ReleaseReplay<'a> {
     pub(super) inputs: &'a ReplayInputs<'a>,
     pub(super) recipe: &'a Helm,
     pub chart: ChartView,
-    /// The user's values, the lowest first.
-    pub(super) given: Vec<Value>,
+    given: OnceCell<Vec<Value>>,
     values: OnceCell<Value>,
     defines: OnceCell<Defines>,
 }
@@ -35,13 +34,22 @@ pub struct Circumstances {
 
 impl<'a> ReleaseReplay<'a> {
     pub fn new(inputs: &'a ReplayInputs<'a>, charts: &Charts, recipe: &'a Helm) -> Self {
-        let chart = ChartView::new(charts.get(&recipe.chart, &inputs.target.repository));
-        let given = recipe.values.iter().map(|values| values::given(inputs, values)).collect();
-        Self { inputs, recipe, chart, given, values: OnceCell::new(), defines: OnceCell::new() }
+        Self::of_chart(inputs, charts.get(&recipe.chart, &inputs.target.repository), recipe)
+    }
+
+    /// It reads nothing until it is asked.
+    pub fn of_chart(inputs: &'a ReplayInputs<'a>, chart: Arc<Chart>, recipe: &'a Helm) -> Self {
+        let (given, values, defines) = Default::default();
+        Self { inputs, recipe, chart: ChartView::new(chart), given, values, defines }
+    }
+
+    /// The user's values, the lowest first.
+    pub(super) fn given(&self) -> &[Value] {
+        self.given.get_or_init(|| self.recipe.values.iter().map(|values| values::given(self.inputs, values)).collect())
     }
 
     pub(super) fn values(&self) -> &Value {
-        self.values.get_or_init(|| values::merged(&self.chart, &self.given))
+        self.values.get_or_init(|| values::merged(&self.chart, self.given()))
     }
 
     /// Helm lets a chart's `define` replace its subchart's, and of two files the first by name.
@@ -67,7 +75,7 @@ impl<'a> ReleaseReplay<'a> {
     }
 
     pub(super) fn user_files(&self) -> impl Iterator<Item = Arc<Source>> {
-        self.recipe.values_files().filter_map(|path| self.inputs.read(path))
+        self.recipe.values.iter().filter_map(|values| values::source(self.inputs, values))
     }
 
     pub(super) fn replay(&self, name: &str, watch: Option<&Spot>) -> Option<Replay> {
@@ -129,8 +137,8 @@ impl<'a> ReleaseReplay<'a> {
             ("GitVersion", version),
         ];
         let release = [
-            ("Name", self.inputs.owner_string(self.recipe.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME))),
-            ("Namespace", self.inputs.owner_string(self.recipe.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE))),
+            ("Name", self.inputs.owner_string(self.recipe.release_name())),
+            ("Namespace", self.inputs.owner_string(self.recipe.namespace())),
             ("Service", "Helm".into()),
             ("IsInstall", (!self.recipe.is_upgrade).into()),
             ("IsUpgrade", self.recipe.is_upgrade.into()),

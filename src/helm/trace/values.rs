@@ -1,17 +1,31 @@
 //! The values of a release, merged as helm merges them.
 
+use std::sync::Arc;
+
 use super::view::ChartView;
 use crate::model::Values;
+use crate::source::Source;
 use crate::trace::{Data, Layer, ReplayInputs, Value};
 
 /// One values file, document or `--set` of the user's.
 pub fn given(inputs: &ReplayInputs<'_>, values: &Values) -> Value {
     match values {
-        Values::File(path) => inputs.read(path).map(|file| Value::load(&file, Layer::Override)).unwrap_or_default(),
+        Values::File(_) | Values::Piped(_) => {
+            source(inputs, values).map(|file| Value::load(&file, Layer::Override)).unwrap_or_default()
+        }
         Values::Inline { yaml, written } => inputs.values(yaml, written.as_ref()),
         Values::Set { assignment, as_string, written } => {
             inputs.adopted(assigned(assignment, *as_string), written.as_ref())
         }
+    }
+}
+
+/// The text of a values file of the user's.
+pub fn source(inputs: &ReplayInputs<'_>, values: &Values) -> Option<Arc<Source>> {
+    match values {
+        Values::File(path) => inputs.read(path),
+        Values::Piped(text) => Some(Source::new(None, text.clone())),
+        _ => None,
     }
 }
 

@@ -14,7 +14,7 @@ use crate::trace::{Layer, Spot, Value};
 const MAX_DEPTH: usize = 8;
 
 pub struct ChartView {
-    chart: Arc<Chart>,
+    pub(super) chart: Arc<Chart>,
     /// Its alias, if it has one.
     pub name: String,
     /// As helm names it: `shop/charts/db`.

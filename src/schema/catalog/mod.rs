@@ -90,6 +90,18 @@ pub struct Catalog {
     lacks_download: bool,
 }
 
+/// The CRDs at one place of `--crds`. `None` for a URL that is neither in the cache nor allowed to be fetched.
+pub fn supplied(place: &str, downloads: &Downloads) -> Result<Option<Vec<Object>>, String> {
+    if !is_url(place) {
+        return files::read(place.as_ref(), Some(DEFINITION), files::Broken::Skipped).map(Some);
+    }
+    match downloads.file(place) {
+        Ok(source) => files::objects_in(&source, &shown_url(place), Some(DEFINITION)).map(Some),
+        Err(DownloadError::NotCached) => Ok(None),
+        Err(error) => Err(format!("{}: {error}", shown_url(place))),
+    }
+}
+
 impl Catalog {
     /// Reads `--crds` and prepares `--schema-location` and `--catalog`.
     pub fn new(settings: &Settings, downloads: &Arc<Downloads>) -> Result<Self, Fatal> {
@@ -98,19 +110,9 @@ impl Catalog {
         let (catalogs, (groups, searches)) = (Locations::of_catalogs(settings, downloads), Default::default());
         let mut catalog = Self { groups, locations, catalogs, searches, minor, lacks_download: false };
         for place in &settings.crds {
-            let objects = if is_url(place) {
-                match downloads.file(place) {
-                    Ok(source) => files::objects_in(&source, &shown_url(place), Some(DEFINITION)),
-                    Err(DownloadError::NotCached) => {
-                        catalog.lacks_download = true;
-                        continue;
-                    }
-                    Err(error) => Err(format!("{}: {error}", shown_url(place))),
-                }
-            } else {
-                files::read(place.as_ref(), Some(DEFINITION), files::Broken::Skipped)
-            };
-            for object in objects.map_err(|reason| Fatal(format!("cannot use --crds {reason}")))? {
+            let objects = supplied(place, downloads).map_err(|reason| Fatal(format!("cannot use --crds {reason}")))?;
+            catalog.lacks_download |= objects.is_none();
+            for object in objects.into_iter().flatten() {
                 catalog.entry(object);
             }
         }

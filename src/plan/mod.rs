@@ -1,5 +1,7 @@
 //! From paths to the deployment graph.
 
+mod capabilities;
+
 use std::path::PathBuf;
 
 use crate::model::{Fatal, Plan};
@@ -8,7 +10,10 @@ use crate::{discover, gitops};
 
 /// Renders the targets that may hold Flux or Argo CD objects, since those say what else is deployed.
 pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
-    gitops::follow(discover::discover(paths, &renderer.kustomizations)?, renderer)
+    let mut plan = gitops::follow(discover::discover(paths, &renderer.kustomizations)?, renderer)?;
+    capabilities::fit_versions(&mut plan, renderer);
+    capabilities::serve_known_apis(&mut plan, renderer);
+    Ok(plan)
 }
 
 #[cfg(test)]

@@ -1,0 +1,172 @@
+//! Keys in a user's values that the chart neither declares nor reads.
+
+use std::collections::VecDeque;
+
+use super::readers::{Read, Reader};
+use super::release::ReleaseReplay;
+use super::values;
+use super::view::ChartView;
+use crate::model::{Render, UnusedInput, Values};
+use crate::source::Source;
+use crate::syntax::suggest;
+use crate::trace::{Origin, Value};
+
+/// A key that is not declared, below keys that are.
+struct UnknownKey {
+    parent: Vec<String>,
+    key: String,
+    origin: Origin,
+    siblings: Vec<String>,
+}
+
+fn unknown_keys(given: &Value, declared: &Value, parent: &mut Vec<String>, found: &mut Vec<UnknownKey>) {
+    for (key, value) in given.entries() {
+        match declared.get(&key) {
+            Some(declared) => {
+                parent.push(key);
+                unknown_keys(&value, &declared, parent, found);
+                parent.pop();
+            }
+            None => {
+                let siblings = declared.entries().into_iter().map(|(key, _)| key).collect();
+                found.push(UnknownKey { parent: parent.clone(), key, origin: value.key, siblings });
+            }
+        }
+    }
+}
+
+impl ReleaseReplay<'_> {
+    pub fn unread_values(&self, render: &Render) -> Vec<(UnusedInput, Origin)> {
+        let against = |declared: &Value| {
+            let mut found = Vec::new();
+            self.given().iter().for_each(|given| unknown_keys(given, declared, &mut Vec::new(), &mut found));
+            found.retain(|unknown| unknown.origin.written.is_some());
+            found
+        };
+        // Most users set only what the chart declares, and no subchart or template has to be read.
+        if against(self.chart.defaults()).is_empty() {
+            return Vec::new();
+        }
+        let family = self.chart.family();
+        let declared = values::merged(&self.chart, &[]);
+        for chart in &family {
+            declare_globals_and_dependencies(chart, &declared);
+        }
+        let inline = self.recipe.values.iter().filter_map(|values| match values {
+            Values::Inline { yaml: text, .. } | Values::Set { assignment: text, .. } => Some(Source::generated(text)),
+            _ => None,
+        });
+        let mut readers: Vec<_> = family.iter().map(|chart| Reader::of_chart(chart)).collect();
+        readers.push(Reader::of_values(self.user_files().chain(inline)));
+        let absent: Vec<_> = family.iter().flat_map(|chart| absent_scopes(chart)).collect();
+
+        let mut found = Vec::new();
+        for unknown in against(&declared) {
+            let reads = reads_for(&unknown, &readers);
+            let Some(siblings) = unknown.siblings_if_unread(&reads) else { continue };
+            let is_named = readers.iter().any(|reader| reader.loose_names.contains(&unknown.key));
+            let on_the_way = || reads.iter().filter(|(read, way)| way.starts_with(&read.keys));
+            let is_in_reach = on_the_way().next().is_some();
+            let similar = suggest::nearest(&unknown.key, siblings.iter().map(String::as_str));
+            let may_be_read = if similar.is_some() {
+                let is_printed = || render.sources.iter().any(|source| source.text().contains(&unknown.key));
+                is_in_reach && (unknown.siblings.is_empty() || is_named || (!unknown.parent.is_empty() && is_printed()))
+            } else {
+                (is_in_reach && is_named)
+                    || on_the_way().any(|(read, _)| read.is_passed_on)
+                    || absent.iter().any(|scope| unknown.parent.starts_with(scope))
+                    || unknown.is_for_another_reader()
+            };
+            if !may_be_read {
+                let meant = similar.map(String::from).or_else(|| elsewhere(&unknown, &declared));
+                let path = [&unknown.parent[..], std::slice::from_ref(&unknown.key)].concat().join(".");
+                found.push((UnusedInput::Value { path, meant }, unknown.origin));
+            }
+        }
+        found
+    }
+}
+
+impl UnknownKey {
+    /// The keys beside it that are declared or read. `None` if it is read itself.
+    fn siblings_if_unread(&self, reads: &[(&Read, &[String])]) -> Option<Vec<String>> {
+        let below = reads.iter().filter_map(|(read, way)| read.keys.strip_prefix(*way)?.first());
+        let siblings: Vec<_> = self.siblings.iter().chain(below).cloned().collect();
+        (!siblings.contains(&self.key)).then_some(siblings)
+    }
+
+    /// Globals are shared between charts, and a key may only be there to hold a YAML anchor.
+    fn is_for_another_reader(&self) -> bool {
+        let has_anchor = self.origin.written.as_ref().is_some_and(|spot| {
+            let column = spot.span.start - spot.source.line_span(spot.source.line_of(spot.span.start)).start;
+            let mut lines = spot.source.text()[spot.span.start as usize..].lines();
+            let first = lines.next();
+            let is_inside = |line: &&str| {
+                line.get(..=column as usize).is_none_or(|start| start.trim_matches([' ', '-']).is_empty())
+            };
+            first
+                .into_iter()
+                .chain(lines.take_while(is_inside))
+                .any(|line| line.contains(": &") || line.contains("- &"))
+        });
+        has_anchor
+            || self.parent.iter().any(|key| key == "global")
+            || self.key.starts_with(['_', '.'])
+            || self.key.starts_with("x-")
+    }
+}
+
+/// Each read that may reach a key, with the way from its `.Values` to the key's parent.
+fn reads_for<'a>(unknown: &'a UnknownKey, readers: &'a [Reader]) -> Vec<(&'a Read, &'a [String])> {
+    let parent = &unknown.parent[..];
+    let global = parent.iter().position(|key| key == "global").map(|start| &parent[start..]);
+    let mut ways: Vec<_> = readers.iter().filter_map(|reader| parent.strip_prefix(&reader.scope[..])).collect();
+    ways.sort();
+    ways.dedup();
+    let mut found = Vec::new();
+    for reader in readers {
+        let own_way = parent.strip_prefix(&reader.scope[..]);
+        for read in &reader.reads {
+            let of_helper = ways.iter().copied().filter(|_| read.is_in_helper);
+            found.extend(own_way.into_iter().chain(global).chain(of_helper).map(|way| (read, way)));
+        }
+    }
+    found
+}
+
+/// The keys below which a dependency has its values whose own templates are not at hand.
+fn absent_scopes(chart: &ChartView) -> Vec<Vec<String>> {
+    let absent = chart.chart.subcharts.iter().filter(|subchart| subchart.is_doubtful());
+    absent.map(|subchart| chart.scope().into_iter().chain([subchart.key()]).map(String::from).collect()).collect()
+}
+
+/// The declared value of the same name under another parent, if there are few.
+fn elsewhere(unknown: &UnknownKey, declared: &Value) -> Option<String> {
+    let (mut found, mut pending) = (Vec::new(), VecDeque::from([(String::new(), declared.clone())]));
+    while let Some((way, map)) = pending.pop_front() {
+        for (key, value) in map.entries() {
+            found.extend((key == unknown.key).then(|| format!("{way}{key}")));
+            pending.push_back((format!("{way}{key}."), value));
+        }
+    }
+    (1..=3).contains(&found.len()).then(|| found.join(" or "))
+}
+
+/// Keys that helm itself reads, and the globals that any subchart declares.
+fn declare_globals_and_dependencies(chart: &ChartView, declared: &Value) {
+    let nowhere = Origin::default();
+    let globals = declared.ensure(&["global"], &nowhere);
+    for (key, value) in chart.defaults().at("global").entries() {
+        if globals.get(&key).is_none() {
+            globals.set(&key, value.deep_copy());
+        }
+    }
+    for entry in chart.dependencies() {
+        let own = declared.dig(&chart.scope());
+        own.ensure(&[entry.get("alias").unwrap_or_else(|| entry.at("name")).as_str()], &nowhere);
+        entry.at("tags").items().iter().for_each(|tag| drop(declared.ensure(&["tags", tag.as_str()], &nowhere)));
+        for condition in entry.at("condition").as_str().split(',').filter(|condition| !condition.is_empty()) {
+            own.ensure(&condition.trim().split('.').collect::<Vec<_>>(), &nowhere);
+        }
+    }
+}

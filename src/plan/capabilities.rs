@@ -1,0 +1,83 @@
+//! What helm is told of a cluster that the user has not described: a version that the chart supports, and the known APIs.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+use semver::Version;
+
+use crate::model::{Helm, Plan, Recipe, Target, group_of};
+use crate::render::Renderer;
+use crate::syntax::versions;
+
+/// No release of Kubernetes has had more patch versions.
+const LAST_PATCH: u64 = 20;
+
+fn release_of(target: &Target) -> Option<&Helm> {
+    if let Recipe::Helm(release) = &target.recipe { Some(release) } else { None }
+}
+
+/// Gives each chart the newest version within its `kubeVersion`. Of a chosen version, only the patch number is free.
+pub fn fit_versions(plan: &mut Plan, renderer: &Renderer) {
+    let fitting = |target: &Target| {
+        let release = release_of(target).filter(|release| release.capabilities.kube_version.is_none())?;
+        let range = renderer.charts.kube_version(&release.chart, &target.repository);
+        let settings = renderer.settings().of(target);
+        let minors = [settings].into_iter().chain(&settings.older).map(|settings| settings.kubernetes_minor);
+        let mut all = minors.flat_map(|minor| (0..=LAST_PATCH).map(move |patch| (minor, patch)));
+        let admits = |(minor, patch): &(u8, u64)| versions::admits(&range, &Version::new(1, (*minor).into(), *patch));
+        all.find(|version| admits(version) == Some(true)).filter(|found| *found != (settings.kubernetes_minor, 0))
+    };
+    let found: Vec<_> = plan.targets().par_iter().map(|target| fitting(target)).collect();
+    for (position, version) in found.into_iter().enumerate() {
+        let Some((minor, patch)) = version else { continue };
+        let target = plan.target_mut(position);
+        renderer.forget(target);
+        target.kubernetes_minor = Some(minor);
+        target
+            .remarks
+            .notes
+            .push(format!("it is checked for Kubernetes 1.{minor}.{patch}, to stay within its kubeVersion"));
+        if let Recipe::Helm(release) = &mut target.recipe {
+            release.capabilities.kube_version = Some(format!("1.{minor}.{patch}"));
+        }
+    }
+}
+
+/// A chart hears of the CRDs in its `crds` folder, which helm installs first, and of those of `--crds`. One that is in
+/// no cluster hears of those of all other targets too. It hears only of the groups that its templates mention.
+pub fn serve_known_apis(plan: &mut Plan, renderer: &Renderer) {
+    let groups_of = |target: &Target| {
+        let release = release_of(target).filter(|release| !release.capabilities.are_all)?;
+        Some(renderer.charts.api_groups(&release.chart, &target.repository)).filter(|groups| !groups.is_empty())
+    };
+    let asked: Vec<_> = plan.targets().par_iter().map(|target| groups_of(target)).collect();
+    let is_in_no_cluster =
+        |target: &Target| target.owner.is_none() && !renderer.settings().of(target).cluster.is_some();
+    let open = plan.targets().iter().zip(&asked).filter(|(target, _)| is_in_no_cluster(target));
+    let wanted: BTreeSet<_> = open.flat_map(|(_, groups)| groups.iter().flat_map(|groups| groups.iter())).collect();
+    let defined: Vec<(Option<Box<Path>>, Vec<String>)> = (plan.targets().par_iter().filter(|_| !wanted.is_empty()))
+        .map(|it| (it.recipe.location().map(Box::from), renderer.defined_apis(it, &renderer.inputs(it), &wanted)))
+        .collect();
+
+    for (position, groups) in asked.iter().enumerate() {
+        let target = &plan.targets()[position];
+        let (Some(groups), Some(release)) = (groups, release_of(target)) else { continue };
+        let mut apis = BTreeSet::from_iter(renderer.toolbox.supplied_api_versions().iter().cloned());
+        // Argo CD renders a chart before it applies any of it.
+        if !release.skip_crds && !target.is_synced_by_argo() {
+            apis.extend(renderer.charts.installed_apis(&release.chart, &target.repository));
+        }
+        if is_in_no_cluster(target) {
+            let of_others = defined.iter().filter(|(location, _)| location.as_deref() != Some(&release.chart));
+            apis.extend(of_others.flat_map(|(_, apis)| apis).cloned());
+        }
+        apis.retain(|api| groups.contains(group_of(api)) && !release.capabilities.api_versions.contains(api));
+        if !apis.is_empty() {
+            renderer.forget(target);
+            if let Recipe::Helm(release) = &mut plan.target_mut(position).recipe {
+                release.capabilities.api_versions.extend(apis);
+            }
+        }
+    }
+}
