@@ -88,8 +88,8 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
         UnusedInput::EmptyImage => {
             Fault::new(&UNUSED_IMAGE, "the entry changes nothing").help("give it a newName, newTag or digest")
         }
-        UnusedInput::Value { path, meant } => {
-            Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing")).help(
+        UnusedInput::Value { path, meant, field } => {
+            Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing")).at(field).help(
                 meant.map_or("look for its present name in the chart's values.yaml, or remove it".into(), suggest),
             )
         }

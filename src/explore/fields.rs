@@ -11,7 +11,7 @@ const SAMPLES: &[(&str, &str)] = &[
     ("env envs envvars environment", "[{name: SAMPLE_WORKERS, value: '1'}, {name: SAMPLE_MODE, value: fast}]"),
     ("env envs envvars environment", "{SAMPLE_WORKERS: '1', SAMPLE_MODE: fast}"),
     ("annotations", "{example.com/sample: 'true', example.com/team: shop}"),
-    ("nodeselector", "{kubernetes.io/os: linux, example.com/pool: shop}"),
+    ("nodeselector", "{example.com/pool: shop, example.com/disk: fast}"),
     ("podtargetlabels targetlabels", "[sample]"),
     ("labels", "{sample-team: shop, sample-tier: back}"),
     ("tolerations", "[{key: sample, operator: Equal, value: shop, effect: NoSchedule}, {key: spot, operator: Exists}]"),
@@ -21,7 +21,7 @@ const SAMPLES: &[(&str, &str)] = &[
         "{requiredDuringSchedulingIgnoredDuringExecution: \
         {nodeSelectorTerms: [{matchExpressions: [{key: sample, operator: Exists}]}]}}",
     ),
-    ("affinity", "{podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: sample}]}}"),
+    ("affinity", "{podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: sample}]}}"),
     (
         "topologyspreadconstraints",
         "[{maxSkew: 1, topologyKey: sample, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {a: b}}}]",
@@ -64,7 +64,7 @@ const LANDINGS: &[(&str, &str)] = &[
 /// The same for strings and numbers.
 const WORDS: &[(&str, &str)] = &[
     ("nodeport nodeports", "30099"),
-    ("port", "8099"),
+    ("port ports", "8099"),
     ("percentage percent utilization cpu", "60"),
     ("seconds timeoutseconds", "30"),
     ("replicas replicacount count limit threshold available weight retries user group uid gid priority", "2"),
@@ -91,9 +91,29 @@ const WORDS: &[(&str, &str)] = &[
     ("tag version", "1.30.1"),
 ];
 
+/// From each word on, in lower case: `podlabels` and `labels` for `podLabels`.
+fn tails(name: &str) -> Vec<String> {
+    let starts = name.char_indices().filter(|&(at, letter)| at == 0 || letter.is_uppercase() || "_-".contains(letter));
+    starts.map(|(at, _)| name[at..].to_lowercase().replace(['_', '-'], "")).collect()
+}
+
+/// Whether a value is named after a field, as `extraArgs` is after `args` and after `additionalArgs`.
+pub fn is_named_after(name: &str, field: &str) -> bool {
+    tails(name).last() == tails(field).last()
+}
+
+/// The last key that tells what belongs there. In `nodePorts.http` that is the first.
+pub fn telling_name(path: &[String]) -> &str {
+    let is_holder = |key: &&String| ["ports", "labels", "annotations"].iter().any(|it| is_named_after(key, it));
+    let (name, parent) = (path.last(), path.iter().nth_back(1));
+    let has_row = |name: &String| rows(WORDS, name).next().is_some() || is_switch(name);
+    parent.filter(is_holder).filter(|_| !name.is_some_and(has_row)).or(name).map_or("", String::as_str)
+}
+
 fn rows(table: &'static [(&str, &str)], name: &str) -> impl Iterator<Item = &'static str> + use<> {
-    let name = name.to_lowercase().replace(['_', '-'], "");
-    let fits = move |(endings, _): &&(&str, &str)| endings.split(' ').any(|ending| name.ends_with(ending));
+    let tails = tails(name);
+    let fits =
+        move |(endings, _): &&(&str, &str)| endings.split(' ').any(|ending| tails.iter().any(|tail| tail == ending));
     table.iter().filter(fits).map(|(_, sample)| *sample)
 }
 
@@ -128,5 +148,6 @@ fn every_sample_is_a_collection() {
     for (_, sample) in SAMPLES.iter().chain(LANDINGS) {
         assert!(parsed(sample).is_array() || parsed(sample).is_object(), "{sample}");
     }
+    assert_eq!(named("metricRelabels").count(), 0);
     assert_eq!([word("containerPort"), word("useTLS"), word("userName")], [json!(8099), json!(true), json!("sample")]);
 }

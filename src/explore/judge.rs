@@ -1,8 +1,10 @@
 //! Tells a fault of the chart from a fault of a trial.
 
+use super::fields;
 use super::setting::{Setting, Sort};
 use crate::helm::Complaint;
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, Place, Severity};
+use crate::path::Step;
 
 /// What a finding says of its template.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +21,10 @@ enum Nature {
     Meaning,
 }
 
+fn last_key(steps: &[Step]) -> &str {
+    steps.iter().rev().find_map(|step| if let Step::Key(key) = step { Some(&**key) } else { None }).unwrap_or_default()
+}
+
 fn nature(finding: &Finding) -> Option<Nature> {
     let place = &finding.place;
     let line = place.snippet.as_ref().map_or("", |snippet| snippet.text.trim());
@@ -26,6 +32,8 @@ fn nature(finding: &Finding) -> Option<Nature> {
         !place.approximate && place.file.contains("templates/") && !line.contains("{{") && !line.ends_with(':');
     Some(match finding.rule.id {
         "render/failed" => match Complaint::of(&finding.message) {
+            // The text that `tpl` runs is a value, which the user may be meant to replace.
+            Complaint::Crash if finding.message.contains("error calling tpl") => Nature::Meaning,
             Complaint::Crash => Nature::Crash,
             Complaint::NotYaml => Nature::Syntax,
             Complaint::WrongType => Nature::Meaning,
@@ -34,24 +42,26 @@ fn nature(finding: &Finding) -> Option<Nature> {
         "schema/unknown-field" | "schema/type" if place.prints_given => Nature::Misplaced,
         _ if place.prints_given => return None,
         "yaml/syntax" | "yaml/duplicate-key" | "yaml/dropped-text" => Nature::Syntax,
+        "schema/unknown-field" if !line.contains(last_key(finding.field.steps())) => Nature::Misplaced,
         "schema/unknown-field" | "schema/unknown-kind" => Nature::Text,
         "schema/type" | "schema/constraint" | "api/name" | "api/label" | "api/invalid" if is_constant => Nature::Text,
         "schema/type" | "placeholder/missing-value" => Nature::Misplaced,
         // A chart may keep a switch for old clusters, and a template for APIs that few have.
         "schema/removed-api" | "schema/deprecated-api" | "schema/optional-api" | "schema/unserved" => return None,
+        // A default certificate is there to be replaced.
+        "value/pem" => return None,
         _ if matches!(finding.rule.family(), "render" | "internal") => return None,
         _ => Nature::Meaning,
     })
 }
 
-/// Whether a finding is worth the renders that narrow it down.
-pub fn may_count(finding: &Finding) -> bool {
-    nature(finding).is_some()
+/// Whether a finding is worth the renders that narrow it down, if one of these sorts is behind it.
+pub fn may_count(finding: &Finding, sorts: &[Sort]) -> bool {
+    sorts.iter().any(|sort| severity(finding, *sort).is_some())
 }
 
-/// `settings` are the least that show it. `None` if they are more likely at fault than the chart.
-pub fn severity(finding: &Finding, settings: &[Setting]) -> Option<Severity> {
-    let sort = settings.iter().map(|setting| setting.sort).max()?;
+/// `sort` is that of the least sure setting that it needs. `None` if that is more likely at fault than the chart.
+pub fn severity(finding: &Finding, sort: Sort) -> Option<Severity> {
     let is_given = finding.place.prints_given;
     match (nature(finding)?, sort) {
         (Nature::Misplaced, Sort::Field) => Some(Severity::Warning),
@@ -63,5 +73,47 @@ pub fn severity(finding: &Finding, settings: &[Setting]) -> Option<Severity> {
         (Nature::Text, _) | (_, Sort::Circumstance) => Some(Severity::Warning),
         (Nature::Crash | Nature::Syntax, Sort::Word | Sort::Field) => Some(Severity::Warning),
         _ => None,
+    }
+}
+
+/// Whether a value that the user is meant to fill in may be all that is missing.
+pub fn may_lack_a_companion(finding: &Finding) -> bool {
+    matches!(nature(finding), Some(Nature::Meaning | Nature::Misplaced)) && !finding.place.prints_given
+}
+
+/// Whether a sample is refused in the very field that its value is named after. Then the sample is wrong, not its place.
+pub fn is_wrong_sample(finding: &Finding, sample: &Setting) -> bool {
+    let steps = finding.field.steps();
+    let holder =
+        if finding.rule.id == "schema/unknown-field" { &steps[..steps.len().saturating_sub(1)] } else { steps };
+    finding.place.prints_given && sample.path.last().is_some_and(|name| fields::is_named_after(name, last_key(holder)))
+}
+
+/// A library's helper prints the values of many templates, so the line that calls it stands for it.
+pub fn leave_libraries(findings: &mut [Finding], templates: &str) {
+    for finding in findings.iter_mut().filter(|it| it.place.prints_given && !it.place.file.starts_with(templates)) {
+        if let Some(own) = finding.related.iter().find(|place| place.file.starts_with(templates)) {
+            finding.place = Place { label: None, prints_given: true, ..own.clone() };
+            finding.related.clear();
+        }
+    }
+}
+
+/// Where several keys of one `include` are out of place, the fault is its indentation, and is reported there.
+pub fn blame_includes(findings: &mut [Finding]) {
+    let include = |finding: &Finding| {
+        let via = finding
+            .related
+            .first()
+            .filter(|_| finding.rule.id == "schema/unknown-field" && !finding.place.prints_given)?;
+        Some((via.file.clone(), via.line))
+    };
+    let includes: Vec<_> = findings.iter().map(include).collect();
+    for (finding, own) in findings.iter_mut().zip(&includes) {
+        if own.is_some() && includes.iter().filter(|other| *other == own).count() > 1 {
+            let action = Place { label: None, ..finding.related[0].clone() };
+            finding.related[0] = std::mem::replace(&mut finding.place, action).labelled("written here");
+            finding.help = Some("check the indentation of what this line prints".into());
+        }
     }
 }

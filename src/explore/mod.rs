@@ -27,12 +27,13 @@ use tour::Tour;
 use trials::{MAX_RENDERS, Trials};
 
 /// Changes with what a tour holds, and with how it is planned.
-const TOUR_FORMAT: &str = "tour 1";
+const TOUR_FORMAT: &str = "tour 3";
 
 /// A chart, with one of its targets to start from.
 pub struct ChartToExplore<'a> {
     pub target: &'a Target,
     pub recipe: &'a Helm,
+    pub has_rendered: bool,
     /// Its templates that any of its targets has rendered, from its root.
     pub rendered: BTreeSet<String>,
 }
@@ -67,13 +68,14 @@ impl ChartToExplore<'_> {
     /// `known` are the findings without exploring.
     pub fn explore(mut self, known: &[Finding], renderer: &Renderer, check: Check<'_>) -> Result<Explored, Fatal> {
         let tour = self.tour(renderer);
-        let mut trials = Trials::new(self.target, &tour, check, known.iter().map(trials::line_of).collect());
+        let mut trials =
+            Trials::new(self.target, self.has_rendered, &tour, check, known.iter().map(trials::line_of).collect());
         trials.run()?;
         self.rendered.append(&mut trials.templates);
 
         let mut reach = Reach { renders: trials.renders(), ..self.reach(renderer) };
         for (position, branch) in tour.branches.iter().enumerate() {
-            if !branch.is_default && !trials.branches.contains(&position) {
+            if !(branch.is_default && trials.has_rendered) && !trials.branches.contains(&position) {
                 let (file, line) = (self.shown(&branch.lines.file), branch.lines.first);
                 reach.unreached_branches.push(Unreached { file, line, condition: Some(branch.condition.clone()) });
             }

@@ -43,6 +43,7 @@ pub struct Run {
     pub trouble: Option<Trouble>,
     /// How often it prints a map or a misfit in Go's own notation.
     pub misprints: usize,
+    pub has_objects: bool,
 }
 
 /// The replays of all templates.
@@ -111,6 +112,14 @@ impl<'a> Replays<'a> {
         self.run(template, &self.circumstances(state.settings.iter().chain([more])))
     }
 
+    /// As [`Self::with`], but the other templates are left as they were.
+    pub fn in_one(&self, state: &State, template: usize, more: Setting) -> State {
+        let mut next = state.clone();
+        next.runs[template] = Rc::new(self.probe(state, template, &more).0);
+        next.settings.push(more);
+        next
+    }
+
     /// The default at a path, and whether the values have its key. `None` within a list, where no setting can reach.
     pub fn default_at(&self, keys: &[String]) -> Option<(Value, bool)> {
         let mut value = self.values.clone();
@@ -155,7 +164,8 @@ impl<'a> Replays<'a> {
         let dumped = observations.uses.iter().filter(|used| used.how == How::Dumped && !used.is_empty);
         let marks = observations.branches.into_iter().map(branch_mark).chain(dumped.map(use_mark)).collect();
         let misprints = ["map[", "%!"].iter().map(|sign| output.as_str().matches(sign).count()).sum();
-        (Run { marks, uses: observations.uses, trouble, misprints }, output.as_str().into())
+        let has_objects = output.as_str().contains("kind:");
+        (Run { marks, uses: observations.uses, trouble, misprints, has_objects }, output.as_str().into())
     }
 }
 

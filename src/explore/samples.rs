@@ -67,7 +67,7 @@ impl Sampler<'_> {
     }
 
     fn name(&self) -> &str {
-        self.path.last().map_or("", String::as_str)
+        fields::telling_name(self.path)
     }
 
     fn declared(&self) -> &Json {
@@ -90,8 +90,11 @@ impl Sampler<'_> {
                     all.push(self.setting(flag, Sort::Choice));
                 }
                 (How::Compared(text), Data::Str(_) | Data::Nil) if text != default.as_str() => {
-                    all.push(self.setting(&**text, if text.is_empty() { Sort::Guess } else { Sort::Choice }));
+                    // Anything else is more likely a part of a value, such as a prefix.
+                    let is_word = text.ends_with(char::is_alphanumeric) && text.starts_with(char::is_alphanumeric);
+                    all.push(self.setting(&**text, if is_word { Sort::Choice } else { Sort::Guess }));
                 }
+                (How::Compared(_), Data::Str(_)) if default.is_true() => all.push(self.setting("sample", Sort::Guess)),
                 (How::Compared(text), Data::List(_)) => all.push(self.setting([&**text], Sort::Guess)),
                 (How::Tested, Data::Str(_)) if default.is_true() => all.push(self.setting("", Sort::Guess)),
                 (How::Tested, Data::List(_)) if default.is_true() => all.push(self.setting(json!([]), Sort::Guess)),
@@ -123,7 +126,13 @@ impl Sampler<'_> {
         {
             return self.setting(word.clone(), Sort::Choice);
         }
-        for sample in fields::named(self.name()).filter(|sample| shape.is_none_or(|shape| shape == shape_of(sample))) {
+        // A default of `{}` often stands for a list.
+        let example = self.example(default);
+        let shape = example.as_ref().filter(|_| shape != Some(Shape::Scalar)).map(shape_of).or(shape);
+        let is_like_example =
+            |sample: &Json| example.as_ref().is_none_or(|it| shape_of(&it[0]) == shape_of(&sample[0]));
+        let named = fields::named(self.name()).filter(|sample| shape.is_none_or(|shape| shape == shape_of(sample)));
+        for sample in named.filter(is_like_example) {
             // Where the default does not give the type, the chart may have meant another.
             let setting = self.setting(sample, if shape.is_some() { Sort::Field } else { Sort::Guess });
             let (run, _) = self.probe(&setting);
@@ -131,7 +140,12 @@ impl Sampler<'_> {
                 return setting;
             }
         }
-        self.learnt(shape, default)
+        self.learnt(shape, example)
+    }
+
+    fn example(&self, default: &Value) -> Option<Json> {
+        let key = default.key.written.as_ref()?;
+        examples::at(key.source.text(), key.source.line_of(key.span.start) - 1, self.path.last()?)
     }
 
     fn probe(&self, setting: &Setting) -> (Run, String) {
@@ -150,7 +164,7 @@ impl Sampler<'_> {
     }
 
     /// Each replay shows what the template reads of the sample so far.
-    fn learnt(&self, shape: Option<Shape>, default: &Value) -> Setting {
+    fn learnt(&self, shape: Option<Shape>, example: Option<Json>) -> Setting {
         let (mut uses, mut setting, mut output) = (Vec::new(), self.setting((), Sort::Guess), String::new());
         for _ in 0..MAX_DEPTH {
             let value = build(self.path, shape, &uses);
@@ -174,11 +188,6 @@ impl Sampler<'_> {
         if !is_dumped || uses.iter().any(|used| used.path.len() > self.path.len()) {
             return setting;
         }
-        let example = default
-            .key
-            .written
-            .as_ref()
-            .and_then(|key| examples::at(key.source.text(), key.source.line_of(key.span.start) - 1, self.name()));
         let of_field = landing(&output).into_iter().flat_map(fields::landing_in);
         let generic = [setting.value.clone(), json!([{ANY_KEY: "sample"}]), json!(["sample"])];
         let all = example.into_iter().chain(of_field).chain(generic);
@@ -193,7 +202,8 @@ fn build(path: &[String], shape: Option<Shape>, uses: &[Use]) -> Json {
     let child = |key: &str| build(&[path, &[key.into()]].concat(), None, uses);
     let below = uses.iter().filter(|used| used.path.starts_with(path)).filter_map(|used| used.path.get(path.len()));
     let keys: BTreeSet<_> = below.map(String::as_str).collect();
-    let name = path.iter().rfind(|key| *key != "0" && *key != ANY_KEY).map_or("", String::as_str);
+    let named = path.iter().rposition(|key| key != "0" && key != ANY_KEY).unwrap_or_default();
+    let name = fields::telling_name(&path[..=named]);
     let has = |wanted: How| hows(uses, path).any(|how| *how == wanted);
     let is_ranged_by_key = has(How::Ranged { has_key: true });
     let is_item = path.last().is_some_and(|key| key == "0" || key == ANY_KEY);

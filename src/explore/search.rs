@@ -9,10 +9,13 @@ use super::replays::{Mark, Replays, Run, State, Trouble, use_mark};
 use super::samples::Sampler;
 use super::setting::{Setting, Sort};
 use crate::template::{How, Mistake, Site, Use};
-use crate::trace::ValuePath;
+use crate::trace::{Data, ValuePath};
 
 /// The search ends after this many replays of a template.
 const MAX_REPLAYS: usize = 40_000;
+
+/// And a second search for each template that has printed nothing, after this many.
+const MAX_REPLAYS_FOR_A_TEMPLATE: usize = 400;
 
 /// A helper's value is read by every template. It is tried on this many.
 const MAX_TEMPLATES_OF_A_VALUE: usize = 6;
@@ -45,14 +48,16 @@ pub struct Search<'a> {
     marks: FxHashSet<Mark>,
     reads: FxHashSet<Mark>,
     reads_by_template: FxHashSet<(usize, Mark)>,
+    /// The templates that have printed an object.
+    printing: FxHashSet<usize>,
     queue: VecDeque<Open>,
     pub found: Vec<Discovery>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(replays: &'a Replays<'a>, schema: &'a Json) -> Self {
-        let (marks, reads, reads_by_template, queue, found) = Default::default();
-        Self { replays, schema, marks, reads, reads_by_template, queue, found }
+        let (marks, reads, reads_by_template, printing, queue, found) = Default::default();
+        Self { replays, schema, marks, reads, reads_by_template, printing, queue, found }
     }
 
     /// Gives the state that all others start from: the defaults, with what the chart insists on.
@@ -60,12 +65,20 @@ impl<'a> Search<'a> {
         let start = self.replays.start();
         let start = self.mend(start.clone()).unwrap_or(start);
         self.open(start.clone(), start.runs.iter().map(|run| &**run).enumerate().collect());
+        self.try_open_values();
+        self.reach_silent_templates(&start);
+        self.try_open_values();
+        self.switch_on_dependencies(&start);
+        start
+    }
+
+    fn try_open_values(&mut self) {
         while let Some(Open { state, values }) = self.queue.pop_front() {
             for (path, templates) in values {
                 let mut tried = Vec::new();
                 for template in templates {
                     if self.replays.count.get() > MAX_REPLAYS {
-                        return start;
+                        return;
                     }
                     for setting in self.sampler(&state, template, &path).settings() {
                         if !tried.contains(&setting.value)
@@ -78,7 +91,56 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        start
+    }
+
+    /// The first search passes each value once, so it misses a template that needs a value in a second combination.
+    fn reach_silent_templates(&mut self, start: &State) {
+        for template in (0..start.runs.len()).filter(|&template| !self.replays.templates[template].ends_with(".txt")) {
+            let (mut queue, mut seen) = (VecDeque::from([start.clone()]), FxHashSet::default());
+            let limit = self.replays.count.get() + MAX_REPLAYS_FOR_A_TEMPLATE;
+            while let Some(state) = queue.pop_front().filter(|_| !self.printing.contains(&template)) {
+                let paths: Vec<_> = state.runs[template].uses.iter().map(|used| used.path.clone()).collect();
+                let mut tried = FxHashSet::default();
+                for path in paths.iter().filter(|path| tried.insert(*path)) {
+                    if self.replays.count.get() > limit || self.printing.contains(&template) {
+                        break;
+                    }
+                    for setting in self.sampler(&state, template, path).settings() {
+                        let next = self.replays.in_one(&state, template, setting);
+                        let run = &next.runs[template];
+                        if run.has_objects || run.trouble.is_some() {
+                            self.take_all(start, &next.settings[start.settings.len()..], template);
+                        } else if run.uses.iter().filter(|used| seen.insert(use_mark(used))).count() > 0 {
+                            queue.push_back(next);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn take_all(&mut self, start: &State, settings: &[Setting], template: usize) {
+        if let Some(state) = self.mend(self.replays.with(start, settings)).filter(|it| it.runs[template].has_objects) {
+            let state = self.with_companions(start, state);
+            self.record(start, &state, false);
+            self.open(state.clone(), state.changed(start).collect());
+        }
+    }
+
+    /// helm reads a dependency's condition, though no template may.
+    fn switch_on_dependencies(&mut self, start: &State) {
+        for entry in self.replays.release.chart.dependencies() {
+            let condition = entry.at("condition");
+            let keys = condition.as_str().split(',').next().unwrap_or_default().trim().split('.');
+            let path: Vec<_> = ["Values"].into_iter().chain(keys).map(String::from).collect();
+            let setting = Setting::new(&path, true, Sort::Switch);
+            let is_off =
+                self.replays.default_at(&path[1..]).is_some_and(|(it, _)| matches!(it.data, Data::Bool(false)));
+            if is_off && !self.found.iter().any(|trial| trial.settings.contains(&setting)) {
+                let settings = [&start.settings[..], &[setting]].concat();
+                self.found.push(Discovery { settings, marks: Vec::new(), sites: Vec::new(), is_broken: false });
+            }
+        }
     }
 
     fn sampler<'s>(&'s self, state: &'s State, template: usize, path: &'s [String]) -> Sampler<'s> {
@@ -132,6 +194,7 @@ impl<'a> Search<'a> {
         let (mut values, mut positions) = (Vec::<(ValuePath, Vec<usize>)>::new(), FxHashMap::default());
         for (template, run) in runs {
             self.marks.extend(&run.marks);
+            self.printing.extend(run.has_objects.then_some(template));
             for used in &run.uses {
                 let is_new = self.reads.insert(use_mark(used));
                 if self.reads_by_template.insert((template, use_mark(used))) {
@@ -176,22 +239,18 @@ impl<'a> Search<'a> {
             {
                 let filled =
                     self.replays.with(&state, &[self.sampler(&state, template, &path).sample(&default).companion()]);
-                // It may also be what turns the new part off again.
+                // It may also be what turns the new part off again. To leave an empty range's other side is no loss.
                 let keeps = |(at, run): (usize, &Run)| {
-                    run.trouble.is_none()
-                        && state.runs[at].marks.difference(&run.marks).all(|mark| self.marks.contains(mark))
+                    let before = &state.runs[at].marks;
+                    let loses_nothing_new = before.difference(&run.marks).all(|mark| self.marks.contains(mark));
+                    run.trouble.is_none() && (loses_nothing_new || run.marks.len() >= before.len())
                 };
-                if filled.changed(&state).all(keeps) || self.only_loses_empty_ranges(&state, &filled) {
+                if filled.changed(&state).all(keeps) {
                     state = filled;
                 }
             }
         }
         state
-    }
-
-    /// A range that is filled no longer takes its other side, which is no loss.
-    fn only_loses_empty_ranges(&self, before: &State, after: &State) -> bool {
-        after.changed(before).all(|(at, run)| run.trouble.is_none() && run.marks.len() >= before.runs[at].marks.len())
     }
 
     /// Sets more values until no template has trouble.

@@ -32,6 +32,28 @@ pub enum Sort {
     Guess,
 }
 
+impl Sort {
+    /// Trials share a render only within these groups, since a sample can hide the fault of a switch.
+    pub fn group(self) -> &'static [Self] {
+        match self {
+            Self::Switch | Self::Choice | Self::Circumstance => &[Self::Switch, Self::Choice, Self::Circumstance],
+            Self::Word => &[Self::Word],
+            Self::Field => &[Self::Field],
+            Self::Guess => &[Self::Guess],
+        }
+    }
+
+    /// That of the least sure setting. Companions do not count, since most findings show without them.
+    pub fn of(settings: &[Setting]) -> Self {
+        settings
+            .iter()
+            .filter(|setting| !setting.is_companion)
+            .map(|setting| setting.sort)
+            .max()
+            .unwrap_or(Self::Switch)
+    }
+}
+
 impl Setting {
     pub fn new(path: &[String], value: impl Into<Json>, sort: Sort) -> Self {
         Self { path: path.into(), value: value.into(), sort, is_companion: false }
@@ -48,6 +70,11 @@ impl Setting {
     /// The keys below `.Values`.
     pub fn keys(&self) -> Option<&[String]> {
         self.path.split_first().filter(|(first, _)| *first == "Values").map(|(_, keys)| keys)
+    }
+
+    /// Whether it gives a value, rather than emptying one or naming an object that takes the chart's place.
+    pub fn fills(&self) -> bool {
+        self.value != "" && self.value != json!([]) && !self.path.iter().any(|key| key.starts_with("existing"))
     }
 
     pub fn overlaps(&self, path: &[String]) -> bool {

@@ -22,7 +22,7 @@ pub struct Tour {
     /// What the chart insists on. Every trial has it too.
     pub required: Vec<Setting>,
     pub trials: Vec<Trial>,
-    /// Positions in `trials`, for one render each.
+    /// Positions in `trials`, for one render each. The surest come first.
     pub batches: Vec<Vec<usize>>,
     /// Those of the chart's own files.
     pub branches: Vec<ChartBranch>,
@@ -59,8 +59,7 @@ struct Batch {
     trials: Vec<usize>,
     /// For each template, what its trials are there to reach.
     marks: FxHashMap<usize, Vec<Mark>>,
-    /// A wrong guess can hide the faults of its object, so guesses keep to themselves.
-    is_of_guesses: bool,
+    group: &'static [Sort],
 }
 
 impl Tour {
@@ -117,17 +116,18 @@ fn pack(found: &[Discovery], start: &State, replays: &Replays<'_>) -> Vec<Vec<us
             alone.push(vec![number]);
             continue;
         }
-        let is_of_guesses = trial.settings.iter().any(|setting| setting.sort == Sort::Guess && !setting.is_companion);
-        let mut alike = batches.iter_mut().filter(|batch| batch.is_of_guesses == is_of_guesses);
+        let group = Sort::of(&trial.settings).group();
+        let mut alike = batches.iter_mut().filter(|batch| batch.group == group);
         if !alike.any(|batch| batch.add(number, trial, replays)) && batches.len() < MAX_BATCHES {
-            let mut batch =
-                Batch { state: start.clone(), trials: Vec::new(), marks: FxHashMap::default(), is_of_guesses };
+            let mut batch = Batch { state: start.clone(), trials: Vec::new(), marks: FxHashMap::default(), group };
             if batch.add(number, trial, replays) {
                 batches.push(batch);
             }
         }
     }
-    batches.into_iter().map(|batch| batch.trials).chain(alone).collect()
+    let mut all: Vec<_> = batches.into_iter().map(|batch| batch.trials).chain(alone).collect();
+    all.sort_by_key(|trials| Sort::of(&found[trials[0]].settings).group());
+    all
 }
 
 impl Batch {

@@ -6,12 +6,16 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::judge;
-use super::setting::{self, Setting};
+use super::setting::{self, Setting, Sort};
 use super::tour::{Lines, Tour};
 use crate::model::{Fatal, Finding, Recipe, Target};
+use crate::repository;
 
 /// The most renders of one chart. Past two thirds of it, settings are no longer made smaller.
 pub const MAX_RENDERS: usize = 300;
+
+/// As long as the release names that people choose. One value that it makes too long is reported once.
+const LONG_NAME: &str = "checkout-service-staging1";
 
 /// What checking a chart with some settings gave.
 #[derive(Default)]
@@ -34,7 +38,11 @@ pub struct Trials<'a> {
     target: &'a Target,
     tour: &'a Tour,
     check: Check<'a>,
-    /// The release name and the namespace that every batch has.
+    /// The target renders as it is, so what the tour takes for required is not.
+    renders_unaided: bool,
+    /// The sorts of the batch at hand.
+    group: &'static [Sort],
+    /// The release name and the namespace that the batches of switches have.
     circumstances: Vec<Setting>,
     /// By their settings, and by whether the chart's schema was applied.
     renders: FxHashMap<(Vec<Setting>, bool), Rc<Checked>>,
@@ -42,6 +50,7 @@ pub struct Trials<'a> {
     reported: FxHashSet<Line>,
     judged: FxHashSet<(Line, &'static str)>,
     pub findings: Vec<Finding>,
+    pub has_rendered: bool,
     pub templates: BTreeSet<String>,
     /// Positions in the tour's `branches`.
     pub branches: BTreeSet<usize>,
@@ -49,15 +58,36 @@ pub struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     /// `reported` are the lines that have a finding without exploring.
-    pub fn new(target: &'a Target, tour: &'a Tour, check: Check<'a>, reported: FxHashSet<Line>) -> Self {
+    pub fn new(
+        target: &'a Target,
+        renders_unaided: bool,
+        tour: &'a Tour,
+        check: Check<'a>,
+        reported: FxHashSet<Line>,
+    ) -> Self {
         let mut circumstances = Vec::new();
         if let Recipe::Helm(recipe) = &target.recipe {
-            let name = Setting::of_release("Name", "checkout-service-staging1");
+            let name = Setting::of_release("Name", LONG_NAME);
             circumstances.extend(recipe.release_name.is_none().then_some(name));
             circumstances.extend(recipe.namespace.is_none().then(|| Setting::of_release("Namespace", "shop")));
         }
-        let (renders, judged, findings, templates, branches) = Default::default();
-        Self { target, tour, check, circumstances, renders, reported, judged, findings, templates, branches }
+        let (renders, judged, findings, has_rendered, templates, branches) = Default::default();
+        let group = Sort::Switch.group();
+        Self {
+            target,
+            renders_unaided,
+            tour,
+            check,
+            group,
+            circumstances,
+            renders,
+            reported,
+            judged,
+            findings,
+            has_rendered,
+            templates,
+            branches,
+        }
     }
 
     pub fn renders(&self) -> usize {
@@ -66,7 +96,14 @@ impl<'a> Trials<'a> {
 
     pub fn run(&mut self) -> Result<(), Fatal> {
         self.batch(Vec::new())?;
-        self.tour.batches.iter().try_for_each(|batch| self.batch(batch.clone()))
+        for batch in &self.tour.batches {
+            self.group = Sort::of(&self.tour.trials[batch[0]].settings).group();
+            if !self.group.contains(&Sort::Circumstance) {
+                self.circumstances.clear();
+            }
+            self.batch(batch.clone())?;
+        }
+        Ok(())
     }
 
     /// A trial that keeps the chart from rendering is taken out, and the rest are rendered again.
@@ -74,13 +111,12 @@ impl<'a> Trials<'a> {
         while self.renders() < MAX_RENDERS {
             let checked = self.render(self.merged(&trials), false)?;
             if let Some(templates) = &checked.templates {
+                self.has_rendered = true;
                 self.templates.extend(templates.iter().cloned());
                 self.branches.extend(trials.iter().flat_map(|&trial| &self.tour.trials[trial].branches));
-                for finding in checked.findings.iter().filter(|finding| judge::may_count(finding)) {
+                for finding in &checked.findings {
                     if self.is_open(finding) {
-                        let cause =
-                            self.cause(&trials, Some(finding), &|checked| same_in(checked, finding).is_some())?;
-                        self.report(finding, cause)?;
+                        self.narrow(finding, &trials)?;
                     }
                 }
                 break;
@@ -94,7 +130,7 @@ impl<'a> Trials<'a> {
                 continue;
             };
             for finding in &self.render(self.merged(&[cause]), false)?.findings {
-                if finding.rule.family() == "render" && judge::may_count(finding) && self.is_open(finding) {
+                if finding.rule.family() == "render" && self.is_open(finding) {
                     self.report(finding, Some(cause))?;
                 }
             }
@@ -112,6 +148,8 @@ impl<'a> Trials<'a> {
     fn is_open(&mut self, finding: &Finding) -> bool {
         let has_room = self.renders() < MAX_RENDERS;
         has_room
+            && judge::may_count(finding, self.group)
+            && !self.findings.iter().any(|known| known.message == finding.message && known.message.contains(LONG_NAME))
             && !self.reported.contains(&line_of(finding))
             && self.judged.insert((line_of(finding), finding.rule.id))
     }
@@ -130,11 +168,14 @@ impl<'a> Trials<'a> {
         if let Some(checked) = self.renders.get(&key) {
             return Ok(checked.clone());
         }
-        let mut recipe = recipe.clone();
+        let (mut recipe, templates) = (recipe.clone(), repository::display(&recipe.chart.join("templates")));
         setting::apply(&key.0, &mut recipe);
         (recipe.skip_schema_validation, recipe.skip_crds, recipe.variants) = (!key.1, true, Vec::new());
         recipe.has_bare_defaults = false;
-        let checked = Rc::new((self.check)(self.target.with_release(recipe))?);
+        let mut checked = (self.check)(self.target.with_release(recipe))?;
+        judge::leave_libraries(&mut checked.findings, &templates);
+        judge::blame_includes(&mut checked.findings);
+        let checked = Rc::new(checked);
         log::trace!("{}: {} settings, rendered: {}", self.target.name, key.0.len(), checked.templates.is_some());
         self.renders.insert(key, checked.clone());
         Ok(checked)
@@ -181,25 +222,62 @@ impl<'a> Trials<'a> {
         trials.iter().filter_map(size).min().map(|(_, number)| number)
     }
 
-    /// What only two trials together show is dropped: a user may know not to combine them.
-    fn report(&mut self, finding: &Finding, cause: Option<usize>) -> Result<(), Fatal> {
-        let mut settings = self.merged(cause.as_slice());
-        let Some(mut least) = same_in(&*self.render(settings.clone(), true)?, finding).cloned() else { return Ok(()) };
-        let required = &self.tour.required;
-        let is_extra = |setting: &Setting| setting.is_companion || self.circumstances.contains(setting);
-        let optional = settings.iter().filter(|setting| !required.contains(setting));
-        // Most findings need none of the extras, and then one render does for them all.
-        let mut removals =
-            vec![optional.clone().filter(|it| cause.is_some() && is_extra(it)).cloned().collect::<Vec<_>>()];
-        removals.extend(optional.map(|setting| vec![setting.clone()]));
-        for removal in removals {
-            let fewer: Vec<_> = settings.iter().filter(|setting| !removal.contains(setting)).cloned().collect();
-            let is_worth_it = fewer.len() < settings.len() && !fewer.is_empty() && self.renders() < MAX_RENDERS * 2 / 3;
-            if is_worth_it && let Some(found) = same_in(&*self.render(fewer.clone(), true)?, finding) {
-                (least, settings) = (found.clone(), fewer);
+    /// The trial whose branch holds the line is nearly always behind it, and nearly always without its companions.
+    fn narrow(&mut self, finding: &Finding, trials: &[usize]) -> Result<(), Fatal> {
+        if let Some(guess) = self.nearest(trials, finding) {
+            let mut settings = self.merged(&[guess]);
+            settings.retain(|setting| !self.is_extra(setting));
+            if same_in(&*self.render(settings.clone(), true)?, finding).is_some() {
+                return self.shrink(finding, settings, Some(guess));
             }
         }
-        let severity = judge::severity(&least, &settings);
+        let cause = self.cause(trials, Some(finding), &|checked| same_in(checked, finding).is_some())?;
+        self.report(finding, cause)
+    }
+
+    fn is_extra(&self, setting: &Setting) -> bool {
+        let is_required = self.tour.required.contains(setting) && !self.renders_unaided;
+        !is_required && (setting.is_companion || self.circumstances.contains(setting))
+    }
+
+    /// What only two trials together show is dropped: a user may know not to combine them.
+    fn report(&mut self, finding: &Finding, cause: Option<usize>) -> Result<(), Fatal> {
+        let all = self.merged(cause.as_slice());
+        let fewer: Vec<_> = all.iter().filter(|setting| cause.is_none() || !self.is_extra(setting)).cloned().collect();
+        for settings in [fewer, all] {
+            if same_in(&*self.render(settings.clone(), true)?, finding).is_some() {
+                return self.shrink(finding, settings, cause);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes away each of the settings that a finding shows without, and judges it by the rest.
+    fn shrink(&mut self, finding: &Finding, mut settings: Vec<Setting>, cause: Option<usize>) -> Result<(), Fatal> {
+        let tour = self.tour;
+        let own = cause.and_then(|cause| tour.trials[cause].settings.iter().rfind(|setting| !setting.is_companion));
+        if own.is_some_and(|own| judge::severity(finding, own.sort).is_none() || judge::is_wrong_sample(finding, own)) {
+            return Ok(());
+        }
+        for setting in settings.clone() {
+            let is_needed = Some(&setting) == own || (tour.required.contains(&setting) && !self.renders_unaided);
+            let fewer: Vec<_> = settings.iter().filter(|other| **other != setting).cloned().collect();
+            let is_worth_it = !is_needed && !fewer.is_empty() && self.renders() < MAX_RENDERS * 2 / 3;
+            if is_worth_it && same_in(&*self.render(fewer.clone(), true)?, finding).is_some() {
+                settings = fewer;
+            }
+        }
+        let checked = self.render(settings.clone(), true)?;
+        let Some(mut least) = same_in(&checked, finding).cloned() else { return Ok(()) };
+        // Every user has to give what the chart insists on, so that counts only where it alone shows the finding.
+        let sort = settings.iter().filter(|setting| !tour.required.contains(setting)).map(|setting| setting.sort).max();
+        let mut severity = judge::severity(&least, sort.unwrap_or(Sort::Word));
+        if severity.is_some()
+            && sort != Some(Sort::Circumstance)
+            && self.is_mended_by_samples(&least, &settings, &checked)?
+        {
+            severity = None;
+        }
         let how = setting::describe(&settings);
         log::debug!(
             "{}:{}: {} {how}: {severity:?}: {}",
@@ -209,12 +287,47 @@ impl<'a> Trials<'a> {
             least.message
         );
         if let Some(severity) = severity {
-            least.severity = severity;
-            least.settings = Some(how);
+            (least.severity, least.settings) = (severity, Some(how));
             self.reported.insert(line_of(&least));
             self.findings.push(least);
         }
         Ok(())
+    }
+
+    /// Whether a finding goes, and its object stays, once the empty values of its template are filled in.
+    fn is_mended_by_samples(
+        &mut self,
+        finding: &Finding,
+        settings: &[Setting],
+        before: &Checked,
+    ) -> Result<bool, Fatal> {
+        if !judge::may_lack_a_companion(finding) {
+            return Ok(false);
+        }
+        let is_near = |lines: &Lines| {
+            [&finding.place].into_iter().chain(&finding.related).any(|it| it.file.ends_with(&lines.file))
+        };
+        let mut filled = settings.to_vec();
+        for trial in self.tour.trials.iter().filter(|trial| trial.lines.iter().any(is_near)) {
+            let is_sample = |setting: &&Setting| setting.sort >= Sort::Word && setting.fills();
+            let (samples, switches): (Vec<_>, Vec<_>) = trial.settings.iter().partition(is_sample);
+            if switches.iter().all(|switch| settings.contains(switch)) {
+                for sample in samples {
+                    if !filled.iter().any(|other| other.overlaps(&sample.path)) {
+                        filled.push(sample.clone());
+                    }
+                }
+            }
+        }
+        if filled.len() == settings.len() {
+            return Ok(false);
+        }
+        let after = self.render(filled, false)?;
+        let Some(templates) = &after.templates else { return Ok(false) };
+        let is_same = |other: &Finding| {
+            other.rule == finding.rule && other.place.file == finding.place.file && other.message == finding.message
+        };
+        Ok(before.templates.iter().all(|before| before.is_subset(templates)) && !after.findings.iter().any(is_same))
     }
 }
 

@@ -71,6 +71,8 @@ pub enum Complaint {
     /// A nil pointer, a field of what has none, or a template that does not exist.
     Crash,
     NotYaml,
+    /// A function got nothing, or an empty list, where it needs something.
+    Empty,
     /// A function got another type than it takes.
     WrongType,
     Other,
@@ -85,6 +87,8 @@ impl Complaint {
             Self::Crash
         } else if has(&["YAML parse error", "error parsing"]) {
             Self::NotYaml
+        } else if has(&["invalid value", "out of range", "untyped nil", "got interface {}"]) {
+            Self::Empty
         } else if has(&[" executing "]) {
             Self::WrongType
         } else {

@@ -122,7 +122,8 @@ fn expected_digest(chart: &Chart, lock: &Document) -> Option<String> {
             ["tags", "import-values"].map(|key| entry.get(key).filter(|list| list.len() > 0).map(Node::to_json));
         let enabled = entry.is_true_at("enabled").then_some(true);
         // A repository's alias stands for a URL that only the user's machine knows.
-        let is_plain = !version.is_empty() && (repository.is_empty() || repository.contains("://"));
+        let is_text = |key: &&str| entry.get(key).is_none_or(|value| value.as_str().is_some());
+        let is_plain = keys.iter().all(is_text) && (repository.is_empty() || repository.contains("://"));
         is_plain.then_some(Hashed { name, version, repository, condition, tags, enabled, import_values, alias })
     }
     let (_, list) = chart.metadata.list().filter(|_| chart.metadata.text("apiVersion") == "v2")?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::chart::Chart;
 use crate::model::Render;
-use crate::repository;
+use crate::{repository, template};
 
 /// helm runs such a file only for its `define`s.
 pub fn is_partial(name: &str) -> bool {
@@ -16,9 +16,12 @@ pub fn with_objects(chart: &Chart) -> Vec<String> {
     let files = chart.files.below(&chart.folder.join("templates"));
     let names = files.iter().map(|file| repository::relative(file, &chart.folder));
     let has_objects = |name: &String| {
-        let has_text =
-            |text: &str| ["kind", "include", "template ", "toYaml", "tpl", ".Files"].iter().any(|it| text.contains(it));
-        !is_partial(name) && !name.ends_with("NOTES.txt") && chart.read(name).is_some_and(|it| has_text(it.text()))
+        let Some(source) = chart.read(name).filter(|_| !is_partial(name) && !name.ends_with("NOTES.txt")) else {
+            return false;
+        };
+        let has = |word: &str| source.text().contains(word);
+        ["kind", "include", "template ", "toYaml", "tpl", ".Files"].into_iter().any(has)
+            && (!has("define ") || template::prints(&source))
     };
     names.filter(has_objects).collect()
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Fault, Gap, Object, Place, Severity};
+use crate::path::FieldPath;
 use crate::source::Source;
 use crate::yaml;
 
@@ -126,5 +127,10 @@ pub enum UnusedInput {
     /// An entry of `images` with no new name, tag or digest.
     EmptyImage,
     /// A key of a user's values that the chart does not read.
-    Value { path: String, meant: Option<String> },
+    Value {
+        path: String,
+        meant: Option<String>,
+        /// The field of the owner that it is, if it is one.
+        field: FieldPath,
+    },
 }

@@ -18,17 +18,17 @@ fn charts<'a>(store: &'a Store<'a>, run_targets: &[&RunTarget]) -> Vec<ChartToEx
         let target = objects.target;
         let Recipe::Helm(recipe) = &target.recipe else { continue };
         if run_target.role == Role::Selected && target.owner.is_none() {
-            let start = || ChartToExplore { target, recipe, rendered: Default::default() };
-            let (chart, has_rendered) = charts.entry(&recipe.chart).or_insert_with(|| (start(), false));
+            let start = || ChartToExplore { target, recipe, has_rendered: false, rendered: Default::default() };
+            let chart = charts.entry(&recipe.chart).or_insert_with(start);
             if let Some(templates) = rendered_templates(&objects.with_text()) {
-                if !std::mem::replace(has_rendered, true) {
-                    *chart = start();
+                if !chart.has_rendered {
+                    *chart = ChartToExplore { has_rendered: true, ..start() };
                 }
                 chart.rendered.extend(templates);
             }
         }
     }
-    charts.into_values().map(|(chart, _)| chart).collect()
+    charts.into_values().collect()
 }
 
 pub fn reach(store: &Store<'_>, run_targets: &[&RunTarget], renderer: &Renderer) -> Vec<Reach> {

@@ -14,9 +14,10 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
             if place.approximate { field.steps() } else { &field.steps()[field.steps().len().saturating_sub(1)..] };
         (&place.file, place.line, place.column, finding.rule.id, finding.severity, &finding.message, field)
     }
-    findings.par_sort_by(|a, b| {
-        key(a).cmp(&key(b)).then_with(|| (a.occurrences[0].target, &a.field).cmp(&(b.occurrences[0].target, &b.field)))
-    });
+    fn preference(finding: &Finding) -> impl Ord {
+        (finding.settings.as_ref().map(String::len), finding.occurrences[0].target, &finding.field)
+    }
+    findings.par_sort_by(|a, b| key(a).cmp(&key(b)).then_with(|| preference(a).cmp(&preference(b))));
     findings.dedup_by(|later, first| {
         let is_same = key(later) == key(first);
         if is_same {
@@ -25,7 +26,7 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         }
         is_same
     });
-    for finding in &mut findings {
+    for finding in findings.iter_mut().filter(|finding| finding.occurrences.len() > 1) {
         let mut seen = FxHashSet::default();
         finding.occurrences.sort_by_key(|occurrence| occurrence.target);
         finding.occurrences.retain(|occurrence| seen.insert(occurrence.clone()));

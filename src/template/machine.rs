@@ -42,6 +42,11 @@ pub trait Host {
         None
     }
 
+    /// `lookup` finds something that is not known, rather than nothing.
+    fn has_cluster(&self) -> bool {
+        false
+    }
+
     /// The functions that it adds to those of Go and Sprig.
     fn functions(&self) -> &[&str] {
         &[]
@@ -462,6 +467,7 @@ impl<'a> Machine<'a> {
             }
             ("fail", [message]) => return refuse(message),
             ("required", [message, value]) if value.is_nil() || *value == "".into() => return refuse(message),
+            ("lookup", _) if self.host.has_cluster() => None,
             ("required", [_, value]) => Some(value.clone()),
             ("Get" | "GetBytes" | "Glob" | "Has", [argument]) => self.host.method(call.name, argument.as_str()),
             _ => functions::apply(call),

@@ -16,6 +16,6 @@ mod tests;
 
 pub use functions::slug;
 pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, observe, replay};
-pub use observe::{Branch, How, Mistake, Site, Use, branches};
+pub use observe::{Branch, How, Mistake, Site, Use, branches, prints};
 pub use print::to_yaml;
 pub use syntax::Delimiters;

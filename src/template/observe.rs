@@ -76,6 +76,8 @@ pub struct Observations {
     pub uses: Vec<Use>,
     pub mistakes: Vec<Mistake>,
     pub has_looked_up: bool,
+    /// A `range` was passed over, since its items are not known.
+    pub has_skipped_range: bool,
     known: FxHashSet<Use>,
 }
 
@@ -124,6 +126,7 @@ impl Observations {
         let is_index = |name: &str| matches!(name, "i" | "j" | "n" | "_") || name.to_lowercase().contains("idx");
         let has_key = matches!(variables, [key, _] if !is_index(key) && !key.to_lowercase().contains("index"));
         self.used(site, collection, How::Ranged { has_key });
+        self.has_skipped_range |= matches!(collection.data, Data::Unknown);
         if matches!(collection.data, Data::Str(_) | Data::Bool(_) | Data::Float(_)) {
             self.mistakes.push(Mistake::WrongType(site));
         }
@@ -187,6 +190,13 @@ pub fn branches(source: &Arc<Source>) -> Vec<WrittenBranch> {
     }
     found.sort_by_key(|written| (written.range.start, written.branch.is_else));
     found
+}
+
+/// Whether a file has anything but `define`s and white space.
+pub fn prints(source: &Arc<Source>) -> bool {
+    let is_blank = |item: &Item| matches!(item, Item::Text(range) if source.text()[range.clone()].trim().is_empty());
+    let parsed = syntax::parse(Rc::new(Text::of_source(source, Layer::Base)), syntax::BRACES);
+    parsed.is_none_or(|parsed| !parsed.main.items.iter().all(is_blank))
 }
 
 /// Gives the end of the last item.

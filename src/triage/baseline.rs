@@ -52,7 +52,12 @@ impl Entry {
 
     /// Two entries are alike if they share a key.
     fn keys(&self, likeness: Likeness) -> impl Iterator<Item = (&str, &str, &str, String)> {
-        let field = if likeness == Likeness::Same { self.field.clone() } else { without_positions(&self.field) };
+        let field = match likeness {
+            Likeness::Same => self.field.clone(),
+            // A baseline may have recorded this rule without a field.
+            _ if self.rule == "render/unused-value" => String::new(),
+            _ => without_positions(&self.field),
+        };
         let objects = self.objects.iter().map(String::as_str).chain(self.objects.is_empty().then_some(""));
         objects.map(move |object| {
             let kind = object.split(' ').next().unwrap_or(object);

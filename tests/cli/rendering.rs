@@ -78,7 +78,7 @@ fn a_failure_has_the_cause_and_a_remedy_and_the_rest_goes_on() {
             project.write("bad/Chart.yaml", CHART);
             project.write("bad/values.yaml", "secretKey: password");
         }
-        let report = project.check(&[]);
+        let report = project.check(&["--set=other=1"]);
         assert_eq!((report.status, report.targets()), (1, vec!["bad failed".into(), "good.yaml passed".into()]));
         let finding = &report.findings()[0];
         assert!(text(&finding["message"]).contains(cause) && text(&finding["help"]).contains(remedy), "{finding}");

@@ -137,6 +137,6 @@ fn an_ordinary_message_of_a_chart_is_not_masked() {
     let values = format!("monitor:\n  apiVersion: monitoring.coreos.com/v1\n  role: deploy\npassword: {MARKER}\n");
     let template = format!("{{{{ fail \"{message}\" }}}}");
     let project = Project::new(&[("Chart.yaml", CHART), ("values.yaml", &values), ("templates/a.yaml", &template)]);
-    let report = project.check(&[]);
+    let report = project.check(&["--set=other=1"]);
     assert!(text(&report.findings()[0]["message"]).ends_with(message), "{}", report.findings()[0]);
 }

@@ -123,3 +123,21 @@ impl Report {
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
+
+pub const CHART: &str = "apiVersion: v2\nname: web\nversion: 1.0.0\n";
+
+/// A chart at the root, with one template.
+pub fn chart(values: &str, template: &str) -> Project {
+    Project::new(&[("Chart.yaml", CHART), ("values.yaml", values), ("templates/a.yaml", template)])
+}
+
+/// A ConfigMap whose `data` has these lines. The first is line 6.
+pub fn config_map(data: &str) -> String {
+    format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n{data}\n")
+}
+
+/// A pod whose container goes on with these lines. The first is line 9.
+pub fn pod(rest: &str) -> String {
+    let head = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\nspec:\n  containers:\n    - name: web\n";
+    format!("{head}      image: example.com/web:1.0\n{rest}\n")
+}

@@ -29,7 +29,8 @@ fn chart(container: &str, files: &[(&str, &str)]) -> Project {
 
 #[track_caller]
 fn assert_traces(container: &str, files: &[(&str, &str)], expected: &[&str]) {
-    let report = chart(container, files).check(&[]);
+    // Bare defaults may lack a required value.
+    let report = chart(container, files).check(&["--set=other=1"]);
     assert_eq!(traces(&report), expected, "{container}\n{:#}", report.json["findings"]);
 }
 
@@ -143,7 +144,7 @@ fn subcharts_are_followed_under_aliases_and_packed() {
 }
 
 #[test]
-fn only_near_misses_of_known_values_are_warned_of() {
+fn near_misses_of_known_values_are_warned_of() {
     let container = "image: {{ .Values.image.repository }}\nworkingDir: /{{ .Values.workingDir }}\n\
         {{- with .Values.probe }}\ntty: {{ .ttys | default false }}\n{{- end }}\n\
         args: [{{ toJson .Values.config | quote }}]";
@@ -153,7 +154,7 @@ fn only_near_misses_of_known_values_are_warned_of() {
         ("imgae: {repository: hunter2}", Some(1)),
         ("workingdir: hunter2", Some(1)),
         ("workingDir: srv", None),
-        ("colour: red", None),
+        ("colour: red", Some(1)),
         ("probe: {ttys: true}", None),
         ("config: {shard2: b}", None),
     ];
@@ -219,7 +220,7 @@ fn values_of_an_application_are_followed_to_its_lines() {
     for (helm, trace) in cases {
         let project = Project::new(&[
             ("web/Chart.yaml", &chart_file("web", "")),
-            ("web/values.yaml", "image: web"),
+            ("web/values.yaml", "image: web\nother: b"),
             ("web/templates/pod.yaml", &format!("{POD}      image: {{{{ .Values.image }}}}\n")),
             ("apps/web.yaml", &application(helm)),
             ("apps/kustomization.yaml", "resources: [web.yaml]"),

@@ -59,8 +59,8 @@ impl ReleaseReplay<'_> {
         conditions.as_str().trim().split(',').find_map(condition).or(tags.max()).unwrap_or(true)
     }
 
-    fn observed(&self, template: &str) -> Replay {
-        let circumstances = Circumstances { values: self.values_with_paths(), ..Circumstances::default() };
+    fn observed(&self, template: &str, has_cluster: bool) -> Replay {
+        let circumstances = Circumstances { values: self.values_with_paths(), has_cluster, ..Circumstances::default() };
         self.observe(template, &circumstances).unwrap_or_default()
     }
 
@@ -72,7 +72,7 @@ impl ReleaseReplay<'_> {
             let keys: Vec<_> = used.path.iter().skip(1).map(String::as_str).collect();
             used.path[0] == "Values" && self.values().dig(&keys).is_nil()
         };
-        let mut uses = self.observed(template).observations.uses;
+        let mut uses = self.observed(template, false).observations.uses;
         uses.retain(|used| used.is_empty && counts(&used.how) && is_absent(used));
         let supplies = |it: &DoubtfulDependency<'_>| {
             uses.iter().any(|used| it.scopes.iter().any(|scope| used.path[1..].starts_with(scope)))
@@ -99,10 +99,14 @@ impl ReleaseReplay<'_> {
         failed_template(complaint).is_some_and(|template| self.supplier(template, |_| true).is_some())
     }
 
-    /// Whether helm failed in a template that has asked the cluster, and has no mistake that any answer would leave.
+    /// Whether helm failed in a template that might go through if its `lookup` found something.
     pub fn may_need_the_cluster(&self, complaint: &str) -> bool {
-        let observations = failed_template(complaint).map(|template| self.observed(template).observations);
-        observations.is_some_and(|observed| observed.has_looked_up && observed.mistakes.is_empty())
+        let Some(template) = failed_template(complaint) else { return false };
+        let Replay { refusal, observations, .. } = self.observed(template, true);
+        let is_refused_anyway = refusal.is_some_and(|(_, message)| !message.is_empty() && complaint.contains(&message));
+        observations.has_looked_up
+            && observations.mistakes.is_empty()
+            && (!is_refused_anyway || observations.has_skipped_range)
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Circumstances {
     pub is_upgrade: bool,
     /// Besides those that are served.
     pub api_versions: Vec<String>,
+    /// `lookup` finds something.
+    pub has_cluster: bool,
 }
 
 impl<'a> ReleaseReplay<'a> {
@@ -84,7 +86,7 @@ impl<'a> ReleaseReplay<'a> {
         if !file.starts_with("templates/") {
             return Some(Replay { output: text, ..Replay::default() });
         }
-        let host = ChartHost { release: self, chart, more_apis: None };
+        let host = ChartHost { release: self, chart, circumstances: None };
         Some(template::replay(text, &self.dot(name, chart, self.values()), self.defines(), &host, watch))
     }
 
@@ -108,7 +110,7 @@ impl<'a> ReleaseReplay<'a> {
         for (field, value) in [("IsUpgrade", is_upgrade), ("IsInstall", !is_upgrade)] {
             dot.at("Release").set(field, Value::from(value).with_paths(&["Release".into(), "IsUpgrade".into()]));
         }
-        let host = ChartHost { release: self, chart, more_apis: Some(&circumstances.api_versions) };
+        let host = ChartHost { release: self, chart, circumstances: Some(circumstances) };
         Some(template::observe(Text::of_source(&chart.read(file)?, Layer::Base), &dot, self.defines(), &host))
     }
 
@@ -230,12 +232,16 @@ struct ChartHost<'a, 'r> {
     release: &'a ReleaseReplay<'r>,
     chart: &'a ChartView,
     /// In a replay that is observed.
-    more_apis: Option<&'a [String]>,
+    circumstances: Option<&'a Circumstances>,
 }
 
 impl Host for ChartHost<'_, '_> {
     fn template(&self, name: &str) -> Option<Text> {
         self.release.source(name).map(|source| Text::of_source(&source, Layer::Base))
+    }
+
+    fn has_cluster(&self) -> bool {
+        self.circumstances.is_some_and(|circumstances| circumstances.has_cluster)
     }
 
     fn method(&self, name: &str, argument: &str) -> Option<Value> {
@@ -246,8 +252,13 @@ impl Host for ChartHost<'_, '_> {
             "Has" => {
                 let ReleaseReplay { inputs, recipe, .. } = self.release;
                 let served = inputs.toolbox.api_versions(inputs.target, &recipe.capabilities);
-                let has = Value::from(served.iter().chain(self.more_apis.unwrap_or_default()).any(|it| it == argument));
-                if self.more_apis.is_some() { has.with_paths(&["Capabilities".into(), argument.into()]) } else { has }
+                let more = self.circumstances.iter().flat_map(|it| &it.api_versions);
+                let has = Value::from(served.iter().chain(more).any(|it| it == argument));
+                if self.circumstances.is_some() {
+                    has.with_paths(&["Capabilities".into(), argument.into()])
+                } else {
+                    has
+                }
             }
             "Glob" => {
                 let glob = globset::GlobBuilder::new(argument).literal_separator(true).build().ok()?.compile_matcher();

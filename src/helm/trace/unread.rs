@@ -7,6 +7,7 @@ use super::release::ReleaseReplay;
 use super::values;
 use super::view::ChartView;
 use crate::model::{Render, UnusedInput, Values};
+use crate::path::FieldPath;
 use crate::source::Source;
 use crate::syntax::suggest;
 use crate::trace::{Origin, Value};
@@ -79,11 +80,21 @@ impl ReleaseReplay<'_> {
             };
             if !may_be_read {
                 let meant = similar.map(String::from).or_else(|| elsewhere(&unknown, &declared));
-                let path = [&unknown.parent[..], std::slice::from_ref(&unknown.key)].concat().join(".");
-                found.push((UnusedInput::Value { path, meant }, unknown.origin));
+                let keys = [unknown.parent, vec![unknown.key]].concat();
+                let field = self.owner_field(&keys).unwrap_or_default();
+                found.push((UnusedInput::Value { path: keys.join("."), meant, field }, unknown.origin));
             }
         }
         found
+    }
+
+    fn owner_field(&self, keys: &[String]) -> Option<FieldPath> {
+        let owner = self.inputs.target.owner.as_ref()?.object.root();
+        self.recipe.values.iter().find_map(|values| {
+            let Values::Inline { written: Some(holder), .. } = values else { return None };
+            let field = keys.iter().fold(holder.clone(), |field, key| field.key(key));
+            (owner.nearest(field.steps()).1 == field.steps().len()).then_some(field)
+        })
     }
 }
 

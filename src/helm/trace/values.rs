@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::view::ChartView;
 use crate::model::Values;
+use crate::repository::WORKING_DIRECTORY;
 use crate::source::Source;
 use crate::trace::{Data, Layer, ReplayInputs, Value};
 
@@ -24,7 +25,7 @@ pub fn given(inputs: &ReplayInputs<'_>, values: &Values) -> Value {
 pub fn source(inputs: &ReplayInputs<'_>, values: &Values) -> Option<Arc<Source>> {
     match values {
         Values::File(path) => inputs.read(path),
-        Values::Piped(text) => Some(Source::new(None, text.clone())),
+        Values::Piped(text) => Some(Source::new(Some(WORKING_DIRECTORY.join("-")), text.clone())),
         _ => None,
     }
 }

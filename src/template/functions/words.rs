@@ -20,6 +20,10 @@ pub fn apply(call: &Call<'_>) -> Option<Value> {
         ("snakecase", []) => words()?.join("_"),
         ("camelcase", []) => words()?.into_iter().map(title).collect(),
         ("title", []) if string.is_ascii() => title(string),
+        ("untitle", []) if string.is_ascii() => {
+            let words = string.split_inclusive(char::is_whitespace);
+            words.map(|word| word[..1].to_lowercase() + &word[1..]).collect()
+        }
         ("ext", []) => {
             string.rfind(['.', '/']).map(|at| &string[at..]).filter(|it| it.starts_with('.')).unwrap_or("").into()
         }
