@@ -9,7 +9,7 @@ inputs:
     description: Folders to search for targets, or manifest files, one a line.
     default: .
   kubernetes-version:
-    description: The cluster's version, such as "1.33". Defaults to kubevet.yaml, then to the newest built in.
+    description: The cluster's version, such as "1.33", or several, such as "1.30,1.34". Defaults to kubevet.yaml, then to the newest built in.
     default: ""
   fail-on:
     description: The least that fails the step (error, warning or unchecked). Defaults to kubevet.yaml, then to error.

@@ -27,7 +27,7 @@ use tour::Tour;
 use trials::{MAX_RENDERS, Trials};
 
 /// Changes with what a tour holds, and with how it is planned.
-const TOUR_FORMAT: &str = "tour 3";
+const TOUR_FORMAT: &str = "tour 4";
 
 /// A chart, with one of its targets to start from.
 pub struct ChartToExplore<'a> {
@@ -68,14 +68,14 @@ impl ChartToExplore<'_> {
     /// `known` are the findings without exploring.
     pub fn explore(mut self, known: &[Finding], renderer: &Renderer, check: Check<'_>) -> Result<Explored, Fatal> {
         let tour = self.tour(renderer);
-        let mut trials =
-            Trials::new(self.target, self.has_rendered, &tour, check, known.iter().map(trials::line_of).collect());
+        let mut trials = Trials::new(self.target, &tour, check, known.iter().map(trials::line_of).collect());
         trials.run()?;
         self.rendered.append(&mut trials.templates);
 
         let mut reach = Reach { renders: trials.renders(), ..self.reach(renderer) };
         for (position, branch) in tour.branches.iter().enumerate() {
-            if !(branch.is_default && trials.has_rendered) && !trials.branches.contains(&position) {
+            let is_reached = (branch.is_default && trials.has_rendered) || trials.branches.contains(&position);
+            if !is_reached {
                 let (file, line) = (self.shown(&branch.lines.file), branch.lines.first);
                 reach.unreached_branches.push(Unreached { file, line, condition: Some(branch.condition.clone()) });
             }
@@ -99,7 +99,7 @@ impl ChartToExplore<'_> {
     fn tour(&self, renderer: &Renderer) -> Tour {
         let plan = || {
             let inputs = ReplayInputs::new(self.target, &renderer.toolbox, || None);
-            let tour = Tour::plan(&ReleaseReplay::new(&inputs, &renderer.charts, self.recipe));
+            let tour = Tour::plan(&ReleaseReplay::new(&inputs, &renderer.charts, self.recipe), self.has_rendered);
             serde_json::to_string(&tour).expect("a tour has only strings as keys")
         };
         let text = Release::new(&renderer.charts, self.target, self.recipe).derived(TOUR_FORMAT, plan);

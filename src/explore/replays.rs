@@ -72,18 +72,28 @@ pub struct Replays<'a> {
     values: Value,
     /// What the replay takes for trouble though helm has rendered it, for each template.
     false_alarms: FxHashSet<(usize, Option<Mistake>)>,
+    false_refusals: Vec<Site>,
     pub count: Cell<usize>,
 }
 
 impl<'a> Replays<'a> {
-    pub fn new(release: &'a ReleaseReplay<'a>) -> Self {
+    /// `has_rendered` says that helm takes the release as it is, so that whatever refuses it here is mistaken.
+    pub fn new(release: &'a ReleaseReplay<'a>, has_rendered: bool) -> Self {
         let (templates, values) = (release.templates(), release.values_with_paths());
-        let mut replays = Self { release, templates, values, false_alarms: FxHashSet::default(), count: Cell::new(0) };
-        let circumstances = replays.circumstances(&[]);
+        let (false_alarms, false_refusals, count) = Default::default();
+        let mut replays = Self { release, templates, values, false_alarms, false_refusals, count };
         for template in 0..replays.templates.len() {
-            let Some(replay) = release.observe(&replays.templates[template], &circumstances) else { continue };
-            let mistakes = replay.observations.mistakes.iter().map(|mistake| (template, Some(*mistake)));
-            replays.false_alarms.extend(mistakes.chain(is_not_yaml(&replay).then_some((template, None))));
+            while let Some(replay) = release.observe(&replays.templates[template], &replays.circumstances(&[])) {
+                if let Some((origin, _)) = replay.refusal.as_ref().filter(|_| has_rendered)
+                    && !replays.false_refusals.contains(&Site::of(origin))
+                {
+                    replays.false_refusals.push(Site::of(origin));
+                    continue;
+                }
+                let mistakes = replay.observations.mistakes.iter().map(|mistake| (template, Some(*mistake)));
+                replays.false_alarms.extend(mistakes.chain(is_not_yaml(&replay).then_some((template, None))));
+                break;
+            }
         }
         replays
     }
@@ -134,7 +144,11 @@ impl<'a> Replays<'a> {
     }
 
     fn circumstances<'s>(&self, settings: impl IntoIterator<Item = &'s Setting>) -> Circumstances {
-        let mut circumstances = Circumstances { values: self.values.deep_copy(), ..Circumstances::default() };
+        let mut circumstances = Circumstances {
+            values: self.values.deep_copy(),
+            overlooked: self.false_refusals.clone(),
+            ..Circumstances::default()
+        };
         for setting in settings {
             match (setting.keys().and_then(<[_]>::split_last), &*setting.path[0]) {
                 (Some((last, way)), _) => {

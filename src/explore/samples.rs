@@ -102,7 +102,7 @@ impl Sampler<'_> {
                 _ => {}
             }
         }
-        if default.is_empty() {
+        if default.is_unset() {
             all.push(self.sample(default));
         }
         let mut seen = BTreeSet::new();
@@ -201,7 +201,9 @@ impl Sampler<'_> {
 fn build(path: &[String], shape: Option<Shape>, uses: &[Use]) -> Json {
     let child = |key: &str| build(&[path, &[key.into()]].concat(), None, uses);
     let below = uses.iter().filter(|used| used.path.starts_with(path)).filter_map(|used| used.path.get(path.len()));
-    let keys: BTreeSet<_> = below.map(String::as_str).collect();
+    // Such a key would turn off the part that reads the others.
+    let is_opt_out = |key: &&str| key.starts_with("existing") || key.starts_with("use") && fields::is_switch(key);
+    let keys: BTreeSet<_> = below.map(String::as_str).filter(|key| !is_opt_out(key)).collect();
     let named = path.iter().rposition(|key| key != "0" && key != ANY_KEY).unwrap_or_default();
     let name = fields::telling_name(&path[..=named]);
     let has = |wanted: How| hows(uses, path).any(|how| *how == wanted);

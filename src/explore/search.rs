@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
         let mut state = self.replays.with(from, &[setting]);
         let is_worse = |state: &State| state.changed(from).any(|(at, run)| run.trouble != from.runs[at].trouble);
         if is_worse(&state) {
-            let mended = self.mend(state.clone());
+            let mended = self.mend(state.clone()).or_else(|| self.with_all_companions(from, &state));
             // No value that a user is told of mends a nil pointer, so helm is asked either way.
             let is_fault = match state.trouble() {
                 Some((_, Trouble::Mistake(Mistake::NilPointer(_)))) => true,
@@ -219,11 +219,11 @@ impl<'a> Search<'a> {
             && self
                 .replays
                 .default_at(&used.path[1..])
-                .is_some_and(|(value, is_declared)| is_declared && value.is_empty())
+                .is_some_and(|(value, is_declared)| is_declared && value.is_unset())
     }
 
-    /// A user who turns a feature on also fills in the empty values that it prints.
-    fn with_companions(&self, from: &State, mut state: State) -> State {
+    /// The empty values that are printed only since `from`, each with a template that prints it.
+    fn companions(&self, from: &State, state: &State) -> Vec<(usize, ValuePath)> {
         let mut wanted = Vec::new();
         for (template, run) in state.changed(from) {
             for used in run.uses.iter().filter(|used| used.is_empty && !self.reads.contains(&use_mark(used))) {
@@ -233,12 +233,28 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        for (template, path) in wanted {
-            if let Some((default, _)) = self.replays.default_at(&path[1..])
-                && !state.settings.iter().any(|setting| setting.overlaps(&path))
-            {
-                let filled =
-                    self.replays.with(&state, &[self.sampler(&state, template, &path).sample(&default).companion()]);
+        wanted
+    }
+
+    fn fill(&self, state: &State, template: usize, path: &[String]) -> Option<State> {
+        let (default, _) = self.replays.default_at(&path[1..])?;
+        let is_open = !state.settings.iter().any(|setting| setting.overlaps(path));
+        is_open.then(|| self.replays.with(state, &[self.sampler(state, template, path).sample(&default).companion()]))
+    }
+
+    /// For trouble that no single one of them mends.
+    fn with_all_companions(&self, from: &State, state: &State) -> Option<State> {
+        let mut filled = state.clone();
+        for (template, path) in self.companions(from, state) {
+            filled = self.fill(&filled, template, &path).unwrap_or(filled);
+        }
+        (filled.settings.len() > state.settings.len()).then(|| self.mend(filled)).flatten()
+    }
+
+    /// A user who turns a feature on also fills in the empty values that it prints.
+    fn with_companions(&self, from: &State, mut state: State) -> State {
+        for (template, path) in self.companions(from, &state) {
+            if let Some(filled) = self.fill(&state, template, &path) {
                 // It may also be what turns the new part off again. To leave an empty range's other side is no loss.
                 let keeps = |(at, run): (usize, &Run)| {
                     let before = &state.runs[at].marks;

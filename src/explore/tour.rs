@@ -63,8 +63,8 @@ struct Batch {
 }
 
 impl Tour {
-    pub fn plan(release: &ReleaseReplay<'_>) -> Self {
-        let replays = Replays::new(release);
+    pub fn plan(release: &ReleaseReplay<'_>, has_rendered: bool) -> Self {
+        let replays = Replays::new(release, has_rendered);
         let schema = release.chart.read(SCHEMA_FILE).and_then(|it| serde_json::from_str(it.text()).ok());
         let schema = schema.unwrap_or_default();
         let mut search = Search::new(&replays, &schema);

@@ -38,8 +38,8 @@ pub struct Trials<'a> {
     target: &'a Target,
     tour: &'a Tour,
     check: Check<'a>,
-    /// The target renders as it is, so what the tour takes for required is not.
-    renders_unaided: bool,
+    /// The trials that helm does not render.
+    failed: Vec<usize>,
     /// The sorts of the batch at hand.
     group: &'static [Sort],
     /// The release name and the namespace that the batches of switches have.
@@ -58,13 +58,7 @@ pub struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     /// `reported` are the lines that have a finding without exploring.
-    pub fn new(
-        target: &'a Target,
-        renders_unaided: bool,
-        tour: &'a Tour,
-        check: Check<'a>,
-        reported: FxHashSet<Line>,
-    ) -> Self {
+    pub fn new(target: &'a Target, tour: &'a Tour, check: Check<'a>, reported: FxHashSet<Line>) -> Self {
         let mut circumstances = Vec::new();
         if let Recipe::Helm(recipe) = &target.recipe {
             let name = Setting::of_release("Name", LONG_NAME);
@@ -75,7 +69,7 @@ impl<'a> Trials<'a> {
         let group = Sort::Switch.group();
         Self {
             target,
-            renders_unaided,
+            failed: Vec::new(),
             tour,
             check,
             group,
@@ -108,7 +102,18 @@ impl<'a> Trials<'a> {
 
     /// A trial that keeps the chart from rendering is taken out, and the rest are rendered again.
     fn batch(&mut self, mut trials: Vec<usize>) -> Result<(), Fatal> {
+        let (is_base, mut set_aside) = (trials.is_empty(), Vec::new());
         while self.renders() < MAX_RENDERS {
+            let builds_on = |trial: usize, other: &usize| {
+                self.tour.trials[*other]
+                    .settings
+                    .iter()
+                    .all(|setting| self.tour.trials[trial].settings.contains(setting))
+            };
+            trials.retain(|&trial| !self.failed.iter().any(|failed| builds_on(trial, failed)));
+            if trials.is_empty() && !is_base {
+                break;
+            }
             let checked = self.render(self.merged(&trials), false)?;
             if let Some(templates) = &checked.templates {
                 self.has_rendered = true;
@@ -129,20 +134,21 @@ impl<'a> Trials<'a> {
                 }
                 continue;
             };
-            for finding in &self.render(self.merged(&[cause]), false)?.findings {
-                if finding.rule.family() == "render" && self.is_open(finding) {
+            let alone = self.render(self.merged(&[cause]), false)?;
+            if alone.templates.is_some() {
+                trials.retain(|&trial| trial != cause);
+                set_aside.push(cause);
+                continue;
+            }
+            self.failed.push(cause);
+            for finding in alone.findings.iter().filter(|finding| finding.rule.family() == "render") {
+                if self.is_open(finding) {
                     self.report(finding, Some(cause))?;
                 }
             }
-            let own = self.tour.trials[cause].settings.iter().rfind(|setting| !setting.is_companion);
-            trials.retain(|&trial| {
-                trial != cause && !own.is_some_and(|own| self.tour.trials[trial].settings.contains(own))
-            });
-            if trials.is_empty() {
-                break;
-            }
         }
-        Ok(())
+        // These fail only together with others.
+        set_aside.into_iter().try_for_each(|trial| self.batch(vec![trial]))
     }
 
     fn is_open(&mut self, finding: &Finding) -> bool {
@@ -236,8 +242,7 @@ impl<'a> Trials<'a> {
     }
 
     fn is_extra(&self, setting: &Setting) -> bool {
-        let is_required = self.tour.required.contains(setting) && !self.renders_unaided;
-        !is_required && (setting.is_companion || self.circumstances.contains(setting))
+        !self.tour.required.contains(setting) && (setting.is_companion || self.circumstances.contains(setting))
     }
 
     /// What only two trials together show is dropped: a user may know not to combine them.
@@ -260,7 +265,7 @@ impl<'a> Trials<'a> {
             return Ok(());
         }
         for setting in settings.clone() {
-            let is_needed = Some(&setting) == own || (tour.required.contains(&setting) && !self.renders_unaided);
+            let is_needed = Some(&setting) == own || tour.required.contains(&setting);
             let fewer: Vec<_> = settings.iter().filter(|other| **other != setting).cloned().collect();
             let is_worth_it = !is_needed && !fewer.is_empty() && self.renders() < MAX_RENDERS * 2 / 3;
             if is_worth_it && same_in(&*self.render(fewer.clone(), true)?, finding).is_some() {

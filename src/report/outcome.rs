@@ -97,7 +97,8 @@ impl<'a> Outcome<'a> {
                 .then(|| format!("{silent} of {of_all} gave nothing; to reach more, run `kubevet --explore`"));
         }
         let renders = count(all.iter().map(|reach| reach.renders).sum(), "render");
-        Some(format!("reached {templates} of {of_all} and {branches} of {all_branches} branches, in {renders}"))
+        let noun = if all_branches == 1 { "branch" } else { "branches" };
+        Some(format!("reached {templates} of {of_all} and {branches} of {all_branches} {noun}, in {renders}"))
     }
 
     /// What exploring never reached, whole templates first: `templates/a.yaml:3: if .Values.a`.

@@ -47,6 +47,11 @@ pub trait Host {
         false
     }
 
+    /// The replay goes on past the `fail` or `required` at this site.
+    fn overlooks(&self, _refusal: Site) -> bool {
+        false
+    }
+
     /// The functions that it adds to those of Go and Sprig.
     fn functions(&self) -> &[&str] {
         &[]
@@ -457,7 +462,10 @@ impl<'a> Machine<'a> {
     }
 
     fn call_in_helm(&mut self, call: &Call<'_>) -> Outcome<Option<Value>> {
-        let refuse = |message: &Value| Err(Exit::Refused(call.at.clone(), message.as_str().into()));
+        let refuse = |message: &Value| match self.host.overlooks(Site::of(&call.at)) {
+            true => Ok(None),
+            false => Err(Exit::Refused(call.at.clone(), message.as_str().into())),
+        };
         Ok(match (call.name, call.arguments) {
             ("include", [name, dot]) => self.include(name.as_str(), dot)?,
             ("tpl", [text, dot]) => {

@@ -107,7 +107,7 @@ const PASSING: &[&str] = &["default", "lower", "upper", "trim", "toString", "int
 impl Observations {
     pub(super) fn used(&mut self, site: Site, value: &Value, how: How) {
         let Some(path) = value.path.clone() else { return };
-        let new = Use { site, path, how, is_empty: value.is_empty() };
+        let new = Use { site, path, how, is_empty: value.is_unset() };
         if self.known.insert(new.clone()) {
             self.uses.push(new);
         }

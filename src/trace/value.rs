@@ -170,7 +170,7 @@ impl Value {
     }
 
     /// Nil, or a string or a collection of no length.
-    pub fn is_empty(&self) -> bool {
+    pub fn is_unset(&self) -> bool {
         matches!(self.data, Data::Nil | Data::Str(_) | Data::List(_) | Data::Map(_)) && self.len() == 0
     }
 

@@ -44,3 +44,12 @@ fn each_outage_fails_on_the_line_that_mends_it() {
         assert_eq!(project.check(&[&folder]).faults(), [""; 0]);
     }
 }
+
+#[test]
+fn the_readme_shows_what_exploring_the_chart_prints() {
+    let project = examples();
+    assert_eq!(project.check(&["chart"]).status, 0);
+    let output = project.kubevet().current_dir(project.root().join("chart")).arg("--explore").output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(printed.contains("pathType") && include_str!("../../README.md").contains(&printed), "{printed}");
+}

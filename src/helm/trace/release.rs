@@ -10,7 +10,7 @@ use crate::helm::chart::Chart;
 use crate::helm::templates::is_partial;
 use crate::model::Helm;
 use crate::source::{Source, Span};
-use crate::template::{self, Defines, Host, Replay};
+use crate::template::{self, Defines, Host, Replay, Site};
 use crate::trace::{Data, Layer, Origin, Query, ReplayInputs, Schemas, Spot, Text, Value, source_comment_above};
 
 pub struct ReleaseReplay<'a> {
@@ -32,6 +32,8 @@ pub struct Circumstances {
     pub api_versions: Vec<String>,
     /// `lookup` finds something.
     pub has_cluster: bool,
+    /// Each `fail` and `required` that the replay goes on past.
+    pub overlooked: Vec<Site>,
 }
 
 impl<'a> ReleaseReplay<'a> {
@@ -242,6 +244,10 @@ impl Host for ChartHost<'_, '_> {
 
     fn has_cluster(&self) -> bool {
         self.circumstances.is_some_and(|circumstances| circumstances.has_cluster)
+    }
+
+    fn overlooks(&self, refusal: Site) -> bool {
+        self.circumstances.is_some_and(|circumstances| circumstances.overlooked.contains(&refusal))
     }
 
     fn method(&self, name: &str, argument: &str) -> Option<Value> {
