@@ -63,8 +63,8 @@ static UNUSED_VALUE: Rule = Rule {
     summary: "The chart never reads a key of a user's values.",
     explanation: "helm accepts any key, so one that is misspelt, stands under the wrong parent, or has been renamed \
         leaves the chart's default in force. The chart neither declares this key in its `values.yaml` nor reads it in \
-        any branch of a template. A key in a map that the chart passes on whole draws no finding. Nor does a global, a \
-        value of an absent dependency, or a key that holds a YAML anchor, unless it is spelt almost like a known one.",
+        any branch of a template. A key in a map that the chart passes on whole draws no finding. Nor does a global or \
+        a key that holds a YAML anchor, unless it is spelt almost like a known one.",
     failing: chart!("loglevel: warn\n"),
     passing: chart!("logLevel: warn\n"),
 };

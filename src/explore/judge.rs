@@ -1,10 +1,13 @@
 //! Tells a fault of the chart from a fault of a trial.
 
+use std::path::Path;
+
 use super::fields;
 use super::setting::{Setting, Sort};
 use crate::helm::Complaint;
 use crate::model::{Finding, Place, Severity};
 use crate::path::Step;
+use crate::repository;
 
 /// What a finding says of its template.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,10 +92,15 @@ pub fn is_wrong_sample(finding: &Finding, sample: &Setting) -> bool {
     finding.place.prints_given && sample.path.last().is_some_and(|name| fields::is_named_after(name, last_key(holder)))
 }
 
+/// Whether a place is in the chart itself, and not in a dependency.
+pub fn is_own(place: &Place, chart: &Path) -> bool {
+    ["templates", "values.yaml"].iter().any(|name| place.file.starts_with(&repository::display(&chart.join(name))))
+}
+
 /// A library's helper prints the values of many templates, so the line that calls it stands for it.
-pub fn leave_libraries(findings: &mut [Finding], templates: &str) {
-    for finding in findings.iter_mut().filter(|it| it.place.prints_given && !it.place.file.starts_with(templates)) {
-        if let Some(own) = finding.related.iter().find(|place| place.file.starts_with(templates)) {
+pub fn leave_libraries(findings: &mut [Finding], chart: &Path) {
+    for finding in findings.iter_mut().filter(|it| it.place.prints_given && !is_own(&it.place, chart)) {
+        if let Some(own) = finding.related.iter().find(|place| is_own(place, chart)) {
             finding.place = Place { label: None, prints_given: true, ..own.clone() };
             finding.related.clear();
         }

@@ -72,9 +72,11 @@ impl Setting {
         self.path.split_first().filter(|(first, _)| *first == "Values").map(|(_, keys)| keys)
     }
 
-    /// Whether it gives a value, rather than emptying one or naming an object that takes the chart's place.
+    /// Whether it gives a value, rather than emptying one, or putting something of the user's in the chart's place.
     pub fn fills(&self) -> bool {
-        self.value != "" && self.value != json!([]) && !self.path.iter().any(|key| key.starts_with("existing"))
+        self.value != ""
+            && self.value != json!([])
+            && !self.path.iter().any(|key| ["existing", "custom", "extra"].iter().any(|it| key.starts_with(it)))
     }
 
     pub fn overlaps(&self, path: &[String]) -> bool {

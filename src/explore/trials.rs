@@ -9,7 +9,6 @@ use super::judge;
 use super::setting::{self, Setting, Sort};
 use super::tour::{Lines, Tour};
 use crate::model::{Fatal, Finding, Recipe, Target};
-use crate::repository;
 
 /// The most renders of one chart. Past two thirds of it, settings are no longer made smaller.
 pub const MAX_RENDERS: usize = 300;
@@ -174,12 +173,12 @@ impl<'a> Trials<'a> {
         if let Some(checked) = self.renders.get(&key) {
             return Ok(checked.clone());
         }
-        let (mut recipe, templates) = (recipe.clone(), repository::display(&recipe.chart.join("templates")));
+        let (chart, mut recipe) = (&recipe.chart, recipe.clone());
         setting::apply(&key.0, &mut recipe);
         (recipe.skip_schema_validation, recipe.skip_crds, recipe.variants) = (!key.1, true, Vec::new());
         recipe.has_bare_defaults = false;
         let mut checked = (self.check)(self.target.with_release(recipe))?;
-        judge::leave_libraries(&mut checked.findings, &templates);
+        judge::leave_libraries(&mut checked.findings, chart);
         judge::blame_includes(&mut checked.findings);
         let checked = Rc::new(checked);
         log::trace!("{}: {} settings, rendered: {}", self.target.name, key.0.len(), checked.templates.is_some());
@@ -312,6 +311,10 @@ impl<'a> Trials<'a> {
         let is_near = |lines: &Lines| {
             [&finding.place].into_iter().chain(&finding.related).any(|it| it.file.ends_with(&lines.file))
         };
+        // No trial fills in the values of a subchart.
+        if self.target.recipe.location().is_some_and(|chart| !judge::is_own(&finding.place, chart)) {
+            return Ok(true);
+        }
         let mut filled = settings.to_vec();
         for trial in self.tour.trials.iter().filter(|trial| trial.lines.iter().any(is_near)) {
             let is_sample = |setting: &&Setting| setting.sort >= Sort::Word && setting.fills();

@@ -54,3 +54,23 @@ fn a_subchart_reads_its_own_values_and_a_helper_its_callers() {
     assert_eq!(unread(&project, "nameOverride: a\ndb: {size: 1}\nfar: {any: 1}\n"), [""; 0]);
     assert_eq!(unread(&project, "size: 1\ndb: {any: 1}\n").len(), 2);
 }
+
+#[test]
+fn a_value_that_many_applications_get_may_be_for_another_chart() {
+    let applications = "{{- range $name, $values := .Values.apps }}\n---\napiVersion: argoproj.io/v1alpha1\nkind: Application\n\
+        metadata: {name: {{ $name }}, namespace: argocd}\nspec:\n  project: default\n  \
+        destination: {server: 'https://kubernetes.default.svc', namespace: {{ $name }} }\n  source:\n    \
+        repoURL: https://example.com/shop.git\n    path: web\n    helm:\n      valuesObject:\n        environment: prod\n\
+        {{- toYaml $values | nindent 8 }}\n{{- end }}\n";
+    let project = Project::new(&[
+        ("web/Chart.yaml", CHART),
+        ("web/templates/a.yaml", &config_map("  a: '{{ .Values.size }}'")),
+        ("all/Chart.yaml", CHART),
+        ("all/values.yaml", "apps:\n  a: {size: 1}\n  b: {size: 2}\n  c: {replicas: 2}\n"),
+        ("all/templates/a.yaml", applications),
+    ]);
+    project.git(&["remote", "add", "origin", "https://example.com/shop.git"]);
+    let report = project.check(&[]);
+    assert_eq!(report.faults(), ["warning render/unused-value spec.source.helm.valuesObject.replicas"]);
+    assert_eq!(report.places(), ["all/values.yaml:4"]);
+}

@@ -75,10 +75,9 @@ impl ReleaseReplay<'_> {
             } else {
                 (is_in_reach && is_named)
                     || on_the_way().any(|(read, _)| read.is_passed_on)
-                    || absent.iter().any(|scope| unknown.parent.starts_with(scope))
                     || unknown.is_for_another_reader()
             };
-            if !may_be_read {
+            if !may_be_read && !absent.iter().any(|scope| unknown.parent.starts_with(scope)) {
                 let meant = similar.map(String::from).or_else(|| elsewhere(&unknown, &declared));
                 let keys = [unknown.parent, vec![unknown.key]].concat();
                 let field = self.owner_field(&keys).unwrap_or_default();
@@ -106,8 +105,14 @@ impl UnknownKey {
         (!siblings.contains(&self.key)).then_some(siblings)
     }
 
-    /// Globals are shared between charts, and a key may only be there to hold a YAML anchor.
+    /// Globals are shared between charts, and so is a line that one template gives to many deployments. A key may also
+    /// only be there to hold a YAML anchor.
     fn is_for_another_reader(&self) -> bool {
+        let is_given_to_many =
+            self.origin.written.as_ref().filter(|spot| spot.source.is_generated()).is_some_and(|spot| {
+                let line = spot.source.line_span(spot.source.line_of(spot.span.start));
+                spot.source.text().matches(&spot.source.text()[line.range()]).nth(2).is_some()
+            });
         let has_anchor = self.origin.written.as_ref().is_some_and(|spot| {
             let column = spot.span.start - spot.source.line_span(spot.source.line_of(spot.span.start)).start;
             let mut lines = spot.source.text()[spot.span.start as usize..].lines();
@@ -120,7 +125,8 @@ impl UnknownKey {
                 .chain(lines.take_while(is_inside))
                 .any(|line| line.contains(": &") || line.contains("- &"))
         });
-        has_anchor
+        is_given_to_many
+            || has_anchor
             || self.parent.iter().any(|key| key == "global")
             || self.key.starts_with(['_', '.'])
             || self.key.starts_with("x-")
