@@ -17,6 +17,15 @@ inputs:
   changed-only:
     description: "Check only the targets that the pull request or push reaches. Needs a checkout with fetch-depth: 0."
     default: "false"
+  only-new:
+    description: With changed-only, leave out the findings that were there before the change.
+    default: "false"
+  comment:
+    description: "Post the report on the pull request, as one comment that is kept up to date. Needs pull-requests: write."
+    default: "false"
+  token:
+    description: The token that posts the comment.
+    default: ${{ github.token }}
   baseline:
     description: A file from --write-baseline, whose findings do not fail the step.
     default: ""
@@ -107,12 +116,27 @@ runs:
         INPUT_KUBERNETES_VERSION: ${{ inputs.kubernetes-version }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
+        INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_FETCH: ${{ inputs.fetch }}
         INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
         INPUT_ARGS: ${{ inputs.args }}
         EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+
+    - name: Comment
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action/comment"'
+      env:
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        REPORT: ${{ steps.check.outputs.markdown }}
+        API_URL: ${{ github.api_url }}
+        REPOSITORY: ${{ github.repository }}
+        JOB: ${{ github.job }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
 
     - name: Save the cache
       if: inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'

@@ -25,7 +25,8 @@ pub enum Before {
     /// The id of its blob.
     File(String),
     Link(String),
-    Submodule,
+    /// The id of its commit.
+    Submodule(String),
 }
 
 impl<'a> Git<'a> {
@@ -82,7 +83,7 @@ impl<'a> Git<'a> {
         for [status, path] in fields.as_chunks().0 {
             let before = match status.split(' ').collect::<Vec<_>>()[..] {
                 [":000000", ..] => Before::Absent,
-                [":160000", ..] => Before::Submodule,
+                [":160000", _, commit, ..] => Before::Submodule(commit.into()),
                 [":120000", _, blob, ..] => Before::Link(blob.into()),
                 [_, _, blob, ..] => Before::File(blob.into()),
                 _ => return Err(Fatal(format!("git diff printed {status:?}, which is not its raw format"))),
@@ -92,6 +93,11 @@ impl<'a> Git<'a> {
         let untracked = self.list(&["--others", "--exclude-standard"])?;
         changed.extend(untracked.into_iter().map(|path| ChangedPath { path, before: Before::Absent }));
         Ok(changed)
+    }
+
+    /// Git for a submodule, if that is checked out.
+    pub fn inside(&self, folder: &Path) -> Option<Self> {
+        folder.join(".git").exists().then(|| Self::new(folder, self.settings).ok()).flatten()
     }
 
     pub fn tracked(&self) -> Result<Vec<PathBuf>, Fatal> {

@@ -1,12 +1,19 @@
 //! What has changed since a commit or a released package: the targets that it reaches, and what it does to their objects.
 
 mod compare;
+mod consequences;
 mod package;
+mod pair;
 mod paths;
+mod places;
+mod prune;
 mod snapshot;
+mod still_used;
 
-pub use compare::Pair;
 pub use compare::{Comparison, Edit, ObjectChange};
+pub use consequences::Consequences;
+pub use pair::Pair;
+pub use prune::Fate;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,50 +21,73 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::config::Settings;
-use crate::git::Git;
+use crate::config::{SETTINGS_FILES, Settings};
+use crate::git::{Before, Git};
 use crate::model::{Fatal, Plan, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
 use crate::{helm, plan, repository};
 use paths::PathSet;
+use places::Places;
+use prune::Pruning;
 use snapshot::Snapshot;
 
 pub struct Change {
     pub pairs: Vec<Pair>,
     /// Renders the earlier targets.
     pub earlier: Renderer,
+    pub earlier_plan: Plan,
+    /// The files that are not what they were, and whether each is new.
+    files: Vec<(PathBuf, bool)>,
     /// Holds the files of the earlier targets.
-    _snapshot: Option<Snapshot>,
+    snapshot: Option<Arc<Snapshot>>,
 }
 
 impl Change {
     /// `plan` is all that `paths` holds today.
     pub fn since(reference: &str, paths: &[PathBuf], plan: &Plan, renderer: &Renderer) -> Result<Self, Fatal> {
         let (settings, targets) = (renderer.settings(), plan.targets());
+        let without_files = |pairs: Vec<Pair>, earlier| {
+            let earlier_plan =
+                Plan::new(pairs.iter().filter_map(|pair| pair.before.clone()).collect(), &[], Vec::new());
+            Self { pairs, earlier, earlier_plan, files: Vec::new(), snapshot: None }
+        };
         if helm::is_package(reference.as_ref()) {
             let (pairs, earlier) = package::pairs(reference.as_ref(), targets, renderer)?;
-            return Ok(Self { pairs, earlier, _snapshot: None });
+            return Ok(without_files(pairs, earlier));
         }
         let root = only_root(paths, targets)?;
         let git = Git::new(&root, settings)?;
         let changed = git.changed_paths(&git.fork_point(reference)?)?;
         if changed.is_empty() {
-            return Ok(Self { pairs: Vec::new(), earlier: renderer.for_settings(settings.clone()), _snapshot: None });
+            return Ok(without_files(Vec::new(), renderer.for_settings(settings.clone())));
         }
         let inputs: Vec<_> = targets.par_iter().map(|target| renderer.inputs(target)).collect();
-        let snapshot = Snapshot::take(&git, &root, &changed, &inputs.iter().flatten().cloned().collect())?;
-        let earlier = renderer.for_settings(snapshot.settings(settings));
+        let snapshot = Arc::new(Snapshot::take(&git, &root, &changed, &inputs.iter().flatten().cloned().collect())?);
+        let files: Vec<_> =
+            changed.iter().map(|it| (root.join(&it.path), matches!(it.before, Before::Absent))).collect();
+        let changed: PathSet = files.iter().map(|(path, _)| path.clone()).collect();
+        let is_touched: Vec<_> =
+            inputs.iter().map(|inputs| inputs.iter().any(|input| changed.touches(input))).collect();
+
+        let untouched =
+            targets.iter().zip(&is_touched).filter(|(_, is_touched)| !**is_touched).map(|(target, _)| target);
+        let earlier = renderer.for_earlier_commit(
+            snapshot.settings(settings),
+            Box::new(same_target(untouched.cloned().collect(), snapshot.clone())),
+        );
         let earlier_plan = earlier_plan(paths, &snapshot, &earlier)?;
         let mut unpaired: BTreeMap<_, _> = earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
 
-        let changed: PathSet = changed.iter().map(|change| root.join(&change.path)).collect();
-        let reaches_all = shared_inputs(settings).any(|path| changed.touches(&path));
+        let is_gone_settings =
+            |path: &PathBuf| SETTINGS_FILES.iter().any(|name| path.ends_with(name)) && !path.exists();
+        let reaches_all = shared_inputs(settings).any(|path| changed.touches(&path))
+            || files.iter().any(|(path, _)| is_gone_settings(path));
         let mut pairs = Vec::new();
-        for (target, inputs) in targets.iter().zip(&inputs) {
+        for (target, is_touched) in targets.iter().zip(is_touched) {
             let before = unpaired.remove(&target.name);
             // Another file can change how a target is built, or make a base a root, without being its input.
             if reaches_all
-                || inputs.iter().any(|input| changed.touches(input))
+                || is_touched
                 || !before.as_ref().is_some_and(|before| is_planned_alike(before, target, &snapshot))
             {
                 pairs.push(Pair { before, after: Some(target.clone()), scope: target.scope.clone() });
@@ -66,13 +96,53 @@ impl Change {
         for deleted in unpaired.into_values() {
             pairs.push(Pair { scope: scope_today(&deleted, &snapshot), before: Some(deleted), after: None });
         }
-        Ok(Self { pairs, earlier, _snapshot: Some(snapshot) })
+        Ok(Self { pairs, earlier, earlier_plan, files, snapshot: Some(snapshot) })
     }
 
     /// One comparison for each of `pairs`, which are some of this change's own.
-    pub fn compare(&self, pairs: &[&Pair], renderer: &Renderer) -> Result<Vec<Comparison>, Fatal> {
-        compare::compare(pairs, &self.earlier, renderer)
+    pub fn compare(&self, pairs: &[&Pair], plan: &Plan, renderer: &Renderer) -> Result<Vec<Comparison>, Fatal> {
+        let pruning = Pruning::new(&self.earlier_plan, plan, renderer);
+        compare::compare(pairs, &pruning, &self.earlier, renderer)
     }
+
+    /// `comparisons` are those of `pairs`.
+    pub fn consequences(
+        &self,
+        pairs: &[&Pair],
+        comparisons: &[Comparison],
+        plan: &Plan,
+        renderer: &Renderer,
+    ) -> Result<Consequences, Fatal> {
+        let places = Places { files: &self.files, snapshot: self.snapshot.as_deref(), earlier: &self.earlier };
+        Consequences::of(pairs, comparisons, &places, plan, renderer)
+    }
+}
+
+/// Finds, among targets whose files the change leaves alone, the one that is rendered just as an earlier one is.
+fn same_target(untouched: Vec<Arc<Target>>, snapshot: Arc<Snapshot>) -> impl Fn(&Target) -> Option<Arc<Target>> {
+    let mut by_location = BTreeMap::<_, Vec<_>>::new();
+    for target in untouched {
+        by_location.entry(target.recipe.location().map(PathBuf::from)).or_default().push(target.clone());
+    }
+    move |before| {
+        let recipe = recipe_today(before, &snapshot);
+        let is_same = |after: &&Arc<Target>| {
+            after.recipe == recipe
+                && (&after.substitution, &after.completeness, &after.applier)
+                    == (&before.substitution, &before.completeness, &before.applier)
+                && after.kubernetes_minor == before.kubernetes_minor
+                && after.scope == scope_today(before, &snapshot)
+        };
+        by_location.get(&recipe.location().map(PathBuf::from))?.iter().find(is_same).cloned()
+    }
+}
+
+fn recipe_today(before: &Target, snapshot: &Snapshot) -> Recipe {
+    let mut recipe = before.recipe.clone();
+    for path in recipe.paths_mut() {
+        *path = snapshot.original_of(path);
+    }
+    recipe
 }
 
 fn only_root(paths: &[PathBuf], targets: &[Arc<Target>]) -> Result<PathBuf, Fatal> {
@@ -105,7 +175,9 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
     };
     let schemas = settings.crds.iter().chain(&settings.schema_locations).chain(&settings.catalogs).filter_map(folder);
     let cluster_files = settings.with_fleet().filter_map(|it| Some(it.cluster.file()?.path.clone()));
-    let all = schemas.chain(cluster_files).chain(settings.policies.iter().chain(&settings.file).cloned());
+    let all = schemas
+        .chain(cluster_files)
+        .chain(settings.policies.iter().chain(&settings.file).chain(&settings.baseline).cloned());
     all.filter_map(|path| dunce::canonicalize(&path).or_else(|_| std::path::absolute(&path)).ok())
 }
 
@@ -125,9 +197,7 @@ fn is_planned_alike(before: &Target, after: &Target, snapshot: &Snapshot) -> boo
         let project = project.as_ref().map(|project| (project.object.root(), project.severity));
         (owner, namespace, project, substitution, completeness, problems, &remarks.gaps, &remarks.notes)
     }
-    let mut recipe = before.recipe.clone();
-    for path in recipe.paths_mut() {
-        *path = snapshot.original_of(path);
-    }
-    recipe == after.recipe && scope_today(before, snapshot) == after.scope && decisions(before) == decisions(after)
+    recipe_today(before, snapshot) == after.recipe
+        && scope_today(before, snapshot) == after.scope
+        && decisions(before) == decisions(after)
 }

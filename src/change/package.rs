@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::compare::Pair;
+use super::pair::Pair;
 use crate::config::Settings;
 use crate::model::{Fatal, Recipe, Target};
 use crate::render::Renderer;

@@ -26,10 +26,8 @@ type Link = (PathBuf, PathBuf);
 impl Snapshot {
     /// Ignored files come along where a render reads them, as it does a chart's downloaded dependencies.
     pub fn take(git: &Git<'_>, root: &Path, changed: &[ChangedPath], inputs: &PathSet) -> Result<Self, Fatal> {
-        let failed =
-            |error: io::Error| Fatal(format!("cannot lay out the earlier commit in a temporary folder: {error}"));
         let snapshot = Self { scratch: Scratch::new().map_err(failed)?, original: root.into() };
-        let changed_files = changed.iter().filter(|change| !matches!(change.before, Before::Submodule));
+        let changed_files = changed.iter().filter(|change| !matches!(change.before, Before::Submodule(_)));
         let changed_files: BTreeSet<_> = changed_files.map(|change| &change.path).collect();
         let mut unchanged = git.tracked()?;
         unchanged.retain(|path| !changed_files.contains(path));
@@ -39,18 +37,13 @@ impl Snapshot {
         let copied = unchanged
             .par_iter()
             .map(|path| copy(&repository, &root.join(path), &snapshot.root().join(path)).map_err(failed));
-        let restored = changed.par_iter().map(|ChangedPath { path, before }| {
-            let path = snapshot.root().join(path);
-            match before {
-                Before::File(blob) => write(&path, git.blob(blob)?).map(|()| Vec::new()).map_err(failed),
-                Before::Link(blob) => Ok(vec![(path, String::from_utf8_lossy(&git.blob(blob)?).as_ref().into())]),
-                Before::Absent | Before::Submodule => Ok(Vec::new()),
-            }
-        });
-        let links = copied.chain(restored).collect::<Result<Vec<_>, _>>()?;
+        let mut links = copied.collect::<Result<Vec<_>, _>>()?.concat();
+        let restored = restore(git, root, snapshot.root(), changed)?;
+        links.retain(|(path, _)| restored.iter().all(|(other, _)| other != path));
+        links.extend(restored);
         // It marks the root, and lets Flux and Argo CD sources be matched with the remotes.
         write(&snapshot.root().join(".git"), format!("gitdir: {}\n", git.folder()?)).map_err(failed)?;
-        make_links(links.concat()).map_err(failed)?;
+        make_links(links).map_err(failed)?;
         repository::display_as(snapshot.root(), root);
         Ok(snapshot)
     }
@@ -88,6 +81,30 @@ impl Snapshot {
         settings.chart.values.retain(|values| values.file().is_none_or(|file| file.exists()));
         settings
     }
+}
+
+fn failed(error: io::Error) -> Fatal {
+    Fatal(format!("cannot lay out the earlier commit in a temporary folder: {error}"))
+}
+
+/// Writes the earlier content of the changed paths below `original` to `copy`, and returns the links among them.
+fn restore(git: &Git<'_>, original: &Path, copy: &Path, changed: &[ChangedPath]) -> Result<Vec<Link>, Fatal> {
+    let restore_one = |ChangedPath { path, before }: &ChangedPath| {
+        let (original, copy) = (original.join(path), copy.join(path));
+        match before {
+            Before::File(blob) => write(&copy, git.blob(blob)?).map_err(failed)?,
+            Before::Link(blob) => return Ok(vec![(copy, String::from_utf8_lossy(&git.blob(blob)?).as_ref().into())]),
+            // A submodule was copied whole, with the files that it has gained.
+            Before::Absent => drop(fs::remove_file(copy)),
+            Before::Submodule(commit) => match git.inside(&original).map(|git| (git.changed_paths(commit), git)) {
+                Some((Ok(changed), git)) => return restore(&git, &original, &copy, &changed),
+                // What uses it then does not render, and is marked as not compared.
+                _ => drop(fs::remove_dir_all(copy)),
+            },
+        }
+        Ok(Vec::new())
+    };
+    Ok(changed.par_iter().map(restore_one).collect::<Result<Vec<_>, Fatal>>()?.concat())
 }
 
 /// Copies a file or folder, and returns the links in it without making them.

@@ -22,8 +22,12 @@ pub fn check_custom_resources(store: &Store<'_>, target: usize, catalog: &Catalo
     let objects = &store.targets[target];
     let render = objects.with_text();
     let check = |id| {
-        let verdict =
-            store::inspect(&objects.load(&render, id)?, objects.context(), |root| custom::check(root, catalog));
+        let mut earlier = objects.edits.iter().flat_map(|edits| &edits.earlier);
+        let before = earlier.find(|before| before.identity() == store[id].identity);
+        let verdict = store::inspect(&objects.load(&render, id)?, objects.context(), |root| {
+            custom::check(root, catalog);
+            before.inspect(|before| custom::check_update(root, before, catalog));
+        });
         Some((id, verdict?))
     };
     ids.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).filter_map(check).collect()

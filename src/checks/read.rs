@@ -51,7 +51,8 @@ pub fn read<'a>(
         readings.reduce_with(Reading::append).unwrap_or_default();
     objects.shrink_to_fit();
     let may_hold_secrets = has_secrets || !text_faults.is_empty() || !target.secrets.is_empty();
-    let mut all = TargetObjects { target, render, text_faults, may_hold_secrets, objects, settings, released: None };
+    let mut all =
+        TargetObjects { target, render, text_faults, may_hold_secrets, objects, settings, edits: None, released: None };
     all.release_text();
     (all, verdicts)
 }
@@ -60,7 +61,16 @@ pub fn read<'a>(
 pub fn read_recorded<'a>(target: &'a Target, file: &ClusterFile, settings: &'a Settings) -> TargetObjects<'a> {
     let stored = |object: Object| StoredObject::new(&object, Address::Kept(object.clone().into()), settings);
     let (render, text_faults, objects) = (Render::default(), Vec::new(), file.objects().map(stored).collect());
-    TargetObjects { target, render, text_faults, may_hold_secrets: false, objects, settings, released: None }
+    TargetObjects {
+        target,
+        render,
+        text_faults,
+        may_hold_secrets: false,
+        objects,
+        settings,
+        edits: None,
+        released: None,
+    }
 }
 
 /// `settle` decides which of their faults hide others.

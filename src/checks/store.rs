@@ -1,5 +1,6 @@
 //! The objects of a run, by id. It keeps an identity and a few facts of each, and parses one again when asked.
 
+use super::update::Edits;
 use std::borrow::Cow;
 use std::ops::Index;
 use std::sync::Arc;
@@ -34,6 +35,8 @@ pub struct TargetObjects<'a> {
     pub may_hold_secrets: bool,
     pub(super) objects: Vec<StoredObject>,
     pub settings: &'a Settings,
+    /// Only in the check of a change.
+    pub edits: Option<&'a Edits>,
     /// The length of the one file whose text was let go.
     pub(super) released: Option<usize>,
 }

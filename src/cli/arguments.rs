@@ -234,6 +234,9 @@ pub struct Rules {
     /// The least that gives exit status 1 [default: error]
     #[arg(long, value_name = "LEVEL")]
     pub fail_on: Option<FailOn>,
+    /// With --changed-since, leave out the findings that were there before the change
+    #[arg(long)]
+    pub only_new: bool,
     /// Leave out the findings that this file records
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
@@ -274,6 +277,10 @@ pub struct Reports {
 }
 
 impl Reports {
+    pub fn has(&self, format: Format) -> bool {
+        self.format == format || self.files().any(|(other, _)| other == format)
+    }
+
     pub fn files(&self) -> impl Iterator<Item = (Format, &PathBuf)> {
         let files = [
             (Format::Json, &self.json),

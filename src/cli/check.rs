@@ -11,21 +11,22 @@ use crate::config::{self, file::SettingsFile};
 use crate::model::{Fatal, Report, SetAside, Target};
 use crate::path::FieldPath;
 use crate::render::Renderer;
-use crate::report::{Outcome, timings};
-use crate::run;
+use crate::report::{Format, Outcome, timings};
 use crate::select::Selection;
 use crate::show::text::printable;
-use crate::triage::{Baseline, Triage};
+use crate::triage::{self, Baseline, Triage};
+use crate::{diff, run};
 
 pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     let Check { targets, rules, reports } = arguments;
-    let Setup { settings, other_versions, workspace, file } = settings::load(&targets.inputs, rules)?;
+    let Setup { mut settings, other_versions, workspace, file } = settings::load(&targets.inputs, rules)?;
     let triage = file.as_ref().map(|file| Triage::new(file, &workspace, crate::rules::named)).transpose()?;
     let baseline = match (&rules.write_baseline, &rules.baseline, &file) {
         (None, Some(path), _) => Some(workspace.named("--baseline", path)?),
         (None, None, Some(file)) => file.baseline()?,
         _ => None,
     };
+    settings.baseline = baseline.clone();
     let mut baseline = baseline.as_deref().map(Baseline::read).transpose()?;
     reports
         .files()
@@ -38,7 +39,8 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     if other_versions.is_empty() {
         report.findings.iter_mut().for_each(|finding| finding.versions.clear());
     }
-    for settings in other_versions {
+    for mut settings in other_versions {
+        settings.baseline = renderer.settings().baseline.clone();
         run::add_version(&mut report, check_with_progress(arguments, file.as_ref(), &renderer.for_settings(settings))?);
     }
     drop(renderer);
@@ -52,6 +54,9 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     }
     if let Some(baseline) = baseline {
         set_aside.baselined = baseline.apply(&mut report, &workspace);
+    }
+    if rules.only_new || file.as_ref().is_some_and(|file| file.content.only_new) {
+        set_aside.old = Some(triage::drop_old(&mut report));
     }
 
     let fail_on = rules.fail_on.or(file.as_ref().and_then(|file| file.content.fail_on)).unwrap_or_default();
@@ -90,7 +95,11 @@ fn check_with_progress(arguments: &Check, file: Option<&SettingsFile>, renderer:
             bar.inc(1);
         }
     };
-    run::check(&selection, renderer, &advance)
+    let mut report = run::check(&selection, renderer, &advance)?;
+    if let Some((change, comparisons)) = selection.change.as_ref().filter(|_| arguments.reports.has(Format::Markdown)) {
+        report.review = Some(diff::review(change, comparisons, &selection.plan, renderer));
+    }
+    Ok(report)
 }
 
 /// An entry under `clusters` that matches nothing would leave its cluster file unused, in silence.

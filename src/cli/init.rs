@@ -5,10 +5,12 @@ use std::path::Path;
 
 use super::arguments::Init;
 use super::output;
+use super::survey::Survey;
 use crate::config::file::Content;
 use crate::config::{SETTINGS_FILES, Workspace};
 use crate::model::Fatal;
 use crate::schema::builtin::NEWEST;
+use crate::show::text::printable;
 
 const WORKFLOW: &str = ".github/workflows/kubevet.yaml";
 const PLACEHOLDER: &str = "OWNER/kubevet";
@@ -20,12 +22,20 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
     }
     // A released binary knows the repository that it was built in.
     let action = action.as_deref().or(option_env!("KUBEVET_REPOSITORY")).unwrap_or(PLACEHOLDER);
-    let settings = include_str!("starters/settings.yaml.in").replace("@KUBERNETES@", &format!("1.{NEWEST}"));
+    let workspace = Workspace::new(&[], None)?;
+    let survey = Survey::of(&workspace.repository, &workspace.here);
+    let version = match &survey.version {
+        Some((minor, file)) => format!("# {} states it.\nkubernetesVersion: \"1.{minor}\"", printable(file)),
+        None => format!("# kubernetesVersion: \"1.{NEWEST}\""),
+    };
+    let settings = include_str!("starters/settings.yaml.in")
+        .replace("@EXPLORE@", if survey.is_of_charts { "explore: true" } else { "# explore: true" })
+        .replace("@KUBERNETES@", &version);
     let workflow = include_str!("starters/workflow.yaml.in")
         .replace("VERSION", env!("CARGO_PKG_VERSION"))
         .replace(PLACEHOLDER, action);
 
-    let workspace = Workspace::new(&[], None)?;
+    let mut steps = Vec::new();
     let settings_name = SETTINGS_FILES.into_iter().find(|name| Path::new(name).exists()).unwrap_or(SETTINGS_FILES[0]);
     for (name, text) in [(settings_name, settings), (WORKFLOW, workflow)] {
         let path = Path::new(name);
@@ -42,8 +52,32 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
             workspace.named("the folder", folder)?;
         }
         output::save(path, |out| out.write_all(text.as_bytes()))?;
-        let todo = if text.contains(PLACEHOLDER) { "; replace OWNER in it with the owner of the action" } else { "" };
-        output::print(|out| writeln!(out, "wrote {name}{todo}"))?;
+        let mut facts = Vec::new();
+        if name == WORKFLOW {
+            facts
+                .push("it checks what each pull request changes, downloads what that needs, and posts a review".into());
+            steps.extend(
+                text.contains(PLACEHOLDER).then(|| format!("in {name}, replace OWNER with the owner of the action")),
+            );
+        } else {
+            facts.extend(
+                survey
+                    .version
+                    .iter()
+                    .map(|(minor, file)| format!("Kubernetes 1.{minor}, as {} states", printable(file))),
+            );
+            facts.extend(survey.is_of_charts.then(|| "charts are explored".into()));
+            steps.extend(
+                survey.version.is_none().then(|| format!("in {name}, set kubernetesVersion to your cluster's")),
+            );
+        }
+        let facts = if facts.is_empty() { String::new() } else { format!(": {}", facts.join("; ")) };
+        output::print(|out| writeln!(out, "wrote {name}{facts}"))?;
     }
-    Ok(())
+    steps.push("run `kubevet fetch` and then `kubevet`, to see today's findings".into());
+    steps.push("commit the files, and make the job `kubevet` a required check".into());
+    output::print(|out| {
+        writeln!(out, "\nnext:")?;
+        steps.iter().zip(1..).try_for_each(|(step, number)| writeln!(out, "  {number}. {step}"))
+    })
 }

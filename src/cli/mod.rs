@@ -12,6 +12,7 @@ mod list;
 mod output;
 mod render;
 mod settings;
+mod survey;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;

@@ -55,6 +55,7 @@ pub struct Settings {
     pub sources: Vec<sources::SourceMapping>,
     /// The `kubevet.yaml` that was read.
     pub file: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
     pub cluster: Knowledge,
     /// Those that a cluster file or `kubevet.yaml` states.
     pub feature_gates: BTreeMap<String, bool>,

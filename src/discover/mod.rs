@@ -8,6 +8,7 @@ mod sniff;
 
 pub use excludes::Excludes;
 pub use finder::Discovered;
+pub use search::UNLISTED;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -17,6 +17,9 @@ use crate::repository::{self, Repository, Skip, has_extension};
 
 const HELMFILES: [&str; 4] = ["helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl", "helmfile.d"];
 
+/// Why a manifest is passed over.
+pub const UNLISTED: &str = "no kustomization above it names it";
+
 impl Finder<'_> {
     pub fn search(&mut self, folder: &Path, repository: &Repository) {
         let Listing { mut kustomizations, charts, files, helmfiles, skipped, unreadable } =
@@ -65,7 +68,7 @@ impl Finder<'_> {
             match sniff.look {
                 Look::Other => {}
                 _ if is_claimed => log::trace!("{}: a part of another target", repository::display(&file)),
-                _ if is_within(&file, &kustomizations) => self.skip(&file, "no kustomization above it names it"),
+                _ if is_within(&file, &kustomizations) => self.skip(&file, UNLISTED),
                 Look::Doubtful => self.skip(&file, "it looks like a tool's settings or a partial patch"),
                 Look::Manifest => self.add_manifest(file, repository),
             }

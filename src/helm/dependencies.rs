@@ -68,6 +68,13 @@ impl Charts {
         apis::installed(&self.get(folder, repository))
     }
 
+    pub fn tells_upgrades_apart(&self, folder: &Path, repository: &Repository) -> bool {
+        let chart = self.get(folder, repository);
+        let mut templates =
+            chart.files.below(&chart.folder.join("templates")).iter().filter_map(|file| chart.files.read(file));
+        templates.any(|template| ["IsUpgrade", "IsInstall"].iter().any(|word| template.text().contains(word)))
+    }
+
     /// The groups of custom resources on whose presence the chart's output may depend.
     pub fn api_groups(&self, folder: &Path, repository: &Repository) -> Arc<BTreeSet<String>> {
         self.api_groups.get(folder.to_owned(), || {

@@ -21,6 +21,8 @@ pub struct Finding {
     pub settings: Option<String>,
     /// In a run on several Kubernetes versions, the minor numbers of those that it holds for.
     pub versions: Vec<u8>,
+    /// In the check of a change, whether the change brings it.
+    pub is_new: Option<bool>,
     /// Where the fault shows, in the order of the targets. Empty for a finding on the settings.
     pub occurrences: Vec<Occurrence>,
 }

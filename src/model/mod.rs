@@ -7,6 +7,7 @@ mod object;
 mod plan;
 mod render;
 mod report;
+mod review;
 mod rule;
 mod target;
 
@@ -17,6 +18,7 @@ pub use object::*;
 pub use plan::*;
 pub use render::*;
 pub use report::*;
+pub use review::*;
 pub use rule::*;
 pub use target::*;
 

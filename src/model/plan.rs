@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Target, TargetId};
 
 /// Its edges are of two sorts: from a target to its `owner`, and to the targets that it waits for.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     targets: Vec<Arc<Target>>,
     /// For each target, the positions of those that must be ready before it is applied.

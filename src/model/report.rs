@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Finding, Gap, Identity, Lack, Severity, TargetKind};
+use super::{Finding, Gap, Identity, Lack, Review, Severity, TargetKind};
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -12,6 +12,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Of each chart that is checked by itself.
     pub reach: Vec<Reach>,
+    /// For the Markdown report on a change.
+    pub review: Option<Review>,
     /// The wall time of each stage of the run.
     pub stages: Vec<(&'static str, Duration)>,
 }
@@ -218,4 +220,7 @@ pub struct SetAside {
     /// By an ignore in `kubevet.yaml`.
     pub ignored: usize,
     pub baselined: usize,
+    /// By `--only-new`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old: Option<usize>,
 }

@@ -28,11 +28,15 @@ pub struct Renderer {
     pub kustomizations: Kustomizations,
     pub charts: Charts,
     /// What the tools gave. Plain files are not kept, since reading them again costs less than holding them all.
-    renders: Memo<TargetId, Result<Render, Fatal>>,
+    renders: Arc<Memo<TargetId, Result<Render, Fatal>>>,
     /// By their targets' names. A pipe can be read only once, however many Kubernetes versions ask for it.
     streams: Arc<Memo<String, Result<Arc<Source>, Fatal>>>,
     defined_groups: DefinedGroups,
+    /// For an earlier commit: the renderer of today's, and which of its targets renders just as an earlier one does.
+    later: Option<(Box<Renderer>, SameTarget)>,
 }
+
+type SameTarget = Box<dyn Fn(&Target) -> Option<Arc<Target>> + Send + Sync>;
 
 impl Renderer {
     pub fn new(settings: Settings) -> Self {
@@ -45,11 +49,17 @@ impl Renderer {
         Self { streams: self.streams.clone(), ..Self::with(Toolbox::new(settings, self.toolbox.downloads.clone())) }
     }
 
+    /// One for an earlier commit, which takes from this one the renders that the change leaves as they are.
+    pub fn for_earlier_commit(&self, settings: Settings, same_target: SameTarget) -> Self {
+        let later = Self { renders: self.renders.clone(), ..self.for_settings(self.settings().clone()) };
+        Self { later: Some((Box::new(later), same_target)), ..self.for_settings(settings) }
+    }
+
     fn with(toolbox: Toolbox) -> Self {
         let toolbox = Arc::new(toolbox);
         let (kustomizations, charts) = (Kustomizations::new(toolbox.clone()), Charts::new(toolbox.clone()));
         let (renders, streams, defined_groups) = Default::default();
-        Self { toolbox, kustomizations, charts, renders, streams, defined_groups }
+        Self { toolbox, kustomizations, charts, renders, streams, defined_groups, later: None }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -60,7 +70,12 @@ impl Renderer {
     pub fn render(&self, target: &Target) -> Result<Render, Fatal> {
         let mut render = match target.recipe {
             Recipe::Files(_) | Recipe::Generated(_) | Recipe::Nothing(_) => self.run_tool(target),
-            _ => self.renders.get(target.id, || self.run_tool(target)),
+            _ => self.renders.get(target.id, || {
+                match self.later.as_ref().and_then(|(later, same)| Some((later, same(target)?))) {
+                    Some((later, same)) => later.renders.get(same.id, || later.run_tool(&same)),
+                    None => self.run_tool(target),
+                }
+            }),
         }?;
         let Remarks { problems, gaps, notes } = &mut render.remarks;
         problems.extend_from_slice(&target.remarks.problems);

@@ -53,6 +53,8 @@ struct Entry<'a> {
     settings: Option<&'a str>,
     #[serde(rename = "kubernetesVersions", skip_serializing_if = "Vec::is_empty")]
     versions: Vec<String>,
+    #[serde(rename = "new", skip_serializing_if = "Option::is_none")]
+    is_new: Option<bool>,
     targets: Vec<&'a str>,
 }
 
@@ -122,6 +124,7 @@ fn entry<'a>(report: &'a Report, finding: &'a Finding) -> Entry<'a> {
         related: finding.related.iter().map(position).collect(),
         settings: finding.settings.as_deref(),
         versions: finding.version_names(),
+        is_new: finding.is_new,
         targets: report.targets_of(finding).collect(),
     }
 }

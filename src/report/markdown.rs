@@ -44,13 +44,13 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn finding_row(outcome: &Outcome<'_>, finding: &Finding) -> String {
+pub(super) fn finding_row(outcome: &Outcome<'_>, finding: &Finding) -> String {
     let lines: Vec<_> = outcome.description(finding).iter().map(|line| markdown(line)).collect();
     let (severity, file, line) = (finding.severity.name(), markdown(&finding.place.file), finding.place.line);
     format!("| **{severity}**<br>`{}` | {file}:{line} | {} |", finding.rule.id, lines.join("<br>"))
 }
 
-fn write_rows(
+pub(super) fn write_rows(
     rows: impl Iterator<Item = String>,
     count: usize,
     mut room: usize,

@@ -6,6 +6,7 @@ mod json;
 mod junit;
 mod markdown;
 mod outcome;
+mod review;
 mod sarif;
 mod terminal;
 pub mod timings;
@@ -35,7 +36,10 @@ impl Outcome<'_> {
             Format::Sarif => sarif::write(self, out),
             Format::Github => github::write(self, out),
             Format::Gitlab => gitlab::write(self, out),
-            Format::Markdown => markdown::write(self, out),
+            Format::Markdown => match &self.report.review {
+                Some(review) => review::write(self, review, out),
+                None => markdown::write(self, out),
+            },
         }
     }
 }

@@ -60,7 +60,10 @@ impl<'a> Outcome<'a> {
         });
         let by_status = by_status.into_iter().flatten().collect::<Vec<_>>().join(", ");
         line += &format!(" in {} of {} ({by_status})", count(objects, "object"), count(targets, "target"));
-        for (number, how) in [(self.set_aside.ignored, "ignored"), (self.set_aside.baselined, "in the baseline")] {
+        let SetAside { ignored, baselined, old } = self.set_aside;
+        for (number, how) in
+            [(ignored, "ignored"), (baselined, "in the baseline"), (old.unwrap_or(0), "from before the change")]
+        {
             if number > 0 {
                 line += &format!("; {} {how}", count(number, "finding"));
             }
@@ -149,6 +152,7 @@ impl<'a> Outcome<'a> {
             lines.push(format!("rendered by {}", some_of(targets.into_iter())));
         }
         lines.extend(finding.settings.iter().map(|settings| format!("it shows {settings}")));
+        lines.extend((finding.is_new == Some(false)).then(|| "it was there before the change".into()));
         if !finding.versions.is_empty() {
             lines.push(format!("on Kubernetes {}", finding.version_names().join(", ")));
         }

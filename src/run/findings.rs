@@ -89,7 +89,7 @@ fn locate(
     store: &Store<'_>,
     renderer: &Renderer,
 ) -> Vec<Located> {
-    let RunTarget { target, role, update_problems } = run_target;
+    let RunTarget { target, role, update_problems, .. } = run_target;
     let problems: Vec<_> = objects.render.remarks.problems.iter().chain(update_problems).collect();
     let may_have_unused_inputs = target.recipe.kind() != TargetKind::Plain && objects.identities().next().is_some();
     let has_target_findings =
@@ -113,7 +113,14 @@ fn locate(
         }
         for (id, faults) in faults {
             let object = objects.load(render, id);
-            for fault in faults {
+            // The finding on the change says why the object is absent.
+            let is_explained = |fault: &Fault| {
+                let is_here = |it: &Problem| matches!(&it.subject, Subject::Object(other) if other.identity() == store[id].identity);
+                fault.severity == Severity::Warning
+                    && matches!(fault.rule.family(), "ref" | "deploy")
+                    && update_problems.iter().any(|it| it.fault.field == fault.field && is_here(it))
+            };
+            for fault in faults.into_iter().filter(|fault| !is_explained(fault)) {
                 placer.fault(object.as_ref(), &store[id].identity, fault);
             }
         }
@@ -139,10 +146,21 @@ impl Placer<'_> {
 
     fn add(&mut self, fault: Fault, object: Option<Identity>, Trace { place, via }: Trace) {
         let Fault { rule, severity, message, help, field, .. } = fault;
-        let (settings, occurrences) = Default::default();
+        let (settings, is_new, occurrences) = Default::default();
         let versions = vec![self.renderer.settings().of(self.objects.target).kubernetes_minor];
-        let finding =
-            Finding { rule, severity, message, help, field, place, related: via, settings, versions, occurrences };
+        let finding = Finding {
+            rule,
+            severity,
+            message,
+            help,
+            field,
+            place,
+            related: via,
+            settings,
+            versions,
+            is_new,
+            occurrences,
+        };
         self.findings.push((finding, object));
     }
 

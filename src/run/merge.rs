@@ -22,6 +22,7 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         let is_same = key(later) == key(first);
         if is_same {
             first.occurrences.append(&mut later.occurrences);
+            first.is_new = first.is_new.max(later.is_new);
             first.versions.append(&mut later.versions);
         }
         is_same

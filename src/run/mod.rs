@@ -3,9 +3,10 @@
 mod charts;
 mod findings;
 mod merge;
+mod old;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -83,10 +84,10 @@ pub fn check(
     let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
     lap("locate");
 
-    let check = |target| check_trial(target, &catalog, renderer);
-    charts::excuse_release_name(&run_targets, &targets, &mut findings, &check)?;
+    let trial = |target| check_trial(target, &catalog, renderer);
+    charts::excuse_release_name(&run_targets, &targets, &mut findings, &trial)?;
     let reach = if renderer.settings().explores {
-        let reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &check)?;
+        let reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &trial)?;
         lap("explore");
         reach
     } else {
@@ -97,7 +98,13 @@ pub fn check(
     }
     let findings = merge::merge(findings);
     lap("mask and merge");
-    Ok(Report { targets, findings, reach, stages })
+    let mut report = Report { targets, findings, reach, review: None, stages };
+    if let Some((change, _)) = &selection.change {
+        let earlier =
+            |names: &BTreeSet<&str>| check(&Selection::of_names(&change.earlier_plan, names), &change.earlier, &|_| {});
+        old::mark(&mut report, earlier)?;
+    }
+    Ok(report)
 }
 
 /// The same stages for a chart with the settings of one trial, which is deployed alone.
@@ -152,10 +159,11 @@ fn read_needed<'a>(
     on_target: &(dyn Fn(&Target) + Sync),
 ) -> Result<Vec<ReadTarget<'a>>, Fatal> {
     let read_one = |position: usize| {
-        let RunTarget { target, role, .. } = &selection.targets[position];
+        let RunTarget { target, role, edits, .. } = &selection.targets[position];
         let render = renderer.render(target)?;
         let started = Instant::now();
-        let (objects, mut verdicts) = checks::read(target, render, renderer.settings().of(target));
+        let (mut objects, mut verdicts) = checks::read(target, render, renderer.settings().of(target));
+        objects.edits = Some(edits);
         if *role == Role::Selected {
             on_target(target);
         } else {

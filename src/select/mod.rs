@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 pub use role::{Role, RunTarget};
 
-use crate::change::Change;
+use crate::change::{Change, Comparison};
 use crate::model::{Fatal, Plan, Target};
 use crate::plan;
 use crate::render::Renderer;
@@ -30,6 +30,8 @@ pub struct Selection {
     pub plan: Plan,
     /// Every target of the plan, and then those that a change deletes.
     pub targets: Vec<RunTarget>,
+    /// With the comparisons of the targets that it reaches.
+    pub change: Option<(Change, Vec<Comparison>)>,
     pub time: Duration,
 }
 
@@ -42,8 +44,12 @@ impl Selection {
             return Err(Fatal("nothing to check: found no kustomization, chart or manifest".into()));
         }
         let shard = Shard::new(options.shard, plan.targets());
+        let mut compared = None;
         let targets = if let Some(reference) = &options.changed_since {
-            reached::select(&plan, &Change::since(reference, paths, &plan, renderer)?, &shard, renderer)?
+            let change = Change::since(reference, paths, &plan, renderer)?;
+            let (targets, comparisons) = reached::select(&plan, &change, &shard, renderer)?;
+            compared = Some((change, comparisons));
+            targets
         } else {
             let role_of = |target: &Target| if shard.holds(&target.scope) { Role::Selected } else { Role::Unselected };
             plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect()
@@ -51,7 +57,20 @@ impl Selection {
         for unselected in targets.iter().filter(|it| it.role == Role::Unselected) {
             log::debug!("{}: passed over by --shard or --changed-since", unselected.target.name);
         }
-        Ok(Self { plan, targets, time: started.elapsed() })
+        Ok(Self { plan, targets, change: compared, time: started.elapsed() })
+    }
+
+    /// The targets of these names, with what is deployed together with them.
+    pub fn of_names(plan: &Plan, names: &BTreeSet<&str>) -> Self {
+        let is_named = |target: &Target| names.contains(&*target.name);
+        let scopes: BTreeSet<_> = plan.targets().iter().filter(|it| is_named(it)).map(|target| &target.scope).collect();
+        let role_of = |target: &Target| match scopes.contains(&target.scope) {
+            true if is_named(target) => Role::Selected,
+            true => Role::Neighbour,
+            false => Role::Unselected,
+        };
+        let targets = plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect();
+        Self { plan: plan.clone(), targets, change: None, time: Duration::ZERO }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Target> {

@@ -8,12 +8,21 @@ use rayon::prelude::*;
 use super::mentions::{DEFINITION, POLICY, mentions};
 use super::role::{Role, RunTarget};
 use super::shard::Shard;
-use crate::change::{Change, Comparison, Edit, Pair};
-use crate::locate::main_file;
-use crate::model::{Fatal, Place, Plan, Problem, Recipe, Remarks, ScopeKey, Subject, Target};
+use crate::change::{Change, Comparison, Consequences, Edit, Pair};
+use crate::checks::update::Edits;
+use crate::helm::Complaint;
+use crate::model::{Fatal, Helm, Plan, Recipe, Remarks, ScopeKey, Target, TargetKind};
 use crate::render::Renderer;
+use crate::repository::{self, Repository};
+use crate::schema::builtin::is_builtin_group;
 
-pub fn select(plan: &Plan, change: &Change, shard: &Shard, renderer: &Renderer) -> Result<Vec<RunTarget>, Fatal> {
+/// Also gives the comparisons of the shard's pairs.
+pub fn select(
+    plan: &Plan,
+    change: &Change,
+    shard: &Shard,
+    renderer: &Renderer,
+) -> Result<(Vec<RunTarget>, Vec<Comparison>), Fatal> {
     let may_hold = |pair: &Pair, kind| {
         let mut sides = [(&pair.before, &change.earlier), (&pair.after, renderer)].into_iter();
         sides.any(|(side, renderer)| side.as_ref().is_some_and(|target| mentions(target, &[vec![kind]], renderer)))
@@ -23,7 +32,7 @@ pub fn select(plan: &Plan, change: &Change, shard: &Shard, renderer: &Renderer) 
         shard.holds(&pair.scope) || pair.is_one_sided() || may_hold(pair, DEFINITION) || may_hold(pair, POLICY)
     };
     let pairs: Vec<_> = change.pairs.par_iter().filter(is_needed).collect();
-    let comparisons = change.compare(&pairs, renderer)?;
+    let comparisons = change.compare(&pairs, plan, renderer)?;
     let compared = || pairs.iter().copied().zip(&comparisons);
 
     let redefined = redefined_kinds(&comparisons);
@@ -32,32 +41,45 @@ pub fn select(plan: &Plan, change: &Change, shard: &Shard, renderer: &Renderer) 
         !comparison.objects.is_empty() && !matches!(pair.scope, ScopeKey::Cluster(_)) && may_hold(pair, POLICY)
     });
 
-    let (mut reached, mut deleted, mut touched) = (BTreeMap::new(), Vec::new(), BTreeSet::new());
+    let Consequences { mut problems, unlisted } = change.consequences(&pairs, &comparisons, plan, renderer)?;
+    let (mut reached, mut extras, mut touched) = (BTreeMap::new(), Vec::new(), BTreeSet::new());
     for (pair, comparison) in compared().filter(|(pair, _)| shard.holds(&pair.scope)) {
-        let update_problems = update_problems(pair, comparison);
         touched.insert(pair.scope.clone());
         match &pair.after {
-            Some(target) => drop(reached.insert(target.name.as_str(), update_problems)),
-            None if update_problems.is_empty() => {}
-            None => deleted.push(RunTarget { target: emptied(pair.target()), role: Role::Selected, update_problems }),
+            Some(target) => drop(reached.insert(target.name.as_str(), edits(comparison))),
+            None if problems.contains_key(&pair.target().name) => extras.push(emptied(pair.target())),
+            None => {}
+        }
+        extras.extend(upgrade(pair, renderer));
+    }
+    for (file, problem) in unlisted {
+        let name = repository::display(&file);
+        let repository = plan.targets().first().map_or_else(|| Repository::named(&file), |it| it.repository.clone());
+        let target = Target::new(name.clone(), String::new(), Recipe::Nothing(TargetKind::Plain), &repository);
+        if shard.holds(&target.scope) {
+            problems.entry(name).or_default().push(problem);
+            extras.push(Arc::new(target));
         }
     }
 
     let role_of = |target: &Target| {
         let is_reached = reached.contains_key(target.name.as_str())
-            || shard.holds(&target.scope) && (changes_policies || mentions(target, &redefined, renderer));
+            || shard.holds(&target.scope)
+                && (changes_policies || problems.contains_key(&target.name) || mentions(target, &redefined, renderer));
         if is_reached { Role::Selected } else { Role::Unselected }
     };
     let mut targets: Vec<_> = plan.targets().par_iter().map(|target| RunTarget::new(target, role_of(target))).collect();
     touched.extend(targets.iter().filter(|it| it.role == Role::Selected).map(|it| it.target.scope.clone()));
-    for RunTarget { target, role, update_problems } in &mut targets {
-        *update_problems = reached.remove(target.name.as_str()).unwrap_or_default();
+    targets.extend(extras.iter().map(|target| RunTarget::new(target, Role::Selected)));
+    for RunTarget { target, role, update_problems, edits } in &mut targets {
+        *update_problems = problems.remove(&target.name).unwrap_or_default();
+        *edits = reached.remove(target.name.as_str()).unwrap_or_default();
         if *role == Role::Unselected && touched.contains(&target.scope) {
             *role = Role::Neighbour;
         }
     }
-    targets.extend(deleted);
-    Ok(targets)
+    let own = pairs.iter().zip(comparisons).filter(|(pair, _)| shard.holds(&pair.scope));
+    Ok((targets, own.map(|(_, comparison)| comparison).collect()))
 }
 
 /// The group and kind of each definition that the change adds, edits or removes.
@@ -72,19 +94,38 @@ fn redefined_kinds(comparisons: &[Comparison]) -> Vec<Vec<&str>> {
     kinds.into_iter().map(|(group, kind)| vec![group, kind]).collect()
 }
 
-fn update_problems(pair: &Pair, comparison: &Comparison) -> Vec<Problem> {
-    let mut problems = Vec::new();
+fn edits(comparison: &Comparison) -> Edits {
+    let mut edits = Edits::default();
     for change in &comparison.objects {
-        let subject = || match change.edit {
-            // The object is no longer written anywhere.
-            Edit::Removed => {
-                Subject::Place(main_file(pair.target()).unwrap_or(Place::file(pair.target().name.clone())))
-            }
-            _ => Subject::Object(change.object.clone()),
-        };
-        problems.extend(change.faults.iter().map(|fault| fault.clone().about(subject())));
+        match &change.edit {
+            Edit::Added => edits.added.push(change.object.identity()),
+            Edit::Changed { before, .. } if !is_builtin_group(before.group()) => edits.earlier.push(before.clone()),
+            _ => {}
+        }
     }
-    problems
+    edits
+}
+
+/// A release that is there already is upgraded, and its chart may then render otherwise. Argo CD always says install.
+fn upgrade(pair: &Pair, renderer: &Renderer) -> Option<Arc<Target>> {
+    let target = pair.before.as_ref().and(pair.after.as_ref()).filter(|target| !target.is_synced_by_argo())?;
+    let Recipe::Helm(release) = &target.recipe else { return None };
+    renderer.charts.tells_upgrades_apart(&release.chart, &target.repository).then_some(())?;
+    let name = format!("{} (upgrade)", target.name);
+    let alone = target.with_release(Helm { is_upgrade: true, ..release.clone() });
+    let mut upgraded = Target {
+        id: alone.id,
+        scope: ScopeKey::Target(name.clone()),
+        name,
+        recipe: alone.recipe,
+        ..Target::clone(target)
+    };
+    (upgraded.remarks, upgraded.completeness.lacks_neighbours) = (Remarks::default(), true);
+    // A chart that asks for its old passwords on an upgrade finds them in the cluster.
+    let render = renderer.render(&upgraded).ok()?;
+    let asks_for_values =
+        render.remarks.problems.iter().any(|it| matches!(Complaint::of(&it.fault.message), Complaint::Refusal));
+    (!asks_for_values && (render.has_errors() || !render.sources.is_empty())).then(|| Arc::new(upgraded))
 }
 
 /// Stands in the report for a target that the change deletes.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::checks::update::Edits;
 use crate::model::{Problem, Target};
 
 pub struct RunTarget {
@@ -9,6 +10,7 @@ pub struct RunTarget {
     pub role: Role,
     /// What the cluster will refuse or lose in the update.
     pub update_problems: Vec<Problem>,
+    pub edits: Edits,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +24,6 @@ pub enum Role {
 
 impl RunTarget {
     pub fn new(target: &Arc<Target>, role: Role) -> Self {
-        Self { target: target.clone(), role, update_problems: Vec::new() }
+        Self { target: target.clone(), role, update_problems: Vec::new(), edits: Edits::default() }
     }
 }

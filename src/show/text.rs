@@ -81,6 +81,13 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// A block of code in Markdown. No run of backticks in the body is long enough to close it.
+pub fn fenced(language: &str, body: &str) -> String {
+    let longest_run = body.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest_run + 1));
+    format!("{fence}{language}\n{body}\n{fence}\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

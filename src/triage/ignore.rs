@@ -107,6 +107,7 @@ impl<'a> Ignore<'a> {
         Finding {
             settings: None,
             versions: Vec::new(),
+            is_new: None,
             rule: &UNUSED,
             severity: UNUSED.severity,
             message: "this ignore matches no finding".into(),

@@ -117,3 +117,9 @@ fn leave_gaps(finding: &Finding, set_aside: &[Occurrence], targets: &mut [Target
         }
     }
 }
+
+/// Leaves out the findings that were there before the change, and returns how many.
+pub fn drop_old(Report { findings, targets, .. }: &mut Report) -> usize {
+    let old = findings.extract_if(.., |finding| finding.is_new == Some(false));
+    old.inspect(|finding| leave_gaps(finding, &finding.occurrences, targets)).count()
+}

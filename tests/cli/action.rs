@@ -1,6 +1,7 @@
 //! The GitHub Action and the scripts that install programs, run as a runner runs them.
 #![cfg(unix)]
 
+mod comment;
 mod install;
 mod runner;
 

@@ -161,6 +161,28 @@ fn init_writes_working_files_and_overwrites_none() {
 }
 
 #[test]
+fn init_sets_up_the_gate_for_what_it_finds() {
+    let project = Project::new(&[
+        ("web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n"),
+        ("talos/env.yaml", "kubernetesVersion: v1.32.4\n"),
+    ]);
+    let said = project.run(&["init"]).stdout;
+    assert!(
+        said.contains("Kubernetes 1.32, as talos/env.yaml states; charts are explored") && said.contains("next:"),
+        "{said}"
+    );
+    let settings = project.read("kubevet.yaml");
+    assert!(
+        ["\nkubernetesVersion: \"1.32\"", "\nexplore: true", "\nonlyNew: true"].iter().all(|it| settings.contains(it))
+    );
+    let workflow = project.read(".github/workflows/kubevet.yaml");
+    assert!(
+        ["fetch-depth: 0", "changed-only: true", "comment: true", "fetch: true"].iter().all(|it| workflow.contains(it))
+    );
+    assert_eq!(project.check(&[]).status, 0);
+}
+
+#[test]
 fn the_manual_names_every_flag() {
     let manual = include_str!("../../docs/settings.md");
     for command in ["check", "render", "diff", "init", "explain"] {

@@ -5,6 +5,7 @@ mod doubt;
 mod report;
 mod rules;
 mod scalars;
+mod transitions;
 mod validations;
 mod violation;
 
@@ -53,6 +54,18 @@ pub fn check(root: Cursor<'_>, catalog: &Catalog) {
             unserved(root, definition, distance);
         }
         _ => no_schema(root, catalog, search.as_ref().as_ref().err().and_then(Option::as_ref)),
+    }
+}
+
+/// The rules that compare an object with its earlier form.
+pub fn check_update(root: Cursor<'_>, before: &Object, catalog: &Catalog) {
+    let object = root.object();
+    let definitions = catalog.definitions(object.group(), object.kind(), root.context().target);
+    if let Some(version) = nearest_versions(&definitions, version_of(object)).first() {
+        transitions::check(root, before, *version, Severity::Error);
+    } else if let Ok(found) = &*catalog.other_schema(object.api_version(), object.kind()) {
+        let severity = if found.provenance == Provenance::Location { Severity::Error } else { Severity::Warning };
+        transitions::check(root, before, found.version(), severity);
     }
 }
 

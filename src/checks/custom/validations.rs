@@ -17,12 +17,14 @@ use crate::yaml;
 const STEPS_TO_REPORT: usize = 500;
 
 /// What `oldSelf` is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Operation {
+#[derive(Clone, Copy)]
+pub(super) enum Operation<'a> {
     /// There is no old value.
     Create,
     /// An update in which the old value is the new one.
     Keep,
+    /// An update from this object. Only the rules that read `oldSelf` run.
+    Update(View<'a>),
 }
 
 struct RuleRunner<'a, 'r> {
@@ -30,7 +32,10 @@ struct RuleRunner<'a, 'r> {
     drops_status: bool,
     /// The fields that lack their shape, in order. Rules at or above one would only repeat that.
     misshapen: Vec<FieldPath>,
-    operation: Operation,
+    operation: Operation<'a>,
+    root: View<'a>,
+    /// An old value is being built, and its rules are not run.
+    is_building_old: bool,
     budget: Budget,
     outcome: &'r mut Outcome<'a>,
 }
@@ -39,14 +44,15 @@ pub(super) fn check<'a>(
     reader: &Reader<'a>,
     root: View<'a>,
     drops_status: bool,
-    operation: Operation,
+    operation: Operation<'a>,
     outcome: &mut Outcome<'a>,
 ) {
     let misshapen = outcome.violations.iter().filter(|found| found.breaks_shape());
     let mut misshapen: Vec<_> = misshapen.map(|found| found.path.clone()).collect();
     misshapen.sort_unstable();
     let budget = cel::budget(root.node.written().len());
-    let mut runner = RuleRunner { reader, drops_status, misshapen, operation, budget, outcome };
+    let mut runner =
+        RuleRunner { reader, drops_status, misshapen, operation, root, is_building_old: false, budget, outcome };
     runner.search(root, Trail::Root);
 }
 
@@ -90,7 +96,7 @@ impl<'a> RuleRunner<'a, '_> {
             yaml::Value::Map if schema.has_fields() => Value::Object(self.entries(view, trail)),
             yaml::Value::Map => Value::Map(self.entries(view, trail)),
         };
-        if !schema.rules.is_empty() && !self.is_misshapen(trail) {
+        if !schema.rules.is_empty() && !self.is_building_old && !self.is_misshapen(trail) {
             for rule in &schema.rules {
                 self.run(rule, &value, trail);
             }
@@ -112,6 +118,26 @@ impl<'a> RuleRunner<'a, '_> {
         Rc::new(entries)
     }
 
+    /// The new and the old value at a place. Only the items of a list with keys can be paired.
+    fn both_forms(&self, before: View<'a>, trail: Trail<'_>) -> Option<(View<'a>, View<'a>)> {
+        let reader = self.reader;
+        match trail {
+            Trail::Root => Some((self.root, before)),
+            Trail::Key(parent, key) => {
+                let (new, old) = self.both_forms(before, *parent)?;
+                reader.get(new, key).zip(reader.get(old, key))
+            }
+            Trail::Index(parent, index) => {
+                let (new, old) = self.both_forms(before, *parent)?;
+                let ListType::Map(keys) = &new.schema.list_type else { return None };
+                let item = reader.items(new).nth(index)?;
+                let key_of =
+                    |item: View<'a>| Vec::from_iter(keys.iter().map(|key| reader.get(item, key).map(|it| it.node)));
+                Some((item, reader.items(old).find(|other| key_of(*other) == key_of(item))?))
+            }
+        }
+    }
+
     fn is_misshapen(&self, trail: Trail<'_>) -> bool {
         !self.misshapen.is_empty() && {
             let path = trail.path();
@@ -127,11 +153,22 @@ impl<'a> RuleRunner<'a, '_> {
         let source = rule.program.source();
         let has_steps_left = self.budget.spend(source.len() / 16).is_ok();
         // A rule about a change has nothing to say on a new object.
-        let lacks_old_self = self.operation == Operation::Create && !rule.has_optional_old_self;
-        if has_steps_left && lacks_old_self && rule.program.mentions("oldSelf") {
+        let old = match self.operation {
+            Operation::Create => None,
+            Operation::Keep => Some(value.clone()),
+            Operation::Update(_) if !rule.program.mentions("oldSelf") => return,
+            Operation::Update(before) => {
+                // Without an old value, the rule has run as on a new object.
+                let Some((_, old)) = self.both_forms(before, trail) else { return };
+                self.is_building_old = true;
+                let old = self.build(old, trail);
+                self.is_building_old = false;
+                Some(old)
+            }
+        };
+        if has_steps_left && old.is_none() && !rule.has_optional_old_self && rule.program.mentions("oldSelf") {
             return;
         }
-        let old = (self.operation == Operation::Keep).then(|| value.clone());
         let old = if rule.has_optional_old_self { Value::optional(old) } else { old.unwrap_or(Value::Null) };
         let variables = [("self", value.clone()), ("oldSelf", old)];
         let result = rule.program.eval(&variables, &self.budget).and_then(|result| result.to_bool());

@@ -79,7 +79,9 @@ impl<'a> Order<'a> {
         }
         let (provider, Delay { cause, remedy, certainty }) =
             delays.into_iter().min_by_key(|(_, delay)| delay.certainty)?;
-        let is_known = self.cluster.knows_all(needer.0, kind);
+        let edits = self.cluster.store.around(provider).edits;
+        let is_new = edits.is_some_and(|edits| edits.added.contains(self.cluster.index.identity(provider)));
+        let is_known = is_new || self.cluster.knows_all(needer.0, kind);
         let is_certain = (certainty == Certainty::Always || (certainty == Certainty::OnNewCluster && is_known))
             && !self.cluster.store.around(provider).render.may_differ();
         let mut help = remedy.to_owned();

@@ -40,6 +40,8 @@ pub struct Content {
     pub apply_mode: Option<ApplyMode>,
     /// The least that gives exit status 1.
     pub fail_on: Option<FailOn>,
+    /// In the check of a change, leave out the findings that were there before it.
+    pub only_new: bool,
     /// How many seconds one render or download may take.
     pub timeout: Option<f64>,
     /// Paths to pass over, in .gitignore syntax.

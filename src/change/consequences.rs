@@ -1,0 +1,174 @@
+//! The findings on a change as a whole, each for the target that shows it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::compare::{Comparison, Edit, ObjectChange};
+use super::pair::Pair;
+use super::places::Places;
+use super::prune::Fate;
+use super::still_used::{self, Use};
+use crate::checks::update::rules::{REMOVAL, UNCHECKED, UNLISTED};
+use crate::kustomize::{FILE_NAMES, kustomization_in};
+use crate::model::{Fatal, Fault, Lack, Place, Plan, Problem, Recipe, ScopeKey, Severity, Subject, Target};
+use crate::render::Renderer;
+use crate::{discover, repository};
+
+#[derive(Default)]
+pub struct Consequences {
+    /// By the name of their target.
+    pub problems: BTreeMap<String, Vec<Problem>>,
+    /// The files that the change adds and nothing lists.
+    pub unlisted: Vec<(PathBuf, Problem)>,
+}
+
+impl Consequences {
+    pub(super) fn of(
+        pairs: &[&Pair],
+        comparisons: &[Comparison],
+        places: &Places<'_>,
+        plan: &Plan,
+        renderer: &Renderer,
+    ) -> Result<Self, Fatal> {
+        let mut all = Self { unlisted: unlisted(places, plan), ..Self::default() };
+        let mut by_scope = BTreeMap::<_, Vec<_>>::new();
+        for (pair, comparison) in pairs.iter().zip(comparisons) {
+            all.of_pair(pair, comparison, places);
+            by_scope.entry(&pair.scope).or_default().push((*pair, comparison));
+        }
+        for (scope, compared) in by_scope {
+            all.of_scope(scope, &compared, places, plan, renderer)?;
+        }
+        Ok(all)
+    }
+
+    fn add(&mut self, target: &Target, problem: Problem) {
+        self.problems.entry(target.name.clone()).or_default().push(problem);
+    }
+
+    fn of_pair(&mut self, pair: &Pair, comparison: &Comparison, places: &Places<'_>) {
+        let target = pair.target();
+        for change in &comparison.objects {
+            for fault in &change.faults {
+                let is_at_edit = fault.rule == &REMOVAL;
+                let subject =
+                    if is_at_edit { edit_of(change, pair, places) } else { Subject::Object(change.object.clone()) };
+                self.add(target, fault.clone().about(subject));
+            }
+        }
+        if let (Some(loss), Some(owner)) = (&comparison.unseen_loss, &target.owner) {
+            let (owner, name) =
+                (owner.object.identity(), loss.through.as_ref().map_or(owner.object.name(), |it| it.name()));
+            let deployed = if owner.kind() == "ApplicationSet" {
+                target.name.rsplit(": ").next().unwrap_or_default().into()
+            } else {
+                owner.to_string()
+            };
+            let verb = if loss.fate == Fate::Deleted { "the change" } else { "pruning" };
+            let fault = Fault::new(
+                &REMOVAL,
+                format!("{verb} deletes all that {deployed} has installed, which could not be rendered"),
+            );
+            let place = places.edit(&loss.edited, name);
+            self.add(
+                target,
+                fault.help("make sure that no claim or other data is among it").about(Subject::Place(place)),
+            );
+        }
+        // A version that could not be fetched has another gap than one that nobody has tried to fetch.
+        let has_failed_fetch = |reason: &str, lack| lack != Lack::Download && reason.contains("could not be fetched");
+        if let Some((gap, before)) = comparison.gap.as_ref().zip(pair.before.as_ref())
+            && (comparison.was_whole
+                || (has_failed_fetch(&gap.reason, gap.lack) && before.remarks.gaps.first() != Some(gap)))
+        {
+            let fault = Fault::new(&UNCHECKED, format!("after the change this is not fully checked: {}", gap.reason))
+                .help(&gap.remedy);
+            self.add(target, fault.about(Subject::Place(places.edit(before, "version"))));
+        }
+    }
+
+    fn of_scope(
+        &mut self,
+        scope: &ScopeKey,
+        compared: &[(&Pair, &Comparison)],
+        places: &Places<'_>,
+        plan: &Plan,
+        renderer: &Renderer,
+    ) -> Result<(), Fatal> {
+        let (mut pairs, mut gone) = (Vec::new(), Vec::new());
+        for (pair, comparison) in compared {
+            gone.extend(comparison.objects.iter().flat_map(|change| still_used::gone(change, renderer)));
+            pairs.resize(gone.len(), *pair);
+        }
+        if gone.is_empty() {
+            return Ok(());
+        }
+        let targets: Vec<_> = plan.targets().iter().filter(|target| target.scope == *scope).collect();
+        // It may have moved to a part that is not rendered.
+        let is_all_seen = compared.iter().all(|(_, comparison)| comparison.gap.is_none());
+        for ((uses, gone), pair) in still_used::uses(&gone, &targets, renderer)?.into_iter().zip(&gone).zip(pairs) {
+            for found in uses {
+                match found {
+                    Use::Named(target, object, fault) => self.add(&target, fault.about(Subject::Object(object))),
+                    Use::Holds(held) => {
+                        let is_certain =
+                            is_all_seen && gone.change.loss.as_ref().is_some_and(|loss| loss.fate == Fate::Deleted);
+                        let fault = still_used::holding_fault(gone.change, &held);
+                        let fault = fault.severity(if is_certain { Severity::Error } else { Severity::Warning });
+                        let problems = self.problems.entry(pair.target().name.clone()).or_default();
+                        problems.retain(|problem| {
+                            gone.change.faults.iter().all(|own| own.message != problem.fault.message)
+                        });
+                        problems.push(fault.about(edit_of(gone.change, pair, places)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn edit_of(ObjectChange { object, edit, loss, .. }: &ObjectChange, pair: &Pair, places: &Places<'_>) -> Subject {
+    let name = loss.as_ref().and_then(|loss| loss.through.as_ref()).map_or(object.name(), |owner| owner.name());
+    match loss.as_ref().map(|loss| &loss.edited).or(pair.before.as_ref().filter(|_| matches!(edit, Edit::Removed))) {
+        Some(edited) => Subject::Place(places.edit(edited, name)),
+        None => Subject::Object(object.clone()),
+    }
+}
+
+/// New manifests that the search has passed over, and new kustomizations that only it has found, beside those of a cluster.
+fn unlisted(places: &Places<'_>, plan: &Plan) -> Vec<(PathBuf, Problem)> {
+    let passed_over: BTreeSet<_> =
+        plan.skipped().iter().filter(|(_, why)| why == discover::UNLISTED).map(|(path, _)| &**path).collect();
+    let is_built_alone = |target: &&Arc<Target>| {
+        matches!((&target.recipe, &target.scope), (Recipe::Kustomize(_), ScopeKey::Target(_))) && target.owner.is_none()
+    };
+    let alone: BTreeSet<_> =
+        plan.targets().iter().filter(is_built_alone).filter_map(|target| target.recipe.location()).collect();
+    let has_cluster = plan.targets().iter().any(|target| matches!(target.scope, ScopeKey::Cluster(_)));
+    let mut found = Vec::new();
+    for (file, _) in places.files.iter().filter(|(_, is_new)| *is_new) {
+        let Some(folder) = file.parent() else { continue };
+        let is_orphan = FILE_NAMES.iter().any(|name| file.ends_with(name))
+            && has_cluster
+            && alone.contains(folder)
+            && folder.parent().and_then(kustomization_in).is_some();
+        let Some(list) = folder
+            .ancestors()
+            .skip(is_orphan.into())
+            .find_map(kustomization_in)
+            .filter(|_| is_orphan || passed_over.contains(&**file))
+        else {
+            continue;
+        };
+        let what = if is_orphan { "folder" } else { "file" };
+        let fault = Fault::new(
+            &UNLISTED,
+            format!("the change adds this {what}, but no kustomization lists it, so it is not deployed"),
+        );
+        let fault = fault.help(format!("add it to {}", repository::display(&list)));
+        found.push((file.clone(), fault.about(Subject::Place(Place::file(repository::display(file))))));
+    }
+    found
+}

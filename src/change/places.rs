@@ -1,0 +1,52 @@
+//! The edit that removes something, which is no longer written anywhere.
+
+use std::path::PathBuf;
+
+use super::paths::PathSet;
+use super::snapshot::Snapshot;
+use crate::locate::main_file;
+use crate::model::{Place, Target};
+use crate::render::Renderer;
+use crate::repository::{self, Repository};
+
+pub struct Places<'a> {
+    /// The changed files, and whether each is new.
+    pub files: &'a [(PathBuf, bool)],
+    pub snapshot: Option<&'a Snapshot>,
+    pub earlier: &'a Renderer,
+}
+
+impl Places<'_> {
+    /// The first changed line in the files of an earlier target, or of its owners. One that held `name` comes first.
+    pub fn edit(&self, before: &Target, name: &str) -> Place {
+        let mut holders = std::iter::successors(Some(before), |target| Some(&*target.owner.as_ref()?.target));
+        let found = holders.find_map(|target| self.in_inputs(target, name)).or_else(|| main_file(before));
+        found.unwrap_or_else(|| Place::file(before.name.clone()))
+    }
+
+    fn in_inputs(&self, before: &Target, name: &str) -> Option<Place> {
+        let snapshot = self.snapshot?;
+        let inputs: PathSet = self.earlier.inputs(before).iter().map(|path| snapshot.original_of(path)).collect();
+        let mut edits = Vec::new();
+        for (file, _) in self.files.iter().filter(|(file, is_new)| !is_new && inputs.touches(file)) {
+            let text = |repository: &Repository, path: &PathBuf| {
+                repository.read(path).map(|it| it.text().to_owned()).unwrap_or_default()
+            };
+            let old = text(&before.repository, &snapshot.counterpart(file));
+            let new = text(&Repository::new(&snapshot.original_of(snapshot.root())), file);
+            let diff = similar::TextDiff::from_lines(&old, &new);
+            for operation in diff.ops().iter().filter(|operation| operation.tag() != similar::DiffTag::Equal) {
+                let holds_name = old
+                    .lines()
+                    .skip(operation.old_range().start)
+                    .take(operation.old_range().len())
+                    .any(|it| it.contains(name));
+                let line = (operation.new_range().start + 1).min(new.lines().count().max(1));
+                // A comment cannot be put on a file that is deleted.
+                edits.push((!holds_name, new.is_empty(), file, line));
+            }
+        }
+        let (_, _, file, line) = edits.into_iter().min()?;
+        Some(Place { line, ..Place::file(repository::display(file)) })
+    }
+}

@@ -1,0 +1,246 @@
+//! The updates of built-in kinds that the API server refuses, though it admits both forms by themselves.
+
+use std::collections::BTreeSet;
+
+use super::rules::IMMUTABLE;
+use crate::config::{ApplyMode, Settings};
+use crate::kubernetes::{defaults, resources};
+use crate::model::{Applier, Fault, FieldChange, Object, Severity, Target, differences};
+use crate::path::{FieldPath, Step};
+use crate::schema::builtin::{self, Shape};
+use crate::source::Source;
+use crate::yaml::{Node, Value};
+
+/// The fields of each kind that are fixed once it is created, with spaces between them. `spec.*` is each field of `spec`.
+/// `tools/update-agreement` compares them with a server.
+fn fixed_fields(before: &Object) -> &'static str {
+    let is_immutable = before.root().is_true_at("immutable");
+    match (before.group(), before.kind()) {
+        ("apps", "Deployment" | "DaemonSet" | "ReplicaSet") => "spec.selector",
+        ("apps", "StatefulSet") => "spec.selector spec.serviceName spec.podManagementPolicy spec.volumeClaimTemplates",
+        ("apps", "ControllerRevision") => "data",
+        ("batch", "Job") => {
+            "spec.template spec.selector spec.completions spec.completionMode spec.podFailurePolicy \
+            spec.backoffLimitPerIndex spec.managedBy spec.successPolicy"
+        }
+        ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => "roleRef",
+        ("", "ConfigMap") if is_immutable => "data binaryData immutable",
+        ("", "Secret") if is_immutable => "data immutable type",
+        ("", "Secret") => "type",
+        ("", "Service") => "spec.clusterIP spec.loadBalancerClass spec.healthCheckNodePort",
+        ("", "Pod" | "PersistentVolumeClaim" | "PersistentVolume") => "spec.*",
+        ("", "ResourceQuota") => "spec.scopes",
+        ("", "Node") => "spec.podCIDR spec.podCIDRs spec.providerID",
+        ("storage.k8s.io", "StorageClass") => "provisioner parameters reclaimPolicy volumeBindingMode",
+        ("storage.k8s.io", "CSIDriver") => "spec.attachRequired spec.volumeLifecycleModes",
+        ("storage.k8s.io", "CSIStorageCapacity") => "nodeTopology storageClassName",
+        ("storage.k8s.io", "CSINode") => "spec.drivers",
+        ("storage.k8s.io", "VolumeAttributesClass") => "driverName parameters",
+        ("storage.k8s.io", "VolumeAttachment") | ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => {
+            "spec"
+        }
+        ("resource.k8s.io", "ResourceSlice") => "spec.driver spec.pool.name spec.nodeName",
+        ("scheduling.k8s.io", "PriorityClass") => "value preemptionPolicy",
+        ("networking.k8s.io", "IngressClass") => "spec.controller",
+        ("networking.k8s.io", "IPAddress") => "spec.parentRef",
+        ("networking.k8s.io", "ServiceCIDR") => "spec.cidrs",
+        ("discovery.k8s.io", "EndpointSlice") => "addressType",
+        ("node.k8s.io", "RuntimeClass") => "handler",
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => "spec.scope spec.names.kind",
+        ("events.k8s.io", "Event") => {
+            "regarding related reason note type action eventTime reportingController reportingInstance deprecatedCount \
+            deprecatedSource deprecatedFirstTimestamp deprecatedLastTimestamp"
+        }
+        _ => "",
+    }
+}
+
+/// The changes within those fields that the server takes.
+fn is_allowed(old: &Object, new: &Object, change: &FieldChange) -> bool {
+    let keys: Vec<_> =
+        change.field.steps().iter().map(|step| if let Step::Key(key) = step { &**key } else { "[]" }).collect();
+    let [was, is] = change.values(old, new);
+    let spec = |object, field| Object::root(object).dig(&["spec", field]).map(Node::value);
+    let both = |field, value| [old, new].iter().all(|side| spec(side, field) == Some(Value::Str(value)));
+    let is_set_once = was.is_none_or(|was| was.spelling().is_empty() && was.len() == 0 && !was.is_map());
+    match (old.kind(), &keys[1.min(keys.len())..]) {
+        ("Pod", ["containers" | "initContainers", "[]", "image"] | ["tolerations", "[]", "tolerationSeconds"]) => true,
+        ("Pod", ["tolerations"] | ["tolerations", "[]"]) => was.is_none(),
+        ("Pod", ["schedulingGates"] | ["schedulingGates", "[]"]) => is.is_none(),
+        ("Pod", ["nodeSelector" | "affinity", ..]) => was.is_none() && spec(old, "schedulingGates").is_some(),
+        ("Pod", ["activeDeadlineSeconds"]) => is.is_some() && (was.is_none() || is.and_then(Node::as_int) < was.and_then(Node::as_int)),
+        ("Job", ["completions"]) => spec(new, "completionMode") == Some(Value::Str("Indexed")) && spec(new, "completions") == spec(new, "parallelism"),
+        ("PersistentVolumeClaim", ["resources", "requests", "storage"]) => is.and_then(resources::amount) >= was.and_then(resources::amount),
+        ("PersistentVolumeClaim", ["volumeName"]) | ("Node", _) => is_set_once,
+        ("PersistentVolumeClaim", ["volumeAttributesClassName"]) => true,
+        ("PersistentVolume", ["nodeAffinity"]) => is_set_once,
+        ("PersistentVolume", ["csi", "controllerExpandSecretRef"]) => is_set_once,
+        ("PersistentVolume", [field, ..]) => {
+            "accessModes capacity claimRef mountOptions persistentVolumeReclaimPolicy storageClassName volumeAttributesClassName"
+                .split(' ')
+                .any(|free| free == *field)
+        }
+        ("Service", ["loadBalancerClass"]) => !both("type", "LoadBalancer"),
+        ("Service", ["healthCheckNodePort"]) => is.is_none() || !both("externalTrafficPolicy", "Local"),
+        ("ResourceQuota", _) => {
+            let scopes = |side: &Object| -> BTreeSet<String> {
+                side.root().get("spec").into_iter().flat_map(|it| it.items_at("scopes")).map(|it| it.spelling().into()).collect()
+            };
+            scopes(old) == scopes(new)
+        }
+        ("ServiceCIDR", ["cidrs", "[]"]) => was.is_none(),
+        ("CSINode", ["drivers"] | ["drivers", "[]"] | ["drivers", "[]", "name"]) => true,
+        _ => false,
+    }
+}
+
+/// Annotations, with a part of their value, under which a changed object is made anew or left as it is.
+const NEVER_UPDATED: &[(&str, &str)] = &[
+    ("helm.sh/hook", ""),
+    ("argocd.argoproj.io/hook", ""),
+    ("argocd.argoproj.io/sync-options", "force=true"),
+    ("kustomize.toolkit.fluxcd.io/force", "enabled"),
+    ("kustomize.toolkit.fluxcd.io/ssa", "ifnotpresent"),
+    ("kustomize.toolkit.fluxcd.io/ssa", "ignore"),
+];
+
+/// Compares the two forms as the server does, with their defaults, and reports at the field that the author edited.
+pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Settings) -> Vec<Fault> {
+    if fixed_fields(before).is_empty() || is_never_updated(after, target) {
+        return Vec::new();
+    }
+    let minor = settings.kubernetes_minor;
+    let (Some(old), Some(new)) = (stored(before, minor), stored(after, minor)) else { return Vec::new() };
+    let mut changes = differences(&old, &new);
+    changes.retain(|change| !is_same_amount(change, &old, &new, minor) && !is_allowed(&old, &new, change));
+    let mut fixed_paths = BTreeSet::new();
+    for written in fixed_fields(before).split_whitespace() {
+        if written == "spec.*" {
+            let in_spec = changes.iter().filter(|change| change.field.starts_with(&FieldPath::of(&["spec"])));
+            fixed_paths.extend(in_spec.map(|change| FieldPath(change.field.steps().iter().take(2).cloned().collect())));
+        } else {
+            fixed_paths.insert(FieldPath::of(&Vec::from_iter(written.split('.'))));
+        }
+    }
+    let edits = differences(before, after);
+    let mut faults =
+        Vec::from_iter(to_recreate(before, after, target, settings).or_else(|| stored_version_dropped(before, after)));
+    for fixed in fixed_paths {
+        let refused: Vec<_> = changes.iter().filter(|change| change.field.starts_with(&fixed)).collect();
+        let Some(first) = refused.first() else { continue };
+        let is_cause = |edit: &&FieldChange| {
+            let edited = stored_path(&edit.field);
+            refused.iter().any(|change| overlap(&edited, &change.field))
+        };
+        let is_certain = refused.iter().any(|change| !is_in_doubt(before, after, change));
+        let message = match first.field.to_string().as_str() {
+            "spec.resources.requests.storage" => "an existing claim cannot be made smaller".into(),
+            _ => format!("{fixed} of an existing {} cannot be changed", after.kind()),
+        };
+        let fault = Fault::new(&IMMUTABLE, message)
+            .help("undo the change, give the object a new name, or have it deleted before it is applied")
+            .severity(if is_certain { Severity::Error } else { Severity::Warning });
+        faults.push(fault.at(edits.iter().find(is_cause).unwrap_or(first).field.clone()));
+    }
+    faults
+}
+
+/// Server-side apply removes only the fields that the applier wrote, so the defaults of `rollingUpdate` stay.
+fn to_recreate(before: &Object, after: &Object, target: &Target, settings: &Settings) -> Option<Fault> {
+    let strategy =
+        |side, keys: &[&str]| Object::root(side).dig(&["spec", "strategy"])?.dig(keys).filter(|it| !it.is_null());
+    let is_recreated = |side| strategy(side, &["type"]).and_then(Node::as_str) == Some("Recreate");
+    let has_written_all =
+        ["maxSurge", "maxUnavailable"].iter().all(|key| strategy(before, &["rollingUpdate", key]).is_some());
+    if after.kind() != "Deployment" || is_recreated(before) || !is_recreated(after) || has_written_all {
+        return None;
+    }
+    let severity = match (target.applier, settings.apply_mode) {
+        (Applier::ServerSide, _) | (Applier::Unknown | Applier::Helm, Some(ApplyMode::Server)) => Severity::Error,
+        (Applier::Unknown | Applier::Helm, None) => Severity::Warning,
+        _ => return None,
+    };
+    let message = "under server-side apply the Deployment keeps its default rollingUpdate, which Recreate forbids";
+    let help = "first deploy it with maxSurge and maxUnavailable written out; then remove them and set Recreate";
+    Some(Fault::new(&IMMUTABLE, message).severity(severity).help(help).at(FieldPath::of(&["spec", "strategy", "type"])))
+}
+
+/// The server lists in the status each version that has been the storage version, until someone migrates the objects.
+fn stored_version_dropped(before: &Object, after: &Object) -> Option<Fault> {
+    before.defined_kind()?;
+    let versions = |side| Object::root(side).get("spec").into_iter().flat_map(|spec| spec.items_at("versions"));
+    let stored = versions(before).find(|version| version.is_true_at("storage"))?.str_at("name");
+    let fault = Fault::new(
+        &IMMUTABLE,
+        format!("the CRD drops the version {stored:.63}, in which the cluster stores its objects"),
+    );
+    let help =
+        "keep it with `storage: false`, migrate the objects, take it out of status.storedVersions, and then drop it";
+    versions(after)
+        .all(|version| version.str_at("name") != stored)
+        .then(|| fault.help(help).at(FieldPath::of(&["spec", "versions"])))
+}
+
+pub fn is_never_updated(object: &Object, target: &Target) -> bool {
+    let owner = target.owner.as_ref().map(|owner| owner.object.root());
+    owner.and_then(|owner| owner.dig(&["spec", "force"])?.as_bool()) == Some(true) || is_marked(object, NEVER_UPDATED)
+}
+
+/// Whether it has one of these annotations or labels, with a value that holds the text.
+pub fn is_marked(object: &Object, marks: &[(&str, &str)]) -> bool {
+    let value = |place, key| object.root().dig(&["metadata", place, key])?.as_str();
+    marks.iter().any(|&(key, part)| {
+        value("annotations", key).or(value("labels", key)).is_some_and(|value| value.to_lowercase().contains(part))
+    })
+}
+
+/// The object as the server holds it.
+fn stored(object: &Object, minor: u8) -> Option<Object> {
+    Object::read_all(&Source::generated(defaults::applied(object, minor).to_string())).pop()
+}
+
+/// The path of a written field in the stored object, where a Secret has `data` in place of `stringData`.
+fn stored_path(written: &FieldPath) -> FieldPath {
+    let mut path = written.clone();
+    if path.starts_with(&FieldPath::of(&["stringData"])) {
+        path.0[0] = Step::Key("data".into());
+    }
+    path
+}
+
+fn overlap(one: &FieldPath, other: &FieldPath) -> bool {
+    one.starts_with(other) || other.starts_with(one)
+}
+
+/// Whether a change only writes a quantity in another way, as `2048Mi` for `2Gi`.
+fn is_same_amount(change: &FieldChange, before: &Object, after: &Object, minor: u8) -> bool {
+    let root = builtin::find(after.api_version(), after.kind()).map(|kind| kind.root);
+    let own_type = change.field.steps().iter().fold(root, |parent, step| parent?.step(step, minor));
+    let [old, new] = change.values(before, after).map(|side| side.and_then(resources::amount));
+    own_type.is_some_and(|own_type| matches!(own_type.shape(), Shape::Quantity)) && old.is_some() && old == new
+}
+
+/// Whether the server may take the change all the same, depending on what the cluster holds.
+fn is_in_doubt(before: &Object, after: &Object, change: &FieldChange) -> bool {
+    let spec = |object, field| Object::root(object).dig(&["spec", field]).map(Node::value);
+    let is_left_out = change.before.is_none() || change.after.is_none();
+    match before.kind() {
+        // It may be gone by then, and one that has not started takes some changes.
+        "Job" => {
+            spec(before, "ttlSecondsAfterFinished").is_some() || spec(before, "suspend") == Some(Value::Bool(true))
+        }
+        // Applying does not remove a key that was written under `stringData`.
+        "Secret" => {
+            before.root().get("stringData").is_some() && after.is_secret(&change.field) && change.after.is_none()
+        }
+        // Where the address or the class is left out the cluster chooses, and may have chosen the same.
+        "Service" => {
+            is_left_out || [before, after].iter().any(|side| spec(side, "type") == Some(Value::Str("ExternalName")))
+        }
+        "PersistentVolumeClaim" => {
+            is_left_out
+                && ["storageClassName", "volumeName"].iter().any(|key| change.field == FieldPath::of(&["spec", key]))
+        }
+        _ => false,
+    }
+}

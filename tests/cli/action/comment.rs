@@ -1,0 +1,84 @@
+//! The comment on a pull request, against a stand-in for GitHub's API for issue comments. It needs jq.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::runner::Runner;
+use super::{SERVICE, shop};
+use crate::servers::{Request, Server, reply};
+use crate::support::{Project, text};
+
+type Comments = Arc<Mutex<Vec<Value>>>;
+
+/// The token `write` may post, and any other may only read. Neither belongs to a user.
+fn github(comments: &Comments) -> Server {
+    let comments = comments.clone();
+    Server::answering(move |request: &Request| {
+        let mut all = comments.lock().unwrap();
+        let sent = || serde_json::from_slice::<Value>(&request.body).unwrap()["body"].clone();
+        let path = request.path.strip_prefix("/repos/shop/fleet/issues/").unwrap_or_default();
+        match (&*request.method, path.split_once("&page=")) {
+            ("GET", Some(("7/comments?per_page=100", page))) => {
+                let on_page = all.iter().skip((page.parse::<usize>().unwrap() - 1) * 100).take(100);
+                reply(200, "", Value::from_iter(on_page.cloned()).to_string())
+            }
+            _ if path.is_empty() || request.header("Authorization") != "Bearer write" => reply(403, "", "{}"),
+            ("POST", _) if path == "7/comments" => {
+                let comment = json!({"id": all.len(), "body": sent(), "user": {"type": "Bot"}});
+                all.push(comment);
+                reply(201, "", "{}")
+            }
+            ("PATCH", _) => {
+                all[path.strip_prefix("comments/").unwrap().parse::<usize>().unwrap()]["body"] = sent();
+                reply(200, "", "{}")
+            }
+            _ => reply(404, "", "{}"),
+        }
+    })
+}
+
+fn runner<'a>(project: &'a Project, github: &Server) -> Runner<'a> {
+    let context = [
+        ("inputs.comment", "true"),
+        ("inputs.changed-only", "true"),
+        ("inputs.token", "write"),
+        ("github.api_url", &github.url),
+        ("github.repository", "shop/fleet"),
+        ("github.job", "check"),
+        ("github.event.pull_request.number", "7"),
+        ("github.event.pull_request.base.sha", "main"),
+        ("github.event.pull_request.head.repo.full_name", "shop/fleet"),
+    ];
+    context.into_iter().fold(Runner::new(project), |runner, (name, value)| runner.given(name, value))
+}
+
+#[test]
+#[ignore = "needs jq"]
+fn one_comment_is_kept_up_to_date() {
+    let forged = |id| json!({"id": id, "body": "<!-- kubevet check  -->", "user": {"type": "User"}});
+    let (project, comments) = (shop(), Arc::new(Mutex::new(Vec::from_iter((0..120).map(forged)))));
+    let github = github(&comments);
+    for (port, status, verdict) in [("80000", 1, "## kubevet failed: 1 new error"), ("8000", 0, "## kubevet passed")] {
+        project.write("web/base/service.yaml", SERVICE.replace("80", port));
+        let job = runner(&project, &github).play();
+        let all = comments.lock().unwrap();
+        assert_eq!((job.status, all.len()), (status, 121), "{}", job.log);
+        assert!(text(&all[120]["body"]).contains(verdict) && job.summary.contains(verdict), "{}", all[120]);
+    }
+}
+
+#[test]
+#[ignore = "needs jq"]
+fn without_the_right_to_post_the_summary_has_the_report() {
+    let (project, comments) = (shop(), Comments::default());
+    let github = github(&comments);
+    for (name, value, cause) in [
+        ("github.event.pull_request.head.repo.full_name", "stranger/fleet", "comes from a fork"),
+        ("inputs.token", "read", "pull-requests: write"),
+    ] {
+        let job = runner(&project, &github).given(name, value).play();
+        assert!(job.status == 0 && job.log.contains(cause) && job.summary.contains("## kubevet passed"), "{}", job.log);
+    }
+    assert!(comments.lock().unwrap().is_empty());
+}

@@ -1,0 +1,100 @@
+//! The Markdown review of a change, and findings from before it.
+
+use crate::support::Project;
+
+const WEB: &str = "apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  labels: {helm.sh/chart: web-1.0.0}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata:
+      labels: {app: web}
+      annotations: {checksum/config: aa}
+    spec:
+      containers:
+      - {name: web, image: 'example.com/web:1.0'}
+";
+
+const CLAIM: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\n\
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}\n";
+
+fn shop() -> Project {
+    let project = Project::new(&[
+        ("base/web.yaml", WEB),
+        ("base/claim.yaml", CLAIM),
+        ("base/kustomization.yaml", "resources:\n- web.yaml\n- claim.yaml\n"),
+        ("east/kustomization.yaml", "resources: [../base]\n"),
+        ("west/kustomization.yaml", "resources: [../base]\n"),
+    ]);
+    project.commit();
+    project
+}
+
+fn review(project: &Project) -> String {
+    project.run(&["--changed-since=HEAD", "--format=markdown"]).stdout
+}
+
+#[test]
+fn it_says_what_the_change_does_once_for_all_targets() {
+    let project = shop();
+    assert!(review(&project).starts_with("## kubevet passed: the change reaches no target\n"));
+    project.write("base/web.yaml", WEB.replace("web:1.0", "web:1.1").replace("1.0.0", "1.1.0").replace("aa", "bb"));
+    project.write("base/kustomization.yaml", "resources:\n- web.yaml\n");
+    let review = review(&project);
+    assert!(review.starts_with("## kubevet asks for a look: 1 new warning; 1 deletion, 1 with data\n"), "{review}");
+    assert!(!review.contains("checksum") && !review.contains("helm.sh/chart"), "{review}");
+    assert!(include_str!("../../docs/changes.md").contains(&review), "{review}");
+}
+
+#[test]
+fn findings_from_before_are_counted_apart_and_need_not_fail() {
+    let project = shop();
+    let broken = WEB.replace("{name: web,", "{name: Web,");
+    project.write("base/web.yaml", &broken);
+    project.commit();
+    project.write("base/web.yaml", format!("# moved down\n{}", broken.replace("web:1.0", "web:1.1")));
+    assert!(review(&project).starts_with("## kubevet failed: no new finding; 1 finding from before\n"));
+    let report = project.check(&["--changed-since=HEAD", "--only-new"]);
+    assert_eq!((report.status, report.json["summary"]["old"].as_u64()), (0, Some(1)));
+
+    project.write("base/web.yaml", broken.replace("Web", "WEB"));
+    let report = project.check(&["--changed-since=HEAD", "--only-new"]);
+    assert_eq!((report.status, report.findings()[0]["new"].as_bool()), (1, Some(true)));
+    assert_eq!(project.check(&["--only-new"]).status, 1);
+}
+
+#[test]
+fn it_fits_a_comment_and_hides_secrets() {
+    let project = shop();
+    let object = |number| {
+        format!(
+            "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: A{number}}}\ndata: {{a: {}}}\n",
+            "b".repeat(200)
+        )
+    };
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {image: hunter2-first}\n";
+    project.write("many.yaml", secret.to_owned() + &String::from_iter((0..1000).map(object)));
+    project.commit();
+    project.write(
+        "many.yaml",
+        project.read("many.yaml").replace("first", "second").replace("bb", "cc").replace("a: c", "a/: c"),
+    );
+    let review = review(&project);
+    assert!((50_000..65_000).contains(&review.len()) && review.ends_with("</details>\n"), "{}", review.len());
+    assert!(review.contains("did not fit") && !review.contains("hunter2"));
+}
+
+#[test]
+fn deleted_settings_and_an_edited_baseline_reach_every_target() {
+    let project = shop();
+    project.write("kubevet.yaml", "baseline: known.json\n");
+    project.write("known.json", r#"{"version": 1, "findings": []}"#);
+    project.commit();
+    project.write("known.json", r#"{"findings": [], "version": 1}"#);
+    assert_eq!(project.check(&["--changed-since=HEAD"]).targets().len(), 2);
+    project.git(&["rm", "-qf", "kubevet.yaml", "known.json"]);
+    assert_eq!(project.check(&["--changed-since=HEAD"]).targets().len(), 2);
+}
