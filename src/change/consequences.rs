@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::compare::{Comparison, Edit, ObjectChange};
+use super::compare::{Comparison, ObjectChange};
 use super::pair::Pair;
 use super::places::Places;
 use super::prune::Fate;
-use super::still_used::{self, Use};
+use super::still_used;
 use crate::checks::update::rules::{REMOVAL, UNCHECKED, UNLISTED};
 use crate::kustomize::{FILE_NAMES, kustomization_in};
 use crate::model::{Fatal, Fault, Lack, Place, Plan, Problem, Recipe, ScopeKey, Severity, Subject, Target};
@@ -52,8 +52,11 @@ impl Consequences {
         for change in &comparison.objects {
             for fault in &change.faults {
                 let is_at_edit = fault.rule == &REMOVAL;
-                let subject =
-                    if is_at_edit { edit_of(change, pair, places) } else { Subject::Object(change.object.clone()) };
+                let subject = if is_at_edit {
+                    edit_of(change, change.object.name(), pair, places)
+                } else {
+                    Subject::Object(change.object.clone())
+                };
                 self.add(target, fault.clone().about(subject));
             }
         }
@@ -107,31 +110,29 @@ impl Consequences {
         let targets: Vec<_> = plan.targets().iter().filter(|target| target.scope == *scope).collect();
         // It may have moved to a part that is not rendered.
         let is_all_seen = compared.iter().all(|(_, comparison)| comparison.gap.is_none());
-        for ((uses, gone), pair) in still_used::uses(&gone, &targets, renderer)?.into_iter().zip(&gone).zip(pairs) {
-            for found in uses {
-                match found {
-                    Use::Named(target, object, fault) => self.add(&target, fault.about(Subject::Object(object))),
-                    Use::Holds(held) => {
-                        let is_certain =
-                            is_all_seen && gone.change.loss.as_ref().is_some_and(|loss| loss.fate == Fate::Deleted);
-                        let fault = still_used::holding_fault(gone.change, &held);
-                        let fault = fault.severity(if is_certain { Severity::Error } else { Severity::Warning });
-                        let problems = self.problems.entry(pair.target().name.clone()).or_default();
-                        problems.retain(|problem| {
-                            gone.change.faults.iter().all(|own| own.message != problem.fault.message)
-                        });
-                        problems.push(fault.about(edit_of(gone.change, pair, places)));
-                    }
+        for ((users, gone), pair) in still_used::users(&gone, &targets, renderer)?.into_iter().zip(&gone).zip(pairs) {
+            if users.is_empty() {
+                continue;
+            }
+            let mut fault = gone.fault(&users);
+            let problems = self.problems.entry(pair.target().name.clone()).or_default();
+            if gone.holds_objects() {
+                // It says more than the warning on the removal does.
+                problems.retain(|problem| gone.change.faults.iter().all(|own| own.message != problem.fault.message));
+                if is_all_seen && gone.change.loss.as_ref().is_some_and(|loss| loss.fate == Fate::Deleted) {
+                    fault.severity = Severity::Error;
                 }
             }
+            problems.push(fault.about(edit_of(gone.change, &gone.name.name, pair, places)));
         }
         Ok(())
     }
 }
 
-fn edit_of(ObjectChange { object, edit, loss, .. }: &ObjectChange, pair: &Pair, places: &Places<'_>) -> Subject {
-    let name = loss.as_ref().and_then(|loss| loss.through.as_ref()).map_or(object.name(), |owner| owner.name());
-    match loss.as_ref().map(|loss| &loss.edited).or(pair.before.as_ref().filter(|_| matches!(edit, Edit::Removed))) {
+/// `name` is what the edit has most likely taken out.
+fn edit_of(ObjectChange { object, loss, .. }: &ObjectChange, name: &str, pair: &Pair, places: &Places<'_>) -> Subject {
+    let name = loss.as_ref().and_then(|loss| loss.through.as_ref()).map_or(name, |owner| owner.name());
+    match loss.as_ref().map(|loss| &loss.edited).or(pair.before.as_ref()) {
         Some(edited) => Subject::Place(places.edit(edited, name)),
         None => Subject::Object(object.clone()),
     }

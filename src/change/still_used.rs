@@ -20,11 +20,26 @@ pub struct Gone<'a> {
     pub change: &'a ObjectChange,
 }
 
-pub enum Use {
-    /// A field of an object of a target names it.
-    Named(Arc<Target>, Object, Fault),
-    /// It is a Namespace or a CRD, and these objects need it.
-    Holds(Vec<String>),
+impl Gone<'_> {
+    /// Those that need it are deleted with it.
+    pub fn holds_objects(&self) -> bool {
+        matches!(&*self.name.kind, "Namespace" | "CustomResourceDefinition")
+    }
+
+    pub fn fault(&self, users: &[String]) -> Fault {
+        let Self { name: Name { kind, name, .. }, change } = self;
+        let maker = Some(&change.object).filter(|object| object.kind() != kind);
+        let made = maker.map(|maker| format!(" that {} made", maker.identity())).unwrap_or_default();
+        let users = some_of(users.iter().map(String::as_str));
+        let message = format!("the change removes the {kind} {name:.120}{made}, but it is still needed by {users}");
+        Fault::new(&STILL_USED, message).help(match change.loss.as_ref().map(|loss| loss.fate) {
+            Some(Fate::Stays) => {
+                "the cluster keeps its copy, but a new one would lack it; keep it, or change these too"
+            }
+            _ if self.holds_objects() => "pruning it deletes these too; keep it, or remove them as well",
+            _ => "keep it, or name there what takes its place",
+        })
+    }
 }
 
 pub fn gone<'a>(change: &'a ObjectChange, renderer: &Renderer) -> Vec<Gone<'a>> {
@@ -38,8 +53,8 @@ pub fn gone<'a>(change: &'a ObjectChange, renderer: &Renderer) -> Vec<Gone<'a>> 
     names.into_iter().map(|name| Gone { name, change }).collect()
 }
 
-/// What `targets`, which are all of one scope, still do with each of `gone`.
-pub fn uses(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -> Result<Vec<Vec<Use>>, Fatal> {
+/// For each of `gone`, the objects of `targets` that still need it. The targets are all those of one scope.
+pub fn users(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -> Result<Vec<Vec<String>>, Fatal> {
     let word =
         |gone: &Gone<'_>| gone.change.object.defined_kind().map_or(gone.name.name.clone(), |(_, kind)| kind.into());
     let words: Vec<_> = gone.iter().map(word).collect();
@@ -58,32 +73,29 @@ pub fn uses(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) ->
             provided.entry(name.name.clone()).or_default().push(name);
         }
         for (name, node) in named_by(object, namespace) {
-            named.entry(name.name.clone()).or_default().push((name, target, object, node));
+            named.entry(name.name.clone()).or_default().push((name, object, node));
         }
     }
-    let uses_of = |Gone { name, change }: &Gone<'_>| {
-        if provided.get(&name.name).is_some_and(|all| all.iter().any(|other| other.may_be(name))) {
-            return Vec::new();
-        }
-        if matches!(&*name.kind, "Namespace" | "CustomResourceDefinition") {
-            let needs = |(target, object): &&(Arc<Target>, Object)| match change.object.defined_kind() {
-                Some(defined) => defined == (object.group(), object.kind()),
-                None => namespace_of(object, target.namespace.as_deref()) == name.name,
-            };
-            let held: Vec<_> = objects.iter().filter(needs).map(|(_, object)| object.identity().to_string()).collect();
-            return Vec::from_iter((!held.is_empty()).then_some(Use::Holds(held)));
-        }
-        let users = named.get(&name.name).into_iter().flatten().filter(|(used, ..)| used.may_be(name));
-        let used = |(_, target, object, node): &(Name, &Arc<Target>, &Object, yaml::Node<'_>)| {
-            Use::Named(
-                Arc::clone(target),
-                Object::clone(object),
-                named_fault(name, change).at(node.path_from(object.root())),
-            )
+    let users_of = |gone @ Gone { name, change }: &Gone<'_>| {
+        let is_inside = |(target, object): &&(Arc<Target>, Object)| match change.object.defined_kind() {
+            Some(defined) => defined == (object.group(), object.kind()),
+            None => namespace_of(object, target.namespace.as_deref()) == name.name,
         };
-        users.map(used).collect()
+        let mut users: Vec<_> =
+            if provided.get(&name.name).is_some_and(|all| all.iter().any(|other| other.may_be(name))) {
+                Vec::new()
+            } else if gone.holds_objects() {
+                objects.iter().filter(is_inside).map(|(_, object)| object.identity().to_string()).collect()
+            } else {
+                let users = named.get(&name.name).into_iter().flatten().filter(|(used, ..)| used.may_be(name));
+                users
+                    .map(|(_, object, node)| format!("{} at {}", object.identity(), node.path_from(object.root())))
+                    .collect()
+            };
+        users.dedup();
+        users
     };
-    Ok(gone.iter().map(uses_of).collect())
+    Ok(gone.iter().map(users_of).collect())
 }
 
 fn objects_with(render: &Render, is_wanted: impl Fn(&str) -> bool) -> Vec<Object> {
@@ -98,26 +110,4 @@ fn objects_with(render: &Render, is_wanted: impl Fn(&str) -> bool) -> Vec<Object
         );
     }
     found
-}
-
-fn named_fault(Name { kind, name, .. }: &Name, change: &ObjectChange) -> Fault {
-    let maker = Some(&change.object).filter(|object| object.kind() != kind);
-    let made = maker.map(|maker| format!(", which {} made", maker.identity())).unwrap_or_default();
-    let fault =
-        Fault::new(&STILL_USED, format!("the change removes the {kind} {name:.120}{made}, but it is still named here"));
-    let fault = fault.help("name what takes its place, or keep it");
-    if stays(change) { fault.more_help("the cluster keeps its copy, but a new one would lack it") } else { fault }
-}
-
-fn stays(change: &ObjectChange) -> bool {
-    change.loss.as_ref().is_some_and(|loss| loss.fate == Fate::Stays)
-}
-
-pub fn holding_fault(change: &ObjectChange, held: &[String]) -> Fault {
-    let (identity, held) = (change.object.identity(), some_of(held.iter().map(String::as_str)));
-    let fault = Fault::new(&STILL_USED, format!("the change removes {identity}, but it is still needed by {held}"));
-    fault.help(match stays(change) {
-        true => "the cluster keeps its copy, but a new one would lack it; keep it, or remove these too",
-        false => "pruning it deletes these too; keep it, or remove them as well",
-    })
 }

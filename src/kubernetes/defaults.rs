@@ -111,6 +111,7 @@ fn add_defaults(names: Names<'_>, fields: &mut Fields) {
             json!({"metadata": {"labels": fields.get("spec").map(|spec| &spec["template"]["metadata"]["labels"])}})
         }
         ("", "StorageClass") => json!({"reclaimPolicy": "Delete", "volumeBindingMode": "Immediate"}),
+        ("CSIDriver", "spec") => json!({"attachRequired": true, "volumeLifecycleModes": ["Persistent"]}),
         ("", "PriorityClass") => json!({"value": 0, "preemptionPolicy": "PreemptLowerPriority"}),
         ("RoleBinding" | "ClusterRoleBinding", "roleRef" | "subjects") if text(fields, "kind") != "ServiceAccount" => {
             json!({"apiGroup": RBAC})

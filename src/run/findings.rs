@@ -113,14 +113,7 @@ fn locate(
         }
         for (id, faults) in faults {
             let object = objects.load(render, id);
-            // The finding on the change says why the object is absent.
-            let is_explained = |fault: &Fault| {
-                let is_here = |it: &Problem| matches!(&it.subject, Subject::Object(other) if other.identity() == store[id].identity);
-                fault.severity == Severity::Warning
-                    && matches!(fault.rule.family(), "ref" | "deploy")
-                    && update_problems.iter().any(|it| it.fault.field == fault.field && is_here(it))
-            };
-            for fault in faults.into_iter().filter(|fault| !is_explained(fault)) {
+            for fault in faults {
                 placer.fault(object.as_ref(), &store[id].identity, fault);
             }
         }

@@ -35,7 +35,7 @@ pub fn select(
     let comparisons = change.compare(&pairs, plan, renderer)?;
     let compared = || pairs.iter().copied().zip(&comparisons);
 
-    let redefined = redefined_kinds(&comparisons);
+    let redefined = redefined_groups(&comparisons);
     // A cluster's policies stay within it, where its neighbours meet them.
     let changes_policies = compared().any(|(pair, comparison)| {
         !comparison.objects.is_empty() && !matches!(pair.scope, ScopeKey::Cluster(_)) && may_hold(pair, POLICY)
@@ -46,7 +46,7 @@ pub fn select(
     for (pair, comparison) in compared().filter(|(pair, _)| shard.holds(&pair.scope)) {
         touched.insert(pair.scope.clone());
         match &pair.after {
-            Some(target) => drop(reached.insert(target.name.as_str(), edits(comparison))),
+            Some(target) => drop(reached.insert(target.name.as_str(), edits(pair, comparison))),
             None if problems.contains_key(&pair.target().name) => extras.push(emptied(pair.target())),
             None => {}
         }
@@ -64,8 +64,7 @@ pub fn select(
 
     let role_of = |target: &Target| {
         let is_reached = reached.contains_key(target.name.as_str())
-            || shard.holds(&target.scope)
-                && (changes_policies || problems.contains_key(&target.name) || mentions(target, &redefined, renderer));
+            || shard.holds(&target.scope) && (changes_policies || mentions(target, &redefined, renderer));
         if is_reached { Role::Selected } else { Role::Unselected }
     };
     let mut targets: Vec<_> = plan.targets().par_iter().map(|target| RunTarget::new(target, role_of(target))).collect();
@@ -82,8 +81,8 @@ pub fn select(
     Ok((targets, own.map(|(_, comparison)| comparison).collect()))
 }
 
-/// The group and kind of each definition that the change adds, edits or removes.
-fn redefined_kinds(comparisons: &[Comparison]) -> Vec<Vec<&str>> {
+/// The group of each definition that the change adds, edits or removes. A template may compute the kind.
+fn redefined_groups(comparisons: &[Comparison]) -> Vec<Vec<&str>> {
     let mut kinds = BTreeSet::new();
     for change in comparisons.iter().flat_map(|comparison| &comparison.objects) {
         kinds.extend(change.object.defined_kind());
@@ -91,11 +90,11 @@ fn redefined_kinds(comparisons: &[Comparison]) -> Vec<Vec<&str>> {
             kinds.extend(before.defined_kind());
         }
     }
-    kinds.into_iter().map(|(group, kind)| vec![group, kind]).collect()
+    BTreeSet::from_iter(kinds.into_iter().map(|(group, _)| vec![group])).into_iter().collect()
 }
 
-fn edits(comparison: &Comparison) -> Edits {
-    let mut edits = Edits::default();
+fn edits(pair: &Pair, comparison: &Comparison) -> Edits {
+    let mut edits = Edits { was_deployed: pair.before.is_some(), ..Edits::default() };
     for change in &comparison.objects {
         match &change.edit {
             Edit::Added => edits.added.push(change.object.identity()),

@@ -130,9 +130,16 @@ fn what_is_removed_and_still_named_is_a_finding_whatever_its_kind() {
             + &object("example.com", "Vault", vault, "")
     };
     let project = flux("prune: true", &(providers("login", "main") + &user));
-    let faults = |secret, vault| after(&project, "shop/all.yaml", &(providers(secret, vault) + &user)).faults();
-    assert_eq!(faults("other", "main"), ["warning update/still-used spec.secretRef.name"]);
-    assert_eq!(faults("login", "other"), ["warning update/still-used spec.store.name"]);
+    let faults = |secret, vault| after(&project, "shop/all.yaml", &(providers(secret, vault) + &user));
+    for (report, place, field) in
+        [(faults("other", "main"), 5, "spec.secretRef.name"), (faults("login", "other"), 9, "spec.store.name")]
+    {
+        assert_eq!(
+            (report.faults(), report.places()),
+            (vec!["warning update/still-used".into()], vec![format!("shop/all.yaml:{place}")])
+        );
+        assert!(text(&report.findings()[0]["message"]).ends_with(&format!("Backup shop/nightly at {field}")));
+    }
     assert_eq!(
         after(&project, "shop/all.yaml", &config_map("  a: b").replace("settings", "a\n  namespace: shop")).faults(),
         NONE
@@ -152,14 +159,11 @@ fn a_new_file_that_nothing_lists_is_a_warning() {
 fn what_the_change_adds_must_come_in_order() {
     let account = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: migrate}\n";
     let hook = pod("  serviceAccountName: migrate")
-        .replace("  name: web\nspec", "  name: web\n  annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}\nspec");
-    for (earlier, severity) in [(account, "warning"), ("", "error")] {
+        .replace("  name: web\nspec", "  name: web\n  annotations: {helm.sh/hook: pre-upgrade}\nspec");
+    for (earlier, fault) in [(account, None), ("", Some("error deploy/order spec.serviceAccountName"))] {
         let project = committed(&[("Chart.yaml", CHART), ("templates/account.yaml", earlier)]);
         project.write("templates/account.yaml", account);
-        assert_eq!(
-            after(&project, "templates/hook.yaml", &hook).faults(),
-            [format!("{severity} deploy/order spec.serviceAccountName")]
-        );
+        assert_eq!(after(&project, "templates/hook.yaml", &hook).faults(), Vec::from_iter(fault));
     }
 }
 
@@ -172,7 +176,7 @@ fn more_updates_that_the_server_refuses() {
     let deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a, namespace: shop}\nspec:\n  replicas: 1\n  selector: {matchLabels: {a: b}}\n  \
         template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}\n";
     for (before, from, to, field) in [
-        (CLAIM, "2Gi", "1Gi", Some("spec.resources.requests.storage")),
+        (CLAIM, "2Gi", "1Gi", Some("spec.resources.requests[storage]")),
         (CLAIM, "2Gi", "3Gi", None),
         (definition, "name: v1", "name: v2", Some("spec.versions")),
         (&disk, "size: 5", "size: 4", Some("size")),
@@ -180,9 +184,8 @@ fn more_updates_that_the_server_refuses() {
         (deployment, "replicas: 1", "strategy: {type: Recreate}", Some("spec.strategy.type")),
     ] {
         let report = after(&flux("prune: true", before), "shop/all.yaml", &before.replace(from, to));
-        let faults = report.faults().into_iter().map(|fault| fault.replace(['[', ']'], "."));
         assert_eq!(
-            Vec::from_iter(faults),
+            report.faults(),
             Vec::from_iter(field.map(|field| format!("error update/immutable {field}"))),
             "{to}"
         );

@@ -11,7 +11,7 @@ use crate::checks::facts::Fact;
 use crate::checks::links::Kind;
 use crate::helm;
 use crate::memo::Memo;
-use crate::model::{Fault, Object, ObjectId, Severity, Target, TargetId};
+use crate::model::{Fault, HELM_HOOK, Object, ObjectId, Severity, Target, TargetId};
 
 pub struct Order<'a> {
     cluster: &'a Cluster<'a>,
@@ -79,9 +79,7 @@ impl<'a> Order<'a> {
         }
         let (provider, Delay { cause, remedy, certainty }) =
             delays.into_iter().min_by_key(|(_, delay)| delay.certainty)?;
-        let edits = self.cluster.store.around(provider).edits;
-        let is_new = edits.is_some_and(|edits| edits.added.contains(self.cluster.index.identity(provider)));
-        let is_known = is_new || self.cluster.knows_all(needer.0, kind);
+        let is_known = self.is_added(provider) || self.cluster.knows_all(needer.0, kind);
         let is_certain = (certainty == Certainty::Always || (certainty == Certainty::OnNewCluster && is_known))
             && !self.cluster.store.around(provider).render.may_differ();
         let mut help = remedy.to_owned();
@@ -102,6 +100,22 @@ impl<'a> Order<'a> {
         self.cluster.store.around(id).target
     }
 
+    /// Whether the change that is checked brings it, so that the cluster has no earlier copy.
+    fn is_added(&self, id: ObjectId) -> bool {
+        self.cluster.store.around(id).edits.is_some_and(|edits| edits.added.contains(self.cluster.index.identity(id)))
+    }
+
+    fn on_upgrade(&self, needer: &Object, provider: Side<'_>) -> Option<Delay> {
+        let is_upgraded = self.cluster.store.around(provider.0).edits?.was_deployed;
+        let runs_first =
+            needer.annotation(HELM_HOOK)?.contains("pre-upgrade") && matches!(needer.kind(), "Job" | "Pod");
+        (is_upgraded && runs_first && self.is_added(provider.0) && provider.1.annotation(HELM_HOOK).is_none()).then(|| Delay {
+            cause: "the change adds it, and this pre-upgrade hook runs before the release's ordinary objects are applied".into(),
+            remedy: "make it a pre-upgrade hook of a lower weight, or add it in an earlier change",
+            certainty: Certainty::OnNewCluster,
+        })
+    }
+
     fn delay(&self, needer: Side<'_>, kind: Kind, provider: ObjectId) -> Option<Delay> {
         // Without these the server refuses the object itself. For the rest, a controller or the kubelet tries again.
         let is_refused = matches!(kind, Kind::Namespace | Kind::Definition)
@@ -116,7 +130,9 @@ impl<'a> Order<'a> {
         }
         let provider = (provider, &self.cluster.store.load(provider)?);
         match Applier::of(target) {
-            Applier::Helm => in_release(needer, provider, kind, is_refused, target),
+            Applier::Helm => {
+                in_release(needer, provider, kind, is_refused, target).or_else(|| self.on_upgrade(needer.1, provider))
+            }
             Applier::ArgoCd => in_sync(needer.1, provider.1, kind, is_refused),
             // Flux applies CRDs and Namespaces first, and a Pod after what it needs. A cluster's own folder is Flux's too.
             Applier::Flux => None,

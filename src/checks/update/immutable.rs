@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use super::rules::IMMUTABLE;
 use crate::config::{ApplyMode, Settings};
 use crate::kubernetes::{defaults, resources};
 use crate::model::{Applier, Fault, FieldChange, Object, Severity, Target, differences};
 use crate::path::{FieldPath, Step};
 use crate::schema::builtin::{self, Shape};
-use crate::source::Source;
 use crate::yaml::{Node, Value};
 
 /// The fields of each kind that are fixed once it is created, with spaces between them. `spec.*` is each field of `spec`.
@@ -68,15 +69,23 @@ fn is_allowed(old: &Object, new: &Object, change: &FieldChange) -> bool {
         ("Pod", ["tolerations"] | ["tolerations", "[]"]) => was.is_none(),
         ("Pod", ["schedulingGates"] | ["schedulingGates", "[]"]) => is.is_none(),
         ("Pod", ["nodeSelector" | "affinity", ..]) => was.is_none() && spec(old, "schedulingGates").is_some(),
-        ("Pod", ["activeDeadlineSeconds"]) => is.is_some() && (was.is_none() || is.and_then(Node::as_int) < was.and_then(Node::as_int)),
-        ("Job", ["completions"]) => spec(new, "completionMode") == Some(Value::Str("Indexed")) && spec(new, "completions") == spec(new, "parallelism"),
-        ("PersistentVolumeClaim", ["resources", "requests", "storage"]) => is.and_then(resources::amount) >= was.and_then(resources::amount),
+        ("Pod", ["activeDeadlineSeconds"]) => {
+            is.is_some() && (was.is_none() || is.and_then(Node::as_int) < was.and_then(Node::as_int))
+        }
+        ("Job", ["completions"]) => {
+            spec(new, "completionMode") == Some(Value::Str("Indexed"))
+                && spec(new, "completions") == spec(new, "parallelism")
+        }
+        ("PersistentVolumeClaim", ["resources", "requests", "storage"]) => {
+            is.and_then(resources::amount) >= was.and_then(resources::amount)
+        }
         ("PersistentVolumeClaim", ["volumeName"]) | ("Node", _) => is_set_once,
         ("PersistentVolumeClaim", ["volumeAttributesClassName"]) => true,
+        ("PersistentVolume", ["volumeAttributesClassName"]) => is.is_some(),
         ("PersistentVolume", ["nodeAffinity"]) => is_set_once,
         ("PersistentVolume", ["csi", "controllerExpandSecretRef"]) => is_set_once,
         ("PersistentVolume", [field, ..]) => {
-            "accessModes capacity claimRef mountOptions persistentVolumeReclaimPolicy storageClassName volumeAttributesClassName"
+            "accessModes capacity claimRef mountOptions persistentVolumeReclaimPolicy storageClassName"
                 .split(' ')
                 .any(|free| free == *field)
         }
@@ -84,7 +93,12 @@ fn is_allowed(old: &Object, new: &Object, change: &FieldChange) -> bool {
         ("Service", ["healthCheckNodePort"]) => is.is_none() || !both("externalTrafficPolicy", "Local"),
         ("ResourceQuota", _) => {
             let scopes = |side: &Object| -> BTreeSet<String> {
-                side.root().get("spec").into_iter().flat_map(|it| it.items_at("scopes")).map(|it| it.spelling().into()).collect()
+                side.root()
+                    .get("spec")
+                    .into_iter()
+                    .flat_map(|it| it.items_at("scopes"))
+                    .map(|it| it.spelling().into())
+                    .collect()
             };
             scopes(old) == scopes(new)
         }
@@ -113,6 +127,14 @@ pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Sett
     let (Some(old), Some(new)) = (stored(before, minor), stored(after, minor)) else { return Vec::new() };
     let mut changes = differences(&old, &new);
     changes.retain(|change| !is_same_amount(change, &old, &new, minor) && !is_allowed(&old, &new, change));
+    // Applying leaves a default as it is stored, even where a new object would get another.
+    let is_written = |side: &Object, field: &FieldPath| side.root().nearest(field.steps()).1 == field.steps().len();
+    changes.retain(|it| {
+        after.kind() != "Job"
+            || it.field.steps().len() > 2
+            || is_written(before, &it.field)
+            || is_written(after, &it.field)
+    });
     let mut fixed_paths = BTreeSet::new();
     for written in fixed_fields(before).split_whitespace() {
         if written == "spec.*" {
@@ -134,13 +156,15 @@ pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Sett
         };
         let is_certain = refused.iter().any(|change| !is_in_doubt(before, after, change));
         let message = match first.field.to_string().as_str() {
-            "spec.resources.requests.storage" => "an existing claim cannot be made smaller".into(),
+            "spec.resources.requests[storage]" => "an existing claim cannot be made smaller".into(),
             _ => format!("{fixed} of an existing {} cannot be changed", after.kind()),
         };
         let fault = Fault::new(&IMMUTABLE, message)
             .help("undo the change, give the object a new name, or have it deleted before it is applied")
             .severity(if is_certain { Severity::Error } else { Severity::Warning });
-        faults.push(fault.at(edits.iter().find(is_cause).unwrap_or(first).field.clone()));
+        let edit = edits.iter().find(is_cause).unwrap_or(first);
+        // The value of a new key may be an old one, written elsewhere.
+        faults.push(if edit.before.is_none() { fault.on_key() } else { fault }.at(edit.field.clone()));
     }
     faults
 }
@@ -196,7 +220,22 @@ pub fn is_marked(object: &Object, marks: &[(&str, &str)]) -> bool {
 
 /// The object as the server holds it.
 fn stored(object: &Object, minor: u8) -> Option<Object> {
-    Object::read_all(&Source::generated(defaults::applied(object, minor).to_string())).pop()
+    let mut written = object.root().to_json();
+    // No `spec` is an empty one, with its defaults.
+    if written["spec"].is_null() && fixed_fields(object).contains("spec") {
+        written["spec"] = json!({});
+    }
+    let mut stored = defaults::applied(&Object::from_json(&written)?, minor);
+    if object.kind() == "PersistentVolumeClaim"
+        && let Some(spec) = stored["spec"].as_object_mut()
+    {
+        // The server copies each of these two to the other, and drops a `dataSource` of a kind that it does not know.
+        let source = spec
+            .remove("dataSource")
+            .filter(|it| matches!(it["kind"].as_str(), Some("PersistentVolumeClaim" | "VolumeSnapshot")));
+        source.map(|source| spec.entry("dataSourceRef").or_insert(source));
+    }
+    Object::from_json(&stored)
 }
 
 /// The path of a written field in the stored object, where a Secret has `data` in place of `stringData`.
@@ -238,9 +277,14 @@ fn is_in_doubt(before: &Object, after: &Object, change: &FieldChange) -> bool {
             is_left_out || [before, after].iter().any(|side| spec(side, "type") == Some(Value::Str("ExternalName")))
         }
         "PersistentVolumeClaim" => {
-            is_left_out
-                && ["storageClassName", "volumeName"].iter().any(|key| change.field == FieldPath::of(&["spec", key]))
+            let is_at = |key| change.field.starts_with(&FieldPath::of(&["spec", key]));
+            let is_gated = |side: &Object| side.root().dig(&["spec", "dataSourceRef", "namespace"]).is_some();
+            let is_source_in_doubt = change.after.is_none() || is_gated(before) || is_gated(after);
+            (is_left_out && (is_at("storageClassName") || is_at("volumeName")))
+                || (is_at("dataSourceRef") && is_source_in_doubt)
         }
+        // Many of their fields have defaults, or stand behind a feature gate.
+        "ResourceClaim" | "ResourceClaimTemplate" => is_left_out,
         _ => false,
     }
 }

@@ -15,6 +15,7 @@ use crate::model::{Identity, Object};
 /// What the checks may know of a target's earlier state.
 #[derive(Default)]
 pub struct Edits {
+    pub was_deployed: bool,
     /// The cluster does not hold these yet.
     pub added: Vec<Identity>,
     /// The earlier forms of the custom resources that changed.

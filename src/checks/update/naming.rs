@@ -25,7 +25,7 @@ impl Name {
     }
 }
 
-/// Keys whose string, or whose map's `name`, is that of an object of one kind. Charts' values use them too.
+/// The endings of keys whose string, or whose map's `name`, is that of an object of one kind. Charts' values use them too.
 const KINDS_BY_KEY: &[(&str, &str)] = &[
     ("secretRef secretKeyRef secretName existingSecret certificateRefs", "Secret"),
     ("configMapRef configMapKeyRef configMapName existingConfigMap", "ConfigMap"),
@@ -75,7 +75,10 @@ fn gather<'a>(key: &str, node: Node<'a>, namespace: &str, found: &mut Vec<(Name,
     if NOT_REFERENCES.contains(&key) || node.is_true_at("optional") {
         return;
     }
-    let by_key = KINDS_BY_KEY.iter().find(|(keys, _)| keys.split(' ').any(|it| it == key)).map(|(_, kind)| *kind);
+    let ends_with = |end: &str| {
+        key.len().checked_sub(end.len()).and_then(|at| key.get(at..)).is_some_and(|it| it.eq_ignore_ascii_case(end))
+    };
+    let by_key = KINDS_BY_KEY.iter().find(|(keys, _)| keys.split(' ').any(ends_with)).map(|(_, kind)| *kind);
     let name = node.get("name").unwrap_or(node);
     if let Some((kind, text)) = node.get("kind").and_then(Node::as_str).or(by_key).zip(name.as_str()) {
         found.push((Name::new(kind, node.get("namespace").and_then(Node::as_str).unwrap_or(namespace), text), name));

@@ -10,7 +10,7 @@ use crate::model::{Render, UnusedInput, Values};
 use crate::path::FieldPath;
 use crate::source::Source;
 use crate::syntax::suggest;
-use crate::trace::{Origin, Value};
+use crate::trace::{Origin, Spot, Value};
 
 /// A key that is not declared, below keys that are.
 struct UnknownKey {
@@ -105,26 +105,20 @@ impl UnknownKey {
         (!siblings.contains(&self.key)).then_some(siblings)
     }
 
-    /// Globals are shared between charts, and so is a line that one template gives to many deployments. A key may also
+    /// Globals are shared between charts, and so is an entry that one template gives to many deployments. A key may also
     /// only be there to hold a YAML anchor.
     fn is_for_another_reader(&self) -> bool {
-        let is_given_to_many =
-            self.origin.written.as_ref().filter(|spot| spot.source.is_generated()).is_some_and(|spot| {
-                let line = spot.source.line_span(spot.source.line_of(spot.span.start));
-                spot.source.text().matches(&spot.source.text()[line.range()]).nth(2).is_some()
-            });
-        let has_anchor = self.origin.written.as_ref().is_some_and(|spot| {
-            let column = spot.span.start - spot.source.line_span(spot.source.line_of(spot.span.start)).start;
-            let mut lines = spot.source.text()[spot.span.start as usize..].lines();
-            let first = lines.next();
-            let is_inside = |line: &&str| {
-                line.get(..=column as usize).is_none_or(|start| start.trim_matches([' ', '-']).is_empty())
-            };
-            first
-                .into_iter()
-                .chain(lines.take_while(is_inside))
-                .any(|line| line.contains(": &") || line.contains("- &"))
-        });
+        let Some(Spot { source, span }) = &self.origin.written else { return false };
+        let line = source.line_span(source.line_of(span.start));
+        let rest = &source.text()[line.start as usize..];
+        let is_inside = |it: &&str| {
+            it.get(..=(span.start - line.start) as usize)
+                .is_none_or(|start| start.trim_matches([' ', '-', '\n']).is_empty())
+        };
+        let below: usize = rest.split_inclusive('\n').skip(1).take_while(is_inside).map(str::len).sum();
+        let entry = &rest[..line.range().len() + below];
+        let is_given_to_many = source.is_generated() && source.text().matches(entry).nth(2).is_some();
+        let has_anchor = entry.contains(": &") || entry.contains("- &");
         is_given_to_many
             || has_anchor
             || self.parent.iter().any(|key| key == "global")
