@@ -25,7 +25,8 @@ use crate::config::{SETTINGS_FILES, Settings};
 use crate::git::{Before, Git};
 use crate::model::{Fatal, Plan, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
-use crate::{helm, plan, repository};
+use crate::repository::Repository;
+use crate::{helm, plan};
 use paths::PathSet;
 use places::Places;
 use prune::Pruning;
@@ -69,12 +70,8 @@ impl Change {
         let is_touched: Vec<_> =
             inputs.iter().map(|inputs| inputs.iter().any(|input| changed.touches(input))).collect();
 
-        let untouched =
-            targets.iter().zip(&is_touched).filter(|(_, is_touched)| !**is_touched).map(|(target, _)| target);
-        let earlier = renderer.for_earlier_commit(
-            snapshot.settings(settings),
-            Box::new(same_target(untouched.cloned().collect(), snapshot.clone())),
-        );
+        let earlier = renderer
+            .for_earlier_commit(snapshot.settings(settings), Box::new(same_target(changed.clone(), snapshot.clone())));
         let earlier_plan = earlier_plan(paths, &snapshot, &earlier)?;
         let mut unpaired: BTreeMap<_, _> = earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
 
@@ -118,22 +115,13 @@ impl Change {
     }
 }
 
-/// Finds, among targets whose files the change leaves alone, the one that is rendered just as an earlier one is.
-fn same_target(untouched: Vec<Arc<Target>>, snapshot: Arc<Snapshot>) -> impl Fn(&Target) -> Option<Arc<Target>> {
-    let mut by_location = BTreeMap::<_, Vec<_>>::new();
-    for target in untouched {
-        by_location.entry(target.recipe.location().map(PathBuf::from)).or_default().push(target.clone());
-    }
-    move |before| {
-        let recipe = recipe_today(before, &snapshot);
-        let is_same = |after: &&Arc<Target>| {
-            after.recipe == recipe
-                && (&after.substitution, &after.completeness, &after.applier)
-                    == (&before.substitution, &before.completeness, &before.applier)
-                && after.kubernetes_minor == before.kubernetes_minor
-                && after.scope == scope_today(before, &snapshot)
-        };
-        by_location.get(&recipe.location().map(PathBuf::from))?.iter().find(is_same).cloned()
+/// An earlier target with today's paths, if the change leaves all that it reads alone.
+fn same_target(changed: PathSet, snapshot: Arc<Snapshot>) -> impl Fn(&Target, &Renderer) -> Option<Target> {
+    move |before, today| {
+        let repository = Repository::new(&snapshot.original_of(before.repository.root()));
+        let (recipe, scope) = (recipe_today(before, &snapshot), scope_today(before, &snapshot));
+        let same = Target { recipe, scope, repository, ..before.clone() };
+        (!today.inputs(&same).iter().any(|input| changed.touches(input))).then_some(same)
     }
 }
 
@@ -151,7 +139,7 @@ fn only_root(paths: &[PathBuf], targets: &[Arc<Target>]) -> Result<PathBuf, Fata
     }
     let Some(first) = targets.first() else {
         let folder = paths.first().and_then(|path| dunce::canonicalize(path).ok()).unwrap_or_default();
-        return Ok(repository::Repository::around(&folder).root().into());
+        return Ok(Repository::around(&folder).root().into());
     };
     if targets.iter().any(|target| target.repository != first.repository) {
         return Err(Fatal("the paths lie in several repositories; compare one at a time".into()));

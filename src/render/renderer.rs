@@ -28,15 +28,15 @@ pub struct Renderer {
     pub kustomizations: Kustomizations,
     pub charts: Charts,
     /// What the tools gave. Plain files are not kept, since reading them again costs less than holding them all.
-    renders: Arc<Memo<TargetId, Result<Render, Fatal>>>,
+    renders: Memo<TargetId, Result<Render, Fatal>>,
     /// By their targets' names. A pipe can be read only once, however many Kubernetes versions ask for it.
     streams: Arc<Memo<String, Result<Arc<Source>, Fatal>>>,
     defined_groups: DefinedGroups,
-    /// For an earlier commit: the renderer of today's, and which of its targets renders just as an earlier one does.
+    /// For an earlier commit: a renderer for today's files, and the target there that renders just as an earlier one does.
     later: Option<(Box<Renderer>, SameTarget)>,
 }
 
-type SameTarget = Box<dyn Fn(&Target) -> Option<Arc<Target>> + Send + Sync>;
+type SameTarget = Box<dyn Fn(&Target, &Renderer) -> Option<Target> + Send + Sync>;
 
 impl Renderer {
     pub fn new(settings: Settings) -> Self {
@@ -49,9 +49,9 @@ impl Renderer {
         Self { streams: self.streams.clone(), ..Self::with(Toolbox::new(settings, self.toolbox.downloads.clone())) }
     }
 
-    /// One for an earlier commit, which takes from this one the renders that the change leaves as they are.
+    /// One for an earlier commit, which finds under today's paths the cached renders that the change leaves as they are.
     pub fn for_earlier_commit(&self, settings: Settings, same_target: SameTarget) -> Self {
-        let later = Self { renders: self.renders.clone(), ..self.for_settings(self.settings().clone()) };
+        let later = self.for_settings(self.settings().clone());
         Self { later: Some((Box::new(later), same_target)), ..self.for_settings(settings) }
     }
 
@@ -71,8 +71,8 @@ impl Renderer {
         let mut render = match target.recipe {
             Recipe::Files(_) | Recipe::Generated(_) | Recipe::Nothing(_) => self.run_tool(target),
             _ => self.renders.get(target.id, || {
-                match self.later.as_ref().and_then(|(later, same)| Some((later, same(target)?))) {
-                    Some((later, same)) => later.renders.get(same.id, || later.run_tool(&same)),
+                match self.later.as_ref().and_then(|(later, same)| Some((later, same(target, later)?))) {
+                    Some((later, same)) => later.run_tool(&same),
                     None => self.run_tool(target),
                 }
             }),

@@ -98,3 +98,26 @@ fn deleted_settings_and_an_edited_baseline_reach_every_target() {
     project.git(&["rm", "-qf", "kubevet.yaml", "known.json"]);
     assert_eq!(project.check(&["--changed-since=HEAD"]).targets().len(), 2);
 }
+
+#[test]
+fn the_earlier_commit_is_rendered_only_where_the_change_reaches() {
+    let deployer = |name: &str, path: &str| {
+        format!(
+            "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
+            spec: {{interval: 1m, prune: true, sourceRef: {{kind: GitRepository, name: flux-system}}, path: {path}}}\n"
+        )
+    };
+    let project = Project::new(&[
+        ("cluster/kustomization.yaml", "resources: [all.yaml]\n"),
+        ("cluster/all.yaml", &(deployer("apps", "apps") + &deployer("web", "web"))),
+        ("apps/all.yaml", &deployer("store", "store")),
+        ("store/claim.yaml", CLAIM),
+        ("web/web.yaml", WEB),
+    ]);
+    project.commit();
+    project.check(&[]);
+    project.write("web/web.yaml", WEB.replace("web:1.0", "web:1.1"));
+    let output = project.kubevet().env("KUBEVET_LOG", "debug").arg("--changed-since=HEAD").output().unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(log.matches("kustomize build").count(), 2, "{log}");
+}

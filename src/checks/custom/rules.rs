@@ -60,7 +60,7 @@ pub static CEL_RULE: Rule = Rule {
     summary: "A custom resource breaks a CEL rule of its CRD.",
     explanation: "An entry of `x-kubernetes-validations` is false for the object, or cannot be evaluated on it, \
         which the server also refuses. The message is the CRD author's. Rules that compare with `oldSelf` \
-        concern updates and are not run.",
+        concern updates, and are run only in the check of a change.",
     failing: example!("v1", "min: 5"),
     passing: example!("v1", "min: 1"),
 };

@@ -65,6 +65,7 @@ fn is_allowed(old: &Object, new: &Object, change: &FieldChange) -> bool {
     let both = |field, value| [old, new].iter().all(|side| spec(side, field) == Some(Value::Str(value)));
     let is_set_once = was.is_none_or(|was| was.spelling().is_empty() && was.len() == 0 && !was.is_map());
     match (old.kind(), &keys[1.min(keys.len())..]) {
+        ("StatefulSet", ["volumeClaimTemplates", "[]", "apiVersion" | "kind"]) => true,
         ("Pod", ["containers" | "initContainers", "[]", "image"] | ["tolerations", "[]", "tolerationSeconds"]) => true,
         ("Pod", ["tolerations"] | ["tolerations", "[]"]) => was.is_none(),
         ("Pod", ["schedulingGates"] | ["schedulingGates", "[]"]) => is.is_none(),
@@ -145,8 +146,11 @@ pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Sett
         }
     }
     let edits = differences(before, after);
-    let mut faults =
-        Vec::from_iter(to_recreate(before, after, target, settings).or_else(|| stored_version_dropped(before, after)));
+    let mut faults = Vec::from_iter(
+        to_recreate(before, after, target, settings)
+            .or_else(|| stored_version_dropped(before, after))
+            .or_else(|| empty_parameters(before, after)),
+    );
     for fixed in fixed_paths {
         let refused: Vec<_> = changes.iter().filter(|change| change.field.starts_with(&fixed)).collect();
         let Some(first) = refused.first() else { continue };
@@ -205,6 +209,14 @@ fn stored_version_dropped(before: &Object, after: &Object) -> Option<Fault> {
         .then(|| fault.help(help).at(FieldPath::of(&["spec", "versions"])))
 }
 
+/// The server stores empty parameters as none, and then takes them for a change.
+fn empty_parameters(before: &Object, after: &Object) -> Option<Fault> {
+    let is_empty = |side: &Object| side.root().get("parameters").is_some_and(|map| map.is_map() && map.len() == 0);
+    let fault = Fault::new(&IMMUTABLE, "the server takes `parameters: {}` for a change of a StorageClass's parameters");
+    (after.kind() == "StorageClass" && is_empty(before) && is_empty(after))
+        .then(|| fault.severity(Severity::Warning).help("leave it out").at(FieldPath::of(&["parameters"])))
+}
+
 pub fn is_never_updated(object: &Object, target: &Target) -> bool {
     let owner = target.owner.as_ref().map(|owner| owner.object.root());
     owner.and_then(|owner| owner.dig(&["spec", "force"])?.as_bool()) == Some(true) || is_marked(object, NEVER_UPDATED)
@@ -230,9 +242,11 @@ fn stored(object: &Object, minor: u8) -> Option<Object> {
         && let Some(spec) = stored["spec"].as_object_mut()
     {
         // The server copies each of these two to the other, and drops a `dataSource` of a kind that it does not know.
-        let source = spec
-            .remove("dataSource")
-            .filter(|it| matches!(it["kind"].as_str(), Some("PersistentVolumeClaim" | "VolumeSnapshot")));
+        let is_known = |source: &serde_json::Value| {
+            let named = [&source["apiGroup"], &source["kind"]].map(|part| part.as_str().unwrap_or_default());
+            matches!(named, ["", "PersistentVolumeClaim"] | ["snapshot.storage.k8s.io", "VolumeSnapshot"])
+        };
+        let source = spec.remove("dataSource").filter(is_known);
         source.map(|source| spec.entry("dataSourceRef").or_insert(source));
     }
     Object::from_json(&stored)
@@ -284,7 +298,9 @@ fn is_in_doubt(before: &Object, after: &Object, change: &FieldChange) -> bool {
                 || (is_at("dataSourceRef") && is_source_in_doubt)
         }
         // Many of their fields have defaults, or stand behind a feature gate.
-        "ResourceClaim" | "ResourceClaimTemplate" => is_left_out,
+        "ResourceClaim" | "ResourceClaimTemplate" => {
+            is_left_out || change.field.steps().contains(&Step::Key("capacity".into()))
+        }
         _ => false,
     }
 }
