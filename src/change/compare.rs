@@ -21,9 +21,9 @@ pub struct Comparison {
     pub objects: Vec<ObjectChange>,
     /// Why a side could not be seen whole. Its absent objects are then not taken as added or removed.
     pub shortfall: Option<String>,
-    /// Why today's side is not rendered whole, and whether the earlier one was.
+    /// Why today's side is not rendered at all, or lacks a part that the earlier one had.
     pub gap: Option<Gap>,
-    pub was_whole: bool,
+    pub was_rendered: bool,
     /// All of the earlier side is deleted, and what that is could not be rendered.
     pub unseen_loss: Option<Loss>,
 }
@@ -115,9 +115,9 @@ fn compare_pair(
         (_, Some(now)) => Some(now.clone()),
         (earlier, None) => earlier.as_ref().map(|earlier| format!("before the change, {earlier}")),
     };
-    let was_whole = pair.before.is_some() && before.shortfall.is_none();
-    let gap = after.gap;
-    Ok(Comparison { target: pair.target().name.clone(), objects, shortfall, gap, was_whole, unseen_loss })
+    let was_rendered = pair.before.is_some() && (before.shortfall.is_none() || !before.objects.is_empty());
+    let gap = after.gap.filter(|gap| after.objects.is_empty() || before.gap.as_ref() != Some(gap));
+    Ok(Comparison { target: pair.target().name.clone(), objects, shortfall, gap, was_rendered, unseen_loss })
 }
 
 /// The warning for an object whose deletion loses data.

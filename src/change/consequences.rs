@@ -79,11 +79,9 @@ impl Consequences {
                 fault.help("make sure that no claim or other data is among it").about(Subject::Place(place)),
             );
         }
-        // A version that could not be fetched has another gap than one that nobody has tried to fetch.
-        let has_failed_fetch = |reason: &str, lack| lack != Lack::Download && reason.contains("could not be fetched");
+        // The reason for a target names its chart's version. Where nobody has tried to fetch either, the gap is an old one.
         if let Some((gap, before)) = comparison.gap.as_ref().zip(pair.before.as_ref())
-            && (comparison.was_whole
-                || (has_failed_fetch(&gap.reason, gap.lack) && before.remarks.gaps.first() != Some(gap)))
+            && (comparison.was_rendered || (before.reason != target.reason && gap.lack != Lack::Download))
         {
             let fault = Fault::new(&UNCHECKED, format!("after the change this is not fully checked: {}", gap.reason))
                 .help(&gap.remedy);

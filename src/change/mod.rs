@@ -181,7 +181,8 @@ fn is_planned_alike(before: &Target, after: &Target, snapshot: &Snapshot) -> boo
     fn decisions(target: &Target) -> impl PartialEq {
         let Target { owner, namespace, project, substitution, remarks, completeness, .. } = target;
         let problems: Vec<_> = remarks.problems.iter().map(|problem| &problem.fault.message).collect();
-        let owner = owner.as_ref().map(|owner| owner.object.root());
+        // The reason names the version of a chart that is not at hand.
+        let owner = owner.as_ref().map(|owner| (owner.object.root(), &target.reason));
         let project = project.as_ref().map(|project| (project.object.root(), project.severity));
         (owner, namespace, project, substitution, completeness, problems, &remarks.gaps, &remarks.notes)
     }

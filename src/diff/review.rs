@@ -18,7 +18,7 @@ const VERSION_LABELS: [&str; 3] = ["helm.sh/chart", "app.kubernetes.io/version",
 pub fn review(change: &Change, comparisons: &[Comparison], plan: &Plan, renderer: &Renderer) -> Review {
     let mask = &mask(change, comparisons, plan, renderer);
     let mut deleted = grouped(comparisons, mask, |it| {
-        it.objects.iter().filter_map(|change| deletion(change, mask)).chain(unseen_deletion(it)).collect()
+        it.objects.iter().filter_map(|change| deletion(change, mask)).chain(unseen_deletion(it, mask)).collect()
     });
     deleted.sort_by_key(|row| row.what.data.is_none());
     Review {
@@ -69,10 +69,10 @@ fn deletion(change: &ObjectChange, mask: &Mask) -> Option<Deletion> {
     })
 }
 
-fn unseen_deletion(comparison: &Comparison) -> Option<Deletion> {
+fn unseen_deletion(comparison: &Comparison, mask: &Mask) -> Option<Deletion> {
     let is_certain = comparison.unseen_loss.as_ref()?.fate == Fate::Deleted;
     Some(Deletion {
-        object: "All that it installed".into(),
+        object: format!("all of {}", shown(comparison.target.rsplit(": ").next().unwrap_or_default(), mask)),
         data: Some("not known, since it could not be rendered"),
         is_certain,
     })

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Outcome;
 use super::markdown::{finding_row, write_rows};
-use crate::model::{Finding, Repeated, Review, Severity};
+use crate::model::{Deletion, Finding, Repeated, Review, Severity};
 use crate::show::text::{count, fenced, markdown, some_of};
 
 /// A comment takes 65,536 characters. This leaves room for the closing lines and the action's mark.
@@ -28,15 +28,20 @@ pub fn write(outcome: &Outcome<'_>, review: &Review, out: &mut dyn Write) -> io:
         writeln!(text, "\n### New findings\n")?;
         findings(outcome, &new, NEW_FINDINGS_BYTES, &mut text)?;
     }
-    table("Deleted", "Object | Lost with it | Target", &review.deleted, &mut text, |it| {
-        let object = if it.data.is_some() { format!("**{}**", markdown(&it.object)) } else { markdown(&it.object) };
-        format!("{object}{} | {}", if it.is_certain { "" } else { " (if it is pruned)" }, it.data.unwrap_or_default())
+    table("Deleted", "Object | Lost with it | In", &review.deleted, &mut text, |row| {
+        let Deletion { object, data, is_certain } = &row.what;
+        let object = if data.is_some() { format!("**{}**", markdown(object)) } else { markdown(object) };
+        let doubt = if *is_certain { "" } else { " (if it is pruned)" };
+        format!("{object}{doubt} | {} | {}", data.unwrap_or_default(), markdown(&clusters(row)))
     })?;
-    table("Changed, but not checked", "Reason | Target", &review.unseen, &mut text, |reason| markdown(reason))?;
-    table("Versions", "Object | From | To | Target", &review.versions, &mut text, |it| {
-        [&it.object, &it.from, &it.to].map(|cell| markdown(cell)).join(" | ")
+    let cells = |cells: &[&String]| cells.iter().map(|cell| markdown(cell)).collect::<Vec<_>>().join(" | ");
+    table("Changed, but not checked", "Target | Reason", &review.unseen, &mut text, |row| {
+        cells(&[&targets(row), &row.what])
     })?;
-    table("Restarts", "Workload | Target", &review.restarts, &mut text, |workload| markdown(workload))?;
+    table("Versions", "Object | From | To | In", &review.versions, &mut text, |row| {
+        cells(&[&row.what.object, &row.what.from, &row.what.to, &clusters(row)])
+    })?;
+    table("Restarts", "Workload | In", &review.restarts, &mut text, |row| cells(&[&row.what, &clusters(row)]))?;
     if !old.is_empty() {
         writeln!(text, "\n<details><summary>{} from before the change</summary>\n", count(old.len(), "finding"))?;
         findings(outcome, &old, TABLE_BYTES, &mut text)?;
@@ -50,7 +55,7 @@ pub fn write(outcome: &Outcome<'_>, review: &Review, out: &mut dyn Write) -> io:
 fn verdict(outcome: &Outcome<'_>, review: &Review, new: &[&Finding], old: &[&Finding]) -> String {
     let errors = |findings: &[&Finding]| findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     let with_data = review.deleted.iter().filter(|row| row.what.data.is_some()).count();
-    let data = if with_data > 0 { format!(", {with_data} with data") } else { String::new() };
+    let data = if with_data > 0 { format!(", of which {with_data} may hold data") } else { String::new() };
     let unseen = review.unseen.iter().map(|row| row.targets.len()).sum();
     let concerns = [
         (errors(new), "new error", String::new()),
@@ -85,18 +90,25 @@ fn targets<T>(row: &Repeated<T>) -> String {
     some_of(row.targets.iter().map(String::as_str))
 }
 
+/// Of a target that a controller deploys, only the cluster.
+fn clusters<T>(row: &Repeated<T>) -> String {
+    let mut names: Vec<_> = row.targets.iter().filter_map(|target| target.split(": ").next()).collect();
+    names.dedup();
+    some_of(names.into_iter())
+}
+
 fn table<T>(
     title: &str,
     head: &str,
     rows: &[Repeated<T>],
     out: &mut Vec<u8>,
-    cells: impl Fn(&T) -> String,
+    cells: impl Fn(&Repeated<T>) -> String,
 ) -> io::Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
     writeln!(out, "\n### {title}\n\n| {head} |\n|{}", "---|".repeat(head.split('|').count()))?;
-    let line = |row: &Repeated<T>| format!("| {} | {} |", cells(&row.what), markdown(&targets(row)));
+    let line = |row: &Repeated<T>| format!("| {} |", cells(row));
     write_rows(rows.iter().map(line), rows.len(), TABLE_BYTES, out)
 }
 

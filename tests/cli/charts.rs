@@ -63,7 +63,7 @@ fn a_pipe_and_a_change_are_checked_for_every_version() {
     assert!(String::from_utf8(output.stdout).unwrap().contains("1.30, 1.34"));
     project.write("b.yaml", config_map("  a: b"));
     project.commit();
-    project.write("a.yaml", pod("      tty: true"));
+    project.write("a.yaml", pod("").replace(":1.0", ":1.1"));
     assert_eq!(project.check(&[both, "--changed-since=HEAD"]).targets(), ["a.yaml passed"]);
 }
 

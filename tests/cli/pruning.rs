@@ -1,6 +1,6 @@
 //! What a change deletes in a cluster, and what it leaves without something that it needs.
 
-use crate::support::{CHART, Project, Report, config_map, pod, text};
+use crate::support::{CHART, LOOPBACK, Project, Report, config_map, pod, text};
 
 const NONE: [&str; 0] = [];
 const REMOVAL: [&str; 1] = ["warning update/removal"];
@@ -199,4 +199,26 @@ fn a_chart_is_rendered_as_an_upgrade_too() {
         after(&project, "templates/a.yaml", &pod("{{- if .Release.IsUpgrade }}\n      stdn: true\n{{- end }}"));
     assert_eq!(report.places(), ["templates/a.yaml:10"]);
     assert_eq!(text(&report.findings()[0]["targets"][0]), ". (upgrade)");
+}
+
+#[test]
+fn a_new_version_that_is_not_at_hand_is_never_passed_in_silence() {
+    let release = |tag| {
+        format!(
+            "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {{name: web, namespace: shop}}\n\
+            spec: {{interval: 1m, url: 'oci://registry.example.com/web', ref: {{tag: {tag}}}}}\n---\n\
+            apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: web, namespace: shop}}\n\
+            spec: {{interval: 1m, chartRef: {{kind: OCIRepository, name: web}}}}\n"
+        )
+    };
+    let project = flux("prune: true", &release("1.0.0"));
+    assert_eq!(after(&project, "shop/all.yaml", &release("1.1.0")).faults(), NONE);
+    let review = project.run(&["--changed-since=HEAD", "--format=markdown"]).stdout;
+    assert!(review.starts_with("## kubevet asks for a look: 1 changed target not fully checked"), "{review}");
+    // The registry is not an allowed host, so the fetch fails without a request.
+    let report = project.check(&["--changed-since=HEAD", LOOPBACK, "--catalog=none"]);
+    assert_eq!(
+        (report.faults(), report.places()),
+        (vec!["warning update/unchecked".into()], vec!["shop/all.yaml:4".into()])
+    );
 }

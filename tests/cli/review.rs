@@ -44,7 +44,10 @@ fn it_says_what_the_change_does_once_for_all_targets() {
     project.write("base/web.yaml", WEB.replace("web:1.0", "web:1.1").replace("1.0.0", "1.1.0").replace("aa", "bb"));
     project.write("base/kustomization.yaml", "resources:\n- web.yaml\n");
     let review = review(&project);
-    assert!(review.starts_with("## kubevet asks for a look: 1 new warning; 1 deletion, 1 with data\n"), "{review}");
+    assert!(
+        review.starts_with("## kubevet asks for a look: 1 new warning; 1 deletion, of which 1 may hold data\n"),
+        "{review}"
+    );
     assert!(!review.contains("checksum") && !review.contains("helm.sh/chart"), "{review}");
     assert!(include_str!("../../docs/changes.md").contains(&review), "{review}");
 }

@@ -158,7 +158,7 @@ pub fn changed(before: &Object, after: &Object, target: &Target, settings: &Sett
             let edited = stored_path(&edit.field);
             refused.iter().any(|change| overlap(&edited, &change.field))
         };
-        let is_certain = refused.iter().any(|change| !is_in_doubt(before, after, change));
+        let is_certain = refused.iter().any(|change| !is_in_doubt(before, after, change, [&old, &new]));
         let message = match first.field.to_string().as_str() {
             "spec.resources.requests[storage]" => "an existing claim cannot be made smaller".into(),
             _ => format!("{fixed} of an existing {} cannot be changed", after.kind()),
@@ -274,9 +274,17 @@ fn is_same_amount(change: &FieldChange, before: &Object, after: &Object, minor: 
 }
 
 /// Whether the server may take the change all the same, depending on what the cluster holds.
-fn is_in_doubt(before: &Object, after: &Object, change: &FieldChange) -> bool {
+fn is_in_doubt(before: &Object, after: &Object, change: &FieldChange, [old, new]: [&Object; 2]) -> bool {
     let spec = |object, field| Object::root(object).dig(&["spec", field]).map(Node::value);
     let is_left_out = change.before.is_none() || change.after.is_none();
+    // The server drops these while their feature gates are off.
+    let values = change.values(old, new).map(|value| value.map_or("", Node::written));
+    let is_gated = |key: &&str| {
+        change.field.steps().contains(&Step::Key((*key).into())) || values.iter().any(|it| it.contains(key))
+    };
+    if ["hostnameOverride", "podCertificate", "fileKeyRef", "restartPolicyRules", "stopSignal"].iter().any(is_gated) {
+        return true;
+    }
     match before.kind() {
         // It may be gone by then, and one that has not started takes some changes.
         "Job" => {
