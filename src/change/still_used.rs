@@ -72,7 +72,7 @@ pub fn users(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -
         for name in provided_by(object, namespace, renderer.settings()) {
             provided.entry(name.name.clone()).or_default().push(name);
         }
-        for (name, node) in named_by(object, namespace) {
+        for (name, node) in named_by(object, namespace, renderer.settings()) {
             named.entry(name.name.clone()).or_default().push((name, object, node));
         }
     }

@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::cluster::{Cluster, Surroundings};
 use super::deploy::{self, Order};
-use super::policy::admission::{self, Policies};
+use super::policy::admission::{self, Mutators, Policies};
 use super::policy::pod_security;
 use super::read::DOCUMENTS_PER_TASK;
 use super::store::{self, Store, Verdicts};
-use super::{Scope, custom, refs};
+use super::{Scope, custom, refs, wiring};
 use crate::guard::guarded;
 use crate::model::{Plan, ScopeKey};
 use crate::schema::catalog::Catalog;
@@ -51,11 +51,17 @@ pub fn check_scopes(
     let check = |scope| {
         let cluster = Cluster::new(scope, &surroundings);
         let order = Order::new(&cluster);
-        let (mut verdicts, of_rollout) =
-            rayon::join(|| refs::check(&cluster, &order), || deploy::check(&cluster, &order));
+        let of_references = || {
+            let labels = refs::Labels::new(&cluster);
+            let mut verdicts = refs::check(&cluster, &order, &labels);
+            verdicts.extend(wiring::check(&cluster, &labels));
+            verdicts
+        };
+        let (mut verdicts, of_rollout) = rayon::join(of_references, || deploy::check(&cluster, &order));
         verdicts.extend(of_rollout);
-        verdicts.extend(pod_security::check(&cluster));
-        verdicts.extend(admission::check(&cluster, &policies));
+        let mutators = Mutators::new(&cluster, policies.given());
+        verdicts.extend(pod_security::check(&cluster, &mutators));
+        verdicts.extend(admission::check(&cluster, &policies, &mutators));
         verdicts
     };
     let wanted = scopes.par_iter().filter(|scope| is_wanted(scope));

@@ -80,8 +80,8 @@ impl Facts {
         if let Some((group, kind)) = object.defined_kind() {
             facts.push(Fact::Creates(Kind::Definition, hash(&*format!("{kind}.{group}"))));
         }
-        links::references(object, &mut |reference| {
-            let (kind, name) = (reference.kind, hash(reference.name.as_str().unwrap_or_default()));
+        links::references(object, settings, &mut |reference| {
+            let (kind, name) = (reference.kind, hash(reference.name));
             let part = reference.part.and_then(Part::of).map(hash);
             facts.push(Fact::Wants {
                 kind,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Scope;
 use super::facts::{Fact, Facts, Hash, hash};
-use super::links::Kind;
+use super::links::{self, Kind};
 use crate::model::{Fault, Identity, ObjectId};
 use crate::path::FieldPath;
 
@@ -51,11 +51,15 @@ impl<'a> Index<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
         let mut rows = Vec::with_capacity(scope.ids.len() * 3 / 2);
         let mut lone_accounts = FxHashMap::default();
+        let settings = scope.store.around(scope.ids[0]).settings;
+        let cluster_scoped: Vec<_> = links::rows(settings).filter_map(|row| row.cluster_scoped_kind()).collect();
         for &object in &scope.ids {
             let stored = &scope.store[object];
             let (kind, namespace, name) =
                 (stored.identity.kind(), hash(namespace_of(scope, object)), hash(stored.identity.name()));
-            let row = Row { collection: Collection::named(kind, namespace), name, is_derived: false, object };
+            // kustomize and helm give a namespace to any custom resource.
+            let collection = Collection::named(kind, if cluster_scoped.contains(&kind) { hash("") } else { namespace });
+            let row = Row { collection, name, is_derived: false, object };
             rows.push(row);
             rows.extend(stored.facts.iter().filter_map(|fact| match fact {
                 Fact::Creates(kind, name) => {

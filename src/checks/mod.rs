@@ -25,6 +25,7 @@ pub mod update;
 pub mod value;
 mod vars;
 pub mod versioned;
+pub mod wiring;
 
 pub use crate::syntax::excerpt::quoted;
 pub use cursor::{Context, Cursor, Verdict, inspect};

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::store::{self, Address, StoredObject, TargetObjects, TextFault};
 use super::{
-    Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, schema, sops, value, versioned,
+    Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, policy, schema, sops, value,
+    versioned,
 };
 use crate::config::Settings;
 use crate::config::cluster::ClusterFile;
@@ -86,6 +87,7 @@ fn check_object(root: Cursor<'_>) {
     }
     value::check(root);
     contract::check(root);
+    policy::count_unevaluated(root);
 }
 
 impl Reading {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::model::Severity;
 use crate::syntax::go;
 
-/// What a label or annotation must hold.
+/// What a label, an annotation or a field must hold.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Contract {
@@ -39,6 +39,8 @@ pub enum Place {
     Label,
     PodAnnotation,
     PodLabel,
+    /// The key is the path of a field, in which `[]` stands for each item of a list.
+    Field,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

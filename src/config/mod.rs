@@ -5,6 +5,7 @@ pub mod contracts;
 pub mod file;
 pub mod network;
 pub mod producers;
+pub mod references;
 pub mod sources;
 mod workspace;
 
@@ -63,6 +64,7 @@ pub struct Settings {
     pub argo_clusters: Vec<cluster::ArgoCluster>,
     /// Besides the built-in ones.
     pub producers: Vec<producers::Producer>,
+    pub references: Vec<references::ReferenceField>,
     /// The settings of the clusters that have their own. Ask [`Settings::of`].
     pub fleet: Vec<(Pattern, Settings)>,
     /// Where the user has chosen no Kubernetes version, the same settings for each older one, the newest first.

@@ -16,6 +16,12 @@ pub fn matches_with<'a>(selector: Node<'_>, label: impl Fn(&str) -> Option<&'a s
             .all(|expression| satisfies(expression, label(expression.str_at("key"))))
 }
 
+/// The labels that a selector looks at.
+pub fn keys(selector: Node<'_>) -> impl Iterator<Item = &str> {
+    let labelled = selector.get("matchLabels").into_iter().flat_map(Node::entries).map(|(key, _)| key);
+    labelled.chain(selector.items_at("matchExpressions").map(|term| term.str_at("key")))
+}
+
 /// Whether the value of a label, or its absence, satisfies an item of `matchExpressions` on that label.
 pub fn satisfies(expression: Node<'_>, found: Option<&str>) -> bool {
     let is_listed = expression.items_at("values").any(|value| Some(value.as_str().unwrap_or_default()) == found);

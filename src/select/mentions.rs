@@ -5,7 +5,11 @@ use crate::render::Renderer;
 use crate::repository::{Skip, has_extension};
 
 pub const DEFINITION: &str = "CustomResourceDefinition";
-pub const POLICY: &str = "ValidatingAdmissionPolicy";
+
+/// Whether the output may hold an admission policy that kubevet evaluates, or an exception to one.
+pub fn mentions_policy(target: &Target, renderer: &Renderer) -> bool {
+    mentions(target, &[vec!["ValidatingAdmissionPolicy"], vec!["policies.kyverno.io/"]], renderer)
+}
 
 /// Whether, for one of the lists, each of its words stands somewhere in what the target is made from.
 pub fn mentions(target: &Target, lists: &[Vec<&str>], renderer: &Renderer) -> bool {

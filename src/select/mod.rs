@@ -16,7 +16,7 @@ use crate::change::{Change, Comparison};
 use crate::model::{Fatal, Plan, Target};
 use crate::plan;
 use crate::render::Renderer;
-use mentions::{DEFINITION, POLICY, mentions};
+use mentions::{DEFINITION, mentions, mentions_policy};
 use shard::Shard;
 
 #[derive(Clone, Debug, Default)]
@@ -86,7 +86,7 @@ impl Selection {
     pub fn needed_for(&self, kinds: BTreeSet<(&str, &str)>, renderer: &Renderer) -> Vec<usize> {
         let definitions: Vec<_> = kinds.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect();
         let unselected = || self.targets.par_iter().enumerate().filter(|(_, it)| it.role == Role::Unselected);
-        let with_policies = unselected().filter(|(_, it)| mentions(&it.target, &[vec![POLICY]], renderer));
+        let with_policies = unselected().filter(|(_, it)| mentions_policy(&it.target, renderer));
         let scopes: BTreeSet<_> = with_policies.map(|(_, it)| &it.target.scope).collect();
         // Where all of a cluster is known, an object is absent only if no other target has it.
         let wants_all = self.selected().any(|target| renderer.settings().of(target).cluster.is_some());

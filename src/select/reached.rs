@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::mentions::{DEFINITION, POLICY, mentions};
+use super::mentions::{DEFINITION, mentions, mentions_policy};
 use super::role::{Role, RunTarget};
 use super::shard::Shard;
 use crate::change::{Change, Comparison, Consequences, Edit, Pair};
@@ -23,13 +23,16 @@ pub fn select(
     shard: &Shard,
     renderer: &Renderer,
 ) -> Result<(Vec<RunTarget>, Vec<Comparison>), Fatal> {
-    let may_hold = |pair: &Pair, kind| {
+    let may_hold = |pair: &Pair, test: fn(&Target, &Renderer) -> bool| {
         let mut sides = [(&pair.before, &change.earlier), (&pair.after, renderer)].into_iter();
-        sides.any(|(side, renderer)| side.as_ref().is_some_and(|target| mentions(target, &[vec![kind]], renderer)))
+        sides.any(|(side, renderer)| side.as_ref().is_some_and(|target| test(target, renderer)))
     };
     // What moves between added and deleted targets, definitions and policies concern every shard.
     let is_needed = |pair: &&Pair| {
-        shard.holds(&pair.scope) || pair.is_one_sided() || may_hold(pair, DEFINITION) || may_hold(pair, POLICY)
+        shard.holds(&pair.scope)
+            || pair.is_one_sided()
+            || may_hold(pair, |target, renderer| mentions(target, &[vec![DEFINITION]], renderer))
+            || may_hold(pair, mentions_policy)
     };
     let pairs: Vec<_> = change.pairs.par_iter().filter(is_needed).collect();
     let comparisons = change.compare(&pairs, plan, renderer)?;
@@ -38,7 +41,7 @@ pub fn select(
     let redefined = redefined_groups(&comparisons);
     // A cluster's policies stay within it, where its neighbours meet them.
     let changes_policies = compared().any(|(pair, comparison)| {
-        !comparison.objects.is_empty() && !matches!(pair.scope, ScopeKey::Cluster(_)) && may_hold(pair, POLICY)
+        !comparison.objects.is_empty() && !matches!(pair.scope, ScopeKey::Cluster(_)) && may_hold(pair, mentions_policy)
     });
 
     let Consequences { mut problems, unlisted } = change.consequences(&pairs, &comparisons, plan, renderer)?;

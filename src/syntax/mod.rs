@@ -10,6 +10,7 @@ pub mod go_regex;
 pub mod image;
 pub mod interner;
 pub mod names;
+pub mod promql;
 pub mod quantity;
 pub mod selector;
 pub mod suggest;

@@ -8,14 +8,16 @@
 
 mod functions;
 mod machine;
+mod names;
 mod observe;
 mod print;
 mod syntax;
 #[cfg(test)]
 mod tests;
 
-pub use functions::slug;
+pub use functions::{exists as is_of_sprig, slug};
 pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, observe, replay};
+pub use names::{Undefined, check};
 pub use observe::{Branch, How, Mistake, Site, Use, branches, prints};
 pub use print::to_yaml;
 pub use syntax::Delimiters;

@@ -241,9 +241,12 @@ impl<'t> Parser<'t> {
                 commands.retain(|command| !command.is_empty());
                 return Some(Pipeline { variables, declares, commands, range });
             } else if self.eat("|") {
+                commands.last().filter(|command| !command.is_empty())?;
                 commands.push(Vec::new());
             } else {
                 commands.last_mut()?.push(self.operand()?);
+                let is_ended = self.rest().starts_with(|next| is_space(next) || next == '|' || next == ')');
+                (is_ended || self.rest().starts_with(self.delimiters[1])).then_some(())?;
                 range.end = self.at;
             }
         }

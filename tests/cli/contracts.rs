@@ -227,6 +227,11 @@ fn ingress_nginx() {
         "E cors-allow-origin=example.com",
         "E custom-http-errors=404,302",
         "E auth-tls-match-cn=alice",
+        "E permanent-redirect=https://example.com$request_uri",
+        "- temporal-redirect=https://example.com/a?b=c & auth-url=https://$host/auth & upstream-hash-by=$request_uri",
+        "E auth-url=https://example.com/a%20b",
+        "W auth-signin=https://example.com/#/login",
+        "E load-balance=least_conn",
         "W server-snippet=return 403;",
         "W proxy-body-sise=1m",
         "W nginx.ingress.kubernets.io/use-regex=true",
@@ -244,6 +249,8 @@ fn cert_manager() {
         "E cluster-issuer=a & issuer-kind=Issuer",
         "E issuer=a & renew-before=2160h",
         "E issuer=a & renew-before=1h & renew-before-percentage=30",
+        "E issuer=a & renew-before-percentage=100",
+        "- issuer=a & renew-before-percentage=99",
         "E issuer=a & usages=Server Auth",
         "E issuer=a & private-key-size=256",
         "- issuer=a & private-key-size=256 & private-key-algorithm=ECDSA",
@@ -251,7 +258,12 @@ fn cert_manager() {
         "W clusterissuer=a",
     ];
     expect("cert-manager", "Ingress", "cert-manager.io", &rows);
-    expect("cert-manager", "Webhook", "cert-manager.io", &["- inject-ca-from=a/b", "E inject-ca-from=b"]);
+    expect(
+        "cert-manager",
+        "Webhook",
+        "cert-manager.io",
+        &["- inject-ca-from=a/b", "- inject-ca-from=none", "E inject-ca-from=b"],
+    );
 }
 
 #[test]

@@ -111,7 +111,12 @@ impl<'a> Cluster<'a> {
             Knowledge::None => false,
             Knowledge::New => true,
             Knowledge::Recorded(file) => {
-                let is_recorded = !matches!(kind, Kind::Pod | Kind::Deployment | Kind::StatefulSet | Kind::Rollout);
+                let is_recorded = match kind {
+                    Kind::Pod | Kind::Deployment | Kind::StatefulSet | Kind::Rollout => false,
+                    Kind::Service | Kind::Role | Kind::ClusterRole => false,
+                    Kind::Other(_) => kind.name() == "IngressClass",
+                    _ => true,
+                };
                 is_recorded && !file.is_unknown(kind.name()) && (!kind.is_namespaced() || self.is_placed(needer))
             }
         }

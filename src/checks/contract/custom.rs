@@ -1,8 +1,10 @@
 //! The contracts that users declare in `kubevet.yaml`.
 
 use super::site::{self, Key, LABELS, ReadAt};
+use super::specs;
 use super::types::{BadValue, Checked, ValueRule, each_item, one_of, require, require_form};
-use crate::config::contracts::{self, Bounds, ValueType};
+use crate::checks::Cursor;
+use crate::config::contracts::{self, Bounds, Contract, ValueType};
 use crate::model::{Rule, Severity};
 use crate::syntax::go_json::GoType;
 use crate::syntax::suggest::nearest;
@@ -23,7 +25,7 @@ macro_rules! example {
 pub static RULE: Rule = Rule {
     id: "contract/custom",
     severity: Severity::Error,
-    summary: "A label or annotation breaks a contract in `kubevet.yaml`.",
+    summary: "A label, an annotation or a field breaks a contract in `kubevet.yaml`.",
     explanation: "Declare what your own controllers accept under `contracts`: the key, where it stands, the type of \
         its value, and what happens otherwise. The key in another place, or misspelt, is a warning.",
     failing: example!("bronze"),
@@ -38,9 +40,8 @@ pub(super) fn check(key: Key<'_>) {
     if all.is_empty() {
         return;
     }
-    let applying = all
-        .iter()
-        .filter(|contract| contract.kinds.is_empty() || contract.kinds.iter().any(|kind| kind == key.site.kind));
+    let applying =
+        all.iter().filter(|contract| contract.place != contracts::Place::Field && is_for(contract, key.site.kind));
     let mut matching = applying.clone().filter(|contract| contract.key.matches(key.text));
     let mut is_read = false;
     for contract in matching.clone().filter(|contract| place(contract.place).reads(key)) {
@@ -62,6 +63,23 @@ pub(super) fn check(key: Key<'_>) {
     }
 }
 
+pub(super) fn check_fields(root: Cursor<'_>) {
+    for contract in &root.context().settings.contracts {
+        if contract.place == contracts::Place::Field && is_for(contract, root.object().kind()) {
+            let severity = contract.severity.unwrap_or(RULE.severity);
+            let consequence = contract.message.as_deref().unwrap_or_default();
+            for field in specs::fields(root, &contract.key.written) {
+                let check = |text: &str| value(&contract.value, text).map_err(|flaw| flaw.severity(severity));
+                specs::judge(field, &RULE, consequence, check);
+            }
+        }
+    }
+}
+
+fn is_for(contract: &Contract, kind: &str) -> bool {
+    contract.kinds.is_empty() || contract.kinds.iter().any(|it| it == kind)
+}
+
 /// Judges the two parts apart, so that a long shared domain does not make short names look alike.
 fn is_slip(written: &str, declared: &str) -> bool {
     let [(domain, name), (known_domain, known_name)] =
@@ -72,7 +90,7 @@ fn is_slip(written: &str, declared: &str) -> bool {
 
 fn place(place: contracts::Place) -> &'static ReadAt {
     match place {
-        contracts::Place::Annotation => &site::OBJECT,
+        contracts::Place::Annotation | contracts::Place::Field => &site::OBJECT,
         contracts::Place::Label => &LABEL,
         contracts::Place::PodAnnotation => &site::POD,
         contracts::Place::PodLabel => &POD_LABEL,

@@ -1,7 +1,8 @@
-//! Labels and annotations that a controller refuses, drops or dies of.
+//! Labels, annotations and fields that a controller refuses, drops or dies of.
 
 mod custom;
 mod site;
+mod specs;
 mod tables;
 mod terms;
 mod types;
@@ -14,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::Cursor;
 use crate::syntax::suggest::nearest;
 use site::Key;
+pub use specs::RULES as SPEC_RULES;
 use tables::CONTROLLERS;
 pub use tables::RULES;
 use terms::{Controller, Term};
@@ -42,6 +44,8 @@ static INDEX: LazyLock<TermIndex> = LazyLock::new(|| {
 
 pub fn check(root: Cursor<'_>) {
     tables::application_sync_options(root);
+    specs::check(root);
+    custom::check_fields(root);
     site::each(root, &mut |site| {
         let mut involved = BTreeSet::new();
         for key in site.keys() {

@@ -1,5 +1,7 @@
 //! The kinds that can be referred to.
 
+use std::sync::{PoisonError, RwLock};
+
 /// `Pod` stands for whatever runs pods.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -21,12 +23,50 @@ pub enum Kind {
     StorageClass,
     LimitRange,
     ResourceQuota,
+    /// One that only the table of references knows, by its position in `OTHERS`. A name would not fit in a fact.
+    Other(u8),
+}
+
+/// Each with whether it is namespaced.
+static OTHERS: RwLock<Vec<(&str, bool)>> = RwLock::new(Vec::new());
+
+/// Those that a row of the table may name, and that have a variant.
+const NAMED: &[Kind] = &[
+    Kind::ConfigMap,
+    Kind::Secret,
+    Kind::ServiceAccount,
+    Kind::Claim,
+    Kind::Service,
+    Kind::Role,
+    Kind::ClusterRole,
+    Kind::Deployment,
+    Kind::StatefulSet,
+    Kind::Namespace,
+    Kind::PriorityClass,
+    Kind::RuntimeClass,
+    Kind::StorageClass,
+];
+
+fn other(position: u8) -> (&'static str, bool) {
+    OTHERS.read().unwrap_or_else(PoisonError::into_inner)[usize::from(position)]
 }
 
 pub const ROLES: &[Kind] = &[Kind::Role, Kind::ClusterRole];
 pub const SCALABLE: &[Kind] = &[Kind::Deployment, Kind::StatefulSet, Kind::Rollout];
 
 impl Kind {
+    pub fn named(name: &'static str, is_namespaced: bool) -> Option<Self> {
+        if let Some(kind) = among(NAMED, name) {
+            return Some(kind);
+        }
+        let mut others = OTHERS.write().unwrap_or_else(PoisonError::into_inner);
+        let position = others.iter().position(|other| *other == (name, is_namespaced)).unwrap_or_else(|| {
+            others.push((name, is_namespaced));
+            others.len() - 1
+        });
+        position.try_into().ok().map(Self::Other)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::ConfigMap => "ConfigMap",
@@ -47,12 +87,16 @@ impl Kind {
             Self::StorageClass => "StorageClass",
             Self::LimitRange => "LimitRange",
             Self::ResourceQuota => "ResourceQuota",
+            Self::Other(position) => other(position).0,
         }
     }
 
     pub fn is_namespaced(self) -> bool {
         use Kind::{ClusterRole, Definition, Namespace, PriorityClass, RuntimeClass, StorageClass};
-        !matches!(self, ClusterRole | Namespace | Definition | PriorityClass | RuntimeClass | StorageClass)
+        match self {
+            Self::Other(position) => other(position).1,
+            _ => !matches!(self, ClusterRole | Namespace | Definition | PriorityClass | RuntimeClass | StorageClass),
+        }
     }
 
     /// The kinds that the same field can name, this one among them.

@@ -5,9 +5,11 @@ mod offers;
 mod products;
 mod references;
 mod selection;
+mod table;
 
 pub use kind::Kind;
 pub use offers::{Part, Right, parts, rights};
-pub use products::{creations, has_producer, produced_keys};
+pub use products::{creations, follow, has_producer, produced_keys};
 pub use references::{Need, ROOT_CA, Reference, ingress_services, references};
 pub use selection::{Selection, labels};
+pub use table::{rows, service_of};

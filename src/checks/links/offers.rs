@@ -94,6 +94,8 @@ const WRITABLE: &[(Kind, &[&str])] = &[
     (Kind::Secret, &["secrets"]),
     (Kind::ConfigMap, &["configmaps"]),
     (Kind::ServiceAccount, &["serviceaccounts"]),
+    (Kind::Service, &["services"]),
+    (Kind::Role, &["roles"]),
     (Kind::Claim, &["persistentvolumeclaims"]),
     (Kind::Pod, &["pods", "deployments", "statefulsets", "daemonsets"]),
     (Kind::Deployment, &["deployments"]),

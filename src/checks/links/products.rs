@@ -95,7 +95,7 @@ fn has_any(root: Node<'_>, conditions: &[&str]) -> bool {
 }
 
 /// The fields at a path such as `spec.data[].secretKey` or `metadata.annotations[example.com/key]`.
-fn follow<'a>(node: Node<'a>, path: &str) -> Vec<Node<'a>> {
+pub fn follow<'a>(node: Node<'a>, path: &str) -> Vec<Node<'a>> {
     let path = path.strip_prefix('.').unwrap_or(path);
     let (key, rest) = match path.strip_prefix('[') {
         _ if path.is_empty() => return vec![node],

@@ -2,6 +2,9 @@
 
 use super::kind::{Kind, ROLES, SCALABLE, among};
 use super::offers::Part;
+use super::table;
+use crate::config::Settings;
+use crate::config::references::ReferenceField;
 use crate::kubernetes::pod;
 use crate::kubernetes::workload::{containers, pod_of};
 use crate::model::Object;
@@ -52,13 +55,37 @@ pub struct Reference<'a> {
     pub kind: Kind,
     /// `None` is the namespace of the object that refers.
     pub namespace: Option<&'a str>,
-    pub name: Node<'a>,
+    pub name: &'a str,
+    /// Where the name is written.
+    pub field: Node<'a>,
     pub part: Option<Node<'a>>,
     pub need: Need,
+    /// Of the table, if it comes from there.
+    pub row: Option<ReferenceField>,
+}
+
+impl Reference<'_> {
+    /// What the cluster shows if the object is absent.
+    pub fn symptom(&self) -> &'static str {
+        match (self.row, self.need, self.kind) {
+            (Some(row), ..) => row.symptom,
+            (_, Need::Work, Kind::Secret) => "a private image would not be pulled (ErrImagePull)",
+            (_, Need::Work, Kind::StorageClass) => "the claim would stay Pending (ProvisioningFailed)",
+            (_, Need::Work, Kind::Service) => "its requests would fail",
+            (_, Need::Work, Kind::Role | Kind::ClusterRole) => "the binding would grant nothing",
+            (_, Need::Work, _) => "the autoscaler would do nothing (FailedGetScale)",
+            (_, need, _) => need.symptom(),
+        }
+    }
 }
 
 /// Visits the references that must resolve: not optional ones, nor those to what every cluster has.
-pub fn references<'a>(object: &'a Object, visit: &mut dyn FnMut(Reference<'a>)) {
+pub fn references<'a>(object: &'a Object, settings: &Settings, visit: &mut dyn FnMut(Reference<'a>)) {
+    let visit = &mut |reference: Reference<'a>| {
+        let is_own = reference.need == Need::Work && reference.namespace == Some(object.namespace());
+        visit(if is_own { Reference { namespace: None, ..reference } } else { reference })
+    };
+    table::references(object, settings, visit);
     let root = object.root();
     let mut finder = Finder { visit, need: Need::Loose };
     match (object.group(), object.kind(), root.get("spec")) {
@@ -99,18 +126,20 @@ struct Finder<'v, 'a> {
 impl<'a> Finder<'_, 'a> {
     /// The reference in a map that may also hold `namespace` and `optional`.
     fn named(&mut self, kind: Kind, holder: Node<'a>, field: &str, part: Option<Node<'a>>) {
-        let Some(name) = holder.get(field) else { return };
-        let is_everywhere = match (kind, name.as_str().unwrap_or_default()) {
+        let Some(field) = holder.get(field) else { return };
+        let name = field.as_str().unwrap_or_default();
+        let is_everywhere = match (kind, name) {
             (_, "") | (Kind::ServiceAccount, "default") => true,
             (Kind::ConfigMap, ROOT_CA) => part.is_none_or(|key| key.spelling() == "ca.crt"),
             (Kind::PriorityClass, name) => pod::system_priority(name).is_some(),
             (Kind::Role | Kind::ClusterRole, name) if name.starts_with("system:") => true,
+            (Kind::Role, name) => name == "extension-apiserver-authentication-reader",
             (Kind::ClusterRole, name) => matches!(name, "cluster-admin" | "admin" | "edit" | "view"),
             _ => false,
         };
         if !is_everywhere && holder.get("optional").and_then(Node::as_bool) != Some(true) {
             let namespace = Some(holder.str_at("namespace")).filter(|namespace| !namespace.is_empty());
-            (self.visit)(Reference { kind, namespace, name, part, need: self.need });
+            (self.visit)(Reference { kind, namespace, name, field, part, need: self.need, row: None });
         }
     }
 
@@ -120,13 +149,16 @@ impl<'a> Finder<'_, 'a> {
 
     fn binding(&mut self, root: Node<'a>) {
         let Some(role) = root.get("roleRef") else { return };
+        self.need = Need::Work;
         among(ROLES, role.str_at("kind")).into_iter().for_each(|kind| self.named(kind, role, "name", None));
+        self.need = Need::Loose;
         for subject in root.items_at("subjects").filter(|subject| subject.str_at("kind") == "ServiceAccount") {
             self.named(Kind::ServiceAccount, subject, "name", None);
         }
     }
 
     fn ingress(&mut self, spec: Node<'a>) {
+        self.need = Need::Work;
         for service in ingress_services(spec) {
             let port = service
                 .get("port")
@@ -135,9 +167,6 @@ impl<'a> Finder<'_, 'a> {
             if port.and_then(Node::as_str) != Some("use-annotation") {
                 self.named(Kind::Service, service, "name", port);
             }
-        }
-        for tls in spec.items_at("tls") {
-            self.named(Kind::Secret, tls, "secretName", None);
         }
     }
 
@@ -148,6 +177,7 @@ impl<'a> Finder<'_, 'a> {
     }
 
     fn route(&mut self, spec: Node<'a>) {
+        self.need = Need::Work;
         let backends = spec.items_at("rules").flat_map(|rule| rule.items_at("backendRefs"));
         let is_service =
             |backend: &Node<'_>| backend.str_at("group").is_empty() && matches!(backend.str_at("kind"), "" | "Service");

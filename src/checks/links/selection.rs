@@ -29,14 +29,17 @@ impl<'a> Selection<'a> {
     pub fn of(object: &'a Object) -> Option<Self> {
         let (kind, list, field) = match (object.group(), object.kind()) {
             ("", "Service") => (Kind::Pod, "ports", "targetPort"),
-            ("policy", "PodDisruptionBudget") => (Kind::Pod, "", ""),
+            ("policy", "PodDisruptionBudget") | ("networking.k8s.io", "NetworkPolicy") => (Kind::Pod, "", ""),
             ("monitoring.coreos.com", "PodMonitor") => (Kind::Pod, "podMetricsEndpoints", "port"),
             ("monitoring.coreos.com", "ServiceMonitor") => (Kind::Service, "endpoints", "port"),
             _ => return None,
         };
         let spec = object.root().get("spec").filter(|spec| spec.str_at("type") != "ExternalName")?;
-        let labels =
-            if object.kind() == "Service" { spec.get("selector") } else { spec.dig(&["selector", "matchLabels"]) }?;
+        let labels = match object.kind() {
+            "Service" => spec.get("selector"),
+            "NetworkPolicy" => spec.dig(&["podSelector", "matchLabels"]),
+            _ => spec.dig(&["selector", "matchLabels"]),
+        }?;
         let names = spec.dig(&["namespaceSelector", "matchNames"]);
         let is_wide = names.is_some_and(|names| names.len() > 1)
             || spec.dig(&["namespaceSelector", "any"]).and_then(Node::as_bool) == Some(true);

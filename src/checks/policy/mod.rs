@@ -2,3 +2,6 @@
 
 pub mod admission;
 pub mod pod_security;
+mod unevaluated;
+
+pub use unevaluated::count_unevaluated;

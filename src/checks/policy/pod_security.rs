@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::admission::Mutators;
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::{ENFORCE, Fact, hash};
 use crate::checks::links::Kind;
@@ -69,7 +70,7 @@ impl Policy {
     }
 }
 
-pub fn check(cluster: &Cluster<'_>) -> Verdicts {
+pub fn check(cluster: &Cluster<'_>, mutators: &Mutators<'_>) -> Verdicts {
     let (store, scope) = (cluster.store, cluster.index.scope);
     let mut policies = FxHashMap::default();
     for &id in scope.ids.iter().filter(|&&id| store[id].identity.kind() == "Namespace") {
@@ -91,7 +92,14 @@ pub fn check(cluster: &Cluster<'_>) -> Verdicts {
         let policy = policies.get(namespace).copied().unwrap_or_else(recorded)?;
         store.inspect(id, |root| {
             if let Some(pod) = pod_of(root.object()) {
-                Review { policy, pod: root.to(pod) }.run();
+                let soften = |fault: Fault| {
+                    let demand = format!("{} {}", fault.field, fault.message);
+                    match mutators.doubt(root.object(), namespace, true, &demand) {
+                        Some(doubt) => fault.severity(Severity::Warning).more_help(&format!("it is refused {doubt}")),
+                        None => fault,
+                    }
+                };
+                root.amending(soften, || Review { policy, pod: root.to(pod) }.run());
             }
         })
     };

@@ -6,9 +6,11 @@ mod near_miss;
 mod parts;
 mod rules;
 mod selectors;
+mod unwired;
 
 use rayon::prelude::*;
 pub use rules::RULES;
+pub use selectors::Labels;
 
 use super::cluster::Cluster;
 use super::deploy::Order;
@@ -19,10 +21,9 @@ use crate::checks::links::Kind;
 /// Fewer objects than this are not worth handing to another thread.
 const OBJECTS_PER_TASK: usize = 256;
 
-pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
+pub fn check(cluster: &Cluster<'_>, order: &Order<'_>, labels: &Labels<'_>) -> Verdicts {
     let (index, scope) = (&cluster.index, cluster.index.scope);
     let mut verdicts = duplicates::check(index);
-    let labels = selectors::Labels::new(cluster);
     let names = names::Names::new(cluster, order);
     verdicts.par_extend(scope.ids.par_iter().with_min_len(OBJECTS_PER_TASK).filter_map(|&object| {
         let (by_name, by_label) = (names.is_suspect(object), labels.is_suspect(object));

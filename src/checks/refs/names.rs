@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rules::MISSING;
-use super::{near_miss, parts};
+use super::{near_miss, parts, unwired};
 use crate::checks::Cursor;
 use crate::checks::cluster::{Absence, Cluster};
 use crate::checks::deploy::{self, Order};
@@ -71,18 +71,22 @@ impl<'a> Names<'a> {
     pub fn check(&self, object: ObjectId, root: Cursor<'_>) {
         let index = &self.cluster.index;
         let mut references = Vec::new();
-        links::references(root.object(), &mut |reference| references.push(reference));
+        links::references(root.object(), self.cluster.settings, &mut |reference| references.push(reference));
         references.sort_by_key(|reference| !reference.need.stops_pods());
         // An object is judged once, however many fields name it; a slip in its name once for each field.
         let (mut judged, mut fields) = (FxHashSet::default(), FxHashSet::default());
         for reference in references {
-            let Reference { kind, need, .. } = reference;
-            let name = reference.name.as_str().unwrap_or_default();
+            let Reference { kind, name, need, .. } = reference;
             let namespace = reference.namespace.unwrap_or(index.namespace(object));
             let rows: Vec<_> = index.find(kind, hash(namespace), hash(name)).copied().collect();
             let is_first = judged.insert((kind, namespace, name));
-            let is_given =
-                name == ROOT_CA || (reference.namespace.is_none() && self.cluster.is_given(object, kind, name));
+            let is_given = match reference.namespace {
+                None => name == ROOT_CA || self.cluster.is_given(object, kind, name),
+                Some(namespace) => {
+                    name == ROOT_CA
+                        || (reference.row.is_some() && self.cluster.provided(kind, namespace, name).is_some())
+                }
+            };
             if !rows.is_empty() || is_given {
                 parts::check(self.cluster, object, root, reference, &rows);
                 let providers = rows.iter().map(|row| row.object);
@@ -91,7 +95,7 @@ impl<'a> Names<'a> {
                     && need.stops_pods()
                     && let Some(fault) = self.order.check((object, root.object()), kind, name, providers)
                 {
-                    root.to(reference.name).report(fault);
+                    root.to(reference.field).report(fault);
                 }
             } else if let Some(Lacking { needers, absence }) =
                 self.lacking.get(&(Collection::of(kind, hash(namespace)), hash(name)))
@@ -99,13 +103,14 @@ impl<'a> Names<'a> {
                 && !matches!(absence, Absence::Unknown)
             {
                 if is_first && needers[0].1 == object {
-                    self.absent(object, root.to(reference.name), reference, absence, needers);
+                    self.absent(object, root.to(reference.field), reference, absence, needers);
                 }
             } else if !(need == Need::Build && index.scope.is_cluster() && root.object().group().contains("fluxcd."))
-                && fields.insert(reference.name.id())
-                && let Some(fault) = self.slip(object, reference)
+                && fields.insert(reference.field.id())
+                && let Some(fault) =
+                    self.slip(object, reference).or_else(|| unwired::check(self.cluster, object, reference))
             {
-                let namespace = reference.name.parent().and_then(|subject| subject.get("namespace"));
+                let namespace = reference.field.parent().and_then(|subject| subject.get("namespace"));
                 match namespace.filter(|_| near_miss::is_in_other_namespace(index, object, reference)) {
                     Some(namespace) => {
                         let message = format!(
@@ -114,7 +119,7 @@ impl<'a> Names<'a> {
                         );
                         root.to(namespace).report(Fault { message, ..fault });
                     }
-                    None => root.to(reference.name).report(fault),
+                    None => root.to(reference.field).report(fault),
                 }
             }
         }
@@ -122,7 +127,7 @@ impl<'a> Names<'a> {
 
     fn slip(&self, object: ObjectId, reference: Reference<'_>) -> Option<Fault> {
         let (other, help) = near_miss::evidence(&self.cluster.index, object, reference)?;
-        let message = format!("no {} here is called {:.120}", reference.kind.name(), reference.name.spelling());
+        let message = format!("no {} here is called {:.120}", reference.kind.name(), reference.name);
         Some(self.cluster.index.point_at(other, Fault::new(&MISSING, message).help(help)))
     }
 
@@ -134,7 +139,7 @@ impl<'a> Names<'a> {
         absence: &Absence,
         needers: &[(Need, ObjectId)],
     ) {
-        let (index, kind, name) = (&self.cluster.index, reference.kind, reference.name.spelling());
+        let (index, kind, name) = (&self.cluster.index, reference.kind, reference.name);
         let slip = self.slip(object, reference);
         let is_running = reference.need.stops_pods() && !index.facts(object).has(Fact::IsIdle);
         let severity = match (absence, absence.severity()) {
@@ -155,13 +160,7 @@ impl<'a> Names<'a> {
             fault = index
                 .point_at(other, fault.help(format!("{} is not in the same namespace{cause}", index.identity(other))));
         }
-        let symptom = match (reference.need, kind) {
-            (Need::Work, Kind::Secret) => "a private image would not be pulled (ErrImagePull)",
-            (Need::Work, Kind::StorageClass) => "the claim would stay Pending (ProvisioningFailed)",
-            (Need::Work, _) => "the autoscaler would do nothing (FailedGetScale)",
-            (need, _) => need.symptom(),
-        };
-        fault = fault.more_help(&absence.qualify(symptom));
+        fault = fault.more_help(&absence.qualify(reference.symptom()));
         let mut others: Vec<_> = needers.iter().map(|&(_, id)| id).filter(|&id| id != object).collect();
         others.sort_unstable();
         others.dedup();
@@ -173,7 +172,7 @@ impl<'a> Names<'a> {
     }
 }
 
-/// Logins for registries are nearly always made by hand, so only a cluster that is known can lack one.
+/// Logins for registries and TLS keys are nearly always made by hand, so only a cluster that is known can lack one.
 fn is_judged_by_cluster(cluster: &Cluster<'_>, object: ObjectId, kind: Kind, need: Need) -> bool {
     match (need, kind) {
         (Need::Loose | Need::Build, _) | (Need::Work, Kind::ConfigMap) => false,

@@ -5,20 +5,33 @@ use crate::checks::index::{Index, without_hash};
 use crate::checks::links::{Kind, Reference};
 use crate::model::ObjectId;
 use crate::syntax::suggest::nearest;
+use crate::yaml::Node;
 
 /// Whether [`evidence`] may find one. It reads no object.
 pub fn is_possible(index: &Index<'_>, object: ObjectId, kind: Kind, namespace: Option<Hash>, name: Hash) -> bool {
-    !index.candidates(index.collection_for(object, kind, namespace)).is_empty()
-        || of_other_kind(index, object, kind, namespace, name).is_some()
+    matches!(kind, Kind::Other(_))
+        || !index.candidates(index.collection_for(object, kind, namespace)).is_empty()
+        || of_other_kind(index, object, kind.family(), namespace, name).is_some()
         || in_other_namespace(index, object, kind, namespace, name).is_some()
 }
 
 /// The object that was probably meant, and what to do.
 pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -> Option<(ObjectId, String)> {
-    let (kind, name, namespace) = (reference.kind, reference.name.as_str()?, reference.namespace.map(hash));
+    let (kind, name, namespace) = (reference.kind, reference.name, reference.namespace.map(hash));
     let is_namesake = |other: &ObjectId| index.identity(*other).name() == name;
-    if let Some(other) = of_other_kind(index, object, kind, namespace, hash(name)).filter(is_namesake) {
-        return Some((other, format!("a {0} has that name; write `kind: {0}`", index.identity(other).kind())));
+    let family = match reference.row {
+        Some(row) if !row.or_cluster_kind.is_empty() => {
+            &Vec::from_iter([Kind::named(row.to, true), Kind::named(row.or_cluster_kind, false)].into_iter().flatten())
+        }
+        _ => kind.family(),
+    };
+    if let Some(other) = of_other_kind(index, object, family, namespace, hash(name)).filter(is_namesake) {
+        let other_kind = index.identity(other).kind();
+        let remedy = match reference.field.key().map(Node::spelling) {
+            Some("name") => format!("write `kind: {other_kind}`"),
+            _ => format!("use the key that names a {other_kind}"),
+        };
+        return Some((other, format!("a {other_kind} has that name; {remedy}")));
     }
     if let Some(other) = in_other_namespace(index, object, kind, namespace, hash(name)).filter(is_namesake) {
         return Some((
@@ -52,7 +65,7 @@ pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -
 
 /// Whether the name is right, and the namespace beside it is the slip.
 pub fn is_in_other_namespace(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -> bool {
-    let name = hash(reference.name.as_str().unwrap_or_default());
+    let name = hash(reference.name);
     in_other_namespace(index, object, reference.kind, reference.namespace.map(hash), name).is_some()
 }
 
@@ -66,11 +79,11 @@ fn is_affix(prefix: &str, suffix: &str, own_name: &str) -> bool {
 fn of_other_kind(
     index: &Index<'_>,
     object: ObjectId,
-    kind: Kind,
+    family: &[Kind],
     namespace: Option<Hash>,
     name: Hash,
 ) -> Option<ObjectId> {
-    kind.family()
+    family
         .iter()
         .find_map(|&other| index.named(index.collection_for(object, other, namespace), name).first())
         .map(|row| row.object)
@@ -86,6 +99,6 @@ fn in_other_namespace(
 ) -> Option<ObjectId> {
     namespace.filter(|_| kind == Kind::ServiceAccount && index.scope.is_complete)?;
     let account = (*index.lone_accounts.get(&name)?)?;
-    let is_placed = !index.identity(account).namespace().is_empty();
+    let is_placed = index.scope.store.namespace(account).is_some();
     (is_placed && account.target == object.target).then_some(account)
 }

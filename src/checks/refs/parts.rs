@@ -36,7 +36,7 @@ pub fn is_offered<'r>(index: &Index<'_>, mut rows: impl Iterator<Item = &'r Row>
 /// `rows` are what the scope has of that name. Without any, the object is in the cluster or is provided.
 pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, reference: Reference<'a>, rows: &[Row]) {
     let Reference { kind, need, .. } = reference;
-    let (Some(field), name) = (reference.part, reference.name.spelling()) else { return };
+    let (Some(field), name) = (reference.part, reference.name) else { return };
     let Some(part) = Part::of(field) else { return };
     let serves = |offered: Part<'_>| match (offered, part) {
         (Part::Binary(key), Part::Name(wanted)) => key == wanted && need != Need::Start,

@@ -37,7 +37,7 @@ pub static MISSING: Rule = Rule {
     summary: "A reference names no object, but nearly does.",
     explanation: "An object that is not rendered may live elsewhere, so its absence alone is no finding. This one has \
         evidence: a name that is a slip away, or that has a prefix, suffix or kustomize hash which the reference \
-        lacks, or the same name on another kind. Optional references are left alone, and so are Secrets that an \
+        lacks, or the same name on another kind or in another namespace. Optional references are left alone, and so are Secrets that an \
         ExternalSecret, SealedSecret or Certificate creates.",
     failing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: setings}\n")),
     passing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: settings}\n")),
@@ -68,7 +68,7 @@ pub static PART: Rule = Rule {
 pub static SELECTOR: Rule = Rule {
     id: "ref/selector",
     severity: Severity::Warning,
-    summary: "A Service, PodDisruptionBudget or monitor selects nothing.",
+    summary: "A Service, NetworkPolicy, PodDisruptionBudget or monitor selects nothing.",
     explanation: "Nothing that is deployed with it has all the labels, while something has all but one, has a value \
         much like it, or has the same name. Without such a near miss there is no finding, since operators make pods too; but for a Service in a \
         namespace whose pods are all known.",

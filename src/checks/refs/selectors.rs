@@ -59,6 +59,12 @@ impl<'a> Labels<'a> {
         rarest.iter().map(|bearer| bearer.1).filter(move |&other| self.misses(object, other) == 0)
     }
 
+    /// What has all the labels that an object's selector asks for outright. `None` if it asks for none.
+    pub fn bearers_for(&self, object: ObjectId) -> Option<Vec<ObjectId>> {
+        let collection = collection_of(self.index, object).filter(|_| self.pairs(object).next().is_some())?;
+        Some(self.selected(object, collection).collect())
+    }
+
     fn has_port(&self, mut selected: impl Iterator<Item = ObjectId>, port: Hash) -> bool {
         // Knative adds a container, with ports, to the pods that it makes.
         selected.any(|other| {

@@ -58,12 +58,11 @@ pub fn provided_by(object: &Object, namespace: &str, settings: &Settings) -> Vec
 }
 
 /// Each with the field that holds it.
-pub fn named_by<'a>(object: &'a Object, namespace: &str) -> Vec<(Name, Node<'a>)> {
+pub fn named_by<'a>(object: &'a Object, namespace: &str, settings: &Settings) -> Vec<(Name, Node<'a>)> {
     let mut found = Vec::new();
-    links::references(object, &mut |reference| {
-        let name =
-            Name::new(reference.kind.name(), reference.namespace.unwrap_or(namespace), reference.name.spelling());
-        found.push((name, reference.name));
+    links::references(object, settings, &mut |reference| {
+        let namespace = if reference.kind.is_namespaced() { reference.namespace.unwrap_or(namespace) } else { "" };
+        found.push((Name::new(reference.kind.name(), namespace, reference.name), reference.field));
     });
     object.root().entries().for_each(|(key, value)| gather(key, value, namespace, &mut found));
     found.sort_by_key(|(_, node)| node.span().start);

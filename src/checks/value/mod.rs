@@ -3,6 +3,7 @@
 mod data;
 mod exponent;
 mod pem;
+mod rbac;
 
 use super::{Cursor, quoted};
 use crate::kubernetes::workload::{containers, pod_of};
@@ -12,7 +13,7 @@ use crate::syntax::image;
 use crate::syntax::suggest::nearest;
 use crate::yaml::Node;
 
-pub static RULES: &[&Rule] = &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE, &data::RULE, &pem::RULE];
+pub static RULES: &[&Rule] = &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE, &data::RULE, &pem::RULE, &rbac::RULE];
 
 macro_rules! pod {
     ($container:literal) => {
@@ -86,6 +87,7 @@ pub fn check(root: Cursor<'_>) {
         ("apiextensions.k8s.io", _) => {
             pem::ca_bundle(root.at("spec").at("conversion").at("webhook").at("clientConfig"))
         }
+        ("rbac.authorization.k8s.io", _) => rbac::check(root),
         ("apiregistration.k8s.io", _) => pem::ca_bundle(root.at("spec")),
         ("admissionregistration.k8s.io", _) => {
             for webhook in root.at("webhooks").items() {

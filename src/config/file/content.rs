@@ -10,6 +10,7 @@ use crate::config::ApplyMode;
 use crate::config::cluster::{ArgoCluster, FleetEntry, Provided};
 use crate::config::contracts::{Contract, Placeholders};
 use crate::config::producers::WrittenProducer;
+use crate::config::references::WrittenReference;
 use crate::config::sources::SourceMapping;
 use crate::model::FailOn;
 
@@ -36,6 +37,8 @@ pub struct Content {
     pub argo_clusters: Vec<ArgoCluster>,
     /// More kinds for which a controller makes a Secret or a ConfigMap.
     pub producers: Vec<WrittenProducer>,
+    /// More fields that name another object.
+    pub references: Vec<WrittenReference>,
     /// How objects are applied where no controller says so. What only this mode refuses becomes an error.
     pub apply_mode: Option<ApplyMode>,
     /// The least that gives exit status 1.
@@ -61,7 +64,7 @@ pub struct Content {
     pub schema_locations: Vec<String>,
     /// The catalogues of schemas for other custom resources, in place of the public ones: URLs and folders, or `none`.
     pub catalogs: Vec<String>,
-    /// More ValidatingAdmissionPolicies: files and folders.
+    /// More ValidatingAdmissionPolicies, or ValidatingPolicies of Kyverno: files and folders.
     pub policies: Vec<PathBuf>,
     /// Local folders that stand in for remote sources.
     pub sources: Vec<SourceMapping>,

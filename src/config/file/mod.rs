@@ -72,6 +72,11 @@ impl SettingsFile {
         settings.explores = content.explore;
         settings.apply_mode = content.apply_mode;
         settings.producers = content.producers.iter().cloned().map(Into::into).collect();
+        if content.references.len() > super::references::MAX_WRITTEN {
+            let limit = super::references::MAX_WRITTEN;
+            return Err(self.fault(&at("references"), format!("there may be at most {limit} references")));
+        }
+        settings.references = content.references.iter().cloned().map(Into::into).collect();
         settings.argo_clusters = content.argo_clusters.clone();
         settings.vars = content.vars.clone();
         settings.contracts = content.contracts.clone();

@@ -106,6 +106,8 @@ impl<'a, 'r> Evaluator<'a, 'r> {
             match (&*call.name, values.as_slice()) {
                 ("or", [present @ Value::Optional(Some(_))]) => return Ok(present.clone()),
                 ("orValue", [Value::Optional(Some(present))]) => return present.read(),
+                // Only the type checker refuses this, and it cannot where the operand's type is not known.
+                ("or" | "orValue", [plain]) if !matches!(plain, Value::Optional(_)) => return Ok(plain.clone()),
                 _ => values.push(self.eval(argument)?),
             }
         }

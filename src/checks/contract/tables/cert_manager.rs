@@ -2,7 +2,7 @@
 
 use super::super::site::{INGRESS, Metadata, OBJECT, ReadAt};
 use super::super::terms::{Controller, known, term};
-use super::super::types::ValueRule::{Code, Duration, Int, List, Trimmed, Word};
+use super::super::types::ValueRule::{Code, Duration, Int, List, Or, Trimmed, Word};
 use super::super::types::{BadValue, Checked, INT, ValueRule, require, require_form};
 use crate::checks::Cursor;
 use crate::checks::api::KEY_USAGES;
@@ -19,15 +19,18 @@ const CA_HOLDERS: &[&str] =
     &["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "CustomResourceDefinition"];
 const INJECTED: ReadAt = ReadAt { is_home: |site| site.is(CA_HOLDERS), is_trap: |_| false, ..OBJECT };
 
-const USAGE: ValueRule = Word(KEY_USAGES);
+pub const USAGE: ValueRule = Word(KEY_USAGES);
+pub const PERCENTAGE: ValueRule = Int(1, 99);
+pub const DEFAULT_LIFETIME: i64 = 2160 * HOUR;
 
 pub static CERT_MANAGER: Controller = Controller {
     rule: &rule!(
         "contract/cert-manager",
         Error,
-        "cert-manager cannot read an annotation.",
+        "cert-manager refuses an annotation or a Certificate.",
         "With a bad value on an Ingress or Gateway, no Certificate is created or updated. Durations are Go's, so \
-        90 days are `2160h`. `inject-ca-from` needs `namespace/name`, or no CA is injected.",
+        90 days are `2160h`. `inject-ca-from` needs `namespace/name`, or no CA is injected. The webhook \
+        refuses a Certificate for no name, or with a lifetime, a renewal or a key that does not fit.",
         annotated!(Ingress, "cert-manager.io/cluster-issuer: public\n    cert-manager.io/duration"),
         "90d",
         "2160h"
@@ -37,13 +40,19 @@ pub static CERT_MANAGER: Controller = Controller {
         term("issuer cluster-issuer", &ENTRANCE, Code(issuer), NO_CERTIFICATE),
         term("duration", &ISSUED, Duration(HOUR, i64::MAX), NO_CERTIFICATE),
         term("renew-before", &ISSUED, Duration(5 * MINUTE, i64::MAX), NO_CERTIFICATE),
-        term("renew-before-percentage private-key-size", &ISSUED, INT, NO_CERTIFICATE),
+        term("renew-before-percentage", &ISSUED, PERCENTAGE, NO_CERTIFICATE),
+        term("private-key-size", &ISSUED, INT, NO_CERTIFICATE),
         term("revision-history-limit", &ISSUED, Int(1, i32::MAX as i64), NO_CERTIFICATE),
         term("usages", &ISSUED, List(&Trimmed(&USAGE)), NO_CERTIFICATE),
         term("private-key-algorithm", &ISSUED, Word(&["RSA", "ECDSA", "Ed25519"]), NO_CERTIFICATE),
         term("private-key-encoding", &ISSUED, Word(&["PKCS1", "PKCS8"]), NO_CERTIFICATE),
         term("private-key-rotation-policy", &ISSUED, Word(&["Never", "Always"]), NO_CERTIFICATE),
-        term("inject-ca-from inject-ca-from-secret", &INJECTED, Code(namespaced_name), "no CA is injected"),
+        term(
+            "inject-ca-from inject-ca-from-secret",
+            &INJECTED,
+            Or("none", &Code(namespaced_name)),
+            "no CA is injected",
+        ),
         known("issuer-kind issuer-group issuer-name common-name"),
     ],
     across: Some(across),
@@ -87,7 +96,7 @@ fn across(site: Metadata<'_>) {
     }
 
     let lifetime =
-        site.annotation("cert-manager.io/duration").map_or(Some(2160 * HOUR), |field| go::duration(field.text()));
+        site.annotation("cert-manager.io/duration").map_or(Some(DEFAULT_LIFETIME), |field| go::duration(field.text()));
     if let Some(field) = site.annotation("cert-manager.io/renew-before")
         && let Some((before, lifetime)) = go::duration(field.text()).zip(lifetime)
         && before >= lifetime
@@ -99,13 +108,17 @@ fn across(site: Metadata<'_>) {
 
     let Some(field) = site.annotation("cert-manager.io/private-key-size") else { return };
     let Some(size) = go::int(field.text()) else { return };
-    match site.annotation("cert-manager.io/private-key-algorithm").map_or("RSA", Cursor::text) {
-        "RSA" if !(2048..=8192).contains(&size) => {
-            refuse(field, "the size of an RSA key", "write 2048 to 8192, or set another algorithm");
-        }
-        "ECDSA" if ![256, 384, 521].contains(&size) => {
-            refuse(field, "the size of an ECDSA key", "write 256, 384 or 521");
-        }
-        _ => {}
+    let algorithm = site.annotation("cert-manager.io/private-key-algorithm").map_or("RSA", Cursor::text);
+    if let Err(flaw) = key_size(algorithm, size) {
+        field.report(flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE));
     }
+}
+
+pub fn key_size(algorithm: &str, size: i64) -> Checked {
+    let (fits, help) = match algorithm {
+        "RSA" => ((2048..=8192).contains(&size), "write 2048 to 8192, or set another algorithm"),
+        "ECDSA" => ([256, 384, 521].contains(&size), "write 256, 384 or 521"),
+        _ => return Ok(()),
+    };
+    require(fits, || BadValue::new(format!("{size} is not the size of an {algorithm} key")).help(help))
 }

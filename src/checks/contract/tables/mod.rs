@@ -35,7 +35,7 @@ macro_rules! annotated {
 }
 
 mod alb;
-mod cert_manager;
+pub mod cert_manager;
 mod cluster_api;
 mod delivery;
 mod hpa;

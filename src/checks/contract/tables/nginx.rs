@@ -2,12 +2,14 @@
 
 use super::super::site::INGRESS;
 use super::super::terms::{Controller, Term, known, term};
-use super::super::types::ValueRule::{Bool, Code, Int, List, Options, Or, Trimmed, Word, WordInAnyCase};
+use super::super::types::ValueRule::{All, Bool, Code, Int, List, Options, Or, Trimmed, Word, WordInAnyCase};
 use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require, require_form};
 use crate::syntax::{go_regex, names};
 
 const DEFAULTS: &str = "ingress-nginx uses its default instead";
 const REFUSES: &str = "ingress-nginx refuses the Ingress";
+const DENIES: &str = "ingress-nginx denies every request";
+const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
 const ADDRESSES: ValueRule = List(&Trimmed(&Code(address)));
 
 const fn row(names: &'static str, value: &'static ValueRule, consequence: &'static str) -> Term {
@@ -35,28 +37,38 @@ pub static NGINX: Controller = Controller {
             &Bool,
             DEFAULTS,
         ),
-        row("from-to-www-redirect auth-tls-pass-certificate-to-upstream", &Bool, REFUSES),
+        row(
+            "from-to-www-redirect relative-redirects upstream-hash-by-subset auth-tls-pass-certificate-to-upstream",
+            &Bool,
+            REFUSES,
+        ),
         row(
             "proxy-connect-timeout proxy-send-timeout proxy-read-timeout proxy-next-upstream-timeout \
             proxy-next-upstream-tries proxy-buffers-number limit-rate limit-rate-after limit-burst-multiplier \
-            canary-weight canary-weight-total cors-max-age auth-tls-verify-depth permanent-redirect-code \
-            temporal-redirect-code",
+            canary-weight canary-weight-total cors-max-age auth-tls-verify-depth auth-keepalive auth-keepalive-requests \
+            auth-keepalive-timeout proxy-ssl-verify-depth",
             &INT,
             DEFAULTS,
         ),
-        row("limit-rps limit-rpm limit-connections", &INT, REFUSES),
+        row(
+            "limit-rps limit-rpm limit-connections permanent-redirect-code temporal-redirect-code upstream-hash-by-subset-size",
+            &INT,
+            REFUSES,
+        ),
+        row("permanent-redirect temporal-redirect", &Code(redirect), REFUSES),
+        row("auth-url", &Code(url_with_variables), REFUSES),
+        row("auth-signin", &Code(sign_in), "ingress-nginx ignores it"),
+        row("auth-method", &Trimmed(&Word(METHODS)), DENIES),
+        row("upstream-hash-by", &Code(variables), REFUSES),
+        row("upstream-vhost", &Code(server_name), REFUSES),
+        row("cors-allow-headers", &Code(header_names), DEFAULTS),
         row(
             "proxy-body-size proxy-buffer-size proxy-busy-buffers-size proxy-max-temp-file-size client-body-buffer-size",
             &Code(size),
             DEFAULTS,
         ),
-        term(
-            "allowlist-source-range|whitelist-source-range",
-            &INGRESS,
-            ADDRESSES,
-            "ingress-nginx denies every request",
-        ),
-        row("denylist-source-range", &ADDRESSES, "ingress-nginx cannot apply the list"),
+        term("allowlist-source-range|whitelist-source-range", &INGRESS, ADDRESSES, DENIES),
+        row("denylist-source-range", &ADDRESSES, DENIES),
         row("limit-allowlist|limit-whitelist", &ADDRESSES, REFUSES),
         row(
             "backend-protocol",
@@ -77,11 +89,12 @@ pub static NGINX: Controller = Controller {
         row(
             "load-balance",
             &Trimmed(&Word(&["round_robin", "ewma", "chash", "chashsubset", "sticky_balanced", "sticky_persistent"])),
-            DEFAULTS,
+            REFUSES,
         ),
-        row("rewrite-target app-root x-forwarded-prefix", &Code(path), "ingress-nginx ignores it"),
-        row("cors-allow-origin", &Code(origins), "ingress-nginx allows every origin instead"),
-        row("custom-http-errors", &Options(&Int(400, 599)), "ingress-nginx ignores the list"),
+        row("rewrite-target app-root", &Code(path), "ingress-nginx ignores it"),
+        row("x-forwarded-prefix", &All(&[Code(one_line), Trimmed(&Code(path))]), REFUSES),
+        row("cors-allow-origin", &All(&[Code(one_line), Code(origins)]), "ingress-nginx allows every origin instead"),
+        row("custom-http-errors", &All(&[Code(one_line), Options(&Int(400, 599))]), REFUSES),
         row("auth-tls-match-cn", &Code(common_name), REFUSES),
         row(
             "configuration-snippet server-snippet stream-snippet auth-snippet modsecurity-snippet",
@@ -89,19 +102,57 @@ pub static NGINX: Controller = Controller {
             "the Ingress is refused unless the controller's settings allow it",
         ),
         known(
-            "auth-url auth-type auth-secret auth-secret-type auth-realm auth-signin auth-method auth-response-headers \
-            auth-tls-secret auth-tls-error-page canary-by-header canary-by-header-value canary-by-header-pattern \
-            canary-by-cookie cors-allow-methods cors-allow-headers cors-expose-headers default-backend server-alias \
-            permanent-redirect temporal-redirect proxy-ssl-secret proxy-ssl-name proxy-next-upstream \
+            "auth-type auth-secret auth-secret-type auth-realm auth-response-headers auth-tls-secret auth-tls-error-page \
+            canary-by-header canary-by-header-value canary-by-header-pattern canary-by-cookie cors-allow-methods \
+            cors-expose-headers default-backend server-alias proxy-ssl-secret proxy-ssl-name proxy-next-upstream \
             proxy-redirect-from proxy-redirect-to session-cookie-name session-cookie-path session-cookie-expires \
-            session-cookie-max-age ssl-ciphers upstream-vhost upstream-hash-by",
+            session-cookie-max-age ssl-ciphers",
         ),
     ],
     across: None,
 };
 
+fn one_line(text: &str) -> Checked {
+    require(!text.contains(['\n', '\r']), || {
+        BadValue::new("the value holds a line break").help("write it on one line, or start the block with `>-`")
+    })
+}
+
+/// Whether the text has only letters, digits and these marks.
+fn made_of(text: &str, marks: &str, what: &str) -> Checked {
+    one_line(text)?;
+    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || marks.contains(it));
+    require_form(is_plain, text, what, &format!("use only letters, digits and these: {}", marks.trim()))
+}
+
+fn redirect(text: &str) -> Checked {
+    made_of(text, "-._~/:,?&=", "a URL without variables")
+}
+
+fn url_with_variables(text: &str) -> Checked {
+    made_of(text, "-._~/:,?&=$ ", "a plain URL")
+}
+
+/// Controllers before 1.12 took any text.
+fn sign_in(text: &str) -> Checked {
+    url_with_variables(text).map_err(BadValue::warning)
+}
+
+fn header_names(text: &str) -> Checked {
+    made_of(text, "-_, ", "a list of header names").map_err(BadValue::warning)
+}
+
+fn variables(text: &str) -> Checked {
+    made_of(text, "-_${} ", "a row of nginx variables")
+}
+
+fn server_name(text: &str) -> Checked {
+    made_of(text.trim(), "-._~/:^$[](){}*+?|&=\\", "a server's name")
+}
+
 fn size(text: &str) -> Checked {
-    let squeezed = text.trim_matches([' ', '\n']);
+    one_line(text)?;
+    let squeezed = text.trim_matches(' ');
     let digits = squeezed.strip_suffix(|unit| "bkmgBKMG".contains(unit)).unwrap_or(squeezed);
     let is_size = digits.starts_with(|c: char| c.is_ascii_digit())
         && digits.bytes().all(|byte| byte == b' ' || byte.is_ascii_digit());
@@ -114,8 +165,7 @@ fn address(text: &str) -> Checked {
 }
 
 fn path(text: &str) -> Checked {
-    let is_plain = text.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~/:$".contains(&byte));
-    require_form(is_plain, text, "a plain path", "use only letters, digits and - . _ ~ / : $")
+    made_of(text, "-._~/:$", "a plain path")
 }
 
 fn origins(text: &str) -> Checked {

@@ -4,6 +4,7 @@ use super::request::Request;
 pub(super) use super::request::Resource;
 use crate::kubernetes::defaults::NAME_LABEL;
 use crate::kubernetes::selector;
+use crate::model::Object;
 use crate::yaml::Node;
 
 /// From the weakest to the strongest.
@@ -18,17 +19,24 @@ pub(super) enum Match {
 
 /// How an object meets all of several `matchConstraints` or `matchResources`.
 pub(super) fn of<'n>(constraints: impl Iterator<Item = Node<'n>>, request: &Request<'_>) -> Match {
-    let one = |constraints: Node<'_>| {
-        let labels = request.object.root().dig(&["metadata", "labels"]);
-        let object_selector = constraints.get("objectSelector").filter(|selector| selector.is_map());
-        if object_selector.is_some_and(|selector| !selector::matches(selector, labels)) {
-            return Match::No;
-        }
-        let namespace_selector = constraints.get("namespaceSelector").filter(|selector| selector.is_map());
-        let namespace = namespace_selector.map_or(Match::Yes, |selector| by_namespace(selector, request));
-        by_rules(constraints, request.resource).min(namespace)
-    };
+    let labels = request.object.root().dig(&["metadata", "labels"]);
+    let namespace = if request.resource.is_namespace() { Some(request.object) } else { request.namespace };
+    let one = |it| by_rules(it, request.resource).min(by_selectors(it, request.resource, labels, namespace));
     constraints.map(one).min().unwrap_or(Match::Yes)
+}
+
+/// `namespace` is the Namespace that holds the object, or is the object.
+pub(super) fn by_selectors(
+    constraints: Node<'_>,
+    resource: &Resource<'_>,
+    labels: Option<Node<'_>>,
+    namespace: Option<&Object>,
+) -> Match {
+    let selector_at = |key| constraints.get(key).filter(|selector| selector.is_map());
+    if selector_at("objectSelector").is_some_and(|selector| !selector::matches(selector, labels)) {
+        return Match::No;
+    }
+    selector_at("namespaceSelector").map_or(Match::Yes, |selector| by_namespace(selector, resource, namespace))
 }
 
 pub(super) fn by_rules(constraints: Node<'_>, resource: &Resource<'_>) -> Match {
@@ -41,7 +49,7 @@ pub(super) fn by_rules(constraints: Node<'_>, resource: &Resource<'_>) -> Match 
 }
 
 /// `other_version` is the outcome if the rule covers the object in all but its version.
-fn by_rule(rule: Node<'_>, resource: &Resource<'_>, other_version: Match) -> Match {
+pub(super) fn by_rule(rule: Node<'_>, resource: &Resource<'_>, other_version: Match) -> Match {
     let listed = |key| rule.items_at(key).filter_map(Node::as_str);
     let covers = |key, wanted: &str| listed(key).any(|entry| entry == "*" || entry == wanted);
     let is_the_resource = |entry: &str| ["*", &resource.plural].contains(&entry.strip_suffix("/*").unwrap_or(entry));
@@ -59,16 +67,13 @@ fn by_rule(rule: Node<'_>, resource: &Resource<'_>, other_version: Match) -> Mat
     }
 }
 
-fn by_namespace(selector: Node<'_>, request: &Request<'_>) -> Match {
-    let resource = request.resource;
-    let (name, namespace) = match resource.is_namespaced {
-        true => (resource.namespace(), request.namespace),
-        false if resource.is_namespace() => (resource.identity.name(), Some(request.object)),
+fn by_namespace(selector: Node<'_>, resource: &Resource<'_>, namespace: Option<&Object>) -> Match {
+    let name = match resource.is_namespaced {
+        true => resource.namespace(),
+        false if resource.is_namespace() => resource.identity.name(),
         false => return Match::Yes,
     };
-    let labelled = selector.get("matchLabels").into_iter().flat_map(Node::entries).map(|(key, _)| key);
-    let required = selector.items_at("matchExpressions").map(|term| term.str_at("key"));
-    if namespace.is_none() && labelled.chain(required).any(|key| key != NAME_LABEL || name.is_empty()) {
+    if namespace.is_none() && selector::keys(selector).any(|key| key != NAME_LABEL || name.is_empty()) {
         return Match::IfNamespaceIsSelected;
     }
     let label = |key: &str| match key {

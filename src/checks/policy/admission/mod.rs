@@ -1,24 +1,28 @@
-//! ValidatingAdmissionPolicies and their bindings, evaluated as for the creation of each object.
+//! ValidatingAdmissionPolicies with their bindings, and Kyverno's ValidatingPolicies, evaluated as for the creation of each object.
 
+mod kyverno;
 mod matching;
+mod mutators;
 mod policy;
 mod request;
 mod set;
 
 use std::iter;
 
+use super::unevaluated;
 use crate::checks::cluster::Cluster;
 use crate::checks::links::Kind;
 use crate::checks::{Cursor, Scope, Verdicts, custom};
 use crate::config::Settings;
 use crate::kubernetes::pod;
-use crate::model::{Fatal, Fault, Gap, Identity, Rule, ScopeKey, Severity};
+use crate::model::{Fatal, Fault, Gap, Identity, Object, Rule, ScopeKey, Severity};
 use crate::schema::catalog::files::{self, Broken};
 use crate::schema::cel::{self, Value};
 use matching::{Match, Resource};
+pub use mutators::Mutators;
 use policy::{Denial, Policy};
 use request::Request;
-use set::{BINDING, POLICY, Set};
+use set::{POLICY, Set};
 
 pub static RULES: &[&Rule] = &[&ADMISSION];
 
@@ -62,10 +66,11 @@ metadata:
 static ADMISSION: Rule = Rule {
     id: "policy/admission",
     severity: Severity::Error,
-    summary: "A ValidatingAdmissionPolicy denies the object.",
+    summary: "A ValidatingAdmissionPolicy, or a ValidatingPolicy of Kyverno, denies the object.",
     explanation: "A policy that is bound in the same deployment, or given with `--policies`, denies the creation of \
         the object. It is a warning where the binding only warns, where the policy comes from an unrelated \
-        target, or where the verdict rests on something that was not rendered, such as a namespace's labels.",
+        target, where a mutating policy or webhook may change the field, or where the verdict \
+        rests on something that was not rendered, such as a namespace's labels.",
     failing: example!("app: shop"),
     passing: example!("team: payments"),
 };
@@ -87,10 +92,16 @@ impl Policies {
             objects.extend(read.map_err(|reason| Fatal(format!("cannot use --policies {reason}")))?);
         }
         let given = Set::given(objects);
-        if !settings.policies.is_empty() && given.all(POLICY).chain(given.all(BINDING)).next().is_none() {
-            return Err(Fatal(format!("--policies names no {POLICY}")));
+        let is_policy =
+            |object: &Object| set::is_policy_or_binding(&object.identity()) || unevaluated::gap_of(object).is_some();
+        if !settings.policies.is_empty() && !given.objects().any(is_policy) {
+            return Err(Fatal(format!("--policies names no {POLICY}, and no policy of Kyverno")));
         }
         Ok(Self { given, elsewhere: Vec::new() })
+    }
+
+    pub fn given(&self) -> &Set {
+        &self.given
     }
 
     /// Notes a scope's policies for the other scopes.
@@ -101,7 +112,7 @@ impl Policies {
     }
 }
 
-pub fn check(cluster: &Cluster<'_>, extra: &Policies) -> Verdicts {
+pub fn check(cluster: &Cluster<'_>, extra: &Policies, mutators: &Mutators<'_>) -> Verdicts {
     let (scope, store) = (cluster.index.scope, cluster.store);
     let recorded = cluster.recorded.map(|recorded| recorded.scope);
     if extra.given.is_empty()
@@ -116,14 +127,16 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies) -> Verdicts {
     let mut policies = Policy::all_in(&near, true);
     for (_, set) in extra.elsewhere.iter().filter(|(key, _)| key != scope.key && !scope.is_cluster()) {
         let mut foreign = Policy::all_in(&[set], false);
-        foreign.retain(|policy| policies.iter().all(|known| known.name() != policy.name()));
+        foreign.retain(|policy| policies.iter().all(|known| !known.is(policy.object())));
         policies.extend(foreign);
     }
     let concerned =
         |resource: &Resource<'_>| Vec::from_iter(policies.iter().filter(|policy| policy.concerns(resource)));
     let namespace_of =
         |resource: &Resource<'_>| near.iter().find_map(|set| set.named("Namespace", resource.namespace()));
-    let mut verdicts = Vec::new();
+    let mut gaps: Vec<_> = extra.given.objects().filter_map(unevaluated::gap_of).collect();
+    gaps.sort();
+    let mut verdicts: Verdicts = gaps.into_iter().map(|gap| (scope.ids[0], gap.into())).collect();
     for &id in &scope.ids {
         let identity = &store[id].identity;
         let definitions =
@@ -134,8 +147,8 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies) -> Verdicts {
             verdicts.extend(store.inspect(id, |root| {
                 let request =
                     Request::new(root.object(), &resource, &definitions, namespace_of(&resource), cluster.settings);
-                for policy in of_object {
-                    admit(root, policy, &request);
+                for policy in &of_object {
+                    admit(root, policy, &request, mutators);
                 }
             }));
         }
@@ -147,13 +160,14 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies) -> Verdicts {
         let mut of_pod = concerned(&resource);
         // One sample policy among a repository's examples would otherwise speak of every workload in it.
         of_pod.retain(|policy| policy.is_deployed_here);
+        of_pod.retain(|policy| !of_object.iter().any(|it| it.derived_for.is_some() && it.is(policy.object())));
         if !of_pod.is_empty() {
             verdicts.extend(store.inspect(id, |root| {
                 let made = cluster.pod_of(id, root.object(), &cluster.all_of(id, Kind::LimitRange));
                 let Some(((pod, _), template)) = made.zip(pod::template(root.object())) else { return };
                 let request = Request::new(&pod, &resource, &[], namespace_of(&resource), cluster.settings);
                 for policy in of_pod {
-                    admit(root.to(template), policy, &request);
+                    admit(root.to(template), policy, &request, mutators);
                 }
             }));
         }
@@ -162,7 +176,7 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies) -> Verdicts {
 }
 
 /// `root` is the object of the request, or the template of the pod that the request is for.
-fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
+fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>, mutators: &Mutators<'_>) {
     let unchecked = |reason: &str| {
         let reason = format!("the policy {} was not evaluated: {reason}", policy.name());
         root.unchecked(Gap::new(reason, "add what it needs with --policies, or check with a server-side dry run"));
@@ -170,8 +184,7 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
     let mut faults: Vec<Fault> = Vec::new();
     let budget = cel::budget(root.object().root().written().len());
     for binding in &policy.bindings {
-        let selection = matching::of([policy.constraints(), binding.constraints()].into_iter().flatten(), request);
-        let doubt = match selection {
+        let doubt = match policy.selects(binding, request) {
             Match::No => continue,
             Match::OtherVersion => return unchecked("it reads another version of the kind"),
             Match::IfNamespaceIsSelected => Some("if it selects the namespace, whose labels were not rendered"),
@@ -193,14 +206,25 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>) {
             let verdict = policy.evaluate(variables, !is_secret, &budget);
             faults.extend(verdict.over_budget);
             verdict.unknown.iter().for_each(|reason| unchecked(reason));
+            if policy.is_of_kyverno()
+                && !verdict.denials.is_empty()
+                && kyverno::SPARED_NAMESPACES.contains(&request.resource.namespace())
+            {
+                let reason = format!(
+                    "the policy {} denies an object in a namespace that Kyverno spares by default",
+                    policy.name()
+                );
+                return root
+                    .unchecked(Gap::new(reason, "leave that namespace out in the policy's `namespaceSelector`"));
+            }
             for denial in verdict.denials {
+                let is_of_pod = root.object().kind() != request.object.kind();
+                let demand = policy.with_variables(denial.program);
+                let mutation = mutators.doubt(root.object(), request.resource.namespace(), is_of_pod, &demand);
                 let doubt = doubt
-                    .or((denial.is_failure && !request.has_defaults).then_some("unless the server fills the field in"));
-                let subject = if root.object().kind() == request.object.kind() {
-                    "the object"
-                } else {
-                    "its pods (FailedCreate)"
-                };
+                    .or((denial.is_failure && !request.has_defaults).then_some("unless the server fills the field in"))
+                    .or(mutation.as_deref());
+                let subject = if is_of_pod { "its pods (FailedCreate)" } else { "the object" };
                 let fault = fault(policy, denial, binding.denies(), subject, doubt);
                 match faults.iter_mut().find(|known| known.message == fault.message) {
                     Some(known) if known.severity < fault.severity => *known = fault,

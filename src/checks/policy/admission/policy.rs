@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::kyverno;
 use super::matching::{self, Match, Resource};
 use super::request::Request;
 use super::set::{BINDING, Member, POLICY, Set};
@@ -24,9 +25,13 @@ pub(super) struct Policy<'a> {
     conditions: Vec<Expression<'a>>,
     variables: Vec<Expression<'a>>,
     validations: Vec<Expression<'a>>,
+    /// The `spec` and the conditions of each of Kyverno's exceptions to it.
+    exceptions: Vec<(Node<'a>, Vec<Expression<'a>>)>,
+    /// The resources that it is for, if Kyverno has derived it from a policy for pods.
+    pub derived_for: Option<Vec<&'static str>>,
 }
 
-/// The `spec` of a binding.
+/// The `spec` of a binding. A policy of Kyverno is its own.
 pub(super) struct Binding<'a>(Node<'a>);
 
 /// An entry of `matchConditions`, `variables` or `validations`.
@@ -62,7 +67,13 @@ impl<'a> Binding<'a> {
     }
 
     fn has_action(&self, action: &str) -> bool {
-        self.0.get("validationActions").into_iter().flat_map(Node::items).any(|listed| listed.as_str() == Some(action))
+        let mut listed = self.0.items_at("validationActions").map(Node::spelling).peekable();
+        // Only Kyverno has a default.
+        if listed.peek().is_none() {
+            action == "Deny" && self.0.get("policyName").is_none()
+        } else {
+            listed.any(|it| it == action)
+        }
     }
 
     pub fn denies(&self) -> bool {
@@ -74,40 +85,76 @@ impl<'a> Policy<'a> {
     /// The policies that have a binding which denies or warns. Of two with one name, the first counts.
     pub fn all_in(sets: &[&'a Set], is_deployed_here: bool) -> Vec<Self> {
         let mut policies: Vec<Self> = Vec::new();
-        for member in sets.iter().flat_map(|set| set.all(POLICY)) {
-            if policies.iter().all(|known| known.name() != member.object.name()) {
-                policies.push(Self::new(member, sets, is_deployed_here));
+        for kind in [POLICY].into_iter().chain(kyverno::POLICIES) {
+            for member in sets.iter().flat_map(|set| set.all(kind)) {
+                let spec = member.object.root().get("spec").filter(|spec| kyverno::is_for_admission(*spec));
+                let Some(spec) = spec.filter(|_| !policies.iter().any(|known| known.is(&member.object))) else {
+                    continue;
+                };
+                policies.push(Self::new(member, sets, is_deployed_here, None));
+                for (template, resources) in if kind == POLICY { Vec::new() } else { kyverno::derived_for(spec) } {
+                    let derived = Self::new(member, sets, is_deployed_here, Some(template));
+                    policies.push(Self { derived_for: Some(resources), ..derived });
+                }
             }
         }
         policies.retain(|policy| !policy.bindings.is_empty() && policy.constraints().is_some());
         policies
     }
 
-    fn new(member: &'a Member, sets: &[&'a Set], is_deployed_here: bool) -> Self {
+    /// `template` is the path of the pod template, for a derived policy.
+    fn new(member: &'a Member, sets: &[&'a Set], is_deployed_here: bool, template: Option<&str>) -> Self {
         let object = &member.object;
         let all = |kind| sets.iter().flat_map(move |set| set.all(kind)).map(|member| &member.object);
-        let specs = all(BINDING).filter_map(|binding| binding.root().get("spec"));
-        let bindings = specs.filter(|spec| spec.str_at("policyName") == object.name()).map(Binding);
-        let parameter_kind = object.root().dig(&["spec", "paramKind", "kind"]).and_then(Node::as_str);
-        let expressions = |key| {
-            let entries = object.root().dig(&["spec", key]).into_iter().flat_map(Node::items);
-            let expression = |entry: Node<'a>| Expression {
-                entry,
-                program: Program::shared(entry.str_at("expression")),
-                message_program: entry.get("messageExpression").and_then(Node::as_str).map(Program::shared),
-            };
-            entries.map(expression).collect()
+        let spec_of = |object: &'a Object| object.root().get("spec");
+        let mut bindings: Vec<_> = match object.kind() {
+            POLICY => all(BINDING)
+                .filter_map(spec_of)
+                .filter(|it| it.str_at("policyName") == object.name())
+                .map(Binding)
+                .collect(),
+            _ => Vec::from_iter(spec_of(object).map(Binding)),
         };
+        bindings.retain(|binding| binding.denies() || binding.has_action("Warn"));
+        let parameter_kind = object.root().dig(&["spec", "paramKind", "kind"]).and_then(Node::as_str);
+        let own = |key| Expression::all_at(spec_of(object), key, template);
+        let exceptions = all(kyverno::EXCEPTION).filter(|it| kyverno::is_exception_to(it, object)).filter_map(spec_of);
         Self {
             object,
             id: member.id,
             is_deployed_here,
-            bindings: bindings.filter(|binding| binding.denies() || binding.has_action("Warn")).collect(),
+            bindings,
             candidates: parameter_kind.into_iter().flat_map(all).collect(),
-            conditions: expressions("matchConditions"),
-            variables: expressions("variables"),
-            validations: expressions("validations"),
+            conditions: own("matchConditions"),
+            variables: own("variables"),
+            validations: own("validations"),
+            exceptions: exceptions
+                .map(|spec| (spec, Expression::all_at(Some(spec), "matchConditions", None)))
+                .collect(),
+            derived_for: None,
         }
+    }
+
+    /// Whether a cluster could hold only one of the two.
+    pub fn is(&self, other: &Object) -> bool {
+        let own = self.object;
+        (own.kind(), own.name()) == (other.kind(), other.name())
+            && (own.kind() != kyverno::POLICIES[1] || own.namespace() == other.namespace())
+    }
+
+    pub fn object(&self) -> &'a Object {
+        self.object
+    }
+
+    pub fn is_of_kyverno(&self) -> bool {
+        self.object.kind() != POLICY
+    }
+
+    /// The text of an expression, with that of the variables if it reads any.
+    pub fn with_variables(&self, program: &Program) -> String {
+        let variables =
+            self.variables.iter().map(|it| it.program.source()).filter(|_| program.source().contains("variables"));
+        Vec::from_iter(variables.chain([program.source()])).join(" ")
     }
 
     pub fn name(&self) -> &'a str {
@@ -124,7 +171,43 @@ impl<'a> Policy<'a> {
 
     /// Whether the object is worth loading.
     pub fn concerns(&self, resource: &Resource<'_>) -> bool {
-        self.constraints().is_some_and(|constraints| matching::by_rules(constraints, resource) != Match::No)
+        if self.is_of_kyverno() && !kyverno::reaches(self.object, resource) {
+            return false;
+        }
+        let Some(constraints) = self.constraints() else { return false };
+        let Some(resources) = &self.derived_for else { return matching::by_rules(constraints, resource) != Match::No };
+        let mut operations = constraints.items_at("resourceRules").flat_map(|rule| rule.items_at("operations"));
+        matches!(resource.identity.api_version(), "apps/v1" | "batch/v1")
+            && resources.contains(&&*resource.plural)
+            && operations.any(|it| matches!(it.spelling(), "*" | "CREATE"))
+    }
+
+    pub fn selects(&self, binding: &Binding<'a>, request: &Request<'_>) -> Match {
+        match self.constraints().filter(|_| self.derived_for.is_some()) {
+            Some(constraints) => matching::by_selectors(constraints, request.resource, None, request.namespace),
+            None => matching::of([self.constraints(), binding.constraints()].into_iter().flatten(), request),
+        }
+    }
+
+    /// What the exceptions that match allow, as the variable `exceptions`. `None` if one lifts the whole policy.
+    fn allowed<'v>(&'v self, globals: &[(&str, Value<'v>)], budget: &Budget) -> Result<Option<Value<'v>>, Error> {
+        let (mut images, mut values) = (Vec::new(), Vec::new());
+        for (spec, conditions) in &self.exceptions {
+            let results: Vec<_> = conditions.iter().map(|condition| condition.test(globals, budget)).collect();
+            if results.contains(&Ok(false)) {
+                continue;
+            }
+            if results.iter().any(Result::is_err) {
+                return Err(Error::unknown("a condition of an exception to it has no result"));
+            }
+            let listed = |key| spec.items_at(key).map(|it| Value::from(it.spelling()));
+            if listed("images").chain(listed("allowedValues")).next().is_none() {
+                return Ok(None);
+            }
+            images.extend(listed("images"));
+            values.extend(listed("allowedValues"));
+        }
+        Ok(Some(Value::map([("allowedImages", Value::list(images)), ("allowedValues", Value::list(values))])))
     }
 
     /// What `params` is in each evaluation that the binding asks for; `None` if none was rendered.
@@ -160,6 +243,13 @@ impl<'a> Policy<'a> {
         // An earlier binding or parameter has used up the budget.
         if let Err(Error::Unknown(reason)) = budget.check().map_err(Error::from) {
             return Verdict { unknown: vec![reason], ..verdict };
+        }
+        if self.is_of_kyverno() {
+            match self.allowed(&globals, budget) {
+                Ok(Some(allowed)) => globals.push(("exceptions", allowed)),
+                Err(Error::Unknown(reason)) => return Verdict { unknown: vec![reason], ..verdict },
+                _ => return verdict,
+            }
         }
         let mut is_matched = true;
         for condition in &self.conditions {
@@ -199,6 +289,10 @@ impl<'a> Policy<'a> {
                 }
                 Err(error) => self.record(error, validation, budget, &mut verdict),
             }
+            // Kyverno stops there, so a later expression may count on an earlier one.
+            if self.is_of_kyverno() && !verdict.denials.is_empty() {
+                break;
+            }
         }
         verdict
     }
@@ -235,7 +329,20 @@ impl<'a> Policy<'a> {
     }
 }
 
-impl Expression<'_> {
+impl<'a> Expression<'a> {
+    fn all_at(spec: Option<Node<'a>>, key: &str, template: Option<&str>) -> Vec<Self> {
+        let program = |source: &str| match template {
+            Some(template) => Program::shared(&kyverno::derive(source, template)),
+            None => Program::shared(source),
+        };
+        let expression = |entry: Node<'a>| Self {
+            entry,
+            program: program(entry.str_at("expression")),
+            message_program: entry.get("messageExpression").and_then(Node::as_str).map(program),
+        };
+        spec.into_iter().flat_map(|spec| spec.items_at(key)).map(expression).collect()
+    }
+
     fn test<'v>(&'v self, variables: &[(&str, Value<'v>)], budget: &Budget) -> Result<bool, Error> {
         self.program.eval(variables, budget)?.to_bool()
     }

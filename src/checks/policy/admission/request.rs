@@ -88,6 +88,12 @@ impl<'a> Request<'a> {
         if object.kind() == "Pod" {
             pod::add_admitted(&mut admitted_object);
         }
+        // Go's type for a role writes its rules out even if there are none.
+        if matches!(object.kind(), "Role" | "ClusterRole")
+            && let Some(fields) = admitted_object.as_object_mut().filter(|_| builtin::is_builtin_group(object.group()))
+        {
+            fields.entry("rules").or_insert(Json::Null);
+        }
         let (group, version) = (object.group(), resource.version());
         let kind = json!({"group": group, "version": version, "kind": object.kind()});
         let plural = json!({"group": group, "version": version, "resource": resource.plural});

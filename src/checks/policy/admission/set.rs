@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::kyverno;
 use crate::checks::Scope;
 use crate::model::{Identity, Object, ObjectId};
 
@@ -15,13 +16,16 @@ pub(super) struct Member {
 }
 
 #[derive(Default)]
-pub(super) struct Set {
+pub struct Set {
     /// By kind.
     members: FxHashMap<String, Vec<Member>>,
 }
 
-fn is_policy_or_binding(identity: &Identity) -> bool {
-    matches!(identity.kind(), POLICY | BINDING) && identity.group() == "admissionregistration.k8s.io"
+pub(super) fn is_policy_or_binding(identity: &Identity) -> bool {
+    match identity.kind() {
+        POLICY | BINDING => identity.group() == "admissionregistration.k8s.io",
+        kind => (kyverno::POLICIES.contains(&kind) || kind == kyverno::EXCEPTION) && identity.group() == kyverno::GROUP,
+    }
 }
 
 pub(super) fn has_policies(scope: &Scope<'_>) -> bool {
@@ -72,7 +76,11 @@ impl Set {
         self.members.is_empty()
     }
 
-    pub fn all(&self, kind: &str) -> impl Iterator<Item = &Member> + use<'_> {
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.members.values().flatten().map(|member| &member.object)
+    }
+
+    pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = &Member> + use<'_> {
         self.members.get(kind).into_iter().flatten()
     }
 

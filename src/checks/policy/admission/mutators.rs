@@ -1,0 +1,102 @@
+//! What may change an object before the policies judge it.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashSet;
+
+use super::matching::{self, Match, Resource};
+use super::set::Set;
+use crate::checks::cluster::Cluster;
+use crate::checks::facts::hash;
+use crate::checks::index::Collection;
+use crate::checks::links;
+use crate::kubernetes::pod;
+use crate::model::{Identity, Object};
+use crate::yaml::Node;
+
+const WEBHOOKS: &str = "MutatingWebhookConfiguration";
+
+/// Each API group, its kinds, and the path of what they change.
+const POLICIES: &[(&str, &[&str], &str)] = &[
+    ("admissionregistration.k8s.io", &["MutatingAdmissionPolicy"], "spec.mutations"),
+    ("policies.kyverno.io", &["MutatingPolicy", "NamespacedMutatingPolicy"], "spec.mutations"),
+    ("kyverno.io", &["ClusterPolicy", "Policy"], "spec.rules[].mutate"),
+    ("mutations.gatekeeper.sh", &["Assign", "AssignImage", "AssignMetadata", "ModifySet"], "spec.location"),
+];
+
+/// Nearly every expression and every patch has these.
+const COMMON_WORDS: &str = "object Object spec metadata template jobTemplate containers initContainers ephemeralContainers \
+    container name value has all exists map filter size in true false orValue variables request expression dyn string";
+
+pub struct Mutators<'a> {
+    cluster: &'a Cluster<'a>,
+    given: &'a Set,
+    /// They are read only once something is denied.
+    all: OnceLock<Vec<Object>>,
+}
+
+pub fn is_mutator(identity: &Identity) -> bool {
+    identity.kind() == WEBHOOKS || row_of(identity.group(), identity.kind()).is_some()
+}
+
+fn row_of(group: &str, kind: &str) -> Option<&'static str> {
+    POLICIES.iter().find(|row| row.0 == group && row.1.contains(&kind)).map(|row| row.2)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let all = text.split(|it: char| !it.is_ascii_alphanumeric());
+    all.filter(|word| word.len() > 1 && !COMMON_WORDS.split(' ').any(|common| common == *word))
+}
+
+impl<'a> Mutators<'a> {
+    pub fn new(cluster: &'a Cluster<'a>, given: &'a Set) -> Self {
+        Self { cluster, given, all: OnceLock::new() }
+    }
+
+    /// A doubt about a denial, in words, if something may change what `demand` speaks of.
+    /// With `is_of_pod`, the request is for a pod of the object.
+    pub fn doubt(&self, object: &Object, namespace: &str, is_of_pod: bool, demand: &str) -> Option<String> {
+        let index = &self.cluster.index;
+        let all = self.all.get_or_init(|| {
+            let ids = index.scope.ids.iter().filter(|&&id| is_mutator(index.identity(id)));
+            let given = self.given.objects().filter(|object| is_mutator(&object.identity())).cloned();
+            ids.filter_map(|&id| self.cluster.store.load(id)).chain(given).collect()
+        });
+        let template = pod::template(object).filter(|_| is_of_pod);
+        let kind = if template.is_some() { ["v1", "Pod"] } else { [object.api_version(), object.kind()] };
+        let identity = Identity::new([kind[0], kind[1], namespace, object.name()]);
+        let resource = Resource::new(&identity, None);
+        let rows = index.named(Collection::named("Namespace", hash("")), hash(namespace));
+        let namespace = rows.first().filter(|_| !all.is_empty()).and_then(|row| self.cluster.store.load(row.object));
+        let labels = template.unwrap_or(object.root()).dig(&["metadata", "labels"]);
+        let is_called = |webhook: Node<'_>| {
+            webhook.items_at("rules").any(|rule| matching::by_rule(rule, &resource, Match::OtherVersion) != Match::No)
+                && matching::by_selectors(webhook, &resource, labels, namespace.as_ref()) != Match::No
+        };
+        let read: FxHashSet<_> = words(demand).collect();
+        let may_change = |mutator: &&Object| {
+            let Some(path) = row_of(mutator.group(), mutator.kind()) else {
+                return mutator.root().items_at("webhooks").any(is_called);
+            };
+            let mut changes = links::follow(mutator.root(), path);
+            changes.extend(mutator.root().dig(&["spec", "variables"]));
+            is_about(mutator, object, &resource)
+                && changes
+                    .iter()
+                    .any(|change| words(&change.to_json().to_string().replace("\\n", " ")).any(|it| read.contains(it)))
+        };
+        all.iter().find(may_change).map(|mutator| format!("unless {} changes that", mutator.identity()))
+    }
+}
+
+/// Whether a policy names the kind at all. One for pods may be extended to their workloads, and the reverse.
+fn is_about(mutator: &Object, object: &Object, resource: &Resource<'_>) -> bool {
+    let paths = ["spec.matchConstraints", "spec.applyTo", "spec.match", "spec.rules[].match"];
+    let matches = paths.iter().flat_map(|path| links::follow(mutator.root(), path));
+    let text: String = matches.map(|it| it.to_json().to_string().to_lowercase()).collect();
+    let has_pods = pod::is_workload(object.group(), object.kind());
+    text.is_empty()
+        || text.contains("\"*\"")
+        || [&object.kind().to_lowercase(), &*resource.plural].iter().any(|name| text.contains(name))
+        || (has_pods && text.contains("pod"))
+}

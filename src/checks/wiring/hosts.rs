@@ -1,0 +1,32 @@
+//! Host names with wildcards.
+
+/// Whether a later step still fills in a part of the text.
+pub fn is_open(text: &str) -> bool {
+    text.contains(['$', '{']) || text.starts_with("ENC[")
+}
+
+/// Whether some request may match both. A `*` stands for any number of labels.
+pub fn overlap(one: &str, other: &str) -> bool {
+    let (one, other) = (one.to_ascii_lowercase(), other.to_ascii_lowercase());
+    let includes = |wide: &str, narrow: &str| wide.strip_prefix('*').is_some_and(|end| narrow.ends_with(end));
+    one == other || includes(&one, &other) || includes(&other, &one) || is_open(&one) || is_open(&other)
+}
+
+/// Whether a name in a certificate is valid for a host. There, a `*` stands for one label.
+pub fn covers(name: &str, host: &str) -> bool {
+    let is_below = |domain: &str| host.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(domain));
+    name.eq_ignore_ascii_case(host) || name.strip_prefix("*.").is_some_and(is_below) || is_open(name) || is_open(host)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_goes_deeper_in_a_route_than_in_a_certificate() {
+        assert!(overlap("*.example.com", "a.b.example.com") && !covers("*.example.com", "a.b.example.com"));
+        assert!(overlap("*.b.example.com", "*.example.com") && covers("*.example.com", "A.example.com"));
+        assert!(!overlap("*.example.com", "example.com") && !covers("*.example.com", "example.com"));
+        assert!(overlap("*", "example.com") && overlap("a.${DOMAIN}", "example.com"));
+    }
+}

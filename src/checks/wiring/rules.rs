@@ -1,0 +1,191 @@
+//! The rules for objects that do not fit each other.
+
+use crate::model::{Rule, Severity};
+
+pub static RULES: &[&Rule] = &[&ROUTE, &GRANT, &SUBSET, &NETWORK_POLICY, &CERTIFICATE, &SCALING, &DISRUPTION];
+
+macro_rules! route {
+    ($before:literal, $spec:literal) => {
+        concat!(
+            $before,
+            "---\napiVersion: gateway.networking.k8s.io/v1\nkind: HTTPRoute\nmetadata: {name: web, namespace: shop}\nspec:\n",
+            $spec
+        )
+    };
+}
+
+macro_rules! attached {
+    ($from:literal) => {
+        concat!(
+            "apiVersion: gateway.networking.k8s.io/v1\nkind: Gateway\nmetadata: {name: public, namespace: edge}\nspec:\n",
+            "  gatewayClassName: edge\n  listeners:\n    - name: web\n      port: 80\n      protocol: HTTP\n",
+            "      allowedRoutes: {namespaces: {from: ",
+            $from,
+            "}}\n",
+            route!("", "  parentRefs: [{name: public, namespace: edge}]\n")
+        )
+    };
+}
+
+macro_rules! granted {
+    ($namespace:literal) => {
+        concat!(
+            "apiVersion: gateway.networking.k8s.io/v1beta1\nkind: ReferenceGrant\nmetadata: {name: routes, namespace: search}\n",
+            "spec:\n  to: [{group: \"\", kind: Service}]\n  from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: ",
+            $namespace,
+            "}]\n",
+            route!(
+                "",
+                "  parentRefs: [{name: public}]\n  rules:\n    - backendRefs: [{name: index, namespace: search, port: 80}]\n"
+            )
+        )
+    };
+}
+
+macro_rules! subset {
+    ($name:literal) => {
+        concat!(
+            "apiVersion: networking.istio.io/v1\nkind: DestinationRule\nmetadata: {name: web}\nspec:\n  host: web\n",
+            "  subsets: [{name: stable, labels: {track: stable}}]\n---\n",
+            "apiVersion: networking.istio.io/v1\nkind: VirtualService\nmetadata: {name: web}\nspec:\n  hosts: [web]\n",
+            "  http:\n    - route:\n        - destination: {host: web, subset: ",
+            $name,
+            "}\n"
+        )
+    };
+}
+
+/// A Deployment with more lines for its spec, and then other objects.
+macro_rules! web {
+    ($spec:literal, $($rest:literal),+) => {
+        concat!(
+            "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n",
+            $spec,
+            "  selector: {matchLabels: {app: web}}\n  template:\n    metadata: {labels: {app: web}}\n    spec:\n",
+            "      containers:\n        - {name: web, image: example.com/web:1.0, resources: {requests: {cpu: 100m}}}\n---\n",
+            $($rest),+
+        )
+    };
+}
+
+macro_rules! policy {
+    ($port:literal) => {
+        web!(
+            "",
+            "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  selector: {app: web}\n",
+            "  ports: [{port: 80, targetPort: 8080}]\n---\n",
+            "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: web}\nspec:\n",
+            "  podSelector: {matchLabels: {app: web}}\n  ingress:\n    - ports: [{port: ",
+            $port,
+            "}]\n"
+        )
+    };
+}
+
+macro_rules! webhook {
+    ($name:literal) => {
+        concat!(
+            "apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata: {name: hook, namespace: shop}\nspec:\n",
+            "  secretName: hook-tls\n  issuerRef: {name: own}\n  dnsNames: [",
+            $name,
+            "]\n---\napiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingWebhookConfiguration\nmetadata:\n  name: hook\n",
+            "  annotations: {cert-manager.io/inject-ca-from: shop/hook}\nwebhooks:\n  - name: check.example.com\n",
+            "    admissionReviewVersions: [v1]\n    sideEffects: None\n    clientConfig:\n",
+            "      service: {name: shop-hook, namespace: shop}\n"
+        )
+    };
+}
+
+macro_rules! scaled {
+    ($spec:literal) => {
+        web!(
+            $spec,
+            "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec:\n  maxReplicas: 10\n",
+            "  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}\n"
+        )
+    };
+}
+
+macro_rules! budgeted {
+    ($budget:literal) => {
+        web!(
+            "  replicas: 2\n",
+            "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web}\nspec:\n",
+            "  selector: {matchLabels: {app: web}}\n",
+            $budget
+        )
+    };
+}
+
+pub static ROUTE: Rule = Rule {
+    id: "ref/route",
+    severity: Severity::Error,
+    summary: "The Gateway does not accept the route.",
+    explanation: "No listener fits the route's `sectionName` and `port`, its kind, its namespace and its hostnames. By \
+        default a listener takes routes only from its own namespace. It is a warning if another parent may accept the \
+        route, if only a Namespace's labels stand in the way, and for Istio's VirtualService.",
+    failing: attached!("Same"),
+    passing: attached!("All"),
+};
+
+pub static GRANT: Rule = Rule {
+    id: "ref/grant",
+    severity: Severity::Warning,
+    summary: "A route or a listener reaches into another namespace without a ReferenceGrant.",
+    explanation: "The grant must stand in the namespace of the Service or Secret, and name the kind and the namespace \
+        that use it. There is a finding only where that object, its Namespace or some grant is deployed with it. With \
+        `--cluster new` it is an error.",
+    failing: granted!("blog"),
+    passing: granted!("shop"),
+};
+
+pub static SUBSET: Rule = Rule {
+    id: "ref/subset",
+    severity: Severity::Warning,
+    summary: "A VirtualService routes to a subset that no DestinationRule defines.",
+    explanation: "Istio answers such requests with a 503. There is a finding only where the host's Service or other \
+        subsets of it are deployed with the VirtualService.",
+    failing: subset!("canary"),
+    passing: subset!("stable"),
+};
+
+pub static NETWORK_POLICY: Rule = Rule {
+    id: "ref/network-policy",
+    severity: Severity::Warning,
+    summary: "A NetworkPolicy opens the port of a Service, and not that of its pods.",
+    explanation: "A Service translates its `port` to the `targetPort` before any policy sees the traffic. So the rule \
+        opens a port where nothing listens, and the traffic is dropped.",
+    failing: policy!("80"),
+    passing: policy!("8080"),
+};
+
+pub static CERTIFICATE: Rule = Rule {
+    id: "ref/certificate",
+    severity: Severity::Warning,
+    summary: "A Certificate is not valid for the name that it is served under.",
+    explanation: "The API server calls a webhook as `SERVICE.NAMESPACE.svc`, and that name must be among the \
+        Certificate's `dnsNames`. So must the hosts of an Ingress, and the hostname of a listener, that use its Secret.",
+    failing: webhook!("hook.shop.svc"),
+    passing: webhook!("shop-hook.shop.svc"),
+};
+
+pub static SCALING: Rule = Rule {
+    id: "deploy/scaling",
+    severity: Severity::Warning,
+    summary: "An autoscaler and its workload contradict each other.",
+    explanation: "A workload that states `replicas` is set back to that number whenever it is deployed. A utilisation \
+        target is a share of a request, so every container that it measures needs one; a LimitRange that is not \
+        rendered may give it.",
+    failing: scaled!("  replicas: 2\n"),
+    passing: scaled!(""),
+};
+
+pub static DISRUPTION: Rule = Rule {
+    id: "deploy/disruption",
+    severity: Severity::Warning,
+    summary: "A PodDisruptionBudget can never allow an eviction.",
+    explanation: "It asks for as many pods as there can be, or its pods are under a second budget. Draining a node \
+        then hangs, and with it an upgrade of the cluster.",
+    failing: budgeted!("  minAvailable: 2\n"),
+    passing: budgeted!("  maxUnavailable: 1\n"),
+};
