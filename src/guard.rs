@@ -18,7 +18,7 @@ static CRASH: Rule = Rule {
 };
 
 /// Room for every check to recurse through the deepest document that is read.
-const STACK_BYTES: usize = 16 << 20;
+pub const STACK_BYTES: usize = 16 << 20;
 
 thread_local! {
     static GUARD_DEPTH: Cell<usize> = const { Cell::new(0) };

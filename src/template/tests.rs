@@ -135,7 +135,9 @@ fn runaway_templates_are_cut_short() {
         "{{ $l := list }}{{ range 99999 }}{{ $l = list (list $l) }}{{ end }}",
     ];
     for template in runaways {
-        assert!(!run(&format!("{template}done")).output.as_str().contains("done"), "{template}");
+        let is_done = move || run(&format!("{template}done")).output.as_str().contains("done");
+        let worker = std::thread::Builder::new().stack_size(crate::guard::STACK_BYTES).spawn(is_done);
+        assert!(!worker.unwrap().join().unwrap(), "{template}");
     }
 }
 

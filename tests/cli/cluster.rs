@@ -88,7 +88,7 @@ fn controllers_make_secrets_with_the_keys_that_are_stated() {
         (external("data: [{secretKey: password}], target: {creationPolicy: Merge}"), ""),
         (external("target: {name: other}"), ERROR),
         (object("bitnami.com/v1alpha1", "SealedSecret", "login", "spec: {encryptedData: {password: a}}"), NO_KEY),
-        (object("cert-manager.io/v1", "Certificate", "a", "spec: {secretName: login}"), NO_KEY),
+        (object("cert-manager.io/v1", "Certificate", "a", "spec: {secretName: login, commonName: a}"), NO_KEY),
         (object("v1", "Secret", "login", "data: {token: 'ENC[a]'}, sops: {mac: a}"), ""),
         (copied.into(), ""),
         (vault("token"), ""),

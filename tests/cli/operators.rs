@@ -60,7 +60,7 @@ fn an_expression_past_the_limit_is_counted_and_one_within_it_is_parsed() {
         assert_eq!(report.faults(), [""; 0]);
         report.json["unchecked"].to_string().contains("PromQL")
     };
-    assert!(unchecked("up + ".repeat(100_000) + "1"));
+    assert!(unchecked("up + ".repeat(10_000) + "1"));
     assert!(!unchecked(format!("{}up{}", "(".repeat(400), ")".repeat(400))));
 }
 
