@@ -9,11 +9,12 @@ use super::pair::Pair;
 use super::places::Places;
 use super::prune::Fate;
 use super::still_used;
-use crate::checks::update::rules::{REMOVAL, UNCHECKED, UNLISTED};
+use crate::checks::update::rules::{REMOVAL, UNCHECKED};
 use crate::kustomize::{FILE_NAMES, kustomization_in};
-use crate::model::{Fatal, Fault, Lack, Place, Plan, Problem, Recipe, ScopeKey, Severity, Subject, Target};
+use crate::model::{Fatal, Fault, Lack, Place, Plan, Problem, Purpose, Recipe, ScopeKey, Severity, Subject, Target};
 use crate::render::Renderer;
-use crate::{discover, repository};
+use crate::repository;
+use crate::tool::rules::UNLISTED;
 
 #[derive(Default)]
 pub struct Consequences {
@@ -136,10 +137,11 @@ fn edit_of(ObjectChange { object, loss, .. }: &ObjectChange, name: &str, pair: &
     }
 }
 
-/// New manifests that the search has passed over, and new kustomizations that only it has found, beside those of a cluster.
+/// New manifests that are otherwise only counted, and new kustomizations that only it has found, beside those of a cluster.
 fn unlisted(places: &Places<'_>, plan: &Plan) -> Vec<(PathBuf, Problem)> {
-    let passed_over: BTreeSet<_> =
-        plan.skipped().iter().filter(|(_, why)| why == discover::UNLISTED).map(|(path, _)| &**path).collect();
+    let only_counted =
+        plan.targets().iter().filter(|it| it.purpose() == Purpose::Unlisted && it.remarks.problems.is_empty());
+    let only_counted: BTreeSet<_> = only_counted.map(|target| &target.name).collect();
     let is_built_alone = |target: &&Arc<Target>| {
         matches!((&target.recipe, &target.scope), (Recipe::Kustomize(_), ScopeKey::Target(_))) && target.owner.is_none()
     };
@@ -157,7 +159,7 @@ fn unlisted(places: &Places<'_>, plan: &Plan) -> Vec<(PathBuf, Problem)> {
             .ancestors()
             .skip(is_orphan.into())
             .find_map(kustomization_in)
-            .filter(|_| is_orphan || passed_over.contains(&**file))
+            .filter(|_| is_orphan || only_counted.contains(&repository::display(file)))
         else {
             continue;
         };

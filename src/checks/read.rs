@@ -4,13 +4,13 @@ use rayon::prelude::*;
 
 use super::store::{self, Address, StoredObject, TargetObjects, TextFault};
 use super::{
-    Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, policy, schema, sops, value,
-    versioned,
+    Context, Cursor, Verdict, api, contract, custom, deploy, document, other_tools, placeholder, policy, schema, sops,
+    value, versioned,
 };
 use crate::config::Settings;
 use crate::config::cluster::ClusterFile;
 use crate::guard::guarded;
-use crate::model::{Object, Render, Target};
+use crate::model::{Gap, Object, Render, Target};
 use crate::show::Secrets;
 use crate::source::Span;
 use crate::yaml::{self, Piece};
@@ -25,12 +25,13 @@ struct Reading {
     verdicts: Vec<(usize, Verdict)>,
     text_faults: Vec<TextFault>,
     has_secrets: bool,
+    has_templates: bool,
 }
 
 /// Each verdict comes with the position of its object in the target.
 pub fn read<'a>(
     target: &'a Target,
-    render: Render,
+    mut render: Render,
     settings: &'a Settings,
 ) -> (TargetObjects<'a>, Vec<(usize, Verdict)>) {
     let context = Context { settings, target, render: &render };
@@ -48,10 +49,11 @@ pub fn read<'a>(
             reading
         },
     );
-    let Reading { mut objects, verdicts, text_faults, has_secrets } =
+    let Reading { mut objects, verdicts, text_faults, has_secrets, has_templates } =
         readings.reduce_with(Reading::append).unwrap_or_default();
     objects.shrink_to_fit();
-    let may_hold_secrets = has_secrets || !text_faults.is_empty() || !target.secrets.is_empty();
+    render.remarks.gaps.extend(has_templates.then(Gap::of_other_tool));
+    let may_hold_secrets = has_secrets || has_templates || !text_faults.is_empty() || !target.secrets.is_empty();
     let mut all =
         TargetObjects { target, render, text_faults, may_hold_secrets, objects, settings, edits: None, released: None };
     all.release_text();
@@ -93,8 +95,13 @@ fn check_object(root: Cursor<'_>) {
 impl Reading {
     fn add(&mut self, source: usize, piece: Piece, context: Context<'_>) {
         let mut report = |span, fault| self.text_faults.push(TextFault { source, document: piece.span, span, fault });
-        let document = match store::parse(piece, &context.render.sources[source], context.settings) {
+        let text = &context.render.sources[source];
+        let document = match store::parse(piece, text, context) {
             Ok(document) => document,
+            Err(error) if !error.is_limit && other_tools::is_template(text, piece.span, error.span, context.target) => {
+                self.has_templates = true;
+                return;
+            }
             Err(error) => return report(error.span, document::unreadable(&error)),
         };
         if let Some(span) = document.dropped_text() {
@@ -121,6 +128,7 @@ impl Reading {
         self.objects.append(&mut later.objects);
         self.text_faults.append(&mut later.text_faults);
         self.has_secrets |= later.has_secrets;
+        self.has_templates |= later.has_templates;
         self
     }
 }

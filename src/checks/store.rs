@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::cursor::{self, Context, Cursor, Verdict};
 use super::facts::Facts;
-use super::vars;
+use super::{other_tools, vars};
 use crate::config::Settings;
 use crate::guard::guarded;
 use crate::model::{Fault, Identity, Object, ObjectId, Recipe, Render, Target};
@@ -153,7 +153,7 @@ impl TargetObjects<'_> {
         match &self.objects[id.object as usize].address {
             Address::Kept(object) => Some(Object::clone(object)),
             Address::Document { source, piece } => {
-                Object::all_in(&parse(*piece, render.sources.get(*source as usize)?, self.settings).ok()?).next()
+                Object::all_in(&parse(*piece, render.sources.get(*source as usize)?, self.context()).ok()?).next()
             }
         }
     }
@@ -180,19 +180,18 @@ pub(super) fn is_custom(identity: &Identity) -> bool {
 pub(super) fn parse(
     piece: Piece,
     source: &Arc<Source>,
-    settings: &Settings,
+    context: Context<'_>,
 ) -> Result<Arc<yaml::Document>, yaml::Error> {
     let mut document = piece.parse(source)?;
-    vars::fill(&mut document, &settings.vars);
+    vars::fill(&mut document, &context.settings.vars, context.target);
     Ok(Arc::new(document))
 }
 
 /// The verdict, if there is anything to say.
 pub(super) fn inspect(object: &Object, context: Context<'_>, check: impl FnOnce(Cursor<'_>)) -> Option<Verdict> {
     let mut verdict = guarded(|| cursor::inspect(object, context, check)).unwrap_or_else(|crash| (*crash).into());
-    if !context.settings.vars.is_empty() {
-        let excused = verdict.faults.iter().filter(|fault| vars::excuses(fault, object.root()));
-        verdict.muted.extend(excused.map(|fault| fault.field.clone()));
-    }
+    let excused = verdict.faults.iter().filter(|fault| vars::excuses(fault, object.root()));
+    verdict.muted.extend(excused.map(|fault| fault.field.clone()));
+    other_tools::excuse(&mut verdict, object, context.target);
     (verdict.faults.len() + verdict.gaps.len() + verdict.muted.len() > 0).then_some(verdict)
 }

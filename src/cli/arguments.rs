@@ -253,6 +253,9 @@ pub struct Reports {
     /// What goes to standard output
     #[arg(long, default_value = "text")]
     pub format: Format,
+    /// Show every finding in the text, however many there are
+    #[arg(long)]
+    pub all: bool,
     /// Also write the JSON report
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,

@@ -11,7 +11,7 @@ use crate::config::{self, file::SettingsFile};
 use crate::model::{Fatal, Report, SetAside, Target};
 use crate::path::FieldPath;
 use crate::render::Renderer;
-use crate::report::{Format, Outcome, timings};
+use crate::report::{Format, Outcome, Terminal, timings};
 use crate::select::Selection;
 use crate::show::text::printable;
 use crate::triage::{self, Baseline, Triage};
@@ -53,7 +53,7 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
         output::save(path, |out| recorded.write(out))?;
     }
     if let Some(baseline) = baseline {
-        set_aside.baselined = baseline.apply(&mut report, &workspace);
+        set_aside.baselined = baseline.apply(&mut report, &workspace, targets.cover(workspace.repository.root()));
     }
     if rules.only_new || file.as_ref().is_some_and(|file| file.content.only_new) {
         set_aside.old = Some(triage::drop_old(&mut report));
@@ -62,9 +62,12 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     let fail_on = rules.fail_on.or(file.as_ref().and_then(|file| file.content.fail_on)).unwrap_or_default();
     let outcome = Outcome::new(&report, &workspace, fail_on, set_aside);
     // One destination that fails does not keep the report from the others.
-    let mut written: Vec<_> =
-        reports.files().map(|(format, file)| output::save(file, |out| outcome.write(format, false, out))).collect();
-    written.push(output::print(|out| outcome.write(reports.format, output::has_colour(), out)));
+    let mut written: Vec<_> = reports
+        .files()
+        .map(|(format, file)| output::save(file, |out| outcome.write(format, Terminal::default(), out)))
+        .collect();
+    let terminal = Terminal { has_colour: output::has_colour(), shows_all: reports.all };
+    written.push(output::print(|out| outcome.write(reports.format, terminal, out)));
     if reports.timings {
         let shown = timings::write(&report, &mut io::stderr());
         written.push(shown.map_err(|error| Fatal(format!("cannot write to standard error: {error}"))));

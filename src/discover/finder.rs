@@ -1,12 +1,15 @@
 //! Gathers targets, each once and under a name of its own.
 
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::excludes::Excludes;
 use super::roots::Root;
 use crate::config::{ChartOptions, Settings};
+use crate::git::Git;
 use crate::helm::{CHART_FILE, Metadata, is_package};
 use crate::kustomize::{Kustomizations, kustomization_in};
 use crate::memo::Memo;
@@ -31,6 +34,8 @@ pub struct Finder<'a> {
     pub kustomizations: &'a Kustomizations,
     pub found: Discovered,
     repositories: Memo<PathBuf, Repository>,
+    /// By root, the files that are committed though `.gitignore` names them.
+    forced: Memo<PathBuf, Arc<[PathBuf]>>,
     /// Positions in `found.targets`.
     names: FxHashMap<String, usize>,
 }
@@ -38,8 +43,8 @@ pub struct Finder<'a> {
 impl<'a> Finder<'a> {
     pub fn new(kustomizations: &'a Kustomizations) -> Result<Self, Fatal> {
         let settings = &kustomizations.toolbox.settings;
-        let (found, repositories, names) = Default::default();
-        Ok(Self { settings, excludes: Excludes::new(settings)?, kustomizations, found, repositories, names })
+        let (found, repositories, forced, names) = Default::default();
+        Ok(Self { settings, excludes: Excludes::new(settings)?, kustomizations, found, repositories, forced, names })
     }
 
     pub fn finish(mut self) -> Discovered {
@@ -59,6 +64,32 @@ impl<'a> Finder<'a> {
             Some(root) if folder.starts_with(root) => Repository::new(root),
             _ => Repository::around(folder),
         })
+    }
+
+    /// As [`Repository::walk`], over what is not hidden and a clone would have.
+    pub fn walk(
+        &self,
+        folder: &Path,
+        repository: &Repository,
+        mut visit: impl FnMut(&Path, FileType) -> bool,
+    ) -> Vec<PathBuf> {
+        let root = repository.root();
+        let forced = self.forced.get(root.to_owned(), || {
+            let git = Git::new(root, self.settings).ok().filter(|_| repository.is_checkout());
+            let files = git.and_then(|git| git.tracked_though_ignored().ok()).unwrap_or_default();
+            files.iter().map(|file| root.join(file)).collect()
+        });
+        let unreadable = repository.walk(folder, Skip::IgnoredAndHidden, &mut visit);
+        for inner in forced.iter().filter_map(|file| file.strip_prefix(folder).ok()) {
+            let mut path = folder.to_owned();
+            for step in inner.iter().take_while(|step| !step.as_encoded_bytes().starts_with(b".")) {
+                path.push(step);
+                if !path.symlink_metadata().is_ok_and(|found| visit(&path, found.file_type()) && found.is_dir()) {
+                    break;
+                }
+            }
+        }
+        unreadable
     }
 
     pub fn skip(&mut self, path: &Path, reason: &str) {
@@ -158,7 +189,7 @@ impl<'a> Finder<'a> {
         }
         let mut files = Vec::new();
         let examples = chart.join("ci");
-        repository.walk(chart, Skip::IgnoredAndHidden, |path, _| {
+        self.walk(chart, repository, |path, _| {
             let is_variant = path.starts_with(&examples) || repository::relative(path, chart).starts_with("values-");
             let is_values = is_variant && has_extension(path, &["yaml", "yml"]) && !path.is_dir();
             if is_values && !self.excludes.covers(path, false) {

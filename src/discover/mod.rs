@@ -2,13 +2,14 @@
 
 mod excludes;
 mod finder;
+mod purpose;
 mod roots;
 mod search;
 mod sniff;
+mod unlisted;
 
 pub use excludes::Excludes;
 pub use finder::Discovered;
-pub use search::UNLISTED;
 
 use std::io;
 use std::path::{Path, PathBuf};

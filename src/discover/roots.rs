@@ -49,6 +49,14 @@ impl Graph {
         self.0.values().flat_map(|links| &links.taken).map(PathBuf::as_path).collect()
     }
 
+    /// The files that a kustomization and its bases name. `None` if some are not known.
+    pub fn files_below<'a>(&'a self, folder: &'a Path) -> Option<impl Iterator<Item = &'a PathBuf>> {
+        self.0.get(folder)?;
+        let family = self.below([folder]);
+        let is_known = family.iter().all(|&folder| !self.0[folder].has_remote) && !self.0[folder].is_component;
+        is_known.then(|| family.into_iter().flat_map(|folder| &self.0[folder].taken))
+    }
+
     /// The roots among `found`. `named` is built in any case. So are the largest local parts of a
     /// root whose remote base is not at hand.
     pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path) -> Vec<Root> {

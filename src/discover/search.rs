@@ -1,29 +1,46 @@
 //! The targets below a folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::excludes::Excludes;
 use super::finder::Finder;
+use super::purpose::Purposes;
 use super::roots::Graph;
 use super::sniff::{self, Look};
+use super::unlisted;
 use crate::helm::CHART_FILE;
 use crate::kustomize::FILE_NAMES;
-use crate::model::{Gap, Recipe, ScopeKey, TargetKind};
-use crate::repository::{self, Repository, Skip, has_extension};
+use crate::model::{Gap, Problem, Purpose, Recipe, ScopeKey, TargetKind, Undeployed};
+use crate::repository::{self, Repository, Scripts, WORKING_DIRECTORY, has_extension};
 
 const HELMFILES: [&str; 4] = ["helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl", "helmfile.d"];
 
-/// Why a manifest is passed over.
-pub const UNLISTED: &str = "no kustomization above it names it";
-
 impl Finder<'_> {
     pub fn search(&mut self, folder: &Path, repository: &Repository) {
+        let first = self.found.targets.len();
+        let known = self.add_below(folder, repository);
+        let (purposes, scripts) = (Purposes::default(), Arc::new(Scripts::new(repository)));
+        // Whoever names a folder within a repository says that it is deployed.
+        let is_named = folder != repository.root() && *folder != *WORKING_DIRECTORY;
+        for target in &mut self.found.targets[first..] {
+            let Some(place) = target.recipe.location() else { continue };
+            let by_place = purposes.of(place, folder, repository);
+            let purpose = known.get(place).copied().filter(|_| by_place != Purpose::TestData).unwrap_or(by_place);
+            let is_declared = self.settings.targets.iter().any(|declared| declared.path == place);
+            if !is_declared && (!is_named || purpose != Purpose::Unknown) {
+                target.undeployed = Some(Undeployed { purpose, scripts: scripts.clone() });
+            }
+        }
+    }
+
+    /// Also gives the files whose purpose shows without a look at their folders.
+    fn add_below(&mut self, folder: &Path, repository: &Repository) -> BTreeMap<PathBuf, Purpose> {
         let Listing { mut kustomizations, charts, files, helmfiles, skipped, unreadable } =
-            list(folder, repository, &self.excludes);
+            self.list(folder, repository);
         self.found.skipped.extend(skipped);
         for path in unreadable {
             self.add(repository::display(&path), "it may hold manifests", Recipe::Files(vec![path]), repository);
@@ -60,19 +77,38 @@ impl Finder<'_> {
         }
 
         let sniffs: Vec<_> = files.par_iter().map(|file| sniff::sniff(file, repository)).collect();
+        let mut known = BTreeMap::new();
         for (file, sniff) in files.into_iter().zip(sniffs) {
             if sniff.mentions_gitops {
                 self.found.gitops_files.push(file.clone());
             }
-            let is_claimed = taken.contains(file.as_path()) || is_within(&file, &charts) || is_within(&file, &declared);
-            match sniff.look {
-                Look::Other => {}
-                _ if is_claimed => log::trace!("{}: a part of another target", repository::display(&file)),
-                _ if is_within(&file, &kustomizations) => self.skip(&file, UNLISTED),
-                Look::Doubtful => self.skip(&file, "it looks like a tool's settings or a partial patch"),
-                Look::Manifest => self.add_manifest(file, repository),
+            let misnamed = unlisted::misnamed(&file, repository);
+            if sniff.look == Look::Other && misnamed.is_none() {
+                continue;
             }
+            if taken.contains(file.as_path()) || is_within(&file, &charts) || is_within(&file, &declared) {
+                log::trace!("{}: a part of another target", repository::display(&file));
+                continue;
+            }
+            let (purpose, problem) = match sniff.look {
+                _ if misnamed.is_some() => (Purpose::Unlisted, misnamed),
+                Look::Other | Look::Settings => {
+                    self.skip(&file, "it looks like a tool's settings");
+                    continue;
+                }
+                Look::ToolFile => (Purpose::ToolFile, None),
+                _ if is_within(&file, &kustomizations) => {
+                    (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository))
+                }
+                Look::Doubtful => (Purpose::Doubtful, None),
+                Look::Manifest => (Purpose::Unknown, None),
+            };
+            if purpose != Purpose::Unknown {
+                known.insert(file.clone(), purpose);
+            }
+            self.add_manifest(file, problem, repository);
         }
+        known
     }
 
     /// Adds the roots among `folders`.
@@ -87,12 +123,13 @@ impl Finder<'_> {
         graph
     }
 
-    fn add_manifest(&mut self, file: PathBuf, repository: &Repository) {
+    fn add_manifest(&mut self, file: PathBuf, problem: Option<Problem>, repository: &Repository) {
         let scope = ScopeKey::Folder(file.parent().unwrap_or(&file).to_owned());
         let name = repository::display(&file);
         let reason = "a manifest outside any kustomization or chart";
         if let Some(target) = self.add(name, reason, Recipe::Files(vec![file]), repository) {
             target.scope = scope;
+            target.remarks.problems.extend(problem);
         }
     }
 
@@ -101,9 +138,39 @@ impl Finder<'_> {
         if !path.is_dir() {
             return vec![path.to_owned()];
         }
-        let Listing { files, unreadable, .. } = list(path, repository, &self.excludes);
+        let Listing { files, unreadable, .. } = self.list(path, repository);
         let manifests = files.into_iter().filter(|file| sniff::sniff(file, repository).look == Look::Manifest);
         manifests.chain(unreadable).collect()
+    }
+
+    /// The kustomizations, charts and YAML or JSON files below a folder.
+    fn list(&self, folder: &Path, repository: &Repository) -> Listing {
+        let (mut listing, excludes) = (Listing::default(), &self.excludes);
+        // A folder that is named is searched, even if a pattern covers it.
+        let minds_excludes = !excludes.covers(folder, true);
+        let mut unlisted = self.walk(folder, repository, |path, kind| {
+            let is_helmfile = HELMFILES.iter().any(|name| path.ends_with(name));
+            if is_helmfile && !excludes.covers(path, kind.is_dir()) {
+                listing.helmfiles.push(path.to_owned());
+            }
+            if !kind.is_dir() && !has_extension(path, &["yaml", "yml", "json"]) && !path.ends_with("Kustomization") {
+                return false;
+            }
+            if minds_excludes && excludes.covers(path, kind.is_dir()) {
+                listing.skipped.push((path.to_owned(), "excluded".into()));
+            } else if !kind.is_dir() {
+                listing.add(path, kind, repository);
+            } else if holds_libraries(path) {
+                listing.skipped.push((path.to_owned(), "it holds the libraries of a program".into()));
+            } else {
+                return true;
+            }
+            false
+        });
+        listing.unreadable.append(&mut unlisted);
+        listing.files.sort_unstable();
+        listing.files.dedup();
+        listing
     }
 }
 
@@ -123,36 +190,6 @@ struct Listing {
     pub skipped: Vec<(PathBuf, String)>,
     /// What may hold manifests, but cannot be read.
     pub unreadable: Vec<PathBuf>,
-}
-
-/// The kustomizations, charts and YAML or JSON files below a folder.
-fn list(folder: &Path, repository: &Repository, excludes: &Excludes) -> Listing {
-    let mut listing = Listing::default();
-    // A folder that is named is searched, even if a pattern covers it.
-    let minds_excludes = !excludes.covers(folder, true);
-    let mut unlisted = repository.walk(folder, Skip::IgnoredAndHidden, |path, kind| {
-        let is_helmfile = HELMFILES.iter().any(|name| path.ends_with(name));
-        if is_helmfile && !excludes.covers(path, kind.is_dir()) {
-            listing.helmfiles.push(path.to_owned());
-        }
-        if !kind.is_dir() && !has_extension(path, &["yaml", "yml", "json"]) && !path.ends_with("Kustomization") {
-            return false;
-        }
-        if minds_excludes && excludes.covers(path, kind.is_dir()) {
-            listing.skipped.push((path.to_owned(), "excluded".into()));
-        } else if !kind.is_dir() {
-            listing.add(path, kind, repository);
-        } else if holds_libraries(path) {
-            listing.skipped.push((path.to_owned(), "it holds the libraries of a program".into()));
-        } else {
-            return true;
-        }
-        false
-    });
-    listing.unreadable.append(&mut unlisted);
-    listing.files.sort_unstable();
-    listing.files.dedup();
-    listing
 }
 
 /// The manifests in Go's and npm's libraries are test data. Any other `vendor` folder may well be deployed.

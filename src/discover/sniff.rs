@@ -13,10 +13,42 @@ use crate::syntax::suggest::nearest;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Look {
     Other,
-    /// It has some of an object's keys, as a tool's settings or a partial patch do.
+    /// It has some of an object's keys, as the settings of Skaffold or kind do.
+    Settings,
+    /// It has all of them, but a tool reads it and no cluster serves it.
+    ToolFile,
+    /// A partial patch, or an object with more than one slip in its head.
     Doubtful,
     Manifest,
 }
+
+const HEAD: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
+/// The API groups of tools' own files, besides Kubernetes' `*.config.k8s.io`.
+const TOOL_GROUPS: [&str; 22] = [
+    "audit.k8s.io",
+    "backstage.io",
+    "chainsaw.kyverno.io",
+    "cli.kyverno.io",
+    "clusterctl.cluster.x-k8s.io",
+    "config.kubernetes.io",
+    "ctlptl.dev",
+    "deploy.cloud.google.com",
+    "eksctl.io",
+    "k0sctl.k0sproject.io",
+    "k3d.io",
+    "kind.x-k8s.io",
+    "kops.k8s.io",
+    "kpt.dev",
+    "krew.googlecontainertools.github.com",
+    "kubeadm.k8s.io",
+    "kuttl.dev",
+    "meta.pkg.crossplane.io",
+    "scaffolder.backstage.io",
+    "score.dev",
+    "scorecard.operatorframework.io",
+    "tanka.dev",
+];
 
 pub struct Sniff {
     pub look: Look,
@@ -37,6 +69,8 @@ pub fn look(text: &str) -> Look {
     let mut best = Look::Other;
     let mut keys = Keys::default();
     let mut root_indent = None;
+    // Nothing may be indented below `kind: Pod`, so what is was meant to stand beside it.
+    let mut is_below_type = false;
     let mut offset = 0;
     for line in text.split_inclusive(['\n', '\r']) {
         let start = offset;
@@ -44,79 +78,108 @@ pub fn look(text: &str) -> Look {
         let content = line.trim_start_matches([' ', '\t', '\u{feff}']);
         let indent = line.len() - content.len();
         if line.starts_with("---") {
-            (keys, root_indent) = (Keys::default(), None);
-        } else if content.starts_with('{') && !content.starts_with("{{") && root_indent.is_none() {
+            best = best.max(keys.look());
+            (keys, root_indent, is_below_type) = (Keys::default(), None, false);
+        } else if content.starts_with('{')
+            && !content.starts_with("{{")
+            && !content.starts_with("{%")
+            && root_indent.is_none()
+        {
             root_indent = Some(indent);
             best = best.max(flow_look(&text[start..]));
-        } else if !content.starts_with(['#', '{', '\n', '\r']) && indent <= *root_indent.get_or_insert(indent) {
-            root_indent = Some(indent);
-            if let Some((key, value)) = content.split_once(':') {
-                keys.add(key.trim_end().trim_matches(['"', '\'']), value);
-                best = best.max(keys.look());
+        } else if !content.starts_with(['#', '{', '\n', '\r']) {
+            let is_root = indent <= *root_indent.get_or_insert(indent);
+            if is_root {
+                root_indent = Some(indent);
+            }
+            if (is_root || is_below_type)
+                && let Some((key, value)) = content.split_once(':')
+            {
+                let (key, value) = (key.trim_end().trim_matches(['"', '\'']), first_word(value));
+                keys.add(key, value);
+                if is_root {
+                    is_below_type = HEAD[..2].contains(&key) && value.starts_with(char::is_alphabetic);
+                }
             }
         }
         if best == Look::Manifest {
             break;
         }
     }
-    best
+    best.max(keys.look())
+}
+
+fn first_word(value: &str) -> &str {
+    value.split_whitespace().next().unwrap_or_default().trim_matches(['"', '\''])
 }
 
 /// A document that starts with a brace: JSON, or YAML in flow style.
 fn flow_look(text: &str) -> Look {
+    let written: Vec<String> =
+        match serde_json::Deserializer::from_str(text).into_iter::<BTreeMap<String, IgnoredAny>>().next() {
+            Some(Ok(object)) => object.into_keys().collect(),
+            _ => {
+                let document = text.split("\n---").next().unwrap_or_default();
+                HEAD.into_iter().filter(|key| document.contains(key)).map(String::from).collect()
+            }
+        };
     let mut keys = Keys::default();
-    match serde_json::Deserializer::from_str(text).into_iter::<BTreeMap<String, IgnoredAny>>().next() {
-        Some(Ok(object)) => object.keys().for_each(|key| keys.add(key, "")),
-        _ => {
-            let document = text.split("\n---").next().unwrap_or_default();
-            let present = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| document.contains(key));
-            present.for_each(|key| keys.add(key, ""));
-        }
-    }
+    written.iter().for_each(|key| keys.add(key, ""));
     keys.look()
 }
 
 /// The top-level keys of one document.
 #[derive(Default)]
-struct Keys {
-    api_version: bool,
-    kind: bool,
+struct Keys<'a> {
+    api_version: Option<&'a str>,
+    kind: Option<&'a str>,
     metadata: bool,
     body: bool,
-    is_foreign: bool,
-    is_tool_settings: bool,
+    /// Keys that may be slips for those of the head, with their values.
+    others: Vec<(&'a str, &'a str)>,
 }
 
-impl Keys {
-    fn add(&mut self, key: &str, value: &str) {
+impl<'a> Keys<'a> {
+    fn add(&mut self, key: &'a str, value: &'a str) {
         match key {
-            "apiVersion" => {
-                (self.api_version, self.is_foreign) = (true, value.contains('.'));
-                self.is_tool_settings = names_a_tool(value.trim().trim_start_matches(['"', '\'']));
-            }
-            "kind" => self.kind = true,
+            "apiVersion" => self.api_version = self.api_version.or(Some(value)),
+            "kind" => self.kind = self.kind.or(Some(value)),
             "metadata" | "items" => self.metadata = true,
             "spec" | "data" | "stringData" | "roleRef" => self.body = true,
-            _ => {}
+            _ => self.others.push((key, value)),
         }
     }
 
     fn look(&self) -> Look {
-        match [self.api_version, self.kind, self.metadata].iter().filter(|&&has| has).count() {
-            2.. if self.is_tool_settings => Look::Doubtful,
-            3 => Look::Manifest,
-            // One of the three keys is misspelt or forgotten.
-            2 if self.body && (self.metadata || !self.is_foreign) => Look::Manifest,
-            2 => Look::Doubtful,
-            _ => Look::Other,
+        let written = [self.api_version.is_some(), self.kind.is_some(), self.metadata];
+        if written.iter().filter(|&&has| has).count() < 2 {
+            return if self.body && (written[0] || written[1]) { Look::Doubtful } else { Look::Other };
+        }
+        let slip_for = |meant| self.others.iter().find(|(key, _)| nearest(key, [meant]).is_some()).map(|it| it.1);
+        let api_version = self.api_version.or_else(|| slip_for("apiVersion"));
+        let kind = self.kind.or_else(|| slip_for("kind"));
+        let has_head = api_version.is_some() && kind.is_some() && (self.metadata || slip_for("metadata").is_some());
+        let group = group_of(api_version.unwrap_or_default());
+        if TOOL_GROUPS.contains(&group) || group.ends_with(".config.k8s.io") {
+            return if has_head { Look::ToolFile } else { Look::Settings };
+        }
+        let is_builtin_kind = || builtin::named(kind.unwrap_or_default()).next().is_some();
+        if names_a_tool(group) && !is_builtin_kind() {
+            return if self.body { Look::Doubtful } else { Look::Settings };
+        }
+        if has_head || (self.body && (self.metadata || !group.contains('.') || builtin::is_builtin_group(group))) {
+            Look::Manifest
+        } else if self.body || (is_builtin_kind() && builtin::is_builtin_group(group)) {
+            Look::Doubtful
+        } else {
+            Look::Settings
         }
     }
 }
 
 /// A cluster serves no group without a dot but its own, so `skaffold/v4` is no manifest. `app/v1` is a slip in one.
-fn names_a_tool(api_version: &str) -> bool {
+fn names_a_tool(group: &str) -> bool {
     const OWN: [&str; 7] = ["apps", "autoscaling", "batch", "core", "extensions", "policy", "rbac"];
-    let group = group_of(api_version);
     let is_word = !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
     let is_short_for_own = || builtin::is_builtin_group(&format!("{group}.k8s.io"));
     is_word && !OWN.contains(&group) && nearest(group, OWN).is_none() && !is_short_for_own()
@@ -137,12 +200,18 @@ mod tests {
             ("{\n \"apiVersion\": \"v1\", \"kind\": \"Pod\",\n \"metadata\": {}}", Look::Manifest),
             ("{\"apiVersion\": \"v1\", \"kind\": \"Pod\", \"metadata\": {", Look::Manifest),
             ("---\n{apiVersion: v1, kind: Pod, metadata: {name: a}}\n", Look::Manifest),
-            ("apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nnodes: []\n", Look::Doubtful),
-            ("apiVersion: v1\nkind: Config\nclusters: []\n", Look::Doubtful),
+            ("apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nnodes: []\n", Look::Settings),
+            ("apiVersion: v1\nkind: Config\nclusters: []\n", Look::Settings),
             ("apiVersion: v1\n---\nkind: Pod\n---\nmetadata: {}\n", Look::Other),
             ("extra:\n  apiVersion: v1\n  kind: Pod\n  metadata: {}\n", Look::Other),
             ("{\"properties\": {\"apiVersion\": {}, \"kind\": {}, \"metadata\": {}}}", Look::Other),
-            ("apiVersion: skaffold/v4beta1\nkind: Config\nmetadata:\n  name: a\n", Look::Doubtful),
+            ("apiVersion: skaffold/v4beta1\nkind: Config\nmetadata:\n  name: a\n", Look::Settings),
+            ("apiVersion: v1\nKind: Namespace\nmetadata:\n", Look::Manifest),
+            ("apiVersion: v1\nkind: Namespace\nmetdata:\n", Look::Manifest),
+            ("apiVersion: v1\n  kind: Namespace\n  metadata:\n", Look::Manifest),
+            ("apiVersion: deployment/v1\nkind: Deployment\nmetadata:\n", Look::Manifest),
+            ("apiVersion: cert-manager/v1\nkind: Certificate\nmetadata:\nspec:\n", Look::Doubtful),
+            ("kind: Component\nmetadata:\nspec:\napiVersion: backstage.io/v1alpha1\n", Look::ToolFile),
             ("apiVersion: app/v1\nkind: Deployment\nmetadata:\n", Look::Manifest),
             ("apiVersion: networking/v1\nkind: Ingress\nmetadata:\n", Look::Manifest),
             ("", Look::Other),

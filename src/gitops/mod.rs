@@ -33,7 +33,7 @@ use rustc_hash::FxHashSet;
 pub use rules::RULES;
 
 use crate::discover::{self, Discovered};
-use crate::model::{Fatal, Plan, Render, Target};
+use crate::model::{Fatal, Plan, Purpose, Render, Target};
 use crate::render::Renderer;
 use crate::repository;
 use checkout::Checkout;
@@ -61,7 +61,12 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
         let mut whole = None;
         if is_subfolder && scan::any_below(&root[0], &searched) {
             log::debug!("searching the whole repository, since Flux or Argo CD objects lie outside the named folders");
-            let found = discover::discover(&root, &renderer.kustomizations)?;
+            let mut found = discover::discover(&root, &renderer.kustomizations)?;
+            let named = targets.iter().filter(|target| target.undeployed.is_none());
+            let named: FxHashSet<_> = named.filter_map(|target| target.recipe.location()).collect();
+            for target in &mut found.targets {
+                target.undeployed.take_if(|_| target.recipe.location().is_some_and(|place| named.contains(place)));
+            }
             scan = Scan::new(&found.gitops_files, &repository);
             whole = Some(found.targets);
         }
@@ -96,9 +101,11 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
 
 /// Follows every entry point. Also returns the targets that are in none; some may be deployed.
 fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Vec<EntryTree>, Vec<Target>) {
+    // Test data and the like start no cluster.
+    let (targets, mut others): (Vec<_>, _) = targets.into_iter().partition(|it| it.purpose() == Purpose::Unknown);
     let mut candidates: Vec<_> =
         targets.into_par_iter().map(|it| Candidate::new(it, checkout.renderer, scan)).collect();
-    let (mut clusters, mut others) = (Vec::new(), Vec::new());
+    let mut clusters = Vec::new();
     // A chart's own name is kept for its defaults, so that each of its installations has the name of its values file.
     let defaults = candidates.iter().filter(|it| it.deploys_nothing).filter_map(|it| it.target.recipe.location());
     let mut names: FxHashSet<_> =
@@ -112,7 +119,10 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         let mut slots: Vec<_> = candidates.into_iter().map(Some).collect();
         let mut groups = Vec::new();
         for entry in entries {
-            let members: Vec<_> = entry.members.iter().filter_map(|&member| slots[member].take()).collect();
+            let mut members: Vec<_> = entry.members.iter().filter_map(|&member| slots[member].take()).collect();
+            if entry.is_whole {
+                members.iter_mut().for_each(|member| member.target.undeployed = None);
+            }
             let mut name = repository::relative(&entry.place, checkout.repository.root());
             if !names.insert(name.clone()) {
                 name = format!("{name} ({})", members[0].target.name);

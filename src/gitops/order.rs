@@ -64,7 +64,7 @@ fn absent(waiter: &Deployer, label: &str, name: &Field<'_>, labels: &[&str]) -> 
 /// One fault for each circle, on its first member.
 fn circles(nodes: &[Node], edges: &[Vec<(usize, Field<'_>)>]) -> Vec<(usize, Fault)> {
     let (mut faults, mut is_reported) = (Vec::new(), vec![false; nodes.len()]);
-    for waiter in 0..nodes.len() {
+    for waiter in never_ready(edges) {
         for (awaited, field) in &edges[waiter] {
             if !is_reported[waiter]
                 && let Some(circle) = route(edges, *awaited, waiter)
@@ -80,6 +80,23 @@ fn circles(nodes: &[Node], edges: &[Vec<(usize, Field<'_>)>]) -> Vec<(usize, Fau
         }
     }
     faults
+}
+
+/// The nodes that are in a circle or wait for one, so that no other needs a search.
+fn never_ready(edges: &[Vec<(usize, Field<'_>)>]) -> Vec<usize> {
+    let mut waiters = vec![Vec::new(); edges.len()];
+    for (waiter, awaited) in edges.iter().enumerate() {
+        awaited.iter().for_each(|(awaited, _)| waiters[*awaited].push(waiter));
+    }
+    let mut open: Vec<_> = edges.iter().map(Vec::len).collect();
+    let mut ready: Vec<_> = (0..edges.len()).filter(|&node| open[node] == 0).collect();
+    while let Some(node) = ready.pop() {
+        for &waiter in &waiters[node] {
+            open[waiter] -= 1;
+            ready.extend((open[waiter] == 0).then_some(waiter));
+        }
+    }
+    (0..edges.len()).filter(|&node| open[node] > 0).collect()
 }
 
 /// The shortest way along `edges`, with both of its ends.

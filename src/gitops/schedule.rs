@@ -5,7 +5,9 @@
 
 use rustc_hash::FxHashSet;
 
+use super::argo;
 use super::deployer::{Deployer, DeployerKind};
+use super::inventory::Reference;
 
 /// What sorts first is followed first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,31 +26,42 @@ enum Turn {
     Last,
 }
 
-#[derive(Default)]
-pub struct Needs {
-    /// How many objects it still lacks.
-    pub missing: usize,
-    /// It deploys the entry point.
-    pub is_root: bool,
-    pub needs_clusters: bool,
+/// A deployer that has not been followed yet, with what each wave asks about it.
+pub struct Queued {
+    pub deployer: Deployer,
+    /// The objects that it still lacks.
+    pub missing: Vec<Reference>,
+    /// It seems to deploy the entry point that it is in.
+    pub deploys_entry: bool,
+    needs_clusters: bool,
+    label: String,
+    dependencies: Vec<String>,
+}
+
+impl Queued {
+    pub fn new(deployer: Deployer, missing: Vec<Reference>, deploys_entry: bool) -> Self {
+        let dependencies = deployer.dependencies().into_iter().map(|(label, _)| label).collect();
+        let (label, needs_clusters) = (deployer.label(), argo::needs_clusters(&deployer));
+        Self { deployer, missing, deploys_entry, needs_clusters, label, dependencies }
+    }
 }
 
 /// Whether each deployer of the queue is in the next wave.
 /// A wave is never empty, since what is lacking may not be in the repository at all.
-pub fn next_wave(queue: &[Deployer], needs: &[Needs]) -> Vec<bool> {
-    let queued: FxHashSet<_> = queue.iter().map(Deployer::label).collect();
+pub fn next_wave(queue: &[Queued]) -> Vec<bool> {
+    let queued: FxHashSet<_> = queue.iter().map(|it| &it.label).collect();
     let mut turns = Vec::new();
-    for (deployer, &Needs { missing, is_root, needs_clusters }) in queue.iter().zip(needs) {
-        if is_root {
+    for Queued { deployer, missing, deploys_entry, needs_clusters, dependencies, .. } in queue {
+        if *deploys_entry && missing.iter().all(|it| matches!(&*it.kind, "ConfigMap" | "Secret")) {
             turns.push(Turn::Root);
-        } else if needs_clusters {
+        } else if *needs_clusters {
             turns.push(Turn::Last);
-        } else if missing == 0 {
+        } else if missing.is_empty() {
             turns.push(Turn::Ready);
         } else {
-            let depends_on_queued = deployer.dependencies().iter().any(|(label, _)| queued.contains(label));
+            let depends_on_queued = dependencies.iter().any(|label| queued.contains(label));
             let is_release = deployer.kind == DeployerKind::HelmRelease;
-            turns.push(Turn::Lacking { is_release, depends_on_queued, missing });
+            turns.push(Turn::Lacking { is_release, depends_on_queued, missing: missing.len() });
         }
     }
     let first = turns.iter().min();
@@ -71,8 +84,13 @@ mod tests {
         Deployer { kind: DeployerKind::of(&object).unwrap(), object, namespace: "flux-system".into(), holder: 0 }
     }
 
-    fn lacking<const N: usize>(counts: [usize; N]) -> [Needs; N] {
-        counts.map(|missing| Needs { missing, ..Needs::default() })
+    fn lacking(deployers: &[Deployer], counts: &[usize]) -> Vec<Queued> {
+        let absent = Reference { kind: "Secret".into(), namespace: "a".into(), name: "a".into() };
+        let queued = deployers
+            .iter()
+            .zip(counts)
+            .map(|(it, &count)| Queued::new(it.clone(), vec![absent.clone(); count], false));
+        queued.collect()
     }
 
     #[test]
@@ -82,25 +100,25 @@ mod tests {
             deployer("Kustomization", "b", "a"),
             deployer("HelmRelease", "c", "x"),
         ];
-        assert_eq!(next_wave(&queue, &lacking([1, 0, 0])), [false, true, true]);
+        assert_eq!(next_wave(&lacking(&queue, &[1, 0, 0])), [false, true, true]);
     }
 
     #[test]
     fn a_release_that_lacks_something_goes_after_every_kustomization() {
         let queue = [deployer("HelmRelease", "a", "x"), deployer("Kustomization", "b", "x")];
-        assert_eq!(next_wave(&queue, &lacking([1, 3])), [false, true]);
+        assert_eq!(next_wave(&lacking(&queue, &[1, 3])), [false, true]);
     }
 
     #[test]
     fn what_is_depended_on_goes_first_though_it_lacks_more() {
         let queue = [deployer("Kustomization", "apps", "base"), deployer("Kustomization", "base", "x")];
-        assert_eq!(next_wave(&queue, &lacking([1, 2])), [false, true]);
+        assert_eq!(next_wave(&lacking(&queue, &[1, 2])), [false, true]);
     }
 
     #[test]
     fn a_circle_does_not_stop_the_queue() {
         let queue = [deployer("Kustomization", "a", "b"), deployer("Kustomization", "b", "a")];
-        assert_eq!(next_wave(&queue, &lacking([2, 1])), [false, true]);
-        assert_eq!(next_wave(&queue, &lacking([1, 1])), [true, true]);
+        assert_eq!(next_wave(&lacking(&queue, &[2, 1])), [false, true]);
+        assert_eq!(next_wave(&lacking(&queue, &[1, 1])), [true, true]);
     }
 }

@@ -1,10 +1,9 @@
 //! Follows one entry point, wave by wave, through everything that it deploys.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::checkout::Checkout;
 use super::deployer::{self, Deployer, DeployerKind};
@@ -13,7 +12,7 @@ use super::entry::{self, Candidate};
 use super::inventory::Reference;
 use super::rules::{FAN_OUT, MAX_DEPLOYMENTS};
 use super::scan::{self, Scan};
-use super::schedule::Needs;
+use super::schedule::Queued;
 use super::tree::{Dropped, EntryTree, Node};
 use super::{argo, flux, schedule};
 use crate::model::{Fault, Gap, Owner, Recipe, Render, ScopeKey, Subject, Target, Values};
@@ -28,8 +27,11 @@ struct Walk<'a> {
     scan: &'a Scan,
     name: String,
     cluster: EntryTree,
-    /// The deployers that have not been followed yet.
-    queue: Vec<Deployer>,
+    /// Where the members of the entry point are.
+    entry_places: Vec<PathBuf>,
+    queue: Vec<Queued>,
+    /// For each missing object, by kind and name, how many nodes have been searched for it.
+    searched: FxHashMap<(String, String), usize>,
     /// The label of every deployer that was ever queued.
     seen: FxHashSet<(ScopeKey, String)>,
     target_names: FxHashSet<String>,
@@ -68,7 +70,9 @@ pub fn follow(name: String, members: Vec<Candidate>, checkout: &Checkout<'_>, sc
         scan,
         name,
         cluster: EntryTree::default(),
+        entry_places: members.iter().filter_map(|it| it.target.recipe.location()).map(PathBuf::from).collect(),
         queue: Vec::new(),
+        searched: FxHashMap::default(),
         seen: FxHashSet::default(),
         target_names: FxHashSet::default(),
     };
@@ -91,25 +95,19 @@ impl Walk<'_> {
     }
 
     fn next_wave(&mut self) -> Vec<Deployer> {
-        let missing = loop {
-            let lacks = |deployer| flux::missing(deployer, &self.cluster.inventories[self.scope_of(deployer)]);
-            let missing: Vec<_> = self.queue.iter().map(lacks).collect();
-            if missing.iter().any(Vec::is_empty) || !self.render_suppliers(missing.iter().flatten()) {
-                break missing;
+        loop {
+            for Queued { deployer, missing, .. } in &mut self.queue {
+                let inventory = &self.cluster.inventories[&self.cluster.nodes[deployer.holder].target.scope];
+                missing.retain(|reference| inventory.get(reference).is_none());
             }
-        };
-        let needs = self.queue.iter().zip(&missing).map(|(deployer, missing)| Needs {
-            missing: missing.len(),
-            is_root: self.is_root(deployer) && missing.iter().all(|it| matches!(&*it.kind, "ConfigMap" | "Secret")),
-            needs_clusters: argo::needs_clusters(deployer),
-        });
-        let is_next = schedule::next_wave(&self.queue, &needs.collect::<Vec<_>>());
+            if self.queue.iter().any(|queued| queued.missing.is_empty()) || !self.render_suppliers() {
+                break;
+            }
+        }
+        let mut is_next = schedule::next_wave(&self.queue).into_iter();
+        let next: Vec<_> = self.queue.extract_if(.., |_| is_next.next() == Some(true)).collect();
         let mut wave = Vec::new();
-        for ((deployer, missing), is_next) in std::mem::take(&mut self.queue).into_iter().zip(missing).zip(is_next) {
-            if !is_next {
-                self.queue.push(deployer);
-                continue;
-            }
+        for Queued { deployer, missing, .. } in next {
             let scope = self.scope_of(&deployer).clone();
             let inventory = self.cluster.inventories.entry(scope).or_default();
             let label = deployer.label();
@@ -129,15 +127,15 @@ impl Walk<'_> {
         self.cluster.nodes.iter().take_while(|node| node.deployer.is_none()).enumerate()
     }
 
-    /// Whether it is in the entry point and seems to deploy that. Then the others there run as it renders them.
-    fn is_root(&self, deployer: &Deployer) -> bool {
+    /// One that deploys its own entry point goes first, since the others there run as it renders them.
+    fn enqueue(&mut self, deployer: Deployer) {
         let holder = &self.cluster.nodes[deployer.holder];
-        let holds_member = |folder: &PathBuf| {
-            self.members().any(|(_, member)| member.target.recipe.location().is_some_and(|it| it.starts_with(folder)))
-        };
-        holder.dropped == Some(Dropped::Superseded)
+        let holds_member = |folder: &PathBuf| self.entry_places.iter().any(|place| place.starts_with(folder));
+        let deploys_entry = holder.dropped == Some(Dropped::Superseded)
             || (holder.deployer.is_none()
-                && deployer::claims(&deployer.object, &self.checkout.repository).iter().any(holds_member))
+                && deployer::claims(&deployer.object, &self.checkout.repository).iter().any(holds_member));
+        let missing = flux::missing(&deployer, &self.cluster.inventories[self.scope_of(&deployer)]);
+        self.queue.push(Queued::new(deployer, missing, deploys_entry));
     }
 
     /// Drops the queued deployers of the members that a node deploys, since it has its own copies of them.
@@ -150,35 +148,39 @@ impl Walk<'_> {
         let taken: Vec<_> =
             self.members().filter(|(_, member)| is_read(member)).map(|(position, _)| position).collect();
         self.cluster.is_self_managed |= !taken.is_empty();
-        for deployer in self.queue.extract_if(.., |deployer| taken.contains(&deployer.holder)) {
+        for Queued { deployer, .. } in self.queue.extract_if(.., |it| taken.contains(&it.deployer.holder)) {
             self.seen.remove(&(self.cluster.nodes[deployer.holder].target.scope.clone(), deployer.label()));
         }
     }
 
     /// Renders the targets whose files name a missing ConfigMap, Secret or artifact. Returns whether there was one.
-    fn render_suppliers<'r>(&mut self, missing: impl Iterator<Item = &'r Reference>) -> bool {
-        let mut wanted = BTreeSet::new();
-        for reference in missing {
+    fn render_suppliers(&mut self) -> bool {
+        let mut wanted = Vec::new();
+        for reference in self.queue.iter().flat_map(|queued| &queued.missing) {
             let keywords: &[&str] = match &*reference.kind {
                 "ConfigMap" => &["ConfigMap", "configMap"],
                 "Secret" => &["Secret", "secret"],
                 "ExternalArtifact" => &["ArtifactGenerator"],
                 _ => continue,
             };
-            wanted.insert((&*reference.name, keywords));
+            let searched =
+                self.searched.insert((reference.kind.clone(), reference.name.clone()), self.cluster.nodes.len());
+            wanted.push((searched.unwrap_or(0), &*reference.name, keywords));
         }
-        let names_one = |text: &str| {
-            wanted.iter().any(|(name, keywords)| text.contains(name) && keywords.iter().any(|word| text.contains(word)))
-        };
+        let Some(first) = wanted.iter().map(|(searched, ..)| *searched).min() else { return false };
         let Checkout { repository, renderer, .. } = self.checkout;
         let render = |(position, node): (usize, &mut Node)| {
-            if wanted.is_empty() || node.render.is_some() || !scan::any_input(&node.inputs, repository, names_one) {
+            let names_one = |text: &str| {
+                let mut open = wanted.iter().filter(|(searched, ..)| *searched <= position);
+                open.any(|(_, name, keywords)| text.contains(name) && keywords.iter().any(|word| text.contains(word)))
+            };
+            if node.render.is_some() || !scan::any_input(&node.inputs, repository, names_one) {
                 return None;
             }
             node.render = Some(renderer.render(&node.target).ok()?);
             Some(position)
         };
-        let rendered: Vec<_> = self.cluster.nodes.par_iter_mut().enumerate().filter_map(render).collect();
+        let rendered: Vec<_> = self.cluster.nodes.par_iter_mut().enumerate().skip(first).filter_map(render).collect();
         for &node in &rendered {
             self.read(node);
         }
@@ -235,11 +237,11 @@ impl Walk<'_> {
             }
         }
         if let Some(newer) = deployers.iter().find(|deployer| supersedes(deployer, target)) {
-            self.queue.push(newer.clone());
             self.target_names.remove(&target.name);
             node.dropped = Some(Dropped::Superseded);
-            return;
+            return self.enqueue(newer.clone());
         }
+        let target = target.clone();
         for deployer in deployers {
             // An owner that names no namespace is given one when it deploys itself.
             let is_owner = target.owner.as_ref().is_some_and(|Owner { object, .. }| {
@@ -247,7 +249,7 @@ impl Walk<'_> {
                     && (object.kind(), object.name()) == (deployer.object.kind(), deployer.object.name())
             });
             if !is_owner && self.seen.insert((target.scope.clone(), deployer.label())) {
-                self.queue.push(deployer);
+                self.enqueue(deployer);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Builds a kustomization, once all that it loads is known to be in the repository.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -144,6 +144,12 @@ impl<'a> Build<'a> {
                         "pipe the plugin's output into `kubevet -`",
                     ));
                 }
+                Obstacle::Missing(reference, _) if self.target.undeployed.is_some() && self.is_ignored(reference) => {
+                    gaps.push(Gap::new(
+                        "it needs a file that `.gitignore` keeps out of the repository",
+                        "run kubevet after the step that writes the file",
+                    ));
+                }
                 Obstacle::Missing(reference, error) => {
                     problems.push(at(reference, stop::unreadable(reference.shown(), error)));
                 }
@@ -169,6 +175,12 @@ impl<'a> Build<'a> {
             return Err(NotRendered::Failed(problems));
         }
         if gaps.is_empty() { Ok(absent_bases) } else { Err(NotRendered::Unchecked([gaps, absent_bases].concat())) }
+    }
+
+    fn is_ignored(&self, reference: &PathEntry) -> bool {
+        let tail = normalize(Path::new(&reference.text));
+        let tail: PathBuf = tail.components().skip_while(|step| *step == Component::ParentDir).collect();
+        self.inputs.probed.iter().any(|path| path.ends_with(&tail) && self.target.repository.ignores(path))
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {

@@ -10,6 +10,7 @@ mod report;
 mod review;
 mod rule;
 mod target;
+mod undeployed;
 
 pub use difference::*;
 pub use fault::*;
@@ -21,6 +22,7 @@ pub use report::*;
 pub use review::*;
 pub use rule::*;
 pub use target::*;
+pub use undeployed::*;
 
 /// Why the run could not be made at all: exit status 2.
 #[derive(Clone, Debug, thiserror::Error)]

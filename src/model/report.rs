@@ -14,13 +14,37 @@ pub struct Report {
     pub reach: Vec<Reach>,
     /// For the Markdown report on a change.
     pub review: Option<Review>,
+    /// The targets of the plan that the run was not asked about, by their names at the root.
+    pub other_targets: Vec<String>,
+    /// The entries of the baseline that a whole run has no finding for.
+    pub stale: Vec<BaselineEntry>,
     /// The wall time of each stage of the run.
     pub stages: Vec<(&'static str, Duration)>,
+}
+
+/// A finding that a team has accepted for now. It names no line and holds no message, so no value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BaselineEntry {
+    /// Relative to the repository's root.
+    pub file: String,
+    pub rule: String,
+    /// Each object that the finding shows in, as `Kind namespace/name`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub field: String,
+    /// Format 1 has neither this nor the targets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
 }
 
 #[derive(Debug)]
 pub struct TargetReport {
     pub name: String,
+    pub name_at_root: String,
     pub kind: TargetKind,
     pub objects: Vec<Identity>,
     /// What was not checked, with the position in `objects` that it concerns, if one.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Completeness, Object, Remarks, Severity};
+use super::{Completeness, Object, Purpose, Remarks, Severity, Undeployed};
 use crate::path::FieldPath;
-use crate::repository::{Repository, SourceIgnore};
+use crate::repository::{self, Repository, SourceIgnore};
 
 /// Tells targets apart. Threads draw these numbers in any order, so nothing may be sorted by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +26,7 @@ pub struct Target {
     pub scope: ScopeKey,
     /// The Flux or Argo CD object that deploys it.
     pub owner: Option<Owner>,
+    pub undeployed: Option<Undeployed>,
     /// Where the objects land that name no namespace, if that is known.
     pub namespace: Option<String>,
     /// The newest version that its chart supports, where the user has chosen none.
@@ -54,6 +55,7 @@ impl Target {
             repository: repository.clone(),
             recipe,
             owner: None,
+            undeployed: None,
             namespace: None,
             kubernetes_minor: None,
             applier: Applier::Unknown,
@@ -68,7 +70,21 @@ impl Target {
     /// Another release in this one's place, which is deployed alone.
     pub fn with_release(&self, release: Helm) -> Self {
         let other = Self::new(self.name.clone(), self.reason.clone(), Recipe::Helm(release), &self.repository);
-        Self { kubernetes_minor: self.kubernetes_minor, completeness: self.completeness.clone(), ..other }
+        let (completeness, undeployed) = (self.completeness.clone(), self.undeployed.clone());
+        Self { kubernetes_minor: self.kubernetes_minor, completeness, undeployed, ..other }
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        self.undeployed.as_ref().map_or(Purpose::Unknown, |undeployed| undeployed.purpose)
+    }
+
+    /// Its name as it is when the run starts at the repository's root.
+    pub fn name_at_root(&self) -> String {
+        let place = self.recipe.location().filter(|_| self.owner.is_none());
+        match place.and_then(|place| Some((place, self.name.strip_prefix(&repository::display(place))?))) {
+            Some((place, variant)) => repository::relative(place, self.repository.root()) + variant,
+            None => self.name.clone(),
+        }
     }
 
     pub fn is_synced_by_argo(&self) -> bool {

@@ -1,5 +1,6 @@
 //! From paths to the deployment graph.
 
+mod aside;
 mod capabilities;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use crate::{discover, gitops};
 /// Renders the targets that may hold Flux or Argo CD objects, since those say what else is deployed.
 pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
     let mut plan = gitops::follow(discover::discover(paths, &renderer.kustomizations)?, renderer)?;
+    aside::set_aside(&mut plan, renderer);
     capabilities::fit_versions(&mut plan, renderer);
     capabilities::serve_known_apis(&mut plan, renderer);
     Ok(plan)

@@ -16,11 +16,14 @@ use crate::guard::guarded;
 use crate::helm::{Charts, Release};
 use crate::kustomize::{Build, Kustomizations, post_render};
 use crate::memo::Memo;
-use crate::model::{Completeness, Fatal, Gap, Recipe, Remarks, Render, Target, TargetId};
+use crate::model::{Completeness, Fatal, Gap, Problem, Purpose, Recipe, Remarks, Render, Target, TargetId};
 use crate::repository::{self, links};
 use crate::show::Secrets;
 use crate::source::Source;
+use crate::syntax::blanks;
+use crate::tool::rules::{FAILED, MISSING_FILE};
 use crate::tool::{NotRendered, RenderJob, Toolbox};
+use crate::yaml;
 
 /// Shared by all threads. Making one runs no program.
 pub struct Renderer {
@@ -156,6 +159,9 @@ impl Renderer {
                 "the chart does not render without the values that are unknown here",
                 "render it with those values and pipe the output to `kubevet -`",
             )),
+            Err(NotRendered::Failed(problems)) if self.fails_as_template(target, &problems) => {
+                render.remarks.gaps.push(Gap::of_other_tool());
+            }
             Err(NotRendered::Failed(problems)) => render.remarks.problems.extend(problems),
             Err(NotRendered::Unchecked(gaps)) => render.remarks.gaps = gaps,
         }
@@ -164,6 +170,22 @@ impl Renderer {
             log::debug!("{}: taken from the cache", target.name);
         }
         Ok(render)
+    }
+
+    /// Whether another tool has to work on the files before they can be rendered.
+    fn fails_as_template(&self, target: &Target, problems: &[Problem]) -> bool {
+        let is_template = |input: &PathBuf| {
+            target.repository.read(input).is_ok_and(|source| {
+                blanks::has_control_line(source.text()) && yaml::documents(&source).any(|document| document.is_err())
+            })
+        };
+        let is_of_templates = || match &target.recipe {
+            Recipe::Kustomize(build) => self.kustomizations.inputs(target, build).files.iter().any(is_template),
+            _ => false,
+        };
+        target.undeployed.is_some()
+            && problems.iter().all(|problem| [&FAILED, &MISSING_FILE].contains(&problem.fault.rule))
+            && (target.purpose() != Purpose::Unknown || is_of_templates())
     }
 
     /// The tool's own work, and then the steps that Flux takes after it.

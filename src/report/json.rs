@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::Outcome;
-use crate::model::{Coverage, Finding, Identity, Place, Reach, Report, SetAside, Severity, Summary, TargetKind};
+use crate::model::{
+    BaselineEntry, Coverage, Finding, Identity, Place, Reach, Report, SetAside, Severity, Summary, TargetKind,
+};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -17,6 +19,8 @@ struct Document<'a> {
     unchecked: Vec<Gap<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     charts: &'a [Reach],
+    #[serde(rename = "staleBaseline", skip_serializing_if = "<[_]>::is_empty")]
+    stale: &'a [BaselineEntry],
 }
 
 #[derive(Serialize)]
@@ -100,6 +104,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
         findings: report.findings.iter().map(|finding| entry(report, finding)).collect(),
         unchecked: unchecked.collect(),
         charts: &report.reach,
+        stale: &report.stale,
     };
     write_pretty(&document, out)
 }

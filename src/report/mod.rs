@@ -1,5 +1,6 @@
 //! A report as text, in each output format.
 
+mod causes;
 mod github;
 mod gitlab;
 mod json;
@@ -14,6 +15,7 @@ pub mod timings;
 use std::io::{self, Write};
 
 pub use outcome::Outcome;
+pub use terminal::Terminal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -27,10 +29,9 @@ pub enum Format {
 }
 
 impl Outcome<'_> {
-    /// Only the text format has colour.
-    pub fn write(&self, format: Format, has_colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(&self, format: Format, terminal: Terminal, out: &mut dyn Write) -> io::Result<()> {
         match format {
-            Format::Text => terminal::write(self, has_colour, out),
+            Format::Text => terminal.write(self, out),
             Format::Json => json::write(self, out),
             Format::Junit => junit::write(self, out),
             Format::Sarif => sarif::write(self, out),

@@ -68,7 +68,11 @@ impl<'a> Outcome<'a> {
                 line += &format!("; {} {how}", count(number, "finding"));
             }
         }
-        line
+        match self.report.stale.len() {
+            0 => line,
+            1 => line + "; 1 stale entry in the baseline",
+            stale => format!("{line}; {stale} stale entries in the baseline"),
+        }
     }
 
     /// `412 of 528 objects, 10 of 79 releases`, and how to check more.

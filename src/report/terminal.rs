@@ -1,56 +1,161 @@
 //! The report for people: each finding with its source line, then a summary.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Message, Origin, Renderer, Snippet, Title};
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-use super::Outcome;
+use super::causes;
+use super::outcome::Outcome;
 use crate::model::{self, Finding, Place, Severity};
 use crate::show::text::printable;
 
 /// Findings are laid out in parallel, this many at a time, to bound the memory that takes.
 const BATCH: usize = 4096;
 
-const SHOWN_UNREACHED: usize = 10;
+/// Findings that take more lines than this are cut down to the first of each rule, unless all are asked for.
+const MAX_FINDING_LINES: usize = 150;
 
-pub fn write(outcome: &Outcome<'_>, has_colour: bool, out: &mut dyn Write) -> io::Result<()> {
-    let renderer = if has_colour { Renderer::styled() } else { Renderer::plain() };
-    for batch in outcome.report.findings.chunks(BATCH) {
-        let texts: Vec<_> = batch.par_iter().with_min_len(16).map(|found| lay_out(outcome, found, &renderer)).collect();
-        texts.iter().try_for_each(|text| writeln!(out, "{text}\n"))?;
-    }
+/// The same for each list, such as that of what was not checked.
+const MAX_ROWS: usize = 10;
 
-    let bold = |colour: AnsiColor| if has_colour { colour.on_default().bold() } else { Style::new() };
-    if !outcome.unchecked.is_empty() {
-        let style = bold(AnsiColor::Yellow);
-        writeln!(out, "{style}not checked{style:#}:")?;
-        for rows in outcome.folded().chunk_by(|a, b| a.remedy == b.remedy) {
-            for row in rows {
-                writeln!(out, "{:>6}  {}", row.count, printable(&outcome.reason_and_targets(row)))?;
-            }
-            writeln!(out, "        = help: {}", printable(rows[0].remedy))?;
-        }
-        writeln!(out)?;
-    }
-    let unreached = outcome.unreached();
-    if !unreached.is_empty() {
-        let style = bold(AnsiColor::Yellow);
-        writeln!(out, "{style}never reached{style:#}:")?;
-        unreached.iter().take(SHOWN_UNREACHED).try_for_each(|line| writeln!(out, "  - {}", printable(line)))?;
-        if unreached.len() > SHOWN_UNREACHED {
-            writeln!(out, "  - and {} more, which the JSON report lists", unreached.len() - SHOWN_UNREACHED)?;
-        }
-        writeln!(out)?;
-    }
-    outcome.share_reached().map_or(Ok(()), |line| writeln!(out, "charts: {line}"))?;
-    writeln!(out, "checked: {}", outcome.share_checked())?;
-    let style = bold(if outcome.fails() { AnsiColor::Red } else { AnsiColor::Green });
-    writeln!(out, "{style}{}{style:#}: {}", outcome.status(), outcome.totals())
+const MAX_TABLE_ROWS: usize = 60;
+
+#[derive(Clone, Copy, Default)]
+pub struct Terminal {
+    pub has_colour: bool,
+    pub shows_all: bool,
 }
 
-fn lay_out(outcome: &Outcome<'_>, finding: &Finding, renderer: &Renderer) -> String {
+impl Terminal {
+    /// Errors come last, since a CI log is read from its end.
+    pub(super) fn write(self, outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
+        self.write_lists(outcome, out)?;
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            outcome.report.findings.iter().partition(|it| it.severity == Severity::Error);
+        if self.shows_all {
+            let renderer = self.renderer();
+            for batch in warnings.chunks(BATCH).chain(errors.chunks(BATCH)) {
+                let texts = batch.par_iter().with_min_len(16).map(|&found| lay_out(outcome, &[found], &renderer));
+                texts.collect::<Vec<_>>().iter().try_for_each(|text| writeln!(out, "{text}\n"))?;
+            }
+        } else {
+            self.write_findings(outcome, &warnings, &errors, out)?;
+        }
+        outcome.share_reached().map_or(Ok(()), |line| writeln!(out, "charts: {line}"))?;
+        writeln!(out, "checked: {}", outcome.share_checked())?;
+        let style = self.bold(if outcome.fails() { AnsiColor::Red } else { AnsiColor::Green });
+        writeln!(out, "{style}{}{style:#}: {}", outcome.status(), outcome.totals())
+    }
+
+    fn renderer(self) -> Renderer {
+        if self.has_colour { Renderer::styled() } else { Renderer::plain() }
+    }
+
+    fn bold(self, colour: AnsiColor) -> Style {
+        if self.has_colour { colour.on_default().bold() } else { Style::new() }
+    }
+
+    fn write_lists(self, outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let mut rows = outcome.folded();
+        let total = rows.len();
+        if !self.shows_all && total > 2 * MAX_ROWS {
+            rows.sort_by_key(|row| Reverse(row.count));
+            rows.truncate(2 * MAX_ROWS);
+            rows.sort_by_key(|row| row.remedy);
+        }
+        let mut lines = Vec::new();
+        for rows in rows.chunk_by(|a, b| a.remedy == b.remedy) {
+            lines.extend(rows.iter().map(|row| format!("{:>6}  {}", row.count, outcome.reason_and_targets(row))));
+            lines.push(format!("        = help: {}", rows[0].remedy));
+        }
+        lines.extend(
+            (rows.len() < total)
+                .then(|| format!("        and {} more reasons; `--all` lists them", total - rows.len())),
+        );
+        self.write_list("not checked", &lines, out)?;
+        self.write_list("never reached", &self.items(outcome.unreached()), out)?;
+
+        let stale = outcome.report.stale.iter().map(|entry| {
+            let object = entry.objects.first().map(|object| format!(" in {object}")).unwrap_or_default();
+            format!("{}: {}{object}", entry.file, entry.rule)
+        });
+        let mut stale = self.items(stale.collect());
+        stale.extend((!stale.is_empty()).then(|| "  = help: run with --write-baseline to drop them".into()));
+        self.write_list("stale in the baseline", &stale, out)
+    }
+
+    fn items(self, all: Vec<String>) -> Vec<String> {
+        let shown = if self.shows_all { all.len() } else { all.len().min(MAX_ROWS) };
+        let more = (shown < all.len()).then(|| format!("and {} more; `--all` lists them", all.len() - shown));
+        all.into_iter().take(shown).chain(more).map(|item| format!("  - {item}")).collect()
+    }
+
+    fn write_list(self, title: &str, lines: &[String], out: &mut dyn Write) -> io::Result<()> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let style = self.bold(AnsiColor::Yellow);
+        writeln!(out, "{style}{title}{style:#}:")?;
+        lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+        writeln!(out)
+    }
+
+    fn write_findings(
+        self,
+        outcome: &Outcome<'_>,
+        warnings: &[&Finding],
+        errors: &[&Finding],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut room = MAX_FINDING_LINES;
+        let (of_errors, has_all_errors) = self.entries(outcome, errors, &mut room);
+        let (of_warnings, has_all_warnings) = self.entries(outcome, warnings, &mut room);
+        of_warnings.iter().try_for_each(|text| writeln!(out, "{text}\n"))?;
+        if !has_all_errors || !has_all_warnings {
+            let rows = causes::table(&[warnings, errors].concat());
+            let width = rows.iter().map(|(_, _, rule, _)| rule.len()).max().unwrap_or_default();
+            let mut lines = Vec::new();
+            for (count, severity, rule, folders) in &rows[rows.len().saturating_sub(MAX_TABLE_ROWS)..] {
+                lines.push(format!("{count:>6}  {:7}  {rule:width$}  {folders}", severity.name()));
+            }
+            lines.push(
+                "        = help: only some are shown here; `--all` shows every one, as the other formats do".into(),
+            );
+            self.write_list("findings by rule and folder", &lines, out)?;
+        }
+        of_errors.iter().try_for_each(|text| writeln!(out, "{text}\n"))
+    }
+
+    /// An entry for each cause if they fit in `room` lines, else for the first of each rule. Also says which it was.
+    fn entries(self, outcome: &Outcome<'_>, findings: &[&Finding], room: &mut usize) -> (Vec<String>, bool) {
+        let (renderer, causes) = (self.renderer(), causes::by_cause(findings));
+        let fitting = |causes: &mut dyn Iterator<Item = &Vec<&Finding>>| {
+            let (mut texts, mut left) = (Vec::new(), *room);
+            for text in causes.map(|cause| lay_out(outcome, cause, &renderer)) {
+                let Some(rest) = left.checked_sub(text.lines().count() + 1) else { break };
+                left = rest;
+                texts.push(text);
+            }
+            (texts, left)
+        };
+        let (mut texts, mut left) = fitting(&mut causes.iter());
+        let is_whole = texts.len() == causes.len();
+        if !is_whole {
+            let mut rules = FxHashSet::default();
+            (texts, left) = fitting(&mut causes.iter().filter(|cause| rules.insert(cause[0].rule.id)));
+        }
+        *room = left;
+        (texts, is_whole)
+    }
+}
+
+/// The first finding of a cause, and a count of the others.
+fn lay_out(outcome: &Outcome<'_>, cause: &[&Finding], renderer: &Renderer) -> String {
+    let finding = cause[0];
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -62,7 +167,8 @@ fn lay_out(outcome: &Outcome<'_>, finding: &Finding, renderer: &Renderer) -> Str
     let notes = message
         .map(String::from)
         .chain(unquoted.into_iter().map(super::outcome::mention))
-        .chain(outcome.context(finding));
+        .chain(outcome.context(finding))
+        .chain(causes::others(cause));
     let notes = notes.map(|note| Level::NOTE.no_name().message(printable(&note).into_owned()));
     let mut text = show(title, &finding.place, notes, renderer);
     for place in quoted {

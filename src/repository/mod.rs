@@ -3,10 +3,12 @@
 mod gate;
 pub mod links;
 mod paths;
+mod scripts;
 mod sourceignore;
 mod walk;
 
 pub use gate::{Repository, read_stream};
 pub use paths::{WORKING_DIRECTORY, display, display_as, has_extension, name_download, normalize, relative};
+pub use scripts::Scripts;
 pub use sourceignore::SourceIgnore;
 pub use walk::{Skip, ignore_rules};

@@ -40,6 +40,14 @@ impl Repository {
         walk.unreadable
     }
 
+    /// Whether a `.gitignore` file names a path, which need not exist.
+    pub fn ignores(&self, path: &Path) -> bool {
+        let folders = path.ancestors().skip(1).take_while(|above| above.starts_with(self.root()));
+        let rules = folders.filter_map(|it| Some(ignore_rules(it, self.read(&it.join(".gitignore")).ok()?.text())));
+        let mut verdicts = rules.map(|rules| rules.matched_path_or_any_parents(path, false).map(drop));
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+
     pub fn descendants(&self, folder: &Path, skip: Skip) -> Vec<(PathBuf, FileType)> {
         let mut all = Vec::new();
         self.walk(folder, skip, |path, kind| {

@@ -9,8 +9,8 @@ use crate::checks::{Store, TargetObjects, Verdict, Verdicts, settle, unused};
 use crate::guard::guarded;
 use crate::locate::{Locator, Trace};
 use crate::model::{
-    Fault, Finding, Focus, Identity, LineOf, Object, ObjectId, Occurrence, Place, Problem, Related, Render, Severity,
-    Snippet, Subject, TargetKind, TargetReport,
+    Fault, Finding, Focus, Gap, Identity, LineOf, Object, ObjectId, Occurrence, Place, Problem, Recipe, Related,
+    Render, Severity, Snippet, Subject, TargetKind, TargetReport,
 };
 use crate::render::Renderer;
 use crate::select::{Role, RunTarget};
@@ -39,21 +39,53 @@ pub fn collect(
         (run_target.role == Role::Selected || !findings.is_empty()).then_some((report, findings))
     };
     let concluded: Vec<_> = by_target.into_par_iter().enumerate().filter_map(conclude).collect();
-    let (mut targets, mut all) = (Vec::new(), Vec::new());
+    let (mut targets, mut all, mut by_target) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for (report, findings) in concluded {
-        for (mut finding, object) in findings {
+        for Located { mut finding, object, elsewhere } in findings {
             finding.occurrences = vec![Occurrence { target: targets.len(), object }];
+            for (id, related) in elsewhere {
+                by_target.entry(id.target).or_default().push((all.len(), id, related));
+            }
             all.push(finding);
         }
         targets.push(report);
     }
+    let places: Vec<_> =
+        by_target.par_iter().flat_map_iter(|(_, asked)| places_in_other(asked, store, renderer)).collect();
+    for (position, place) in places {
+        all[position].related.push(place);
+    }
     (targets, all)
+}
+
+/// What findings of other targets point at in one target, which is replayed once for all of them.
+fn places_in_other(
+    asked: &[(usize, ObjectId, Related)],
+    store: &Store<'_>,
+    renderer: &Renderer,
+) -> Vec<(usize, Place)> {
+    let objects = store.around(asked[0].1);
+    let render = objects.with_text();
+    Locator::with(objects.target, &render, renderer, |locator| {
+        let place =
+            |id, related| guarded(|| Some(related_place(locator, &objects.load(&render, id)?, related))).ok()?;
+        asked.iter().filter_map(|(position, id, related)| Some((*position, place(*id, related)?))).collect()
+    })
+}
+
+fn related_place(locator: &Locator<'_>, object: &Object, related: &Related) -> Place {
+    locator.field(object, &related.field, &Focus::Value).place.labelled(&related.label)
 }
 
 type Faults = Vec<(ObjectId, Vec<Fault>)>;
 
-/// A finding without occurrences, and the object that it shows in.
-type Located = (Finding, Option<Identity>);
+struct Located {
+    /// It has no occurrences yet.
+    finding: Finding,
+    object: Option<Identity>,
+    /// What it points at in other targets.
+    elsewhere: Vec<(ObjectId, Related)>,
+}
 
 fn summarize(
     objects: &TargetObjects<'_>,
@@ -63,6 +95,7 @@ fn summarize(
     let TargetObjects { target, render, .. } = objects;
     let mut report = TargetReport {
         name: target.name.clone(),
+        name_at_root: target.name_at_root(),
         kind: target.recipe.kind(),
         objects: objects.identities().cloned().collect(),
         gaps: render.remarks.gaps.iter().map(|gap| (None, gap.clone())).collect(),
@@ -71,6 +104,11 @@ fn summarize(
         check_time,
         cached: render.cached,
     };
+    let is_silent = report.objects.is_empty() && objects.is_whole() && !render.sources.is_empty();
+    if is_silent && matches!(target.recipe, Recipe::Helm(_)) {
+        let remedy = "see that its manifests are in `templates`, and give it the values that switch them on";
+        report.gaps.push((None, Gap::new("the chart renders no object", remedy)));
+    }
     let mut faults = Vec::new();
     for (id, mut verdict) in verdicts {
         verdict.gaps.sort();
@@ -94,7 +132,7 @@ fn locate(
     let may_have_unused_inputs = target.recipe.kind() != TargetKind::Plain && objects.identities().next().is_some();
     let has_target_findings =
         *role == Role::Selected && (may_have_unused_inputs || problems.len() + objects.text_faults.len() > 0);
-    if *role == Role::Unselected || (faults.is_empty() && !has_target_findings) {
+    if matches!(role, Role::Unselected | Role::OtherShard) || (faults.is_empty() && !has_target_findings) {
         return Vec::new();
     }
     let render = &objects.with_text();
@@ -154,7 +192,7 @@ impl Placer<'_> {
             is_new,
             occurrences,
         };
-        self.findings.push((finding, object));
+        self.findings.push(Located { finding, object, elsewhere: Vec::new() });
     }
 
     fn problem(&mut self, Problem { fault, subject }: &Problem) {
@@ -196,24 +234,21 @@ impl Placer<'_> {
         {
             fault = fault.severity(Severity::Warning).more_help(&doubt);
         }
-        let related = fault.related.iter().filter_map(|related| guarded(|| self.related(object?, related)).ok()?);
-        trace.via.extend(related);
+        let mut elsewhere = Vec::new();
+        for related in std::mem::take(&mut fault.related) {
+            let place_in =
+                |object: Option<&Object>| guarded(|| Some(related_place(self.locator, object?, &related))).ok()?;
+            match related.object {
+                None => trace.via.extend(place_in(object)),
+                Some(id) if self.store.around(id).target.id == self.objects.target.id => {
+                    trace.via.extend(place_in(self.objects.load(self.render, id).as_ref()));
+                }
+                Some(id) => elsewhere.push((id, related)),
+            }
+        }
         self.add(fault, Some(identity.clone()), trace);
-    }
-
-    fn related(&self, at_fault: &Object, related: &Related) -> Option<Place> {
-        let trace = |locator: &Locator<'_>, object: &Object| locator.field(object, &related.field, &Focus::Value);
-        let trace = match related.object.map(|id| (id, self.store.around(id))) {
-            None => trace(self.locator, at_fault),
-            Some((id, others)) if others.target.id == self.objects.target.id => {
-                trace(self.locator, &others.load(self.render, id)?)
-            }
-            Some((id, others)) => {
-                let render = others.with_text();
-                let object = others.load(&render, id)?;
-                Locator::with(others.target, &render, self.renderer, |locator| trace(locator, &object))
-            }
-        };
-        Some(trace.place.labelled(&related.label))
+        if let Some(added) = self.findings.last_mut() {
+            added.elsewhere = elsewhere;
+        }
     }
 }

@@ -98,7 +98,9 @@ pub fn check(
     }
     let findings = merge::merge(findings);
     lap("mask and merge");
-    let mut report = Report { targets, findings, reach, review: None, stages };
+    let others = selection.targets.iter().filter(|it| it.role != Role::Selected);
+    let other_targets = others.map(|it| it.target.name_at_root()).collect();
+    let mut report = Report { targets, findings, reach, other_targets, stages, ..Report::default() };
     if let Some((change, _)) = &selection.change {
         let earlier =
             |names: &BTreeSet<&str>| check(&Selection::of_names(&change.earlier_plan, names), &change.earlier, &|_| {});

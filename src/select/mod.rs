@@ -45,7 +45,7 @@ impl Selection {
         }
         let shard = Shard::new(options.shard, plan.targets());
         let mut compared = None;
-        let targets = if let Some(reference) = &options.changed_since {
+        let mut targets: Vec<_> = if let Some(reference) = &options.changed_since {
             let change = Change::since(reference, paths, &plan, renderer)?;
             let (targets, comparisons) = reached::select(&plan, &change, &shard, renderer)?;
             compared = Some((change, comparisons));
@@ -54,6 +54,9 @@ impl Selection {
             let role_of = |target: &Target| if shard.holds(&target.scope) { Role::Selected } else { Role::Unselected };
             plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect()
         };
+        for other in targets.iter_mut().filter(|it| it.role != Role::Unselected && shard.leaves(&it.target)) {
+            other.role = Role::OtherShard;
+        }
         for unselected in targets.iter().filter(|it| it.role == Role::Unselected) {
             log::debug!("{}: passed over by --shard or --changed-since", unselected.target.name);
         }

@@ -57,6 +57,13 @@ pub fn select(
     }
     for (file, problem) in unlisted {
         let name = repository::display(&file);
+        if let Some(counted) = plan.targets().iter().find(|target| target.name == name) {
+            if shard.holds(&counted.scope) {
+                reached.entry(&counted.name).or_default();
+                problems.entry(name).or_default().push(problem);
+            }
+            continue;
+        }
         let repository = plan.targets().first().map_or_else(|| Repository::named(&file), |it| it.repository.clone());
         let target = Target::new(name.clone(), String::new(), Recipe::Nothing(TargetKind::Plain), &repository);
         if shard.holds(&target.scope) {

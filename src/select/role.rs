@@ -18,6 +18,8 @@ pub enum Role {
     Selected,
     /// Deployed together with a selected target: only what holds between their objects is reported.
     Neighbour,
+    /// Of a cluster that several shards share. It is read for the checks across objects, and another shard reports it.
+    OtherShard,
     /// Rendered only if it may hold CRDs or policies for others.
     Unselected,
 }

@@ -26,7 +26,7 @@ impl Mask {
 
     pub fn target(&self, target: &mut TargetReport) {
         let gaps = target.gaps.iter_mut().flat_map(|(_, gap)| [&mut gap.reason, &mut gap.remedy]);
-        for sentence in gaps.chain(&mut target.notes).chain([&mut target.name]) {
+        for sentence in gaps.chain(&mut target.notes).chain([&mut target.name, &mut target.name_at_root]) {
             self.sentence(sentence);
         }
         for object in &mut target.objects {

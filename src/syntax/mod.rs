@@ -1,5 +1,6 @@
 //! Small languages that stand inside values, parsed as Kubernetes and its controllers parse them.
 
+pub mod blanks;
 pub mod digest;
 pub mod envsubst;
 pub mod excerpt;

@@ -2,7 +2,7 @@
 
 use crate::model::{Rule, Severity};
 
-pub static RULES: &[&Rule] = &[&FAILED, &MISSING_FILE, &OUTSIDE, &LIMIT];
+pub static RULES: &[&Rule] = &[&FAILED, &MISSING_FILE, &OUTSIDE, &LIMIT, &UNLISTED];
 
 pub static FAILED: Rule = Rule {
     id: "render/failed",
@@ -54,4 +54,27 @@ pub static LIMIT: Rule = Rule {
         {{ range until 1000000 }}{{ range until 1000000 }}{{ end }}{{ end }}\n",
     passing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/loop.yaml\n\
         {{ range until 10 }}{{ end }}\n",
+};
+
+macro_rules! listed {
+    ($list:literal) => {
+        concat!(
+            "# file: kustomization.yaml\nresources: ",
+            $list,
+            "\n# file: web.yaml\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: web\n",
+            "# file: api.yaml\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: api\n",
+        )
+    };
+}
+
+pub static UNLISTED: Rule = Rule {
+    id: "render/unlisted",
+    severity: Severity::Warning,
+    summary: "A file seems to be meant for kustomize, which never reads it.",
+    explanation: "A kustomization builds only what it names, so a manifest beside it is not deployed until it is listed. \
+        A file that may be a patch, or that a comment in the kustomization names, is only counted. With \
+        `--changed-since`, every new file or folder that nothing lists is reported.\n\n\
+        kustomize also passes over a kustomization whose name is misspelt, such as `Kustomization.yaml`.",
+    failing: listed!("[web.yaml]"),
+    passing: listed!("[web.yaml, api.yaml]"),
 };

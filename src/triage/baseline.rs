@@ -1,33 +1,22 @@
-//! Findings that a team has accepted for now. An entry names no line and holds no message, so no value.
+//! Findings that a team has accepted for now.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::config::Workspace;
-use crate::model::{Fatal, Finding, Report};
+use crate::model::{BaselineEntry as Entry, Fatal, Finding, Report};
 use crate::repository;
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 #[derive(Deserialize)]
 pub struct Baseline {
     findings: Vec<Entry>,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    /// Relative to the repository's root.
-    file: String,
-    rule: String,
-    /// Each object that the finding shows in, as `Kind namespace/name`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    objects: Vec<String>,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    field: String,
 }
 
 /// How closely a finding resembles an entry of the same rule and file.
@@ -36,34 +25,36 @@ enum Likeness {
     Same,
     /// The same but for positions in lists.
     Moved,
-    /// In another object of the same kind, while the entry's objects are gone: a generated name has changed.
+    /// In an object whose name has another generated end, while the recorded object is gone.
     Renamed,
 }
 
-impl Entry {
-    fn of(finding: &Finding, workspace: &Workspace) -> Self {
-        let objects = finding.occurrences.iter().filter_map(|occurrence| occurrence.object.as_ref());
-        let mut objects: Vec<_> = objects.map(ToString::to_string).collect();
-        objects.sort_unstable();
-        objects.dedup();
-        let file = workspace.in_repository(&finding.place.file);
-        Self { file, rule: finding.rule.id.into(), objects, field: finding.field.to_string() }
+fn entry_of(finding: &Finding, report: &Report, workspace: &Workspace) -> Entry {
+    let objects = finding.occurrences.iter().filter_map(|occurrence| occurrence.object.as_ref());
+    let targets = finding.occurrences.iter().map(|occurrence| report.targets[occurrence.target].name_at_root.clone());
+    Entry {
+        file: workspace.in_repository(&finding.place.file),
+        rule: finding.rule.id.into(),
+        objects: Vec::from_iter(objects.map(ToString::to_string).collect::<BTreeSet<_>>()),
+        field: finding.field.to_string(),
+        severity: Some(finding.severity),
+        targets: Vec::from_iter(targets.collect::<BTreeSet<_>>()),
     }
+}
 
-    /// Two entries are alike if they share a key.
-    fn keys(&self, likeness: Likeness) -> impl Iterator<Item = (&str, &str, &str, String)> {
-        let field = match likeness {
-            Likeness::Same => self.field.clone(),
-            // A baseline may have recorded this rule without a field.
-            _ if self.rule == "render/unused-value" => String::new(),
-            _ => without_positions(&self.field),
-        };
-        let objects = self.objects.iter().map(String::as_str).chain(self.objects.is_empty().then_some(""));
-        objects.map(move |object| {
-            let kind = object.split(' ').next().unwrap_or(object);
-            (&*self.file, &*self.rule, if likeness == Likeness::Renamed { kind } else { object }, field.clone())
-        })
-    }
+/// A finding in one object is like an entry if they have the same key.
+fn key(entry: &Entry, object: &str, likeness: Likeness) -> [String; 4] {
+    let field = match likeness {
+        Likeness::Same => entry.field.clone(),
+        // A baseline may have recorded this rule without a field.
+        _ if entry.rule == "render/unused-value" => String::new(),
+        _ => without_positions(&entry.field),
+    };
+    let object = match object.rsplit_once('-') {
+        Some((stem, end)) if likeness == Likeness::Renamed && end.len() >= 5 => format!("{stem} {}", end.len()),
+        _ => object.into(),
+    };
+    [entry.file.clone(), entry.rule.clone(), object, field]
 }
 
 fn without_positions(field: &str) -> String {
@@ -76,7 +67,7 @@ fn without_positions(field: &str) -> String {
 
 impl Baseline {
     pub fn of(report: &Report, workspace: &Workspace) -> Self {
-        let mut findings: Vec<_> = report.findings.iter().map(|finding| Entry::of(finding, workspace)).collect();
+        let mut findings: Vec<_> = report.findings.iter().map(|finding| entry_of(finding, report, workspace)).collect();
         findings.sort_unstable();
         Self { findings }
     }
@@ -95,7 +86,7 @@ impl Baseline {
             Fatal(format!("{shown}:{line}:{column}: this is not a baseline; make one with --write-baseline"))
         };
         match serde_json::from_str::<Header>(source.text()).map_err(damaged)?.version {
-            FORMAT_VERSION => serde_json::from_str(source.text()).map_err(damaged),
+            1..=FORMAT_VERSION => serde_json::from_str(source.text()).map_err(damaged),
             other => Err(Fatal(format!("{shown} is a baseline of version {other}, which needs a newer kubevet"))),
         }
     }
@@ -109,51 +100,71 @@ impl Baseline {
         writeln!(out, "\n  ]\n}}")
     }
 
-    /// Removes one finding for each entry at most, the closest matches first, and returns how many it removed.
-    pub fn apply(&self, report: &mut Report, workspace: &Workspace) -> usize {
-        let found = report.findings.iter().map(|finding| Entry::of(finding, workspace));
-        let mut new: Vec<_> = found.enumerate().collect();
-        let mut is_spent = vec![false; self.findings.len()];
-        for likeness in [Likeness::Same, Likeness::Moved, Likeness::Renamed] {
-            if new.is_empty() || is_spent.iter().all(|is_spent| *is_spent) {
-                break;
-            }
-            if likeness == Likeness::Renamed {
-                let objects = report.targets.iter().flat_map(|target| &target.objects);
-                let present: FxHashSet<_> = objects.map(ToString::to_string).collect();
-                for (entry, is_spent) in self.findings.iter().zip(&mut is_spent) {
-                    *is_spent |= entry.objects.iter().any(|object| present.contains(object));
-                }
-            }
-            let matched = self.pair(&new, likeness, &mut is_spent);
-            let mut matched = matched.into_iter();
-            new.retain(|_| matched.next() == Some(false));
+    /// Takes what it records out of the findings, and returns how many are gone whole. Only a whole run can tell that
+    /// an entry is stale.
+    pub fn apply(&self, report: &mut Report, workspace: &Workspace, is_whole_run: bool) -> usize {
+        let (excused, used) = self.pair(report, workspace);
+        if is_whole_run {
+            let unused = self.findings.iter().enumerate().filter(|(position, _)| !used.contains(position));
+            report.stale = unused.map(|(_, entry)| entry.clone()).collect();
         }
-
         let before = report.findings.len();
-        let mut new = new.into_iter().map(|(position, _)| position).peekable();
-        for (position, finding) in std::mem::take(&mut report.findings).into_iter().enumerate() {
-            match new.next_if_eq(&position) {
-                Some(_) => report.findings.push(finding),
-                None => super::leave_gaps(&finding, &finding.occurrences, &mut report.targets),
+        for (mut finding, excused) in std::mem::take(&mut report.findings).into_iter().zip(excused) {
+            let is_gone = !excused.contains(&false);
+            let mut excused = excused.into_iter();
+            let dropped: Vec<_> = finding.occurrences.extract_if(.., |_| excused.next() == Some(true)).collect();
+            super::leave_gaps(&finding, &dropped, &mut report.targets);
+            if !is_gone {
+                report.findings.push(finding);
             }
         }
         before - report.findings.len()
     }
 
-    /// Spends an entry on each finding that has one like it, and returns which findings did.
-    fn pair(&self, findings: &[(usize, Entry)], likeness: Likeness, is_spent: &mut [bool]) -> Vec<bool> {
-        let mut by_key = FxHashMap::<_, Vec<usize>>::default();
-        for (position, entry) in self.findings.iter().enumerate().filter(|(position, _)| !is_spent[*position]) {
-            entry.keys(likeness).for_each(|key| by_key.entry(key).or_default().push(position));
+    /// Which occurrences of each finding are recorded, and which entries that took. An entry excuses each of its objects
+    /// once in each of its targets, so no target depends on what another one finds, and shards agree with a whole run.
+    fn pair(&self, report: &Report, workspace: &Workspace) -> (Vec<Vec<bool>>, FxHashSet<usize>) {
+        let names = report.targets.iter().map(|target| &target.name_at_root);
+        let planned: FxHashSet<_> = names.chain(&report.other_targets).collect();
+        // Its targets may have been renamed, or the run may have been given a file by itself.
+        let is_for_any: Vec<_> =
+            self.findings.iter().map(|it| !it.targets.iter().any(|it| planned.contains(it))).collect();
+        let mut findings: Vec<_> = report.findings.iter().enumerate().collect();
+        findings.sort_by_key(|(_, finding)| Reverse(finding.severity));
+        let mut excused: Vec<_> = report.findings.iter().map(|it| vec![false; it.occurrences.len().max(1)]).collect();
+        let (mut spent, mut present) = (FxHashSet::default(), FxHashMap::<usize, FxHashSet<String>>::default());
+        for likeness in [Likeness::Same, Likeness::Moved, Likeness::Renamed] {
+            let mut recorded = FxHashMap::<_, Vec<(usize, &str)>>::default();
+            for (number, entry) in self.findings.iter().enumerate() {
+                for object in entry.objects.iter().map(String::as_str).chain(entry.objects.is_empty().then_some("")) {
+                    recorded.entry(key(entry, object, likeness)).or_default().push((number, object));
+                }
+            }
+            for &(position, finding) in &findings {
+                let found = entry_of(finding, report, workspace);
+                for (index, is_excused) in excused[position].iter_mut().enumerate().filter(|(_, it)| !**it) {
+                    let occurrence = finding.occurrences.get(index);
+                    let target = occurrence.map(|it| it.target);
+                    let object =
+                        occurrence.and_then(|it| it.object.as_ref()).map(ToString::to_string).unwrap_or_default();
+                    let mut alike = recorded.get(&key(&found, &object, likeness)).into_iter().flatten();
+                    *is_excused = alike.any(|&(number, object)| {
+                        let entry = &self.findings[number];
+                        let is_its_target =
+                            |it: usize| is_for_any[number] || entry.targets.contains(&report.targets[it].name_at_root);
+                        let is_still_there = |it: usize| {
+                            let objects = || report.targets[it].objects.iter().map(ToString::to_string).collect();
+                            present.entry(it).or_insert_with(objects).contains(object)
+                        };
+                        entry.severity.is_none_or(|severity| severity >= finding.severity)
+                            && target.is_none_or(is_its_target)
+                            && !(likeness == Likeness::Renamed && target.is_some_and(is_still_there))
+                            && spent.insert((number, object, target))
+                    });
+                }
+            }
         }
-        let pairs = findings.iter().map(|(_, finding)| {
-            finding.keys(likeness).any(|key| {
-                let Some(entries) = by_key.get_mut(&key) else { return false };
-                std::iter::from_fn(|| entries.pop()).any(|entry| !std::mem::replace(&mut is_spent[entry], true))
-            })
-        });
-        pairs.collect()
+        (excused, spent.into_iter().map(|(number, ..)| number).collect())
     }
 }
 

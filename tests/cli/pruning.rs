@@ -149,7 +149,7 @@ fn what_is_removed_and_still_named_is_a_finding_whatever_its_kind() {
 #[test]
 fn a_new_file_that_nothing_lists_is_a_warning() {
     let project = flux("prune: true", CLAIM);
-    assert_eq!(after(&project, "shop/namespace.yaml", NAMESPACE).faults(), ["warning update/unlisted"]);
+    assert_eq!(after(&project, "shop/namespace.yaml", NAMESPACE).faults(), ["warning render/unlisted"]);
     assert_eq!(after(&project, "shop/kustomization.yaml", "resources: [all.yaml, namespace.yaml]\n").faults(), NONE);
     project.write("shop/more/kustomization.yaml", "resources: [a.yaml]\n");
     assert_eq!(after(&project, "shop/more/a.yaml", &config_map("  a: b")).places(), ["shop/more/kustomization.yaml:1"]);

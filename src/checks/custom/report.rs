@@ -71,7 +71,7 @@ fn certain(root: Cursor<'_>, violation: &Violation<'_>) {
         return;
     }
     let fault = Fault::new(rule, violation.message()).help(help(violation)).at(violation.path.clone());
-    root.report(Fault { is_omission: matches!(violation.problem, Problem::Missing), ..fault });
+    root.report(Fault { is_omission: matches!(violation.problem, Problem::Missing | Problem::Null), ..fault });
 }
 
 /// Whether a value holds something that is filled in or decrypted later.

@@ -9,6 +9,7 @@ use super::scan::{self, Variable};
 use crate::checks::Cursor;
 use crate::model::{Fault, Rule, Severity, TargetKind};
 use crate::schema::builtin::is_builtin_group;
+use crate::syntax::blanks;
 use crate::syntax::suggest::nearest;
 use crate::yaml::Node;
 
@@ -81,7 +82,7 @@ impl<'a, 's> Judge<'a, 's> {
         }
         let is_literal = if self.is_builtin { spot.zone == Zone::Field } else { self.is_own_name(spot) };
         if let Some(found) = scan::template(text) {
-            let is_helm = [".Values.", ".Release.", ".Chart."].iter().any(|name| found.contains(name));
+            let is_helm = blanks::is_helm_action(found);
             let is_from_chart = self.root.context().target.recipe.kind() == TargetKind::Helm;
             if (is_literal || (is_helm && self.is_builtin)) && !self.may_survive(spot, found) {
                 let help = match is_from_chart {

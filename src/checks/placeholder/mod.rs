@@ -6,7 +6,7 @@ mod owners;
 mod rules;
 mod scan;
 
-pub use rules::RULES;
+pub use rules::{CUSTOM, RULES};
 
 use super::Cursor;
 use crate::kubernetes::workload::written_text;
@@ -27,6 +27,11 @@ pub fn check(root: Cursor<'_>) {
 /// Reports what [`check`] left open, now that the sources are known.
 pub fn check_with_sources(root: Cursor<'_>, may_define: MayDefine<'_>) {
     walk(&judge::Judge::new(root, Some(may_define)));
+}
+
+/// The name and the whole text of each `${NAME}` in a line.
+pub fn braced_variables(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    scan::variables(line).filter(|variable| variable.is_braced).map(|variable| (variable.name, variable.written))
 }
 
 /// Visits every string of an object, knowing who reads it.

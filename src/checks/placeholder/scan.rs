@@ -36,8 +36,16 @@ fn variable_at(text: &str) -> Option<Variable<'_>> {
     let inner = text.strip_prefix(if is_braced { "${" } else { "$(" })?;
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || (!is_braced && b".-".contains(byte));
     let (name, after) = inner.split_at(inner.bytes().take_while(is_in_name).count());
-    let has_default = is_braced && [":-", ":=", ":?", "="].iter().any(|operator| after.starts_with(operator));
-    let default = if has_default { after.find(['}', '$'])? } else { 0 };
+    // With one number, `${PORT:80}` is Spring's default.
+    let is_substring = || {
+        after
+            .split('}')
+            .next()
+            .is_some_and(|it| it.matches(':').count() == 2 && it.bytes().all(|it| it == b':' || it.is_ascii_digit()))
+    };
+    let operators = [":-", ":=", ":?", ":+", "=", "^", ",", "/", "#", "%"];
+    let has_operator = is_braced && (operators.iter().any(|operator| after.starts_with(operator)) || is_substring());
+    let default = if has_operator { after.find(['}', '$'])? } else { 0 };
     let is_closed = after[default..].starts_with(if is_braced { '}' } else { ')' });
     let is_sound = is_closed && name.starts_with(|c: char| c == '_' || c.is_ascii_alphabetic());
     is_sound.then(|| Variable { written: &text[..name.len() + default + 3], name, is_braced })
@@ -88,9 +96,9 @@ mod tests {
 
     #[test]
     fn variables_need_a_name_and_a_single_dollar() {
-        let line = "$(a.b-c) $$(ESCAPED) $$$(B) ${C} ${D:-x} ${1} $(seq 3) ${env:E} ${f.g} $é $(OPEN ${H:-${I}}";
+        let line = "$(a.b-c) $$(ESCAPED) $$$(B) ${C} ${D:-x} ${1} $(seq 3) ${env:E} ${f.g} $é $(OPEN ${H:-${I}} ${J:0:9} ${K:80} ${L^^}";
         let found: Vec<_> = variables(line).map(|variable| variable.written).collect();
-        assert_eq!(found, ["$(a.b-c)", "$(B)", "${C}", "${D:-x}", "${I}"]);
+        assert_eq!(found, ["$(a.b-c)", "$(B)", "${C}", "${D:-x}", "${I}", "${J:0:9}", "${L^^}"]);
     }
 
     #[test]

@@ -1,9 +1,13 @@
 //! Two objects with one identity.
 
+use std::path::Path;
+
 use super::rules::DUPLICATE;
 use crate::checks::index::Index;
 use crate::checks::{Verdict, Verdicts};
-use crate::model::{ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind};
+use crate::model::{
+    ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, Purpose, ScopeKey, Severity, Target, TargetKind,
+};
 use crate::path::FieldPath;
 use crate::yaml::Node;
 
@@ -66,6 +70,7 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
                 "each overwrites the other's changes, and either may prune it; deploy it from one place",
                 !is_same && store.namespace(second).is_some(),
             ),
+            ScopeKey::Folder(folder) if holds_examples(folder, target) => return,
             // One object written for two versions of its API.
             _ if earlier.api_version() != later.api_version() => return,
             _ => (
@@ -79,6 +84,16 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
             Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
         root.report(if is_certain { fault } else { fault.severity(Severity::Warning) });
     })
+}
+
+/// Files side by side in such a folder are alternatives.
+fn holds_examples(folder: &Path, target: &Target) -> bool {
+    const WORDS: [&str; 6] = ["demo", "doc", "example", "sample", "template", "tutorial"];
+    let root = target.repository.root();
+    let steps = folder.strip_prefix(root.parent().unwrap_or(root)).into_iter().flatten();
+    let names: Vec<_> = steps.map(|step| step.to_string_lossy().to_lowercase()).collect();
+    let mut words = names.iter().flat_map(|name| name.split(['-', '_']));
+    target.purpose() != Purpose::Unknown || words.any(|word| WORDS.contains(&word.trim_end_matches('s')))
 }
 
 fn application_of(target: &Target) -> Option<Identity> {

@@ -2,7 +2,7 @@
 
 use crate::model::{Rule, Severity};
 
-pub static RULES: &[&Rule] = &[&IMMUTABLE, &REMOVAL, &STILL_USED, &UNLISTED, &UNCHECKED];
+pub static RULES: &[&Rule] = &[&IMMUTABLE, &REMOVAL, &STILL_USED, &UNCHECKED];
 
 pub static IMMUTABLE: Rule = Rule {
     id: "update/immutable",
@@ -75,32 +75,6 @@ pub static STILL_USED: Rule = Rule {
         since they are deleted with it.",
     failing: pod_and_account!("shop"),
     passing: pod_and_account!("web"),
-};
-
-macro_rules! listed {
-    ($list:literal) => {
-        concat!(
-            "# flags: --changed-since HEAD\n# committed: web.yaml\n",
-            account!("web"),
-            "# file: web.yaml\n",
-            account!("web"),
-            "# file: api.yaml\n",
-            account!("api"),
-            "# file: kustomization.yaml\nresources: ",
-            $list,
-            "\n"
-        )
-    };
-}
-
-pub static UNLISTED: Rule = Rule {
-    id: "update/unlisted",
-    severity: Severity::Warning,
-    summary: "The change adds a manifest or a kustomization that nothing lists.",
-    explanation: "Reported with `--changed-since`. A kustomization builds only what it names, so a new file or folder \
-        beside it is not deployed until it is listed.",
-    failing: listed!("[web.yaml]"),
-    passing: listed!("[web.yaml, api.yaml]"),
 };
 
 macro_rules! chart {

@@ -1,8 +1,11 @@
 //! Answers for a kustomization from the objects of its replay, which runs only as far as each question needs.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::replace;
 use super::replayer::{Built, Notes, Replayer};
@@ -25,6 +28,8 @@ pub struct ReplayedObjects<'a> {
     inputs: &'a ReplayInputs<'a>,
     built: Built,
     notes: Notes,
+    /// Positions in `built`, by the name as it is written and as it is with variables filled in.
+    by_name: OnceCell<FxHashMap<String, Vec<usize>>>,
 }
 
 impl<'a> ReplayedObjects<'a> {
@@ -41,7 +46,7 @@ impl<'a> ReplayedObjects<'a> {
         for overlay in overlays {
             replayer.overlay(overlay, inputs.target.repository.root(), &mut built);
         }
-        Self { inputs, built, notes: replayer.notes }
+        Self { inputs, built, notes: replayer.notes, by_name: OnceCell::new() }
     }
 
     /// Whether a rendered object comes from something that could not be replayed.
@@ -72,8 +77,11 @@ impl<'a> ReplayedObjects<'a> {
             (fits("name"), Some(resource.file.as_path()) == file, fits("namespace"))
         };
         let kind = object.get("kind")?;
-        let of_kind = self.built.resources.iter().filter(|resource| agrees(&resource.root.at("kind"), kind));
-        let rated: Vec<_> = of_kind.map(|resource| (likeness(resource), resource)).collect();
+        let rate = |resource| Some((likeness(resource), resource)).filter(|_| agrees(&resource.root.at("kind"), kind));
+        let mut rated: Vec<_> = self.namesakes(metadata("name")).filter_map(rate).collect();
+        if !rated.iter().any(|((has_name, ..), _)| *has_name) {
+            rated = self.built.resources.iter().filter_map(rate).collect();
+        }
         let best @ (has_name, has_file, _) = rated.iter().map(|(likeness, _)| *likeness).max()?;
         let mut tied: Vec<_> =
             rated.iter().filter(|(likeness, _)| *likeness == best).map(|(_, resource)| *resource).collect();
@@ -83,6 +91,23 @@ impl<'a> ReplayedObjects<'a> {
             tied.retain(|resource| score(resource) == top);
         }
         (has_name || (!self.built.is_partial && (has_file || file.is_none()))).then(|| (tied[0], tied.len() == 1))
+    }
+
+    /// The objects that may be rendered under a name, in the order of the build.
+    fn namesakes(&self, name: &str) -> impl Iterator<Item = &ReplayedObject> {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            for (position, resource) in self.built.resources.iter().enumerate() {
+                let written = resource.root.dig(&["metadata", "name"]);
+                for form in written.spelling().into_iter().chain(written.as_text().map(|text| self.filled(text))) {
+                    by_name.entry(form.as_str().to_owned()).or_default().push(position);
+                }
+            }
+            by_name
+        });
+        let unhashed = name.get(..name.len().saturating_sub(HASH_LENGTH));
+        let found = [Some(name), unhashed].into_iter().flatten().filter_map(|name| by_name.get(name)).flatten();
+        BTreeSet::from_iter(found).into_iter().map(|&position| &self.built.resources[position])
     }
 
     /// The steps that kustomize and Flux take last: variables, and references to renamed objects.
@@ -166,7 +191,7 @@ impl<'a> KustomizeTracer<'a> {
             replayer.overlay(overlay, folder, &mut built);
         }
         replayer.check_vars(&built);
-        ReplayedObjects { inputs: self.inputs, built, notes: replayer.notes }
+        ReplayedObjects { inputs: self.inputs, built, notes: replayer.notes, by_name: OnceCell::new() }
     }
 }
 

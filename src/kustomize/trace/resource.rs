@@ -1,11 +1,11 @@
 //! An object during a build, the selectors that pick objects, and what to blame when they pick none.
 
 use std::path::PathBuf;
-
-use regex::Regex;
+use std::sync::Arc;
 
 use crate::model::group_of;
 use crate::schema::builtin;
+use crate::syntax::go_regex::Pattern;
 use crate::trace::{Origin, Value};
 
 pub struct ReplayedObject {
@@ -109,18 +109,21 @@ impl ObjectSelector {
     }
 }
 
-/// A regular expression that must match a whole text; the empty one matches any.
+/// One of Go's regular expressions, which must match a whole text; the empty one matches any.
 pub enum NamePattern {
     Literal(String),
-    Regex(Regex),
+    Regex(Arc<Pattern>),
 }
 
 impl NamePattern {
     pub fn new(pattern: &str) -> Self {
         // Compiling costs more than all else in a replay, and most names hold nothing special but dots.
         let is_literal = !pattern.contains(|letter| "\\+*?()|[]{}^$".contains(letter));
-        let regex = (!is_literal).then(|| Regex::new(&format!("^(?:{pattern})$")).ok()).flatten();
-        regex.map_or_else(|| Self::Literal(pattern.into()), Self::Regex)
+        if is_literal {
+            Self::Literal(pattern.into())
+        } else {
+            Self::Regex(Pattern::shared(&format!("^(?:{pattern})$")))
+        }
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -129,7 +132,7 @@ impl NamePattern {
                 let is_same = |(wanted, found): (u8, u8)| wanted == found || wanted == b'.';
                 literal.is_empty() || (literal.len() == text.len() && literal.bytes().zip(text.bytes()).all(is_same))
             }
-            Self::Regex(regex) => regex.is_match(text),
+            Self::Regex(pattern) => pattern.regex().is_ok_and(|regex| regex.is_match(text)),
         }
     }
 }

@@ -1,0 +1,82 @@
+//! In what nothing deploys, a field that another tool has yet to fill in is counted, not judged.
+
+use super::Verdict;
+use super::placeholder::{CUSTOM, braced_variables};
+use crate::model::{Fault, Focus, Gap, Object, Purpose, Target, TargetKind, Undeployed};
+use crate::source::{Source, Span};
+use crate::syntax::blanks;
+
+pub fn excuse(verdict: &mut Verdict, object: &Object, target: &Target) {
+    let Some(undeployed) = &target.undeployed else { return };
+    let evidence = Evidence { undeployed, kind: target.recipe.kind() };
+    let excused: Vec<_> = verdict.faults.extract_if(.., |fault| evidence.excuses(fault, object)).collect();
+    if !excused.is_empty() {
+        verdict.gaps.push(Gap::of_other_tool());
+        verdict.muted.extend(excused.into_iter().map(|fault| fault.field));
+    }
+}
+
+/// Whether a document does not parse because it is a template. `fault` is where the parser stopped.
+pub fn is_template(source: &Source, document: Span, fault: Span, target: &Target) -> bool {
+    let Some(undeployed) = target.undeployed.as_ref().filter(|_| target.recipe.kind() != TargetKind::Helm) else {
+        return false;
+    };
+    let evidence = Evidence { undeployed, kind: target.recipe.kind() };
+    // A parser may notice only on the next line.
+    let line = source.line_of(fault.start);
+    let around = Span { start: source.line_span(line.saturating_sub(1).max(1)).start, ..source.line_span(line) };
+    let is_code = |line: &&str| !line.trim_start().starts_with('#');
+    let stands_alone = |line: &str| line.trim_start().starts_with(['$', '<', '.', '{']);
+    let text = &source.text()[document.range()];
+    blanks::has_control_line(text)
+        || source.text()[around.range()].lines().filter(is_code).any(|line| evidence.is_unfilled(line.trim()))
+        || text.lines().any(|line| stands_alone(line) && evidence.is_unfilled(line.trim()))
+}
+
+struct Evidence<'a> {
+    undeployed: &'a Undeployed,
+    kind: TargetKind,
+}
+
+impl Evidence<'_> {
+    fn excuses(&self, fault: &Fault, object: &Object) -> bool {
+        let (node, depth) = object.root().nearest(fault.field.steps());
+        // Finding these is what kubevet is asked to do.
+        if fault.rule == &CUSTOM || matches!(&fault.focus, Focus::Text(text) if text.starts_with("$(")) {
+            return false;
+        }
+        // Unquoted, `{NAME}` is a map.
+        let value = node.as_str().or_else(|| Some(node.written()).filter(|text| !text.contains(['\n', ':'])));
+        let key = node.key().and_then(|key| key.as_str()).filter(|_| depth == fault.field.steps().len());
+        let is_image = key == Some("image") && self.kind == TargetKind::Plain;
+        key.into_iter().chain(value).any(|text| self.is_unfilled(text))
+            || (is_image && value.is_some_and(|image| blanks::shouted_words(image).any(stands_for_image)))
+    }
+
+    fn is_unfilled(&self, text: &str) -> bool {
+        let Undeployed { purpose, scripts } = self.undeployed;
+        let is_scaffold = *purpose != Purpose::Unknown;
+        if text.starts_with("ko://") {
+            return true;
+        }
+        if (self.kind == TargetKind::Helm && !is_scaffold) || text.contains('\n') {
+            return false;
+        }
+        // Nothing but kustomize is expected to work on a kustomization.
+        let is_plain = self.kind == TargetKind::Plain;
+        let is_replaced = |token: &str| scripts.replace(token.trim_matches(|it: char| !it.is_ascii_alphanumeric()));
+        braced_variables(text).any(|(name, written)| is_scaffold || written.contains(":=") || scripts.substitute(name))
+            || blanks::actions(text)
+                .any(|it| is_scaffold || (is_plain && !blanks::is_helm_action(it)) || is_replaced(it))
+            || blanks::blank(text)
+                .is_some_and(|blank| is_scaffold || is_plain || is_replaced(blank) || scripts.replace(blank))
+            || blanks::shouted_words(text).any(|word| {
+                scripts.replace(word)
+                    || (text.contains(&format!("${word}")) && (is_scaffold || scripts.substitute(word)))
+            })
+    }
+}
+
+fn stands_for_image(word: &str) -> bool {
+    word.contains('_') || ["IMAGE", "IMG", "PROJECT", "REGISTRY", "REPO", "USER"].iter().any(|part| word.contains(part))
+}

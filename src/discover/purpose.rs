@@ -1,0 +1,66 @@
+//! What the folders above a target say that it is for.
+
+use std::path::{Path, PathBuf};
+
+use crate::memo::Memo;
+use crate::model::Purpose;
+use crate::repository::{Repository, Skip, has_extension};
+
+const TEST_DATA: [&str; 9] = [
+    "__fixtures__",
+    "__snapshots__",
+    "fixtures",
+    "golden",
+    "test-data",
+    "test-fixtures",
+    "test_data",
+    "testdata",
+    "testfixtures",
+];
+
+/// These are names of environments too.
+const TESTS: [&str; 4] = ["e2e", "test", "tests", "conformance"];
+
+const ENVIRONMENTS: [&str; 7] = ["base", "dev", "development", "prod", "production", "stage", "staging"];
+
+const SCAFFOLDS: [&str; 8] =
+    ["boilerplate", "hack", "scaffold", "scaffolding", "skeleton", "starters", "template", "templates"];
+
+#[derive(Default)]
+pub struct Purposes {
+    holds_tests: Memo<PathBuf, bool>,
+}
+
+impl Purposes {
+    /// Only the folders below the one that was searched count: the user has named that one.
+    pub fn of(&self, place: &Path, searched: &Path, repository: &Repository) -> Purpose {
+        let mut purpose = Purpose::Unknown;
+        for folder in place.ancestors().take_while(|above| above.starts_with(searched) && *above != searched) {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let is_of_tests = || self.holds_tests.get(folder.to_owned(), || holds_tests(folder, repository));
+            if TEST_DATA.contains(&&*name) || (TESTS.contains(&&*name) && is_of_tests()) {
+                return Purpose::TestData;
+            }
+            let is_marked = [".tmpl.", ".tpl.", ".template.", ".j2.", "{{"].iter().any(|mark| name.contains(mark));
+            if is_marked || SCAFFOLDS.contains(&&*name) {
+                purpose = Purpose::Scaffold;
+            }
+        }
+        purpose
+    }
+}
+
+/// It has the source of tests, and no environment beside it.
+fn holds_tests(folder: &Path, repository: &Repository) -> bool {
+    const SOURCES: [&str; 10] = ["bats", "go", "java", "js", "py", "rb", "rego", "rs", "sh", "ts"];
+    const SUITES: [&str; 3] = ["chainsaw-test.yaml", "kyverno-test.yaml", "00-assert.yaml"];
+    if ENVIRONMENTS.iter().any(|name| folder.with_file_name(name).is_dir()) {
+        return false;
+    }
+    let mut has_source = false;
+    repository.walk(folder, Skip::Ignored, |path, _| {
+        has_source |= has_extension(path, &SOURCES) || SUITES.iter().any(|name| path.ends_with(name));
+        !has_source
+    });
+    has_source
+}

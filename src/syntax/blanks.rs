@@ -1,0 +1,65 @@
+//! The marks that template engines, `sed` and documentation leave in a manifest.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+fn compiled(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+/// An action of Go's templates or of Jinja, or a tag of ERB.
+static ACTION: LazyLock<Regex> = LazyLock::new(|| compiled(r"(?s)\$?\{\{.*?\}\}|\{%.*?%\}|<%.*?%>"));
+
+pub fn actions(text: &str) -> impl Iterator<Item = &str> {
+    ACTION.find_iter(text).map(|found| found.as_str())
+}
+
+/// Outside a chart, such an action is more likely pasted from one than meant for another engine.
+pub fn is_helm_action(action: &str) -> bool {
+    [".Values.", ".Release.", ".Chart."].iter().any(|name| action.contains(name))
+}
+
+/// Whether a line starts with a condition or a loop, which no manifest has by accident.
+pub fn has_control_line(text: &str) -> bool {
+    static CONTROL: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"(?m)^[ \t]*(?:\{\{-?\s*(?:(?:if|range|with|define)\s|[#/])|\{%|<%[^=]|%\{)"));
+    CONTROL.is_match(text)
+}
+
+/// Text that asks to be replaced: `<your-host>`, `__NAME__`, `{NAME}`, `...text...`, `YOUR_TOKEN`.
+pub fn blank(text: &str) -> Option<&str> {
+    static BLANK: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(concat!(
+            r"<[A-Za-z][A-Za-z0-9_ ./:'-]*>|__[A-Za-z][A-Za-z0-9_]*__|@@?[A-Z][A-Z0-9_]+@@?|%%?[A-Z][A-Z0-9_]+%%?",
+            r"|(?:^|[^$])\{[A-Z][A-Z0-9_]+\}|^\.\.\.(?:.*\.\.\.)?$|YOUR|PLACEHOLDER|REPLACE|CHANGE_?ME",
+        ))
+    });
+    let is_printed_by_go = |found: &&str| matches!(*found, "<nil>" | "<no value>");
+    BLANK.find_iter(text).map(|found| found.as_str()).find(|found| !is_printed_by_go(found))
+}
+
+/// The words in capitals, as variables are written.
+pub fn shouted_words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    words.filter(|word| {
+        word.len() > 2
+            && word.starts_with(|first: char| first.is_ascii_uppercase())
+            && !word.bytes().any(|byte| byte.is_ascii_lowercase())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blanks_are_told_from_mistakes() {
+        for text in ["<your host>.example.com", "a-__NAME__", "{PROJECT}/web", "...base64...", "YOUR_TOKEN", "@TAG@"] {
+            assert!(blank(text).is_some(), "{text}");
+        }
+        for text in ["Bad_Name", "<no value>", "%!s(<nil>)", "${NAME}", "$(NAME)", "a...b", "HTTP"] {
+            assert_eq!(blank(text), None, "{text}");
+        }
+    }
+}
