@@ -30,6 +30,8 @@ impl Span {
 pub struct Source {
     path: Option<PathBuf>,
     text: String,
+    /// The lines of the file that come before the text.
+    lines_before: usize,
     line_starts: OnceLock<Vec<u32>>,
     /// How many characters start before each block.
     block_characters: OnceLock<Vec<usize>>,
@@ -37,7 +39,11 @@ pub struct Source {
 
 impl Source {
     /// `path` is the absolute path of the file that holds the text, if one does.
-    pub fn new(path: Option<PathBuf>, mut text: String) -> Arc<Self> {
+    pub fn new(path: Option<PathBuf>, text: String) -> Arc<Self> {
+        Self::of_part(path, text, 0)
+    }
+
+    pub fn of_part(path: Option<PathBuf>, mut text: String, lines_before: usize) -> Arc<Self> {
         if memchr::memchr(b'\r', text.as_bytes()).is_some() {
             text = text.replace("\r\n", "\n");
         }
@@ -45,7 +51,7 @@ impl Source {
             text.reserve_exact(1);
             text.push('\n');
         }
-        Arc::new(Self { path, text, line_starts: OnceLock::new(), block_characters: OnceLock::new() })
+        Arc::new(Self { path, text, lines_before, line_starts: OnceLock::new(), block_characters: OnceLock::new() })
     }
 
     /// Text that no file holds, such as a renderer's output.
@@ -77,13 +83,13 @@ impl Source {
 
     /// The line, from 1, that holds the byte at `offset`.
     pub fn line_of(&self, offset: u32) -> usize {
-        self.line_starts().partition_point(|&start| start <= offset)
+        self.lines_before + self.line_starts().partition_point(|&start| start <= offset)
     }
 
     /// A line, from 1, without its line feed. A number out of range gives the nearest line.
     pub fn line_span(&self, line: usize) -> Span {
         let starts = self.line_starts();
-        let index = line.clamp(1, starts.len()) - 1;
+        let index = line.saturating_sub(self.lines_before).clamp(1, starts.len()) - 1;
         let next = starts.get(index + 1).map_or(self.text.len() as u32, |&next| next);
         Span { start: starts[index], end: next - 1 }
     }
@@ -117,12 +123,12 @@ impl Source {
     }
 }
 
-fn check_size(size: u64) -> io::Result<()> {
+pub fn check_size(size: u64) -> io::Result<u64> {
     if size > MAX_INPUT_BYTES {
         let message = format!("it is larger than the limit of {} GiB", MAX_INPUT_BYTES >> 30);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
-    Ok(())
+    Ok(size)
 }
 
 /// UTF-8, or UTF-16 with a byte order mark, as kubectl decodes it.

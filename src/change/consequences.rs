@@ -11,10 +11,9 @@ use super::prune::Fate;
 use super::still_used;
 use crate::checks::update::rules::{REMOVAL, UNCHECKED};
 use crate::kustomize::{FILE_NAMES, kustomization_in};
-use crate::model::{Fatal, Fault, Lack, Place, Plan, Problem, Purpose, Recipe, ScopeKey, Severity, Subject, Target};
+use crate::model::{Fatal, Fault, Lack, Plan, Problem, Purpose, Recipe, ScopeKey, Severity, Subject, Target};
 use crate::render::Renderer;
-use crate::repository;
-use crate::tool::rules::UNLISTED;
+use crate::{discover, repository};
 
 #[derive(Default)]
 pub struct Consequences {
@@ -137,11 +136,13 @@ fn edit_of(ObjectChange { object, loss, .. }: &ObjectChange, name: &str, pair: &
     }
 }
 
-/// New manifests that are otherwise only counted, and new kustomizations that only it has found, beside those of a cluster.
+/// New manifests that no kustomization names, and new kustomizations that only it has found, beside those of a cluster.
 fn unlisted(places: &Places<'_>, plan: &Plan) -> Vec<(PathBuf, Problem)> {
     let only_counted =
         plan.targets().iter().filter(|it| it.purpose() == Purpose::Unlisted && it.remarks.problems.is_empty());
-    let only_counted: BTreeSet<_> = only_counted.map(|target| &target.name).collect();
+    let passed_over = plan.skipped().iter().filter(|(_, why)| why == discover::UNLISTED);
+    let mut unlisted: BTreeSet<_> = passed_over.map(|(path, _)| repository::display(path)).collect();
+    unlisted.extend(only_counted.map(|target| target.name.clone()));
     let is_built_alone = |target: &&Arc<Target>| {
         matches!((&target.recipe, &target.scope), (Recipe::Kustomize(_), ScopeKey::Target(_))) && target.owner.is_none()
     };
@@ -159,17 +160,11 @@ fn unlisted(places: &Places<'_>, plan: &Plan) -> Vec<(PathBuf, Problem)> {
             .ancestors()
             .skip(is_orphan.into())
             .find_map(kustomization_in)
-            .filter(|_| is_orphan || only_counted.contains(&repository::display(file)))
+            .filter(|_| is_orphan || unlisted.contains(&repository::display(file)))
         else {
             continue;
         };
-        let what = if is_orphan { "folder" } else { "file" };
-        let fault = Fault::new(
-            &UNLISTED,
-            format!("the change adds this {what}, but no kustomization lists it, so it is not deployed"),
-        );
-        let fault = fault.help(format!("add it to {}", repository::display(&list)));
-        found.push((file.clone(), fault.about(Subject::Place(Place::file(repository::display(file))))));
+        found.push((file.clone(), discover::not_listed(file, if is_orphan { "folder" } else { "file" }, &list)));
     }
     found
 }

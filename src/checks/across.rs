@@ -20,11 +20,10 @@ pub fn check_custom_resources(store: &Store<'_>, target: usize, catalog: &Catalo
         return Vec::new();
     }
     let objects = &store.targets[target];
-    let render = objects.with_text();
     let check = |id| {
         let mut earlier = objects.edits.iter().flat_map(|edits| &edits.earlier);
         let before = earlier.find(|before| before.identity() == store[id].identity);
-        let verdict = store::inspect(&objects.load(&render, id)?, objects.context(), |root| {
+        let verdict = store::inspect(&objects.load(id)?, objects.context(), |root| {
             custom::check(root, catalog);
             before.inspect(|before| custom::check_update(root, before, catalog));
         });

@@ -32,7 +32,7 @@ pub use crate::syntax::excerpt::quoted;
 pub use cursor::{Context, Cursor, Verdict, inspect};
 pub use index::without_hash;
 pub use links::creations;
-pub use read::{read, read_recorded};
+pub use read::{read, read_recorded, read_sections};
 pub use scope::Scope;
 pub use settle::settle;
 pub use store::{Store, TargetObjects, Verdicts};

@@ -1,8 +1,8 @@
 //! In what nothing deploys, a field that another tool has yet to fill in is counted, not judged.
 
 use super::Verdict;
-use super::placeholder::{CUSTOM, braced_variables};
-use crate::model::{Fault, Focus, Gap, Object, Purpose, Target, TargetKind, Undeployed};
+use super::placeholder::CUSTOM;
+use crate::model::{Fault, Gap, Object, Purpose, Target, TargetKind, Undeployed};
 use crate::source::{Source, Span};
 use crate::syntax::blanks;
 
@@ -41,8 +41,8 @@ struct Evidence<'a> {
 impl Evidence<'_> {
     fn excuses(&self, fault: &Fault, object: &Object) -> bool {
         let (node, depth) = object.root().nearest(fault.field.steps());
-        // Finding these is what kubevet is asked to do.
-        if fault.rule == &CUSTOM || matches!(&fault.focus, Focus::Text(text) if text.starts_with("$(")) {
+        // The user has asked to be told of these.
+        if fault.rule == &CUSTOM {
             return false;
         }
         // Unquoted, `{NAME}` is a map.
@@ -59,13 +59,13 @@ impl Evidence<'_> {
         if text.starts_with("ko://") {
             return true;
         }
-        if (self.kind == TargetKind::Helm && !is_scaffold) || text.contains('\n') {
+        if (self.kind == TargetKind::Helm && !is_scaffold) || text.contains('\n') || text.contains("$(") {
             return false;
         }
         // Nothing but kustomize is expected to work on a kustomization.
         let is_plain = self.kind == TargetKind::Plain;
         let is_replaced = |token: &str| scripts.replace(token.trim_matches(|it: char| !it.is_ascii_alphanumeric()));
-        braced_variables(text).any(|(name, written)| is_scaffold || written.contains(":=") || scripts.substitute(name))
+        blanks::variables(text).any(|(name, rest)| is_scaffold || rest.starts_with(":=") || scripts.substitute(name))
             || blanks::actions(text)
                 .any(|it| is_scaffold || (is_plain && !blanks::is_helm_action(it)) || is_replaced(it))
             || blanks::blank(text)

@@ -1,8 +1,11 @@
 //! Reads a render into objects, and runs every check that needs nothing but the object.
 
+use std::io;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use super::store::{self, Address, StoredObject, TargetObjects, TextFault};
+use super::store::{self, Address, StoredObject, TargetObjects, Text, TextFault};
 use super::{
     Context, Cursor, Verdict, api, contract, custom, deploy, document, other_tools, placeholder, policy, schema, sops,
     value, versioned,
@@ -11,8 +14,9 @@ use crate::config::Settings;
 use crate::config::cluster::ClusterFile;
 use crate::guard::guarded;
 use crate::model::{Gap, Object, Render, Target};
+use crate::repository::SectionedText;
 use crate::show::Secrets;
-use crate::source::Span;
+use crate::source::{Source, Span};
 use crate::yaml::{self, Piece};
 
 /// Fewer documents than this are not worth handing to another thread.
@@ -24,56 +28,56 @@ struct Reading {
     objects: Vec<StoredObject>,
     verdicts: Vec<(usize, Verdict)>,
     text_faults: Vec<TextFault>,
-    has_secrets: bool,
+    secret_sources: Vec<usize>,
     has_templates: bool,
 }
 
 /// Each verdict comes with the position of its object in the target.
-pub fn read<'a>(
-    target: &'a Target,
-    mut render: Render,
-    settings: &'a Settings,
-) -> (TargetObjects<'a>, Vec<(usize, Verdict)>) {
+pub type Read<'a> = (TargetObjects<'a>, Vec<(usize, Verdict)>);
+
+pub fn read<'a>(target: &'a Target, render: Render, settings: &'a Settings) -> Read<'a> {
     let context = Context { settings, target, render: &render };
     let mut pieces = Vec::new();
     for (number, source) in render.sources.iter().enumerate() {
         pieces.extend(yaml::split(source.text()).into_iter().map(|piece| (number, piece)));
     }
-    let readings = pieces.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).fold(
-        Reading::default,
-        |mut reading, (source, piece)| {
-            if let Err(crash) = guarded(|| reading.add(source, piece, context)) {
-                let span = Span { end: piece.span.start, ..piece.span };
-                reading.text_faults.push(TextFault { source, document: piece.span, span, fault: *crash });
-            }
-            reading
-        },
-    );
-    let Reading { mut objects, verdicts, text_faults, has_secrets, has_templates } =
-        readings.reduce_with(Reading::append).unwrap_or_default();
-    objects.shrink_to_fit();
-    render.remarks.gaps.extend(has_templates.then(Gap::of_other_tool));
-    let may_hold_secrets = has_secrets || has_templates || !text_faults.is_empty() || !target.secrets.is_empty();
-    let mut all =
-        TargetObjects { target, render, text_faults, may_hold_secrets, objects, settings, edits: None, released: None };
-    all.release_text();
-    (all, verdicts)
+    let add = |reading: Reading, (number, piece)| reading.with(number, &render.sources[number], piece, context);
+    let readings = pieces.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).fold(Reading::default, add).collect();
+    let (mut objects, verdicts) = Reading::join(readings).finish(target, render, settings);
+    objects.release_text();
+    (objects, verdicts)
+}
+
+/// The same, with only a few sections in memory at a time.
+pub fn read_sections<'a>(
+    target: &'a Target,
+    render: Render,
+    text: Arc<SectionedText>,
+    settings: &'a Settings,
+) -> io::Result<Read<'a>> {
+    let context = Context { settings, target, render: &render };
+    let read_one = |(number, next): (usize, io::Result<_>)| {
+        let (section, bytes) = next?;
+        let source = text.decode(section, bytes);
+        let pieces = yaml::split(source.text()).into_iter();
+        let mut reading =
+            pieces.fold(Reading::default(), |reading, piece| reading.with(number, &source, piece, context));
+        reading.objects.shrink_to_fit();
+        Ok((number, (section, reading)))
+    };
+    let mut all = text.sections().enumerate().par_bridge().map(read_one).collect::<io::Result<Vec<_>>>()?;
+    all.sort_unstable_by_key(|(number, _)| *number);
+    let (sections, readings) = all.into_iter().map(|(_, read)| read).unzip();
+    let (objects, verdicts) = Reading::join(readings).finish(target, render, settings);
+    Ok((TargetObjects { text: Text::Sections(text, sections), ..objects }, verdicts))
 }
 
 /// The objects of a cluster file, which are known to the checks but not checked.
 pub fn read_recorded<'a>(target: &'a Target, file: &ClusterFile, settings: &'a Settings) -> TargetObjects<'a> {
     let stored = |object: Object| StoredObject::new(&object, Address::Kept(object.clone().into()), settings);
-    let (render, text_faults, objects) = (Render::default(), Vec::new(), file.objects().map(stored).collect());
-    TargetObjects {
-        target,
-        render,
-        text_faults,
-        may_hold_secrets: false,
-        objects,
-        settings,
-        edits: None,
-        released: None,
-    }
+    Reading { objects: file.objects().map(stored).collect(), ..Reading::default() }
+        .finish(target, Render::default(), settings)
+        .0
 }
 
 /// `settle` decides which of their faults hide others.
@@ -93,14 +97,21 @@ fn check_object(root: Cursor<'_>) {
 }
 
 impl Reading {
-    fn add(&mut self, source: usize, piece: Piece, context: Context<'_>) {
+    fn with(mut self, source: usize, text: &Arc<Source>, piece: Piece, context: Context<'_>) -> Self {
+        if let Err(crash) = guarded(|| self.add(source, text, piece, context)) {
+            let span = Span { end: piece.span.start, ..piece.span };
+            self.text_faults.push(TextFault { source, document: piece.span, span, fault: *crash });
+        }
+        self
+    }
+
+    fn add(&mut self, source: usize, text: &Arc<Source>, piece: Piece, context: Context<'_>) {
         let mut report = |span, fault| self.text_faults.push(TextFault { source, document: piece.span, span, fault });
-        let text = &context.render.sources[source];
         let document = match store::parse(piece, text, context) {
             Ok(document) => document,
             Err(error) if !error.is_limit && other_tools::is_template(text, piece.span, error.span, context.target) => {
                 self.has_templates = true;
-                return;
+                return self.secret_sources.push(source);
             }
             Err(error) => return report(error.span, document::unreadable(&error)),
         };
@@ -111,7 +122,7 @@ impl Reading {
             if let Some(verdict) = store::inspect(&object, context, check_object) {
                 self.verdicts.push((self.objects.len(), verdict));
             }
-            self.has_secrets |= Secrets::may_be_in(&object);
+            self.secret_sources.extend(Secrets::may_be_in(&object).then_some(source));
             let is_kept = object.root().parent().is_some() || object.defined_kind().is_some();
             let address = if is_kept {
                 Address::Kept(object.clone().into())
@@ -122,13 +133,27 @@ impl Reading {
         }
     }
 
-    fn append(mut self, mut later: Self) -> Self {
-        let before = self.objects.len();
-        self.verdicts.extend(later.verdicts.into_iter().map(|(position, verdict)| (before + position, verdict)));
-        self.objects.append(&mut later.objects);
-        self.text_faults.append(&mut later.text_faults);
-        self.has_secrets |= later.has_secrets;
-        self.has_templates |= later.has_templates;
-        self
+    fn join(readings: Vec<Self>) -> Self {
+        let objects = Vec::with_capacity(readings.iter().map(|reading| reading.objects.len()).sum());
+        let mut all = Self { objects, ..Self::default() };
+        for mut next in readings {
+            let before = all.objects.len();
+            all.verdicts.extend(next.verdicts.into_iter().map(|(position, verdict)| (before + position, verdict)));
+            all.objects.append(&mut next.objects);
+            all.text_faults.append(&mut next.text_faults);
+            all.secret_sources.append(&mut next.secret_sources);
+            all.has_templates |= next.has_templates;
+        }
+        all
+    }
+
+    fn finish<'a>(self, target: &'a Target, mut render: Render, settings: &'a Settings) -> Read<'a> {
+        let Self { objects, verdicts, text_faults, mut secret_sources, has_templates } = self;
+        secret_sources.extend(text_faults.iter().map(|fault| fault.source));
+        secret_sources.sort_unstable();
+        secret_sources.dedup();
+        render.remarks.gaps.extend(has_templates.then(Gap::of_other_tool));
+        let text = Text::Rendered;
+        (TargetObjects { target, render, text_faults, secret_sources, objects, settings, edits: None, text }, verdicts)
     }
 }

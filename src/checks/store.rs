@@ -1,22 +1,22 @@
 //! The objects of a run, by id. It keeps an identity and a few facts of each, and parses one again when asked.
 
-use super::update::Edits;
-use std::borrow::Cow;
 use std::ops::Index;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::cursor::{self, Context, Cursor, Verdict};
 use super::facts::Facts;
+use super::update::Edits;
 use super::{other_tools, vars};
 use crate::config::Settings;
 use crate::guard::guarded;
 use crate::model::{Fault, Identity, Object, ObjectId, Recipe, Render, Target};
+use crate::repository::{SECTION_BYTES, Section, SectionedText};
 use crate::schema::builtin;
+use crate::show::Secrets;
 use crate::source::{Source, Span};
 use crate::yaml::{self, Piece};
-
-/// A plain file up to this size is read again when needed, rather than held for the whole run.
-const REREAD_BYTES: usize = 64 << 10;
 
 /// What checks said. An object may come up several times.
 pub type Verdicts = Vec<(ObjectId, Verdict)>;
@@ -29,16 +29,24 @@ pub struct Store<'a> {
 /// What one target rendered.
 pub struct TargetObjects<'a> {
     pub target: &'a Target,
-    /// Its text may have been let go; [`Self::with_text`] has it.
+    /// Plain text may not be in it; [`Self::source`] has that.
     pub render: Render,
     pub text_faults: Vec<TextFault>,
-    pub may_hold_secrets: bool,
+    /// The numbers of the sources that may hold Secrets.
+    pub(super) secret_sources: Vec<usize>,
     pub(super) objects: Vec<StoredObject>,
     pub settings: &'a Settings,
     /// Only in the check of a change.
     pub edits: Option<&'a Edits>,
-    /// The length of the one file whose text was let go.
-    pub(super) released: Option<usize>,
+    pub(super) text: Text,
+}
+
+/// Where the text of a target is.
+pub(super) enum Text {
+    Rendered,
+    /// In its one file, which has this length.
+    File(usize),
+    Sections(Arc<SectionedText>, Vec<Section>),
 }
 
 pub struct StoredObject {
@@ -66,7 +74,7 @@ pub(super) enum Address {
 
 /// A fault in text that did not become an object.
 pub struct TextFault {
-    /// A position in the render's sources.
+    /// The number of its source.
     pub source: usize,
     pub document: Span,
     pub span: Span,
@@ -104,7 +112,7 @@ impl<'a> Store<'a> {
 
     /// Parses an object again. `None` if its file has changed under the run.
     pub fn load(&self, id: ObjectId) -> Option<Object> {
-        self.around(id).load(&self.around(id).with_text(), id)
+        self.around(id).load(id)
     }
 
     /// Parses an object again and runs a check on it. Call it only for objects that the facts make suspect.
@@ -137,23 +145,36 @@ impl TargetObjects<'_> {
         custom.map(|identity| (identity.group(), identity.kind())).filter(move |kind| !defined.contains(kind))
     }
 
-    /// The render with its text, unless the file has changed under the run.
-    pub fn with_text(&self) -> Cow<'_, Render> {
-        if let (Some(length), Some(file)) = (self.released, self.target.recipe.location())
-            && let Ok(source) = self.target.repository.read(file)
-            && source.text().len() == length
-        {
-            return Cow::Owned(Render { sources: vec![source], ..self.render.clone() });
+    /// One of the texts that its objects are read from, unless the file has changed under the run.
+    pub fn source(&self, number: usize) -> Option<Arc<Source>> {
+        match &self.text {
+            Text::Rendered => self.render.sources.get(number).cloned(),
+            Text::File(length) => {
+                self.target.repository.read(self.target.recipe.location()?).ok().filter(|it| it.text().len() == *length)
+            }
+            Text::Sections(text, sections) => text.read(sections[number]).ok(),
         }
-        Cow::Borrowed(&self.render)
     }
 
-    /// `render` is from [`Self::with_text`].
-    pub fn load(&self, render: &Render, id: ObjectId) -> Option<Object> {
+    pub fn secrets(&self) -> Secrets {
+        let of_source = |&number| {
+            let mut secrets = Secrets::default();
+            self.source(number).inspect(|source| secrets.add_manifests(source));
+            secrets
+        };
+        self.secret_sources
+            .par_iter()
+            .map(of_source)
+            .reduce(Secrets::default, Secrets::join)
+            .join(Secrets::of(self.target))
+    }
+
+    pub fn load(&self, id: ObjectId) -> Option<Object> {
         match &self.objects[id.object as usize].address {
             Address::Kept(object) => Some(Object::clone(object)),
             Address::Document { source, piece } => {
-                Object::all_in(&parse(*piece, render.sources.get(*source as usize)?, self.context()).ok()?).next()
+                let source = self.source(*source as usize).filter(|it| it.text().get(piece.span.range()).is_some())?;
+                Object::all_in(&parse(*piece, &source, self.context()).ok()?).next()
             }
         }
     }
@@ -162,12 +183,13 @@ impl TargetObjects<'_> {
         Context { settings: self.settings, target: self.target, render: &self.render }
     }
 
+    /// A small plain file is read again when needed, rather than held for the whole run.
     pub(super) fn release_text(&mut self) {
         if let (Recipe::Files(files), [source]) = (&self.target.recipe, &self.render.sources[..])
             && files.len() == 1
-            && source.text().len() <= REREAD_BYTES
+            && source.text().len() as u64 <= SECTION_BYTES
         {
-            self.released = Some(source.text().len());
+            self.text = Text::File(source.text().len());
             self.render.sources = Vec::new();
         }
     }

@@ -10,6 +10,7 @@ mod unlisted;
 
 pub use excludes::Excludes;
 pub use finder::Discovered;
+pub use unlisted::{UNLISTED, not_listed};
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -98,6 +98,10 @@ impl Finder<'_> {
                 }
                 Look::ToolFile => (Purpose::ToolFile, None),
                 _ if is_within(&file, &kustomizations) => {
+                    if unlisted::is_switched_off(&file, repository) {
+                        self.skip(&file, unlisted::UNLISTED);
+                        continue;
+                    }
                     (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository))
                 }
                 Look::Doubtful => (Purpose::Doubtful, None),

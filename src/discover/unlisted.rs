@@ -7,19 +7,32 @@ use crate::kustomize::{FILE_NAMES, kustomization_in};
 use crate::model::{Fault, Object, Place, Problem, Subject};
 use crate::repository::{self, Repository};
 use crate::syntax::suggest::nearest;
-use crate::tool::rules::UNLISTED;
+use crate::tool::rules;
+
+/// Why a manifest is passed over.
+pub const UNLISTED: &str = "no kustomization above it names it";
 
 fn about(file: &Path, fault: Fault) -> Problem {
     fault.about(Subject::Place(Place::file(repository::display(file))))
 }
 
-/// A manifest that the kustomization in its folder does not name, unless it may be a patch or is left out on purpose.
+/// Whether it is a patch by its name, or a comment in the nearest kustomization names it.
+pub fn is_switched_off(file: &Path, repository: &Repository) -> bool {
+    let Some(list) = file.ancestors().skip(1).find_map(kustomization_in) else { return false };
+    let inner = repository::relative(file, list.parent().unwrap_or(&list));
+    let names_it = |text: &str| {
+        text.split(|it: char| it.is_whitespace() || "#'\"".contains(it))
+            .any(|word| word.trim_start_matches("./") == inner)
+    };
+    inner.to_lowercase().contains("patch") || repository.read(&list).is_ok_and(|source| names_it(source.text()))
+}
+
+/// A manifest that the kustomization in its folder does not name, unless it may be a patch or an example.
 pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<Problem> {
     let folder = file.parent()?;
     let list = kustomization_in(folder)?;
-    let name = file.file_name()?.to_string_lossy();
-    let is_aside = ["patch", "example", "sample", "template"].iter().any(|word| name.to_lowercase().contains(word));
-    if is_aside || repository.read(&list).ok()?.text().contains(&*name) {
+    let name = file.file_name()?.to_string_lossy().to_lowercase();
+    if ["example", "sample", "template"].iter().any(|word| name.contains(word)) {
         return None;
     }
     let objects = Object::read_all(&repository.read(file).ok()?);
@@ -27,12 +40,27 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
     let is_new = |object: &Object| {
         let [kind, name] = [("kind", object.kind()), ("name", object.name())].map(|(key, it)| format!("{key}: {it}"));
         let is_built = built.iter().any(|source| source.text().contains(&name) && source.text().contains(&kind));
-        !is_built && !object.name().is_empty() && object.annotation("config.kubernetes.io/local-config").is_none()
+        !is_built && is_whole(object) && object.annotation("config.kubernetes.io/local-config").is_none()
     };
-    let object = objects.first().filter(|_| objects.iter().all(is_new))?;
-    let fault =
-        Fault::new(&UNLISTED, format!("no kustomization lists this file, so its {} is not deployed", object.kind()));
-    Some(about(file, fault.help(format!("add it to `resources` in {}, or remove it", repository::display(&list)))))
+    (!objects.is_empty() && objects.iter().all(is_new)).then(|| not_listed(file, "file", &list))
+}
+
+/// A patch seldom repeats what these kinds cannot do without.
+fn is_whole(object: &Object) -> bool {
+    let has = |field| object.root().dig(&["spec", field]).is_some();
+    !object.name().is_empty()
+        && match object.kind() {
+            "Deployment" | "StatefulSet" | "DaemonSet" => has("selector"),
+            "CronJob" => has("schedule") && has("jobTemplate"),
+            "HelmRelease" => has("interval") && (has("chart") || has("chartRef")),
+            _ => true,
+        }
+}
+
+/// `what` is a file or a folder, and `list` the kustomization that should name it.
+pub fn not_listed(file: &Path, what: &str, list: &Path) -> Problem {
+    let fault = Fault::new(&rules::UNLISTED, format!("no kustomization lists this {what}, so it is not deployed"));
+    about(file, fault.help(format!("add it to {}, or remove it", repository::display(list))))
 }
 
 /// A kustomization under a name that kustomize does not look for.
@@ -44,6 +72,6 @@ pub fn misnamed(file: &Path, repository: &Repository) -> Option<Problem> {
     nearest(name, FILE_NAMES).or((name == "kustomize.yaml").then_some(name))?;
     let source = repository.read(file).ok()?;
     source.text().lines().find(|line| line.starts_with("resources:") || line.contains("kustomize.config.k8s.io"))?;
-    let fault = Fault::new(&UNLISTED, "kustomize does not read a file of this name, so the folder is not built");
+    let fault = Fault::new(&rules::UNLISTED, "kustomize does not read a file of this name, so the folder is not built");
     Some(about(file, fault.help("rename it to kustomization.yaml")))
 }

@@ -1,12 +1,15 @@
 //! The targets that no cluster deploys, and what they would get if one did.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::scan;
 use super::tree::EntryTree;
+use crate::helm::CHART_FILE;
 use crate::model::{Helm, Recipe, Target};
 use crate::repository::{Repository, Skip};
 
@@ -48,6 +51,44 @@ impl FluxHabits {
         };
         target.completeness.is_fragment = true;
         target.remarks.notes.push(note.into());
+    }
+}
+
+/// The folders and the names of the repository's charts that a cluster gives values to.
+#[derive(Default)]
+pub struct DeployedCharts<'a> {
+    folders: BTreeSet<&'a Path>,
+    names: BTreeSet<&'a OsStr>,
+}
+
+impl<'a> DeployedCharts<'a> {
+    pub fn of(clusters: &'a [EntryTree]) -> Self {
+        let mut all = Self::default();
+        for node in clusters.iter().flat_map(|cluster| &cluster.nodes).filter(|node| node.deployer.is_some()) {
+            match &node.target.recipe {
+                Recipe::Helm(release) if release.values.iter().any(|values| values.file().is_none()) => {
+                    all.folders.extend(release.chart.parent());
+                }
+                Recipe::Kustomize(_) => {
+                    let charts =
+                        node.inputs.iter().filter(|it| it.extension().is_none() && it.join(CHART_FILE).is_file());
+                    all.names.extend(charts.filter_map(|chart| chart.file_name()));
+                }
+                _ => {}
+            }
+        }
+        all
+    }
+
+    /// A chart beside them, or a copy of one, was most likely written to get such values too.
+    pub fn mark(&self, target: &mut Target) {
+        let Recipe::Helm(Helm { chart, .. }) = &target.recipe else { return };
+        let is_alike = chart.parent().is_some_and(|folder| self.folders.contains(folder))
+            || chart.file_name().is_some_and(|name| self.names.contains(name));
+        if is_alike && target.undeployed.is_some() && !target.completeness.is_fragment {
+            target.completeness.is_fragment = true;
+            target.remarks.notes.push("no cluster deploys it, so it lacks the values that one would give".into());
+        }
     }
 }
 

@@ -33,20 +33,20 @@ use rustc_hash::FxHashSet;
 pub use rules::RULES;
 
 use crate::discover::{self, Discovered};
-use crate::model::{Fatal, Plan, Purpose, Render, Target};
+use crate::model::{Fatal, Purpose, Render, Target, Wait};
 use crate::render::Renderer;
 use crate::repository;
 use checkout::Checkout;
 use coverage::Coverage;
 use deployer::DeployerKind;
 use entry::Candidate;
-use leftovers::FluxHabits;
+use leftovers::{DeployedCharts, FluxHabits};
 use scan::Scan;
 use tree::EntryTree;
 
 /// What controllers deploy, and then the targets that discovery found and that none deploys.
-pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
-    let Discovered { mut targets, gitops_files, searched, skipped } = found;
+pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>>, Vec<Wait>), Fatal> {
+    let Discovered { mut targets, gitops_files, searched, .. } = found;
     let (mut deployed, mut waits, mut repositories) = (Vec::new(), Vec::new(), Vec::new());
     for target in &targets {
         if entry::may_be_deployed(target) && !repositories.contains(&target.repository) {
@@ -81,7 +81,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
             None => follow_all(asked, &checkout, &scan),
         };
         let coverage = Coverage::settle(&mut clusters);
-        let habits = FluxHabits::of(&clusters);
+        let (habits, charts) = (FluxHabits::of(&clusters), DeployedCharts::of(&clusters));
         for mut target in others {
             let is_declared = checkout.settings.targets.iter().any(|it| Some(&*it.path) == target.recipe.location());
             if coverage.has(&target) && !is_declared {
@@ -90,13 +90,14 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<Plan, Fatal> {
             }
             coverage.mark_if_unfollowed(&mut target);
             habits.mark(&mut target, |target| renderer.inputs(target));
+            charts.mark(&mut target);
             targets.push(target);
         }
         waits.extend(clusters.iter().flat_map(|cluster| &cluster.waits));
         deployed.extend(coverage::select(clusters, is_subfolder.then_some(&searched)));
     }
     deployed.extend(targets.into_iter().map(Arc::new));
-    Ok(Plan::new(deployed, &waits, skipped))
+    Ok((deployed, waits))
 }
 
 /// Follows every entry point. Also returns the targets that are in none; some may be deployed.

@@ -1,51 +1,74 @@
 //! Counts what seems not to be meant for a cluster, once it is known that none deploys it.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::model::{Gap, Plan, Purpose, Recipe, Target};
+use crate::discover::UNLISTED;
+use crate::kustomize::kustomization_in;
+use crate::model::{Gap, Purpose, Recipe, Target};
 use crate::render::Renderer;
 
-pub fn set_aside(plan: &mut Plan, renderer: &Renderer) {
-    for position in 0..plan.targets().len() {
-        if plan.targets()[position].purpose() == Purpose::Unknown {
-            continue;
+pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, String)>, renderer: &Renderer) {
+    hand_on_warnings(targets, skipped, renderer);
+    for target in targets.iter_mut().filter(|target| target.purpose() != Purpose::Unknown).map(Arc::make_mut) {
+        if target.purpose() != Purpose::Unlisted {
+            target.remarks.problems.clear();
         }
-        let target = plan.target_mut(position);
         let (reason, gap) = match target.purpose() {
-            Purpose::Unlisted => (
-                "a file that no kustomization names",
-                Gap::new(
-                    "files that no kustomization names",
-                    "list the file under `resources`, or name it to check it alone",
-                ),
-            ),
-            Purpose::Doubtful => (
-                "a part of an object",
-                Gap::new(
-                    "files with only a part of an object's head",
-                    "name the file to see what it lacks, or exclude it",
-                ),
-            ),
+            Purpose::Unlisted => {
+                let remedy = "list the file under `resources`, or name it to check it alone";
+                (UNLISTED, Gap::new("files that no kustomization names", remedy))
+            }
+            Purpose::Doubtful => {
+                let remedy = "name the file to see what it lacks, or exclude it";
+                ("a part of an object", Gap::new("files with only a part of an object's head", remedy))
+            }
             Purpose::ToolFile => ("another tool's file", Gap::of_other_tool()),
             Purpose::TestData if !is_cluster_template(target, renderer) => ("test data", Gap::of_other_tool()),
             _ => {
                 target.completeness.is_fragment = true;
-                target.remarks.problems.clear();
                 continue;
             }
         };
-        if target.purpose() != Purpose::Unlisted {
-            target.remarks.problems.clear();
-        }
-        target.reason = reason.into();
-        (target.recipe, target.remarks.gaps, target.remarks.notes) =
-            (Recipe::Nothing(target.recipe.kind()), vec![gap], Vec::new());
+        (target.reason, target.recipe) = (reason.into(), Recipe::Nothing(target.recipe.kind()));
+        target.remarks.notes.clear();
+        target.remarks.gaps = Vec::from_iter(target.remarks.problems.is_empty().then_some(gap));
     }
+}
+
+/// The warning of a file that its kustomization forgets goes to the targets that build that kustomization.
+fn hand_on_warnings(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, String)>, renderer: &Renderer) {
+    let list_of = |target: &Target| {
+        let is_forgotten = target.purpose() == Purpose::Unlisted && !target.remarks.problems.is_empty();
+        kustomization_in(target.recipe.location().filter(|_| is_forgotten)?.parent()?)
+    };
+    let mut forgotten = BTreeMap::<PathBuf, (Vec<_>, bool)>::new();
+    for target in targets.iter() {
+        if let Some(list) = list_of(target) {
+            forgotten.entry(list).or_default().0.extend_from_slice(&target.remarks.problems);
+        }
+    }
+    if forgotten.is_empty() {
+        return;
+    }
+    for target in targets.iter_mut().filter(|target| target.purpose() == Purpose::Unknown) {
+        let Recipe::Kustomize(build) = &target.recipe else { continue };
+        for list in renderer.kustomizations.inputs(target, build).folders.values() {
+            if let Some((problems, is_taken)) = forgotten.get_mut(list) {
+                Arc::make_mut(target).remarks.problems.extend_from_slice(problems);
+                *is_taken = true;
+            }
+        }
+    }
+    let taken = targets.extract_if(.., |target| list_of(target).is_some_and(|list| forgotten[&list].1));
+    skipped.extend(taken.filter_map(|target| Some((target.recipe.location()?.to_owned(), UNLISTED.into()))));
+    skipped.sort();
 }
 
 /// The end-to-end tests of a Cluster API provider deploy these.
 fn is_cluster_template(target: &Target, renderer: &Renderer) -> bool {
     let has_variable = |input: &Path| target.repository.read(input).is_ok_and(|source| source.text().contains("${"));
     target.undeployed.as_ref().is_some_and(|it| it.scripts.are_for_clusterctl())
-        && renderer.inputs(target).iter().map(|input| input.as_path()).any(has_variable)
+        && renderer.inputs(target).iter().any(|input| has_variable(input))
 }

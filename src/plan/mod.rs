@@ -11,8 +11,11 @@ use crate::{discover, gitops};
 
 /// Renders the targets that may hold Flux or Argo CD objects, since those say what else is deployed.
 pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
-    let mut plan = gitops::follow(discover::discover(paths, &renderer.kustomizations)?, renderer)?;
-    aside::set_aside(&mut plan, renderer);
+    let mut found = discover::discover(paths, &renderer.kustomizations)?;
+    let mut skipped = std::mem::take(&mut found.skipped);
+    let (mut targets, waits) = gitops::follow(found, renderer)?;
+    aside::set_aside(&mut targets, &mut skipped, renderer);
+    let mut plan = Plan::new(targets, &waits, skipped);
     capabilities::fit_versions(&mut plan, renderer);
     capabilities::serve_known_apis(&mut plan, renderer);
     Ok(plan)

@@ -5,4 +5,4 @@ mod plain;
 mod renderer;
 pub mod substitute;
 
-pub use renderer::Renderer;
+pub use renderer::{Renderer, unreadable};

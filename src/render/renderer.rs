@@ -1,7 +1,8 @@
 //! Hands each target to its tool, and keeps the renders by target id.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -17,7 +18,7 @@ use crate::helm::{Charts, Release};
 use crate::kustomize::{Build, Kustomizations, post_render};
 use crate::memo::Memo;
 use crate::model::{Completeness, Fatal, Gap, Problem, Purpose, Recipe, Remarks, Render, Target, TargetId};
-use crate::repository::{self, links};
+use crate::repository::{self, SECTION_BYTES, SectionedText, links};
 use crate::show::Secrets;
 use crate::source::Source;
 use crate::syntax::blanks;
@@ -33,7 +34,7 @@ pub struct Renderer {
     /// What the tools gave. Plain files are not kept, since reading them again costs less than holding them all.
     renders: Memo<TargetId, Result<Render, Fatal>>,
     /// By their targets' names. A pipe can be read only once, however many Kubernetes versions ask for it.
-    streams: Arc<Memo<String, Result<Arc<Source>, Fatal>>>,
+    streams: Arc<Memo<String, Result<Arc<SectionedText>, Fatal>>>,
     defined_groups: DefinedGroups,
     /// For an earlier commit: a renderer for today's files, and the target there that renders just as an earlier one does.
     later: Option<(Box<Renderer>, SameTarget)>,
@@ -71,7 +72,7 @@ impl Renderer {
 
     /// `Fatal` is a renderer that is missing, or a machine that cannot run it.
     pub fn render(&self, target: &Target) -> Result<Render, Fatal> {
-        let mut render = match target.recipe {
+        let render = match target.recipe {
             Recipe::Files(_) | Recipe::Generated(_) | Recipe::Nothing(_) => self.run_tool(target),
             _ => self.renders.get(target.id, || {
                 match self.later.as_ref().and_then(|(later, same)| Some((later, same(target, later)?))) {
@@ -80,6 +81,31 @@ impl Renderer {
                 }
             }),
         }?;
+        Ok(Self::with_plan(render, target))
+    }
+
+    /// Plain text that is too large to hold, with a render that has all else.
+    pub fn in_sections(&self, target: &Target) -> Result<Option<(Render, Arc<SectionedText>)>, Fatal> {
+        let text = match &target.recipe {
+            _ if target.substitution.is_some() => None,
+            Recipe::Stream(path) => Some(self.pipe(target, path.as_deref())?),
+            Recipe::Files(files)
+                if files.len() == 1 && files[0].metadata().is_ok_and(|it| it.len() > SECTION_BYTES) =>
+            {
+                self.toolbox.boundary(&files[0], &target.repository).open_in_sections(&files[0]).ok().map(Arc::new)
+            }
+            _ => None,
+        };
+        Ok(text.filter(|text| text.is_large()).map(|text| (Self::with_plan(Render::default(), target), text)))
+    }
+
+    fn pipe(&self, target: &Target, path: Option<&Path>) -> Result<Arc<SectionedText>, Fatal> {
+        let copy = || repository::copy_pipe(path).map(Arc::new).map_err(|error| unreadable(target, &error));
+        self.streams.get(target.name.clone(), copy)
+    }
+
+    /// Adds what planning has found.
+    fn with_plan(mut render: Render, target: &Target) -> Render {
         let Remarks { problems, gaps, notes } = &mut render.remarks;
         problems.extend_from_slice(&target.remarks.problems);
         gaps.extend_from_slice(&target.remarks.gaps);
@@ -92,7 +118,7 @@ impl Renderer {
             [&render.completeness, &target.completeness].map(|it| &it.unknown_variables[..]).concat();
         render.completeness =
             Completeness { unknown_variables, lacks_bases: render.completeness.lacks_bases, ..target.completeness };
-        Ok(render)
+        render
     }
 
     /// For planning, which may change a target that it has rendered.
@@ -193,10 +219,7 @@ impl Renderer {
         self.job(target).render(render)?;
         match &target.recipe {
             Recipe::Stream(path) => {
-                let name = path.as_ref().map_or("standard input", |_| &target.name);
-                let unreadable = |error| Fatal(format!("cannot read {name}: {error}"));
-                let read = || repository::read_stream(path.as_deref()).map_err(unreadable);
-                render.sources.push(self.streams.get(target.name.clone(), read)?);
+                render.sources.push(self.pipe(target, path.as_deref())?.whole().map_err(|it| unreadable(target, &it))?);
             }
             Recipe::Generated(all) => render.sources.extend(all.iter().map(|it| Source::generated(&it.yaml))),
             Recipe::Helm(recipe) => {
@@ -222,4 +245,9 @@ impl Renderer {
         }
         Ok(())
     }
+}
+
+pub fn unreadable(target: &Target, error: &io::Error) -> Fatal {
+    let name = if target.recipe == Recipe::Stream(None) { "standard input" } else { &target.name };
+    Fatal(format!("cannot read {name}: {error}"))
 }

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use super::paths::{WORKING_DIRECTORY, normalize};
+use super::sections::SectionedText;
 use crate::memo::Memo;
-use crate::source::Source;
+use crate::source::{self, Source};
 use crate::yaml;
 
 /// A folder that no read may leave: a checkout, a download, or what the user named.
@@ -67,6 +68,11 @@ impl Repository {
         read_stream(Some(&self.resolve_file(path)?))
     }
 
+    pub fn open_in_sections(&self, path: &Path) -> io::Result<SectionedText> {
+        let real = self.resolve_file(path)?;
+        SectionedText::of_file(real.clone(), File::open(real)?)
+    }
+
     /// A file of one YAML document, if it can be read and is within the limits on YAML.
     pub fn parse(&self, path: &Path) -> Option<yaml::Document> {
         yaml::parse(&self.read(path).ok()?).ok()
@@ -89,6 +95,14 @@ pub fn read_stream(path: Option<&Path>) -> io::Result<Arc<Source>> {
     let Some(path) = path else { return Source::from_reader(None, io::stdin().lock(), 0) };
     let file = File::open(path)?;
     Source::from_reader(Some(std::path::absolute(path)?), &file, file.metadata()?.len())
+}
+
+/// The same, for text that is read more than once.
+pub fn copy_pipe(path: Option<&Path>) -> io::Result<SectionedText> {
+    let Some(path) = path else { return SectionedText::of_pipe(None, io::stdin().lock()) };
+    let file = File::open(path)?;
+    source::check_size(file.metadata()?.len())?;
+    SectionedText::of_pipe(Some(std::path::absolute(path)?), file)
 }
 
 /// Resolving a path asks the system about each of its steps, so that is done once for all files of a folder.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::gate::Repository;
 use super::paths::has_extension;
 use super::walk::Skip;
-use crate::syntax::blanks::shouted_words;
+use crate::syntax::blanks::{is_outside_word, shouted_words};
 
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
@@ -40,9 +40,9 @@ impl Scripts {
 
     /// Whether a line that replaces text has this text.
     pub fn replace(&self, text: &str) -> bool {
-        let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        let is_in_word = |letter: char| !is_outside_word(letter);
         let all = &self.digest().replacements;
-        let mut found = all.match_indices(text);
+        let mut found = all.match_indices(text).take_while(|_| !text.is_empty());
         found.any(|(at, _)| !all[..at].ends_with(is_in_word) && !all[at + text.len()..].starts_with(is_in_word))
     }
 

@@ -10,7 +10,7 @@ use crate::guard::guarded;
 use crate::locate::{Locator, Trace};
 use crate::model::{
     Fault, Finding, Focus, Gap, Identity, LineOf, Object, ObjectId, Occurrence, Place, Problem, Recipe, Related,
-    Render, Severity, Snippet, Subject, TargetKind, TargetReport,
+    Severity, Snippet, Subject, TargetKind, TargetReport,
 };
 use crate::render::Renderer;
 use crate::select::{Role, RunTarget};
@@ -65,10 +65,8 @@ fn places_in_other(
     renderer: &Renderer,
 ) -> Vec<(usize, Place)> {
     let objects = store.around(asked[0].1);
-    let render = objects.with_text();
-    Locator::with(objects.target, &render, renderer, |locator| {
-        let place =
-            |id, related| guarded(|| Some(related_place(locator, &objects.load(&render, id)?, related))).ok()?;
+    Locator::with(objects.target, &objects.render, renderer, |locator| {
+        let place = |id, related| guarded(|| Some(related_place(locator, &objects.load(id)?, related))).ok()?;
         asked.iter().filter_map(|(position, id, related)| Some((*position, place(*id, related)?))).collect()
     })
 }
@@ -135,9 +133,8 @@ fn locate(
     if matches!(role, Role::Unselected | Role::OtherShard) || (faults.is_empty() && !has_target_findings) {
         return Vec::new();
     }
-    let render = &objects.with_text();
-    Locator::with(target, render, renderer, |locator| {
-        let mut placer = Placer { objects, store, renderer, render, locator, findings: Vec::new() };
+    Locator::with(target, &objects.render, renderer, |locator| {
+        let mut placer = Placer { objects, store, renderer, locator, findings: Vec::new() };
         if has_target_findings {
             for problem in problems {
                 placer.problem(problem);
@@ -150,7 +147,7 @@ fn locate(
             placer.text_faults();
         }
         for (id, faults) in faults {
-            let object = objects.load(render, id);
+            let object = objects.load(id);
             for fault in faults {
                 placer.fault(object.as_ref(), &store[id].identity, fault);
             }
@@ -164,7 +161,6 @@ struct Placer<'a> {
     objects: &'a TargetObjects<'a>,
     store: &'a Store<'a>,
     renderer: &'a Renderer,
-    render: &'a Render,
     locator: &'a Locator<'a>,
     findings: Vec<Located>,
 }
@@ -213,7 +209,8 @@ impl Placer<'_> {
 
     fn text_faults(&mut self) {
         for found in &self.objects.text_faults {
-            let source = self.render.sources.get(found.source);
+            let source = self.objects.source(found.source);
+            let source = source.as_ref().filter(|source| source.text().get(found.document.range()).is_some());
             let trace = self.trace(|| Some(self.locator.output(source?, found.span)));
             // The document did not parse, so its kind can only be guessed.
             let may_be_secret = source.is_none_or(|source| source.text()[found.document.range()].contains("Secret"));
@@ -241,7 +238,7 @@ impl Placer<'_> {
             match related.object {
                 None => trace.via.extend(place_in(object)),
                 Some(id) if self.store.around(id).target.id == self.objects.target.id => {
-                    trace.via.extend(place_in(self.objects.load(self.render, id).as_ref()));
+                    trace.via.extend(place_in(self.objects.load(id).as_ref()));
                 }
                 Some(id) => elsewhere.push((id, related)),
             }

@@ -22,7 +22,7 @@ use crate::config::cluster::ClusterFile;
 use crate::explore::Checked;
 use crate::helm::rendered_templates;
 use crate::model::{Fatal, Finding, ObjectId, Plan, Recipe, Report, ScopeKey, Target, TargetReport};
-use crate::render::Renderer;
+use crate::render::{self, Renderer};
 use crate::repository::{self, Repository};
 use crate::schema::catalog::Catalog;
 use crate::select::{Role, RunTarget, Selection};
@@ -162,9 +162,17 @@ fn read_needed<'a>(
 ) -> Result<Vec<ReadTarget<'a>>, Fatal> {
     let read_one = |position: usize| {
         let RunTarget { target, role, edits, .. } = &selection.targets[position];
-        let render = renderer.render(target)?;
-        let started = Instant::now();
-        let (mut objects, mut verdicts) = checks::read(target, render, renderer.settings().of(target));
+        let (settings, mut started) = (renderer.settings().of(target), Instant::now());
+        let (mut objects, mut verdicts) = match renderer.in_sections(target)? {
+            Some((render, text)) => {
+                checks::read_sections(target, render, text, settings).map_err(|it| render::unreadable(target, &it))?
+            }
+            None => {
+                let render = renderer.render(target)?;
+                started = Instant::now();
+                checks::read(target, render, settings)
+            }
+        };
         objects.edits = Some(edits);
         if *role == Role::Selected {
             on_target(target);
@@ -201,8 +209,7 @@ fn hide_secrets(
     // Asking the renderer would read a large file a second time, while the store still holds it.
     let read: Vec<_> = store.targets.iter().filter(|it| it.identities().next().is_some()).collect();
     let is_read: FxHashSet<_> = read.iter().map(|it| it.target.id).collect();
-    let of_read =
-        read.par_iter().filter(|it| it.may_hold_secrets).map(|it| Secrets::in_render(it.target, &it.with_text()));
+    let of_read = read.par_iter().map(|objects| objects.secrets());
     let of_others = renderer.secrets(selection.all().filter(|target| !is_read.contains(&target.id)));
     let secrets = of_read.reduce(Secrets::default, Secrets::join).join(of_others);
     let identities = store.targets.iter().flat_map(TargetObjects::identities);

@@ -15,6 +15,16 @@ pub fn actions(text: &str) -> impl Iterator<Item = &str> {
     ACTION.find_iter(text).map(|found| found.as_str())
 }
 
+/// The name after each `${`, and what follows it. A colon in the reference may have cut it into a key and a value.
+pub fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let parts = text.split("${").skip(1).map(|rest| rest.split_at(rest.find(is_outside_word).unwrap_or(rest.len())));
+    parts.filter(|(name, _)| !name.is_empty())
+}
+
+pub fn is_outside_word(letter: char) -> bool {
+    !letter.is_ascii_alphanumeric() && letter != '_'
+}
+
 /// Outside a chart, such an action is more likely pasted from one than meant for another engine.
 pub fn is_helm_action(action: &str) -> bool {
     [".Values.", ".Release.", ".Chart."].iter().any(|name| action.contains(name))
@@ -41,8 +51,7 @@ pub fn blank(text: &str) -> Option<&str> {
 
 /// The words in capitals, as variables are written.
 pub fn shouted_words(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    words.filter(|word| {
+    text.split(is_outside_word).filter(|word| {
         word.len() > 2
             && word.starts_with(|first: char| first.is_ascii_uppercase())
             && !word.bytes().any(|byte| byte.is_ascii_lowercase())

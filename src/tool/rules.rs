@@ -72,7 +72,7 @@ pub static UNLISTED: Rule = Rule {
     severity: Severity::Warning,
     summary: "A file seems to be meant for kustomize, which never reads it.",
     explanation: "A kustomization builds only what it names, so a manifest beside it is not deployed until it is listed. \
-        A file that may be a patch, or that a comment in the kustomization names, is only counted. With \
+        A patch, and a file that a comment in the kustomization names, are taken to be switched off. With \
         `--changed-since`, every new file or folder that nothing lists is reported.\n\n\
         kustomize also passes over a kustomization whose name is misspelt, such as `Kustomization.yaml`.",
     failing: listed!("[web.yaml]"),

@@ -1,7 +1,7 @@
 //! `--write-baseline` and `--baseline`.
 
 use crate::settings::coloured;
-use crate::support::{Project, Report};
+use crate::support::{CHART, Project, Report};
 
 const FILE: &str = "baseline.json";
 
@@ -83,10 +83,12 @@ fn it_holds_for_a_part_of_the_run_and_from_another_folder() {
 fn the_file_is_sorted_and_does_not_change_when_lines_move() {
     let project = recorded(&[("a.yaml", &(coloured("b") + &coloured("a")))]);
     let entry = |name| {
-        format!(r#"{{"file":"a.yaml","rule":"schema/unknown-field","objects":["ConfigMap {name}"],"field":"colour"}}"#)
+        format!(
+            r#"{{"file":"a.yaml","rule":"schema/unknown-field","objects":["ConfigMap {name}"],"field":"colour","severity":"error","targets":["a.yaml"]}}"#
+        )
     };
     let expected =
-        format!("{{\n  \"version\": 1,\n  \"findings\": [\n    {},\n    {}\n  ]\n}}\n", entry("a"), entry("b"));
+        format!("{{\n  \"version\": 2,\n  \"findings\": [\n    {},\n    {}\n  ]\n}}\n", entry("a"), entry("b"));
     assert_eq!(project.read(FILE), expected);
     project.write("a.yaml", coloured("a") + &coloured("b"));
     project.run(&["--write-baseline", FILE]);
@@ -108,7 +110,7 @@ fn a_baseline_that_cannot_be_read_stops_the_run() {
         ("{\"version\": 1,\n<<<<<<< HEAD\n", "baseline.json:2:1: "),
         (r#"{"version": 1, "findings": "hunter2"}"#, "not a baseline"),
         (&json_report, "not a baseline"),
-        (r#"{"version": 2}"#, "needs a newer kubevet"),
+        (r#"{"version": 3}"#, "needs a newer kubevet"),
     ] {
         project.write(FILE, content);
         let output = project.run(&["a.yaml", "--baseline", FILE]);
@@ -117,4 +119,46 @@ fn a_baseline_that_cannot_be_read_stops_the_run() {
             "{output:?}"
         );
     }
+}
+
+#[test]
+fn a_baseline_of_format_1_goes_on_working() {
+    let old = r#"{"version": 1, "findings": [
+        {"file":"a.yaml","rule":"schema/unknown-field","objects":["ConfigMap a"],"field":"colour"}]}"#;
+    let project = Project::new(&[("a.yaml", &(coloured("a") + &coloured("b"))), (FILE, old)]);
+    assert_eq!(against_baseline(&project).places(), ["a.yaml:12"]);
+}
+
+#[test]
+fn another_object_or_target_of_the_same_line_is_new_in_every_shard() {
+    let project = recorded(&[
+        ("Chart.yaml", CHART),
+        ("templates/a.yaml", &format!("{{{{ if .Values.name }}}}\n{}{{{{ end }}}}", coloured("{{ .Values.name }}"))),
+        ("values-a.yaml", "name: legacy"),
+    ]);
+    for name in ["shop", "legacy"] {
+        project.write("values-b.yaml", format!("name: {name}"));
+        assert_eq!(against_baseline(&project).findings()[0]["targets"], serde_json::json!([".[values-b.yaml]"]));
+        let shards = ["1/3", "2/3", "3/3"].map(|shard| project.check(&["--baseline", FILE, "--shard", shard]).status);
+        assert_eq!(shards, [0, 0, 1]);
+    }
+}
+
+#[test]
+fn a_recorded_warning_excuses_no_error() {
+    let project = Project::new(&[("a.yaml", &coloured("a")), ("kubevet.yaml", "rules: {schema: warning}")]);
+    project.run(&["--write-baseline", FILE]);
+    assert_eq!(against_baseline(&project).faults(), [""; 0]);
+    project.write("kubevet.yaml", "");
+    assert_eq!(against_baseline(&project).status, 1);
+}
+
+#[test]
+fn a_whole_run_reports_the_stale_entries() {
+    let project = recorded(&[("a.yaml", &coloured("a")), ("b.yaml", &coloured("b"))]);
+    project.write("b.yaml", coloured("b").replace("colour: red\n", ""));
+    let report = project.check(&["--baseline", FILE, "--fail-on", "warning"]);
+    assert_eq!((report.status, &report.json["staleBaseline"][0]["file"]), (0, &"b.yaml".into()));
+    assert!(project.run(&["--baseline", FILE]).stdout.contains("b.yaml: schema/unknown-field in ConfigMap b"));
+    assert!(project.check(&["--baseline", FILE, "a.yaml"]).json.get("staleBaseline").is_none());
 }

@@ -149,6 +149,26 @@ fn occurrences(report: &Report) -> BTreeSet<String> {
     all
 }
 
+#[test]
+fn shards_share_a_single_cluster() {
+    let project = Project::new(&[]);
+    for name in ["a", "b", "c", "d"] {
+        let deployer = format!(
+            "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
+            spec: {{interval: 1m, prune: true, targetNamespace: a, path: ./{name}, sourceRef: {{kind: GitRepository, name: flux-system}}}}"
+        );
+        project.write(&format!("clusters/prod/{name}.yaml"), deployer);
+        project.write(&format!("{name}/a.yaml"), settings("shared", &format!("a: -{name}")));
+    }
+    let whole = occurrences(&project.check(&[]));
+    assert!(whole.iter().any(|finding| finding.contains("ref/duplicate")), "{whole:#?}");
+    let shards = ["1/2", "2/2"].map(|shard| project.check(&["--shard", shard]));
+    assert_eq!(shards.each_ref().map(|shard| shard.targets().len()), [4, 4]);
+    let mut together: Vec<_> = shards.iter().flat_map(occurrences).collect();
+    together.sort();
+    assert_eq!(together, Vec::from_iter(whole));
+}
+
 /// A file with its new content; without any, it is deleted.
 fn edit() -> impl Strategy<Value = (&'static str, Option<String>)> {
     prop::sample::select(vec![

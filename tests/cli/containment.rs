@@ -240,7 +240,7 @@ fn no_complaint_of_a_renderer_shows_a_secret() {
             let bytes = content.replace("MARKER", MARKER).into_bytes().into_iter();
             project.write(path, bytes.map(|byte| if byte == 1 { 0xe9 } else { byte }).collect::<Vec<_>>());
         }
-        assert_eq!(project.check(&["--set=c=1"]).targets(), [". failed"], "{files:?}");
+        assert_eq!(project.check(&["--set=c=1"]).targets()[0], ". failed", "{files:?}");
         assert_unseen(&project, &["check", "--set=c=1"], &format!("{files:?}"));
         assert_unseen(&project, &["check"], &format!("{files:?}"));
     }

@@ -141,3 +141,20 @@ metadata: {name: settings}
         assert_eq!(check_manifest(&format!("{start}{manifest}"), &[]).faults(), ["error yaml/syntax"], "{start}");
     }
 }
+
+#[test]
+fn a_large_stream_has_the_lines_references_and_secrets_of_a_small_one() {
+    let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {password: Hunter2-Hunter2!}\n";
+    let sound = |number| format!("---\napiVersion: v1\nkind: Namespace\nmetadata: {{name: n{number}}}\n# {:>999}\n", 0);
+    let copy = "---\napiVersion: v1\nkind: Namespace\nmetadata: {name: n0, labels: {a: Hunter2-Hunter2!}}\n";
+    let stream = format!("{secret}{}{copy}", (0..5000).map(sound).collect::<String>());
+    for text in [stream.clone(), format!("\u{feff}{}", stream.replace('\n', "\r\n"))] {
+        let project = Project::new(&[("a.yaml", &text)]);
+        let report = project.check(&["a.yaml"]);
+        assert_eq!(report.places(), ["a.yaml:25009"; 2]);
+        assert_eq!(report.findings()[0]["related"][0]["line"], 9);
+        let piped = project.kubevet().arg("-").write_stdin(text).output().unwrap();
+        let shown = String::from_utf8(piped.stdout).unwrap();
+        assert!(shown.contains("-:25009") && !shown.contains("Hunter2"), "{shown}");
+    }
+}

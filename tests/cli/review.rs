@@ -43,6 +43,7 @@ fn it_says_what_the_change_does_once_for_all_targets() {
     assert!(review(&project).starts_with("## kubevet passed: the change reaches no target\n"));
     project.write("base/web.yaml", WEB.replace("web:1.0", "web:1.1").replace("1.0.0", "1.1.0").replace("aa", "bb"));
     project.write("base/kustomization.yaml", "resources:\n- web.yaml\n");
+    project.git(&["rm", "-q", "base/claim.yaml"]);
     let review = review(&project);
     assert!(
         review.starts_with("## kubevet asks for a look: 1 new warning; 1 deletion, of which 1 may hold data\n"),

@@ -29,11 +29,6 @@ pub fn check_with_sources(root: Cursor<'_>, may_define: MayDefine<'_>) {
     walk(&judge::Judge::new(root, Some(may_define)));
 }
 
-/// The name and the whole text of each `${NAME}` in a line.
-pub fn braced_variables(line: &str) -> impl Iterator<Item = (&str, &str)> {
-    scan::variables(line).filter(|variable| variable.is_braced).map(|variable| (variable.name, variable.written))
-}
-
 /// Visits every string of an object, knowing who reads it.
 fn walk(judge: &Judge<'_, '_>) {
     visit(judge, Spot { node: judge.root.object().root(), zone: Zone::Field, container: None });

@@ -1,0 +1,178 @@
+//! What a search finds that is input to another tool, and what it must not pass over in silence.
+
+use crate::settings::coloured;
+use crate::support::{CHART, Project, Report, check_manifest, pod};
+
+fn account(name: &str) -> String {
+    format!("apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {name}\n")
+}
+
+fn with_image(image: &str) -> String {
+    pod("").replace("example.com/web:1.0", image)
+}
+
+/// Errors, warnings and what was not checked.
+fn counts(report: &Report) -> [u64; 3] {
+    ["errors", "warnings", "unchecked"].map(|key| report.json["summary"][key].as_u64().unwrap())
+}
+
+const COUNTED: [u64; 3] = [0, 0, 1];
+const FAILED: [u64; 3] = [1, 0, 0];
+
+#[test]
+fn a_template_is_counted_by_a_search_and_judged_when_it_is_named() {
+    let clusterctl = "apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3\nkind: Metadata\n";
+    for (manifest, evidence) in [
+        (account("${NAME}"), ("metadata.yaml", clusterctl)),
+        (account("${NAME:0:9}"), ("Makefile", "all:\n\tenvsubst < k8s/a.yaml\n")),
+        (account("$NAME"), (".github/workflows/ci.yaml", "env: {NAME: a}\n")),
+        (account("APP_NAME"), ("deploy.sh", "sed s/APP_NAME/web/ k8s/a.yaml\n")),
+        (account("${NAME:=}"), ("README.md", "")),
+        (account("'{{ .Name }}'"), ("README.md", "")),
+        (account("{{ name }}"), ("README.md", "")),
+        (account("<your-name>"), ("README.md", "")),
+        (format!("{{% if on %}}\n{}{{% endif %}}\n", account("a")), ("README.md", "")),
+        (with_image("gcr.io/PROJECT_ID/web"), ("README.md", "")),
+    ] {
+        let project = Project::new(&[("k8s/a.yaml", &manifest), evidence]);
+        assert_eq!(counts(&project.check(&[])), COUNTED, "{manifest}");
+        for named in ["k8s", "k8s/a.yaml"] {
+            assert_eq!(project.check(&[named]).status, 1, "{manifest}");
+        }
+    }
+    assert_eq!(counts(&Project::new(&[("a.yaml", &with_image("ko://example.com/web"))]).check(&[])), COUNTED);
+}
+
+#[test]
+fn a_mistake_is_not_taken_for_a_template() {
+    for name in ["${NAME}", "BAD_NAME", "'{{ .Values.name }}'", "$(BUILD)", "[a"] {
+        let project = Project::new(&[("a.yaml", &account(name)), ("run.sh", "sed s/BUILD/1/ b.yaml\n")]);
+        assert_eq!(counts(&project.check(&[])), FAILED, "{name}");
+    }
+    let report = Project::new(&[("a.yaml", &coloured("'{{ .Name }}'"))]).check(&[]);
+    assert_eq!(report.faults(), ["error schema/unknown-field colour"]);
+}
+
+#[test]
+fn a_default_is_judged_and_every_operator_takes_a_var() {
+    assert_eq!(counts(&check_manifest(&account("${NAME:=web}"), &[])), [0; 3]);
+    assert_eq!(check_manifest(&account("${NAME:=Web}"), &[]).faults(), ["error api/name metadata.name"]);
+    for form in ["${NAME,,}", "${NAME:1:3}", "${NAME/W/w}", "${NAME#W}"] {
+        assert_eq!(counts(&check_manifest(&account(form), &["--var", "NAME=Web"])), [0; 3], "{form}");
+        assert_eq!(check_manifest(&account(form), &[]).faults(), ["error placeholder/unreplaced metadata.name"]);
+    }
+}
+
+const FLUX: &str = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n\
+    metadata: {name: apps, namespace: flux-system}\n\
+    spec: {interval: 1m, prune: true, targetNamespace: a, sourceRef: {kind: GitRepository, name: flux-system}, path: ./PATH}\n";
+
+#[test]
+fn test_data_is_counted_unless_it_is_named_or_deployed() {
+    for (folder, beside, expected) in [
+        ("pkg/testdata", "README.md", COUNTED),
+        ("test", "test/a_test.go", COUNTED),
+        ("test", "README.md", FAILED),
+        ("envs/test", "envs/prod/run.sh", FAILED),
+    ] {
+        let project = Project::new(&[(&format!("{folder}/a.yaml"), &coloured("a")), (beside, "")]);
+        assert_eq!(counts(&project.check(&[])), expected, "{folder}");
+        assert_eq!(counts(&project.check(&[folder])), FAILED, "{folder}");
+        project.write("clusters/prod/apps.yaml", FLUX.replace("PATH", folder));
+        assert_eq!(counts(&project.check(&[])), FAILED, "{folder}");
+    }
+    let project = Project::new(&[("testdata/clusters/a/apps.yaml", &FLUX.replace("PATH", "absent"))]);
+    assert_eq!(counts(&project.check(&[])), COUNTED);
+}
+
+#[test]
+fn what_a_cluster_deploys_is_no_template() {
+    for name in ["${NAME:=web}", "'{{ .Name }}'"] {
+        let project = Project::new(&[
+            ("clusters/prod/apps.yaml", &FLUX.replace("PATH", "templates")),
+            ("templates/a.yaml", &account(name)),
+            ("Makefile", "envsubst"),
+        ]);
+        assert_eq!(counts(&project.check(&[])), FAILED, "{name}");
+    }
+}
+
+#[test]
+fn a_kustomization_that_awaits_another_step_is_counted() {
+    let generated = "secretGenerator: [{name: a, envs: [secret.env]}]";
+    for (folder, kustomization, ignored, expected) in [
+        ("hack/new", "resources: [later.yaml]", "", COUNTED),
+        ("app", "resources:\n{% for it in all %}\n- a\n{% endfor %}\n", "", COUNTED),
+        ("app", generated, "*.env", COUNTED),
+        ("app", generated, "", FAILED),
+    ] {
+        let project =
+            Project::new(&[(&format!("{folder}/kustomization.yaml"), kustomization), (".gitignore", ignored)]);
+        assert_eq!(counts(&project.check(&[])), expected, "{kustomization}");
+        assert_eq!(project.check(&[folder]).status, 1);
+    }
+}
+
+#[test]
+fn examples_are_alternatives() {
+    for (folder, warnings) in [("examples/web", 0), ("web", 1)] {
+        let [a, b] = ["a", "b"].map(|name| format!("{folder}/{name}.yaml"));
+        assert_eq!(counts(&Project::new(&[(&a, &account("a")), (&b, &account("a"))]).check(&[])), [0, warnings, 0]);
+    }
+}
+
+#[test]
+fn a_slip_in_the_head_is_not_green() {
+    for (right, wrong) in
+        [("metadata", "metdata"), ("kind", "Kind"), ("apiVersion", "apiversion"), ("\nkind", "\n  kind")]
+    {
+        assert_eq!(Project::new(&[("a.yaml", &account("a").replace(right, wrong))]).check(&[]).status, 1, "{wrong}");
+    }
+    let certificate = "apiVersion: cert-manager/v1\nkind: Certificate\nmetadata: {name: a}\nspec: {}\n";
+    assert_eq!(counts(&Project::new(&[("a.yaml", certificate)]).check(&[])), COUNTED);
+}
+
+#[test]
+fn a_committed_file_is_checked_though_it_is_ignored() {
+    let project = Project::new(&[("build/a.yaml", &coloured("a"))]);
+    project.commit();
+    project.write(".gitignore", "build/\n");
+    project.write("build/b.yaml", coloured("b"));
+    assert_eq!(project.check(&[]).places(), ["build/a.yaml:6"]);
+}
+
+#[test]
+fn a_file_that_kustomize_never_reads_is_warned_of_or_counted() {
+    let list = "resources:\n- web.yaml\n# - off.yaml\n";
+    for (file, name, expected) in [
+        ("api.yaml", "api", [0, 1, 0]),
+        ("off.yaml", "off", [0; 3]),
+        ("more.yaml", "web", COUNTED),
+        ("old/api.yaml", "api", COUNTED),
+    ] {
+        let project =
+            Project::new(&[("kustomization.yaml", list), ("web.yaml", &account("web")), (file, &account(name))]);
+        assert_eq!(counts(&project.check(&[])), expected, "{file}");
+    }
+    let project = Project::new(&[("app/Kustomization.yaml", list), ("app/web.yaml", &account("web"))]);
+    assert_eq!(project.check(&[]).faults(), ["warning render/unlisted"]);
+}
+
+#[test]
+fn a_chart_that_renders_nothing_is_not_checked() {
+    let project = Project::new(&[("Chart.yaml", CHART), ("template/a.yaml", &account("a"))]);
+    assert_eq!(project.check(&[]).targets(), [". unchecked"]);
+}
+
+#[test]
+fn a_chart_beside_deployed_ones_may_await_their_values() {
+    let application = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: a, namespace: argocd}\n\
+        spec: {project: default, destination: {name: in-cluster, namespace: a}, source: {repoURL: 'https://example.com/a',\
+        path: charts/a, helm: {parameters: [{name: global.name, value: a}]}}}";
+    let project = Project::new(&[("app.yaml", application)]);
+    for folder in ["charts/a", "charts/b", "other/c"] {
+        project.write(&format!("{folder}/Chart.yaml"), CHART);
+        project.write(&format!("{folder}/templates/a.yaml"), account("{{ .Values.global.name }}"));
+    }
+    assert_eq!(project.check(&[]).places(), ["other/c/templates/a.yaml:4"]);
+}
