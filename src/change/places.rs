@@ -27,20 +27,25 @@ impl Places<'_> {
     fn in_inputs(&self, before: &Target, name: &str) -> Option<Place> {
         let snapshot = self.snapshot?;
         let inputs: PathSet = self.earlier.inputs(before).iter().map(|path| snapshot.original_of(path)).collect();
-        let mut edits = Vec::new();
+        let text = |repository: &Repository, path: &PathBuf| {
+            repository.read(path).map(|it| it.text().to_owned()).unwrap_or_default()
+        };
+        let today = Repository::new(&snapshot.original_of(snapshot.root()));
+        let (mut changed, mut names) = (Vec::new(), vec![name]);
         for (file, _) in self.files.iter().filter(|(file, is_new)| !is_new && inputs.touches(file)) {
-            let text = |repository: &Repository, path: &PathBuf| {
-                repository.read(path).map(|it| it.text().to_owned()).unwrap_or_default()
-            };
-            let old = text(&before.repository, &snapshot.counterpart(file));
-            let new = text(&Repository::new(&snapshot.original_of(snapshot.root())), file);
+            let (old, new) = (text(&before.repository, &snapshot.counterpart(file)), text(&today, file));
+            // The line that listed a deleted file stands for what that file held.
+            if new.is_empty() && old.contains(name) {
+                names.extend(file.file_name().and_then(|it| it.to_str()));
+            }
+            changed.push((file, old, new));
+        }
+        let mut edits = Vec::new();
+        for (file, old, new) in changed {
             let diff = similar::TextDiff::from_lines(&old, &new);
             for operation in diff.ops().iter().filter(|operation| operation.tag() != similar::DiffTag::Equal) {
-                let holds_name = old
-                    .lines()
-                    .skip(operation.old_range().start)
-                    .take(operation.old_range().len())
-                    .any(|it| it.contains(name));
+                let mut lines = old.lines().skip(operation.old_range().start).take(operation.old_range().len());
+                let holds_name = lines.any(|line| names.iter().any(|name| line.contains(name)));
                 let line = (operation.new_range().start + 1).min(new.lines().count().max(1));
                 // A comment cannot be put on a file that is deleted.
                 edits.push((!holds_name, new.is_empty(), file, line));

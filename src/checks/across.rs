@@ -13,8 +13,19 @@ use crate::guard::guarded;
 use crate::model::{Plan, ScopeKey};
 use crate::schema::catalog::Catalog;
 
-/// The custom resources of one target, against their definitions.
-pub fn check_custom_resources(store: &Store<'_>, target: usize, catalog: &Catalog) -> Verdicts {
+/// The custom resources of each target that `is_wanted`, against their definitions.
+pub fn check_custom_resources(
+    store: &Store<'_>,
+    catalog: &Catalog,
+    is_wanted: impl Fn(usize) -> bool + Sync,
+) -> Verdicts {
+    let wanted = (0..store.targets.len()).into_par_iter().filter(|&target| is_wanted(target));
+    let mut verdicts = wanted.flat_map_iter(|target| custom_resources_of(store, target, catalog)).collect();
+    custom::doubt_omissions(&mut verdicts, store);
+    verdicts
+}
+
+fn custom_resources_of(store: &Store<'_>, target: usize, catalog: &Catalog) -> Verdicts {
     let ids: Vec<_> = store.ids_of(target).filter(|&id| store::is_custom(&store[id].identity)).collect();
     if ids.is_empty() {
         return Vec::new();

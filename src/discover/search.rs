@@ -102,7 +102,11 @@ impl Finder<'_> {
                         self.skip(&file, unlisted::UNLISTED);
                         continue;
                     }
-                    (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository))
+                    if sniff.look == Look::Manifest && unlisted::is_among_examples(&file, repository) {
+                        (Purpose::Scaffold, None)
+                    } else {
+                        (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository))
+                    }
                 }
                 Look::Doubtful => (Purpose::Doubtful, None),
                 Look::Manifest => (Purpose::Unknown, None),

@@ -27,6 +27,13 @@ pub fn is_switched_off(file: &Path, repository: &Repository) -> bool {
     inner.to_lowercase().contains("patch") || repository.read(&list).is_ok_and(|source| names_it(source.text()))
 }
 
+/// Whether the nearest kustomization stands in a folder such as `examples`, whose files are applied one by one.
+pub fn is_among_examples(file: &Path, repository: &Repository) -> bool {
+    let list = file.ancestors().skip(1).find_map(kustomization_in);
+    let folder = list.as_deref().and_then(Path::parent).filter(|folder| *folder != repository.root());
+    folder.is_some_and(|folder| repository::holds_examples(folder, folder))
+}
+
 /// A manifest that the kustomization in its folder does not name, unless it may be a patch or an example.
 pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<Problem> {
     let folder = file.parent()?;

@@ -78,6 +78,12 @@ impl Target {
         self.undeployed.as_ref().map_or(Purpose::Unknown, |undeployed| undeployed.purpose)
     }
 
+    /// Whether it is a plain file whose neighbours are alternatives to it, and are not applied with it.
+    pub fn is_example(&self) -> bool {
+        matches!(&self.scope, ScopeKey::Folder(folder)
+            if self.purpose() != Purpose::Unknown || repository::holds_examples(folder, self.repository.root()))
+    }
+
     /// Its name as it is when the run starts at the repository's root.
     pub fn name_at_root(&self) -> String {
         let place = self.recipe.location().filter(|_| self.owner.is_none());

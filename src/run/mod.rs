@@ -73,8 +73,8 @@ pub fn check(
     }
     lap("render and check objects");
 
-    let selected = (0..run_targets.len()).into_par_iter().filter(|&number| run_targets[number].role == Role::Selected);
-    verdicts.par_extend(selected.flat_map_iter(|number| across::check_custom_resources(&store, number, &catalog)));
+    let is_selected = |number: usize| run_targets[number].role == Role::Selected;
+    verdicts.extend(across::check_custom_resources(&store, &catalog, is_selected));
     lap("check custom resources");
 
     let is_wanted = |scope: &Scope<'_>| run_targets[scope.targets[0]].role != Role::Unselected;
@@ -118,7 +118,7 @@ fn check_trial(target: Target, catalog: &Catalog, renderer: &Renderer) -> Result
     let (objects, verdicts) = checks::read(target, render, renderer.settings().of(target));
     let mut verdicts: Verdicts = verdicts.into_iter().map(|(object, it)| (ObjectId::new(0, object), it)).collect();
     let store = Store { targets: vec![objects] };
-    verdicts.extend(across::check_custom_resources(&store, 0, catalog));
+    verdicts.extend(across::check_custom_resources(&store, catalog, |_| true));
     verdicts.extend(across::check_scopes(
         &store,
         &Plan::default(),

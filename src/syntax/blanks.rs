@@ -42,6 +42,7 @@ pub fn blank(text: &str) -> Option<&str> {
     static BLANK: LazyLock<Regex> = LazyLock::new(|| {
         compiled(concat!(
             r"<[A-Za-z][A-Za-z0-9_ ./:'-]*>|__[A-Za-z][A-Za-z0-9_]*__|@@?[A-Z][A-Z0-9_]+@@?|%%?[A-Z][A-Z0-9_]+%%?",
+            r"|[/:.=-]\{[A-Za-z][A-Za-z0-9_ -]*\}|^\{[A-Za-z][A-Za-z0-9_ -]*\}[/:.-]",
             r"|(?:^|[^$])\{[A-Z][A-Z0-9_]+\}|^\.\.\.(?:.*\.\.\.)?$|YOUR|PLACEHOLDER|REPLACE|CHANGE_?ME",
         ))
     });
@@ -64,10 +65,21 @@ mod tests {
 
     #[test]
     fn blanks_are_told_from_mistakes() {
-        for text in ["<your host>.example.com", "a-__NAME__", "{PROJECT}/web", "...base64...", "YOUR_TOKEN", "@TAG@"] {
+        for text in [
+            "<your host>.example.com",
+            "a-__NAME__",
+            "{PROJECT}/web",
+            "...base64...",
+            "YOUR_TOKEN",
+            "@TAG@",
+            "a.io/{Team name}/web",
+            "{team}.a.io",
+        ] {
             assert!(blank(text).is_some(), "{text}");
         }
-        for text in ["Bad_Name", "<no value>", "%!s(<nil>)", "${NAME}", "$(NAME)", "a...b", "HTTP"] {
+        for text in
+            ["Bad_Name", "<no value>", "%!s(<nil>)", "${NAME}", "$(NAME)", "a...b", "HTTP", "{app web}", "a-{{name}}"]
+        {
             assert_eq!(blank(text), None, "{text}");
         }
     }

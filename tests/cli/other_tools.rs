@@ -122,6 +122,49 @@ fn examples_are_alternatives() {
 }
 
 #[test]
+fn examples_are_used_one_by_one() {
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: b}\nstringData: {other: c}\n";
+    let reader = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: b}\n\
+        spec: {containers: [{name: a, image: a, env: [{name: A, valueFrom: {secretKeyRef: {name: a, key: k}}}]}]}\n";
+    let generated = account("a-").replace("  name", "  generateName");
+    for (folder, expected) in [("examples", [[0, 1, 0], [0; 3], FAILED]), ("web", [FAILED, [0, 1, 0], [0, 1, 0]])] {
+        let check = |files: &[(&str, &str)]| {
+            let project = Project::new(&[]);
+            files.iter().for_each(|(name, text)| project.write(&format!("{folder}/{name}.yaml"), text));
+            counts(&project.check(&[]))
+        };
+        let unlisted = [("kustomization", "resources: [a.yaml]"), ("a", &account("a")), ("b", &coloured("b"))];
+        let found = [check(&[("a", secret), ("b", reader)]), check(&[("a", &generated)]), check(&unlisted)];
+        assert_eq!(found, expected, "{folder}");
+    }
+}
+
+#[test]
+fn two_bundles_of_one_thing_draw_one_warning() {
+    let bundle = ["a", "b", "c"].map(account).join("---\n");
+    let report = Project::new(&[("full.yaml", &bundle), ("small.yaml", &bundle)]).check(&[]);
+    assert_eq!(report.places(), ["small.yaml:4"]);
+    assert_eq!(report.findings()[0]["message"], "ServiceAccount a is also defined in full.yaml, as are 2 more");
+}
+
+#[test]
+fn a_required_field_may_come_from_the_operators_webhook() {
+    let objects = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: steps.GROUP}\n\
+        spec: {group: GROUP, scope: Cluster, names: {kind: Step, plural: steps}, versions: [{name: v1, served: true, \
+        storage: true, schema: {openAPIV3Schema: {type: object, required: [size], properties: {size: {type: string}}}}}]}\n\
+        ---\napiVersion: GROUP/v1\nkind: Step\nmetadata: {name: a}\n\
+        ---\napiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\nmetadata: {name: a}\n\
+        webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: 'https://a'}, \
+        rules: [{apiGroups: ['MUTATED'], apiVersions: [v1], operations: [CREATE], resources: ['*']}]}]\n";
+    for (group, mutated, severity) in
+        [("example.com", "example.com", "warning"), ("example.com", "*", "error"), ("tekton.dev", "apps", "warning")]
+    {
+        let report = check_manifest(&objects.replace("GROUP", group).replace("MUTATED", mutated), &[]);
+        assert_eq!(report.faults(), [format!("{severity} schema/constraint size")], "{group} {mutated}");
+    }
+}
+
+#[test]
 fn a_slip_in_the_head_is_not_green() {
     for (right, wrong) in
         [("metadata", "metdata"), ("kind", "Kind"), ("apiVersion", "apiversion"), ("\nkind", "\n  kind")]

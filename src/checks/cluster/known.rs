@@ -159,12 +159,12 @@ impl<'a> Cluster<'a> {
         self.hidden.contains(&None) || self.hidden.contains(&Some(namespace))
     }
 
-    /// Whether two objects of the scope are sure to meet. Files side by side that name no namespace may be examples.
+    /// Whether two objects of the scope are sure to meet. Files side by side may be examples, above all if they name no namespace.
     pub fn are_together(&self, one: ObjectId, other: ObjectId) -> bool {
         one.target == other.target
             || !matches!(self.index.scope.key, ScopeKey::Folder(_))
             || self.settings.cluster.is_some()
-            || self.is_placed(one) && self.is_placed(other)
+            || self.is_placed(one) && self.is_placed(other) && !self.store.around(one).target.is_example()
     }
 
     /// Whether it is sure to be deployed as it is rendered here, and to run its pods then.

@@ -1,7 +1,7 @@
 //! The contracts that users declare in `kubevet.yaml`.
 
 use super::site::{self, Key, LABELS, ReadAt};
-use super::specs;
+use super::spec;
 use super::types::{BadValue, Checked, ValueRule, each_item, one_of, require, require_form};
 use crate::checks::Cursor;
 use crate::config::contracts::{self, Bounds, Contract, ValueType};
@@ -68,9 +68,9 @@ pub(super) fn check_fields(root: Cursor<'_>) {
         if contract.place == contracts::Place::Field && is_for(contract, root.object().kind()) {
             let severity = contract.severity.unwrap_or(RULE.severity);
             let consequence = contract.message.as_deref().unwrap_or_default();
-            for field in specs::fields(root, &contract.key.written) {
+            for field in spec::fields(root, &contract.key.written) {
                 let check = |text: &str| value(&contract.value, text).map_err(|flaw| flaw.severity(severity));
-                specs::judge(field, &RULE, consequence, check);
+                spec::judge(field, &RULE, consequence, check);
             }
         }
     }

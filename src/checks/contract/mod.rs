@@ -2,6 +2,7 @@
 
 mod custom;
 mod site;
+mod spec;
 mod specs;
 mod tables;
 mod terms;

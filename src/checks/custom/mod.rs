@@ -1,6 +1,7 @@
 //! Custom resources, against their definitions.
 
 mod constraints;
+mod defaulting;
 mod doubt;
 mod report;
 mod rules;
@@ -9,6 +10,7 @@ mod transitions;
 mod validations;
 mod violation;
 
+pub use defaulting::doubt_omissions;
 pub use report::is_unfinished;
 pub use rules::RULES;
 pub use validations::over_budget;

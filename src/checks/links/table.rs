@@ -1,8 +1,8 @@
 //! The references that the rows of `config::references` describe.
 
 use super::kind::Kind;
+use super::need::{Need, Reference};
 use super::products::follow;
-use super::references::{Need, Reference};
 use crate::config::Settings;
 use crate::config::references::{BUILT_IN, ReferenceField};
 use crate::model::Object;

@@ -1,13 +1,11 @@
 //! Two objects with one identity.
 
-use std::path::Path;
+use rustc_hash::FxHashMap;
 
 use super::rules::DUPLICATE;
 use crate::checks::index::Index;
 use crate::checks::{Verdict, Verdicts};
-use crate::model::{
-    ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, Purpose, ScopeKey, Severity, Target, TargetKind,
-};
+use crate::model::{ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind};
 use crate::path::FieldPath;
 use crate::yaml::Node;
 
@@ -27,12 +25,36 @@ pub fn check(index: &Index<'_>) -> Verdicts {
             objects.sort_by_key(|&object| key(object));
             for &[first, second] in objects.array_windows() {
                 if key(first) == key(second) {
-                    verdicts.extend(compare(index, first, second));
+                    verdicts.extend(compare(index, first, second).map(|verdict| (first, verdict)));
                 }
             }
         }
     }
-    verdicts
+    if matches!(index.scope.key, ScopeKey::Folder(_)) {
+        keep_one_for_bundles(&mut verdicts);
+    }
+    verdicts.into_iter().map(|(_, verdict)| verdict).collect()
+}
+
+/// Two files that share many objects are most likely two ways to install one thing, so one finding says all.
+fn keep_one_for_bundles(verdicts: &mut Vec<(ObjectId, (ObjectId, Verdict))>) {
+    const MANY: usize = 3;
+    verdicts.sort_by_key(|(_, (second, _))| *second);
+    let mut counts = FxHashMap::<_, usize>::default();
+    for (first, (second, _)) in verdicts.iter().filter(|(first, (second, _))| first.target != second.target) {
+        *counts.entry((first.target, second.target)).or_default() += 1;
+    }
+    counts.retain(|_, count| *count >= MANY);
+    verdicts.retain_mut(|(first, (second, verdict))| {
+        match counts.get_mut(&(first.target, second.target)).map(std::mem::take) {
+            None => true,
+            Some(0) => false,
+            Some(count) => {
+                verdict.faults.iter_mut().for_each(|fault| fault.message += &format!(", as are {} more", count - 1));
+                true
+            }
+        }
+    });
 }
 
 fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(ObjectId, Verdict)> {
@@ -70,7 +92,7 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
                 "each overwrites the other's changes, and either may prune it; deploy it from one place",
                 !is_same && store.namespace(second).is_some(),
             ),
-            ScopeKey::Folder(folder) if holds_examples(folder, target) => return,
+            ScopeKey::Folder(_) if target.is_example() => return,
             // One object written for two versions of its API.
             _ if earlier.api_version() != later.api_version() => return,
             _ => (
@@ -84,16 +106,6 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
             Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
         root.report(if is_certain { fault } else { fault.severity(Severity::Warning) });
     })
-}
-
-/// Files side by side in such a folder are alternatives.
-fn holds_examples(folder: &Path, target: &Target) -> bool {
-    const WORDS: [&str; 6] = ["demo", "doc", "example", "sample", "template", "tutorial"];
-    let root = target.repository.root();
-    let steps = folder.strip_prefix(root.parent().unwrap_or(root)).into_iter().flatten();
-    let names: Vec<_> = steps.map(|step| step.to_string_lossy().to_lowercase()).collect();
-    let mut words = names.iter().flat_map(|name| name.split(['-', '_']));
-    target.purpose() != Purpose::Unknown || words.any(|word| WORDS.contains(&word.trim_end_matches('s')))
 }
 
 fn application_of(target: &Target) -> Option<Identity> {

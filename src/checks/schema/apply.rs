@@ -35,8 +35,10 @@ pub fn check(root: Cursor<'_>) {
     let metadata = root.at("metadata");
     let annotations = metadata.at("annotations");
     let generate_name = metadata.at("generateName");
-    // Hooks are created, not applied.
+    let is_example = || root.applier() == Applier::Unknown && root.context().target.is_example();
+    // Hooks are created, not applied. So is such an example.
     if !generate_name.text().is_empty()
+        && !is_example()
         && metadata.at("name").text().is_empty()
         && ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().all(|hook| annotations.entry(hook).is_none())
     {

@@ -1,9 +1,9 @@
 //! What cert-manager's webhook refuses of a Certificate.
 
+use super::super::spec::Spec;
 use super::super::tables::cert_manager::{CERT_MANAGER, DEFAULT_LIFETIME, PERCENTAGE, USAGE, key_size};
 use super::super::types::ValueRule::{Code, Duration, Int, Or, Word};
 use super::super::types::{BadValue, Checked, require, require_form};
-use super::Spec;
 use crate::checks::Cursor;
 use crate::syntax::go::{self, HOUR, MINUTE};
 use crate::syntax::names;

@@ -1,8 +1,8 @@
 //! What makes the Prometheus operator pass over a ServiceMonitor, a PodMonitor, a Probe or a ScrapeConfig.
 
+use super::super::spec::{Spec, fields};
 use super::super::types::{BadValue, Checked};
 use super::prometheus_rule::{DURATION, RULE};
-use super::{Spec, fields};
 use crate::checks::Cursor;
 use crate::syntax::{go_regex, promql};
 

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
+use super::super::spec::{Spec, fields};
 use super::super::types::ValueRule::{Code, Or};
 use super::super::types::{BadValue, Checked, ValueRule, require, require_form};
-use super::{Spec, fields};
 use crate::checks::Cursor;
 use crate::model::{Gap, Rule, Severity};
 use crate::syntax::promql::{self, Flaw};
