@@ -139,14 +139,23 @@ impl<'a> Finder<'a> {
         !declared.is_empty()
     }
 
-    pub fn add_kustomization(&mut self, Root { folder, reason, fragment }: Root, repository: &Repository) {
+    pub fn add_kustomization(
+        &mut self,
+        Root { folder, reason, fragment, is_bundle_source }: Root,
+        repository: &Repository,
+    ) {
         if self.add_declared(&folder, repository) {
             return;
         }
         let name = repository::display(&folder);
         let target =
             self.add(name, &reason, Recipe::Kustomize(Kustomize { folder, ..Kustomize::default() }), repository);
-        if let (Some(target), Some(vars)) = (target, fragment) {
+        let Some(target) = target else { return };
+        if is_bundle_source {
+            target.completeness.lacks_values = true;
+            target.remarks.notes.push("operator-sdk makes a bundle of it, so its faults are warnings".into());
+        }
+        if let Some(vars) = fragment {
             target.completeness.is_fragment = true;
             target.completeness.unknown_variables = vars;
         }

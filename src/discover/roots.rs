@@ -13,6 +13,7 @@ pub struct Root {
     pub reason: String,
     /// Set where the folder is not deployed by itself: the vars that the kustomizations above it declare.
     pub fragment: Option<Vec<String>>,
+    pub is_bundle_source: bool,
 }
 
 /// What one kustomization names.
@@ -60,7 +61,12 @@ impl Graph {
     /// The roots among `found`. `named` is built in any case. So are the largest local parts of a
     /// root whose remote base is not at hand.
     pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path) -> Vec<Root> {
-        let used: BTreeSet<_> = self.0.values().flat_map(|links| &links.children).collect();
+        let mut used = BTreeSet::new();
+        for links in self.0.values() {
+            // An operator's `config/default` is also deployed by itself.
+            let is_bundle_source = links.is_bundle_source();
+            used.extend(links.children.iter().filter(|child| !is_bundle_source || !child.ends_with("default")));
+        }
         let mut tops: Vec<_> = found.iter().filter(|&folder| folder == named || !used.contains(folder)).collect();
         let mut covered = self.below(tops.iter().map(|top| top.as_path()));
         // Kustomizations that use each other have no root, and kustomize must get to say so.
@@ -80,7 +86,13 @@ impl Graph {
                 _ if disabled.contains(folder) => ("a kustomization that only a comment names", true),
                 _ => ("a kustomization that no other one uses", false),
             };
-            Root { folder: folder.clone(), reason: reason.into(), fragment: is_fragment.then(Vec::new) }
+            let is_bundle_source = folder != named && self.0[folder].is_bundle_source();
+            Root {
+                folder: folder.clone(),
+                reason: reason.into(),
+                fragment: is_fragment.then(Vec::new),
+                is_bundle_source,
+            }
         };
         let mut roots: Vec<_> = tops.iter().map(root).collect();
         if self.0.values().any(|links| links.has_remote) {
@@ -102,6 +114,7 @@ impl Graph {
                     folder: child.clone(),
                     reason: format!("a local part of {}, which needs the network", repository::display(top)),
                     fragment: None,
+                    is_bundle_source: false,
                 });
                 part.fragment.get_or_insert_default().extend(vars.clone());
             }
@@ -123,6 +136,11 @@ impl Graph {
 }
 
 impl Links {
+    /// Whether operator-sdk makes a bundle of it, and so completes some fields and drops others.
+    fn is_bundle_source(&self) -> bool {
+        self.taken.iter().any(|file| file.to_string_lossy().ends_with(".clusterserviceversion.yaml"))
+    }
+
     fn of(folder: &Path, kustomizations: &Kustomizations, repository: &Repository) -> Self {
         let read = kustomization_in(folder).map(|file| kustomizations.get(&file, repository));
         let Some(Ok(kustomization)) = read.as_deref() else { return Self::default() };

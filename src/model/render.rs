@@ -72,7 +72,7 @@ pub struct Remarks {
 pub struct Completeness {
     /// It is not deployed by itself, so what includes it may still add fields and fill placeholders.
     pub is_fragment: bool,
-    /// A chart was rendered without some of its values.
+    /// A chart was rendered without some of its values, or another tool has yet to rewrite what was rendered.
     pub lacks_values: bool,
     /// It was built without a remote base, whose `vars` may fill its placeholders.
     pub lacks_bases: bool,

@@ -67,7 +67,10 @@ pub fn check(expression: &str) -> Result<(), Flaw> {
     if LOGQL.is_match(expression) {
         return Err(Flaw::Unchecked("it seems to be LogQL"));
     }
-    if EXPERIMENT.is_match(&PART.replace_all(expression, "\"\"")) {
+    let code = PART.replace_all(expression, "\"\"");
+    let is_balanced =
+        [['(', ')'], ['[', ']']].iter().all(|&[open, close]| code.matches(open).count() == code.matches(close).count());
+    if is_balanced && EXPERIMENT.is_match(&code) {
         return Err(Flaw::Unchecked("it uses experimental syntax"));
     }
     if let Some(name) = reason.strip_prefix("unknown function with name '").and_then(|rest| rest.strip_suffix('\'')) {
@@ -132,9 +135,16 @@ mod tests {
 
     #[test]
     fn faults_of_syntax_of_type_and_of_pattern_are_invalid() {
-        for expression in
-            ["", "up{a~!\"b\"}", "rate(up)", "rtae(up[1m])", r#"up{a=~"*"}"#, r#"up{a=~"a\.b"}"#, r#"{a=~".*"}"#]
-        {
+        for expression in [
+            "",
+            "sum(rate(up[5m)) without(a)",
+            "up{a~!\"b\"}",
+            "rate(up)",
+            "rtae(up[1m])",
+            r#"up{a=~"*"}"#,
+            r#"up{a=~"a\.b"}"#,
+            r#"{a=~".*"}"#,
+        ] {
             assert!(matches!(check(expression), Err(Flaw::Invalid(_))), "{expression}: {:?}", check(expression));
         }
     }

@@ -228,3 +228,14 @@ fn an_artifact_may_be_pushed_from_a_subfolder() {
     let project = Project::new(&[("deploy/clusters/prod/a.yaml", &manifest), ("deploy/apps/a.yaml", INGRESS)]);
     assert_eq!(project.check(&[]).faults(), ["error placeholder/undefined spec.rules[0].host"]);
 }
+
+#[test]
+fn a_tutorials_paths_start_at_its_own_folder() {
+    for (folder, fault) in
+        [("lessons/one", "error api/name metadata.name"), ("clusters/one", "error render/source spec.path")]
+    {
+        let (apps, web) = (format!("{folder}/apps.yaml"), format!("{folder}/apps/.web/a.yaml"));
+        let project = Project::new(&[(&apps, &kustomization("apps", "./apps/.web", "")), (&web, BROKEN)]);
+        assert_eq!(project.check(&[]).faults(), [fault], "{folder}");
+    }
+}

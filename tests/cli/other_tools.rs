@@ -114,6 +114,20 @@ fn a_kustomization_that_awaits_another_step_is_counted() {
 }
 
 #[test]
+fn the_source_of_an_operators_bundle_is_not_what_is_applied() {
+    let project = Project::new(&[
+        ("manifests/kustomization.yaml", "resources: [a.clusterserviceversion.yaml, ../default]"),
+        ("manifests/a.clusterserviceversion.yaml", &coloured("a")),
+        ("default/kustomization.yaml", "resources: [b.yaml]"),
+        ("default/b.yaml", &account("b")),
+    ]);
+    assert_eq!(counts(&project.check(&[])), [0, 1, 0]);
+    assert_eq!(counts(&project.check(&["manifests"])), FAILED);
+    project.write("default/b.yaml", coloured("b"));
+    assert_eq!(project.check(&[]).status, 1);
+}
+
+#[test]
 fn examples_are_alternatives() {
     for (folder, warnings) in [("examples/web", 0), ("web", 1)] {
         let [a, b] = ["a", "b"].map(|name| format!("{folder}/{name}.yaml"));

@@ -20,10 +20,15 @@ use crate::model::{Applier, Recipe};
 use installation::Installation;
 use object::FluxObject;
 
-pub fn describe(deployer: &Deployer, inventory: &Inventory, checkout: &Checkout<'_>) -> Option<TargetDraft> {
+pub fn describe(
+    deployer: &Deployer,
+    is_deployed: bool,
+    inventory: &Inventory,
+    checkout: &Checkout<'_>,
+) -> Option<TargetDraft> {
     let (spec, name, namespace) = (deployer.spec(), deployer.object.name(), &deployer.namespace);
     let (file, installation) = (file_of(&deployer.object, &checkout.repository), &Installation::of(inventory));
-    let flux = FluxObject { spec, file, name, namespace, inventory, installation, checkout };
+    let flux = FluxObject { spec, file, is_deployed, name, namespace, inventory, installation, checkout };
     let (label, build) = (deployer.label(), Recipe::Kustomize(Default::default()));
     let mut deployment = match deployer.kind {
         DeployerKind::Kustomization => TargetDraft::new(label, build, |out| kustomization::describe(&flux, out)),

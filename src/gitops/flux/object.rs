@@ -19,6 +19,8 @@ pub struct FluxObject<'a> {
     pub namespace: &'a str,
     /// The file that it is written in.
     pub file: Option<PathBuf>,
+    /// Whether another object deploys it. Otherwise it is in an entry point.
+    pub is_deployed: bool,
     pub inventory: &'a Inventory,
     pub installation: &'a Installation,
     pub checkout: &'a Checkout<'a>,

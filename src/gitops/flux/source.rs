@@ -72,6 +72,9 @@ impl Artifact {
         let spec = flux.inventory.get(reference).map(InventoryItem::spec);
         let is_mapped = spec.as_ref().is_some_and(|spec| checkout.mapped(spec.at("url").text()).is_some());
         let tree = match spec.as_ref().and_then(|spec| remote(&reference.kind, spec)) {
+            None if is_bootstrap(reference) && is_copied_elsewhere(flux) => {
+                Tree { root: likely_root(flux), ..checkout.tree(&name, SourceMatch::Possible) }
+            }
             _ if is_bootstrap(reference) && !is_mapped => checkout.tree(&name, SourceMatch::Same),
             Some(remote) if reference.name != "flux-system" || is_mapped => {
                 checkout.tree_at(&remote, Some(path), named)?
@@ -151,6 +154,13 @@ fn likely_root(flux: &FluxObject<'_>) -> PathBuf {
     let around = flux.file.iter().flat_map(|file| file.ancestors()).filter_map(|above| repository.resolve(above).ok());
     let holders = around.filter(|folder| repository.resolve(&folder.join(path)).is_ok());
     holders.last().unwrap_or_else(|| repository.root().to_owned())
+}
+
+/// A tutorial keeps what its reader copies into a repository of their own, so the paths start at a folder around it.
+fn is_copied_elsewhere(flux: &FluxObject<'_>) -> bool {
+    let root = flux.checkout.repository.root();
+    let mut folders = flux.file.iter().filter_map(|file| file.strip_prefix(root).ok()).flatten();
+    !flux.is_deployed && !folders.any(|name| name == "clusters" || name == "cluster") && likely_root(flux) != root
 }
 
 /// A copy of an ArtifactGenerator that keeps the names below some folder.
