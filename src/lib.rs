@@ -31,6 +31,7 @@ mod report;
 mod repository;
 mod rules;
 mod run;
+mod scan;
 mod schema;
 mod select;
 mod show;

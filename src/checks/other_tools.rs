@@ -3,12 +3,13 @@
 use super::Verdict;
 use super::placeholder::CUSTOM;
 use crate::model::{Fault, Gap, Object, Purpose, Target, TargetKind, Undeployed};
+use crate::repository::holds_examples;
 use crate::source::{Source, Span};
 use crate::syntax::blanks;
 
 pub fn excuse(verdict: &mut Verdict, object: &Object, target: &Target) {
     let Some(undeployed) = &target.undeployed else { return };
-    let evidence = Evidence { undeployed, kind: target.recipe.kind() };
+    let evidence = Evidence { undeployed, target, kind: target.recipe.kind() };
     let excused: Vec<_> = verdict.faults.extract_if(.., |fault| evidence.excuses(fault, object)).collect();
     if !excused.is_empty() {
         verdict.gaps.push(Gap::of_other_tool());
@@ -21,7 +22,7 @@ pub fn is_template(source: &Source, document: Span, fault: Span, target: &Target
     let Some(undeployed) = target.undeployed.as_ref().filter(|_| target.recipe.kind() != TargetKind::Helm) else {
         return false;
     };
-    let evidence = Evidence { undeployed, kind: target.recipe.kind() };
+    let evidence = Evidence { undeployed, target, kind: target.recipe.kind() };
     // A parser may notice only on the next line.
     let line = source.line_of(fault.start);
     let around = Span { start: source.line_span(line.saturating_sub(1).max(1)).start, ..source.line_span(line) };
@@ -35,6 +36,7 @@ pub fn is_template(source: &Source, document: Span, fault: Span, target: &Target
 
 struct Evidence<'a> {
     undeployed: &'a Undeployed,
+    target: &'a Target,
     kind: TargetKind,
 }
 
@@ -64,12 +66,15 @@ impl Evidence<'_> {
         }
         // Nothing but kustomize is expected to work on a kustomization.
         let is_plain = self.kind == TargetKind::Plain;
+        let is_in_examples =
+            || self.target.recipe.location().is_some_and(|it| holds_examples(it, self.target.repository.root()));
         let is_replaced = |token: &str| scripts.replace(token.trim_matches(|it: char| !it.is_ascii_alphanumeric()));
         blanks::variables(text).any(|(name, rest)| is_scaffold || rest.starts_with(":=") || scripts.substitute(name))
             || blanks::actions(text)
                 .any(|it| is_scaffold || (is_plain && !blanks::is_helm_action(it)) || is_replaced(it))
-            || blanks::blank(text)
-                .is_some_and(|blank| is_scaffold || is_plain || is_replaced(blank) || scripts.replace(blank))
+            || blanks::blank(text).is_some_and(|blank| {
+                is_scaffold || is_plain || is_in_examples() || is_replaced(blank) || scripts.replace(blank)
+            })
             || blanks::shouted_words(text).any(|word| {
                 scripts.replace(word)
                     || (text.contains(&format!("${word}")) && (is_scaffold || scripts.substitute(word)))

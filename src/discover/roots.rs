@@ -139,6 +139,7 @@ impl Links {
     /// Whether operator-sdk makes a bundle of it, and so completes some fields and drops others.
     fn is_bundle_source(&self) -> bool {
         self.taken.iter().any(|file| file.to_string_lossy().ends_with(".clusterserviceversion.yaml"))
+            || self.children.iter().any(|folder| folder.ends_with("config/scorecard"))
     }
 
     fn of(folder: &Path, kustomizations: &Kustomizations, repository: &Repository) -> Self {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Chart, Subchart, Supply};
+use super::readers::Reader;
 use super::{CHART_FILE, ChartFiles, Metadata, apis, is_package};
 use crate::config::sources;
 use crate::downloads::Remote;
@@ -22,11 +23,18 @@ pub struct Charts {
     files: Memo<PathBuf, Arc<ChartFiles>>,
     charts: Memo<PathBuf, Arc<Chart>>,
     api_groups: Memo<PathBuf, Arc<BTreeSet<String>>>,
+    readers: Memo<PathBuf, Arc<Reader>>,
 }
 
 impl Charts {
     pub fn new(toolbox: Arc<Toolbox>) -> Self {
-        Self { toolbox, files: Memo::default(), charts: Memo::default(), api_groups: Memo::default() }
+        let (files, charts, api_groups, readers) = Default::default();
+        Self { toolbox, files, charts, api_groups, readers }
+    }
+
+    /// Which values a chart's own files read. Every release of the chart asks.
+    pub(super) fn reader(&self, chart: &Chart) -> Arc<Reader> {
+        self.readers.get(chart.folder.clone(), || Arc::new(Reader::of_chart(chart)))
     }
 
     pub fn files(&self, folder: &Path, repository: &Repository) -> Arc<ChartFiles> {

@@ -8,6 +8,7 @@ mod files;
 mod lint;
 mod lock;
 mod metadata;
+mod readers;
 mod record;
 mod release;
 mod secrets;

@@ -9,6 +9,7 @@ use super::{Charts, apis, failure, lint, lock, record, secrets, templates, value
 use crate::downloads::DownloadError;
 use crate::model::Lack;
 use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
+use crate::repository::has_extension;
 use crate::show::text::some_of;
 use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
@@ -194,6 +195,9 @@ impl<'a> Release<'a> {
         } else if self.recipe.has_bare_defaults && failure::asks_for_a_value(complaint) {
             let reason = format!("the chart's defaults lack a value that it asks for; {shown}");
             (reason, "give the value in a ci/*.yaml file, or with --set or --values; --explore makes one up")
+        } else if self.target.undeployed.is_some() && failure::asks_for_a_value(complaint) && self.has_ci_arguments() {
+            let reason = format!("the chart asks for a value that its own CI may pass; {shown}");
+            (reason, "pass the value with --set or --values")
         } else if complaint.contains("requires kubeVersion")
             && !has_chosen_version
             && self.recipe.capabilities.kube_version.is_none()
@@ -208,6 +212,14 @@ impl<'a> Release<'a> {
             return None;
         };
         Some(Gap::new(reason, remedy))
+    }
+
+    /// Whether a file in its `ci` folder holds arguments for helm, and not values.
+    fn has_ci_arguments(&self) -> bool {
+        let files = self.chart.files.below(&self.chart.folder.join("ci")).iter();
+        let mut others =
+            files.filter(|file| !has_extension(file, &["yaml", "yml"])).filter_map(|it| self.chart.files.read(it));
+        others.any(|source| source.text().contains("--set"))
     }
 
     /// A chart that insists on an operator's API is right to, and unless a cluster file says no, the cluster may have it.

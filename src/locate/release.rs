@@ -70,7 +70,11 @@ impl Tracer for HelmTracer<'_> {
     }
 
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)> {
-        if self.recipe.values.is_empty() { Vec::new() } else { self.release.unread_values(self.render) }
+        if self.recipe.values.is_empty() {
+            Vec::new()
+        } else {
+            self.release.unread_values(&self.renderer.charts, self.render)
+        }
     }
 
     fn entry_for(&self, file: &Path) -> Option<Spot> {

@@ -1,6 +1,7 @@
 //! The only code that opens a file or lists a folder. `clippy.toml` forbids that everywhere else.
 #![expect(clippy::disallowed_methods)]
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -105,12 +106,16 @@ pub fn copy_pipe(path: Option<&Path>) -> io::Result<SectionedText> {
     SectionedText::of_pipe(Some(std::path::absolute(path)?), file)
 }
 
-/// Resolving a path asks the system about each of its steps, so that is done once for all files of a folder.
+/// Resolving a path asks the system about each of its steps, so that is done once for all entries of a folder.
 fn canonicalize(path: &Path) -> io::Result<PathBuf> {
-    static FOLDERS: LazyLock<Memo<PathBuf, Option<PathBuf>>> = LazyLock::new(Memo::default);
-    if path.symlink_metadata()?.is_file()
-        && let (Some(folder), Some(name)) = (path.parent(), path.file_name())
-        && let Some(folder) = FOLDERS.get(folder.to_owned(), || dunce::canonicalize(folder).ok())
+    static FOLDERS: LazyLock<Memo<OsString, Option<PathBuf>>> = LazyLock::new(Memo::default);
+    // After a final `/` or `/.`, the system follows a link.
+    let last_step = path.as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into())).next();
+    let is_last = |name: &&OsStr| last_step == Some(name.as_encoded_bytes());
+    let metadata = path.symlink_metadata()?;
+    if !metadata.is_symlink()
+        && let (Some(folder), Some(name)) = (path.parent(), path.file_name().filter(is_last))
+        && let Some(folder) = FOLDERS.get(folder.into(), || dunce::canonicalize(folder).ok())
     {
         return Ok(folder.join(name));
     }
@@ -130,6 +135,13 @@ mod tests {
         std::os::unix::fs::symlink("../private", root.join("link")).unwrap();
         let kind = |name| Repository::new(&root).read(&root.join(name)).unwrap_err().kind();
         assert_eq!(kind("link"), io::ErrorKind::PermissionDenied);
+        std::os::unix::fs::symlink("..", root.join("up.")).unwrap();
+        for name in ["up.", "up./", "up./.", "up./private"] {
+            assert_eq!(
+                Repository::new(&root).resolve(&root.join(name)).unwrap_err().kind(),
+                io::ErrorKind::PermissionDenied
+            );
+        }
         assert_eq!(kind("../absent"), io::ErrorKind::PermissionDenied);
         assert_eq!(kind("absent"), io::ErrorKind::NotFound);
     }

@@ -1,29 +1,43 @@
 //! What paths depend on through symbolic links.
 
-use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::normalize;
+use crate::memo::Memo;
 
 /// As many links as Linux follows for one path.
 const MAX_LINKS: usize = 40;
 
 /// The paths, each link on their way, and where it leads, sorted. A link to nowhere counts too.
 pub fn follow(paths: Vec<PathBuf>, root: &Path) -> Vec<PathBuf> {
-    let mut all = BTreeSet::new();
+    let mut all = Vec::with_capacity(paths.len());
     for mut path in paths {
         for _ in 0..MAX_LINKS {
-            all.insert(path.clone());
-            let inside = path.ancestors().take_while(|above| above.starts_with(root));
-            let Some((link, target)) = inside.filter_map(|above| Some((above, above.read_link().ok()?))).last() else {
-                break;
-            };
-            all.insert(link.to_owned());
+            let Some((link, target)) = outermost_link(&path, root) else { break };
             let rest = path.components().skip(link.components().count());
-            path = normalize(&link.with_file_name("").join(target).join(rest.collect::<PathBuf>()));
+            let next = normalize(&link.with_file_name("").join(target).join(rest.collect::<PathBuf>()));
+            all.extend([link, std::mem::replace(&mut path, next)]);
         }
+        all.push(path);
     }
-    all.into_iter().collect()
+    all.sort();
+    all.dedup();
+    all
+}
+
+/// With where it leads. Many targets read the same files, so the system is asked once for each.
+fn outermost_link(path: &Path, root: &Path) -> Option<(PathBuf, PathBuf)> {
+    type Link = Option<(PathBuf, PathBuf)>;
+    static LINKS: LazyLock<Memo<(OsString, usize), Link>> = LazyLock::new(Memo::default);
+    if !path.starts_with(root) {
+        return None;
+    }
+    LINKS.get((path.into(), root.as_os_str().len()), || {
+        let above = path.parent().and_then(|parent| outermost_link(parent, root));
+        above.or_else(|| Some((path.to_owned(), path.read_link().ok()?)))
+    })
 }
 
 #[cfg(all(test, unix))]

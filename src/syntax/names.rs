@@ -3,6 +3,8 @@
 use std::fmt;
 use std::net::IpAddr;
 
+use crate::scan;
+
 /// Why a text is not a name of some kind. It reads as a clause about "it".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flaw {
@@ -82,16 +84,17 @@ pub fn dns_subdomain(text: &str) -> Checked {
     made_of(text, 253, |byte| is_dns_byte(byte) || byte == b'.')?;
     alphanumeric_ends(text)?;
     // The text has only letters, digits, hyphens and dots by now.
-    let has_stray_dot = text.as_bytes().array_windows().any(|pair| matches!(pair, b".." | b".-" | b"-."));
+    let is_stray = |&[a, b]: &[u8; 2]| (a <= b'.') & (b <= b'.') & ((a == b'.') | (b == b'.'));
+    let has_stray_dot = text.as_bytes().array_windows().fold(false, |any, pair| any | is_stray(pair));
     shape(!has_stray_dot, "each dot must stand between letters or digits")
 }
 
 /// A label or annotation key: a name, with an optional subdomain and slash before it.
 pub fn qualified_name(text: &str) -> Checked {
-    let name = match text.split_once('/') {
+    let name = match scan::split_once(text, b'/') {
         Some((prefix, name)) => {
             shape(!prefix.is_empty() && !name.is_empty(), "it needs text on both sides of the '/'")?;
-            shape(!name.contains('/'), "it has more than one '/'")?;
+            shape(scan::split_once(name, b'/').is_none(), "it has more than one '/'")?;
             dns_subdomain(prefix)?;
             shape(name.len() <= 63, "the part after the '/' has more than 63 characters")?;
             name

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Error;
 use super::tree::{Document, Kind, Slot, Value};
+use crate::scan;
 use crate::source::{Source, Span};
 
 /// Checks recurse over the tree, so this bounds their stacks too.
@@ -135,7 +136,9 @@ impl<'s> Builder<'s> {
         let (pairs, _) = self.pending[first_pending..].as_chunks::<2>();
         pairs.len() > SMALL_MAP
             || pairs.iter().enumerate().any(|(count, [key, _])| {
-                pairs[..count].iter().any(|[other, _]| key.len == other.len && self.bytes(key) == self.bytes(other))
+                pairs[..count]
+                    .iter()
+                    .any(|[other, _]| key.len == other.len && scan::is_same(self.bytes(key), self.bytes(other)))
             })
     }
 

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::ser::{Serialize, Serializer};
 
 use crate::path::{FieldPath, Step};
+use crate::scan;
 use crate::source::{Source, Span};
 
 /// A map with more entries than this is searched through an index.
@@ -247,11 +248,16 @@ impl<'a> Node<'a> {
     pub fn get(self, key: &str) -> Option<Self> {
         let (pairs, _) = self.children(Kind::Map).as_chunks();
         let is_key = |slot: &'a Slot| {
-            slot.len as usize == key.len() && self.sibling(slot).store().as_bytes()[slot.range()] == *key.as_bytes()
+            slot.len as usize == key.len()
+                && scan::is_same(&self.sibling(slot).store().as_bytes()[slot.range()], key.as_bytes())
         };
-        let likely = if pairs.len() > LARGE_MAP { self.document.position_in_large_map(self.slot, key)? } else { 0 };
-        let (before, from_there) = pairs.split_at(likely.min(pairs.len()));
-        from_there.iter().chain(before).find(|[slot, _]| is_key(slot)).map(|[_, value]| self.sibling(value))
+        if pairs.len() > LARGE_MAP
+            && let Some([slot, value]) = pairs.get(self.document.position_in_large_map(self.slot, key)?)
+            && is_key(slot)
+        {
+            return Some(self.sibling(value));
+        }
+        pairs.iter().find(|[slot, _]| is_key(slot)).map(|[_, value]| self.sibling(value))
     }
 
     pub fn dig(self, keys: &[&str]) -> Option<Self> {

@@ -128,6 +128,38 @@ fn the_source_of_an_operators_bundle_is_not_what_is_applied() {
 }
 
 #[test]
+fn a_blank_in_a_kustomization_is_counted_only_among_examples() {
+    for (folder, expected) in [("examples/web", COUNTED), ("web", FAILED)] {
+        let project = Project::new(&[(&format!("{folder}/kustomization.yaml"), "resources: [a.yaml]")]);
+        project.write(&format!("{folder}/a.yaml"), account("<NAME>"));
+        assert_eq!(counts(&project.check(&[])), expected, "{folder}");
+    }
+}
+
+#[test]
+fn a_charts_own_ci_may_pass_the_value_that_it_asks_for() {
+    let template = account("{{ required \"a name\" .Values.name }}");
+    let project = Project::new(&[("Chart.yaml", CHART), ("templates/a.yaml", &template), ("ci/a.yaml", "name: ''")]);
+    assert_eq!(project.check(&[]).status, 1);
+    project.write("ci/extra_args", "--set name=web");
+    assert_eq!(counts(&project.check(&[])), [0, 0, 2]);
+}
+
+#[test]
+fn a_service_misses_its_namesake_though_a_part_of_the_cluster_is_out_of_sight() {
+    let service =
+        "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {ports: [{port: 80}], selector: {app: wbe}}\n";
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, labels: {app: web}}\nspec: {containers: [{name: a, image: a}]}\n";
+    let project = Project::new(&[
+        ("clusters/prod/apps.yaml", &FLUX.replace("PATH", "apps")),
+        ("clusters/prod/more.yaml", &FLUX.replace("PATH", "more").replace("name: apps", "name: more")),
+        ("apps/web.yaml", &format!("{service}---\n{pod}")),
+        ("more/kustomization.yaml", "resources: ['https://example.com/a.yaml']"),
+    ]);
+    assert_eq!(project.check(&[]).faults(), ["warning ref/selector spec.selector"]);
+}
+
+#[test]
 fn examples_are_alternatives() {
     for (folder, warnings) in [("examples/web", 0), ("web", 1)] {
         let [a, b] = ["a", "b"].map(|name| format!("{folder}/{name}.yaml"));

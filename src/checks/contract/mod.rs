@@ -14,6 +14,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::Cursor;
+use crate::scan;
 use crate::syntax::suggest::nearest;
 use site::Key;
 pub use specs::RULES as SPEC_RULES;
@@ -61,7 +62,7 @@ pub fn check(root: Cursor<'_>) {
 
 /// Returns the number of the controller whose domain the key is in.
 fn check_key(key: Key<'_>) -> Option<usize> {
-    let (domain, name) = key.text.split_once('/')?;
+    let (domain, name) = scan::split_once(key.text, b'/')?;
     let named = INDEX.names.get(name).map_or(&[][..], Vec::as_slice);
     let Some(&number) = INDEX.domains.get(domain) else {
         let meant =

@@ -79,8 +79,7 @@ impl<'a> Labels<'a> {
         };
         let selected = self.selected(object, collection);
         if selected.clone().next().is_none() {
-            return self.may_lack_endpoints(object)
-                || self.index.scope.is_complete && !self.index.candidates(collection).is_empty();
+            return self.may_lack_endpoints(object) || self.rivals(object, collection).next().is_some();
         }
         self.index
             .facts(object)
@@ -94,8 +93,7 @@ impl<'a> Labels<'a> {
         };
         let selected = self.selected(object, collection);
         let Some(first) = selected.clone().next() else {
-            let near_miss =
-                self.index.scope.is_complete.then(|| self.near_miss(object, collection, selection)).flatten();
+            let near_miss = self.near_miss(object, collection, selection);
             if let Some(fault) = near_miss.or_else(|| self.without_endpoints(object)) {
                 root.to(selection.labels).report(fault);
             }
@@ -135,11 +133,22 @@ impl<'a> Labels<'a> {
         Some(Fault::new(&SELECTOR, "the selector matches no pod here").help(help))
     }
 
+    /// What a selector may have been meant for. Where a part is out of sight, that is only a namesake in the same target.
+    fn rivals(&self, object: ObjectId, collection: Collection) -> impl Iterator<Item = ObjectId> {
+        let is_namesake = move |other: &ObjectId| {
+            other.target == object.target
+                && self.index.identity(*other).name() == self.index.identity(object).name()
+                && self.index.scope.store.around(object).is_whole()
+        };
+        let all = self.index.candidates(collection).iter().map(|row| row.object);
+        all.filter(move |other| self.index.scope.is_complete || is_namesake(other))
+    }
+
     fn near_miss(&self, object: ObjectId, collection: Collection, selection: Selection<'_>) -> Option<Fault> {
         let name = self.index.identity(object).name();
         let name_of = |other| self.index.identity(other).name();
         let mut candidates: Vec<_> =
-            self.index.candidates(collection).iter().map(|row| (row.object, self.misses(object, row.object))).collect();
+            self.rivals(object, collection).map(|other| (other, self.misses(object, other))).collect();
         candidates.retain(|&(other, misses)| misses == 1 || name_of(other) == name);
         let shared_start = |other| name.bytes().zip(name_of(other).bytes()).take_while(|(a, b)| a == b).count();
         candidates

@@ -2,7 +2,6 @@
 
 mod doubts;
 mod failure;
-mod readers;
 mod release;
 mod unread;
 mod values;

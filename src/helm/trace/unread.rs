@@ -1,11 +1,13 @@
 //! Keys in a user's values that the chart neither declares nor reads.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use super::readers::{Read, Reader};
 use super::release::ReleaseReplay;
 use super::values;
 use super::view::ChartView;
+use crate::helm::Charts;
+use crate::helm::readers::{Read, Reader};
 use crate::model::{Render, UnusedInput, Values};
 use crate::path::FieldPath;
 use crate::source::Source;
@@ -37,7 +39,7 @@ fn unknown_keys(given: &Value, declared: &Value, parent: &mut Vec<String>, found
 }
 
 impl ReleaseReplay<'_> {
-    pub fn unread_values(&self, render: &Render) -> Vec<(UnusedInput, Origin)> {
+    pub fn unread_values(&self, charts: &Charts, render: &Render) -> Vec<(UnusedInput, Origin)> {
         let against = |declared: &Value| {
             let mut found = Vec::new();
             self.given().iter().for_each(|given| unknown_keys(given, declared, &mut Vec::new(), &mut found));
@@ -57,15 +59,15 @@ impl ReleaseReplay<'_> {
             Values::Inline { yaml: text, .. } | Values::Set { assignment: text, .. } => Some(Source::generated(text)),
             _ => None,
         });
-        let mut readers: Vec<_> = family.iter().map(|chart| Reader::of_chart(chart)).collect();
-        readers.push(Reader::of_values(self.user_files().chain(inline)));
+        let mut readers: Vec<_> = family.iter().map(|view| (view.scope(), charts.reader(&view.chart))).collect();
+        readers.push((Vec::new(), Reader::of_values(self.user_files().chain(inline)).into()));
         let absent: Vec<_> = family.iter().flat_map(|chart| absent_scopes(chart)).collect();
 
         let mut found = Vec::new();
         for unknown in against(&declared) {
             let reads = reads_for(&unknown, &readers);
             let Some(siblings) = unknown.siblings_if_unread(&reads) else { continue };
-            let is_named = readers.iter().any(|reader| reader.loose_names.contains(&unknown.key));
+            let is_named = readers.iter().any(|(_, reader)| reader.loose_names.contains(&unknown.key));
             let on_the_way = || reads.iter().filter(|(read, way)| way.starts_with(&read.keys));
             let is_in_reach = on_the_way().next().is_some();
             let similar = suggest::nearest(&unknown.key, siblings.iter().map(String::as_str));
@@ -128,15 +130,18 @@ impl UnknownKey {
 }
 
 /// Each read that may reach a key, with the way from its `.Values` to the key's parent.
-fn reads_for<'a>(unknown: &'a UnknownKey, readers: &'a [Reader]) -> Vec<(&'a Read, &'a [String])> {
+/// Each reader comes with the keys that lead from the root chart's values to its own.
+fn reads_for<'a>(unknown: &'a UnknownKey, readers: &'a [(Vec<&str>, Arc<Reader>)]) -> Vec<(&'a Read, &'a [String])> {
     let parent = &unknown.parent[..];
     let global = parent.iter().position(|key| key == "global").map(|start| &parent[start..]);
-    let mut ways: Vec<_> = readers.iter().filter_map(|reader| parent.strip_prefix(&reader.scope[..])).collect();
+    let way_from =
+        |scope: &[&str]| parent.split_at_checked(scope.len()).filter(|(start, _)| *start == scope).map(|it| it.1);
+    let mut ways: Vec<_> = readers.iter().filter_map(|(scope, _)| way_from(scope)).collect();
     ways.sort();
     ways.dedup();
     let mut found = Vec::new();
-    for reader in readers {
-        let own_way = parent.strip_prefix(&reader.scope[..]);
+    for (scope, reader) in readers {
+        let own_way = way_from(scope);
         for read in &reader.reads {
             let of_helper = ways.iter().copied().filter(|_| read.is_in_helper);
             found.extend(own_way.into_iter().chain(global).chain(of_helper).map(|way| (read, way)));

@@ -8,7 +8,7 @@ mod tables;
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use retired::retired;
 pub use rows::{Fields, Identity, Kind, Shape, Type};
@@ -21,9 +21,11 @@ pub fn kinds() -> &'static [Kind] {
 }
 
 /// The versions of a kind, in whatever group and release.
-pub fn named(kind: &str) -> impl Iterator<Item = &'static Kind> {
-    let first = KINDS.partition_point(|known| known.kind < kind);
-    KINDS[first..].iter().take_while(move |known| known.kind == kind)
+pub fn named(kind: &str) -> impl Iterator<Item = &'static Kind> + use<> {
+    static BY_NAME: LazyLock<FxHashMap<&str, &[Kind]>> = LazyLock::new(|| {
+        KINDS.chunk_by(|a, b| a.kind == b.kind).map(|versions| (versions[0].kind, versions)).collect()
+    });
+    BY_NAME.get(kind).copied().unwrap_or_default().iter()
 }
 
 /// A kind that any supported release serves.

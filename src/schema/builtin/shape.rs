@@ -3,6 +3,7 @@
 use super::rows::{FieldRow, Fields, Releases, Shape, Type};
 use super::tables::{FIELDS, NAMES, OLDEST, SHAPES};
 use crate::path::Step;
+use crate::scan;
 
 impl Releases {
     #[inline]
@@ -60,7 +61,7 @@ impl Fields {
         let rows = self.rows();
         let shorter = rows.partition_point(|row| usize::from(row.1) < name.len());
         let same_length = rows[shorter..].iter().take_while(|row| usize::from(row.1) == name.len());
-        same_length.filter(|row| NAMES.as_bytes()[row.name_range()] == *name.as_bytes())
+        same_length.filter(|row| scan::is_same(&NAMES.as_bytes()[row.name_range()], name.as_bytes()))
     }
 
     #[inline]

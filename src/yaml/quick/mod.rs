@@ -11,6 +11,7 @@ use std::sync::Arc;
 use super::builder::Builder;
 use super::scalar;
 use super::tree::{Document, Kind, Value};
+use crate::scan;
 use crate::source::{Source, Span};
 
 /// libyaml looks this far for the colon after a key.
@@ -76,11 +77,8 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn after_spaces(&self, mut at: usize) -> usize {
-        while self.byte(at) == b' ' {
-            at += 1;
-        }
-        at
+    fn after_spaces(&self, at: usize) -> usize {
+        at + scan::leading_spaces(self.text.as_bytes().get(at..).unwrap_or_default())
     }
 
     #[inline]

@@ -1,11 +1,9 @@
 //! Plain, quoted and block scalars.
 
 use super::{Parser, Style, Token};
+use crate::scan;
 use crate::source::Span;
 use crate::yaml::tree::Value;
-
-/// The bytes at which a plain scalar may end.
-static MAY_END_PLAIN: [bool; 256] = byte_set(b"\n\t:#");
 
 static CANNOT_START_PLAIN: [bool; 256] = byte_set(b"\0\n\t ?:,[]{}#&*!|>'\"%@`");
 
@@ -32,8 +30,9 @@ impl Parser<'_> {
     pub(super) fn plain_line(&mut self) -> Option<Token> {
         let (start, bytes) = (self.at, self.text.as_bytes());
         loop {
-            self.at += bytes[self.at..].iter().position(|&byte| MAY_END_PLAIN[byte as usize])?;
+            self.at += scan::find(&bytes[self.at..], b'#' + 1, b':')?;
             match bytes[self.at] {
+                b' ' | b'!' | b'"' => self.at += 1,
                 b'\t' => return None,
                 b':' if !self.is_separator(self.at + 1) => self.at += 1,
                 b'#' if bytes[self.at - 1] != b' ' => self.at += 1,

@@ -5,8 +5,9 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::view::ChartView;
-use crate::helm::templates::is_partial;
+use super::chart::Chart;
+use super::templates::is_partial;
+use crate::repository;
 use crate::source::Source;
 
 static ACTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}").expect("it is valid"));
@@ -19,6 +20,7 @@ static OPERAND: LazyLock<Regex> =
 const TAKING_ALL: [&str; 9] = ["toYaml", "oJson", "toToml", "range", "erge", "omit", "keys ", "values ", "eepCopy"];
 
 /// One expression that starts at `.Values`.
+#[derive(Debug)]
 pub struct Read {
     pub keys: Vec<String>,
     /// Its result goes on to something that may read any key below it.
@@ -27,10 +29,8 @@ pub struct Read {
     pub is_in_helper: bool,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Reader {
-    /// The keys that lead from the root chart's values to its own.
-    pub scope: Vec<String>,
     pub reads: Vec<Read>,
     /// Fields of something other than `.Values`, such as a variable, and the words in strings. Each may be a key.
     pub loose_names: FxHashSet<String>,
@@ -38,12 +38,13 @@ pub struct Reader {
 
 impl Reader {
     /// Any file of a chart can pass through `tpl`.
-    pub fn of_chart(chart: &ChartView) -> Self {
-        let mut reader = Self { scope: chart.scope().into_iter().map(String::from).collect(), ..Self::default() };
+    pub fn of_chart(chart: &Chart) -> Self {
+        let mut reader = Self::default();
         let is_read = |name: &String| {
             !["charts/", "crds/", "ci/"].iter().any(|it| name.starts_with(it)) && !name.ends_with(".md")
         };
-        for name in chart.list("").filter(is_read) {
+        let names = chart.files.below(&chart.folder).iter().map(|file| repository::relative(file, &chart.folder));
+        for name in names.filter(is_read) {
             if let Some(source) =
                 chart.read(&name).filter(|it| name.starts_with("templates/") || it.text().contains(".Values"))
             {
