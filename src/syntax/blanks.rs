@@ -37,11 +37,12 @@ pub fn has_control_line(text: &str) -> bool {
     CONTROL.is_match(text)
 }
 
-/// Text that asks to be replaced: `<your-host>`, `__NAME__`, `{NAME}`, `...text...`, `YOUR_TOKEN`.
+/// Text that asks to be replaced: `<your-host>`, `__NAME__`, `{NAME}`, `((NAME))`, `...text...`, `YOUR_TOKEN`.
 pub fn blank(text: &str) -> Option<&str> {
     static BLANK: LazyLock<Regex> = LazyLock::new(|| {
         compiled(concat!(
             r"<[A-Za-z][A-Za-z0-9_ ./:'-]*>|__[A-Za-z][A-Za-z0-9_]*__|@@?[A-Z][A-Z0-9_]+@@?|%%?[A-Z][A-Z0-9_]+%%?",
+            r"|\(\([A-Za-z][A-Za-z0-9_.-]*\)\)",
             r"|[/:.=-]\{[A-Za-z][A-Za-z0-9_ -]*\}|^\{[A-Za-z][A-Za-z0-9_ -]*\}[/:.-]",
             r"|(?:^|[^$])\{[A-Z][A-Z0-9_]+\}|^\.\.\.(?:.*\.\.\.)?$|YOUR|PLACEHOLDER|REPLACE|CHANGE_?ME",
         ))
@@ -74,6 +75,7 @@ mod tests {
             "@TAG@",
             "a.io/{Team name}/web",
             "{team}.a.io",
+            "a-((NAME))",
         ] {
             assert!(blank(text).is_some(), "{text}");
         }

@@ -130,6 +130,8 @@ fn only_what_the_server_refuses_on_update_is_flagged() {
 fn both_forms_are_compared_with_their_defaults() {
     let probed = JOB.replace("image:", "livenessProbe: {httpGet: {port: 80}}, image:");
     let container = "spec.template.spec.containers[0]";
+    let volume = "apiVersion: v1\nkind: PersistentVolume\nmetadata: {name: a}\n\
+        spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, csi: {driver: example.com, volumeHandle: a}}\n";
     let login = "apiVersion: v1
 kind: Secret
 metadata: {name: login}
@@ -145,6 +147,8 @@ stringData: {user: me}
         (JOB, "Never,", "Never, serviceAccountName: a,", Some("spec.template.spec.serviceAccountName".into())),
         (STORE, "- metadata:", "- apiVersion: v1\n    kind: PersistentVolumeClaim\n    metadata:", None),
         (login, "stringData: {user: me}", "type: Opaque\ndata: {user: bWU=}", None),
+        (volume, "driver:", "readOnly: false, driver:", None),
+        (volume, "driver:", "readOnly: true, driver:", Some("spec.csi.readOnly".into())),
         (login, "user: me", "user: you", Some("stringData[user]".into())),
     ] {
         let edited = manifest.replace(from, to);

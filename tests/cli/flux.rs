@@ -238,4 +238,6 @@ fn a_tutorials_paths_start_at_its_own_folder() {
         let project = Project::new(&[(&apps, &kustomization("apps", "./apps/.web", "")), (&web, BROKEN)]);
         assert_eq!(project.check(&[]).faults(), [fault], "{folder}");
     }
+    let project = Project::new(&[("docs/blog/apps.yaml", &kustomization("apps", "./clusters/mine", ""))]);
+    assert_unchecked(&project.check(&[]), "GitRepository flux-system");
 }

@@ -249,6 +249,12 @@ fn stored(object: &Object, minor: u8) -> Option<Object> {
         let source = spec.remove("dataSource").filter(is_known);
         source.map(|source| spec.entry("dataSourceRef").or_insert(source));
     }
+    if object.kind() == "PersistentVolume"
+        && let Some(csi) = stored.pointer_mut("/spec/csi").and_then(|csi| csi.as_object_mut())
+    {
+        // Unlike a pod's `csi`, this one does not tell an empty value from none.
+        csi.retain(|_, value| *value != false && *value != "");
+    }
     Object::from_json(&stored)
 }
 

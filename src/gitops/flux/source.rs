@@ -156,11 +156,13 @@ fn likely_root(flux: &FluxObject<'_>) -> PathBuf {
     holders.last().unwrap_or_else(|| repository.root().to_owned())
 }
 
-/// A tutorial keeps what its reader copies into a repository of their own, so the paths start at a folder around it.
+/// A tutorial keeps what its reader copies into a repository of their own. Its paths start at a folder around it, or are absent.
 fn is_copied_elsewhere(flux: &FluxObject<'_>) -> bool {
     let root = flux.checkout.repository.root();
-    let mut folders = flux.file.iter().filter_map(|file| file.strip_prefix(root).ok()).flatten();
-    !flux.is_deployed && !folders.any(|name| name == "clusters" || name == "cluster") && likely_root(flux) != root
+    let Some(folder) = flux.file.as_deref().and_then(Path::parent).filter(|_| !flux.is_deployed) else { return false };
+    let is_cluster =
+        folder.strip_prefix(root).into_iter().flatten().any(|name| name == "clusters" || name == "cluster");
+    !is_cluster && (likely_root(flux) != root || repository::holds_examples(folder, root))
 }
 
 /// A copy of an ArtifactGenerator that keeps the names below some folder.
