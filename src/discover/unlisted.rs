@@ -39,7 +39,11 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
     let folder = file.parent()?;
     let list = kustomization_in(folder)?;
     let name = file.file_name()?.to_string_lossy().to_lowercase();
-    if ["example", "sample", "template"].iter().any(|word| name.contains(word)) {
+    // kubebuilder writes these roles for an operator's users.
+    if ["example", "sample", "template", "_admin_role.", "_editor_role.", "_viewer_role."]
+        .iter()
+        .any(|word| name.contains(word))
+    {
         return None;
     }
     let objects = Object::read_all(&repository.read(file).ok()?);

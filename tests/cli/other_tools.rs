@@ -238,6 +238,7 @@ fn a_file_that_kustomize_never_reads_is_warned_of_or_counted() {
         ("off.yaml", "off", [0; 3]),
         ("more.yaml", "web", COUNTED),
         ("old/api.yaml", "api", COUNTED),
+        ("job_editor_role.yaml", "api", COUNTED),
     ] {
         let project =
             Project::new(&[("kustomization.yaml", list), ("web.yaml", &account("web")), (file, &account(name))]);
