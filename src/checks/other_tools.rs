@@ -9,7 +9,7 @@ use crate::syntax::blanks;
 
 pub fn excuse(verdict: &mut Verdict, object: &Object, target: &Target) {
     let Some(undeployed) = &target.undeployed else { return };
-    let evidence = Evidence { undeployed, target, kind: target.recipe.kind() };
+    let evidence = Evidence { undeployed, target };
     let excused: Vec<_> = verdict.faults.extract_if(.., |fault| evidence.excuses(fault, object)).collect();
     if !excused.is_empty() {
         verdict.gaps.push(Gap::of_other_tool());
@@ -22,7 +22,7 @@ pub fn is_template(source: &Source, document: Span, fault: Span, target: &Target
     let Some(undeployed) = target.undeployed.as_ref().filter(|_| target.recipe.kind() != TargetKind::Helm) else {
         return false;
     };
-    let evidence = Evidence { undeployed, target, kind: target.recipe.kind() };
+    let evidence = Evidence { undeployed, target };
     // A parser may notice only on the next line.
     let line = source.line_of(fault.start);
     let around = Span { start: source.line_span(line.saturating_sub(1).max(1)).start, ..source.line_span(line) };
@@ -37,7 +37,6 @@ pub fn is_template(source: &Source, document: Span, fault: Span, target: &Target
 struct Evidence<'a> {
     undeployed: &'a Undeployed,
     target: &'a Target,
-    kind: TargetKind,
 }
 
 impl Evidence<'_> {
@@ -50,7 +49,7 @@ impl Evidence<'_> {
         // Unquoted, `{NAME}` is a map.
         let value = node.as_str().or_else(|| Some(node.written()).filter(|text| !text.contains(['\n', ':'])));
         let key = node.key().and_then(|key| key.as_str()).filter(|_| depth == fault.field.steps().len());
-        let is_image = key == Some("image") && self.kind == TargetKind::Plain;
+        let is_image = key == Some("image") && self.target.recipe.kind() == TargetKind::Plain;
         key.into_iter().chain(value).any(|text| self.is_unfilled(text))
             || (is_image && value.is_some_and(|image| blanks::shouted_words(image).any(stands_for_image)))
     }
@@ -61,11 +60,12 @@ impl Evidence<'_> {
         if text.starts_with("ko://") {
             return true;
         }
-        if (self.kind == TargetKind::Helm && !is_scaffold) || text.contains('\n') || text.contains("$(") {
+        if (self.target.recipe.kind() == TargetKind::Helm && !is_scaffold) || text.contains('\n') || text.contains("$(")
+        {
             return false;
         }
         // Nothing but kustomize is expected to work on a kustomization.
-        let is_plain = self.kind == TargetKind::Plain;
+        let is_plain = self.target.recipe.kind() == TargetKind::Plain;
         let is_in_examples =
             || self.target.recipe.location().is_some_and(|it| holds_examples(it, self.target.repository.root()));
         let is_replaced = |token: &str| scripts.replace(token.trim_matches(|it: char| !it.is_ascii_alphanumeric()));

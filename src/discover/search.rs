@@ -97,17 +97,16 @@ impl Finder<'_> {
                     continue;
                 }
                 Look::ToolFile => (Purpose::ToolFile, None),
-                _ if is_within(&file, &kustomizations) => {
-                    if unlisted::is_switched_off(&file, repository) {
+                _ if is_within(&file, &kustomizations) => match unlisted::list_above(&file) {
+                    Some(list) if unlisted::is_switched_off(&file, &list, repository) => {
                         self.skip(&file, unlisted::UNLISTED);
                         continue;
                     }
-                    if sniff.look == Look::Manifest && unlisted::is_among_examples(&file, repository) {
+                    Some(list) if sniff.look == Look::Manifest && unlisted::is_among_examples(&list, repository) => {
                         (Purpose::Scaffold, None)
-                    } else {
-                        (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository))
                     }
-                }
+                    _ => (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository)),
+                },
                 Look::Doubtful => (Purpose::Doubtful, None),
                 Look::Manifest => (Purpose::Unknown, None),
             };

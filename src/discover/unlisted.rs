@@ -1,6 +1,6 @@
 //! Files that kustomize passes over, though they seem to be meant for it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::roots::Graph;
 use crate::kustomize::{FILE_NAMES, kustomization_in};
@@ -16,21 +16,24 @@ fn about(file: &Path, fault: Fault) -> Problem {
     fault.about(Subject::Place(Place::file(repository::display(file))))
 }
 
-/// Whether it is a patch by its name, or a comment in the nearest kustomization names it.
-pub fn is_switched_off(file: &Path, repository: &Repository) -> bool {
-    let Some(list) = file.ancestors().skip(1).find_map(kustomization_in) else { return false };
-    let inner = repository::relative(file, list.parent().unwrap_or(&list));
+/// The file of the nearest kustomization above it.
+pub fn list_above(file: &Path) -> Option<PathBuf> {
+    file.ancestors().skip(1).find_map(kustomization_in)
+}
+
+/// Whether it is a patch by its name, or a comment in the kustomization `list` names it.
+pub fn is_switched_off(file: &Path, list: &Path, repository: &Repository) -> bool {
+    let inner = repository::relative(file, list.parent().unwrap_or(list));
     let names_it = |text: &str| {
         text.split(|it: char| it.is_whitespace() || "#'\"".contains(it))
             .any(|word| word.trim_start_matches("./") == inner)
     };
-    inner.to_lowercase().contains("patch") || repository.read(&list).is_ok_and(|source| names_it(source.text()))
+    inner.to_lowercase().contains("patch") || repository.read(list).is_ok_and(|source| names_it(source.text()))
 }
 
-/// Whether the nearest kustomization stands in a folder such as `examples`, whose files are applied one by one.
-pub fn is_among_examples(file: &Path, repository: &Repository) -> bool {
-    let list = file.ancestors().skip(1).find_map(kustomization_in);
-    let folder = list.as_deref().and_then(Path::parent).filter(|folder| *folder != repository.root());
+/// Whether a kustomization stands in a folder such as `examples`, whose files are applied one by one.
+pub fn is_among_examples(list: &Path, repository: &Repository) -> bool {
+    let folder = list.parent().filter(|folder| *folder != repository.root());
     folder.is_some_and(|folder| repository::holds_examples(folder, folder))
 }
 

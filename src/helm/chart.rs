@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::files::ChartFiles;
 use super::metadata::{CHART_FILE, Dependency, Metadata};
 use crate::downloads::DownloadError;
-use crate::repository::has_extension;
+use crate::repository::{self, has_extension};
 use crate::source::Source;
 use crate::tool::{NotRendered, stage};
 
@@ -101,6 +101,11 @@ impl Chart {
 
     pub fn read(&self, name: &str) -> Option<Arc<Source>> {
         self.files.read(&self.folder.join(name))
+    }
+
+    /// The names, from the chart's root, of the files below one of its folders.
+    pub fn list(&self, folder: &str) -> impl Iterator<Item = String> + use<'_> {
+        self.files.below(&self.folder.join(folder)).iter().map(|file| repository::relative(file, &self.folder))
     }
 
     /// The chart of one of its subcharts. An archive is unpacked for that.

@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 
 use super::chart::Chart;
 use super::templates::is_partial;
-use crate::repository;
 use crate::source::Source;
 
 static ACTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}").expect("it is valid"));
@@ -20,7 +19,6 @@ static OPERAND: LazyLock<Regex> =
 const TAKING_ALL: [&str; 9] = ["toYaml", "oJson", "toToml", "range", "erge", "omit", "keys ", "values ", "eepCopy"];
 
 /// One expression that starts at `.Values`.
-#[derive(Debug)]
 pub struct Read {
     pub keys: Vec<String>,
     /// Its result goes on to something that may read any key below it.
@@ -29,7 +27,7 @@ pub struct Read {
     pub is_in_helper: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Reader {
     pub reads: Vec<Read>,
     /// Fields of something other than `.Values`, such as a variable, and the words in strings. Each may be a key.
@@ -43,8 +41,7 @@ impl Reader {
         let is_read = |name: &String| {
             !["charts/", "crds/", "ci/"].iter().any(|it| name.starts_with(it)) && !name.ends_with(".md")
         };
-        let names = chart.files.below(&chart.folder).iter().map(|file| repository::relative(file, &chart.folder));
-        for name in names.filter(is_read) {
+        for name in chart.list("").filter(is_read) {
             if let Some(source) =
                 chart.read(&name).filter(|it| name.starts_with("templates/") || it.text().contains(".Values"))
             {

@@ -83,7 +83,7 @@ pub fn dns_1035_label(text: &str) -> Checked {
 pub fn dns_subdomain(text: &str) -> Checked {
     made_of(text, 253, |byte| is_dns_byte(byte) || byte == b'.')?;
     alphanumeric_ends(text)?;
-    // The text has only letters, digits, hyphens and dots by now.
+    // The text has only letters, digits, hyphens and dots by now, so this finds `..`, `.-` and `-.`, many bytes at a time.
     let is_stray = |&[a, b]: &[u8; 2]| (a <= b'.') & (b <= b'.') & ((a == b'.') | (b == b'.'));
     let has_stray_dot = text.as_bytes().array_windows().fold(false, |any, pair| any | is_stray(pair));
     shape(!has_stray_dot, "each dot must stand between letters or digits")

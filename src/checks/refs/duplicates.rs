@@ -1,6 +1,6 @@
 //! Two objects with one identity.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 use super::rules::DUPLICATE;
 use crate::checks::index::Index;
@@ -10,7 +10,7 @@ use crate::path::FieldPath;
 use crate::yaml::Node;
 
 pub fn check(index: &Index<'_>) -> Verdicts {
-    let mut verdicts = Vec::new();
+    let mut found = Vec::new();
     let key = |object| {
         let identity = index.identity(object);
         (identity.group(), identity.kind(), index.namespace(object), identity.name())
@@ -25,36 +25,45 @@ pub fn check(index: &Index<'_>) -> Verdicts {
             objects.sort_by_key(|&object| key(object));
             for &[first, second] in objects.array_windows() {
                 if key(first) == key(second) {
-                    verdicts.extend(compare(index, first, second).map(|verdict| (first, verdict)));
+                    found.extend(compare(index, first, second).map(|(_, verdict)| Duplicate {
+                        first,
+                        second,
+                        verdict,
+                    }));
                 }
             }
         }
     }
     if matches!(index.scope.key, ScopeKey::Folder(_)) {
-        keep_one_for_bundles(&mut verdicts);
+        found = one_for_each_bundle(found);
     }
-    verdicts.into_iter().map(|(_, verdict)| verdict).collect()
+    found.into_iter().map(|it| (it.second, it.verdict)).collect()
+}
+
+struct Duplicate {
+    first: ObjectId,
+    second: ObjectId,
+    verdict: Verdict,
 }
 
 /// Two files that share many objects are most likely two ways to install one thing, so one finding says all.
-fn keep_one_for_bundles(verdicts: &mut Vec<(ObjectId, (ObjectId, Verdict))>) {
+fn one_for_each_bundle(found: Vec<Duplicate>) -> Vec<Duplicate> {
     const MANY: usize = 3;
-    verdicts.sort_by_key(|(_, (second, _))| *second);
-    let mut counts = FxHashMap::<_, usize>::default();
-    for (first, (second, _)) in verdicts.iter().filter(|(first, (second, _))| first.target != second.target) {
-        *counts.entry((first.target, second.target)).or_default() += 1;
+    let mut by_files = BTreeMap::<_, Vec<_>>::new();
+    for duplicate in found {
+        by_files.entry((duplicate.first.target, duplicate.second.target)).or_default().push(duplicate);
     }
-    counts.retain(|_, count| *count >= MANY);
-    verdicts.retain_mut(|(first, (second, verdict))| {
-        match counts.get_mut(&(first.target, second.target)).map(std::mem::take) {
-            None => true,
-            Some(0) => false,
-            Some(count) => {
-                verdict.faults.iter_mut().for_each(|fault| fault.message += &format!(", as are {} more", count - 1));
-                true
-            }
+    let mut kept = Vec::new();
+    for ((one, other), mut shared) in by_files {
+        if one != other && shared.len() >= MANY {
+            let more = format!(", as are {} more", shared.len() - 1);
+            shared.sort_by_key(|duplicate| duplicate.second);
+            shared.truncate(1);
+            shared[0].verdict.faults.iter_mut().for_each(|fault| fault.message += &more);
         }
-    });
+        kept.append(&mut shared);
+    }
+    kept
 }
 
 fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(ObjectId, Verdict)> {

@@ -72,10 +72,9 @@ impl Artifact {
         let spec = flux.inventory.get(reference).map(InventoryItem::spec);
         let is_mapped = spec.as_ref().is_some_and(|spec| checkout.mapped(spec.at("url").text()).is_some());
         let tree = match spec.as_ref().and_then(|spec| remote(&reference.kind, spec)) {
-            None if is_bootstrap(reference) && is_copied_elsewhere(flux) => {
-                Tree { root: likely_root(flux), ..checkout.tree(&name, SourceMatch::Possible) }
+            remote if is_bootstrap(reference) && !is_mapped && (remote.is_some() || !is_copied_elsewhere(flux)) => {
+                checkout.tree(&name, SourceMatch::Same)
             }
-            _ if is_bootstrap(reference) && !is_mapped => checkout.tree(&name, SourceMatch::Same),
             Some(remote) if reference.name != "flux-system" || is_mapped => {
                 checkout.tree_at(&remote, Some(path), named)?
             }

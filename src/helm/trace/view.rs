@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::helm::chart::Chart;
-use crate::repository::{self, Repository};
+use crate::repository::Repository;
 use crate::source::Source;
 use crate::trace::{Layer, Spot, Value};
 
@@ -40,10 +40,8 @@ impl ChartView {
         self.files.borrow_mut().entry(name.into()).or_insert_with(|| self.chart.read(name)).clone()
     }
 
-    /// The names, from the chart's root, of the files below one of its folders.
     pub fn list(&self, folder: &str) -> impl Iterator<Item = String> + use<'_> {
-        let files = self.chart.files.below(&self.chart.folder.join(folder));
-        files.iter().map(|file| repository::relative(file, &self.chart.folder))
+        self.chart.list(folder)
     }
 
     /// The chart's own `values.yaml`.
