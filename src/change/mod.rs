@@ -40,7 +40,7 @@ pub struct Change {
     /// The files that are not what they were, and whether each is new.
     files: Vec<(PathBuf, bool)>,
     /// Holds the files of the earlier targets.
-    snapshot: Option<Arc<Snapshot>>,
+    snapshot: Option<Snapshot>,
 }
 
 impl Change {
@@ -63,15 +63,14 @@ impl Change {
             return Ok(without_files(Vec::new(), renderer.for_settings(settings.clone())));
         }
         let inputs: Vec<_> = targets.par_iter().map(|target| renderer.inputs(target)).collect();
-        let snapshot = Arc::new(Snapshot::take(&git, &root, &changed, &inputs.iter().flatten().cloned().collect())?);
+        let snapshot = Snapshot::take(&git, &root, &changed, &inputs)?;
         let files: Vec<_> =
             changed.iter().map(|it| (root.join(&it.path), matches!(it.before, Before::Absent))).collect();
         let changed: PathSet = files.iter().map(|(path, _)| path.clone()).collect();
         let is_touched: Vec<_> =
-            inputs.iter().map(|inputs| inputs.iter().any(|input| changed.touches(input))).collect();
+            inputs.par_iter().map(|inputs| inputs.iter().any(|input| changed.touches(input))).collect();
 
-        let earlier = renderer
-            .for_earlier_commit(snapshot.settings(settings), Box::new(same_target(changed.clone(), snapshot.clone())));
+        let earlier = renderer.for_settings(snapshot.settings(settings));
         let earlier_plan = earlier_plan(paths, &snapshot, &earlier)?;
         let mut unpaired: BTreeMap<_, _> = earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
 
@@ -110,18 +109,8 @@ impl Change {
         plan: &Plan,
         renderer: &Renderer,
     ) -> Result<Consequences, Fatal> {
-        let places = Places { files: &self.files, snapshot: self.snapshot.as_deref(), earlier: &self.earlier };
+        let places = Places { files: &self.files, snapshot: self.snapshot.as_ref(), earlier: &self.earlier };
         Consequences::of(pairs, comparisons, &places, plan, renderer)
-    }
-}
-
-/// An earlier target with today's paths, if the change leaves all that it reads alone.
-fn same_target(changed: PathSet, snapshot: Arc<Snapshot>) -> impl Fn(&Target, &Renderer) -> Option<Target> {
-    move |before, today| {
-        let repository = Repository::new(&snapshot.original_of(before.repository.root()));
-        let (recipe, scope) = (recipe_today(before, &snapshot), scope_today(before, &snapshot));
-        let same = Target { recipe, scope, repository, ..before.clone() };
-        (!today.inputs(&same).iter().any(|input| changed.touches(input))).then_some(same)
     }
 }
 

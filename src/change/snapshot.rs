@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::paths::PathSet;
 use crate::config::Settings;
@@ -25,13 +27,18 @@ type Link = (PathBuf, PathBuf);
 
 impl Snapshot {
     /// Ignored files come along where a render reads them, as it does a chart's downloaded dependencies.
-    pub fn take(git: &Git<'_>, root: &Path, changed: &[ChangedPath], inputs: &PathSet) -> Result<Self, Fatal> {
+    pub fn take(git: &Git<'_>, root: &Path, changed: &[ChangedPath], inputs: &[Arc<[PathBuf]>]) -> Result<Self, Fatal> {
         let snapshot = Self { scratch: Scratch::new().map_err(failed)?, original: root.into() };
         let changed_files = changed.iter().filter(|change| !matches!(change.before, Before::Submodule(_)));
         let changed_files: BTreeSet<_> = changed_files.map(|change| &change.path).collect();
         let mut unchanged = git.tracked()?;
         unchanged.retain(|path| !changed_files.contains(path));
-        unchanged.extend(git.ignored()?.into_iter().filter(|path| inputs.touches(&root.join(path))));
+        let ignored = git.ignored()?;
+        if !ignored.is_empty() {
+            let inputs = FxHashSet::from_iter(inputs.iter().flat_map(|inputs| inputs.iter()));
+            let inputs: PathSet = inputs.into_iter().cloned().collect();
+            unchanged.extend(ignored.into_iter().filter(|path| inputs.touches(&root.join(path))));
+        }
 
         let repository = Repository::new(root);
         let copied = unchanged
@@ -64,8 +71,7 @@ impl Snapshot {
     }
 
     pub fn settings(&self, current: &Settings) -> Settings {
-        // Renders are kept by path, and no later run has this one.
-        let mut settings = Settings { cache_renders: false, ..current.clone() };
+        let mut settings = current.clone();
         let charts = settings.targets.iter_mut().map(|target| &mut target.chart).chain([&mut settings.chart]);
         for file in charts.flat_map(|chart| &mut chart.values).filter_map(Values::file_mut) {
             *file = self.counterpart(file);

@@ -21,7 +21,7 @@ pub fn check_custom_resources(
 ) -> Verdicts {
     let wanted = (0..store.targets.len()).into_par_iter().filter(|&target| is_wanted(target));
     let mut verdicts = wanted.flat_map_iter(|target| custom_resources_of(store, target, catalog)).collect();
-    custom::doubt_omissions(&mut verdicts, store);
+    custom::doubt_omissions(&mut verdicts, store, catalog);
     verdicts
 }
 
@@ -57,6 +57,7 @@ pub fn check_scopes(
     for scope in &scopes {
         policies.learn(scope);
     }
+    let foreign = policies.foreign();
     let surroundings = Surroundings::new(plan, catalog, &recorded, all.as_ref());
     let check = |scope| {
         let cluster = Cluster::new(scope, &surroundings);
@@ -67,11 +68,16 @@ pub fn check_scopes(
             verdicts.extend(wiring::check(&cluster, &labels));
             verdicts
         };
-        let (mut verdicts, of_rollout) = rayon::join(of_references, || deploy::check(&cluster, &order));
-        verdicts.extend(of_rollout);
-        let mutators = Mutators::new(&cluster, policies.given());
-        verdicts.extend(pod_security::check(&cluster, &mutators));
-        verdicts.extend(admission::check(&cluster, &policies, &mutators));
+        let of_policies = || {
+            let mutators = Mutators::new(&cluster, policies.given());
+            let mut verdicts = pod_security::check(&cluster, &mutators);
+            verdicts.extend(admission::check(&cluster, &policies, &foreign, &mutators));
+            verdicts
+        };
+        let of_rollout = || deploy::check(&cluster, &order);
+        let (mut verdicts, (of_rollout, of_policies)) =
+            rayon::join(of_references, || rayon::join(of_rollout, of_policies));
+        verdicts.extend(of_rollout.into_iter().chain(of_policies));
         verdicts
     };
     let wanted = scopes.par_iter().filter(|scope| is_wanted(scope));

@@ -1,5 +1,6 @@
 //! The objects of a scope, by kind, namespace and name.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Scope;
@@ -77,7 +78,7 @@ impl<'a> Index<'a> {
                 lone_accounts.entry(name).and_modify(|account| *account = None).or_insert(Some(row.object));
             }
         }
-        rows.sort_unstable();
+        rows.par_sort_unstable();
         Self { scope, rows, lone_accounts }
     }
 

@@ -43,7 +43,6 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
         settings.baseline = renderer.settings().baseline.clone();
         run::add_version(&mut report, check_with_progress(arguments, file.as_ref(), &renderer.for_settings(settings))?);
     }
-    drop(renderer);
     let mut set_aside = SetAside::default();
     if let Some(triage) = triage {
         set_aside.ignored = triage.apply(&mut report, targets.cover(triage.folder()));
@@ -74,8 +73,8 @@ pub fn run(arguments: &Check) -> Result<Ending, Fatal> {
     }
     written.into_iter().collect::<Result<(), _>>()?;
     let ending = if outcome.fails() { Ending::Failed } else { Ending::Passed };
-    // The process ends now, and freeing a large report piece by piece takes a while.
-    std::mem::forget(report);
+    // The process ends now, and freeing all this piece by piece takes a while.
+    std::mem::forget((report, renderer));
     Ok(ending)
 }
 

@@ -71,15 +71,18 @@ impl<'a> Finder<'a> {
         &self,
         folder: &Path,
         repository: &Repository,
-        mut visit: impl FnMut(&Path, FileType) -> bool,
+        mut visit: impl FnMut(&Path, FileType) -> bool + Send,
     ) -> Vec<PathBuf> {
         let root = repository.root();
-        let forced = self.forced.get(root.to_owned(), || {
+        let ask_git = || {
             let git = Git::new(root, self.settings).ok().filter(|_| repository.is_checkout());
             let files = git.and_then(|git| git.tracked_though_ignored().ok()).unwrap_or_default();
             files.iter().map(|file| root.join(file)).collect()
-        });
-        let unreadable = repository.walk(folder, Skip::IgnoredAndHidden, &mut visit);
+        };
+        let (forced, unreadable) = rayon::join(
+            || self.forced.get(root.to_owned(), ask_git),
+            || repository.walk(folder, Skip::IgnoredAndHidden, &mut visit),
+        );
         for inner in forced.iter().filter_map(|file| file.strip_prefix(folder).ok()) {
             let mut path = folder.to_owned();
             for step in inner.iter().take_while(|step| !step.as_encoded_bytes().starts_with(b".")) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::kustomize::{Destination, Kustomizations, Role, kustomization_in};
 use crate::repository::{self, Repository, normalize};
@@ -29,12 +30,12 @@ struct Links {
     vars: Vec<String>,
 }
 
-pub struct Graph(BTreeMap<PathBuf, Links>);
+pub struct Graph(FxHashMap<PathBuf, Links>);
 
 impl Graph {
     /// The kustomizations in these folders, and those that they lead to.
     pub fn new(folders: &BTreeSet<PathBuf>, kustomizations: &Kustomizations, repository: &Repository) -> Self {
-        let mut graph = BTreeMap::<PathBuf, Links>::new();
+        let mut graph = FxHashMap::<PathBuf, Links>::default();
         let mut next = folders.clone();
         while !next.is_empty() {
             let read = |folder: PathBuf| (Links::of(&folder, kustomizations, repository), folder);
@@ -46,7 +47,7 @@ impl Graph {
         Self(graph)
     }
 
-    pub fn taken(&self) -> BTreeSet<&Path> {
+    pub fn taken(&self) -> FxHashSet<&Path> {
         self.0.values().flat_map(|links| &links.taken).map(PathBuf::as_path).collect()
     }
 
@@ -61,7 +62,7 @@ impl Graph {
     /// The roots among `found`. `named` is built in any case. So are the largest local parts of a
     /// root whose remote base is not at hand.
     pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path) -> Vec<Root> {
-        let mut used = BTreeSet::new();
+        let mut used = FxHashSet::default();
         for links in self.0.values() {
             // An operator's `config/default` is also deployed by itself.
             let is_bundle_source = links.is_bundle_source();
@@ -102,10 +103,11 @@ impl Graph {
     }
 
     fn local_parts(&self, tops: &[&PathBuf]) -> Vec<Root> {
-        let is_blocked = |folder: &Path| self.below([folder]).iter().any(|&inner| self.0[inner].has_remote);
+        let blocked = self.with_remote_below();
+        let is_blocked = |folder: &Path| blocked.contains(folder);
         let mut parts = BTreeMap::<&Path, Root>::new();
         for top in tops.iter().map(|top| top.as_path()).filter(|top| is_blocked(top)) {
-            let family = self.below([top]);
+            let family = BTreeSet::from_iter(self.below([top]));
             let vars: Vec<_> = family.iter().flat_map(|&folder| self.0[folder].vars.clone()).collect();
             let children =
                 family.iter().filter(|folder| is_blocked(folder)).flat_map(|&folder| &self.0[folder].children);
@@ -122,17 +124,33 @@ impl Graph {
         parts.into_values().collect()
     }
 
-    /// The folders themselves and all that they build.
-    pub fn below<'a>(&'a self, folders: impl IntoIterator<Item = &'a Path>) -> BTreeSet<&'a Path> {
-        let mut pending: Vec<_> = folders.into_iter().collect();
-        let mut seen = BTreeSet::new();
-        while let Some(folder) = pending.pop() {
-            if seen.insert(folder) {
-                pending.extend(self.0[folder].children.iter().map(PathBuf::as_path));
-            }
+    /// The folders that have a remote base which is not at hand, or build one that has.
+    fn with_remote_below(&self) -> FxHashSet<&Path> {
+        let mut users = FxHashMap::<&Path, Vec<&Path>>::default();
+        for (folder, links) in &self.0 {
+            links.children.iter().for_each(|child| users.entry(child).or_default().push(folder));
         }
-        seen
+        let with_remote = self.0.iter().filter(|(_, links)| links.has_remote).map(|(folder, _)| folder.as_path());
+        reached(with_remote, |folder| users.get(folder).cloned().unwrap_or_default())
     }
+
+    /// The folders themselves and all that they build.
+    pub fn below<'a>(&'a self, folders: impl IntoIterator<Item = &'a Path>) -> FxHashSet<&'a Path> {
+        reached(folders, |folder| self.0[folder].children.iter().map(PathBuf::as_path))
+    }
+}
+
+fn reached<'a, Next: IntoIterator<Item = &'a Path>>(
+    starts: impl IntoIterator<Item = &'a Path>,
+    next: impl Fn(&'a Path) -> Next,
+) -> FxHashSet<&'a Path> {
+    let (mut pending, mut seen) = (Vec::from_iter(starts), FxHashSet::default());
+    while let Some(folder) = pending.pop() {
+        if seen.insert(folder) {
+            pending.extend(next(folder));
+        }
+    }
+    seen
 }
 
 impl Links {
@@ -156,7 +174,7 @@ impl Links {
             let is_built = matches!(reference.role, Role::Resource | Role::Component | Role::Plugin);
             match kustomizations.destination(reference, folder, repository) {
                 Destination::Local { real, .. } if !real.starts_with(repository.root()) => {}
-                Destination::Local { real, .. } if is_built && real.is_dir() => links.children.push(real),
+                Destination::Local { real, .. } if is_built && repository::is_dir(&real) => links.children.push(real),
                 Destination::Local { real, .. } => links.taken.push(real),
                 Destination::Remote(_) => links.has_remote = true,
                 Destination::Pulled { .. } | Destination::Missing(..) | Destination::Outside => {}

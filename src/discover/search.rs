@@ -76,9 +76,13 @@ impl Finder<'_> {
             }
         }
 
-        let sniffs: Vec<_> = files.par_iter().map(|file| sniff::sniff(file, repository)).collect();
+        let examine = |file: &PathBuf| {
+            let is_input = taken.contains(file.as_path()) || is_within(file, &charts);
+            (is_input, sniff::sniff(if is_input { repository.read_input(file) } else { repository.read(file) }))
+        };
+        let sniffs: Vec<_> = files.par_iter().map(examine).collect();
         let mut known = BTreeMap::new();
-        for (file, sniff) in files.into_iter().zip(sniffs) {
+        for (file, (is_input, sniff)) in files.into_iter().zip(sniffs) {
             if sniff.mentions_gitops {
                 self.found.gitops_files.push(file.clone());
             }
@@ -86,7 +90,7 @@ impl Finder<'_> {
             if sniff.look == Look::Other && misnamed.is_none() {
                 continue;
             }
-            if taken.contains(file.as_path()) || is_within(&file, &charts) || is_within(&file, &declared) {
+            if is_input || is_within(&file, &declared) {
                 log::trace!("{}: a part of another target", repository::display(&file));
                 continue;
             }
@@ -146,7 +150,7 @@ impl Finder<'_> {
             return vec![path.to_owned()];
         }
         let Listing { files, unreadable, .. } = self.list(path, repository);
-        let manifests = files.into_iter().filter(|file| sniff::sniff(file, repository).look == Look::Manifest);
+        let manifests = files.into_iter().filter(|file| sniff::sniff(repository.read(file)).look == Look::Manifest);
         manifests.chain(unreadable).collect()
     }
 

@@ -1,13 +1,14 @@
 //! Tells manifests from other YAML and JSON without parsing them, so that broken ones are found too.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::io;
+use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
 use crate::model::group_of;
-use crate::repository::Repository;
 use crate::schema::builtin;
+use crate::source::Source;
 use crate::syntax::suggest::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,10 +56,10 @@ pub struct Sniff {
     pub mentions_gitops: bool,
 }
 
-pub fn sniff(file: &Path, repository: &Repository) -> Sniff {
+pub fn sniff(file: io::Result<Arc<Source>>) -> Sniff {
     let mentions = |text: &str, group: &str| memchr::memmem::find(text.as_bytes(), group.as_bytes()).is_some();
     let mentions_gitops = |text| mentions(text, "fluxcd.") || mentions(text, "argoproj.io/");
-    match repository.read(file) {
+    match file {
         Ok(source) => Sniff { look: look(source.text()), mentions_gitops: mentions_gitops(source.text()) },
         // As a target, it is reported with the cause.
         Err(_) => Sniff { look: Look::Manifest, mentions_gitops: false },

@@ -50,7 +50,7 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
         return None;
     }
     let objects = Object::read_all(&repository.read(file).ok()?);
-    let built: Vec<_> = graph.files_below(folder)?.filter_map(|file| repository.read(file).ok()).collect();
+    let built: Vec<_> = graph.files_below(folder)?.filter_map(|file| repository.read_input(file).ok()).collect();
     let is_new = |object: &Object| {
         let [kind, name] = [("kind", object.kind()), ("name", object.name())].map(|(key, it)| format!("{key}: {it}"));
         let is_built = built.iter().any(|source| source.text().contains(&name) && source.text().contains(&kind));

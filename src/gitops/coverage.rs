@@ -16,8 +16,10 @@ type Address = (usize, usize);
 
 #[derive(Default)]
 pub struct Coverage {
-    /// The paths that deployments read.
-    read: FxHashMap<PathBuf, Vec<Address>>,
+    /// The paths that deployments read, each with positions in `readers`.
+    read: FxHashMap<PathBuf, Vec<usize>>,
+    /// Nodes that build one folder alike share their list of inputs, and are one group here.
+    readers: Vec<Vec<Address>>,
     /// The paths that they pass over, with all that lies below.
     passed_over: FxHashSet<PathBuf>,
     /// The folders of the deployments that cannot be followed, and whether a plugin is the cause.
@@ -26,12 +28,17 @@ pub struct Coverage {
 
 impl Coverage {
     pub fn of(clusters: &[EntryTree]) -> Self {
-        let mut coverage = Self::default();
+        let (mut coverage, mut groups) = (Self::default(), FxHashMap::default());
         for (number, cluster) in clusters.iter().enumerate() {
             for (position, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| node.deployer.is_some()) {
-                for input in &node.inputs {
-                    coverage.read.entry(input.clone()).or_default().push((number, position));
+                let group = *groups.entry(Arc::as_ptr(&node.inputs)).or_insert(coverage.readers.len());
+                if group == coverage.readers.len() {
+                    coverage.readers.push(Vec::new());
+                    for input in node.inputs.iter() {
+                        coverage.read.entry(input.clone()).or_default().push(group);
+                    }
                 }
+                coverage.readers[group].push((number, position));
                 coverage.passed_over.extend(node.passed_over.iter().cloned());
                 // The root holds much else besides.
                 if let (Recipe::Nothing(_), DeployedFrom::Folder(folder)) = (&node.target.recipe, &node.origin)
@@ -54,7 +61,8 @@ impl Coverage {
                 if let Some(parent) = node.parent() {
                     is_gone[number][position] = is_gone[number][parent];
                 } else if let Some(anchor) = entry::anchor(&node.target) {
-                    let readers = || coverage.read.get(&anchor).into_iter().flatten();
+                    let groups = coverage.read.get(&anchor).map_or(&[][..], Vec::as_slice);
+                    let readers = || groups.iter().flat_map(|&group| &coverage.readers[group]);
                     is_gone[number][position] = readers().any(|&(other, at)| other != number && !is_gone[other][at]);
                     if readers().any(|&(other, _)| other == number) {
                         node.dropped = Some(Dropped::Deployed);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +16,7 @@ use crate::render::Renderer;
 /// A target that discovery found.
 pub struct Candidate {
     pub target: Target,
-    pub inputs: Vec<PathBuf>,
+    pub inputs: Arc<[PathBuf]>,
     pub render: Option<Render>,
     /// It was tried as an entry point and has no deployer, or it is a chart that nobody installs as it is.
     pub deploys_nothing: bool,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
@@ -34,7 +34,7 @@ impl FluxHabits {
     }
 
     /// A folder that no cluster deploys today was most likely written for the same treatment.
-    pub fn mark(self, target: &mut Target, inputs: impl FnOnce(&Target) -> Vec<PathBuf>) {
+    pub fn mark(self, target: &mut Target, inputs: impl FnOnce(&Target) -> Arc<[PathBuf]>) {
         if target.completeness.is_fragment || !(self.substitutes || self.patches) {
             return;
         }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
-use std::ops::Bound;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use memchr::memmem;
 use rayon::prelude::*;
 use regex::bytes::Regex;
+use rustc_hash::FxHashMap;
 
 use super::deployer::{self, DeployerKind};
 use super::inventory::{CLUSTER_LABEL, is_cluster_secret};
@@ -68,7 +69,7 @@ fn has_controller_version(file: impl Read) -> io::Result<bool> {
 
 /// Whether one of the files among `inputs` has text that passes a test.
 pub fn any_input(inputs: &[PathBuf], repository: &Repository, test: impl Fn(&str) -> bool) -> bool {
-    inputs.iter().any(|input| repository.read(input).is_ok_and(|source| test(source.text())))
+    inputs.iter().any(|input| repository.read_input(input).is_ok_and(|source| test(source.text())))
 }
 
 /// What one file holds, as far as it can be read unrendered.
@@ -85,14 +86,24 @@ pub struct ScannedFile {
 }
 
 pub struct Scan {
-    files: BTreeMap<PathBuf, ScannedFile>,
+    /// Sorted by path.
+    files: Vec<ScannedFile>,
+    /// For each of them and each folder above one, the positions of those at or below it.
+    below: FxHashMap<PathBuf, Range<usize>>,
 }
 
 impl Scan {
     pub fn new(files: &[PathBuf], repository: &Repository) -> Self {
-        let sources = files.par_iter().filter_map(|file| Some((file, repository.read(file).ok()?)));
+        let sources = files.par_iter().filter_map(|file| Some((file, repository.read_input(file).ok()?)));
         let sources = sources.filter(|(_, source)| mentions_controller(source.text()));
-        Self { files: sources.map(|(file, source)| (file.clone(), scan_file(&source, repository))).collect() }
+        let scanned: BTreeMap<_, _> = sources.map(|(file, source)| (file, scan_file(&source, repository))).collect();
+        let mut below = FxHashMap::<PathBuf, Range<usize>>::default();
+        for (position, file) in scanned.keys().enumerate() {
+            for above in file.ancestors() {
+                below.entry(above.into()).or_insert(position..position).end = position + 1;
+            }
+        }
+        Self { files: scanned.into_values().collect(), below }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,15 +112,12 @@ impl Scan {
 
     /// What was seen in the files at or below `inputs`.
     pub fn among<'a>(&'a self, inputs: &'a [PathBuf]) -> impl Iterator<Item = &'a ScannedFile> {
-        inputs.iter().flat_map(|input| {
-            let later = self.files.range::<Path, _>((Bound::Included(input.as_path()), Bound::Unbounded));
-            later.take_while(move |(file, _)| file.starts_with(input)).map(|(_, scanned)| scanned)
-        })
+        inputs.iter().filter_map(|input| self.below.get(input)).flat_map(|range| &self.files[range.clone()])
     }
 
     /// The sources, AppProjects or clusters' Secrets of a kind, in all files.
     pub fn all(&self, kind: &str) -> impl Iterator<Item = &Object> {
-        self.files.values().flat_map(|scanned| &scanned.given).filter(move |object| object.kind() == kind)
+        self.files.iter().flat_map(|scanned| &scanned.given).filter(move |object| object.kind() == kind)
     }
 
     /// The Flux source or the AppProject of this kind and name, unless there are several.
@@ -120,7 +128,7 @@ impl Scan {
 
     /// Whether any file defines an object of this kind and name.
     pub fn defines(&self, kind: DeployerKind, name: &str) -> bool {
-        self.files.values().flat_map(|scanned| &scanned.deployers).any(|found| found.0 == kind && found.1 == name)
+        self.files.iter().flat_map(|scanned| &scanned.deployers).any(|found| found.0 == kind && found.1 == name)
     }
 }
 

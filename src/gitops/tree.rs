@@ -25,7 +25,7 @@ pub struct Node {
     /// The object that deploys it. A member of the entry point has none.
     pub deployer: Option<Deployer>,
     pub origin: DeployedFrom,
-    pub inputs: Vec<PathBuf>,
+    pub inputs: Arc<[PathBuf]>,
     /// Planning renders only the targets that may deploy others, or hold something that a deployer needs.
     pub render: Option<Render>,
     /// Paths that it accounts for without reading them.
@@ -53,7 +53,7 @@ impl Node {
             target,
             deployer,
             origin,
-            inputs: Vec::new(),
+            inputs: Arc::default(),
             render: None,
             passed_over: Vec::new(),
             request: None,

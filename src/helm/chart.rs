@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::files::ChartFiles;
 use super::metadata::{CHART_FILE, Dependency, Metadata};
@@ -11,6 +11,7 @@ use crate::downloads::DownloadError;
 use crate::repository::{self, has_extension};
 use crate::source::Source;
 use crate::tool::{NotRendered, stage};
+use crate::yaml::{self, Node};
 
 /// Given the text of a file, the text to render in its place.
 pub type Alter<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -24,6 +25,7 @@ pub struct Chart {
     pub subcharts: Vec<Subchart>,
     /// Where a stand-in was looked for.
     pub probed: Vec<PathBuf>,
+    defaults: OnceLock<Option<yaml::Document>>,
 }
 
 #[derive(Debug)]
@@ -89,7 +91,7 @@ impl Chart {
             };
             subcharts.push(Subchart { dependency, supply, chart, pull_failure: None });
         }
-        Self { folder: folder.to_owned(), metadata, subcharts, probed: Vec::new(), files }
+        Self { folder: folder.to_owned(), metadata, subcharts, probed: Vec::new(), files, defaults: OnceLock::new() }
     }
 
     /// helm asks only the outermost chart for all its dependencies, so one inside it is taken as it is.
@@ -101,6 +103,11 @@ impl Chart {
 
     pub fn read(&self, name: &str) -> Option<Arc<Source>> {
         self.files.read(&self.folder.join(name))
+    }
+
+    /// Its own `values.yaml`, if that can be read.
+    pub fn defaults(&self) -> Option<Node<'_>> {
+        Some(self.defaults.get_or_init(|| yaml::parse(&self.read("values.yaml")?).ok()).as_ref()?.root())
     }
 
     /// The names, from the chart's root, of the files below one of its folders.

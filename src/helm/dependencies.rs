@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Chart, Subchart, Supply};
-use super::readers::Reader;
+use super::readers::{Reader, Vocabulary};
 use super::{CHART_FILE, ChartFiles, Metadata, apis, is_package};
 use crate::config::sources;
 use crate::downloads::Remote;
@@ -24,15 +24,16 @@ pub struct Charts {
     charts: Memo<PathBuf, Arc<Chart>>,
     api_groups: Memo<PathBuf, Arc<BTreeSet<String>>>,
     readers: Memo<PathBuf, Arc<Reader>>,
+    pub(super) vocabularies: Memo<PathBuf, Arc<Vocabulary>>,
 }
 
 impl Charts {
     pub fn new(toolbox: Arc<Toolbox>) -> Self {
-        let (files, charts, api_groups, readers) = Default::default();
-        Self { toolbox, files, charts, api_groups, readers }
+        let (files, charts, api_groups, readers, vocabularies) = Default::default();
+        Self { toolbox, files, charts, api_groups, readers, vocabularies }
     }
 
-    /// Which values a chart's own files read. Every release of the chart asks.
+    /// Which values a chart's own files read. Many charts may share a subchart.
     pub(super) fn reader(&self, chart: &Chart) -> Arc<Reader> {
         self.readers.get(chart.folder.clone(), || Arc::new(Reader::of_chart(chart)))
     }
@@ -68,7 +69,7 @@ impl Charts {
 
     /// The range of Kubernetes versions that it supports.
     pub fn kube_version(&self, folder: &Path, repository: &Repository) -> String {
-        Metadata::of(folder, &self.toolbox.boundary(folder, repository)).text("kubeVersion").into()
+        self.get(folder, repository).metadata.text("kubeVersion").into()
     }
 
     /// The APIs of the CRDs in its `crds` folder.

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::repository::{Repository, ignore_rules, normalize};
+use crate::repository::{Repository, ignore_rules, look_up, normalize};
 use crate::source::Source;
 
 /// More than any chart has. Links to folders can multiply a few files beyond measure.
@@ -108,7 +108,7 @@ impl ChartFiles {
     pub fn read(&self, file: &Path) -> Option<Arc<Source>> {
         match self.unpacked.get(file) {
             Some(bytes) => Source::from_reader(Some(file.into()), bytes.as_slice(), 0).ok(),
-            None => self.boundary.read(file).ok(),
+            None => self.boundary.read_input(file).ok(),
         }
     }
 
@@ -137,16 +137,16 @@ impl ChartFiles {
             self.links.push(path.to_owned());
             real = self.boundary.resolve(path)?;
         }
-        let metadata = real.metadata()?;
+        let entry = look_up(&real)?;
         if real.strip_prefix(self.boundary.root()).is_ok_and(|inner| inner.iter().any(|step| step == ".git")) {
             // It may hold the token that the checkout was made with.
             self.is_filtered = true;
         } else if self.files.len() + self.links.len() > MAX_FILES {
             return Err(io::Error::other(format!("the chart has more than the limit of {MAX_FILES} files")));
-        } else if metadata.is_file() {
-            self.bytes += metadata.len();
+        } else if entry.is_file {
+            self.bytes += entry.bytes;
             self.files.push(path.to_owned());
-        } else if !metadata.is_dir() {
+        } else if !entry.is_dir {
             return Err(io::Error::other("it is not a regular file"));
         } else if above.iter().any(|folder| folder.starts_with(&real)) {
             return Err(io::Error::other("it is a link to a folder that holds it"));

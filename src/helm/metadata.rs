@@ -63,7 +63,7 @@ impl Metadata {
         let packed = is_package(chart).then(|| ChartFiles::list(chart, repository));
         Self::read(&|name| match &packed {
             Some(files) => files.read(&chart.join(name)),
-            None => repository.read(&chart.join(name)).ok(),
+            None => repository.read_input(&chart.join(name)).ok(),
         })
     }
 

@@ -1,5 +1,6 @@
 //! Which values a chart's text can read, in any branch.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
@@ -19,6 +20,7 @@ static OPERAND: LazyLock<Regex> =
 const TAKING_ALL: [&str; 9] = ["toYaml", "oJson", "toToml", "range", "erge", "omit", "keys ", "values ", "eepCopy"];
 
 /// One expression that starts at `.Values`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Read {
     pub keys: Vec<String>,
     /// Its result goes on to something that may read any key below it.
@@ -27,9 +29,22 @@ pub struct Read {
     pub is_in_helper: bool,
 }
 
+/// What a chart and its subcharts declare and read. Every release of the chart asks.
+pub struct Vocabulary {
+    pub declared: Keys,
+    /// Each comes with the keys that lead from the root chart's values to its own.
+    pub readers: Vec<(Vec<String>, Arc<Reader>)>,
+    /// The keys below which a dependency has its values whose own templates are not at hand.
+    pub absent: Vec<Vec<String>>,
+}
+
+/// The keys of a map of values, each with those below it.
+pub struct Keys(pub BTreeMap<String, Keys>);
+
 #[derive(Default)]
 pub struct Reader {
-    pub reads: Vec<Read>,
+    /// Sorted.
+    reads: Vec<Read>,
     /// Fields of something other than `.Values`, such as a variable, and the words in strings. Each may be a key.
     pub loose_names: FxHashSet<String>,
 }
@@ -48,14 +63,27 @@ impl Reader {
                 reader.add(source.text(), is_partial(&name) || source.text().contains("define \""));
             }
         }
-        reader
+        reader.sorted()
     }
 
     /// A user's values can hold templates that read other values.
     pub fn of_values(texts: impl Iterator<Item = Arc<Source>>) -> Self {
         let mut reader = Self::default();
         texts.for_each(|source| reader.add(source.text(), true));
-        reader
+        reader.sorted()
+    }
+
+    fn sorted(mut self) -> Self {
+        self.reads.sort_unstable();
+        self.reads.dedup();
+        self
+    }
+
+    /// The reads of the map that some keys lead to, of a map above it, or of anything in it.
+    pub fn reads_along<'a>(&'a self, way: &'a [String]) -> impl Iterator<Item = &'a Read> {
+        let from = |keys: &[String]| self.reads[self.reads.partition_point(|read| *read.keys < *keys)..].iter();
+        let above = (0..way.len()).flat_map(move |end| from(&way[..end]).take_while(move |it| it.keys == way[..end]));
+        above.chain(from(way).take_while(|read| read.keys.starts_with(way)))
     }
 
     fn add(&mut self, text: &str, is_in_helper: bool) {

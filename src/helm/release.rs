@@ -9,7 +9,7 @@ use super::{Charts, apis, failure, lint, lock, record, secrets, templates, value
 use crate::downloads::DownloadError;
 use crate::model::Lack;
 use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
-use crate::repository::has_extension;
+use crate::repository::{has_extension, links};
 use crate::show::text::some_of;
 use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
@@ -30,10 +30,11 @@ pub struct Release<'a> {
 }
 
 impl RenderJob for Release<'_> {
-    fn inputs(&self) -> Vec<PathBuf> {
+    fn inputs(&self) -> Arc<[PathBuf]> {
         let parts = self.chart.parts();
         let charts = parts.iter().flat_map(|part| part.probed.iter().chain(&part.files.links).chain([&part.folder]));
-        charts.chain(self.recipe.values_files()).chain([&self.recipe.chart]).cloned().collect()
+        let paths = charts.chain(self.recipe.values_files()).chain([&self.recipe.chart]).cloned().collect();
+        links::follow(paths, self.target.repository.root()).into()
     }
 
     fn weight(&self) -> u64 {
@@ -47,7 +48,7 @@ impl RenderJob for Release<'_> {
         let replay = ReleaseReplay::of_chart(&replay_inputs, self.chart.clone(), self.recipe);
         let stand_ins = self.chart.parts().into_iter().flat_map(Chart::stand_ins);
         let (mut doubtful, trusted): (Vec<&Subchart>, _) = stand_ins.partition(|it| it.is_doubtful());
-        doubtful.retain(|subchart| replay.doubtful_dependencies().iter().any(|it| it.is(subchart)));
+        self.keep_switched_on(&mut doubtful, &replay);
         let gaps = doubtful.iter().map(|subchart| gap(subchart)).collect();
         if self.toolbox.downloads.holding(&self.chart.folder).is_none() {
             render.chart_versions = self.chart.versions();
@@ -107,10 +108,25 @@ impl<'a> Release<'a> {
 
     /// Text that is made from the release's inputs alone, and so is cached as its render is. `None` if it has faulty ones.
     pub fn derived(&self, name: &str, make: impl FnOnce() -> String) -> Option<String> {
-        let mut key = self.cache_key().ok()?;
-        key.setting(name);
-        let make = || Ok(ToolOutput { text: make(), ..ToolOutput::default() });
-        Some(self.toolbox.cached(Some(&key), &self.target.repository, make).ok()?.0.text)
+        Some(self.toolbox.derived(Some(self.cache_key().ok()?), name, &self.target.repository, make))
+    }
+
+    /// Telling that takes all the values of all its charts, so the answer is cached.
+    fn keep_switched_on(&self, doubtful: &mut Vec<&Subchart>, replay: &ReleaseReplay<'_>) {
+        if doubtful.is_empty() {
+            return;
+        }
+        let find = || {
+            let switched_on = replay.doubtful_dependencies();
+            doubtful
+                .iter()
+                .map(|subchart| if switched_on.iter().any(|it| it.is(subchart)) { '1' } else { '0' })
+                .collect()
+        };
+        let names: Vec<_> = doubtful.iter().map(|subchart| subchart.key()).collect();
+        let switches = self.derived(&format!("the switches of {names:?}"), find).unwrap_or_default();
+        let mut switches = switches.chars();
+        doubtful.retain(|_| switches.next() != Some('0'));
     }
 
     /// What a complaint about this release must not repeat.
@@ -140,17 +156,19 @@ impl<'a> Release<'a> {
     }
 
     fn read(&self, file: &Path) -> Option<Arc<Source>> {
-        self.toolbox.boundary(file, &self.target.repository).read(file).ok()
+        self.toolbox.boundary(file, &self.target.repository).read_input(file).ok()
     }
 
     fn cache_key(&self) -> Result<CacheKey<'_>, NotRendered> {
         self.check_inputs()?;
         let mut key = CacheKey::default();
         key.program(self.toolbox.helm()?);
-        key.setting((self.arguments(), &self.recipe.values, &self.recipe.release_name, &self.recipe.version_metadata));
+        key.setting((self.arguments(), &self.recipe.release_name, &self.recipe.version_metadata));
+        // The files come last, in their order.
+        key.setting(Vec::from_iter(self.recipe.values.iter().map(|values| values.file().is_none().then_some(values))));
         key.setting(self.toolbox.settings.network.is_open_to_renderers);
         for part in self.chart.parts() {
-            key.setting(Vec::from_iter(part.stand_ins().map(|it| it.chart.as_ref().map(|chart| &chart.folder))));
+            key.paths(part.stand_ins().map(|it| it.chart.as_ref().map_or(Path::new(""), |chart| &chart.folder)));
             key.files(part.files.stored());
         }
         key.files(self.recipe.values_files());

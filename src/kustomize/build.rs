@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::file::{FILE_NAMES, PathEntry, Role, Unreadable, is_key};
-use super::inputs::{BuildInputs, Kustomizations, Obstacle};
+use super::inputs::{BuildInputs, Kustomizations, Obstacle, Output};
 use super::overlay::{Fields, lay_over, with_origins, write_kustomization};
 use super::{failure, origin, secrets};
 use crate::downloads::DownloadError;
@@ -35,19 +35,22 @@ pub struct Build<'a> {
 }
 
 impl RenderJob for Build<'_> {
-    fn inputs(&self) -> Vec<PathBuf> {
-        let BuildInputs { files, probed, links, charts, .. } = &*self.inputs;
-        let chart_links = self.charts.iter().flat_map(|chart| &chart.links);
-        let searched = self.recipe.generated.as_ref().map(|_| &self.recipe.folder);
-        let mut inputs: Vec<_> =
-            files.iter().chain(probed).chain(charts.values()).chain(chart_links).chain(searched).cloned().collect();
-        // Of a folder that is reached through a link, only the link and the files that are read count.
-        inputs.extend(links.iter().map(|link| if link.is_dir() { link.join(FILE_NAMES[0]) } else { link.clone() }));
-        inputs
+    fn inputs(&self) -> Arc<[PathBuf]> {
+        let BuildInputs { files, probed, links, charts, shared, .. } = &*self.inputs;
+        let find = || {
+            let chart_links = self.charts.iter().flat_map(|chart| &chart.links);
+            let searched = self.recipe.generated.as_ref().map(|_| &self.recipe.folder);
+            let mut inputs: Vec<_> =
+                files.iter().chain(probed).chain(charts.values()).chain(chart_links).chain(searched).cloned().collect();
+            // Of a folder that is reached through a link, only the link and the files that are read count.
+            inputs.extend(links.iter().map(|link| if link.is_dir() { link.join(FILE_NAMES[0]) } else { link.clone() }));
+            repository::links::follow(inputs, self.target.repository.root()).into()
+        };
+        shared.paths.get_or_init(find).clone()
     }
 
     fn weight(&self) -> u64 {
-        self.files().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+        self.files().map(|file| repository::size(file)).sum()
     }
 
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
@@ -60,39 +63,30 @@ impl RenderJob for Build<'_> {
             render.remarks.notes.push(CROSSES_FOLDERS.into());
         }
 
-        let mut key = CacheKey::default();
-        key.program(self.toolbox.kustomize()?);
-        if self.has_charts() {
-            key.program(self.toolbox.helm()?);
-            key.setting((self.helm_arguments(), self.toolbox.settings.network.is_open_to_renderers));
-        }
-        key.setting((self.target.repository.root(), &self.recipe.folder, &self.inputs.added));
-        key.setting((&self.inputs.redirects, self.inputs.crosses_folders, &self.inputs.charts, &self.inputs.left_out));
-        key.files(self.files());
-        // What kustomize fetches by itself may change unseen.
-        let key = self.inputs.plugin_urls.is_empty().then_some(&key);
-        let (output, cached) = self.toolbox.cached(key, &self.target.repository, || self.build())?;
-        render.cached = cached;
+        let arguments = if self.has_charts() { self.helm_arguments() } else { Vec::new() };
+        let output = self.inputs.shared.outputs.get(arguments, || self.cached_output())?;
+        let text = output.text.text();
+        render.cached = output.cached;
         if output.skipped_schema {
             return Err(NotRendered::Unchecked(vec![values_schema::gap("the chart of `helmCharts`")]));
         }
         render.completeness.lacks_bases = !absent_bases.is_empty();
-        if render.completeness.lacks_bases && (output.failed || output.text.trim().len() <= "---".len()) {
+        if render.completeness.lacks_bases && (output.failed || text.trim().len() <= "---".len()) {
             return Err(NotRendered::Unchecked(absent_bases));
         }
         render.remarks.gaps = absent_bases;
         if output.failed {
-            if failure::is_of_network(&output.text)
-                && let Some(remote) = self.inputs.plugin_urls.iter().find(|remote| output.text.contains(&remote.text))
+            if failure::is_of_network(text)
+                && let Some(remote) = self.inputs.plugin_urls.iter().find(|remote| text.contains(&remote.text))
             {
                 return Err(NotRendered::Unchecked(vec![remote_gap(
                     remote,
                     &DownloadError::Failed("kustomize cannot download it".into()),
                 )]));
             }
-            return Err(failure::problem(&output.text, &self.secrets().into_failure_mask(|_| false)).into());
+            return Err(failure::problem(text, &self.secrets().into_failure_mask(|_| false)).into());
         }
-        render.sources.push(Source::generated(output.text));
+        render.sources.push(output.text);
         Ok(())
     }
 
@@ -118,6 +112,44 @@ impl<'a> Build<'a> {
 
     fn has_charts(&self) -> bool {
         !self.charts.is_empty()
+    }
+
+    /// `replay` finds that out. Few builds have any, so the answer is cached as the render is.
+    pub fn has_unused_inputs(&self, replay: impl Fn() -> bool) -> bool {
+        let answer = || {
+            let key = self.cache_key().ok().flatten();
+            let replay = || replay().to_string();
+            self.toolbox.derived(key, "whether an input is unused", &self.target.repository, replay) == "true"
+        };
+        self.inputs.may_have_unused && *self.inputs.shared.has_unused.get_or_init(answer)
+    }
+
+    /// `None` if kustomize fetches something by itself, which may change unseen.
+    fn cache_key(&self) -> Result<Option<CacheKey<'_>>, NotRendered> {
+        let BuildInputs { added, redirects, crosses_folders, charts, left_out, plugin_urls, .. } = &*self.inputs;
+        let mut key = CacheKey::default();
+        key.program(self.toolbox.kustomize()?);
+        if self.has_charts() {
+            key.program(self.toolbox.helm()?);
+            key.setting((self.helm_arguments(), self.toolbox.settings.network.is_open_to_renderers));
+        }
+        key.setting((added, crosses_folders));
+        key.paths([self.target.repository.root(), &self.recipe.folder]);
+        key.paths(charts.keys().chain(charts.values()));
+        for (folder, references) in redirects {
+            key.setting(Vec::from_iter(references.keys()));
+            key.paths([folder].into_iter().chain(references.values()));
+        }
+        key.setting(Vec::from_iter(left_out.values()));
+        key.paths(left_out.keys());
+        key.files(self.files());
+        Ok(plugin_urls.is_empty().then_some(key))
+    }
+
+    fn cached_output(&self) -> Result<Output, NotRendered> {
+        let (ToolOutput { text, failed, skipped_schema }, cached) =
+            self.toolbox.cached(self.cache_key()?.as_ref(), &self.target.repository, || self.build())?;
+        Ok(Output { text: Source::generated(text), failed, skipped_schema, cached })
     }
 
     /// Of those who build with helm, only Argo CD tells it what the cluster serves.

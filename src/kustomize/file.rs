@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use crate::downloads::Remote;
 use crate::model::{LineOf, Place};
+use crate::repository;
 use crate::source::{Source, Span};
 use crate::yaml::{self, Node};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub fn kustomization_in(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| repository::is_file(file))
 }
 
 #[derive(Debug)]

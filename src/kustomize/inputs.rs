@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::file::{self, FILE_NAMES, Kustomization, PathEntry, Role, Unreadable, kustomization_in};
 use super::{overlay, remote};
@@ -12,13 +12,29 @@ use crate::downloads::DownloadError;
 use crate::memo::Memo;
 use crate::model::{Kustomize, Target, TargetId};
 use crate::repository::{self, Repository, SourceIgnore, normalize};
-use crate::tool::Toolbox;
+use crate::source::Source;
+use crate::tool::{NotRendered, Toolbox};
 
 /// Reads each kustomization of a run once.
 pub struct Kustomizations {
     pub toolbox: Arc<Toolbox>,
     read: Memo<PathBuf, Arc<Result<Kustomization, Unreadable>>>,
     inputs: Memo<TargetId, Arc<BuildInputs>>,
+    /// A fleet builds one folder for many clusters.
+    alike: Memo<BuildKey, Arc<BuildInputs>>,
+}
+
+/// All that decides what a build loads.
+#[derive(PartialEq, Eq, Hash)]
+struct BuildKey {
+    repository: PathBuf,
+    folder: PathBuf,
+    /// What the owner adds, as JSON.
+    added: String,
+    has_owner: bool,
+    is_for_flux: bool,
+    /// The root and the `ignore` of a Flux source.
+    artifact: Option<(PathBuf, String)>,
 }
 
 /// Where a reference leads.
@@ -38,7 +54,8 @@ pub enum Destination {
     Outside,
 }
 
-#[derive(Debug, Default)]
+/// Targets that build a folder in the same way share one.
+#[derive(Default)]
 pub struct BuildInputs {
     /// What the owner adds to the folder's own kustomization.
     pub added: overlay::Fields,
@@ -66,6 +83,25 @@ pub struct BuildInputs {
     /// A plugin configuration names a URL, which only kustomize itself can read.
     pub plugin_urls: Vec<PathEntry>,
     pub obstacles: Vec<Obstacle>,
+    pub shared: Shared,
+}
+
+/// What the first of those targets works out for all of them.
+#[derive(Default)]
+pub struct Shared {
+    pub paths: OnceLock<Arc<[PathBuf]>>,
+    /// By the arguments for helm.
+    pub outputs: Memo<Vec<String>, Result<Output, NotRendered>>,
+    pub has_unused: OnceLock<bool>,
+}
+
+#[derive(Clone)]
+pub struct Output {
+    /// What kustomize printed, or its complaint.
+    pub text: Arc<Source>,
+    pub failed: bool,
+    pub skipped_schema: bool,
+    pub cached: bool,
 }
 
 #[derive(Debug)]
@@ -83,19 +119,30 @@ pub enum Obstacle {
 
 impl Kustomizations {
     pub fn new(toolbox: Arc<Toolbox>) -> Self {
-        Self { toolbox, read: Memo::default(), inputs: Memo::default() }
+        Self { toolbox, read: Memo::default(), inputs: Memo::default(), alike: Memo::default() }
     }
 
     pub fn get(&self, file: &Path, repository: &Repository) -> Arc<Result<Kustomization, Unreadable>> {
-        let read = || self.toolbox.boundary(file, repository).read(file).map_err(Unreadable::File);
+        let read = || self.toolbox.boundary(file, repository).read_input(file).map_err(Unreadable::File);
         self.read.get(file.to_owned(), || Arc::new(read().and_then(|source| Kustomization::parse(&source))))
     }
 
     pub fn inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
-        self.inputs.get(target.id, || self.find_inputs(target, recipe))
+        self.inputs.get(target.id, || {
+            let added = overlay::added_fields(recipe);
+            let key = BuildKey {
+                repository: target.repository.root().into(),
+                folder: recipe.folder.clone(),
+                added: serde_json::json!(added).to_string(),
+                has_owner: target.owner.is_some(),
+                is_for_flux: target.is_applied_by_flux(),
+                artifact: recipe.artifact.as_ref().map(|it| (it.root().into(), it.written.clone())),
+            };
+            self.alike.get(key, || self.find_inputs(target, recipe, added))
+        })
     }
 
-    fn find_inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
+    fn find_inputs(&self, target: &Target, recipe: &Kustomize, added: overlay::Fields) -> Arc<BuildInputs> {
         let mut search = InputSearch {
             kustomizations: self,
             repository: &target.repository,
@@ -106,7 +153,6 @@ impl Kustomizations {
             pending: vec![(recipe.folder.clone(), None)],
             seen: BTreeSet::new(),
         };
-        let added = overlay::added_fields(recipe);
         if let Some(kustomization) = overlay::parse(&added) {
             search.inputs.added = added;
             for reference in &kustomization.references {
@@ -186,7 +232,7 @@ impl InputSearch<'_> {
     fn enter(&mut self, folder: &Path, configures: Option<&Path>) {
         // kustomize refuses a folder with two of them, so each counts.
         for file in FILE_NAMES.map(|name| folder.join(name)) {
-            if file.is_file() {
+            if repository::is_file(&file) {
                 self.inputs.files.insert(file);
             } else {
                 self.inputs.probed.insert(file);
@@ -260,8 +306,9 @@ impl InputSearch<'_> {
 
     /// Flux builds from an archive of its source, not from the checkout.
     fn why_left_out(&self, folder: &Path, named: &Path, real: &Path) -> Option<&'static str> {
-        let file = if real.is_dir() { kustomization_in(real)? } else { real.to_owned() };
-        self.artifact.filter(|artifact| folder.starts_with(artifact.root()))?.why_left_out(named, real, &file)
+        let artifact = self.artifact.filter(|artifact| folder.starts_with(artifact.root()))?;
+        let file = if repository::is_dir(real) { kustomization_in(real)? } else { real.to_owned() };
+        artifact.why_left_out(named, real, &file)
     }
 
     fn load(
@@ -274,7 +321,7 @@ impl InputSearch<'_> {
     ) -> io::Result<()> {
         let configures = if reference.role == Role::Plugin { Some(folder) } else { configures };
         let is_mapped = named != normalize(&folder.join(&reference.text)) && named != Path::new(&reference.text);
-        let is_folder = real.is_dir();
+        let is_folder = repository::is_dir(&real);
         self.inputs.is_mapped |= is_mapped;
         if named != real {
             self.inputs.links.insert(named.clone());
@@ -288,7 +335,7 @@ impl InputSearch<'_> {
                 self.pending.push((real.clone(), configures.map(Path::to_owned)));
                 kustomization_in(&real).ok_or_else(|| io::Error::other("the folder has no kustomization.yaml"))?;
             }
-            _ if !real.is_file() => return Err(io::Error::other("it is not a regular file")),
+            _ if !repository::is_file(&real) => return Err(io::Error::other("it is not a regular file")),
             _ => {
                 self.inputs.crosses_folders |= !is_mapped && !real.starts_with(folder);
                 let opened = if is_mapped { &real } else { &named };

@@ -12,7 +12,7 @@ use crate::yaml::{self, Node};
 pub fn among(inputs: &BuildInputs, target: &Target) -> Secrets {
     let mut secrets = Secrets::of(target);
     for file in &inputs.files {
-        match target.repository.read(file) {
+        match target.repository.read_input(file) {
             Ok(source) if source.path().is_some_and(|real| inputs.secret_files.contains(real)) => {
                 secrets.add_lines(source.text());
             }

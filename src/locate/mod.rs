@@ -49,7 +49,9 @@ impl Locator<'_> {
         let owner_render = || renderer.render(&target.owner.as_ref()?.target).ok();
         let inputs = &ReplayInputs::new(target, &renderer.toolbox, owner_render);
         let tracer: Option<&dyn Tracer> = match &target.recipe {
-            Recipe::Kustomize(recipe) => Some(&KustomizeTracer::new(inputs, &renderer.kustomizations, recipe, render)),
+            Recipe::Kustomize(recipe) => {
+                Some(&KustomizeTracer::new(inputs, &renderer.kustomizations, &renderer.charts, recipe, render))
+            }
             Recipe::Helm(recipe) => Some(&HelmTracer::new(inputs, renderer, recipe, render)),
             _ => None,
         };

@@ -22,7 +22,7 @@ impl DefinedGroups {
             let manifests =
                 below.chain([input.to_owned()]).filter(|path| has_extension(path, &["yaml", "yml", "json"]));
             let mut groups = BTreeSet::new();
-            for source in manifests.filter_map(|file| boundary.read(&file).ok()) {
+            for source in manifests.filter_map(|file| boundary.read_input(&file).ok()) {
                 if source.text().contains("CustomResourceDefinition") {
                     groups.extend(GROUP.captures_iter(source.text()).map(|found| found[1].to_owned()));
                 }

@@ -1,8 +1,10 @@
 //! Manifests that are applied as they are.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::model::{Render, Target};
+use crate::repository::links;
 use crate::show::Secrets;
 use crate::tool::{NotRendered, RenderJob, Toolbox, stop};
 
@@ -13,8 +15,8 @@ pub struct PlainFiles<'a> {
 }
 
 impl RenderJob for PlainFiles<'_> {
-    fn inputs(&self) -> Vec<PathBuf> {
-        self.files.to_vec()
+    fn inputs(&self) -> Arc<[PathBuf]> {
+        links::follow(self.files.to_vec(), self.target.repository.root()).into()
     }
 
     fn weight(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! Hands each target to its tool, and keeps the renders by target id.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::definitions::DefinedGroups;
 use super::plain::PlainFiles;
@@ -18,7 +20,7 @@ use crate::helm::{Charts, Release};
 use crate::kustomize::{Build, Kustomizations, post_render};
 use crate::memo::Memo;
 use crate::model::{Completeness, Fatal, Gap, Problem, Purpose, Recipe, Remarks, Render, Target, TargetId};
-use crate::repository::{self, SECTION_BYTES, SectionedText, links};
+use crate::repository::{self, SECTION_BYTES, SectionedText};
 use crate::show::Secrets;
 use crate::source::Source;
 use crate::syntax::blanks;
@@ -36,11 +38,7 @@ pub struct Renderer {
     /// By their targets' names. A pipe can be read only once, however many Kubernetes versions ask for it.
     streams: Arc<Memo<String, Result<Arc<SectionedText>, Fatal>>>,
     defined_groups: DefinedGroups,
-    /// For an earlier commit: a renderer for today's files, and the target there that renders just as an earlier one does.
-    later: Option<(Box<Renderer>, SameTarget)>,
 }
-
-type SameTarget = Box<dyn Fn(&Target, &Renderer) -> Option<Target> + Send + Sync>;
 
 impl Renderer {
     pub fn new(settings: Settings) -> Self {
@@ -53,17 +51,11 @@ impl Renderer {
         Self { streams: self.streams.clone(), ..Self::with(Toolbox::new(settings, self.toolbox.downloads.clone())) }
     }
 
-    /// One for an earlier commit, which finds under today's paths the cached renders that the change leaves as they are.
-    pub fn for_earlier_commit(&self, settings: Settings, same_target: SameTarget) -> Self {
-        let later = self.for_settings(self.settings().clone());
-        Self { later: Some((Box::new(later), same_target)), ..self.for_settings(settings) }
-    }
-
     fn with(toolbox: Toolbox) -> Self {
         let toolbox = Arc::new(toolbox);
         let (kustomizations, charts) = (Kustomizations::new(toolbox.clone()), Charts::new(toolbox.clone()));
         let (renders, streams, defined_groups) = Default::default();
-        Self { toolbox, kustomizations, charts, renders, streams, defined_groups, later: None }
+        Self { toolbox, kustomizations, charts, renders, streams, defined_groups }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -74,12 +66,7 @@ impl Renderer {
     pub fn render(&self, target: &Target) -> Result<Render, Fatal> {
         let render = match target.recipe {
             Recipe::Files(_) | Recipe::Generated(_) | Recipe::Nothing(_) => self.run_tool(target),
-            _ => self.renders.get(target.id, || {
-                match self.later.as_ref().and_then(|(later, same)| Some((later, same(target, later)?))) {
-                    Some((later, same)) => later.run_tool(&same),
-                    None => self.run_tool(target),
-                }
-            }),
+            _ => self.renders.get(target.id, || self.run_tool(target)),
         }?;
         Ok(Self::with_plan(render, target))
     }
@@ -89,9 +76,7 @@ impl Renderer {
         let text = match &target.recipe {
             _ if target.substitution.is_some() => None,
             Recipe::Stream(path) => Some(self.pipe(target, path.as_deref())?),
-            Recipe::Files(files)
-                if files.len() == 1 && files[0].metadata().is_ok_and(|it| it.len() > SECTION_BYTES) =>
-            {
+            Recipe::Files(files) if files.len() == 1 && repository::size(&files[0]) > SECTION_BYTES => {
                 self.toolbox.boundary(&files[0], &target.repository).open_in_sections(&files[0]).ok().map(Arc::new)
             }
             _ => None,
@@ -134,8 +119,8 @@ impl Renderer {
 
     /// Every file and folder that a render reads or looks for, without rendering. A change at or
     /// below one of them, a deletion included, may change the output.
-    pub fn inputs(&self, target: &Target) -> Vec<PathBuf> {
-        links::follow(self.job(target).inputs(), target.repository.root())
+    pub fn inputs(&self, target: &Target) -> Arc<[PathBuf]> {
+        self.job(target).inputs()
     }
 
     /// The APIs of the CRDs that a target deploys. It is rendered only if its `inputs` seem to define one of `groups`.
@@ -149,9 +134,22 @@ impl Renderer {
         render.definitions().iter().flat_map(|definition| definition.defined_apis()).collect()
     }
 
-    /// A guess at how long a render will take, in any unit, so that the longest can start first.
-    pub fn weight(&self, target: &Target) -> u64 {
-        if self.renders.peek(&target.id).is_some() { 0 } else { self.job(target).weight() }
+    /// Sorts so that the renders which seem longest start first. A target that shares its build with an earlier one
+    /// comes last, since a worker would only wait for that.
+    pub fn longest_first<'a, T: Copy + Sync>(&self, items: &[T], target_of: impl Fn(T) -> &'a Target + Sync) -> Vec<T> {
+        let weigh = |target: &Target| {
+            let weight = if self.renders.peek(&target.id).is_some() { 0 } else { self.job(target).weight() };
+            let Recipe::Kustomize(build) = &target.recipe else { return (weight, None) };
+            (weight, Some(self.kustomizations.inputs(target, build)))
+        };
+        let weighed: Vec<_> = items.par_iter().map(|&item| weigh(target_of(item))).collect();
+        let (mut builds, mut sorted) = (FxHashSet::default(), Vec::new());
+        for (&item, (weight, build)) in items.iter().zip(weighed) {
+            let is_first = build.is_none_or(|build| builds.insert(Arc::as_ptr(&build)));
+            sorted.push((Reverse(if is_first { weight } else { 0 }), item));
+        }
+        sorted.sort_by_key(|(weight, _)| *weight);
+        sorted.into_iter().map(|(_, item)| item).collect()
     }
 
     /// The secrets of all these targets: those in their renders, or where there is none, in their inputs.

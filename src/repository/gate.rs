@@ -1,17 +1,38 @@
 //! The only code that opens a file or lists a folder. `clippy.toml` forbids that everywhere else.
 #![expect(clippy::disallowed_methods)]
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File, FileType};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
 
+use super::lookup::{Entry, look_up};
 use super::paths::{WORKING_DIRECTORY, normalize};
 use super::sections::SectionedText;
 use crate::memo::Memo;
 use crate::source::{self, Source};
 use crate::yaml;
+
+/// A larger input of a render is read each time that it is asked for.
+const MAX_KEPT_BYTES: u64 = 1 << 20;
+
+/// A small file that renders read, as it was when it was first asked for.
+#[derive(Clone)]
+pub struct Input {
+    pub source: Arc<Source>,
+    /// Of its bytes, which the text does not keep exactly.
+    pub hash: blake3::Hash,
+    pub stamp: Stamp,
+}
+
+/// What changes when a file is saved.
+pub type Stamp = (u64, Option<SystemTime>);
+
+pub fn stamp(metadata: &fs::Metadata) -> Stamp {
+    (metadata.len(), metadata.modified().ok())
+}
 
 /// A folder that no read may leave: a checkout, a download, or what the user named.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +56,7 @@ impl Repository {
 
     /// Holds one file or folder that the user or the machine names, and that may therefore be anywhere.
     pub fn named(path: &Path) -> Self {
-        Self::new(&dunce::canonicalize(path).unwrap_or_else(|_| normalize(path)))
+        look_up(path).map_or_else(|_| Self::new(&normalize(path)), |entry| Self::new(&entry.real))
     }
 
     pub fn is_checkout(&self) -> bool {
@@ -48,29 +69,54 @@ impl Repository {
 
     /// The canonical form of an existing path, or `PermissionDenied` if it leads out.
     pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        match canonicalize(path) {
-            Ok(real) if real.starts_with(&self.root) => Ok(real),
+        Ok(self.entry(path)?.real.clone())
+    }
+
+    fn entry(&self, path: &Path) -> io::Result<Arc<Entry>> {
+        match look_up(path) {
+            Ok(entry) if is_below(&entry.real, &self.root) => Ok(entry),
             Err(error) if normalize(path).starts_with(&self.root) => Err(error),
             _ => Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is outside the repository")),
         }
     }
 
-    fn resolve_file(&self, path: &Path) -> io::Result<PathBuf> {
-        let real = self.resolve(path)?;
+    fn file(&self, path: &Path) -> io::Result<Arc<Entry>> {
+        let entry = self.entry(path)?;
         // Opening a pipe or a device can block.
-        if real.is_file() { Ok(real) } else { Err(io::Error::other("it is not a regular file")) }
+        if entry.is_file { Ok(entry) } else { Err(io::Error::other("it is not a regular file")) }
     }
 
     pub fn open(&self, path: &Path) -> io::Result<File> {
-        File::open(self.resolve_file(path)?)
+        File::open(&self.file(path)?.real)
     }
 
     pub fn read(&self, path: &Path) -> io::Result<Arc<Source>> {
-        read_stream(Some(&self.resolve_file(path)?))
+        let file = self.file(path)?;
+        Source::from_reader(Some(file.real.clone()), File::open(&file.real)?, file.bytes)
+    }
+
+    /// For a file of a chart or a kustomization, which planning, the cache and the replays of many targets all read.
+    pub fn read_input(&self, path: &Path) -> io::Result<Arc<Source>> {
+        self.input(path).map_or_else(|| self.read(path), |input| Ok(input.source))
+    }
+
+    /// `None` for a large file, and for one that cannot be read.
+    pub fn input(&self, path: &Path) -> Option<Input> {
+        static INPUTS: LazyLock<Memo<OsString, Option<Input>>> = LazyLock::new(Memo::default);
+        let entry = self.file(path).ok().filter(|entry| entry.bytes <= MAX_KEPT_BYTES)?;
+        INPUTS.get(entry.real.clone().into(), || {
+            let mut bytes = Vec::with_capacity(entry.bytes as usize + 1);
+            File::open(&entry.real).ok()?.take(entry.bytes + 1).read_to_end(&mut bytes).ok()?;
+            (bytes.len() as u64 == entry.bytes).then(|| {
+                let hash = blake3::hash(&bytes);
+                let source = Source::new(Some(entry.real.clone()), source::decode(bytes));
+                Input { source, hash, stamp: (entry.bytes, entry.modified) }
+            })
+        })
     }
 
     pub fn open_in_sections(&self, path: &Path) -> io::Result<SectionedText> {
-        let real = self.resolve_file(path)?;
+        let real = &self.file(path)?.real;
         SectionedText::of_file(real.clone(), File::open(real)?)
     }
 
@@ -82,7 +128,7 @@ impl Repository {
     /// What a folder holds, sorted. A link has the type of a link.
     pub fn entries(&self, folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
         let mut entries = Vec::new();
-        for entry in fs::read_dir(self.resolve(folder)?)? {
+        for entry in fs::read_dir(&self.entry(folder)?.real)? {
             let entry = entry?;
             entries.push((entry.file_name(), entry.file_type()?));
         }
@@ -106,20 +152,12 @@ pub fn copy_pipe(path: Option<&Path>) -> io::Result<SectionedText> {
     SectionedText::of_pipe(Some(std::path::absolute(path)?), file)
 }
 
-/// Resolving a path asks the system about each of its steps, so that is done once for all entries of a folder.
-fn canonicalize(path: &Path) -> io::Result<PathBuf> {
-    static FOLDERS: LazyLock<Memo<OsString, Option<PathBuf>>> = LazyLock::new(Memo::default);
-    // After a final `/` or `/.`, the system follows a link.
-    let last_step = path.as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into())).next();
-    let is_last = |name: &&OsStr| last_step == Some(name.as_encoded_bytes());
-    let metadata = path.symlink_metadata()?;
-    if !metadata.is_symlink()
-        && let (Some(folder), Some(name)) = (path.parent(), path.file_name().filter(is_last))
-        && let Some(folder) = FOLDERS.get(folder.into(), || dunce::canonicalize(folder).ok())
-    {
-        return Ok(folder.join(name));
-    }
-    dunce::canonicalize(path)
+/// As `starts_with`, for canonical paths, which can be compared as bytes.
+fn is_below(path: &Path, root: &Path) -> bool {
+    let (path, root) = (path.as_os_str().as_encoded_bytes(), root.as_os_str().as_encoded_bytes());
+    let is_separator = |byte: &u8| std::path::is_separator((*byte).into());
+    path.strip_prefix(root)
+        .is_some_and(|rest| rest.first().is_none_or(is_separator) || root.last().is_some_and(is_separator))
 }
 
 #[cfg(all(test, unix))]
@@ -142,6 +180,8 @@ mod tests {
                 io::ErrorKind::PermissionDenied
             );
         }
+        std::fs::create_dir(root.with_file_name("repository-2")).unwrap();
+        assert_eq!(kind("../repository-2"), io::ErrorKind::PermissionDenied);
         assert_eq!(kind("../absent"), io::ErrorKind::PermissionDenied);
         assert_eq!(kind("absent"), io::ErrorKind::NotFound);
     }

@@ -1,5 +1,6 @@
 //! Paths as text, and as reports name them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{LazyLock, PoisonError, RwLock};
@@ -45,9 +46,14 @@ pub fn display(path: &Path) -> String {
     if let Some((folder, name)) = path.ancestors().find_map(|above| downloads.get_key_value(above)) {
         return if *folder == path { name.clone() } else { format!("{name}/{}", relative(&path, folder)) };
     }
+    relative(&original(&path), &WORKING_DIRECTORY)
+}
+
+/// For a path in a copy at an earlier commit, the one in the working tree. Any other stays as it is.
+pub fn original(path: &Path) -> Cow<'_, Path> {
     let copies = COPIES.read().unwrap_or_else(PoisonError::into_inner);
     let original = copies.iter().find_map(|(copy, original)| Some(original.join(path.strip_prefix(copy).ok()?)));
-    relative(&original.unwrap_or(path), &WORKING_DIRECTORY)
+    original.map_or(Cow::Borrowed(path), Cow::Owned)
 }
 
 pub fn name_download(folder: &Path, name: &str) {

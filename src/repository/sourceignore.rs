@@ -27,7 +27,7 @@ type Patterns = Arc<[Gitignore]>;
 pub struct SourceIgnore {
     source: Repository,
     /// The source's `ignore`.
-    written: String,
+    pub written: String,
     own: Patterns,
     by_folder: Memo<PathBuf, Patterns>,
     has_any: OnceLock<bool>,

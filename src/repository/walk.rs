@@ -2,11 +2,12 @@
 
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Repository;
+use crate::memo::Memo;
 
 /// What a walk passes over, besides `.git`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +34,7 @@ impl Repository {
         if self.is_checkout() {
             let above: Vec<_> = folder.ancestors().skip(1).take_while(|above| above.starts_with(self.root())).collect();
             for above in above.into_iter().rev() {
-                rules = walk.rules_in(above, &rules);
+                rules = walk.rules_in(above, &rules, |name| above.join(name).exists());
             }
         }
         walk.descend(folder, &rules);
@@ -43,9 +44,16 @@ impl Repository {
     /// Whether a `.gitignore` file names a path, which need not exist.
     pub fn ignores(&self, path: &Path) -> bool {
         let folders = path.ancestors().skip(1).take_while(|above| above.starts_with(self.root()));
-        let rules = folders.filter_map(|it| Some(ignore_rules(it, self.read(&it.join(".gitignore")).ok()?.text())));
+        let rules = folders.filter_map(|folder| self.gitignore_in(folder));
         let mut verdicts = rules.map(|rules| rules.matched_path_or_any_parents(path, false).map(drop));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+
+    /// Compiling the patterns takes longer than most walks, so it is done once.
+    fn gitignore_in(&self, folder: &Path) -> Option<Arc<Gitignore>> {
+        static RULES: LazyLock<Memo<PathBuf, Arc<Gitignore>>> = LazyLock::new(Memo::default);
+        let file = self.read_input(&folder.join(".gitignore")).ok()?;
+        Some(RULES.get(folder.to_owned(), || ignore_rules(folder, file.text()).into()))
     }
 
     pub fn descendants(&self, folder: &Path, skip: Skip) -> Vec<(PathBuf, FileType)> {
@@ -60,22 +68,23 @@ impl Repository {
 
 impl Walk<'_> {
     /// The `.gitignore` files that apply in a folder, the innermost first. A submodule has only its own.
-    fn rules_in(&self, folder: &Path, outer: &[Rc<Gitignore>]) -> Vec<Rc<Gitignore>> {
+    fn rules_in(&self, folder: &Path, outer: &[Arc<Gitignore>], has: impl Fn(&str) -> bool) -> Vec<Arc<Gitignore>> {
         let mut rules = Vec::new();
         if self.skip != Skip::Nothing {
-            if let Ok(file) = self.repository.read(&folder.join(".gitignore")) {
-                rules.push(Rc::new(ignore_rules(folder, file.text())));
+            if has(".gitignore") {
+                rules.extend(self.repository.gitignore_in(folder));
             }
-            if !outer.is_empty() && !folder.join(".git").exists() {
+            if !outer.is_empty() && !has(".git") {
                 rules.extend_from_slice(outer);
             }
         }
         rules
     }
 
-    fn descend(&mut self, folder: &Path, outer: &[Rc<Gitignore>]) {
+    fn descend(&mut self, folder: &Path, outer: &[Arc<Gitignore>]) {
         let Ok(entries) = self.repository.entries(folder) else { return self.unreadable.push(folder.to_owned()) };
-        let rules = self.rules_in(folder, outer);
+        let has = |name: &str| entries.iter().any(|(path, _)| path.file_name().is_some_and(|found| found == name));
+        let rules = self.rules_in(folder, outer, has);
         for (path, kind) in entries {
             let name = path.file_name().unwrap_or_default();
             let is_skipped = match rules.iter().map(|file| file.matched(&path, kind.is_dir())).find(|it| !it.is_none())

@@ -1,5 +1,6 @@
 //! Turns what the checks said into findings, each at the line to edit.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -36,11 +37,18 @@ pub fn collect(
         let (objects, run_target) = (&store.targets[number], run_targets[number]);
         let (report, faults) = summarize(objects, verdicts, check_times[number]);
         let findings = locate(objects, run_target, faults, store, renderer);
-        (run_target.role == Role::Selected || !findings.is_empty()).then_some((report, findings))
+        (run_target.role == Role::Selected || !findings.is_empty()).then_some((number, report, findings))
     };
-    let concluded: Vec<_> = by_target.into_par_iter().enumerate().filter_map(conclude).collect();
+    // A replay takes as long as its render is large, and the longest should not be the last to start.
+    let mut queue: Vec<_> = by_target.into_iter().enumerate().collect();
+    queue.sort_by_cached_key(|(number, verdicts)| {
+        let has_faults = verdicts.values().any(|verdict| !verdict.faults.is_empty());
+        Reverse((has_faults, store.targets[*number].render.sources.iter().map(|it| it.text().len()).sum::<usize>()))
+    });
+    let mut concluded: Vec<_> = queue.into_iter().par_bridge().filter_map(conclude).collect();
+    concluded.sort_unstable_by_key(|(number, ..)| *number);
     let (mut targets, mut all, mut by_target) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
-    for (report, findings) in concluded {
+    for (_, report, findings) in concluded {
         for Located { mut finding, object, elsewhere } in findings {
             finding.occurrences = vec![Occurrence { target: targets.len(), object }];
             for (id, related) in elsewhere {

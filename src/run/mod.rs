@@ -5,7 +5,6 @@ mod findings;
 mod merge;
 mod old;
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -183,8 +182,8 @@ fn read_needed<'a>(
         }
         Ok(ReadTarget { position, objects, verdicts, time: started.elapsed() })
     };
-    let read_all = |mut positions: Vec<usize>| {
-        positions.sort_by_cached_key(|&position| Reverse(renderer.weight(&selection.targets[position].target)));
+    let read_all = |positions: Vec<usize>| {
+        let positions = renderer.longest_first(&positions, |position| &selection.targets[position].target);
         positions.into_iter().par_bridge().map(read_one).collect::<Result<Vec<_>, Fatal>>()
     };
     let positions = 0..selection.targets.len();
@@ -215,6 +214,6 @@ fn hide_secrets(
     let identities = store.targets.iter().flat_map(TargetObjects::identities);
     let names = identities.flat_map(|identity| [identity.namespace(), identity.name()]);
     let mask = secrets.into_mask(names.chain(selection.all().map(|target| &*target.name)));
-    targets.par_iter_mut().for_each(|target| mask.target(target));
+    targets.par_iter_mut().with_max_len(16).for_each(|target| mask.target(target));
     findings.par_iter_mut().for_each(|finding| mask.finding(finding));
 }

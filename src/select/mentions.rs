@@ -2,7 +2,7 @@
 
 use crate::model::{Recipe, Target};
 use crate::render::Renderer;
-use crate::repository::{Skip, has_extension};
+use crate::repository::{self, Skip, has_extension};
 
 pub const DEFINITION: &str = "CustomResourceDefinition";
 
@@ -31,11 +31,14 @@ pub fn mentions(target: &Target, lists: &[Vec<&str>], renderer: &Renderer) -> bo
     if matches!(&target.recipe, Recipe::Helm(release) if !release.chart.starts_with(repository.root())) {
         return true;
     }
-    let mut files = renderer.inputs(target);
-    let below: Vec<_> =
-        files.iter().filter(|it| it.is_dir()).flat_map(|it| repository.descendants(it, Skip::Nothing)).collect();
+    let mut files = renderer.inputs(target).to_vec();
+    let below: Vec<_> = files
+        .iter()
+        .filter(|it| repository::is_dir(it))
+        .flat_map(|it| repository.descendants(it, Skip::Nothing))
+        .collect();
     files.extend(below.into_iter().map(|(path, _)| path));
     files.iter().any(|file| {
-        has_extension(file, &["tgz"]) || repository.read(file).is_ok_and(|source| completes_a_list(source.text()))
+        has_extension(file, &["tgz"]) || repository.read_input(file).is_ok_and(|source| completes_a_list(source.text()))
     })
 }

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use base64::engine::general_purpose::{self, GeneralPurpose};
+use base64::{Engine, alphabet};
 use rustc_hash::FxHashSet;
 
 use super::text::printable;
-use crate::syntax::go::decode_base64;
 
 pub const HIDDEN: &str = "***";
 
@@ -62,7 +63,7 @@ impl Mask {
     /// Stops hiding what is a part of these names. Masking a user name that also names a namespace hides nothing.
     pub(super) fn allow_names<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
         let mut is_public = vec![false; self.needles.len()];
-        for name in names {
+        for name in FxHashSet::from_iter(names) {
             for (range, needle) in self.matches(name) {
                 is_public[needle] |=
                     self.needles[needle].extent != Extent::Everywhere && is_between_words(name, &range);
@@ -169,15 +170,18 @@ impl Mask {
 
     /// Base64 that holds a value, alone or within more, as `user:password` does.
     fn encoded(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found = Vec::new();
-        let mut start = 0;
+        const UNPADDED: GeneralPurpose =
+            GeneralPurpose::new(&alphabet::STANDARD, general_purpose::NO_PAD.with_decode_allow_trailing_bits(true));
+        let (mut found, mut bytes, mut start) = (Vec::new(), Vec::new(), 0);
         for word in text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !b"+/".contains(byte)) {
             let end = start + word.len();
             if word.len() >= MIN_BYTES {
                 // It may have been cut short, and then lacks its padding.
-                let whole = &text[start..end - usize::from(word.len() % 4 == 1)];
-                let bytes = decode_base64(&format!("{whole}{}", "=".repeat((4 - whole.len() % 4) % 4)));
-                if bytes.is_some_and(|bytes| !self.occurrences(&String::from_utf8_lossy(&bytes), |_| false).is_empty())
+                let whole = &word[..word.len() - usize::from(word.len() % 4 == 1)];
+                bytes.clear();
+                if UNPADDED.decode_vec(whole, &mut bytes).is_ok()
+                    && bytes.array_windows().any(|head| self.starts.contains(head))
+                    && !self.occurrences(&String::from_utf8_lossy(&bytes), |_| false).is_empty()
                 {
                     found.push(start..text.len() - text[end..].trim_start_matches('=').len());
                 }

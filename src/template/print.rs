@@ -168,11 +168,9 @@ fn yaml_string(text: &Text, block: Option<usize>) -> Text {
         let header = body.map_or("|-\n", |body| if body.ends_with('\n') { "|+\n" } else { "|\n" });
         return surrounded(&indented(&text.part_at(body.unwrap_or(string)), indent), header, "");
     }
-    // No keyword of YAML is longer than `false`.
-    let is_word = string.len() > "false".len()
-        && string.starts_with(char::is_alphabetic)
-        && string.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter));
-    if is_word {
+    let is_word = string.starts_with(char::is_alphabetic)
+        && string.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '-' | '_' | '.' | '/'));
+    if is_word && matches!(yaml::resolve(string), yaml::Value::Str(_)) {
         return text.clone();
     }
     match yaml::parse_str(string).as_ref().map(|document| document.root().value()) {

@@ -1,35 +1,28 @@
 //! Renders, kept under a hash of everything that they read. The cache never fails a run.
 
-use std::fs;
 use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
-use std::time::SystemTime;
 
-use super::{NotRendered, Program, ToolOutput};
+use super::{Program, ToolOutput};
 use crate::cache_folder;
 use crate::config::Settings;
 use crate::memo::Memo;
-use crate::repository::Repository;
+use crate::repository::{self, Repository, Stamp, stamp};
 
 /// Past this size, the entries that have gone unused for longest are removed.
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Changes with the layout of an entry, and with what kubevet makes of the same input.
-const FORMAT: &str = concat!("kubevet ", env!("CARGO_PKG_VERSION"), " render 3");
+const FORMAT: &str = concat!("kubevet ", env!("CARGO_PKG_VERSION"), " render 4");
 
 pub struct Cache {
     folder: Option<PathBuf>,
+    /// The large ones. The repository keeps the hashes of the others.
     files: Memo<PathBuf, Option<(Stamp, blake3::Hash)>>,
     programs: Memo<PathBuf, Option<String>>,
     trimmed: Once,
-}
-
-type Stamp = (u64, Option<SystemTime>);
-
-fn stamp(metadata: &fs::Metadata) -> Stamp {
-    (metadata.len(), metadata.modified().ok())
 }
 
 /// All that a render depends on.
@@ -43,6 +36,14 @@ pub struct CacheKey<'a> {
 impl<'a> CacheKey<'a> {
     pub fn setting(&mut self, setting: impl Hash) {
         setting.hash(self);
+    }
+
+    /// A path in the copy of an earlier commit counts as its original, so that both commits find the same renders.
+    pub fn paths<P: AsRef<Path>>(&mut self, paths: impl IntoIterator<Item = P>) {
+        for path in paths {
+            self.setting(Some(repository::original(path.as_ref())));
+        }
+        self.setting(None::<&Path>);
     }
 
     pub fn program(&mut self, program: &'a Program) {
@@ -76,12 +77,12 @@ impl Cache {
     }
 
     /// The output, and whether it came from the cache. A render without a key reads something that may change unseen.
-    pub fn render(
+    pub fn render<E>(
         &self,
         key: Option<&CacheKey<'_>>,
         boundary: Boundary<'_>,
-        render: impl FnOnce() -> Result<ToolOutput, NotRendered>,
-    ) -> Result<(ToolOutput, bool), NotRendered> {
+        render: impl FnOnce() -> Result<ToolOutput, E>,
+    ) -> Result<(ToolOutput, bool), E> {
         let entry =
             self.folder.as_ref().zip(key).and_then(|(folder, key)| Some((folder, key, self.hash(key, boundary)?)));
         let Some((folder, key, hash)) = entry else { return Ok((render()?, false)) };
@@ -90,7 +91,9 @@ impl Cache {
             return Ok((output, true));
         }
         let output = render()?;
-        if output.is_repeatable() && self.is_unchanged(key) {
+        // A complaint names the files by their paths, and those of an earlier commit's copy are gone after the run.
+        let names_a_copy = output.failed && key.files.iter().any(|file| repository::original(file) != *file);
+        if output.is_repeatable() && !names_a_copy && self.is_unchanged(key, boundary) {
             self.trimmed.call_once(|| cache_folder::trim(folder, MAX_BYTES));
             store(&path, &hash, &output).ok();
         }
@@ -105,7 +108,10 @@ impl Cache {
         }
         for file in &key.files {
             let (_, content) = self.file(file, boundary)?;
-            hasher.update(file.as_os_str().as_encoded_bytes()).update(b"\0").update(content.as_bytes());
+            hasher
+                .update(repository::original(file).as_os_str().as_encoded_bytes())
+                .update(b"\0")
+                .update(content.as_bytes());
         }
         Some(hasher.finalize())
     }
@@ -117,23 +123,27 @@ impl Cache {
             let mut key = CacheKey::default();
             key.setting((dunce::canonicalize(path).ok()?, stamp(&path.metadata().ok()?)));
             let hash = || {
-                let (_, hash) = self.file(path, &Repository::named).ok_or(NotRendered::Failed(Vec::new()))?;
-                Ok(ToolOutput { text: hash.to_string(), ..ToolOutput::default() })
+                let (_, hash) = self.file(path, &Repository::named).ok_or(())?;
+                Ok::<_, ()>(ToolOutput { text: hash.to_string(), ..ToolOutput::default() })
             };
             self.render(Some(&key), &Repository::named, hash).ok().map(|(output, _)| output.text)
         })
     }
 
     fn file(&self, path: &Path, boundary: Boundary<'_>) -> Option<(Stamp, blake3::Hash)> {
+        let boundary = boundary(path);
+        if let Some(input) = boundary.input(path) {
+            return Some((input.stamp, input.hash));
+        }
         self.files.get(path.to_owned(), || {
-            let file = boundary(path).open(path).ok()?;
+            let file = boundary.open(path).ok()?;
             Some((stamp(&file.metadata().ok()?), blake3::Hasher::new().update_reader(file).ok()?.finalize()))
         })
     }
 
     /// A file that was saved after it was hashed would put new output under the old key.
-    fn is_unchanged(&self, key: &CacheKey<'_>) -> bool {
-        let when_hashed = |file: &Path| Some(self.files.peek(&file.to_owned())??.0);
+    fn is_unchanged(&self, key: &CacheKey<'_>, boundary: Boundary<'_>) -> bool {
+        let when_hashed = |file: &Path| Some(self.file(file, boundary)?.0);
         key.files.iter().all(|file| file.metadata().ok().map(|now| stamp(&now)) == when_hashed(file))
     }
 }
@@ -175,7 +185,7 @@ mod tests {
             let mut changed = sound.clone();
             changed[position] ^= 1;
             for damaged in [&changed[..], &sound[..position]] {
-                fs::write(&path, damaged).unwrap();
+                std::fs::write(&path, damaged).unwrap();
                 assert_eq!(load(&path, &key), None);
             }
         }

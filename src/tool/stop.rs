@@ -7,6 +7,7 @@ use super::rules::{FAILED, LIMIT, MISSING_FILE, OUTSIDE};
 use crate::model::{Fatal, Fault, Gap, Place, Problem, Subject};
 use crate::{process, repository};
 
+#[derive(Clone)]
 pub enum NotRendered {
     Fatal(Fatal),
     Failed(Vec<Problem>),

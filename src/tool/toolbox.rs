@@ -1,5 +1,6 @@
 //! The programs, caches and settings that all renders of a run share.
 
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -15,8 +16,8 @@ use crate::show::Secrets;
 
 /// One target in the hands of its tool.
 pub trait RenderJob {
-    /// Every file and folder that the render reads or looks for.
-    fn inputs(&self) -> Vec<PathBuf>;
+    /// Every file and folder that the render reads or looks for, with the links on the way to them. Sorted.
+    fn inputs(&self) -> Arc<[PathBuf]>;
 
     /// A guess at how long the render takes, in any unit.
     fn weight(&self) -> u64;
@@ -111,5 +112,19 @@ impl Toolbox {
         render: impl FnOnce() -> Result<ToolOutput, NotRendered>,
     ) -> Result<(ToolOutput, bool), NotRendered> {
         self.cache.render(key, &|file| self.boundary(file, repository), render)
+    }
+
+    /// Text that is made from the inputs of a render alone, and so is cached as that is.
+    pub fn derived(
+        &self,
+        mut key: Option<CacheKey<'_>>,
+        name: &str,
+        repository: &Repository,
+        make: impl FnOnce() -> String,
+    ) -> String {
+        key.iter_mut().for_each(|key| key.setting(name));
+        let make = || Ok::<_, Infallible>(ToolOutput { text: make(), ..ToolOutput::default() });
+        let Ok((output, _)) = self.cache.render(key.as_ref(), &|file| self.boundary(file, repository), make);
+        output.text
     }
 }

@@ -31,7 +31,7 @@ impl<'a> ReplayInputs<'a> {
     }
 
     pub fn read(&self, path: &Path) -> Option<Arc<Source>> {
-        let read = || self.toolbox.boundary(path, &self.target.repository).read(path).ok();
+        let read = || self.toolbox.boundary(path, &self.target.repository).read_input(path).ok();
         self.files.borrow_mut().entry(path.into()).or_insert_with(read).clone()
     }
 

@@ -41,6 +41,8 @@ spec:
   wrapped: "one \
     two
     three"
+listen: :8080
+query: ?a=b
 last: café#1
 "#;
 
@@ -49,6 +51,7 @@ fn the_quick_parser_takes_ordinary_manifests() {
     assert_eq!(assert_parsers_agree(SAMPLE), 1);
     let expected = json!({
         "apiVersion": "v1", "quoted key": "it's", "true": true, "empty": null, "last": "café#1",
+        "listen": ":8080", "query": "?a=b",
         "spec": {
             "ports": [{"port": 80, "name": "a\tb é"}, [[1.5, null]]],
             "args": ["a", "b", {"c": "d", "e": [1, 2]}, "http://h:80/p"],

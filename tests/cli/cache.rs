@@ -144,6 +144,50 @@ fn only_what_a_change_reaches_is_rendered_again() {
 }
 
 #[test]
+fn a_folder_is_built_once_for_all_clusters_that_build_it_alike() {
+    let deployer = |more: &str| {
+        format!(
+            "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: web, namespace: flux-system}}\n\
+            spec: {{interval: 1m, prune: true, sourceRef: {{kind: GitRepository, name: flux-system}}, path: web, targetNamespace: default{more}}}\n"
+        )
+    };
+    let project = Project::new(&[
+        ("clusters/a/web.yaml", &deployer("")),
+        ("clusters/b/web.yaml", &deployer("")),
+        ("clusters/c/web.yaml", &deployer(", namePrefix: c-")),
+        ("web/kustomization.yaml", "resources: [a.yaml]\nimages: [{name: absent, newTag: '1'}]\n"),
+        ("web/a.yaml", &account("web")),
+    ]);
+    let output = project.kubevet().env("KUBEVET_LOG", "debug").args(["render", "--no-cache"]).output().unwrap();
+    assert_eq!(String::from_utf8(output.stderr).unwrap().matches("kustomize build").count(), 2);
+    let rendered = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(rendered.matches("kind: ServiceAccount").count(), 3);
+    assert_eq!(rendered.matches("name: c-web").count(), 1);
+    let report = project.check(&[]);
+    assert_eq!(report.findings()[0]["rule"], "render/unused-image");
+    assert_eq!(report.findings()[0]["targets"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn what_is_worked_out_from_the_inputs_follows_their_edits() {
+    let overlay =
+        |kind: &str| format!("resources: [a.yaml]\npatches: [{{target: {{kind: {kind}}}, path: patch.yaml}}]\n");
+    let project = Project::new(&[
+        ("prod/a.yaml", &account("web")),
+        ("prod/patch.yaml", "- {op: add, path: /automountServiceAccountToken, value: false}"),
+        ("web/Chart.yaml", &chart("web", "1.0.0", "{name: db, version: 1.0.0, condition: db.enabled}")),
+        ("web/templates/a.yaml", &account("web")),
+    ]);
+    for is_sound in [true, true, false, false, true] {
+        project.write("prod/kustomization.yaml", overlay(if is_sound { "ServiceAccount" } else { "Service" }));
+        project.write("web/values.yaml", format!("db: {{enabled: {}}}", !is_sound));
+        let report = project.check(&[]);
+        assert_eq!(report.findings().is_empty(), is_sound, "{report:?}");
+        assert_eq!(gaps(&report).contains("the dependency db is absent"), !is_sound, "{report:?}");
+    }
+}
+
+#[test]
 fn concurrent_runs_and_damaged_or_unusable_caches_give_the_same() {
     let project = project();
     let expected = render(&project, &["--no-cache"]);

@@ -208,6 +208,11 @@ fn a_required_field_may_come_from_the_operators_webhook() {
         let report = check_manifest(&objects.replace("GROUP", group).replace("MUTATED", mutated), &[]);
         assert_eq!(report.faults(), [format!("{severity} schema/constraint size")], "{group} {mutated}");
     }
+    let objects = objects.replace("GROUP", "example.com").replace("MUTATED", "example.com");
+    for (resource, severity) in [("steps", "warning"), ("stepactions", "error")] {
+        let report = check_manifest(&objects.replace("'*'", resource), &[]);
+        assert_eq!(report.faults(), [format!("{severity} schema/constraint size")], "{resource}");
+    }
 }
 
 #[test]

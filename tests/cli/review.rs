@@ -121,7 +121,31 @@ fn the_earlier_commit_is_rendered_only_where_the_change_reaches() {
     project.commit();
     project.check(&[]);
     project.write("web/web.yaml", WEB.replace("web:1.0", "web:1.1"));
-    let output = project.kubevet().env("KUBEVET_LOG", "debug").arg("--changed-since=HEAD").output().unwrap();
-    let log = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(log.matches("kustomize build").count(), 2, "{log}");
+    let builds = || {
+        let output = project.kubevet().env("KUBEVET_LOG", "debug").arg("--changed-since=HEAD").output().unwrap();
+        String::from_utf8(output.stderr).unwrap().matches("kustomize build").count()
+    };
+    assert_eq!([builds(), builds()], [1, 0]);
+
+    // What only the earlier commit has rendered serves a later run too.
+    project.write("web/web.yaml", WEB.replace("web:1.0", "web:1.2"));
+    project.commit();
+    project.write("web/web.yaml", WEB.replace("web:1.0", "web:1.3"));
+    assert_eq!([builds(), builds()], [2, 0]);
+    project.git(&["checkout", "-q", "."]);
+    project.write("store/claim.yaml", format!("{CLAIM}# edited\n"));
+    let output = project.kubevet().env("KUBEVET_LOG", "debug").arg("render").output().unwrap();
+    assert_eq!(String::from_utf8(output.stderr).unwrap().matches("kustomize build").count(), 1);
+}
+
+#[test]
+fn a_failure_of_the_earlier_commit_does_not_reach_later_runs() {
+    let project = Project::new(&[("web/kustomization.yaml", "resources: [web.yaml]\n"), ("web/web.yaml", "a: [\n")]);
+    project.commit();
+    project.write("web/web.yaml", WEB);
+    assert_eq!(project.check(&["--changed-since=HEAD"]).status, 0);
+    project.git(&["checkout", "-q", "."]);
+    let failed = project.check(&[]);
+    assert_eq!(failed.status, 1);
+    assert_eq!(failed.findings(), project.check(&["--no-cache"]).findings());
 }

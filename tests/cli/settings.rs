@@ -70,6 +70,14 @@ fn files_of_version_1_open_however_they_were_saved() {
 }
 
 #[test]
+fn a_baseline_of_version_2_opens() {
+    let project = version_1_project();
+    project.write("kubevet-baseline.json", include_str!("../formats/baseline-v2.json"));
+    let report = project.check(&[]);
+    assert_eq!((report.status, &report.json["summary"]["baselined"]), (0, &json!(1)), "{report:?}");
+}
+
+#[test]
 fn flags_override_the_file() {
     let project = version_1_project();
     let rendered = project.run(&["render", "charts"]).stdout;

@@ -5,22 +5,28 @@ use rustc_hash::FxHashMap;
 use super::rules::CONSTRAINT;
 use crate::checks::{Store, Verdicts};
 use crate::model::{Fault, Severity};
+use crate::schema::catalog::Catalog;
 use crate::yaml::Node;
 
 /// These operators write their webhook's rules at run time, for all their kinds.
 const ALWAYS_DEFAULTED: [&str; 2] = ["knative.dev", "tekton.dev"];
 
 /// Makes a missing field a warning, where a webhook of the run is called for its kind.
-pub fn doubt_omissions(verdicts: &mut Verdicts, store: &Store<'_>) {
+pub fn doubt_omissions(verdicts: &mut Verdicts, store: &Store<'_>, catalog: &Catalog) {
     let is_doubtful = |fault: &Fault| fault.rule == &CONSTRAINT && fault.is_omission;
     if !verdicts.iter().any(|(_, verdict)| verdict.faults.iter().any(is_doubtful)) {
         return;
     }
     let resources = mutated_resources(store);
     for (id, verdict) in verdicts {
-        let (group, kind) = (store[*id].identity.group(), store[*id].identity.kind().to_lowercase());
-        // The plural of `policy` is `policies`.
-        let is_its_plural = |resource: &String| resource == "*" || resource.starts_with(kind.trim_end_matches('y'));
+        let (group, kind) = (store[*id].identity.group(), store[*id].identity.kind());
+        let is_its_plural = |resource: &String| {
+            let definitions = catalog.definitions(group, kind, store.around(*id).target);
+            let resource = resource.strip_suffix("/*").unwrap_or(resource);
+            // A schema from a catalogue does not say the plural.
+            let guess = definitions.is_empty() && resource.starts_with(kind.to_lowercase().trim_end_matches('y'));
+            resource == "*" || guess || definitions.iter().any(|(_, definition)| definition.plural() == resource)
+        };
         if ALWAYS_DEFAULTED.iter().any(|domain| group.ends_with(domain))
             || resources.get(group).is_some_and(|named| named.iter().any(is_its_plural))
         {

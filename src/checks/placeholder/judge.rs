@@ -55,7 +55,9 @@ impl<'a, 's> Judge<'a, 's> {
 
     fn go_marker(&self, spot: Spot<'_, 'a>, text: &str) -> bool {
         let printed_map = || scan::go_map(text).filter(|_| !text.contains('\n'));
-        let Some(marker) = text.lines().find_map(scan::go_marker).or_else(printed_map) else { return false };
+        let in_lines = || text.lines().find_map(scan::go_marker);
+        let marker = (text.contains("%!") || text.contains("<n")).then(in_lines).flatten();
+        let Some(marker) = marker.or_else(printed_map) else { return false };
         // A generated password may hold `%!x(` by chance.
         let is_chance = self.is_secret(spot) && marker.starts_with("%!") && !is_go_complaint(marker);
         if is_chance || self.may_survive(spot, marker) {
@@ -109,6 +111,13 @@ impl<'a, 's> Judge<'a, 's> {
 
     fn variables(&self, spot: Spot<'_, 'a>, text: &str) {
         let is_multiline = text.contains('\n');
+        let context = self.root.context();
+        let mutes_any =
+            context.render.completeness.unknown_variables.len() + context.settings.placeholders.allow.len() > 0;
+        // Several lines are a script or a file, with variables of their own.
+        if is_multiline && !mutes_any && !matches!(spot.zone, Zone::Expanded { .. }) {
+            return;
+        }
         let mut seen = FxHashSet::default();
         let mut reported = 0;
         for line in text.lines() {

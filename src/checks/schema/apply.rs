@@ -76,7 +76,7 @@ fn null_selector_labels(spec: Cursor<'_>) {
 /// Escapes make text at most six times as long, and only an alias can make more of it.
 fn may_be_large(root: Cursor<'_>) -> bool {
     let text = root.object().document().text();
-    text.len() > ANNOTATIONS_LIMIT / 7 || memchr::memchr(b'*', text.as_bytes()).is_some()
+    text.len() > ANNOTATIONS_LIMIT / 7 || (text.contains('&') && text.contains('*'))
 }
 
 /// Client-side apply copies the object, as JSON, into one of its annotations.

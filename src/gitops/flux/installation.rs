@@ -6,6 +6,7 @@ use crate::gitops::field::Field;
 use crate::gitops::inventory::Inventory;
 use crate::model::HookRendering;
 use crate::syntax::versions;
+use crate::yaml::Node;
 
 /// From Flux 2.9 on, substitution is strict, `images` merge, and hooks go through post-renderers.
 const NEWER: u64 = 9;
@@ -25,7 +26,11 @@ impl Installation {
             let labels = Field::root(controller.object.root()).at("metadata").at("labels");
             let version = versions::parse(labels.at("app.kubernetes.io/version").text());
             installation.minor = version.filter(|version| version.major == 2).map(|version| version.minor);
-            installation.arguments += &controller.spec().json().to_string();
+            let containers = controller.object.root().dig(&["spec", "template", "spec", "containers"]);
+            for container in containers.into_iter().flat_map(Node::items) {
+                let arguments = container.items_at("command").chain(container.items_at("args"));
+                installation.arguments.extend(arguments.flat_map(|argument| [argument.spelling(), " "]));
+            }
         }
         for instance in inventory.all("FluxInstance") {
             let range = instance.spec().at("distribution").at("version").scalar();

@@ -52,11 +52,11 @@ impl ReleaseReplay<'_> {
     /// The first of its conditions that is true or false decides. Else it is off if a tag is false and none is true.
     fn is_switched_on(&self, parent: &ChartView, entry: &Value) -> bool {
         let switch = |value: Value| if let Data::Bool(is_on) = value.data { Some(is_on) } else { None };
-        let (values, conditions) = (self.values().dig(&parent.scope()), entry.at("condition"));
-        let condition = |path: &str| switch(values.dig(&path.split('.').collect::<Vec<_>>()));
+        let conditions = entry.at("condition");
+        let condition = |path: &str| switch(self.values().dig(&[parent.scope(), path.split('.').collect()].concat()));
         let tags =
             entry.at("tags").items().into_iter().filter_map(|tag| switch(self.values().dig(&["tags", tag.as_str()])));
-        conditions.as_str().trim().split(',').find_map(condition).or(tags.max()).unwrap_or(true)
+        conditions.as_str().trim().split_terminator(',').find_map(condition).or(tags.max()).unwrap_or(true)
     }
 
     fn observed(&self, template: &str, has_cluster: bool) -> Replay {

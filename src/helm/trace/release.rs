@@ -17,7 +17,6 @@ pub struct ReleaseReplay<'a> {
     pub(super) inputs: &'a ReplayInputs<'a>,
     pub(super) recipe: &'a Helm,
     pub chart: ChartView,
-    given: OnceCell<Vec<Value>>,
     values: OnceCell<Value>,
     defines: OnceCell<Defines>,
 }
@@ -43,17 +42,13 @@ impl<'a> ReleaseReplay<'a> {
 
     /// It reads nothing until it is asked.
     pub fn of_chart(inputs: &'a ReplayInputs<'a>, chart: Arc<Chart>, recipe: &'a Helm) -> Self {
-        let (given, values, defines) = Default::default();
-        Self { inputs, recipe, chart: ChartView::new(chart), given, values, defines }
-    }
-
-    /// The user's values, the lowest first.
-    pub(super) fn given(&self) -> &[Value] {
-        self.given.get_or_init(|| self.recipe.values.iter().map(|values| values::given(self.inputs, values)).collect())
+        let (values, defines) = Default::default();
+        Self { inputs, recipe, chart: ChartView::new(chart), values, defines }
     }
 
     pub(super) fn values(&self) -> &Value {
-        self.values.get_or_init(|| values::merged(&self.chart, self.given()))
+        let given = self.recipe.values.iter().map(|values| values::given(self.inputs, values));
+        self.values.get_or_init(|| values::merged(&self.chart, given))
     }
 
     /// Helm lets a chart's `define` replace its subchart's, and of two files the first by name.

@@ -7,12 +7,13 @@ use super::release::ReleaseReplay;
 use super::values;
 use super::view::ChartView;
 use crate::helm::Charts;
-use crate::helm::readers::{Read, Reader};
+use crate::helm::readers::{Keys, Read, Reader, Vocabulary};
 use crate::model::{Render, UnusedInput, Values};
 use crate::path::FieldPath;
 use crate::source::Source;
 use crate::syntax::suggest;
-use crate::trace::{Origin, Spot, Value};
+use crate::trace::{Layer, Origin, Spot, Value};
+use crate::yaml::Node;
 
 /// A key that is not declared, below keys that are.
 struct UnknownKey {
@@ -22,49 +23,74 @@ struct UnknownKey {
     siblings: Vec<String>,
 }
 
-fn unknown_keys(given: &Value, declared: &Value, parent: &mut Vec<String>, found: &mut Vec<UnknownKey>) {
+fn unknown_keys(given: &Value, declared: &Keys, parent: &mut Vec<String>, found: &mut Vec<UnknownKey>) {
     for (key, value) in given.entries() {
-        match declared.get(&key) {
+        match declared.0.get(&key) {
             Some(declared) => {
                 parent.push(key);
-                unknown_keys(&value, &declared, parent, found);
+                unknown_keys(&value, declared, parent, found);
                 parent.pop();
             }
-            None => {
-                let siblings = declared.entries().into_iter().map(|(key, _)| key).collect();
+            None if value.key.written.is_some() => {
+                let siblings = declared.0.keys().cloned().collect();
                 found.push(UnknownKey { parent: parent.clone(), key, origin: value.key, siblings });
             }
+            None => {}
         }
+    }
+}
+
+fn has_only_keys_of(given: &Value, defaults: Option<Node<'_>>) -> bool {
+    given.entries().iter().all(|(key, value)| match defaults.and_then(|defaults| defaults.get(key)) {
+        Some(default) => has_only_keys_of(value, Some(default)),
+        None => value.key.written.is_none(),
+    })
+}
+
+fn keys_of(values: &Value) -> Keys {
+    Keys(values.entries().into_iter().map(|(key, value)| (key, keys_of(&value))).collect())
+}
+
+fn vocabulary_of(chart: &ChartView, charts: &Charts) -> Vocabulary {
+    let (family, declared) = (chart.family(), values::merged(chart, []));
+    for chart in &family {
+        declare_globals_and_dependencies(chart, &declared);
+    }
+    let scope_of = |view: &ChartView| view.scope().into_iter().map(String::from).collect();
+    Vocabulary {
+        declared: keys_of(&declared),
+        readers: family.iter().map(|view| (scope_of(view), charts.reader(&view.chart))).collect(),
+        absent: family.iter().flat_map(|chart| absent_scopes(chart)).collect(),
     }
 }
 
 impl ReleaseReplay<'_> {
     pub fn unread_values(&self, charts: &Charts, render: &Render) -> Vec<(UnusedInput, Origin)> {
-        let against = |declared: &Value| {
-            let mut found = Vec::new();
-            self.given().iter().for_each(|given| unknown_keys(given, declared, &mut Vec::new(), &mut found));
-            found.retain(|unknown| unknown.origin.written.is_some());
-            found
-        };
+        let chart = &self.chart.chart;
+        let defaults = Values::File(chart.folder.join("values.yaml"));
+        let users = self.recipe.values.iter().filter(|values| **values != defaults);
+        let given: Vec<_> = users.map(|values| values::given(self.inputs, values)).collect();
         // Most users set only what the chart declares, and no subchart or template has to be read.
-        if against(self.chart.defaults()).is_empty() {
+        if given.iter().all(|given| has_only_keys_of(given, chart.defaults())) {
             return Vec::new();
         }
-        let family = self.chart.family();
-        let declared = values::merged(&self.chart, &[]);
-        for chart in &family {
-            declare_globals_and_dependencies(chart, &declared);
+        let vocabulary = charts.vocabularies.get(chart.folder.clone(), || vocabulary_of(&self.chart, charts).into());
+        let Vocabulary { declared, readers, absent } = &*vocabulary;
+        let mut unknown_ones = Vec::new();
+        given.iter().for_each(|given| unknown_keys(given, declared, &mut Vec::new(), &mut unknown_ones));
+        unknown_ones.retain(|unknown| !absent.iter().any(|scope| unknown.parent.starts_with(scope)));
+        if unknown_ones.is_empty() {
+            return Vec::new();
         }
         let inline = self.recipe.values.iter().filter_map(|values| match values {
             Values::Inline { yaml: text, .. } | Values::Set { assignment: text, .. } => Some(Source::generated(text)),
             _ => None,
         });
-        let mut readers: Vec<_> = family.iter().map(|view| (view.scope(), charts.reader(&view.chart))).collect();
-        readers.push((Vec::new(), Reader::of_values(self.user_files().chain(inline)).into()));
-        let absent: Vec<_> = family.iter().flat_map(|chart| absent_scopes(chart)).collect();
+        let of_values = (Vec::new(), Reader::of_values(self.user_files().chain(inline)).into());
+        let readers: Vec<_> = readers.iter().chain([&of_values]).collect();
 
         let mut found = Vec::new();
-        for unknown in against(&declared) {
+        for unknown in unknown_ones {
             let reads = reads_for(&unknown, &readers);
             let Some(siblings) = unknown.siblings_if_unread(&reads) else { continue };
             let is_named = readers.iter().any(|(_, reader)| reader.loose_names.contains(&unknown.key));
@@ -79,8 +105,8 @@ impl ReleaseReplay<'_> {
                     || on_the_way().any(|(read, _)| read.is_passed_on)
                     || unknown.is_for_another_reader()
             };
-            if !may_be_read && !absent.iter().any(|scope| unknown.parent.starts_with(scope)) {
-                let meant = similar.map(String::from).or_else(|| elsewhere(&unknown, &declared));
+            if !may_be_read {
+                let meant = similar.map(String::from).or_else(|| elsewhere(&unknown, declared));
                 let keys = [unknown.parent, vec![unknown.key]].concat();
                 let field = self.owner_field(&keys).unwrap_or_default();
                 found.push((UnusedInput::Value { path: keys.join("."), meant, field }, unknown.origin));
@@ -110,6 +136,12 @@ impl UnknownKey {
     /// Globals are shared between charts, and so is an entry that one template gives to many deployments. A key may also
     /// only be there to hold a YAML anchor.
     fn is_for_another_reader(&self) -> bool {
+        if self.parent.iter().any(|key| key == "global")
+            || self.key.starts_with(['_', '.'])
+            || self.key.starts_with("x-")
+        {
+            return true;
+        }
         let Some(Spot { source, span }) = &self.origin.written else { return false };
         let line = source.line_span(source.line_of(span.start));
         let rest = &source.text()[line.start as usize..];
@@ -121,47 +153,41 @@ impl UnknownKey {
         let entry = &rest[..line.range().len() + below];
         let is_given_to_many = source.is_generated() && source.text().matches(entry).nth(2).is_some();
         let has_anchor = entry.contains(": &") || entry.contains("- &");
-        is_given_to_many
-            || has_anchor
-            || self.parent.iter().any(|key| key == "global")
-            || self.key.starts_with(['_', '.'])
-            || self.key.starts_with("x-")
+        is_given_to_many || has_anchor
     }
 }
 
 /// Each read that may reach a key, with the way from its `.Values` to the key's parent.
-/// Each reader comes with the keys that lead from the root chart's values to its own.
-fn reads_for<'a>(unknown: &'a UnknownKey, readers: &'a [(Vec<&str>, Arc<Reader>)]) -> Vec<(&'a Read, &'a [String])> {
+fn reads_for<'a>(unknown: &'a UnknownKey, readers: &[&'a (Vec<String>, Arc<Reader>)]) -> Vec<(&'a Read, &'a [String])> {
     let parent = &unknown.parent[..];
     let global = parent.iter().position(|key| key == "global").map(|start| &parent[start..]);
-    let way_from =
-        |scope: &[&str]| parent.split_at_checked(scope.len()).filter(|(start, _)| *start == scope).map(|it| it.1);
+    let way_from = |scope: &[String]| parent.strip_prefix(scope);
     let mut ways: Vec<_> = readers.iter().filter_map(|(scope, _)| way_from(scope)).collect();
     ways.sort();
     ways.dedup();
     let mut found = Vec::new();
     for (scope, reader) in readers {
-        let own_way = way_from(scope);
-        for read in &reader.reads {
-            let of_helper = ways.iter().copied().filter(|_| read.is_in_helper);
-            found.extend(own_way.into_iter().chain(global).chain(of_helper).map(|way| (read, way)));
+        for way in way_from(scope).into_iter().chain(global) {
+            found.extend(reader.reads_along(way).map(|read| (read, way)));
+        }
+        for &way in &ways {
+            found.extend(reader.reads_along(way).filter(|read| read.is_in_helper).map(|read| (read, way)));
         }
     }
     found
 }
 
-/// The keys below which a dependency has its values whose own templates are not at hand.
 fn absent_scopes(chart: &ChartView) -> Vec<Vec<String>> {
     let absent = chart.chart.subcharts.iter().filter(|subchart| subchart.is_doubtful());
     absent.map(|subchart| chart.scope().into_iter().chain([subchart.key()]).map(String::from).collect()).collect()
 }
 
 /// The declared value of the same name under another parent, if there are few.
-fn elsewhere(unknown: &UnknownKey, declared: &Value) -> Option<String> {
-    let (mut found, mut pending) = (Vec::new(), VecDeque::from([(String::new(), declared.clone())]));
+fn elsewhere(unknown: &UnknownKey, declared: &Keys) -> Option<String> {
+    let (mut found, mut pending) = (Vec::new(), VecDeque::from([(String::new(), declared)]));
     while let Some((way, map)) = pending.pop_front() {
-        for (key, value) in map.entries() {
-            found.extend((key == unknown.key).then(|| format!("{way}{key}")));
+        for (key, value) in &map.0 {
+            found.extend((*key == unknown.key).then(|| format!("{way}{key}")));
             pending.push_back((format!("{way}{key}."), value));
         }
     }
@@ -172,9 +198,9 @@ fn elsewhere(unknown: &UnknownKey, declared: &Value) -> Option<String> {
 fn declare_globals_and_dependencies(chart: &ChartView, declared: &Value) {
     let nowhere = Origin::default();
     let globals = declared.ensure(&["global"], &nowhere);
-    for (key, value) in chart.defaults().at("global").entries() {
-        if globals.get(&key).is_none() {
-            globals.set(&key, value.deep_copy());
+    for (key, value) in chart.chart.defaults().and_then(|it| it.get("global")).into_iter().flat_map(Node::entries) {
+        if globals.get(key).is_none() {
+            globals.set(key, Value::read(value, Layer::Default));
         }
     }
     for entry in chart.dependencies() {

@@ -7,6 +7,7 @@ use crate::model::Values;
 use crate::repository::WORKING_DIRECTORY;
 use crate::source::Source;
 use crate::trace::{Data, Layer, ReplayInputs, Value};
+use crate::yaml::Node;
 
 /// One values file, document or `--set` of the user's.
 pub fn given(inputs: &ReplayInputs<'_>, values: &Values) -> Value {
@@ -62,13 +63,14 @@ fn assigned(assignments: &str, as_string: bool) -> Value {
 }
 
 /// The root chart's `.Values`, from the user's, the lowest first.
-pub fn merged(chart: &ChartView, given: &[Value]) -> Value {
+pub fn merged(chart: &ChartView, given: impl IntoIterator<Item = Value>) -> Value {
     let values = Value::empty_map();
-    given.iter().for_each(|upper| lay_over(&values, upper));
+    given.into_iter().for_each(|upper| lay_over(&values, &upper));
     coalesce(chart, &values);
     values
 }
 
+/// The collections of `upper` become a part of `lower`.
 fn lay_over(lower: &Value, upper: &Value) {
     for (key, new) in upper.entries() {
         let merged = match lower.get(&key) {
@@ -76,7 +78,7 @@ fn lay_over(lower: &Value, upper: &Value) {
                 lay_over(&old, &new);
                 Value { data: old.data, ..new }
             }
-            _ => new.deep_copy(),
+            _ => new,
         };
         lower.set(&key, merged);
     }
@@ -93,11 +95,22 @@ fn lay_under(upper: &Value, lower: &Value) {
     }
 }
 
+/// The same from a file, of which only what is not overridden becomes a value.
+fn lay_defaults_under(upper: &Value, defaults: Node<'_>) {
+    for (key, default) in defaults.entries().filter(|_| upper.is_map()) {
+        match upper.get(key) {
+            None => upper.set(key, Value::read(default, Layer::Default)),
+            Some(set) if set.is_nil() && !default.is_null() => drop(upper.remove(key)),
+            Some(set) => lay_defaults_under(&set, default),
+        }
+    }
+}
+
 fn coalesce(chart: &ChartView, values: &Value) {
-    lay_under(values, chart.defaults());
+    chart.chart.defaults().inspect(|defaults| lay_defaults_under(values, *defaults));
     for subchart in chart.subcharts() {
         let own = values.ensure(&[&subchart.name], &subchart.entry.origin);
-        lay_over(&own.ensure(&["global"], &own.origin), &values.at("global"));
+        lay_over(&own.ensure(&["global"], &own.origin), &values.at("global").deep_copy());
         coalesce(subchart, &own);
         for import in subchart.entry.at("import-values").items() {
             let (child, parent) = (import.at("child"), import.at("parent"));

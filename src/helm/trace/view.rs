@@ -23,7 +23,6 @@ pub struct ChartView {
     /// Its entry in its parent's `dependencies`, or nil.
     pub entry: Value,
     subcharts: OnceCell<Vec<Self>>,
-    defaults: OnceCell<Value>,
     files: RefCell<BTreeMap<String, Option<Arc<Source>>>>,
 }
 
@@ -32,8 +31,8 @@ impl ChartView {
         let metadata =
             chart.metadata.document.as_ref().map(|it| Value::read(it.root(), Layer::Base)).unwrap_or_default();
         let name = chart.metadata.name().to_owned();
-        let (entry, subcharts, defaults, files) = Default::default();
-        Self { chart, path: name.clone(), name, metadata, entry, subcharts, defaults, files }
+        let (entry, subcharts, files) = Default::default();
+        Self { chart, path: name.clone(), name, metadata, entry, subcharts, files }
     }
 
     pub fn read(&self, name: &str) -> Option<Arc<Source>> {
@@ -42,12 +41,6 @@ impl ChartView {
 
     pub fn list(&self, folder: &str) -> impl Iterator<Item = String> + use<'_> {
         self.chart.list(folder)
-    }
-
-    /// The chart's own `values.yaml`.
-    pub fn defaults(&self) -> &Value {
-        self.defaults
-            .get_or_init(|| self.read("values.yaml").map(|it| Value::load(&it, Layer::Default)).unwrap_or_default())
     }
 
     /// The entries of its `dependencies`, those that are absent too.

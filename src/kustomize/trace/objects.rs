@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use super::replace;
 use super::replayer::{Built, Notes, Replayer};
 use super::resource::ReplayedObject;
-use crate::kustomize::Kustomizations;
+use crate::helm::Charts;
+use crate::kustomize::{Build, Kustomizations};
 use crate::model::{Kustomize, Object, OwnerEdits, Render, TargetKind, UnusedInput};
 use crate::path::Step;
 use crate::source::{Source, Span};
@@ -18,7 +19,7 @@ use crate::trace::variables::may_become;
 use crate::trace::{
     Origin, Query, ReplayInputs, Schemas, Text, Tracer, Value, agrees, follow, source_comment_above, variables,
 };
-use crate::yaml::Node;
+use crate::yaml::{self, Node};
 
 /// `-` and the hash that a generator adds to a name.
 const HASH_LENGTH: usize = 11;
@@ -157,27 +158,36 @@ fn origin_of(inputs: &ReplayInputs<'_>, output: &Source, span: Span) -> Option<A
 pub struct KustomizeTracer<'a> {
     inputs: &'a ReplayInputs<'a>,
     files: &'a Kustomizations,
+    charts: &'a Charts,
     recipe: &'a Kustomize,
     render: &'a Render,
     /// One for each value of `Schemas`.
     replays: [OnceCell<ReplayedObjects<'a>>; 2],
     /// With rendered objects in place of what cannot be replayed, such as a remote base.
     /// What later layers set in those can then be traced.
-    completed: OnceCell<ReplayedObjects<'a>>,
+    completed: [OnceCell<ReplayedObjects<'a>>; 2],
 }
 
 impl<'a> KustomizeTracer<'a> {
     pub fn new(
         inputs: &'a ReplayInputs<'a>,
         files: &'a Kustomizations,
+        charts: &'a Charts,
         recipe: &'a Kustomize,
         render: &'a Render,
     ) -> Self {
-        Self { inputs, files, recipe, render, replays: Default::default(), completed: OnceCell::new() }
+        Self { inputs, files, charts, recipe, render, replays: Default::default(), completed: Default::default() }
     }
 
     fn objects(&self, schemas: Schemas) -> &ReplayedObjects<'a> {
         self.replays[schemas as usize].get_or_init(|| self.replay(schemas, Vec::new()))
+    }
+
+    fn rendered(&self, schemas: Schemas) -> impl Iterator<Item = Object> {
+        let documents = self.render.sources.iter().flat_map(move |source| {
+            yaml::split(source.text()).into_iter().flat_map(move |piece| schemas.cut(piece, source).parse(source))
+        });
+        documents.flat_map(|document| Vec::from_iter(Object::all_in(&Arc::new(document))))
     }
 
     fn replay(&self, schemas: Schemas, unreplayed: Vec<Object>) -> ReplayedObjects<'a> {
@@ -199,8 +209,9 @@ impl Tracer for KustomizeTracer<'_> {
     fn field(&self, query: &Query<'_>) -> Origin {
         let mut objects = self.objects(query.schemas());
         if objects.lacks(query.root) {
-            let lacking = || self.render.objects().filter(|object| objects.lacks(object.root())).collect();
-            objects = self.completed.get_or_init(|| self.replay(Schemas::Read, lacking()));
+            let schemas = query.schemas();
+            let lacking = || self.rendered(schemas).filter(|object| objects.lacks(object.root())).collect();
+            objects = self.completed[schemas as usize].get_or_init(|| self.replay(schemas, lacking()));
         }
         objects.field(query)
     }
@@ -218,9 +229,8 @@ impl Tracer for KustomizeTracer<'_> {
     }
 
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)> {
-        if !self.files.inputs(self.inputs.target, self.recipe).may_have_unused {
-            return Vec::new();
-        }
-        self.objects(Schemas::Skipped).notes.unused.clone()
+        let unused = || &self.objects(Schemas::Skipped).notes.unused;
+        let build = Build::new(self.files, self.charts, self.inputs.target, self.recipe);
+        if build.has_unused_inputs(|| !unused().is_empty()) { unused().clone() } else { Vec::new() }
     }
 }

@@ -225,6 +225,8 @@ impl Parser<'_> {
     fn token(&mut self) -> Option<Token> {
         match self.byte(self.at) {
             b'"' | b'\'' => self.quoted(),
+            // As an address such as `:8080` does. Within brackets, these two are signs of their own.
+            b':' | b'?' if self.byte(self.at + 1) > b' ' => self.plain_line(),
             _ if self.can_start_plain() => self.plain_line(),
             _ => None,
         }

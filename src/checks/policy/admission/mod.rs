@@ -110,9 +110,16 @@ impl Policies {
             self.elsewhere.push((scope.key.clone(), Set::rendered(scope, &[&self.given])));
         }
     }
+
+    pub fn foreign(&self) -> Foreign<'_> {
+        Foreign(self.elsewhere.iter().map(|(key, set)| (key, Policy::all_in(&[set], false))).collect())
+    }
 }
 
-pub fn check(cluster: &Cluster<'_>, extra: &Policies, mutators: &Mutators<'_>) -> Verdicts {
+/// The policies of [`Policies::learn`], compiled once for all scopes.
+pub struct Foreign<'a>(Vec<(&'a ScopeKey, Vec<Policy<'a>>)>);
+
+pub fn check(cluster: &Cluster<'_>, extra: &Policies, foreign: &Foreign<'_>, mutators: &Mutators<'_>) -> Verdicts {
     let (scope, store) = (cluster.index.scope, cluster.store);
     let recorded = cluster.recorded.map(|recorded| recorded.scope);
     if extra.given.is_empty()
@@ -124,14 +131,14 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies, mutators: &Mutators<'_>) -
     let recorded = recorded.map(Set::recorded).unwrap_or_default();
     let own = Set::rendered(scope, &[&extra.given, &recorded]);
     let near = [&own, &extra.given, &recorded];
-    let mut policies = Policy::all_in(&near, true);
-    for (_, set) in extra.elsewhere.iter().filter(|(key, _)| key != scope.key && !scope.is_cluster()) {
-        let mut foreign = Policy::all_in(&[set], false);
-        foreign.retain(|policy| policies.iter().all(|known| !known.is(policy.object())));
-        policies.extend(foreign);
+    let own_policies = Policy::all_in(&near, true);
+    let mut policies = Vec::from_iter(&own_policies);
+    for (_, others) in foreign.0.iter().filter(|(key, _)| *key != scope.key && !scope.is_cluster()) {
+        let new: Vec<_> = others.iter().filter(|it| policies.iter().all(|known| !known.is(it.object()))).collect();
+        policies.extend(new);
     }
     let concerned =
-        |resource: &Resource<'_>| Vec::from_iter(policies.iter().filter(|policy| policy.concerns(resource)));
+        |resource: &Resource<'_>| Vec::from_iter(policies.iter().copied().filter(|policy| policy.concerns(resource)));
     let namespace_of =
         |resource: &Resource<'_>| near.iter().find_map(|set| set.named("Namespace", resource.namespace()));
     let mut gaps: Vec<_> = extra.given.objects().filter_map(unevaluated::gap_of).collect();
