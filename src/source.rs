@@ -35,6 +35,7 @@ pub struct Source {
     line_starts: OnceLock<Vec<u32>>,
     /// How many characters start before each block.
     block_characters: OnceLock<Vec<usize>>,
+    hash: OnceLock<blake3::Hash>,
 }
 
 impl Source {
@@ -51,7 +52,8 @@ impl Source {
             text.reserve_exact(1);
             text.push('\n');
         }
-        Arc::new(Self { path, text, lines_before, line_starts: OnceLock::new(), block_characters: OnceLock::new() })
+        let (line_starts, block_characters, hash) = Default::default();
+        Arc::new(Self { path, text, lines_before, line_starts, block_characters, hash })
     }
 
     /// Text that no file holds, such as a renderer's output.
@@ -79,6 +81,11 @@ impl Source {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Of the text.
+    pub fn hash(&self) -> blake3::Hash {
+        *self.hash.get_or_init(|| blake3::hash(self.text.as_bytes()))
     }
 
     /// The line, from 1, that holds the byte at `offset`.

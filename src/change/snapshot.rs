@@ -89,6 +89,19 @@ impl Snapshot {
     }
 }
 
+/// Removing thousands of files is a large part of a review, so all workers share it.
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        let copy = Repository::new(self.root());
+        let folders_in = |folder: &Path| {
+            let entries = copy.entries(folder).unwrap_or_default().into_iter();
+            entries.filter(|(_, kind)| kind.is_dir()).map(|(path, _)| path).collect::<Vec<_>>()
+        };
+        let inner: Vec<_> = folders_in(self.root()).iter().flat_map(|folder| folders_in(folder)).collect();
+        inner.par_iter().with_max_len(1).for_each(|folder| drop(fs::remove_dir_all(folder)));
+    }
+}
+
 fn failed(error: io::Error) -> Fatal {
     Fatal(format!("cannot lay out the earlier commit in a temporary folder: {error}"))
 }

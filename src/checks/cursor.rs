@@ -8,7 +8,8 @@ use crate::path::{FieldPath, Step};
 use crate::syntax::excerpt::quoted;
 use crate::yaml::{Node, Value};
 
-/// What surrounds an object.
+/// What surrounds an object. Targets that are [alike](super::alike) share the verdicts on single objects, so a check
+/// of one object that asks something new of its target must add that to their likeness.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub settings: &'a Settings,
@@ -17,7 +18,7 @@ pub struct Context<'a> {
 }
 
 /// What checks said of one object.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Verdict {
     pub faults: Vec<Fault>,
     pub gaps: Vec<Gap>,

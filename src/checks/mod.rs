@@ -1,6 +1,7 @@
 //! Objects to faults. A check names a field, never a line, and never prints.
 
 pub mod across;
+mod alike;
 pub mod api;
 mod cluster;
 pub mod contract;
@@ -29,6 +30,7 @@ pub mod versioned;
 pub mod wiring;
 
 pub use crate::syntax::excerpt::quoted;
+pub use alike::Readings;
 pub use cursor::{Context, Cursor, Verdict, inspect};
 pub use index::without_hash;
 pub use links::creations;

@@ -153,7 +153,7 @@ impl Reading {
         secret_sources.sort_unstable();
         secret_sources.dedup();
         render.remarks.gaps.extend(has_templates.then(Gap::of_other_tool));
-        let text = Text::Rendered;
+        let (text, objects) = (Text::Rendered, Arc::new(objects));
         (TargetObjects { target, render, text_faults, secret_sources, objects, settings, edits: None, text }, verdicts)
     }
 }

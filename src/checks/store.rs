@@ -34,7 +34,7 @@ pub struct TargetObjects<'a> {
     pub text_faults: Vec<TextFault>,
     /// The numbers of the sources that may hold Secrets.
     pub(super) secret_sources: Vec<usize>,
-    pub(super) objects: Vec<StoredObject>,
+    pub(super) objects: Arc<Vec<StoredObject>>,
     pub settings: &'a Settings,
     /// Only in the check of a change.
     pub edits: Option<&'a Edits>,
@@ -42,6 +42,7 @@ pub struct TargetObjects<'a> {
 }
 
 /// Where the text of a target is.
+#[derive(Clone)]
 pub(super) enum Text {
     Rendered,
     /// In its one file, which has this length.
@@ -73,6 +74,7 @@ pub(super) enum Address {
 }
 
 /// A fault in text that did not become an object.
+#[derive(Clone)]
 pub struct TextFault {
     /// The number of its source.
     pub source: usize,
@@ -121,7 +123,21 @@ impl<'a> Store<'a> {
     }
 }
 
-impl TargetObjects<'_> {
+impl<'a> TargetObjects<'a> {
+    /// The same objects, as those of a target that renders the same text.
+    pub(super) fn for_other(&self, target: &'a Target, render: Render) -> Self {
+        let (text_faults, secret_sources) = (self.text_faults.clone(), self.secret_sources.clone());
+        Self {
+            target,
+            render,
+            text_faults,
+            secret_sources,
+            objects: self.objects.clone(),
+            text: self.text.clone(),
+            ..*self
+        }
+    }
+
     /// Whether all that it deploys, and is deployed with, could be read.
     pub fn is_whole(&self) -> bool {
         self.render.is_whole() && self.text_faults.is_empty()

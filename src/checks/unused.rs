@@ -74,7 +74,7 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
     let suggest = |name: String| format!("did you mean {name}?");
     let fault = match input {
         UnusedInput::Patch { wrong_key, similar_name } => {
-            let help = match (wrong_key, similar_name) {
+            let help = match (wrong_key.as_deref(), similar_name) {
                 (Some("name"), Some(name)) => suggest(name),
                 (Some(key), _) => format!("correct its {key}, or remove the patch"),
                 (None, _) => "correct the target, or remove the patch".into(),

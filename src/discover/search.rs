@@ -76,22 +76,22 @@ impl Finder<'_> {
             }
         }
 
-        let examine = |file: &PathBuf| {
-            let is_input = taken.contains(file.as_path()) || is_within(file, &charts);
-            (is_input, sniff::sniff(if is_input { repository.read_input(file) } else { repository.read(file) }))
+        let examine = |file: &PathBuf| match taken.contains(file.as_path()) || is_within(file, &charts) {
+            true => (true, sniff::of_input(repository.read_input(file))),
+            false => (false, sniff::sniff(repository.read(file))),
         };
-        let sniffs: Vec<_> = files.par_iter().map(examine).collect();
+        let sniffs: Vec<_> = files.par_iter().with_max_len(64).map(examine).collect();
         let mut known = BTreeMap::new();
         for (file, (is_input, sniff)) in files.into_iter().zip(sniffs) {
             if sniff.mentions_gitops {
                 self.found.gitops_files.push(file.clone());
             }
-            let misnamed = unlisted::misnamed(&file, repository);
-            if sniff.look == Look::Other && misnamed.is_none() {
-                continue;
-            }
             if is_input || is_within(&file, &declared) {
                 log::trace!("{}: a part of another target", repository::display(&file));
+                continue;
+            }
+            let misnamed = unlisted::misnamed(&file, repository);
+            if sniff.look == Look::Other && misnamed.is_none() {
                 continue;
             }
             let (purpose, problem) = match sniff.look {

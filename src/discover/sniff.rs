@@ -57,13 +57,16 @@ pub struct Sniff {
 }
 
 pub fn sniff(file: io::Result<Arc<Source>>) -> Sniff {
-    let mentions = |text: &str, group: &str| memchr::memmem::find(text.as_bytes(), group.as_bytes()).is_some();
-    let mentions_gitops = |text| mentions(text, "fluxcd.") || mentions(text, "argoproj.io/");
-    match file {
-        Ok(source) => Sniff { look: look(source.text()), mentions_gitops: mentions_gitops(source.text()) },
-        // As a target, it is reported with the cause.
-        Err(_) => Sniff { look: Look::Manifest, mentions_gitops: false },
-    }
+    // As a target, what cannot be read is reported with the cause.
+    Sniff { look: file.as_ref().map_or(Look::Manifest, |source| look(source.text())), ..of_input(file) }
+}
+
+/// For a file of a chart or a kustomization, which is no target whatever it looks like.
+pub fn of_input(file: io::Result<Arc<Source>>) -> Sniff {
+    let mentions =
+        |source: &Source, group: &str| memchr::memmem::find(source.text().as_bytes(), group.as_bytes()).is_some();
+    let mentions_gitops = file.is_ok_and(|source| mentions(&source, "fluxcd.") || mentions(&source, "argoproj.io/"));
+    Sniff { look: Look::Other, mentions_gitops }
 }
 
 pub fn look(text: &str) -> Look {

@@ -26,9 +26,6 @@ use crate::trace::ReplayInputs;
 use tour::Tour;
 use trials::{MAX_RENDERS, Trials};
 
-/// Changes with what a tour holds, and with how it is planned.
-const TOUR_FORMAT: &str = "tour 4";
-
 /// A chart, with one of its targets to start from.
 pub struct ChartToExplore<'a> {
     pub target: &'a Target,
@@ -102,7 +99,7 @@ impl ChartToExplore<'_> {
             let tour = Tour::plan(&ReleaseReplay::new(&inputs, &renderer.charts, self.recipe), self.has_rendered);
             serde_json::to_string(&tour).expect("a tour has only strings as keys")
         };
-        let text = Release::new(&renderer.charts, self.target, self.recipe).derived(TOUR_FORMAT, plan);
+        let text = Release::new(&renderer.charts, self.target, self.recipe).derived(("tour", self.has_rendered), plan);
         text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
 }

@@ -172,7 +172,7 @@ impl<'a> Checkout<'a> {
         if tree.matches == SourceMatch::Possible && folder == tree.root {
             return Err(elsewhere(&tree.name));
         }
-        if !folder.is_dir() {
+        if !repository::is_dir(&folder) {
             return Err(path.fault(&PATH, format!("{} is not a folder", quoted(path.text()))).into());
         }
         deployment.origin = DeployedFrom::Folder(folder.clone());

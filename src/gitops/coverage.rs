@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::draft::DeployedFrom;
 use super::tree::{Dropped, EntryTree};
 use super::{deployer, entry};
+use crate::memo::ByAddress;
 use crate::model::{Recipe, Target};
 
 /// The cluster of a node, and the node, as positions.
@@ -31,7 +32,7 @@ impl Coverage {
         let (mut coverage, mut groups) = (Self::default(), FxHashMap::default());
         for (number, cluster) in clusters.iter().enumerate() {
             for (position, node) in cluster.nodes.iter().enumerate().filter(|(_, node)| node.deployer.is_some()) {
-                let group = *groups.entry(Arc::as_ptr(&node.inputs)).or_insert(coverage.readers.len());
+                let group = *groups.entry(ByAddress(node.inputs.clone())).or_insert(coverage.readers.len());
                 if group == coverage.readers.len() {
                     coverage.readers.push(Vec::new());
                     for input in node.inputs.iter() {

@@ -1,7 +1,7 @@
 //! The targets that no cluster deploys, and what they would get if one did.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::scan;
 use super::tree::EntryTree;
-use crate::helm::CHART_FILE;
+use crate::kustomize::Kustomizations;
 use crate::model::{Helm, Recipe, Target};
 use crate::repository::{Repository, Skip};
 
@@ -58,21 +58,20 @@ impl FluxHabits {
 #[derive(Default)]
 pub struct DeployedCharts<'a> {
     folders: BTreeSet<&'a Path>,
-    names: BTreeSet<&'a OsStr>,
+    names: BTreeSet<OsString>,
 }
 
 impl<'a> DeployedCharts<'a> {
-    pub fn of(clusters: &'a [EntryTree]) -> Self {
+    pub fn of(clusters: &'a [EntryTree], kustomizations: &Kustomizations) -> Self {
         let mut all = Self::default();
         for node in clusters.iter().flat_map(|cluster| &cluster.nodes).filter(|node| node.deployer.is_some()) {
             match &node.target.recipe {
                 Recipe::Helm(release) if release.values.iter().any(|values| values.file().is_none()) => {
                     all.folders.extend(release.chart.parent());
                 }
-                Recipe::Kustomize(_) => {
-                    let charts =
-                        node.inputs.iter().filter(|it| it.extension().is_none() && it.join(CHART_FILE).is_file());
-                    all.names.extend(charts.filter_map(|chart| chart.file_name()));
+                Recipe::Kustomize(build) => {
+                    let inputs = kustomizations.inputs(&node.target, build);
+                    all.names.extend(inputs.charts.values().filter_map(|chart| Some(chart.file_name()?.into())));
                 }
                 _ => {}
             }

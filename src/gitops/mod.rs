@@ -81,7 +81,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
             None => follow_all(asked, &checkout, &scan),
         };
         let coverage = Coverage::settle(&mut clusters);
-        let (habits, charts) = (FluxHabits::of(&clusters), DeployedCharts::of(&clusters));
+        let (habits, charts) = (FluxHabits::of(&clusters), DeployedCharts::of(&clusters, &renderer.kustomizations));
         for mut target in others {
             let is_declared = checkout.settings.targets.iter().any(|it| Some(&*it.path) == target.recipe.location());
             if coverage.has(&target) && !is_declared {
@@ -105,7 +105,7 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
     // Test data and the like start no cluster.
     let (targets, mut others): (Vec<_>, _) = targets.into_iter().partition(|it| it.purpose() == Purpose::Unknown);
     let mut candidates: Vec<_> =
-        targets.into_par_iter().map(|it| Candidate::new(it, checkout.renderer, scan)).collect();
+        targets.into_par_iter().with_max_len(8).map(|it| Candidate::new(it, checkout.renderer, scan)).collect();
     let mut clusters = Vec::new();
     // A chart's own name is kept for its defaults, so that each of its installations has the name of its values file.
     let defaults = candidates.iter().filter(|it| it.deploys_nothing).filter_map(|it| it.target.recipe.location());
@@ -142,7 +142,7 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         let idle = groups.extract_if(.., |(_, members, _)| members.iter().all(|member| member.deploys_nothing));
         candidates.extend(idle.flat_map(|(_, members, _)| members));
         let first = clusters.len();
-        clusters.par_extend(groups.into_par_iter().map(|(name, members, is_whole)| {
+        clusters.par_extend(groups.into_par_iter().with_max_len(1).map(|(name, members, is_whole)| {
             let mut cluster = walk::follow(name, members, checkout, scan);
             order::connect(&mut cluster, |kind, name| !is_whole && scan.defines(kind, name));
             flux::wiring::check(&mut cluster, is_whole, checkout.settings);

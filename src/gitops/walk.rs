@@ -197,7 +197,7 @@ impl Walk<'_> {
                 false => argo::describe(deployer, inventory, self.scan, self.checkout),
             }
         };
-        let described: Vec<_> = wave.par_iter().map(describe).collect();
+        let described: Vec<_> = wave.par_iter().with_max_len(4).map(describe).collect();
         let first = self.cluster.nodes.len();
         let is_over_limit = first + described.iter().map(Vec::len).sum::<usize>() > MAX_DEPLOYMENTS;
         for (deployer, mut deployments) in wave.iter().zip(described) {
@@ -209,10 +209,12 @@ impl Walk<'_> {
                 self.add(deployer, deployment);
             }
         }
-        self.cluster.nodes[first..].par_iter_mut().filter(|node| node.render.is_none()).for_each(|node| {
-            node.inputs = self.checkout.renderer.inputs(&node.target);
-            node.render = render_if_deploying(&node.target, &node.inputs, self.checkout, self.scan);
-        });
+        self.cluster.nodes[first..].par_iter_mut().with_max_len(4).filter(|node| node.render.is_none()).for_each(
+            |node| {
+                node.inputs = self.checkout.renderer.inputs(&node.target);
+                node.render = render_if_deploying(&node.target, &node.inputs, self.checkout, self.scan);
+            },
+        );
         for node in first..self.cluster.nodes.len() {
             self.read(node);
         }

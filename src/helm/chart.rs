@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use super::files::ChartFiles;
 use super::metadata::{CHART_FILE, Dependency, Metadata};
 use crate::downloads::DownloadError;
 use crate::repository::{self, has_extension};
 use crate::source::Source;
-use crate::tool::{NotRendered, stage};
+use crate::tool::NotRendered;
+use crate::tool::stage::{self, Stage};
 use crate::yaml::{self, Node};
 
 /// Given the text of a file, the text to render in its place.
@@ -26,6 +27,8 @@ pub struct Chart {
     /// Where a stand-in was looked for.
     pub probed: Vec<PathBuf>,
     defaults: OnceLock<Option<yaml::Document>>,
+    /// Its copy, for as long as a render uses that.
+    staged: Mutex<Weak<Stage>>,
 }
 
 #[derive(Debug)]
@@ -91,7 +94,15 @@ impl Chart {
             };
             subcharts.push(Subchart { dependency, supply, chart, pull_failure: None });
         }
-        Self { folder: folder.to_owned(), metadata, subcharts, probed: Vec::new(), files, defaults: OnceLock::new() }
+        Self {
+            folder: folder.to_owned(),
+            metadata,
+            subcharts,
+            probed: Vec::new(),
+            files,
+            defaults: OnceLock::new(),
+            staged: Mutex::default(),
+        }
     }
 
     /// helm asks only the outermost chart for all its dependencies, so one inside it is taken as it is.
@@ -137,6 +148,18 @@ impl Chart {
 
     pub fn stand_ins(&self) -> impl Iterator<Item = &Subchart> {
         self.subcharts.iter().filter(|subchart| subchart.is_stand_in())
+    }
+
+    /// A copy with its stand-ins. The releases of a chart are rendered one after the other, and hand it on.
+    pub fn shared_copy(&self) -> Result<Arc<Stage>, NotRendered> {
+        let mut staged = self.staged.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(stage) = staged.upgrade() {
+            return Ok(stage);
+        }
+        let stage = Arc::new(Stage::new()?);
+        self.copy(stage.path(), None, None)?;
+        *staged = Arc::downgrade(&stage);
+        Ok(stage)
     }
 
     /// Copies the chart with its stand-ins. `alter` is offered each template and values file.

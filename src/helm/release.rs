@@ -1,5 +1,6 @@
 //! Renders a release with `helm template`.
 
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
 use crate::syntax::versions;
 use crate::tool::stage::{self, Stage};
-use crate::tool::{CacheKey, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
+use crate::tool::{CacheKey, Cached, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
 use crate::trace::ReplayInputs;
 
 /// As long as [`HELM_HOOK`], so that nothing moves.
@@ -43,12 +44,12 @@ impl RenderJob for Release<'_> {
 
     fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
         let (output, cached) = self.cached_output(&self.cache_key()?)?;
-        render.cached = cached;
+        (render.cached, render.inputs_hash) = (cached.is_hit, cached.hash);
         let replay_inputs = ReplayInputs::new(self.target, self.toolbox, || None);
         let replay = ReleaseReplay::of_chart(&replay_inputs, self.chart.clone(), self.recipe);
         let stand_ins = self.chart.parts().into_iter().flat_map(Chart::stand_ins);
         let (mut doubtful, trusted): (Vec<&Subchart>, _) = stand_ins.partition(|it| it.is_doubtful());
-        self.keep_switched_on(&mut doubtful, &replay);
+        self.keep_switched_on(&mut doubtful, cached, &replay);
         let gaps = doubtful.iter().map(|subchart| gap(subchart)).collect();
         if self.toolbox.downloads.holding(&self.chart.folder).is_none() {
             render.chart_versions = self.chart.versions();
@@ -84,8 +85,9 @@ impl RenderJob for Release<'_> {
             render.remarks.notes.push(format!("the dependency {name} was taken from the chart beside it"));
         }
         if record::may_be_too_large(&self.chart, self.target, &output.text) {
-            let measured = self.derived("the size of the record", || record::measure(&self.chart, &output.text));
-            render.remarks.problems.extend(measured.and_then(|it| record::problem(&it, &self.chart, self.target)));
+            let measured =
+                self.toolbox.cache.derived_text(cached.hash, "record", || record::measure(&self.chart, &output.text));
+            render.remarks.problems.extend(record::problem(&measured, &self.chart, self.target));
         }
         render.sources.push(Source::generated(output.text));
         Ok(())
@@ -107,12 +109,14 @@ impl<'a> Release<'a> {
     }
 
     /// Text that is made from the release's inputs alone, and so is cached as its render is. `None` if it has faulty ones.
-    pub fn derived(&self, name: &str, make: impl FnOnce() -> String) -> Option<String> {
-        Some(self.toolbox.derived(Some(self.cache_key().ok()?), name, &self.target.repository, make))
+    pub fn derived(&self, about: impl Hash, make: impl FnOnce() -> String) -> Option<String> {
+        let boundary = |file: &Path| self.toolbox.boundary(file, &self.target.repository);
+        let hash = self.toolbox.cache.hash(&self.cache_key().ok()?, &boundary);
+        Some(self.toolbox.cache.derived_text(hash, about, make))
     }
 
     /// Telling that takes all the values of all its charts, so the answer is cached.
-    fn keep_switched_on(&self, doubtful: &mut Vec<&Subchart>, replay: &ReleaseReplay<'_>) {
+    fn keep_switched_on(&self, doubtful: &mut Vec<&Subchart>, cached: Cached, replay: &ReleaseReplay<'_>) {
         if doubtful.is_empty() {
             return;
         }
@@ -124,7 +128,7 @@ impl<'a> Release<'a> {
                 .collect()
         };
         let names: Vec<_> = doubtful.iter().map(|subchart| subchart.key()).collect();
-        let switches = self.derived(&format!("the switches of {names:?}"), find).unwrap_or_default();
+        let switches = self.toolbox.cache.derived_text(cached.hash, ("switches", names), find);
         let mut switches = switches.chars();
         doubtful.retain(|_| switches.next() != Some('0'));
     }
@@ -175,7 +179,7 @@ impl<'a> Release<'a> {
         Ok(key)
     }
 
-    fn cached_output(&self, key: &CacheKey<'_>) -> Result<(ToolOutput, bool), NotRendered> {
+    fn cached_output(&self, key: &CacheKey<'_>) -> Result<(ToolOutput, Cached), NotRendered> {
         self.toolbox.cached(Some(key), &self.target.repository, || self.template_with_dropped_hooks())
     }
 
@@ -302,9 +306,13 @@ impl<'a> Release<'a> {
         let stage = Stage::new()?;
         let mut chart = self.chart.folder.clone();
         let is_altered = alter.is_some() || self.recipe.version_metadata.is_some();
-        if is_altered || self.chart.files.is_filtered || self.chart.stand_ins().next().is_some() {
+        let shared;
+        if is_altered {
             chart = stage.path().join("chart");
             self.chart.copy(&chart, alter, self.recipe.version_metadata.as_deref())?;
+        } else if self.chart.files.is_filtered || self.chart.stand_ins().next().is_some() {
+            shared = self.chart.shared_copy()?;
+            chart = shared.path().into();
         }
         let skipped_schema = !self.recipe.skip_schema_validation
             && self.chart.parts().iter().any(|part| values_schema::leads_away(&part.files, settings));

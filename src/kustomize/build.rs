@@ -66,7 +66,7 @@ impl RenderJob for Build<'_> {
         let arguments = if self.has_charts() { self.helm_arguments() } else { Vec::new() };
         let output = self.inputs.shared.outputs.get(arguments, || self.cached_output())?;
         let text = output.text.text();
-        render.cached = output.cached;
+        (render.cached, render.inputs_hash) = (output.cached.is_hit, output.cached.hash);
         if output.skipped_schema {
             return Err(NotRendered::Unchecked(vec![values_schema::gap("the chart of `helmCharts`")]));
         }
@@ -91,7 +91,8 @@ impl RenderJob for Build<'_> {
     }
 
     fn secrets(&self) -> Secrets {
-        secrets::among(&self.inputs, self.target)
+        let of_build = self.inputs.shared.secrets.get_or_init(|| secrets::among(&self.inputs, &self.target.repository));
+        of_build.clone().join(Secrets::of(self.target))
     }
 }
 
@@ -112,16 +113,6 @@ impl<'a> Build<'a> {
 
     fn has_charts(&self) -> bool {
         !self.charts.is_empty()
-    }
-
-    /// `replay` finds that out. Few builds have any, so the answer is cached as the render is.
-    pub fn has_unused_inputs(&self, replay: impl Fn() -> bool) -> bool {
-        let answer = || {
-            let key = self.cache_key().ok().flatten();
-            let replay = || replay().to_string();
-            self.toolbox.derived(key, "whether an input is unused", &self.target.repository, replay) == "true"
-        };
-        self.inputs.may_have_unused && *self.inputs.shared.has_unused.get_or_init(answer)
     }
 
     /// `None` if kustomize fetches something by itself, which may change unseen.

@@ -12,13 +12,16 @@ use crate::downloads::DownloadError;
 use crate::memo::Memo;
 use crate::model::{Kustomize, Target, TargetId};
 use crate::repository::{self, Repository, SourceIgnore, normalize};
+use crate::show::Secrets;
 use crate::source::Source;
-use crate::tool::{NotRendered, Toolbox};
+use crate::tool::{Cached, NotRendered, Toolbox};
 
 /// Reads each kustomization of a run once.
 pub struct Kustomizations {
     pub toolbox: Arc<Toolbox>,
     read: Memo<PathBuf, Arc<Result<Kustomization, Unreadable>>>,
+    /// For a folder, whether it has each of [`FILE_NAMES`].
+    names: Memo<PathBuf, [bool; FILE_NAMES.len()]>,
     inputs: Memo<TargetId, Arc<BuildInputs>>,
     /// A fleet builds one folder for many clusters.
     alike: Memo<BuildKey, Arc<BuildInputs>>,
@@ -93,6 +96,7 @@ pub struct Shared {
     /// By the arguments for helm.
     pub outputs: Memo<Vec<String>, Result<Output, NotRendered>>,
     pub has_unused: OnceLock<bool>,
+    pub secrets: OnceLock<Secrets>,
 }
 
 #[derive(Clone)]
@@ -101,7 +105,7 @@ pub struct Output {
     pub text: Arc<Source>,
     pub failed: bool,
     pub skipped_schema: bool,
-    pub cached: bool,
+    pub cached: Cached,
 }
 
 #[derive(Debug)]
@@ -119,7 +123,8 @@ pub enum Obstacle {
 
 impl Kustomizations {
     pub fn new(toolbox: Arc<Toolbox>) -> Self {
-        Self { toolbox, read: Memo::default(), inputs: Memo::default(), alike: Memo::default() }
+        let (read, names, inputs, alike) = Default::default();
+        Self { toolbox, read, names, inputs, alike }
     }
 
     pub fn get(&self, file: &Path, repository: &Repository) -> Arc<Result<Kustomization, Unreadable>> {
@@ -231,8 +236,10 @@ struct InputSearch<'a> {
 impl InputSearch<'_> {
     fn enter(&mut self, folder: &Path, configures: Option<&Path>) {
         // kustomize refuses a folder with two of them, so each counts.
-        for file in FILE_NAMES.map(|name| folder.join(name)) {
-            if repository::is_file(&file) {
+        let files = FILE_NAMES.map(|name| folder.join(name));
+        let exist = self.kustomizations.names.get(folder.into(), || files.each_ref().map(|it| repository::is_file(it)));
+        for (file, exists) in files.into_iter().zip(exist) {
+            if exists {
                 self.inputs.files.insert(file);
             } else {
                 self.inputs.probed.insert(file);

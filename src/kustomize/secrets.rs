@@ -1,22 +1,30 @@
 //! The secrets among the inputs of a build.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::file::select;
 use super::inputs::BuildInputs;
-use crate::model::Target;
+use crate::memo::Memo;
+use crate::repository::Repository;
 use crate::show::Secrets;
 use crate::source::Source;
 use crate::yaml::{self, Node};
 
-pub fn among(inputs: &BuildInputs, target: &Target) -> Secrets {
-    let mut secrets = Secrets::of(target);
+pub fn among(inputs: &BuildInputs, repository: &Repository) -> Secrets {
+    // A file is an input of many builds, and of both commits of a change.
+    static BY_TEXT: LazyLock<Memo<blake3::Hash, Secrets>> = LazyLock::new(Memo::default);
+    let of_file = |source: &Arc<Source>| {
+        let mut secrets = Secrets::default();
+        add_file(source, &mut secrets);
+        secrets
+    };
+    let mut secrets = Secrets::default();
     for file in &inputs.files {
-        match target.repository.read_input(file) {
+        match repository.read_input(file) {
             Ok(source) if source.path().is_some_and(|real| inputs.secret_files.contains(real)) => {
                 secrets.add_lines(source.text());
             }
-            Ok(source) => add_file(&source, &mut secrets),
+            Ok(source) => secrets = secrets.join(BY_TEXT.get(source.hash(), || of_file(&source))),
             Err(_) => {}
         }
     }

@@ -3,9 +3,12 @@
 //! Neither renderer says where a value came from. So the render is replayed on values that
 //! remember their origin, and a place is exact only where the replay agrees with the real output.
 
+mod answers;
 mod release;
 
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use crate::helm::CHART_FILE;
 use crate::kustomize::{KustomizeTracer, kustomization_in};
@@ -15,9 +18,11 @@ use crate::render::Renderer;
 use crate::repository;
 use crate::source::{Source, Span};
 use crate::trace::{Layer, Origin, Query, ReplayInputs, Spot, Tracer};
+use answers::Answers;
 use release::HelmTracer;
 
 /// The line to edit, and labelled places on the way to it.
+#[derive(Serialize, Deserialize)]
 pub struct Trace {
     pub place: Place,
     pub via: Vec<Place>,
@@ -42,25 +47,31 @@ pub struct Locator<'a> {
     renderer: &'a Renderer,
     /// Plain manifests need none.
     tracer: Option<&'a dyn Tracer>,
+    answers: &'a Answers<'a>,
 }
 
 impl Locator<'_> {
     pub fn with<T>(target: &Target, render: &Render, renderer: &Renderer, work: impl FnOnce(&Locator<'_>) -> T) -> T {
-        let owner_render = || renderer.render(&target.owner.as_ref()?.target).ok();
+        let answers = &Answers::new(target, render, &renderer.toolbox);
+        let owner_render = || {
+            answers.close();
+            renderer.render(&target.owner.as_ref()?.target).ok()
+        };
         let inputs = &ReplayInputs::new(target, &renderer.toolbox, owner_render);
         let tracer: Option<&dyn Tracer> = match &target.recipe {
-            Recipe::Kustomize(recipe) => {
-                Some(&KustomizeTracer::new(inputs, &renderer.kustomizations, &renderer.charts, recipe, render))
-            }
+            Recipe::Kustomize(recipe) => Some(&KustomizeTracer::new(inputs, &renderer.kustomizations, recipe, render)),
             Recipe::Helm(recipe) => Some(&HelmTracer::new(inputs, renderer, recipe, render)),
             _ => None,
         };
-        work(&Locator { inputs, renderer, tracer })
+        let result = work(&Locator { inputs, renderer, tracer, answers });
+        answers.save();
+        result
     }
 
     /// A field, written or not, of an object that the target renders.
     pub fn field(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Trace {
-        let trace = self.answer(&Query::new(object.root(), field, focus));
+        let answer = || self.answer(&Query::new(object.root(), field, focus));
+        let trace = self.answers.get(|| format!("{} {:?} {focus:?}", address_of(object), field.steps()), answer);
         match object.is_secret(&FieldPath::default()) {
             true if object.is_secret(field) => trace.of(LineOf::SecretData),
             true => trace.of(LineOf::SecretMetadata),
@@ -91,13 +102,17 @@ impl Locator<'_> {
 
     /// Why the faults of an object are not certain, where those of its target's other objects are.
     pub fn doubt(&self, object: &Object) -> Option<String> {
-        self.tracer?.doubt(object.root())
+        let tracer = self.tracer?;
+        self.answers.get(|| format!("{} doubt", address_of(object)), || tracer.doubt(object.root()))
     }
 
     pub fn unused_inputs(&self) -> Vec<(UnusedInput, Place)> {
-        let unused = self.tracer.into_iter().flat_map(Tracer::unused_inputs);
-        let written = unused.filter(|(_, origin)| origin.written.is_some());
-        written.map(|(input, origin)| (input, self.trace(&origin).place)).collect()
+        let Some(tracer) = self.tracer.filter(|tracer| tracer.may_have_unused_inputs()) else { return Vec::new() };
+        let find = || {
+            let written = tracer.unused_inputs().into_iter().filter(|(_, origin)| origin.written.is_some());
+            written.map(|(input, origin)| (input, self.trace(&origin).place)).collect()
+        };
+        self.answers.get(|| "unused".into(), find)
     }
 
     fn answer(&self, query: &Query<'_>) -> Trace {
@@ -137,6 +152,7 @@ impl Locator<'_> {
 
     fn ask_owner(&self, query: &Query<'_>) -> Option<Trace> {
         let holder = &self.inputs.target.owner.as_ref()?.target;
+        self.answers.close();
         Some(Self::with(holder, &self.renderer.render(holder).ok()?, self.renderer, |locator| locator.answer(query)))
     }
 
@@ -195,6 +211,11 @@ impl Locator<'_> {
         let place = own.or_else(|| Some(self.owner_spec()?.place.approximate()));
         place.unwrap_or_else(|| Place::file(target.name.clone())).into()
     }
+}
+
+/// Tells the objects of a render apart.
+fn address_of(object: &Object) -> String {
+    format!("{} at {}", object.identity(), object.root().span().start)
 }
 
 /// The file of the repository that stands for a whole target.

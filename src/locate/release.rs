@@ -69,12 +69,12 @@ impl Tracer for HelmTracer<'_> {
         self.release.failure(complaint)
     }
 
+    fn may_have_unused_inputs(&self) -> bool {
+        !self.recipe.values.is_empty()
+    }
+
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)> {
-        if self.recipe.values.is_empty() {
-            Vec::new()
-        } else {
-            self.release.unread_values(&self.renderer.charts, self.render)
-        }
+        self.release.unread_values(&self.renderer.charts, self.render)
     }
 
     fn entry_for(&self, file: &Path) -> Option<Spot> {

@@ -1,5 +1,7 @@
 //! A fault with the places in the repository that it comes from.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Identity, Rule, Severity};
 use crate::path::FieldPath;
 use crate::repository;
@@ -45,7 +47,7 @@ pub struct Occurrence {
     pub object: Option<Identity>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     /// Relative to the working directory; `-` for standard input.
     pub file: String,
@@ -63,7 +65,7 @@ pub struct Place {
 }
 
 /// What a line belongs to. `show` decides by this whether a report may quote it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum LineOf {
     Object,
     SecretMetadata,
@@ -78,7 +80,7 @@ pub enum LineOf {
 }
 
 /// One line, or a window on a long one, with the bytes to underline.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Snippet {
     pub text: String,
     pub start: usize,

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Fault, Gap, Object, Place, Severity};
 use crate::path::FieldPath;
 use crate::source::Source;
-use crate::yaml;
 
 #[derive(Clone, Debug, Default)]
 pub struct Render {
@@ -22,24 +23,13 @@ pub struct Render {
     pub chart_versions: Vec<String>,
     pub time: Duration,
     pub cached: bool,
+    /// What the cache keeps it under.
+    pub inputs_hash: Option<blake3::Hash>,
 }
 
 impl Render {
     pub fn objects(&self) -> impl Iterator<Item = Object> {
         self.sources.iter().flat_map(Object::read_all)
-    }
-
-    /// It parses no other document.
-    pub fn definitions(&self) -> Vec<Object> {
-        let mut found = Vec::new();
-        for source in &self.sources {
-            let pieces = yaml::split(source.text()).into_iter();
-            let pieces = pieces.filter(|piece| source.text()[piece.span.range()].contains("CustomResourceDefinition"));
-            for document in pieces.filter_map(|piece| piece.parse(source).ok()) {
-                found.extend(Object::all_in(&Arc::new(document)).filter(|object| object.defined_kind().is_some()));
-            }
-        }
-        found
     }
 
     pub fn has_errors(&self) -> bool {
@@ -68,7 +58,7 @@ pub struct Remarks {
 }
 
 /// The ways in which a render may differ from what the cluster gets. The default is that it does not.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Completeness {
     /// It is not deployed by itself, so what includes it may still add fields and fill placeholders.
     pub is_fragment: bool,
@@ -118,10 +108,10 @@ impl Fault {
 }
 
 /// An input that a renderer accepts in silence, though it changes nothing.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum UnusedInput {
     /// A patch whose `target` matches nothing, but would without `wrong_key`.
-    Patch { wrong_key: Option<&'static str>, similar_name: Option<String> },
+    Patch { wrong_key: Option<String>, similar_name: Option<String> },
     /// An entry of `images` that matches no image.
     Image { name: String, similar_name: Option<String> },
     /// An entry of `images` with no new name, tag or digest.

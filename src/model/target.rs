@@ -106,7 +106,7 @@ impl Target {
 }
 
 /// How objects are sent to the API server. Each way refuses a few that the others admit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Applier {
     #[default]
     Unknown,
@@ -327,7 +327,7 @@ pub struct Owner {
     pub object: Object,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Substitution {
     /// `None` is a variable whose value cannot be known, such as an encrypted one.
     pub variables: BTreeMap<String, Option<String>>,

@@ -56,9 +56,10 @@ pub fn serve_known_apis(plan: &mut Plan, renderer: &Renderer) {
         |target: &Target| target.owner.is_none() && !renderer.settings().of(target).cluster.is_some();
     let open = plan.targets().iter().zip(&asked).filter(|(target, _)| is_in_no_cluster(target));
     let wanted: BTreeSet<_> = open.flat_map(|(_, groups)| groups.iter().flat_map(|groups| groups.iter())).collect();
-    let defined: Vec<(Option<Box<Path>>, Vec<String>)> = (plan.targets().par_iter().filter(|_| !wanted.is_empty()))
-        .map(|it| (it.recipe.location().map(Box::from), renderer.defined_apis(it, &renderer.inputs(it), &wanted)))
-        .collect();
+    let defined: Vec<(Option<Box<Path>>, Vec<String>)> =
+        (plan.targets().par_iter().with_max_len(4).filter(|_| !wanted.is_empty()))
+            .map(|it| (it.recipe.location().map(Box::from), renderer.defined_apis(it, &renderer.inputs(it), &wanted)))
+            .collect();
 
     for (position, groups) in asked.iter().enumerate() {
         let target = &plan.targets()[position];

@@ -1,4 +1,4 @@
-//! Tells without rendering which groups of custom resources a target's inputs may define.
+//! Which custom resources a target defines.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -6,24 +6,52 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use crate::memo::Memo;
-use crate::repository::{Repository, Skip, has_extension};
+use crate::memo::{ByAddress, Memo};
+use crate::model::Object;
+use crate::repository::{Repository, Skip, has_extension, look_up};
+use crate::source::Source;
+use crate::yaml;
+
+const KIND: &str = "CustomResourceDefinition";
 
 #[derive(Default)]
-pub struct DefinedGroups(Memo<PathBuf, Arc<[String]>>);
+pub struct Definitions {
+    groups: Memo<PathBuf, Arc<[String]>>,
+    /// Builds that are alike share their list of inputs, and their text.
+    groups_of_lists: Memo<ByAddress<[PathBuf]>, Arc<[String]>>,
+    apis: Memo<ByAddress<Source>, Vec<String>>,
+}
 
-impl DefinedGroups {
+impl Definitions {
+    /// The groups that a target's inputs may define, told without rendering it.
+    pub fn groups_among(&self, inputs: &Arc<[PathBuf]>, boundary: impl Fn(&Path) -> Repository) -> Arc<[String]> {
+        let find = || inputs.iter().flat_map(|input| self.groups_in(input, &boundary(input)).to_vec()).collect();
+        self.groups_of_lists.get(ByAddress(inputs.clone()), find)
+    }
+
+    /// The APIs of the CRDs in rendered text.
+    pub fn apis_in(&self, source: &Arc<Source>) -> Vec<String> {
+        self.apis.get(ByAddress(source.clone()), || {
+            let pieces = yaml::split(source.text()).into_iter();
+            let pieces = pieces.filter(|piece| source.text()[piece.span.range()].contains(KIND));
+            let documents = pieces.filter_map(|piece| piece.parse(source).ok()).map(Arc::new);
+            documents.flat_map(|it| Vec::from_iter(Object::all_in(&it))).flat_map(|it| it.defined_apis()).collect()
+        })
+    }
+
     /// In a file or in the files below a folder, which may be templates.
-    pub fn of(&self, input: &Path, boundary: &Repository) -> Arc<[String]> {
+    fn groups_in(&self, input: &Path, boundary: &Repository) -> Arc<[String]> {
         static GROUP: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"group"?: *["']?([a-z0-9-]+\.[a-z0-9.-]+)"#).expect("the pattern is valid"));
-        self.0.get(input.to_owned(), || {
-            let below = boundary.descendants(input, Skip::Nothing).into_iter().map(|(path, _)| path);
+        self.groups.get(input.to_owned(), || {
+            let Ok(entry) = look_up(input) else { return Arc::default() };
+            let below = if entry.is_dir { boundary.descendants(input, Skip::Nothing) } else { Vec::new() };
+            let below = below.into_iter().map(|(path, _)| path);
             let manifests =
                 below.chain([input.to_owned()]).filter(|path| has_extension(path, &["yaml", "yml", "json"]));
             let mut groups = BTreeSet::new();
             for source in manifests.filter_map(|file| boundary.read_input(&file).ok()) {
-                if source.text().contains("CustomResourceDefinition") {
+                if source.text().contains(KIND) {
                     groups.extend(GROUP.captures_iter(source.text()).map(|found| found[1].to_owned()));
                 }
             }

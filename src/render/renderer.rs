@@ -10,7 +10,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::definitions::DefinedGroups;
+use super::definitions::Definitions;
 use super::plain::PlainFiles;
 use super::substitute;
 use crate::config::Settings;
@@ -18,7 +18,7 @@ use crate::downloads::Downloads;
 use crate::guard::guarded;
 use crate::helm::{Charts, Release};
 use crate::kustomize::{Build, Kustomizations, post_render};
-use crate::memo::Memo;
+use crate::memo::{ByAddress, Memo};
 use crate::model::{Completeness, Fatal, Gap, Problem, Purpose, Recipe, Remarks, Render, Target, TargetId};
 use crate::repository::{self, SECTION_BYTES, SectionedText};
 use crate::show::Secrets;
@@ -37,7 +37,7 @@ pub struct Renderer {
     renders: Memo<TargetId, Result<Render, Fatal>>,
     /// By their targets' names. A pipe can be read only once, however many Kubernetes versions ask for it.
     streams: Arc<Memo<String, Result<Arc<SectionedText>, Fatal>>>,
-    defined_groups: DefinedGroups,
+    definitions: Definitions,
 }
 
 impl Renderer {
@@ -54,8 +54,8 @@ impl Renderer {
     fn with(toolbox: Toolbox) -> Self {
         let toolbox = Arc::new(toolbox);
         let (kustomizations, charts) = (Kustomizations::new(toolbox.clone()), Charts::new(toolbox.clone()));
-        let (renders, streams, defined_groups) = Default::default();
-        Self { toolbox, kustomizations, charts, renders, streams, defined_groups }
+        let (renders, streams, definitions) = Default::default();
+        Self { toolbox, kustomizations, charts, renders, streams, definitions }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -124,14 +124,13 @@ impl Renderer {
     }
 
     /// The APIs of the CRDs that a target deploys. It is rendered only if its `inputs` seem to define one of `groups`.
-    pub fn defined_apis(&self, target: &Target, inputs: &[PathBuf], groups: &BTreeSet<&String>) -> Vec<String> {
-        let defined =
-            |input: &PathBuf| self.defined_groups.of(input, &self.toolbox.boundary(input, &target.repository));
-        if !inputs.iter().any(|input| defined(input).iter().any(|group| groups.contains(group))) {
+    pub fn defined_apis(&self, target: &Target, inputs: &Arc<[PathBuf]>, groups: &BTreeSet<&String>) -> Vec<String> {
+        let defined = self.definitions.groups_among(inputs, |input| self.toolbox.boundary(input, &target.repository));
+        if !defined.iter().any(|group| groups.contains(group)) {
             return Vec::new();
         }
         let render = self.render(target).unwrap_or_default();
-        render.definitions().iter().flat_map(|definition| definition.defined_apis()).collect()
+        render.sources.iter().flat_map(|source| self.definitions.apis_in(source)).collect()
     }
 
     /// Sorts so that the renders which seem longest start first. A target that shares its build with an earlier one
@@ -145,7 +144,7 @@ impl Renderer {
         let weighed: Vec<_> = items.par_iter().map(|&item| weigh(target_of(item))).collect();
         let (mut builds, mut sorted) = (FxHashSet::default(), Vec::new());
         for (&item, (weight, build)) in items.iter().zip(weighed) {
-            let is_first = build.is_none_or(|build| builds.insert(Arc::as_ptr(&build)));
+            let is_first = build.is_none_or(|build| builds.insert(ByAddress(build)));
             sorted.push((Reverse(if is_first { weight } else { 0 }), item));
         }
         sorted.sort_by_key(|(weight, _)| *weight);

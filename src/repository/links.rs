@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::lookup::look_up;
 use super::normalize;
 use crate::memo::Memo;
 
@@ -33,9 +32,6 @@ fn outermost_link(path: &Path, root: &Path) -> Option<(PathBuf, PathBuf)> {
     type Link = Option<(PathBuf, PathBuf)>;
     static LINKS: LazyLock<Memo<(OsString, usize), Link>> = LazyLock::new(Memo::default);
     if !path.starts_with(root) {
-        return None;
-    }
-    if look_up(path).is_ok_and(|entry| entry.real.as_os_str() == path.as_os_str()) {
         return None;
     }
     LINKS.get((path.into(), root.as_os_str().len()), || {

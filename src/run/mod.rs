@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 pub use merge::add_version;
 
 use crate::checks::policy::admission::Policies;
-use crate::checks::{self, Scope, Store, TargetObjects, Verdict, Verdicts, across};
+use crate::checks::{self, Readings, Scope, Store, TargetObjects, Verdict, Verdicts, across};
 use crate::config::Settings;
 use crate::config::cluster::ClusterFile;
 use crate::explore::Checked;
@@ -159,6 +159,7 @@ fn read_needed<'a>(
     renderer: &'a Renderer,
     on_target: &(dyn Fn(&Target) + Sync),
 ) -> Result<Vec<ReadTarget<'a>>, Fatal> {
+    let readings = Readings::default();
     let read_one = |position: usize| {
         let RunTarget { target, role, edits, .. } = &selection.targets[position];
         let (settings, mut started) = (renderer.settings().of(target), Instant::now());
@@ -169,7 +170,7 @@ fn read_needed<'a>(
             None => {
                 let render = renderer.render(target)?;
                 started = Instant::now();
-                checks::read(target, render, settings)
+                readings.read(target, render, settings)
             }
         };
         objects.edits = Some(edits);

@@ -21,7 +21,7 @@ pub(super) const MIN_PASSWORD_BYTES: usize = 4;
 pub(super) const MAX_BYTES: usize = 64;
 
 /// Text to look for. Equal texts sort by `extent`, the widest first.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Needle {
     pub text: String,
     pub extent: Extent,

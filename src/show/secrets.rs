@@ -15,7 +15,7 @@ use crate::yaml::{self, Node};
 const PASSWORD_KEYS: [&str; 9] =
     ["pass", "password", "passwd", "passphrase", "token", "apikey", "accesskey", "secretkey", "privatekey"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Secrets {
     needles: Vec<Needle>,
     /// Values that would perhaps have ended up in a Secret, had their render not failed.

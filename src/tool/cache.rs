@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::{Once, OnceLock};
 
 use super::{Program, ToolOutput};
 use crate::cache_folder;
@@ -22,6 +22,8 @@ pub struct Cache {
     /// The large ones. The repository keeps the hashes of the others.
     files: Memo<PathBuf, Option<(Stamp, blake3::Hash)>>,
     programs: Memo<PathBuf, Option<String>>,
+    /// The hash of this program.
+    kubevet: OnceLock<Option<String>>,
     trimmed: Once,
 }
 
@@ -66,6 +68,18 @@ impl Hasher for CacheKey<'_> {
     }
 }
 
+/// What the cache has done for a render.
+#[derive(Clone, Copy, Default)]
+pub struct Cached {
+    pub is_hit: bool,
+    /// What it is kept under, if it is kept.
+    pub hash: Option<blake3::Hash>,
+}
+
+/// Names an entry for something that kubevet works out from the inputs of a render.
+#[derive(Clone, Copy)]
+pub struct Derived(blake3::Hash);
+
 /// Gives what a file is read through.
 type Boundary<'a> = &'a dyn Fn(&Path) -> Repository;
 
@@ -73,34 +87,81 @@ impl Cache {
     pub fn new(settings: &Settings) -> Self {
         let folder = settings.cache_folder.as_ref().filter(|_| settings.cache_renders);
         let folder = folder.map(|folder| folder.join("renders"));
-        Self { folder, files: Memo::default(), programs: Memo::default(), trimmed: Once::new() }
+        Self {
+            folder,
+            files: Memo::default(),
+            programs: Memo::default(),
+            kubevet: OnceLock::new(),
+            trimmed: Once::new(),
+        }
     }
 
-    /// The output, and whether it came from the cache. A render without a key reads something that may change unseen.
+    /// A render without a key reads something that may change unseen.
     pub fn render<E>(
         &self,
         key: Option<&CacheKey<'_>>,
         boundary: Boundary<'_>,
         render: impl FnOnce() -> Result<ToolOutput, E>,
-    ) -> Result<(ToolOutput, bool), E> {
-        let entry =
-            self.folder.as_ref().zip(key).and_then(|(folder, key)| Some((folder, key, self.hash(key, boundary)?)));
-        let Some((folder, key, hash)) = entry else { return Ok((render()?, false)) };
-        let path = folder.join(hash.to_hex().as_str());
-        if let Some(output) = load(&path, &hash) {
-            return Ok((output, true));
+    ) -> Result<(ToolOutput, Cached), E> {
+        let entry = key.and_then(|key| Some((key, self.hash(key, boundary)?)));
+        let Some((key, hash)) = entry else { return Ok((render()?, Cached::default())) };
+        if let Some(output) = self.load(&hash) {
+            return Ok((output, Cached { is_hit: true, hash: Some(hash) }));
         }
         let output = render()?;
         // A complaint names the files by their paths, and those of an earlier commit's copy are gone after the run.
         let names_a_copy = output.failed && key.files.iter().any(|file| repository::original(file) != *file);
-        if output.is_repeatable() && !names_a_copy && self.is_unchanged(key, boundary) {
-            self.trimmed.call_once(|| cache_folder::trim(folder, MAX_BYTES));
-            store(&path, &hash, &output).ok();
+        let is_kept = output.is_repeatable() && !names_a_copy && self.is_unchanged(key, boundary);
+        if is_kept {
+            self.store(&hash, &output);
         }
-        Ok((output, false))
+        Ok((output, Cached { is_hit: false, hash: is_kept.then_some(hash) }))
     }
 
-    fn hash(&self, key: &CacheKey<'_>, boundary: Boundary<'_>) -> Option<blake3::Hash> {
+    /// `about` is all else that it depends on. Another build of kubevet may work it out otherwise.
+    pub fn derived(&self, render: blake3::Hash, about: impl Hash) -> Option<Derived> {
+        let kubevet = self.kubevet.get_or_init(|| self.program(&std::env::current_exe().ok()?)).as_ref()?;
+        let mut key = CacheKey::default();
+        key.setting((render, kubevet, about));
+        Some(Derived(key.settings.finalize()))
+    }
+
+    pub fn load_text(&self, Derived(hash): Derived) -> Option<String> {
+        Some(self.load(&hash)?.text)
+    }
+
+    pub fn store_text(&self, Derived(hash): Derived, text: String) {
+        self.store(&hash, &ToolOutput { text, ..ToolOutput::default() });
+    }
+
+    /// The text of such an entry, which is made if it is not there.
+    pub fn derived_text(
+        &self,
+        render: Option<blake3::Hash>,
+        about: impl Hash,
+        make: impl FnOnce() -> String,
+    ) -> String {
+        let Some(entry) = render.and_then(|hash| self.derived(hash, about)) else { return make() };
+        self.load_text(entry).unwrap_or_else(|| {
+            let text = make();
+            self.store_text(entry, text.clone());
+            text
+        })
+    }
+
+    fn load(&self, hash: &blake3::Hash) -> Option<ToolOutput> {
+        load(&self.folder.as_ref()?.join(hash.to_hex().as_str()), hash)
+    }
+
+    fn store(&self, hash: &blake3::Hash, output: &ToolOutput) {
+        let Some(folder) = &self.folder else { return };
+        self.trimmed.call_once(|| cache_folder::trim(folder, MAX_BYTES));
+        store(&folder.join(hash.to_hex().as_str()), hash, output).ok();
+    }
+
+    /// `None` if the cache is off, or an input cannot be read.
+    pub fn hash(&self, key: &CacheKey<'_>, boundary: Boundary<'_>) -> Option<blake3::Hash> {
+        self.folder.as_ref()?;
         let mut hasher = key.settings.clone();
         hasher.update(FORMAT.as_bytes());
         for program in &key.programs {

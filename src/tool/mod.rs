@@ -8,7 +8,7 @@ pub mod stage;
 pub mod stop;
 mod toolbox;
 
-pub use cache::CacheKey;
+pub use cache::{CacheKey, Cached, Derived};
 pub use program::{Program, ToolOutput};
 pub use stop::NotRendered;
 pub use toolbox::{RenderJob, Toolbox};

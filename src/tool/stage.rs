@@ -10,6 +10,7 @@ use crate::repository::{Repository, normalize};
 /// The folder that stands for the root of the file system.
 pub const MIRROR: &str = "copy";
 
+#[derive(Debug)]
 pub struct Stage(Scratch);
 
 impl Stage {

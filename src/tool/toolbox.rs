@@ -1,10 +1,9 @@
 //! The programs, caches and settings that all renders of a run share.
 
-use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::cache::{Cache, CacheKey};
+use super::cache::{Cache, CacheKey, Cached};
 use super::{NotRendered, Program, ToolOutput};
 use crate::config::Settings;
 use crate::downloads::Downloads;
@@ -32,7 +31,7 @@ pub trait RenderJob {
 pub struct Toolbox {
     pub settings: Settings,
     pub downloads: Arc<Downloads>,
-    cache: Cache,
+    pub cache: Cache,
     kustomize: OnceLock<Option<Program>>,
     helm: OnceLock<Option<Program>>,
     api_versions: Memo<(u8, Option<PathBuf>), Arc<[String]>>,
@@ -104,27 +103,13 @@ impl Toolbox {
         self.downloads.holding(path).unwrap_or_else(|| repository.clone())
     }
 
-    /// The output, and whether it came from the cache. Without a key it is neither looked for nor kept.
+    /// Without a key, the output is neither looked for nor kept.
     pub fn cached(
         &self,
         key: Option<&CacheKey<'_>>,
         repository: &Repository,
         render: impl FnOnce() -> Result<ToolOutput, NotRendered>,
-    ) -> Result<(ToolOutput, bool), NotRendered> {
+    ) -> Result<(ToolOutput, Cached), NotRendered> {
         self.cache.render(key, &|file| self.boundary(file, repository), render)
-    }
-
-    /// Text that is made from the inputs of a render alone, and so is cached as that is.
-    pub fn derived(
-        &self,
-        mut key: Option<CacheKey<'_>>,
-        name: &str,
-        repository: &Repository,
-        make: impl FnOnce() -> String,
-    ) -> String {
-        key.iter_mut().for_each(|key| key.setting(name));
-        let make = || Ok::<_, Infallible>(ToolOutput { text: make(), ..ToolOutput::default() });
-        let Ok((output, _)) = self.cache.render(key.as_ref(), &|file| self.boundary(file, repository), make);
-        output.text
     }
 }

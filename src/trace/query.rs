@@ -136,6 +136,9 @@ pub trait Tracer {
     /// The line behind what the tool printed when it failed.
     fn failure(&self, complaint: &str) -> Origin;
 
+    /// Told without a replay.
+    fn may_have_unused_inputs(&self) -> bool;
+
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)>;
 
     /// Why an object of the render may not be what the cluster gets, though the rest is.

@@ -149,7 +149,7 @@ impl ReleaseReplay<'_> {
         let is_named = |key: &str| {
             output.contains(&format!("chart.metadata.{key} ")) || output.contains(&format!("requires {key}"))
         };
-        let field = || chart.metadata.entries().into_iter().find(|(key, _)| is_named(key)).map(|(_, value)| value);
+        let field = || chart.metadata().entries().into_iter().find(|(key, _)| is_named(key)).map(|(_, value)| value);
         dependency.or_else(field).map(|value| value.origin)
     }
 }

@@ -122,7 +122,7 @@ impl<'a> ReleaseReplay<'a> {
         let capitalized =
             |key: String| key.split_at_checked(1).map_or(key.clone(), |(first, rest)| first.to_uppercase() + rest);
         let metadata =
-            Value::map(chart.metadata.entries().into_iter().map(|(key, value)| (capitalized(key), spelt(value))));
+            Value::map(chart.metadata().entries().into_iter().map(|(key, value)| (capitalized(key), spelt(value))));
         metadata.set("IsRoot", chart.scope().is_empty().into());
         if let Some(alias) = chart.entry.get("alias") {
             metadata.set("Name", alias);

@@ -19,7 +19,6 @@ pub struct ChartView {
     pub name: String,
     /// As helm names it: `shop/charts/db`.
     pub path: String,
-    pub metadata: Value,
     /// Its entry in its parent's `dependencies`, or nil.
     pub entry: Value,
     subcharts: OnceCell<Vec<Self>>,
@@ -28,11 +27,13 @@ pub struct ChartView {
 
 impl ChartView {
     pub fn new(chart: Arc<Chart>) -> Self {
-        let metadata =
-            chart.metadata.document.as_ref().map(|it| Value::read(it.root(), Layer::Base)).unwrap_or_default();
         let name = chart.metadata.name().to_owned();
         let (entry, subcharts, files) = Default::default();
-        Self { chart, path: name.clone(), name, metadata, entry, subcharts, files }
+        Self { chart, path: name.clone(), name, entry, subcharts, files }
+    }
+
+    pub fn metadata(&self) -> Value {
+        self.chart.metadata.document.as_ref().map(|it| Value::read(it.root(), Layer::Base)).unwrap_or_default()
     }
 
     pub fn read(&self, name: &str) -> Option<Arc<Source>> {
@@ -89,7 +90,7 @@ impl ChartView {
         self.subcharts().iter().find_map(|view| {
             let mut entry = view.entry_for(path, repository);
             if entry.is_none() && path.starts_with(&view.chart.folder) {
-                entry = view.entry.origin.written.clone().or_else(|| self.metadata.origin.written.clone());
+                entry = view.entry.origin.written.clone().or_else(|| self.metadata().origin.written);
             }
             entry.filter(is_editable)
         })

@@ -10,8 +10,7 @@ use rustc_hash::FxHashMap;
 use super::replace;
 use super::replayer::{Built, Notes, Replayer};
 use super::resource::ReplayedObject;
-use crate::helm::Charts;
-use crate::kustomize::{Build, Kustomizations};
+use crate::kustomize::Kustomizations;
 use crate::model::{Kustomize, Object, OwnerEdits, Render, TargetKind, UnusedInput};
 use crate::path::Step;
 use crate::source::{Source, Span};
@@ -158,7 +157,6 @@ fn origin_of(inputs: &ReplayInputs<'_>, output: &Source, span: Span) -> Option<A
 pub struct KustomizeTracer<'a> {
     inputs: &'a ReplayInputs<'a>,
     files: &'a Kustomizations,
-    charts: &'a Charts,
     recipe: &'a Kustomize,
     render: &'a Render,
     /// One for each value of `Schemas`.
@@ -172,11 +170,10 @@ impl<'a> KustomizeTracer<'a> {
     pub fn new(
         inputs: &'a ReplayInputs<'a>,
         files: &'a Kustomizations,
-        charts: &'a Charts,
         recipe: &'a Kustomize,
         render: &'a Render,
     ) -> Self {
-        Self { inputs, files, charts, recipe, render, replays: Default::default(), completed: Default::default() }
+        Self { inputs, files, recipe, render, replays: Default::default(), completed: Default::default() }
     }
 
     fn objects(&self, schemas: Schemas) -> &ReplayedObjects<'a> {
@@ -228,9 +225,13 @@ impl Tracer for KustomizeTracer<'_> {
         self.objects(Schemas::Read).notes.failure(complaint)
     }
 
+    fn may_have_unused_inputs(&self) -> bool {
+        self.files.inputs(self.inputs.target, self.recipe).may_have_unused
+    }
+
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)> {
         let unused = || &self.objects(Schemas::Skipped).notes.unused;
-        let build = Build::new(self.files, self.charts, self.inputs.target, self.recipe);
-        if build.has_unused_inputs(|| !unused().is_empty()) { unused().clone() } else { Vec::new() }
+        let inputs = self.files.inputs(self.inputs.target, self.recipe);
+        if *inputs.shared.has_unused.get_or_init(|| !unused().is_empty()) { unused().clone() } else { Vec::new() }
     }
 }

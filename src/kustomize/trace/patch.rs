@@ -136,7 +136,7 @@ fn unused_target(target: &Value, built: &Built) -> (UnusedInput, Origin) {
     let keys = ["group", "version", "namespace", "labelSelector", "annotationSelector", "name", "kind"].into_iter();
     let wrong_key = keys.filter(|key| target.get(key).is_some()).find(|key| without(key).next().is_some());
     let origin = wrong_key.map_or_else(|| target.origin.clone(), |key| target.at(key).origin);
-    (UnusedInput::Patch { wrong_key, similar_name: near.map(String::from) }, origin)
+    (UnusedInput::Patch { wrong_key: wrong_key.map(String::from), similar_name: near.map(String::from) }, origin)
 }
 
 /// The key by which the items of a list in a built-in kind are merged. Other lists are replaced.

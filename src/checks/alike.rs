@@ -1,0 +1,53 @@
+//! A fleet deploys one build to many clusters. Its objects are read and checked by themselves only once.
+
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::read::{Read, read};
+use crate::config::Settings;
+use crate::memo::ByAddress;
+use crate::model::{Applier, Completeness, Recipe, Render, Target};
+use crate::source::Source;
+
+#[derive(Default)]
+pub struct Readings<'a>(Mutex<FxHashMap<Likeness<'a>, Read<'a>>>);
+
+/// All that the checks of a single object may ask of a build that a controller deploys.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness<'a> {
+    /// Only targets that build a folder alike share their text, and so their `vars` too.
+    text: ByAddress<Source>,
+    settings: usize,
+    /// The group and the kind.
+    owner: (&'a str, &'a str),
+    namespace: Option<&'a str>,
+    applier: Applier,
+    is_substituted: bool,
+    completeness: Completeness,
+}
+
+impl<'a> Readings<'a> {
+    pub fn read(&self, target: &'a Target, render: Render, settings: &'a Settings) -> Read<'a> {
+        let (Recipe::Kustomize(_), Some(owner), [text]) = (&target.recipe, &target.owner, &render.sources[..]) else {
+            return read(target, render, settings);
+        };
+        let likeness = Likeness {
+            text: ByAddress(text.clone()),
+            settings: std::ptr::from_ref(settings).addr(),
+            owner: (owner.object.group(), owner.object.kind()),
+            namespace: target.namespace.as_deref(),
+            applier: target.applier,
+            is_substituted: target.substitution.is_some(),
+            completeness: render.completeness.clone(),
+        };
+        // The lock is not held while reading, which is parallel itself.
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((objects, verdicts)) = known().get(&likeness) {
+            return (objects.for_other(target, render), verdicts.clone());
+        }
+        let (objects, verdicts) = read(target, render, settings);
+        known().insert(likeness, (objects.for_other(target, Render::default()), verdicts.clone()));
+        (objects, verdicts)
+    }
+}
