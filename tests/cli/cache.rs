@@ -187,6 +187,48 @@ fn what_is_worked_out_from_the_inputs_follows_their_edits() {
     }
 }
 
+fn application(name: &str, source: &str, more: &str) -> String {
+    format!(
+        "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}, namespace: argocd}}\nspec:\n  \
+        project: default\n  destination: {{name: {name}, namespace: default}}\n  source:\n    \
+        repoURL: https://example.com/fleet.git\n    {source}\n{more}"
+    )
+}
+
+#[test]
+fn targets_that_share_a_build_are_each_judged_as_they_are_applied() {
+    let server_side = "  syncPolicy: {syncOptions: [ServerSideApply=true]}\n";
+    let applications = [("a", server_side), ("b", ""), ("c", server_side), ("d", "")];
+    let long =
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: {}}}}}", "a".repeat(300_000));
+    let project = Project::new(&[
+        ("argo/all.yaml", &applications.map(|(name, more)| application(name, "path: web", more)).concat()),
+        ("web/kustomization.yaml", "resources: [a.yaml]"),
+        ("web/a.yaml", &long),
+    ]);
+    let failed: Vec<_> = project.check(&["-j1"]).targets().into_iter().filter(|it| it.ends_with("failed")).collect();
+    assert_eq!(failed, ["argo: Application argocd/b failed", "argo: Application argocd/d failed"]);
+}
+
+#[test]
+fn a_cached_place_follows_the_files_the_owner_and_the_working_directory() {
+    let template =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: {{ .Values.a }}\n  b: {{ .Values.b }}\n";
+    let project = Project::new(&[("web/Chart.yaml", CHART), ("web/templates/a.yaml", template)]);
+    project.commit();
+    for (above_owner, above_value) in [(0, 0), (0, 0), (2, 0), (2, 3), (0, 0)] {
+        let owner = application("web", "path: web\n    helm:\n      valuesObject:\n        b: 2", "");
+        project.write("argo/web.yaml", "#\n".repeat(above_owner) + &owner);
+        project.write("web/values.yaml", "#\n".repeat(above_value) + "a: 1\nb: text\n");
+        let expected = [format!("argo/web.yaml:{}", above_owner + 13), format!("web/values.yaml:{}", above_value + 1)];
+        assert_eq!(project.check(&[]).places(), expected);
+    }
+    let output =
+        project.kubevet().current_dir(project.root().join("web")).args(["..", "--format=json"]).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(report["findings"][1]["file"], "values.yaml");
+}
+
 #[test]
 fn concurrent_runs_and_damaged_or_unusable_caches_give_the_same() {
     let project = project();
