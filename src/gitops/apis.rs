@@ -26,8 +26,8 @@ pub fn serve(cluster: &mut EntryTree, checkout: &Checkout<'_>) {
         let apis = checkout.renderer.defined_apis(&node.target, &node.inputs, &all_asked);
         apis.into_iter().map(|api| (node.target.scope.clone(), api)).collect::<Vec<_>>()
     };
-    let served: BTreeSet<(ScopeKey, String)> =
-        cluster.nodes.par_iter().with_max_len(4).flat_map_iter(apis_of).collect();
+    let served = checkout.renderer.map_targets(&cluster.nodes, |node| &node.target, apis_of);
+    let served: BTreeSet<(ScopeKey, String)> = served.into_iter().flatten().collect();
 
     for (node, groups) in cluster.nodes.iter_mut().zip(&asked).filter(|(_, groups)| !groups.is_empty()) {
         let own = served.iter().filter(|(scope, api)| *scope == node.target.scope && groups.contains(group_of(api)));

@@ -33,9 +33,10 @@ use rustc_hash::FxHashSet;
 pub use rules::RULES;
 
 use crate::discover::{self, Discovered};
-use crate::model::{Fatal, Purpose, Render, Target, Wait};
+use crate::model::{Fatal, Purpose, Target, Wait};
 use crate::render::Renderer;
 use crate::repository;
+use crate::trace::Schemas;
 use checkout::Checkout;
 use coverage::Coverage;
 use deployer::DeployerKind;
@@ -136,7 +137,7 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         groups.par_iter_mut().flat_map(|(_, members, _)| members).for_each(|member| {
             habits.mark(&mut member.target, |_| member.inputs.clone());
             member.render = walk::render_if_deploying(&member.target, &member.inputs, checkout, scan);
-            let mut objects = member.render.iter().flat_map(Render::objects);
+            let mut objects = member.render.iter().flat_map(|render| Schemas::Skipped.objects(render));
             member.deploys_nothing = !objects.any(|object| DeployerKind::of(&object).is_some());
         });
         let idle = groups.extract_if(.., |(_, members, _)| members.iter().all(|member| member.deploys_nothing));

@@ -17,6 +17,7 @@ use super::tree::{Dropped, EntryTree, Node};
 use super::{argo, flux, schedule};
 use crate::model::{Fault, Gap, Owner, Recipe, Render, ScopeKey, Subject, Target, Values};
 use crate::repository;
+use crate::trace::Schemas;
 
 const MAX_DEPTH: usize = 16;
 /// How often one folder may be built on the way down from the entry point.
@@ -209,12 +210,12 @@ impl Walk<'_> {
                 self.add(deployer, deployment);
             }
         }
-        self.cluster.nodes[first..].par_iter_mut().with_max_len(4).filter(|node| node.render.is_none()).for_each(
-            |node| {
-                node.inputs = self.checkout.renderer.inputs(&node.target);
-                node.render = render_if_deploying(&node.target, &node.inputs, self.checkout, self.scan);
-            },
-        );
+        let new: Vec<_> = self.cluster.nodes[first..].iter_mut().filter(|node| node.render.is_none()).collect();
+        let render = |node: &mut Node| {
+            node.inputs = self.checkout.renderer.inputs(&node.target);
+            node.render = render_if_deploying(&node.target, &node.inputs, self.checkout, self.scan);
+        };
+        self.checkout.renderer.map_targets(new, |node| &node.target, render);
         for node in first..self.cluster.nodes.len() {
             self.read(node);
         }
@@ -227,7 +228,7 @@ impl Walk<'_> {
         let (target, Some(render)) = (&node.target, &node.render) else { return };
         let inventory = self.cluster.inventories.entry(target.scope.clone()).or_default();
         let mut deployers = Vec::new();
-        for object in render.objects() {
+        for object in Schemas::Skipped.objects(render) {
             let namespace = match object.namespace() {
                 "" => target.namespace.clone().unwrap_or_default(),
                 own => own.to_owned(),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use semver::Version;
@@ -56,10 +57,11 @@ pub fn serve_known_apis(plan: &mut Plan, renderer: &Renderer) {
         |target: &Target| target.owner.is_none() && !renderer.settings().of(target).cluster.is_some();
     let open = plan.targets().iter().zip(&asked).filter(|(target, _)| is_in_no_cluster(target));
     let wanted: BTreeSet<_> = open.flat_map(|(_, groups)| groups.iter().flat_map(|groups| groups.iter())).collect();
-    let defined: Vec<(Option<Box<Path>>, Vec<String>)> =
-        (plan.targets().par_iter().with_max_len(4).filter(|_| !wanted.is_empty()))
-            .map(|it| (it.recipe.location().map(Box::from), renderer.defined_apis(it, &renderer.inputs(it), &wanted)))
-            .collect();
+    let definers = if wanted.is_empty() { &[] } else { plan.targets() };
+    let apis_of = |it: &Arc<Target>| {
+        (it.recipe.location().map(Box::<Path>::from), renderer.defined_apis(it, &renderer.inputs(it), &wanted))
+    };
+    let defined = renderer.map_targets(definers, |target| target, apis_of);
 
     for (position, groups) in asked.iter().enumerate() {
         let target = &plan.targets()[position];

@@ -133,6 +133,20 @@ impl Renderer {
         render.sources.iter().flat_map(|source| self.definitions.apis_in(source)).collect()
     }
 
+    /// Does work that may render a target for each item, in parallel. Clusters have the same builds in the same order, so
+    /// one that another worker is at is put off: else each worker would wait for the first all the way.
+    pub fn map_targets<T: Send, R: Send>(
+        &self,
+        items: impl IntoParallelIterator<Item = T, Iter: IndexedParallelIterator>,
+        target_of: impl Fn(&T) -> &Target + Sync,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
+        let is_busy = |target: &Target| matches!(&target.recipe, Recipe::Kustomize(build) if self.kustomizations.inputs(target, build).shared.outputs.is_busy());
+        let attempt = |item: T| if is_busy(target_of(&item)) { Err(item) } else { Ok(work(item)) };
+        let attempts: Vec<_> = items.into_par_iter().with_max_len(4).map(attempt).collect();
+        attempts.into_par_iter().map(|attempt| attempt.unwrap_or_else(&work)).collect()
+    }
+
     /// Sorts so that the renders which seem longest start first. A target that shares its build with an earlier one
     /// comes last, since a worker would only wait for that.
     pub fn longest_first<'a, T: Copy + Sync>(&self, items: &[T], target_of: impl Fn(T) -> &'a Target + Sync) -> Vec<T> {

@@ -53,7 +53,7 @@ pub const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// A variable without a value stays as `${NAME}`, and its name goes into `unknown_variables`.
 pub fn apply(substitution: &Substitution, render: &mut Render) {
     let mut pass = Pass { substitution, problems: Vec::new(), unknown: BTreeSet::new(), unset: BTreeSet::new() };
-    for source in render.sources.iter_mut().filter(|source| source.text().contains('$')) {
+    for source in render.sources.iter_mut().filter(|source| has_references(source.text())) {
         *source = pass.stream(source);
     }
     if pass.unknown.difference(&pass.unset).next().is_some() {
@@ -64,6 +64,11 @@ pub fn apply(substitution: &Substitution, render: &mut Render) {
     }
     render.remarks.problems.append(&mut pass.problems);
     render.completeness.unknown_variables.extend(pass.unknown);
+}
+
+/// Any other `$`, such as the end of a pattern in a CRD, stays as it is.
+fn has_references(text: &str) -> bool {
+    memchr::memchr_iter(b'$', text.as_bytes()).any(|at| text[at + 1..].starts_with(['{', '$']))
 }
 
 struct Pass<'a> {
@@ -78,7 +83,7 @@ impl Pass<'_> {
     fn stream(&mut self, source: &Arc<Source>) -> Arc<Source> {
         let text = source.text();
         let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
-        for piece in yaml::split(text).into_iter().filter(|piece| text[piece.span.range()].contains('$')) {
+        for piece in yaml::split(text).into_iter().filter(|piece| has_references(&text[piece.span.range()])) {
             let document = piece.parse(source).map(Arc::new);
             let Some(object) = document.ok().and_then(|document| Object::all_in(&document).next()) else { continue };
             let opts_out =

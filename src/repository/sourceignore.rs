@@ -1,5 +1,6 @@
 //! The files of a source that Flux leaves out of the archive which it builds from.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -30,13 +31,21 @@ pub struct SourceIgnore {
     pub written: String,
     own: Patterns,
     by_folder: Memo<PathBuf, Patterns>,
+    by_file: Memo<OsString, bool>,
     has_any: OnceLock<bool>,
 }
 
 impl SourceIgnore {
     pub fn new(root: &Path, ignore: &str) -> Self {
-        let (by_folder, has_any) = Default::default();
-        Self { source: Repository::new(root), written: ignore.into(), own: patterns(root, ignore), by_folder, has_any }
+        let (by_folder, by_file, has_any) = Default::default();
+        Self {
+            source: Repository::new(root),
+            written: ignore.into(),
+            own: patterns(root, ignore),
+            by_folder,
+            by_file,
+            has_any,
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -50,6 +59,10 @@ impl SourceIgnore {
     }
 
     pub fn ignores(&self, file: &Path) -> bool {
+        self.by_file.get(file.into(), || self.matches(file))
+    }
+
+    fn matches(&self, file: &Path) -> bool {
         let Ok(inner) = file.strip_prefix(self.root()) else { return false };
         let folders = file.ancestors().skip(1).take_while(|above| above.starts_with(self.root()));
         for patterns in std::iter::once(self.own.clone()).chain(folders.map(|folder| self.patterns_in(folder))) {

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::text::{Layer, Origin, Spot, Text};
-use crate::model::{Focus, UnusedInput};
+use crate::model::{Focus, Object, Render, UnusedInput};
 use crate::path::{FieldPath, Step};
 use crate::source::{Source, Span};
-use crate::yaml::{Node, Piece};
+use crate::yaml::{self, Node, Piece};
 
-/// Whether a replay reads the schemas of CustomResourceDefinitions, which are most of the bytes of many builds.
+/// Whether to read the schemas of CustomResourceDefinitions, which are most of the bytes of many builds.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Schemas {
     Skipped,
@@ -112,6 +113,13 @@ pub fn source_comment_above(output: &Source, span: Span) -> Option<&str> {
 }
 
 impl Schemas {
+    pub fn objects(self, render: &Render) -> impl Iterator<Item = Object> {
+        let documents = render.sources.iter().flat_map(move |source| {
+            yaml::split(source.text()).into_iter().flat_map(move |piece| self.cut(piece, source).parse(source))
+        });
+        documents.flat_map(|document| Vec::from_iter(Object::all_in(&Arc::new(document))))
+    }
+
     /// As much of a document as is read: of a CustomResourceDefinition perhaps only what precedes its `spec`.
     pub fn cut(self, mut piece: Piece, source: &Source) -> Piece {
         let text = &source.text()[piece.span.range()];

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::Error;
-use super::tree::{Document, Kind, Slot, Value};
+use super::tree::{Document, Kind, Slot, Value, key_bit};
 use crate::scan;
 use crate::source::{Source, Span};
 
@@ -106,12 +106,17 @@ impl<'s> Builder<'s> {
         let open = self.open.pop().expect("parsers close only what they opened");
         let last_end = self.pending[open.first_pending..].last().map_or(open.start, |last| last.span.end);
         let span = Span { start: open.start, end: end.map_or(last_end.max(open.start), |end| end as u32) };
-        if open.kind == Kind::Map && self.may_repeat_keys(open.first_pending) {
-            self.keep_last_keys(&open);
+        let mut key_bits = 0;
+        if open.kind == Kind::Map {
+            let (pairs, _) = self.pending[open.first_pending..].as_chunks::<2>();
+            key_bits = pairs.iter().fold(0, |bits, [key, _]| bits | key_bit(self.bytes(key)));
+            if (key_bits.count_ones() as usize) < pairs.len() && self.may_repeat_keys(open.first_pending) {
+                self.keep_last_keys(&open);
+            }
         }
         let (first, len) = (self.slots.len(), self.pending.len() - open.first_pending);
         self.settle(open.first_pending);
-        self.pending.push(Slot::new(open.kind, first, len, span));
+        self.pending.push(Slot { key_bits, ..Slot::new(open.kind, first, len, span) });
     }
 
     /// Gives pending slots their final places, which their children can now point to.

@@ -97,6 +97,16 @@ fn streams_are_cut_where_kubectl_cuts_them() {
 }
 
 #[test]
+fn a_key_is_found_however_it_came_into_its_map() {
+    let mut document =
+        parse_str("base: &base {merged: 1}\nown: {<<: *base, '': 2, 0x10: 3, old: 4}\ncopy: *base").unwrap();
+    document.rewrite_strings(|text| (text == "old").then(|| "renamed".into()));
+    let found = [["own", "merged"], ["own", ""], ["own", "16"], ["own", "renamed"], ["copy", "merged"], ["own", "old"]];
+    let found = found.map(|keys| document.root().dig(&keys).and_then(Node::as_int));
+    assert_eq!(found, [Some(1), Some(2), Some(3), Some(4), Some(1), None]);
+}
+
+#[test]
 fn a_syntax_error_has_its_line() {
     for (text, line) in [
         ("a: 1\nb: \"open\nc: 2\n", 2),

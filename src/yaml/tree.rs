@@ -33,6 +33,8 @@ pub(super) struct Slot {
     pub kind: Kind,
     /// A key that replaced an earlier one of its map.
     pub repeated: bool,
+    /// Of a map, the [`key_bit`] of each of its keys.
+    pub key_bits: u16,
     /// Where the text or the children start, and their length; or the two halves of a number.
     pub first: u32,
     pub len: u32,
@@ -40,9 +42,15 @@ pub(super) struct Slot {
     pub span: Span,
 }
 
+/// Checks mostly ask for fields that are not written. This rules most of those out without a search.
+#[inline(always)]
+pub(super) fn key_bit(key: &[u8]) -> u16 {
+    1 << ((key.len() + 5 * usize::from(key.first().copied().unwrap_or(0))) % 16)
+}
+
 impl Slot {
     pub fn new(kind: Kind, first: usize, len: usize, span: Span) -> Self {
-        Self { kind, repeated: false, first: first as u32, len: len as u32, parent: u32::MAX, span }
+        Self { kind, repeated: false, key_bits: 0, first: first as u32, len: len as u32, parent: u32::MAX, span }
     }
 
     pub fn number(kind: Kind, bits: u64, span: Span) -> Self {
@@ -129,6 +137,10 @@ impl Document {
             if let Some(text) = self.node(NodeId(index as u32)).as_str().and_then(&mut rewrite) {
                 let slot = &mut self.slots[index];
                 (slot.kind, slot.first, slot.len) = (Kind::Decoded, self.decoded.len() as u32, text.len() as u32);
+                let parent = slot.parent as usize;
+                if let Some(map) = self.slots.get_mut(parent).filter(|parent| parent.kind == Kind::Map) {
+                    map.key_bits |= key_bit(text.as_bytes());
+                }
                 self.decoded.push_str(&text);
             }
         }
@@ -244,8 +256,12 @@ impl<'a> Node<'a> {
     }
 
     /// The value under a key, null included.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Self> {
+        if self.slot.key_bits & key_bit(key.as_bytes()) == 0 { None } else { self.search(key) }
+    }
+
+    fn search(self, key: &str) -> Option<Self> {
         let (pairs, _) = self.children(Kind::Map).as_chunks();
         let is_key = |slot: &'a Slot| {
             slot.len as usize == key.len()

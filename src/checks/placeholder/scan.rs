@@ -10,10 +10,10 @@ pub struct Variable<'a> {
 
 /// Whether text, as it stands in a file, can hold a placeholder. An escape could hide any.
 pub fn may_hold_any(text: &str) -> bool {
-    memchr::memchr3(b'$', b'<', b'\\', text.as_bytes()).is_some()
-        || text.contains("{{")
-        || text.contains("%!")
-        || text.contains("map[")
+    let bytes = text.as_bytes();
+    let is_marker =
+        |at: usize| bytes[at..].starts_with(b"{{") || bytes[at..].starts_with(b"%!") || bytes[..=at].ends_with(b"map[");
+    memchr::memchr3(b'$', b'<', b'\\', bytes).is_some() || memchr::memchr3_iter(b'{', b'%', b'[', bytes).any(is_marker)
 }
 
 /// A doubled `$` escapes.

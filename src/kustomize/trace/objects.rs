@@ -18,7 +18,7 @@ use crate::trace::variables::may_become;
 use crate::trace::{
     Origin, Query, ReplayInputs, Schemas, Text, Tracer, Value, agrees, follow, source_comment_above, variables,
 };
-use crate::yaml::{self, Node};
+use crate::yaml::Node;
 
 /// `-` and the hash that a generator adds to a name.
 const HASH_LENGTH: usize = 11;
@@ -180,13 +180,6 @@ impl<'a> KustomizeTracer<'a> {
         self.replays[schemas as usize].get_or_init(|| self.replay(schemas, Vec::new()))
     }
 
-    fn rendered(&self, schemas: Schemas) -> impl Iterator<Item = Object> {
-        let documents = self.render.sources.iter().flat_map(move |source| {
-            yaml::split(source.text()).into_iter().flat_map(move |piece| schemas.cut(piece, source).parse(source))
-        });
-        documents.flat_map(|document| Vec::from_iter(Object::all_in(&Arc::new(document))))
-    }
-
     fn replay(&self, schemas: Schemas, unreplayed: Vec<Object>) -> ReplayedObjects<'a> {
         let Kustomize { folder, generated, overlay, .. } = self.recipe;
         let (mut replayer, mut built) = (Replayer::new(self.inputs, self.files, schemas), Built::default());
@@ -207,7 +200,7 @@ impl Tracer for KustomizeTracer<'_> {
         let mut objects = self.objects(query.schemas());
         if objects.lacks(query.root) {
             let schemas = query.schemas();
-            let lacking = || self.rendered(schemas).filter(|object| objects.lacks(object.root())).collect();
+            let lacking = || schemas.objects(self.render).filter(|object| objects.lacks(object.root())).collect();
             objects = self.completed[schemas as usize].get_or_init(|| self.replay(schemas, lacking()));
         }
         objects.field(query)
