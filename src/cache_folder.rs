@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::repository::{Repository, Skip};
+use crate::repository::{self, Repository, Skip};
 
 /// How often an entry that is used has its time renewed.
 const RENEWAL: Duration = Duration::from_secs(3600);
@@ -42,7 +42,7 @@ pub fn mark_used(entry: &Path) {
     if age(entry).is_none_or(|age| age < RENEWAL) {
         return;
     }
-    if entry.is_dir() {
+    if repository::is_dir(entry) {
         // A folder's time is that of the last change to its list of files.
         tempfile::NamedTempFile::new_in(entry).ok();
     } else {

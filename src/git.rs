@@ -1,10 +1,13 @@
 //! What git knows of a change. Nothing here writes to the repository.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::config::Settings;
+use crate::memo::Memo;
 use crate::model::Fatal;
 use crate::process::{self, Command, Output};
+use crate::repository;
 
 const SHALLOW_REMEDY: &str =
     "this is a shallow clone: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout";
@@ -77,7 +80,9 @@ impl<'a> Git<'a> {
     pub fn changed_paths(&self, commit: &str) -> Result<Vec<ChangedPath>, Fatal> {
         let arguments =
             ["diff", "--raw", "-z", "--no-renames", "--no-abbrev", "--no-ext-diff", "--relative", commit, "--"];
-        let raw = self.stdout(&arguments)?;
+        let (raw, untracked) =
+            rayon::join(|| self.stdout(&arguments), || self.list(&["--others", "--exclude-standard"]));
+        let raw = raw?;
         let fields: Vec<_> = records(&raw).collect();
         let mut changed = Vec::new();
         for [status, path] in fields.as_chunks().0 {
@@ -90,27 +95,24 @@ impl<'a> Git<'a> {
             };
             changed.extend(below_root(path).map(|path| ChangedPath { path, before }));
         }
-        let untracked = self.list(&["--others", "--exclude-standard"])?;
-        changed.extend(untracked.into_iter().map(|path| ChangedPath { path, before: Before::Absent }));
+        changed.extend(untracked?.into_iter().map(|path| ChangedPath { path, before: Before::Absent }));
         Ok(changed)
     }
 
     /// Git for a submodule, if that is checked out.
     pub fn inside(&self, folder: &Path) -> Option<Self> {
-        folder.join(".git").exists().then(|| Self::new(folder, self.settings).ok()).flatten()
+        repository::exists(&folder.join(".git")).then(|| Self::new(folder, self.settings).ok()).flatten()
     }
 
-    pub fn tracked(&self) -> Result<Vec<PathBuf>, Fatal> {
-        self.list(&["--cached"])
-    }
-
-    pub fn tracked_though_ignored(&self) -> Result<Vec<PathBuf>, Fatal> {
-        self.list(&["--cached", "--ignored", "--exclude-per-directory=.gitignore"])
-    }
-
-    /// A folder that is ignored as a whole stands for its content.
-    pub fn ignored(&self) -> Result<Vec<PathBuf>, Fatal> {
-        self.list(&["--others", "--ignored", "--exclude-standard", "--directory"])
+    /// The files of a checkout that are committed though `.gitignore` names them. An earlier commit is given today's.
+    pub fn tracked_though_ignored(root: &Path, settings: &Settings) -> Vec<PathBuf> {
+        static LISTED: LazyLock<Memo<PathBuf, Vec<PathBuf>>> = LazyLock::new(Memo::default);
+        let today = repository::original(root);
+        let list = || {
+            let git = Git::new(&today, settings).ok().filter(|_| repository::exists(&today.join(".git")))?;
+            git.list(&["--cached", "--ignored", "--exclude-per-directory=.gitignore"]).ok()
+        };
+        LISTED.get(today.to_path_buf(), || list().unwrap_or_default()).iter().map(|file| root.join(file)).collect()
     }
 
     fn list(&self, options: &[&str]) -> Result<Vec<PathBuf>, Fatal> {
@@ -121,10 +123,6 @@ impl<'a> Git<'a> {
     /// As it is stored: no filter of the repository runs.
     pub fn blob(&self, id: &str) -> Result<Vec<u8>, Fatal> {
         self.stdout(&["cat-file", "blob", id])
-    }
-
-    pub fn folder(&self) -> Result<String, Fatal> {
-        Ok(String::from_utf8_lossy(&self.stdout(&["rev-parse", "--absolute-git-dir"])?).trim_end().into())
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::repository;
 use crate::show::text::shown_url;
 
 /// The most that a program may print on one stream.
@@ -21,7 +22,7 @@ pub fn find(name: &str) -> Option<PathBuf> {
     let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
     let folders = std::env::var_os("PATH")?;
     let candidates = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
-    candidates.map(|folder| folder.join(&file)).find(|path| path.is_file())
+    candidates.map(|folder| folder.join(&file)).find(|path| repository::is_file(path))
 }
 
 /// A program with its arguments. No shell reads them.
@@ -259,7 +260,7 @@ fn clean_up_and_exit(live: &Live) {
         for _ in 0..20 {
             std::fs::remove_dir_all(folder).ok();
             std::thread::sleep(Duration::from_millis(5));
-            if !folder.exists() {
+            if folder.symlink_metadata().is_err() {
                 break;
             }
         }
@@ -302,6 +303,6 @@ mod tests {
         let path = scratch.path().to_owned();
         std::fs::write(path.join("file"), "").unwrap();
         drop(scratch);
-        assert!(!path.exists());
+        assert!(path.symlink_metadata().is_err());
     }
 }

@@ -25,7 +25,7 @@ use crate::config::{SETTINGS_FILES, Settings};
 use crate::git::{Before, Git};
 use crate::model::{Fatal, Plan, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
-use crate::repository::Repository;
+use crate::repository::{self, Repository};
 use crate::{helm, plan};
 use paths::PathSet;
 use places::Places;
@@ -63,7 +63,7 @@ impl Change {
             return Ok(without_files(Vec::new(), renderer.for_settings(settings.clone())));
         }
         let inputs: Vec<_> = targets.par_iter().map(|target| renderer.inputs(target)).collect();
-        let snapshot = Snapshot::take(&git, &root, &changed, &inputs)?;
+        let snapshot = Snapshot::take(&git, &root, &changed)?;
         let files: Vec<_> =
             changed.iter().map(|it| (root.join(&it.path), matches!(it.before, Before::Absent))).collect();
         let changed: PathSet = files.iter().map(|(path, _)| path.clone()).collect();
@@ -75,7 +75,7 @@ impl Change {
         let mut unpaired: BTreeMap<_, _> = earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
 
         let is_gone_settings =
-            |path: &PathBuf| SETTINGS_FILES.iter().any(|name| path.ends_with(name)) && !path.exists();
+            |path: &PathBuf| SETTINGS_FILES.iter().any(|name| path.ends_with(name)) && !repository::exists(path);
         let reaches_all = shared_inputs(settings).any(|path| changed.touches(&path))
             || files.iter().any(|(path, _)| is_gone_settings(path));
         let mut pairs = Vec::new();
@@ -138,7 +138,7 @@ fn only_root(paths: &[PathBuf], targets: &[Arc<Target>]) -> Result<PathBuf, Fata
 
 fn earlier_plan(paths: &[PathBuf], snapshot: &Snapshot, renderer: &Renderer) -> Result<Plan, Fatal> {
     let paths = paths.iter().filter_map(|path| dunce::canonicalize(path).ok());
-    let paths: Vec<_> = paths.map(|path| snapshot.counterpart(&path)).filter(|path| path.exists()).collect();
+    let paths: Vec<_> = paths.map(|path| snapshot.counterpart(&path)).filter(|path| repository::exists(path)).collect();
     log::debug!("planning the earlier commit");
     if paths.is_empty() { Ok(Plan::default()) } else { plan::make(&paths, renderer) }
 }

@@ -1,19 +1,17 @@
-//! The repository as it was before a change, laid out in a temporary folder.
+//! The repository as it was before a change. A temporary folder gets the earlier form of what has changed.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::{fs, io};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::paths::PathSet;
 use crate::config::Settings;
 use crate::git::{Before, ChangedPath, Git};
 use crate::model::{Fatal, Values};
 use crate::process::Scratch;
-use crate::repository::{self, Repository};
+use crate::repository::{self, Repository, make_link};
 use crate::tool::stage::{make_parent, write};
 
 pub struct Snapshot {
@@ -22,37 +20,73 @@ pub struct Snapshot {
     original: PathBuf,
 }
 
-/// A symbolic link to make, and what it says.
-type Link = (PathBuf, PathBuf);
+/// What a changed path was.
+enum Earlier {
+    Absent,
+    File,
+    /// With what it says.
+    Link(PathBuf),
+}
 
 impl Snapshot {
-    /// Ignored files come along where a render reads them, as it does a chart's downloaded dependencies.
-    pub fn take(git: &Git<'_>, root: &Path, changed: &[ChangedPath], inputs: &[Arc<[PathBuf]>]) -> Result<Self, Fatal> {
+    /// Ignored files are taken as they are today, such as a chart's downloaded dependencies.
+    pub fn take(git: &Git<'_>, root: &Path, changed: &[ChangedPath]) -> Result<Self, Fatal> {
         let snapshot = Self { scratch: Scratch::new().map_err(failed)?, original: root.into() };
-        let changed_files = changed.iter().filter(|change| !matches!(change.before, Before::Submodule(_)));
-        let changed_files: BTreeSet<_> = changed_files.map(|change| &change.path).collect();
-        let mut unchanged = git.tracked()?;
-        unchanged.retain(|path| !changed_files.contains(path));
-        let ignored = git.ignored()?;
-        if !ignored.is_empty() {
-            let inputs = FxHashSet::from_iter(inputs.iter().flat_map(|inputs| inputs.iter()));
-            let inputs: PathSet = inputs.into_iter().cloned().collect();
-            unchanged.extend(ignored.into_iter().filter(|path| inputs.touches(&root.join(path))));
-        }
+        let restored = snapshot.restore(git, Path::new(""), changed)?;
+        let existing = restored.iter().filter(|(_, earlier)| !matches!(earlier, Earlier::Absent));
+        let mut own = FxHashSet::from_iter([PathBuf::new()]);
+        own.extend(existing.flat_map(|(path, _)| path.ancestors()).map(PathBuf::from));
+        snapshot.make_links(&restored).map_err(failed)?;
 
-        let repository = Repository::new(root);
-        let copied = unchanged
-            .par_iter()
-            .map(|path| copy(&repository, &root.join(path), &snapshot.root().join(path)).map_err(failed));
-        let mut links = copied.collect::<Result<Vec<_>, _>>()?.concat();
-        let restored = restore(git, root, snapshot.root(), changed)?;
-        links.retain(|(path, _)| restored.iter().all(|(other, _)| other != path));
-        links.extend(restored);
-        // It marks the root, and lets Flux and Argo CD sources be matched with the remotes.
-        write(&snapshot.root().join(".git"), format!("gitdir: {}\n", git.folder()?)).map_err(failed)?;
-        make_links(links).map_err(failed)?;
-        repository::display_as(snapshot.root(), root);
+        let mut changed: FxHashSet<_> = restored.into_iter().map(|(path, _)| path).collect();
+        let above = changed.iter().flat_map(|path| path.ancestors().skip(1)).filter(|folder| !own.contains(*folder));
+        // A folder is new if all that it holds is, so the inner ones come first.
+        for folder in BTreeSet::from_iter(above.map(PathBuf::from)).into_iter().rev() {
+            let entries = Repository::new(root).entries(&root.join(&folder)).unwrap_or_default();
+            if entries.iter().all(|(path, _)| path.strip_prefix(root).is_ok_and(|inner| changed.contains(inner))) {
+                changed.insert(folder);
+            }
+        }
+        repository::Copy { root: snapshot.root().into(), original: root.into(), own, changed }.register();
         Ok(snapshot)
+    }
+
+    /// Writes the earlier files among `changed`, which git has listed in `folder`. Gives each path from the root.
+    fn restore(&self, git: &Git<'_>, folder: &Path, changed: &[ChangedPath]) -> Result<Vec<(PathBuf, Earlier)>, Fatal> {
+        let restore_one = |ChangedPath { path, before }: &ChangedPath| {
+            let path = folder.join(path);
+            let earlier = match before {
+                Before::File(blob) => {
+                    write(&self.root().join(&path), git.blob(blob)?).map(|()| Earlier::File).map_err(failed)?
+                }
+                Before::Link(blob) => Earlier::Link(String::from_utf8_lossy(&git.blob(blob)?).as_ref().into()),
+                Before::Absent => Earlier::Absent,
+                Before::Submodule(commit) => {
+                    match git.inside(&self.original.join(&path)).map(|git| (git.changed_paths(commit), git)) {
+                        Some((Ok(changed), git)) => return self.restore(&git, &path, &changed),
+                        // What uses it then does not render, and is marked as not compared.
+                        _ => Earlier::Absent,
+                    }
+                }
+            };
+            Ok(vec![(path, earlier)])
+        };
+        Ok(changed.par_iter().map(restore_one).collect::<Result<Vec<_>, Fatal>>()?.into_iter().flatten().collect())
+    }
+
+    /// Links come last, after all their folders, so that nothing is ever written through one.
+    fn make_links(&self, restored: &[(PathBuf, Earlier)]) -> io::Result<()> {
+        let mut links = Vec::new();
+        for (path, earlier) in restored {
+            if let Earlier::Link(target) = earlier {
+                links.push((self.root().join(path), target));
+            }
+        }
+        links.iter().try_for_each(|(path, _)| make_parent(path))?;
+        links
+            .iter()
+            .filter(|(path, _)| path.symlink_metadata().is_err())
+            .try_for_each(|(path, target)| make_link(path, target))
     }
 
     pub fn root(&self) -> &Path {
@@ -83,78 +117,14 @@ impl Snapshot {
         for path in paths {
             *path = self.counterpart(path);
         }
-        settings.targets.retain(|target| target.chart.files().chain([&target.path]).all(|path| path.exists()));
-        settings.chart.values.retain(|values| values.file().is_none_or(|file| file.exists()));
         settings
-    }
-}
-
-/// Removing thousands of files is a large part of a review, so all workers share it.
-impl Drop for Snapshot {
-    fn drop(&mut self) {
-        let copy = Repository::new(self.root());
-        let folders_in = |folder: &Path| {
-            let entries = copy.entries(folder).unwrap_or_default().into_iter();
-            entries.filter(|(_, kind)| kind.is_dir()).map(|(path, _)| path).collect::<Vec<_>>()
-        };
-        let inner: Vec<_> = folders_in(self.root()).iter().flat_map(|folder| folders_in(folder)).collect();
-        inner.par_iter().with_max_len(1).for_each(|folder| drop(fs::remove_dir_all(folder)));
+            .targets
+            .retain(|target| target.chart.files().chain([&target.path]).all(|path| repository::exists(path)));
+        settings.chart.values.retain(|values| values.file().is_none_or(|file| repository::exists(file)));
+        settings
     }
 }
 
 fn failed(error: io::Error) -> Fatal {
     Fatal(format!("cannot lay out the earlier commit in a temporary folder: {error}"))
-}
-
-/// Writes the earlier content of the changed paths below `original` to `copy`, and returns the links among them.
-fn restore(git: &Git<'_>, original: &Path, copy: &Path, changed: &[ChangedPath]) -> Result<Vec<Link>, Fatal> {
-    let restore_one = |ChangedPath { path, before }: &ChangedPath| {
-        let (original, copy) = (original.join(path), copy.join(path));
-        match before {
-            Before::File(blob) => write(&copy, git.blob(blob)?).map_err(failed)?,
-            Before::Link(blob) => return Ok(vec![(copy, String::from_utf8_lossy(&git.blob(blob)?).as_ref().into())]),
-            // A submodule was copied whole, with the files that it has gained.
-            Before::Absent => drop(fs::remove_file(copy)),
-            Before::Submodule(commit) => match git.inside(&original).map(|git| (git.changed_paths(commit), git)) {
-                Some((Ok(changed), git)) => return restore(&git, &original, &copy, &changed),
-                // What uses it then does not render, and is marked as not compared.
-                _ => drop(fs::remove_dir_all(copy)),
-            },
-        }
-        Ok(Vec::new())
-    };
-    Ok(changed.par_iter().map(restore_one).collect::<Result<Vec<_>, Fatal>>()?.concat())
-}
-
-/// Copies a file or folder, and returns the links in it without making them.
-fn copy(repository: &Repository, from: &Path, to: &Path) -> io::Result<Vec<Link>> {
-    // A sparse checkout lacks some of the files that it tracks.
-    let Ok(metadata) = from.symlink_metadata() else { return Ok(Vec::new()) };
-    let mut links = Vec::new();
-    if metadata.is_symlink() {
-        links.push((to.into(), from.read_link()?));
-    } else if metadata.is_dir() {
-        for (entry, _) in repository.entries(from)? {
-            if let Some(name) = entry.file_name().filter(|name| *name != ".git") {
-                links.extend(copy(repository, &entry, &to.join(name))?);
-            }
-        }
-    } else if metadata.is_file() {
-        make_parent(to)?;
-        io::copy(&mut repository.open(from)?, &mut fs::File::create(to)?)?;
-    }
-    Ok(links)
-}
-
-/// Links come last, after all their folders, so that nothing is ever written through one.
-fn make_links(links: Vec<Link>) -> io::Result<()> {
-    links.iter().try_for_each(|(path, _)| make_parent(path))?;
-    for (path, target) in links.iter().filter(|(path, _)| path.symlink_metadata().is_err()) {
-        #[cfg(unix)]
-        std::os::unix::fs::symlink(target, path)?;
-        // As git does where links are not to be had.
-        #[cfg(not(unix))]
-        fs::write(path, target.as_os_str().as_encoded_bytes())?;
-    }
-    Ok(())
 }

@@ -9,6 +9,7 @@ use super::survey::Survey;
 use crate::config::file::Content;
 use crate::config::{SETTINGS_FILES, Workspace};
 use crate::model::Fatal;
+use crate::repository;
 use crate::schema::builtin::NEWEST;
 use crate::show::text::printable;
 
@@ -36,7 +37,8 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
         .replace(PLACEHOLDER, action);
 
     let mut steps = Vec::new();
-    let settings_name = SETTINGS_FILES.into_iter().find(|name| Path::new(name).exists()).unwrap_or(SETTINGS_FILES[0]);
+    let settings_name =
+        SETTINGS_FILES.into_iter().find(|name| repository::exists(name.as_ref())).unwrap_or(SETTINGS_FILES[0]);
     for (name, text) in [(settings_name, settings), (WORKFLOW, workflow)] {
         let path = Path::new(name);
         if path.symlink_metadata().is_ok() {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anstream::{AutoStream, ColorChoice};
 
 use crate::model::Fatal;
+use crate::repository;
 use crate::show::text::printable;
 use indicatif::{ProgressBar, ProgressFinish};
 
@@ -63,9 +64,9 @@ fn folder_of(path: &Path) -> &Path {
 pub fn check_destination(path: &Path) -> Result<(), Fatal> {
     let fault = if path == Path::new("-") {
         "use --format to choose what goes to standard output"
-    } else if path.is_dir() {
+    } else if repository::is_dir(path) {
         "it is a folder"
-    } else if !folder_of(path).is_dir() {
+    } else if !repository::is_dir(folder_of(path)) {
         "its folder does not exist"
     } else {
         return Ok(());

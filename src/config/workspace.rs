@@ -23,7 +23,7 @@ impl Workspace {
         };
         let here = canonical("the working directory", Path::new("."))?;
         let root = root.map(|root| canonical("--root", root)).transpose()?;
-        if let Some(file) = root.as_ref().filter(|root| !root.is_dir()) {
+        if let Some(file) = root.as_ref().filter(|root| !repository::is_dir(root)) {
             return Err(Fatal(format!("--root {} is not a folder", repository::display(file))));
         }
 
@@ -31,7 +31,7 @@ impl Workspace {
         for path in paths.iter().skip(1).map(|path| repository::normalize(&here.join(path))) {
             while !path.starts_with(&start) && start.pop() {}
         }
-        if !start.is_dir() {
+        if !repository::is_dir(&start) {
             start.pop();
         }
         // Manifests that were rendered to somewhere else still belong to the repository that is worked in.
@@ -40,7 +40,7 @@ impl Workspace {
             None => {
                 start.starts_with(&here)
                     || settings_in(start).is_some()
-                    || start.ancestors().any(|above| above.join(".git").exists())
+                    || start.ancestors().any(|above| repository::exists(&above.join(".git")))
             }
         };
         let start = dunce::canonicalize(start).ok().filter(is_placed).unwrap_or_else(|| here.clone());

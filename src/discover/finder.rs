@@ -2,7 +2,6 @@
 
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -34,8 +33,6 @@ pub struct Finder<'a> {
     pub kustomizations: &'a Kustomizations,
     pub found: Discovered,
     repositories: Memo<PathBuf, Repository>,
-    /// By root, the files that are committed though `.gitignore` names them.
-    forced: Memo<PathBuf, Arc<[PathBuf]>>,
     /// Positions in `found.targets`.
     names: FxHashMap<String, usize>,
 }
@@ -43,8 +40,8 @@ pub struct Finder<'a> {
 impl<'a> Finder<'a> {
     pub fn new(kustomizations: &'a Kustomizations) -> Result<Self, Fatal> {
         let settings = &kustomizations.toolbox.settings;
-        let (found, repositories, forced, names) = Default::default();
-        Ok(Self { settings, excludes: Excludes::new(settings)?, kustomizations, found, repositories, forced, names })
+        let (found, repositories, names) = Default::default();
+        Ok(Self { settings, excludes: Excludes::new(settings)?, kustomizations, found, repositories, names })
     }
 
     pub fn finish(mut self) -> Discovered {
@@ -73,21 +70,15 @@ impl<'a> Finder<'a> {
         repository: &Repository,
         mut visit: impl FnMut(&Path, FileType) -> bool + Send,
     ) -> Vec<PathBuf> {
-        let root = repository.root();
-        let ask_git = || {
-            let git = Git::new(root, self.settings).ok().filter(|_| repository.is_checkout());
-            let files = git.and_then(|git| git.tracked_though_ignored().ok()).unwrap_or_default();
-            files.iter().map(|file| root.join(file)).collect()
-        };
         let (forced, unreadable) = rayon::join(
-            || self.forced.get(root.to_owned(), ask_git),
+            || Git::tracked_though_ignored(repository.root(), self.settings),
             || repository.walk(folder, Skip::IgnoredAndHidden, &mut visit),
         );
         for inner in forced.iter().filter_map(|file| file.strip_prefix(folder).ok()) {
             let mut path = folder.to_owned();
             for step in inner.iter().take_while(|step| !step.as_encoded_bytes().starts_with(b".")) {
                 path.push(step);
-                if !path.symlink_metadata().is_ok_and(|found| visit(&path, found.file_type()) && found.is_dir()) {
+                if !repository::file_type(&path).is_ok_and(|kind| visit(&path, kind) && kind.is_dir()) {
                     break;
                 }
             }
@@ -132,7 +123,7 @@ impl<'a> Finder<'a> {
             });
             let recipe = if kustomization_in(path).is_some() && last.is_none() {
                 Recipe::Kustomize(Kustomize { folder: path.to_owned(), ..Kustomize::default() })
-            } else if path.join(CHART_FILE).exists() || is_package(path) {
+            } else if repository::exists(&path.join(CHART_FILE)) || is_package(path) {
                 Recipe::Helm(release(path, &[&target.chart, &self.settings.chart]))
             } else {
                 Recipe::Files(self.manifests_at(path, repository))
@@ -203,7 +194,7 @@ impl<'a> Finder<'a> {
         let examples = chart.join("ci");
         self.walk(chart, repository, |path, _| {
             let is_variant = path.starts_with(&examples) || repository::relative(path, chart).starts_with("values-");
-            let is_values = is_variant && has_extension(path, &["yaml", "yml"]) && !path.is_dir();
+            let is_values = is_variant && has_extension(path, &["yaml", "yml"]) && !repository::is_dir(path);
             if is_values && !self.excludes.covers(path, false) {
                 files.push(path.to_owned());
             }

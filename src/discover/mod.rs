@@ -22,7 +22,7 @@ use crate::helm::{CHART_FILE, is_package};
 use crate::kustomize::{FILE_NAMES, Kustomizations};
 use crate::memo::Memo;
 use crate::model::{Fatal, Recipe};
-use crate::repository::{self, Repository, WORKING_DIRECTORY};
+use crate::repository::{self, Repository, WORKING_DIRECTORY, look_up};
 use finder::Finder;
 use sniff::Look;
 
@@ -72,17 +72,18 @@ impl Finder<'_> {
         if path == Path::new("-") {
             return Ok(Named::Stream(None));
         }
-        let metadata = path.metadata()?;
-        if metadata.is_dir() {
-            return dunce::canonicalize(path).map(Named::Folder);
-        }
+        let is_file = match look_up(path) {
+            Ok(entry) if entry.is_dir => return Ok(Named::Folder(entry.real.clone())),
+            Ok(entry) => entry.is_file,
+            // A pipe may have no path that it resolves to.
+            Err(_) => path.metadata()?.is_file(),
+        };
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let surroundings =
-            folders.get(parent.to_owned(), || Some(self.surroundings(&dunce::canonicalize(parent).ok()?)));
+        let surroundings = folders.get(parent.to_owned(), || Some(self.surroundings(&look_up(parent).ok()?.real)));
         let surroundings = surroundings.ok_or_else(|| io::Error::other("its folder cannot be read"))?;
         let file = surroundings.folder.join(path.file_name().unwrap_or_default());
         // A hook passes on whatever a pull request adds, so in a checkout even a named link must stay inside.
-        if (!metadata.is_file() || file.is_symlink()) && !surroundings.repository.is_checkout() {
+        if (!is_file || file.is_symlink()) && !surroundings.repository.is_checkout() {
             return Ok(Named::Stream(Some(path.into())));
         }
         Ok(Named::File { file, surroundings })
@@ -91,7 +92,7 @@ impl Finder<'_> {
     fn surroundings(&self, folder: &Path) -> Surroundings {
         let repository = self.repository(folder);
         let inside = folder.ancestors().take_while(|above| above.starts_with(repository.root()));
-        let mut charts = inside.filter(|above| above.join(CHART_FILE).is_file());
+        let mut charts = inside.filter(|above| repository::is_file(&above.join(CHART_FILE)));
         let mut chart = charts.next();
         // A subchart is rendered with its parent.
         for outer in charts {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::memo::Memo;
 use crate::model::Purpose;
-use crate::repository::{Repository, Skip, has_extension};
+use crate::repository::{self, Repository, Skip, has_extension};
 
 const TEST_DATA: [&str; 9] = [
     "__fixtures__",
@@ -54,7 +54,7 @@ impl Purposes {
 fn holds_tests(folder: &Path, repository: &Repository) -> bool {
     const SOURCES: [&str; 10] = ["bats", "go", "java", "js", "py", "rb", "rego", "rs", "sh", "ts"];
     const SUITES: [&str; 3] = ["chainsaw-test.yaml", "kyverno-test.yaml", "00-assert.yaml"];
-    if ENVIRONMENTS.iter().any(|name| folder.with_file_name(name).is_dir()) {
+    if ENVIRONMENTS.iter().any(|name| repository::is_dir(&folder.with_file_name(name))) {
         return false;
     }
     let mut has_source = false;

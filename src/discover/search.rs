@@ -56,7 +56,7 @@ impl Finder<'_> {
 
         let mut declared = BTreeSet::new();
         for path in self.settings.targets.iter().map(|target| &target.path).filter(|path| path.starts_with(folder)) {
-            if !self.excludes.covers(path, path.is_dir()) && declared.insert(path.clone()) {
+            if !self.excludes.covers(path, repository::is_dir(path)) && declared.insert(path.clone()) {
                 self.add_declared(path, repository);
             }
         }
@@ -146,7 +146,7 @@ impl Finder<'_> {
 
     /// The path itself, or the manifests below it.
     pub fn manifests_at(&self, path: &Path, repository: &Repository) -> Vec<PathBuf> {
-        if !path.is_dir() {
+        if !repository::is_dir(path) {
             return vec![path.to_owned()];
         }
         let Listing { files, unreadable, .. } = self.list(path, repository);
@@ -205,7 +205,7 @@ struct Listing {
 
 /// The manifests in Go's and npm's libraries are test data. Any other `vendor` folder may well be deployed.
 fn holds_libraries(folder: &Path) -> bool {
-    folder.ends_with("node_modules") || (folder.ends_with("vendor") && folder.join("modules.txt").is_file())
+    folder.ends_with("node_modules") || (folder.ends_with("vendor") && repository::is_file(&folder.join("modules.txt")))
 }
 
 impl Listing {
@@ -218,7 +218,7 @@ impl Listing {
             self.files.push(file.to_owned());
         } else {
             match repository.resolve(file) {
-                Ok(real) if real.is_file() => self.files.push(real),
+                Ok(real) if repository::is_file(&real) => self.files.push(real),
                 Ok(_) => self.skipped.push((file.to_owned(), "it is not a regular file".into())),
                 Err(_) => self.unreadable.push(file.to_owned()),
             }

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use super::error::{DownloadError, Fetched, failed};
+use crate::repository;
 use crate::syntax::digest::sha256;
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -27,7 +28,7 @@ pub fn within_limits(files: usize, bytes: u64) -> Fetched<()> {
 
 pub fn unpack_chart(packed: &[u8], to: &Path) -> Fetched<()> {
     unpack(packed, to, 1)?;
-    if to.join("Chart.yaml").is_file() { Ok(()) } else { Err(failed("the archive holds no chart")) }
+    if repository::is_file(&to.join("Chart.yaml")) { Ok(()) } else { Err(failed("the archive holds no chart")) }
 }
 
 /// Writes the regular files of a `.tar.gz`, each without its first folders. It makes no link, so none can lead out.

@@ -53,6 +53,12 @@ pub struct Downloads {
     trimmed: Once,
 }
 
+/// Asks anew each time, since other runs add and remove downloads.
+#[expect(clippy::disallowed_methods, reason = "the cache is no part of a commit")]
+fn is_there(place: &Path) -> bool {
+    place.is_dir()
+}
+
 impl Downloads {
     pub fn new(settings: &Settings) -> Self {
         let folder = settings.cache_folder.as_ref().map(|cache| cache.join("downloads"));
@@ -133,10 +139,10 @@ impl Downloads {
     }
 
     fn provide(&self, remote: &Remote, place: &Path) -> Outcome {
-        if place.is_dir() && !self.is_due(remote, place, FETCHED) {
+        if is_there(place) && !self.is_due(remote, place, FETCHED) {
             return Outcome::Cached;
         }
-        if !place.is_dir() && self.is_known_absent(remote, place) {
+        if !is_there(place) && self.is_known_absent(remote, place) {
             return Outcome::Lacking(DownloadError::Absent);
         }
         if !self.network.is_allowed {
@@ -144,7 +150,7 @@ impl Downloads {
         }
         match self.add(remote, place) {
             Ok(()) => Outcome::Fetched,
-            Err(error) if place.is_dir() => Outcome::Stale(error),
+            Err(error) if is_there(place) => Outcome::Stale(error),
             Err(error) => Outcome::Lacking(error),
         }
     }
@@ -166,7 +172,7 @@ impl Downloads {
         fs::remove_file(place.with_extension(ABSENT)).ok();
         match fs::rename(new, place) {
             // Another run may have been quicker.
-            Err(error) if !place.is_dir() => Err(error.into()),
+            Err(error) if !is_there(place) => Err(error.into()),
             _ => Ok(()),
         }
     }

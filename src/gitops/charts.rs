@@ -7,6 +7,7 @@ use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
 use super::rules::PATH;
 use crate::downloads::{DownloadError, Remote};
+use crate::repository;
 
 pub struct RemoteChart<'a> {
     /// A chart repository, or the `oci://` path that holds the chart.
@@ -35,7 +36,7 @@ impl<'a> RemoteChart<'a> {
     pub fn open(&self, checkout: &Checkout<'_>, named: &Field<'_>, out: &mut TargetDraft) -> Followed<PathBuf> {
         let remote = Remote::chart(&self.repository, self.name, self.version);
         let mut mapped = [self.url(), self.repository.clone()].into_iter().filter_map(|url| checkout.mapped(&url));
-        if let Some(folder) = mapped.find(|folder| folder.join("Chart.yaml").is_file()) {
+        if let Some(folder) = mapped.find(|folder| repository::is_file(&folder.join("Chart.yaml"))) {
             out.remarks.notes.push(format!("`sources` maps the chart {} to this folder", remote.shown()));
             out.origin = DeployedFrom::Folder(folder.clone());
             return Ok(folder);

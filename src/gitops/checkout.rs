@@ -27,8 +27,6 @@ pub struct Checkout<'a> {
     pub excludes: Excludes,
     pub renderer: &'a Renderer,
     remotes: OnceLock<Vec<String>>,
-    /// The files that git tracks although `.gitignore` names them.
-    forced: OnceLock<Vec<PathBuf>>,
     /// By the root of a Flux source and its `ignore`.
     source_ignores: Memo<(PathBuf, String), Arc<SourceIgnore>>,
 }
@@ -57,8 +55,8 @@ pub enum SourceMatch {
 impl<'a> Checkout<'a> {
     pub fn new(repository: Repository, renderer: &'a Renderer) -> Result<Self, Fatal> {
         let settings = renderer.settings();
-        let (excludes, (remotes, forced, source_ignores)) = (Excludes::new(settings)?, Default::default());
-        Ok(Self { repository, settings, excludes, renderer, remotes, forced, source_ignores })
+        let (excludes, (remotes, source_ignores)) = (Excludes::new(settings)?, Default::default());
+        Ok(Self { repository, settings, excludes, renderer, remotes, source_ignores })
     }
 
     pub fn tree(&self, name: &str, matches: SourceMatch) -> Tree {
@@ -136,11 +134,8 @@ impl<'a> Checkout<'a> {
         let is_here = folder.starts_with(self.repository.root());
         let found = tree.files().descendants(folder, if is_here { Skip::Ignored } else { Skip::Nothing });
         let mut all: Vec<_> = found.into_iter().map(|(path, kind)| (path, kind.is_dir())).collect();
-        let forced = self.forced.get_or_init(|| {
-            let listed = Git::new(self.repository.root(), self.settings).and_then(|git| git.tracked_though_ignored());
-            listed.unwrap_or_default().iter().map(|file| self.repository.root().join(file)).collect()
-        });
-        for file in forced.iter().filter(|file| file.starts_with(folder) && file.is_file()) {
+        let forced = Git::tracked_though_ignored(self.repository.root(), self.settings);
+        for file in forced.iter().filter(|file| file.starts_with(folder) && repository::is_file(file)) {
             let way = file.ancestors().take_while(|above| *above != folder);
             all.extend(way.map(|step| (step.to_owned(), step != file)));
         }
@@ -157,7 +152,7 @@ impl<'a> Checkout<'a> {
 
     /// The URLs of the git remotes. One that is a local path says nothing of the repository's address.
     fn read_remotes(&self) -> Option<Vec<String>> {
-        let git = process::Command::new(process::find("git")?).folder(self.repository.root());
+        let git = process::Command::new(process::find("git")?).folder(repository::original(self.repository.root()));
         let output = git.args(["config", "--get-regexp", r"^remote\..*\.url$"]).run(self.settings.timeout).ok()?;
         let output = String::from_utf8_lossy(&output.stdout);
         let urls = output.lines().filter_map(|line| Some(line.split_once(' ')?.1));

@@ -12,6 +12,7 @@ use super::scan::Scan;
 use crate::kustomize::kustomization_in;
 use crate::model::{Gap, Recipe, Render, ScopeKey, Target};
 use crate::render::Renderer;
+use crate::repository;
 
 /// A target that discovery found.
 pub struct Candidate {
@@ -160,7 +161,7 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<EntryPoint> {
 /// The folder that `flux bootstrap` was given, or one that is named as a cluster's usually is.
 fn cluster_folder(folder: &Path) -> Option<&Path> {
     let is_named = |folder: &Path, name: &str| folder.file_name().is_some_and(|found| found == name);
-    let is_bootstrapped = |above: &&Path| above.join("flux-system/gotk-sync.yaml").is_file();
+    let is_bootstrapped = |above: &&Path| repository::is_file(&above.join("flux-system/gotk-sync.yaml"));
     let own = if is_named(folder, "flux-system") { folder.parent()? } else { folder };
     let is_usual = is_named(own, "cluster") || own.parent().is_some_and(|parent| is_named(parent, "clusters"));
     folder.ancestors().find(is_bootstrapped).or(is_usual.then_some(own))

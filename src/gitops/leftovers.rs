@@ -11,7 +11,7 @@ use super::scan;
 use super::tree::EntryTree;
 use crate::kustomize::Kustomizations;
 use crate::model::{Helm, Recipe, Target};
-use crate::repository::{Repository, Skip};
+use crate::repository::{self, Repository, Skip};
 
 /// What Flux does to the folders that it deploys in this repository.
 #[derive(Clone, Copy)]
@@ -40,8 +40,8 @@ impl FluxHabits {
         }
         let inputs = inputs(target);
         let has = |test: fn(&str) -> bool| scan::any_input(&inputs, &target.repository, test);
-        let is_empty =
-            matches!(target.recipe, Recipe::Kustomize(_)) && inputs.iter().filter(|it| it.exists()).count() == 1;
+        let is_empty = matches!(target.recipe, Recipe::Kustomize(_))
+            && inputs.iter().filter(|it| repository::exists(it)).count() == 1;
         let note = if self.substitutes && has(|text| text.contains("${")) {
             "no cluster deploys it, so its variables are not substituted"
         } else if is_empty || (self.patches && has(scan::mentions_controller)) {

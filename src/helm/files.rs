@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::repository::{Repository, ignore_rules, look_up, normalize};
+use crate::repository::{self, Repository, ignore_rules, look_up, normalize};
 use crate::source::Source;
 
 /// More than any chart has. Links to folders can multiply a few files beyond measure.
@@ -33,7 +33,7 @@ pub struct ChartFiles {
 /// Whether a path names a chart as `helm package` writes it.
 pub fn is_package(path: &Path) -> bool {
     let name = path.to_string_lossy();
-    (name.ends_with(".tgz") || name.ends_with(".tar.gz")) && !path.is_dir()
+    (name.ends_with(".tgz") || name.ends_with(".tar.gz")) && !repository::is_dir(path)
 }
 
 impl ChartFiles {

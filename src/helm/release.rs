@@ -10,7 +10,7 @@ use super::{Charts, apis, failure, lint, lock, record, secrets, templates, value
 use crate::downloads::DownloadError;
 use crate::model::Lack;
 use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
-use crate::repository::{has_extension, links};
+use crate::repository::{self, has_extension, links};
 use crate::show::text::some_of;
 use crate::show::{Mask, Secrets};
 use crate::source::{Source, Span};
@@ -304,6 +304,7 @@ impl<'a> Release<'a> {
         let settings = &self.toolbox.settings;
         let helm = self.toolbox.helm()?;
         let stage = Stage::new()?;
+        repository::lay_out(&self.inputs())?;
         let mut chart = self.chart.folder.clone();
         let is_altered = alter.is_some() || self.recipe.version_metadata.is_some();
         let shared;

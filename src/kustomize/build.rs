@@ -43,7 +43,9 @@ impl RenderJob for Build<'_> {
             let mut inputs: Vec<_> =
                 files.iter().chain(probed).chain(charts.values()).chain(chart_links).chain(searched).cloned().collect();
             // Of a folder that is reached through a link, only the link and the files that are read count.
-            inputs.extend(links.iter().map(|link| if link.is_dir() { link.join(FILE_NAMES[0]) } else { link.clone() }));
+            inputs.extend(
+                links.iter().map(|link| if repository::is_dir(link) { link.join(FILE_NAMES[0]) } else { link.clone() }),
+            );
             repository::links::follow(inputs, self.target.repository.root()).into()
         };
         shared.paths.get_or_init(find).clone()
@@ -249,6 +251,7 @@ impl<'a> Build<'a> {
 
     /// A kustomization around the target, which asks for origins.
     fn wrap(&self, stage: &Stage) -> Result<PathBuf, NotRendered> {
+        repository::lay_out(&self.inputs())?;
         let own = self.fields_of(&self.recipe.folder);
         let list = if own.get("kind").is_some_and(|kind| kind == "Component") { "components" } else { "resources" };
         let mut fields = Fields::from_iter([(list.to_owned(), json!([relative(&self.recipe.folder, stage.path())]))]);

@@ -177,7 +177,7 @@ impl Kustomizations {
         let text = &reference.text;
         let mut named = if Path::new(text).is_absolute() { text.into() } else { normalize(&folder.join(text)) };
         let mut boundary = self.toolbox.boundary(folder, repository);
-        if has_scheme(text) || (is_git_address(text) && !named.is_file()) {
+        if has_scheme(text) || (is_git_address(text) && !repository::is_file(&named)) {
             named = match sources::mapped(&self.toolbox.settings.sources, text) {
                 _ if text.to_lowercase().trim_start_matches("git::").starts_with("file:") => {
                     return Destination::Outside;
@@ -198,7 +198,7 @@ impl Kustomizations {
                     .map_or_else(Destination::Remote, |real| Destination::Pulled { named, real }),
                 _ => Destination::Missing(named, error),
             },
-            _ if reference.role == Role::Inline && !named.exists() => {
+            _ if reference.role == Role::Inline && !repository::exists(&named) => {
                 Destination::Missing(named, io::ErrorKind::NotFound.into())
             }
             _ => Destination::Outside,

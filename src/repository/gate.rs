@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
-use super::lookup::{Entry, look_up};
+use super::copies::Copy;
+use super::lookup::{Entry, exists, look_up};
 use super::paths::{WORKING_DIRECTORY, normalize};
 use super::sections::SectionedText;
 use crate::memo::Memo;
@@ -49,7 +50,7 @@ impl Repository {
     /// The git checkout that holds the canonical `folder`; without one, the working directory if
     /// that holds it; else the folder itself.
     pub fn around(folder: &Path) -> Self {
-        let checkout = folder.ancestors().find(|above| above.join(".git").exists());
+        let checkout = folder.ancestors().find(|above| exists(&above.join(".git")));
         let here = Some(WORKING_DIRECTORY.as_path()).filter(|here| folder.starts_with(here));
         Self::new(checkout.or(here).unwrap_or(folder))
     }
@@ -60,7 +61,7 @@ impl Repository {
     }
 
     pub fn is_checkout(&self) -> bool {
-        self.root.join(".git").exists()
+        exists(&self.root.join(".git"))
     }
 
     pub fn root(&self) -> &Path {
@@ -87,12 +88,12 @@ impl Repository {
     }
 
     pub fn open(&self, path: &Path) -> io::Result<File> {
-        File::open(&self.file(path)?.real)
+        File::open(self.file(path)?.stored())
     }
 
     pub fn read(&self, path: &Path) -> io::Result<Arc<Source>> {
         let file = self.file(path)?;
-        Source::from_reader(Some(file.real.clone()), File::open(&file.real)?, file.bytes)
+        Source::from_reader(Some(file.real.clone()), File::open(file.stored())?, file.bytes)
     }
 
     /// For a file of a chart or a kustomization, which planning, the cache and the replays of many targets all read.
@@ -105,6 +106,13 @@ impl Repository {
         static INPUTS: LazyLock<Memo<OsString, Option<Input>>> = LazyLock::new(Memo::default);
         let entry = self.file(path).ok().filter(|entry| entry.bytes <= MAX_KEPT_BYTES)?;
         INPUTS.get(entry.real.clone().into(), || {
+            if entry.stored() != entry.real {
+                let today = Self::new(entry.stored()).input(entry.stored())?;
+                return Some(Input {
+                    source: Source::new(Some(entry.real.clone()), today.source.text().into()),
+                    ..today
+                });
+            }
             let mut bytes = Vec::with_capacity(entry.bytes as usize + 1);
             File::open(&entry.real).ok()?.take(entry.bytes + 1).read_to_end(&mut bytes).ok()?;
             (bytes.len() as u64 == entry.bytes).then(|| {
@@ -116,8 +124,8 @@ impl Repository {
     }
 
     pub fn open_in_sections(&self, path: &Path) -> io::Result<SectionedText> {
-        let real = &self.file(path)?.real;
-        SectionedText::of_file(real.clone(), File::open(real)?)
+        let file = self.file(path)?;
+        SectionedText::of_file(file.real.clone(), File::open(file.stored())?)
     }
 
     /// A file of one YAML document, if it can be read and is within the limits on YAML.
@@ -127,14 +135,30 @@ impl Repository {
 
     /// What a folder holds, sorted. A link has the type of a link.
     pub fn entries(&self, folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(&self.entry(folder)?.real)? {
-            let entry = entry?;
-            entries.push((entry.file_name(), entry.file_type()?));
-        }
+        let real = &self.entry(folder)?.real;
+        let mut entries = match Copy::holding(real) {
+            Some((copy, inner)) => list_in_copy(&copy, inner)?,
+            None => list(real)?,
+        };
         entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         Ok(entries.into_iter().map(|(name, kind)| (folder.join(name), kind)).collect())
     }
+}
+
+fn list(folder: &Path) -> io::Result<Vec<(OsString, FileType)>> {
+    fs::read_dir(folder)?.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))).collect()
+}
+
+/// What the copy holds itself, and what is unchanged in the working tree.
+fn list_in_copy(copy: &Copy, inner: &Path) -> io::Result<Vec<(OsString, FileType)>> {
+    let (is_own, today) = (copy.own.contains(inner), copy.original.join(inner));
+    let mut entries = if is_own { list(&copy.root.join(inner))? } else { Vec::new() };
+    entries.retain(|(name, _)| copy.own.contains(&inner.join(name)));
+    if !copy.is_changed(inner) && (!is_own || today.is_dir()) {
+        let is_unchanged = |path: PathBuf| !copy.own.contains(&path) && !copy.changed.contains(&path);
+        entries.extend(list(&today)?.into_iter().filter(|(name, _)| is_unchanged(inner.join(name))));
+    }
+    Ok(entries)
 }
 
 /// Reads what the user named on the command line, which may be a pipe; without a path, standard input.

@@ -4,11 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::lookup::{MAX_LINKS, read_link};
 use super::normalize;
 use crate::memo::Memo;
-
-/// As many links as Linux follows for one path.
-const MAX_LINKS: usize = 40;
 
 /// The paths, each link on their way, and where it leads, sorted. A link to nowhere counts too.
 pub fn follow(paths: Vec<PathBuf>, root: &Path) -> Vec<PathBuf> {
@@ -36,7 +34,7 @@ fn outermost_link(path: &Path, root: &Path) -> Option<(PathBuf, PathBuf)> {
     }
     LINKS.get((path.into(), root.as_os_str().len()), || {
         let above = path.parent().and_then(|parent| outermost_link(parent, root));
-        above.or_else(|| Some((path.to_owned(), path.read_link().ok()?)))
+        above.or_else(|| Some((path.to_owned(), read_link(path).ok()?)))
     })
 }
 

@@ -1,14 +1,12 @@
 //! Paths as text, and as reports name them.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-pub static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| dunce::canonicalize(".").unwrap_or_default());
+use super::copies::original;
 
-/// Each copy of the repository at an earlier commit, and its original.
-static COPIES: RwLock<Vec<(PathBuf, PathBuf)>> = RwLock::new(Vec::new());
+pub static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| dunce::canonicalize(".").unwrap_or_default());
 
 /// The folder of each download that the run uses, and its name in reports.
 static DOWNLOADS: RwLock<BTreeMap<PathBuf, String>> = RwLock::new(BTreeMap::new());
@@ -49,20 +47,8 @@ pub fn display(path: &Path) -> String {
     relative(&original(&path), &WORKING_DIRECTORY)
 }
 
-/// For a path in a copy at an earlier commit, the one in the working tree. Any other stays as it is.
-pub fn original(path: &Path) -> Cow<'_, Path> {
-    let copies = COPIES.read().unwrap_or_else(PoisonError::into_inner);
-    let original = copies.iter().find_map(|(copy, original)| Some(original.join(path.strip_prefix(copy).ok()?)));
-    original.map_or(Cow::Borrowed(path), Cow::Owned)
-}
-
 pub fn name_download(folder: &Path, name: &str) {
     DOWNLOADS.write().unwrap_or_else(PoisonError::into_inner).insert(folder.into(), name.into());
-}
-
-/// Shows paths in a copy of a folder as those of the original, so that targets have one name in both.
-pub fn display_as(copy: &Path, original: &Path) {
-    COPIES.write().unwrap_or_else(PoisonError::into_inner).push((copy.into(), original.into()));
 }
 
 /// Whether a folder, or one above it up to the repository's own, is named for examples.

@@ -7,6 +7,7 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::gate::Repository;
+use super::lookup::size;
 use super::paths::has_extension;
 use super::walk::Skip;
 use crate::syntax::blanks::{is_outside_word, shouted_words};
@@ -61,7 +62,7 @@ impl Scripts {
             let [substitutes, replaces] = &*PATTERNS;
             let mut digest = Digest { runs_envsubst: self.are_for_clusterctl(), ..Digest::default() };
             for (file, _) in self.repository.descendants(self.repository.root(), Skip::Ignored) {
-                let is_small = || file.metadata().is_ok_and(|it| it.len() <= MAX_SCRIPT_BYTES);
+                let is_small = || size(&file) <= MAX_SCRIPT_BYTES;
                 if !is_script(file.strip_prefix(self.repository.root()).unwrap_or(&file)) || !is_small() {
                     continue;
                 }

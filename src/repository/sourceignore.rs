@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use ignore::gitignore::Gitignore;
 
 use super::gate::Repository;
+use super::lookup::is_file;
 use super::walk::{Skip, ignore_rules};
 use crate::memo::Memo;
 
@@ -55,7 +56,7 @@ impl SourceIgnore {
     /// The `.sourceignore` files that count in a folder.
     pub fn files_above(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
         let above = folder.ancestors().take_while(|above| above.starts_with(self.root()));
-        above.map(|above| above.join(FILE_NAME)).filter(|file| file.is_file())
+        above.map(|above| above.join(FILE_NAME)).filter(|file| is_file(file))
     }
 
     pub fn ignores(&self, file: &Path) -> bool {

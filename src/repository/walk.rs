@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Repository;
+use super::lookup::exists;
 use crate::memo::Memo;
 
 /// What a walk passes over, besides `.git`.
@@ -34,7 +35,7 @@ impl Repository {
         if self.is_checkout() {
             let above: Vec<_> = folder.ancestors().skip(1).take_while(|above| above.starts_with(self.root())).collect();
             for above in above.into_iter().rev() {
-                rules = walk.rules_in(above, &rules, |name| above.join(name).exists());
+                rules = walk.rules_in(above, &rules, |name| exists(&above.join(name)));
             }
         }
         walk.descend(folder, &rules);

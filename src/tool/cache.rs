@@ -205,7 +205,8 @@ impl Cache {
     /// A file that was saved after it was hashed would put new output under the old key.
     fn is_unchanged(&self, key: &CacheKey<'_>, boundary: Boundary<'_>) -> bool {
         let when_hashed = |file: &Path| Some(self.file(file, boundary)?.0);
-        key.files.iter().all(|file| file.metadata().ok().map(|now| stamp(&now)) == when_hashed(file))
+        let now = |file: &Path| Some(stamp(&repository::look_up(file).ok()?.stored().metadata().ok()?));
+        key.files.iter().all(|file| now(file) == when_hashed(file))
     }
 }
 

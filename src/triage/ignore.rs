@@ -9,6 +9,7 @@ use crate::config::Exclude;
 use crate::config::file::{self, ObjectPattern, SettingsFile};
 use crate::model::{Fatal, Finding, Identity, Rule, Severity};
 use crate::path::FieldPath;
+use crate::repository;
 
 pub static UNUSED: Rule = Rule {
     id: "settings/unused-ignore",
@@ -83,7 +84,7 @@ impl<'a> Ignore<'a> {
     /// Whether the rule, the path and the field match. `file` is absolute.
     pub fn covers(&self, finding: &Finding, file: &Path) -> bool {
         let holds_file = |pattern: &Gitignore| {
-            let is_folder = finding.place.approximate && file.is_dir();
+            let is_folder = finding.place.approximate && repository::is_dir(file);
             file.starts_with(pattern.path()) && pattern.matched_path_or_any_parents(file, is_folder).is_ignore()
         };
         let holds_field = |field: &String| {

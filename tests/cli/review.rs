@@ -139,6 +139,50 @@ fn the_earlier_commit_is_rendered_only_where_the_change_reaches() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_earlier_commit_has_what_was_deleted_and_lacks_what_was_added() {
+    let named = |name: &str| format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {name}}}}}");
+    let link = |project: &Project, path: &str, target: &str| {
+        std::fs::remove_file(project.root().join(path)).ok();
+        std::os::unix::fs::symlink(target, project.root().join(path)).unwrap();
+    };
+    let project = Project::new(&[
+        (".gitignore", "ignored.yaml\n"),
+        ("parts/one/kustomization.yaml", "resources: [../shared]\nnamePrefix: one-"),
+        ("parts/two/kustomization.yaml", "resources: [../shared]\nnamePrefix: two-"),
+        ("parts/shared/kustomization.yaml", "resources: [a.yaml]"),
+        ("parts/shared/a.yaml", &named("shared")),
+        ("prod/kustomization.yaml", "resources: [current, ../steady]"),
+        ("parts/steady/kustomization.yaml", "resources: [a.yaml]"),
+        ("parts/steady/a.yaml", &named("steady")),
+        ("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"),
+        ("web/templates/ignored.yaml", &named("ignored")),
+        ("web/templates/old/a.yaml", &named("old")),
+        ("web/templates/turns.yaml", &named("file")),
+    ]);
+    link(&project, "prod/current", "../parts/one");
+    link(&project, "steady", "parts/steady");
+    project.commit();
+    link(&project, "prod/current", "../parts/two");
+    project.git(&["rm", "-qr", "web/templates/old", "web/templates/turns.yaml"]);
+    project.write("web/templates/turns.yaml/a.yaml", named("folder"));
+    project.write("web/templates/new/deep/a.yaml", named("new"));
+    let status = || project.run(&["render", "--no-cache", "prod", "web"]).stdout;
+    let today = status();
+
+    let diff = project.run(&["diff", "HEAD", "--no-cache", "prod", "web"]).stdout;
+    let told = |verb: &str, name: &str| diff.lines().any(|line| line.contains(verb) && line.contains(name));
+    for name in ["one-shared", "ServiceAccount old", "ServiceAccount file"] {
+        assert!(told("removed", name), "{name}: {diff}");
+    }
+    for name in ["two-shared", "ServiceAccount new", "ServiceAccount folder"] {
+        assert!(told("added", name), "{name}: {diff}");
+    }
+    assert!(diff.contains("3 objects added, 0 changed, 3 removed"), "{diff}");
+    assert_eq!(status(), today);
+}
+
+#[test]
 fn a_failure_of_the_earlier_commit_does_not_reach_later_runs() {
     let project = Project::new(&[("web/kustomization.yaml", "resources: [web.yaml]\n"), ("web/web.yaml", "a: [\n")]);
     project.commit();

@@ -45,7 +45,7 @@ fn expand(
     let mut variants = vec![(Vec::new(), Vec::new())];
     for (index, written) in target.values.iter().enumerate() {
         let field = at("values").index(index);
-        if !is_glob(written) || folder.join(written).exists() {
+        if !is_glob(written) || repository::exists(&folder.join(written)) {
             let file = resolve(written, field)?;
             variants.iter_mut().for_each(|(values, _)| values.push(Values::File(file.clone())));
             continue;
@@ -95,6 +95,6 @@ fn matching(pattern: &Path, folder: &Path, repository: &Repository) -> Result<Ve
     let start = normalize(&folder.join(fixed));
     let below = repository.descendants(&start, Skip::Nothing).into_iter().map(|(path, _)| path);
     let files: Vec<_> =
-        below.filter(|path| glob.is_match(repository::relative(path, &start)) && path.is_file()).collect();
+        below.filter(|path| glob.is_match(repository::relative(path, &start)) && repository::is_file(path)).collect();
     if files.is_empty() { Err(format!("no file matches {}", pattern.display())) } else { Ok(files) }
 }

@@ -22,7 +22,7 @@ const MAX_PARAMETER_BYTES: u64 = 60 << 10;
 pub fn describe(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<()> {
     let (options, chart) = (source.field.at("helm"), source.folder.clone());
     out.recipe = Recipe::Helm(Helm { chart: chart.clone(), ..Helm::default() });
-    if !chart.join("Chart.yaml").is_file() {
+    if !repository::is_file(&chart.join("Chart.yaml")) {
         out.origin = DeployedFrom::Unknown;
         let message = "the source has helm settings, but its folder has no Chart.yaml";
         return Err(source.field.at("path").fault(&PATH, message).into());

@@ -120,7 +120,7 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
         ["kustomize"] => kustomize::describe(&open, out),
         [] if kustomization_in(&open.folder).is_some() => kustomize::describe(&open, out),
         ["helm"] => helm::describe(&open, out),
-        [] if open.folder.join("Chart.yaml").is_file() => helm::describe(&open, out),
+        [] if repository::is_file(&open.folder.join("Chart.yaml")) => helm::describe(&open, out),
         _ => {
             directory::describe(&open, out);
             Ok(())

@@ -12,7 +12,7 @@ use crate::gitops::inventory::Reference;
 use crate::gitops::rules::SPEC;
 use crate::kustomize::kustomization_in;
 use crate::model::{Kustomize, OwnerEdits, Recipe, Subject, Substitution};
-use crate::repository::has_extension;
+use crate::repository::{self, has_extension};
 use crate::show;
 use crate::syntax::excerpt::quoted;
 use crate::syntax::{envsubst, go_json};
@@ -61,7 +61,7 @@ fn open(artifact: &Artifact, path: &Field<'_>, flux: &FluxObject<'_>, out: &mut 
     gather(&folder, artifact, &mut resources, &mut out.left_out);
     artifact.require(path, &folder, resources.is_empty().then_some("kustomization.yaml"))?;
     let is_generated = resources != [folder.clone()];
-    resources.retain(|resource| !flux.checkout.excludes.covers(resource, resource.is_dir()));
+    resources.retain(|resource| !flux.checkout.excludes.covers(resource, repository::is_dir(resource)));
     let (generated, artifact) = (is_generated.then_some(resources), artifact.known_ignore());
     Ok(Kustomize { generated, folder, artifact, ..Kustomize::default() })
 }

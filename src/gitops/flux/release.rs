@@ -16,7 +16,7 @@ use crate::gitops::inventory::Reference;
 use crate::gitops::rules::{PATH, SPEC};
 use crate::model::{Applier, Helm, OwnerEdits, Recipe, Values};
 use crate::path::Step;
-use crate::repository::Repository;
+use crate::repository::{self, Repository};
 use crate::syntax::digest;
 use crate::syntax::excerpt::quoted;
 use crate::yaml::{self, Node};
@@ -151,7 +151,7 @@ fn chart_from_spec(
         artifact.require(&name, &folder, Some("Chart.yaml"))?;
         (folder, artifact.tree)
     };
-    if !folder.join("Chart.yaml").is_file() {
+    if !repository::is_file(&folder.join("Chart.yaml")) {
         out.origin = DeployedFrom::Unknown;
         return Err(name.fault(&PATH, format!("{} has no Chart.yaml", quoted(name.text()))).into());
     }

@@ -24,7 +24,7 @@ pub fn read(place: &Path, wanted: Option<&str>, broken: Broken) -> Result<Vec<Ob
         let name = repository::display(path);
         boundary.read(path).map_err(|error| format!("{name}: {error}")).map(|source| (source, name))
     };
-    if !place.is_dir() {
+    if !repository::is_dir(place) {
         return load(place).and_then(|(source, name)| objects_in(&source, &name, wanted));
     }
     let mut manifests = Vec::new();
