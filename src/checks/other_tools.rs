@@ -1,8 +1,10 @@
 //! In what nothing deploys, a field that another tool has yet to fill in is counted, not judged.
 
 use super::Verdict;
+use super::api::REQUIRED;
 use super::placeholder::CUSTOM;
 use crate::model::{Fault, Gap, Object, Purpose, Target, TargetKind, Undeployed};
+use crate::path::Step;
 use crate::repository::holds_examples;
 use crate::source::{Source, Span};
 use crate::syntax::blanks;
@@ -45,6 +47,13 @@ impl Evidence<'_> {
         // The user has asked to be told of these.
         if fault.rule == &CUSTOM {
             return false;
+        }
+        if fault.rule == &REQUIRED
+            && matches!(fault.field.steps().last(), Some(Step::Key(key)) if key == "namespace")
+            && self.target.recipe.kind() == TargetKind::Kustomize
+            && self.undeployed.scripts.set_namespace()
+        {
+            return true;
         }
         // Unquoted, `{NAME}` is a map.
         let value = node.as_str().or_else(|| Some(node.written()).filter(|text| !text.contains(['\n', ':'])));

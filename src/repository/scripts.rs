@@ -24,6 +24,7 @@ pub struct Scripts {
 #[derive(Debug, Default)]
 struct Digest {
     runs_envsubst: bool,
+    sets_namespace: bool,
     variables: FxHashSet<String>,
     /// The lines that replace text.
     replacements: String,
@@ -47,6 +48,11 @@ impl Scripts {
         found.any(|(at, _)| !all[..at].ends_with(is_in_word) && !all[at + text.len()..].starts_with(is_in_word))
     }
 
+    /// Whether something gives a kustomization a namespace before it is built.
+    pub fn set_namespace(&self) -> bool {
+        self.digest().sets_namespace
+    }
+
     /// clusterctl substitutes variables in all that a provider of Cluster API ships.
     pub fn are_for_clusterctl(&self) -> bool {
         let metadata = self.repository.read(&self.repository.root().join("metadata.yaml"));
@@ -68,6 +74,7 @@ impl Scripts {
                 }
                 let Ok(source) = self.repository.read(&file) else { continue };
                 digest.runs_envsubst |= substitutes.is_match(source.text());
+                digest.sets_namespace |= source.text().contains("edit set namespace");
                 digest.variables.extend(shouted_words(source.text()).map(String::from));
                 let lines = source.text().split_inclusive('\n');
                 digest.replacements.extend(lines.filter(|line| replaces.is_match(line)));

@@ -114,6 +114,19 @@ fn a_kustomization_that_awaits_another_step_is_counted() {
 }
 
 #[test]
+fn a_script_may_give_a_kustomization_its_namespace() {
+    let binding = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBinding\nmetadata: {name: a}\n\
+        roleRef: {kind: ClusterRole, name: view}\nsubjects: [{kind: ServiceAccount, name: a}]\n";
+    let project = Project::new(&[("config/kustomization.yaml", "resources: [a.yaml]"), ("config/a.yaml", binding)]);
+    assert_eq!(counts(&project.check(&[])), FAILED);
+    project.write("install.sh", "cd config\nkustomize edit set namespace \"$1\"\n");
+    assert_eq!(counts(&project.check(&[])), COUNTED);
+    assert_eq!(counts(&project.check(&["config"])), FAILED);
+    project.write("config/a.yaml", binding.replace(", name: view", ""));
+    assert_eq!(counts(&project.check(&[])), [1, 0, 1]);
+}
+
+#[test]
 fn the_source_of_an_operators_bundle_is_not_what_is_applied() {
     let project = Project::new(&[
         ("manifests/kustomization.yaml", "resources: [a.clusterserviceversion.yaml, ../default]"),

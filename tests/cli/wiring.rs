@@ -169,6 +169,10 @@ fn a_certificate_has_its_issuer_and_the_names_that_it_is_served_under() {
         (issued("name: a") + &ingress("example.com"), "warning ref/certificate"),
         (api("shop/serving") + &serving("dnsNames: [api.shop.svc]"), ""),
         (api("shop/serving") + &serving("dnsNames: [api.shop]"), "warning ref/certificate"),
+        (
+            api("shop/serving").replacen(", namespace: shop", "", 1) + &serving("dnsNames: [api.shop]"),
+            "error api/required",
+        ),
         (api("shop/serving") + &serving("isCA: true, commonName: ca.example.com"), ""),
         (api("system/serving") + &serving("dnsNames: [api.shop.svc]"), "warning ref/missing"),
         (api("shop/serving"), "warning ref/missing"),

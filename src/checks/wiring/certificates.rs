@@ -35,8 +35,9 @@ pub fn of_webhooks(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     let paths = ["webhooks[].clientConfig.service", "spec.conversion.webhook.clientConfig.service", "spec.service"];
     let mut hosts = Vec::new();
     for service in paths.iter().flat_map(|path| links::follow(root.object().root(), path)) {
-        let host = format!("{}.{}.svc", service.str_at("name"), service.str_at("namespace"));
-        let Some(beside) = near.all("Certificate", service.str_at("namespace")) else { continue };
+        let Some(namespace) = service.get("namespace").and_then(Node::as_str) else { continue };
+        let Some(beside) = near.all("Certificate", namespace) else { continue };
+        let host = format!("{}.{namespace}.svc", service.str_at("name"));
         if !hosts.contains(&host) && !injected.iter().chain(&beside).flat_map(names).any(|name| covers(name, &host)) {
             let symptom = "the API server would not trust the Service, and its requests would fail";
             root.to(service).at("name").report(lacks(&injected[0], &host, symptom));
