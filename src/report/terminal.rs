@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use annotate_snippets::{AnnotationKind, Level, Message, Origin, Renderer, Snippet, Title};
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::causes;
 use super::outcome::Outcome;
@@ -64,6 +64,9 @@ impl Terminal {
         let total = rows.len();
         if !self.shows_all && total > 2 * MAX_ROWS {
             rows.sort_by_key(|row| Reverse(row.count));
+            // Many reasons with one remedy, such as absent downloads, must leave room for the others.
+            let mut shown = FxHashMap::<_, usize>::default();
+            rows.retain(|row| *shown.entry(row.remedy).and_modify(|count| *count += 1).or_insert(1) <= MAX_ROWS / 2);
             rows.truncate(2 * MAX_ROWS);
             rows.sort_by_key(|row| row.remedy);
         }

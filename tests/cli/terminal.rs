@@ -37,3 +37,17 @@ fn a_long_report_is_the_first_of_each_rule_and_a_table() {
     assert_eq!(entries(&project.run(&["--all"]).stdout).len(), 61);
     assert_eq!(project.check(&[]).findings().len(), 61);
 }
+
+#[test]
+fn many_gaps_with_one_remedy_leave_room_for_the_others() {
+    let bases: Vec<_> = (0..30).map(|number| format!("https://example.com/{number}.yaml")).collect();
+    let kustomization = format!("resources: {bases:?}");
+    let project = Project::new(&[
+        ("a/kustomization.yaml", &kustomization),
+        ("b/kustomization.yaml", &kustomization),
+        ("c.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n"),
+    ]);
+    let text = project.run(&[]).stdout;
+    assert!(text.contains("no schema for example.com/v1 Widget") && text.contains("25 more reasons"), "{text}");
+    assert_eq!(project.run(&["--all"]).stdout.matches("the remote base").count(), 30);
+}
