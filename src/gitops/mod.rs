@@ -134,7 +134,9 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         candidates = slots.into_iter().flatten().collect();
 
         let habits = FluxHabits::of(&clusters);
-        groups.par_iter_mut().flat_map(|(_, members, _)| members).for_each(|member| {
+        let members = groups.iter_mut().flat_map(|(_, members, _)| members).collect();
+        let members = checkout.renderer.longest_first(members, |member: &&mut Candidate| &member.target);
+        members.into_iter().par_bridge().for_each(|member| {
             habits.mark(&mut member.target, |_| member.inputs.clone());
             member.render = walk::render_if_deploying(&member.target, &member.inputs, checkout, scan);
             let mut objects = member.render.iter().flat_map(|render| Schemas::Skipped.objects(render));

@@ -149,15 +149,15 @@ impl Renderer {
 
     /// Sorts so that the renders which seem longest start first. A target that shares its build with an earlier one
     /// comes last, since a worker would only wait for that.
-    pub fn longest_first<'a, T: Copy + Sync>(&self, items: &[T], target_of: impl Fn(T) -> &'a Target + Sync) -> Vec<T> {
+    pub fn longest_first<T: Sync>(&self, items: Vec<T>, target_of: impl Fn(&T) -> &Target + Sync) -> Vec<T> {
         let weigh = |target: &Target| {
             let weight = if self.renders.peek(&target.id).is_some() { 0 } else { self.job(target).weight() };
             let Recipe::Kustomize(build) = &target.recipe else { return (weight, None) };
             (weight, Some(self.kustomizations.inputs(target, build)))
         };
-        let weighed: Vec<_> = items.par_iter().map(|&item| weigh(target_of(item))).collect();
+        let weighed: Vec<_> = items.par_iter().map(|item| weigh(target_of(item))).collect();
         let (mut builds, mut sorted) = (FxHashSet::default(), Vec::new());
-        for (&item, (weight, build)) in items.iter().zip(weighed) {
+        for (item, (weight, build)) in items.into_iter().zip(weighed) {
             let is_first = build.is_none_or(|build| builds.insert(ByAddress(build)));
             sorted.push((Reverse(if is_first { weight } else { 0 }), item));
         }

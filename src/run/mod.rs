@@ -184,8 +184,9 @@ fn read_needed<'a>(
         Ok(ReadTarget { position, objects, verdicts, time: started.elapsed() })
     };
     let read_all = |positions: Vec<usize>| {
-        let positions = renderer.longest_first(&positions, |position| &selection.targets[position].target);
-        positions.into_iter().par_bridge().map(read_one).collect::<Result<Vec<_>, Fatal>>()
+        let targets = positions.into_iter().map(|position| (position, &*selection.targets[position].target)).collect();
+        let sorted = renderer.longest_first(targets, |(_, target)| target);
+        sorted.into_iter().par_bridge().map(|(position, _)| read_one(position)).collect::<Result<Vec<_>, Fatal>>()
     };
     let positions = 0..selection.targets.len();
     let mut read =
