@@ -94,7 +94,7 @@ impl RenderJob for Release<'_> {
     }
 
     fn secrets(&self) -> Secrets {
-        secrets::among(&self.values_texts(), self.target, &[])
+        secrets::passwords(&self.values_texts(), self.target)
     }
 }
 
@@ -140,7 +140,7 @@ impl<'a> Release<'a> {
             let files = part.files.files.iter().filter(|file| file.iter().any(|step| step == "templates"));
             templates.extend(files.filter_map(|file| part.files.read(file)));
         }
-        let secrets = secrets::among(&self.values_texts(), self.target, &templates);
+        let secrets = secrets::with_suspects(&self.values_texts(), self.target, &templates);
         secrets.into_failure_mask(|text| templates.iter().any(|template| template.text().contains(text)))
     }
 

@@ -15,12 +15,19 @@ use crate::yaml::{self, Node};
 /// A value below a key with one of these words may be secret, whatever the templates do with it.
 const TELLING: [&str; 6] = ["pass", "secret", "token", "key", "credential", "auth"];
 
-/// The passwords among `values`, and as suspects the values that look like one or that `templates` put into Secrets.
-pub fn among(values: &[Arc<Source>], target: &Target, templates: &[Arc<Source>]) -> Secrets {
+pub fn passwords(values: &[Arc<Source>], target: &Target) -> Secrets {
     let mut secrets = Secrets::of(target);
-    let paths = read_by_secrets(templates);
     for document in values.iter().flat_map(yaml::documents).flatten() {
         secrets.add_passwords(document.root());
+    }
+    secrets
+}
+
+/// The passwords among `values`, and as suspects the values that look like one or that `templates` put into Secrets.
+pub fn with_suspects(values: &[Arc<Source>], target: &Target, templates: &[Arc<Source>]) -> Secrets {
+    let mut secrets = passwords(values, target);
+    let paths = read_by_secrets(templates);
+    for document in values.iter().flat_map(yaml::documents).flatten() {
         secrets.suspect_unusual(document.root());
         suspect(document.root(), "", &paths, &mut secrets);
     }

@@ -1,44 +1,68 @@
 //! Tells without rendering a target whether its output may hold some words.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::memo::Memo;
 use crate::model::{Recipe, Target};
 use crate::render::Renderer;
-use crate::repository::{self, Skip, has_extension};
+use crate::repository::{self, Repository, Skip, has_extension};
 
 pub const DEFINITION: &str = "CustomResourceDefinition";
 
-/// Whether the output may hold an admission policy that kubevet evaluates, or an exception to one.
-pub fn mentions_policy(target: &Target, renderer: &Renderer) -> bool {
-    mentions(target, &[vec!["ValidatingAdmissionPolicy"], vec!["policies.kyverno.io/"]], renderer)
+/// A search of many targets for all the words of one of some lists.
+pub struct Mentions<'a> {
+    lists: Vec<Vec<&'a str>>,
+    words: BTreeSet<&'a str>,
+    /// The words in a file, or below a folder. Many targets have the same inputs.
+    found: Memo<PathBuf, Vec<&'a str>>,
 }
 
-/// Whether, for one of the lists, each of its words stands somewhere in what the target is made from.
-pub fn mentions(target: &Target, lists: &[Vec<&str>], renderer: &Renderer) -> bool {
-    if lists.is_empty() {
-        return false;
+impl<'a> Mentions<'a> {
+    pub fn new(lists: Vec<Vec<&'a str>>) -> Self {
+        Self { words: lists.iter().flatten().copied().collect(), lists, found: Memo::default() }
     }
-    let mut missing = lists.to_vec();
-    let mut completes_a_list = |text: &str| {
-        for words in &mut missing {
-            words.retain(|word| !text.contains(word));
+
+    /// Of an admission policy that kubevet evaluates, or an exception to one.
+    pub fn of_policies() -> Self {
+        Self::new(vec![vec!["ValidatingAdmissionPolicy"], vec!["policies.kyverno.io/"]])
+    }
+
+    /// Whether, for one of the lists, each of its words stands somewhere in what the target is made from.
+    pub fn are_in(&self, target: &Target, renderer: &Renderer) -> bool {
+        if self.lists.is_empty() {
+            return false;
         }
-        missing.iter().any(Vec::is_empty)
-    };
-    if let Some(render) = renderer.at_hand(target) {
-        return render.sources.iter().any(|source| completes_a_list(source.text()));
+        let repository = &target.repository;
+        let mut found = BTreeSet::new();
+        if let Some(render) = renderer.at_hand(target) {
+            found.extend(render.sources.iter().flat_map(|source| self.in_text(source.text())));
+        } else if matches!(&target.recipe, Recipe::Helm(release) if !release.chart.starts_with(repository.root())) {
+            // A pulled chart may hold anything.
+            return true;
+        } else {
+            for input in renderer.inputs(target).iter() {
+                found.extend(self.found.get(input.clone(), || self.in_input(input, repository)));
+            }
+        }
+        self.lists.iter().any(|words| words.iter().all(|word| found.contains(word)))
     }
-    let repository = &target.repository;
-    // A pulled or a packed chart may hold anything.
-    if matches!(&target.recipe, Recipe::Helm(release) if !release.chart.starts_with(repository.root())) {
-        return true;
+
+    fn in_input(&self, input: &Path, repository: &Repository) -> Vec<&'a str> {
+        let below = if repository::is_dir(input) { repository.descendants(input, Skip::Nothing) } else { Vec::new() };
+        let mut found = BTreeSet::new();
+        for file in below.iter().map(|(path, _)| &**path).chain([input]) {
+            // A packed chart may hold anything.
+            if has_extension(file, &["tgz"]) {
+                found.extend(&self.words);
+            } else if let Ok(source) = repository.read_input(file) {
+                found.extend(self.in_text(source.text()));
+            }
+        }
+        found.into_iter().collect()
     }
-    let mut files = renderer.inputs(target).to_vec();
-    let below: Vec<_> = files
-        .iter()
-        .filter(|it| repository::is_dir(it))
-        .flat_map(|it| repository.descendants(it, Skip::Nothing))
-        .collect();
-    files.extend(below.into_iter().map(|(path, _)| path));
-    files.iter().any(|file| {
-        has_extension(file, &["tgz"]) || repository.read_input(file).is_ok_and(|source| completes_a_list(source.text()))
-    })
+
+    fn in_text(&self, text: &str) -> impl Iterator<Item = &'a str> {
+        self.words.iter().copied().filter(move |word| text.contains(word))
+    }
 }

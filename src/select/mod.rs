@@ -16,7 +16,7 @@ use crate::change::{Change, Comparison};
 use crate::model::{Fatal, Plan, Target};
 use crate::plan;
 use crate::render::Renderer;
-use mentions::{DEFINITION, mentions, mentions_policy};
+use mentions::{DEFINITION, Mentions};
 use shard::Shard;
 
 #[derive(Clone, Debug, Default)]
@@ -87,14 +87,15 @@ impl Selection {
     /// The positions of the unselected targets that may define one of these groups and kinds, or be
     /// deployed with a policy.
     pub fn needed_for(&self, kinds: BTreeSet<(&str, &str)>, renderer: &Renderer) -> Vec<usize> {
-        let definitions: Vec<_> = kinds.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect();
+        let definitions = Mentions::new(kinds.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect());
+        let policies = Mentions::of_policies();
         let unselected = || self.targets.par_iter().enumerate().filter(|(_, it)| it.role == Role::Unselected);
-        let with_policies = unselected().filter(|(_, it)| mentions_policy(&it.target, renderer));
+        let with_policies = unselected().filter(|(_, it)| policies.are_in(&it.target, renderer));
         let scopes: BTreeSet<_> = with_policies.map(|(_, it)| &it.target.scope).collect();
         // Where all of a cluster is known, an object is absent only if no other target has it.
         let wants_all = self.selected().any(|target| renderer.settings().of(target).cluster.is_some());
         let is_needed =
-            |target: &Target| wants_all || scopes.contains(&target.scope) || mentions(target, &definitions, renderer);
+            |target: &Target| wants_all || scopes.contains(&target.scope) || definitions.are_in(target, renderer);
         let needed = unselected().filter(|(_, it)| is_needed(&it.target));
         let log = |(_, it): &(usize, &RunTarget)| {
             log::debug!("{}: read for what it may give to the selected targets", it.target.name)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::mentions::{DEFINITION, mentions, mentions_policy};
+use super::mentions::{DEFINITION, Mentions};
 use super::role::{Role, RunTarget};
 use super::shard::Shard;
 use crate::change::{Change, Comparison, Consequences, Edit, Pair};
@@ -23,25 +23,23 @@ pub fn select(
     shard: &Shard,
     renderer: &Renderer,
 ) -> Result<(Vec<RunTarget>, Vec<Comparison>), Fatal> {
-    let may_hold = |pair: &Pair, test: fn(&Target, &Renderer) -> bool| {
+    let (definitions, policies) = (Mentions::new(vec![vec![DEFINITION]]), Mentions::of_policies());
+    let may_hold = |pair: &Pair, mentions: &Mentions<'_>| {
         let mut sides = [(&pair.before, &change.earlier), (&pair.after, renderer)].into_iter();
-        sides.any(|(side, renderer)| side.as_ref().is_some_and(|target| test(target, renderer)))
+        sides.any(|(side, renderer)| side.as_ref().is_some_and(|target| mentions.are_in(target, renderer)))
     };
     // What moves between added and deleted targets, definitions and policies concern every shard.
     let is_needed = |pair: &&Pair| {
-        shard.holds(&pair.scope)
-            || pair.is_one_sided()
-            || may_hold(pair, |target, renderer| mentions(target, &[vec![DEFINITION]], renderer))
-            || may_hold(pair, mentions_policy)
+        shard.holds(&pair.scope) || pair.is_one_sided() || may_hold(pair, &definitions) || may_hold(pair, &policies)
     };
     let pairs: Vec<_> = change.pairs.par_iter().filter(is_needed).collect();
     let comparisons = change.compare(&pairs, plan, renderer)?;
     let compared = || pairs.iter().copied().zip(&comparisons);
 
-    let redefined = redefined_groups(&comparisons);
+    let redefined = Mentions::new(redefined_groups(&comparisons));
     // A cluster's policies stay within it, where its neighbours meet them.
     let changes_policies = compared().any(|(pair, comparison)| {
-        !comparison.objects.is_empty() && !matches!(pair.scope, ScopeKey::Cluster(_)) && may_hold(pair, mentions_policy)
+        !comparison.objects.is_empty() && !matches!(pair.scope, ScopeKey::Cluster(_)) && may_hold(pair, &policies)
     });
 
     let Consequences { mut problems, unlisted } = change.consequences(&pairs, &comparisons, plan, renderer)?;
@@ -74,7 +72,7 @@ pub fn select(
 
     let role_of = |target: &Target| {
         let is_reached = reached.contains_key(target.name.as_str())
-            || shard.holds(&target.scope) && (changes_policies || mentions(target, &redefined, renderer));
+            || shard.holds(&target.scope) && (changes_policies || redefined.are_in(target, renderer));
         if is_reached { Role::Selected } else { Role::Unselected }
     };
     let mut targets: Vec<_> = plan.targets().par_iter().map(|target| RunTarget::new(target, role_of(target))).collect();
