@@ -128,6 +128,7 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<EntryPoint> {
     let has_flux = |position: &&usize| candidates[**position].deployers(scan).any(|(kind, ..)| kind.is_flux());
     let flux_folders: BTreeSet<_> = starters.iter().filter(has_flux).map(|&at| candidates[at].folder()).collect();
     let clusters: BTreeSet<_> = flux_folders.iter().filter_map(|folder| cluster_folder(folder)).collect();
+    let divided = divided_clusters(&starters, candidates, scan);
     let mut groups = BTreeMap::<(&Path, bool), Vec<usize>>::new();
     let alone = |at: usize| EntryPoint { place: candidates[at].location().into(), members: vec![at], is_whole: false };
     let mut entries = Vec::new();
@@ -135,13 +136,15 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<EntryPoint> {
         let is_starter = turns[position] == Some(first);
         let is_chart = matches!(candidate.target.recipe, Recipe::Helm(_));
         let may_join = is_starter || are_all_claimed || !is_claimed(position);
-        let cluster = candidate.folder().ancestors().find(|above| clusters.contains(above));
+        let enclosing =
+            |folders: &BTreeSet<&Path>| candidate.folder().ancestors().find(|above| folders.contains(above));
+        let cluster = enclosing(&clusters).map(|it| (it, true)).or_else(|| Some((enclosing(&divided)?, false)));
         let is_beside_flux = flux_folders.contains(candidate.folder());
         if let Some(cluster) = cluster
             && may_join
             && !is_chart
         {
-            groups.entry((cluster, true)).or_default().push(position);
+            groups.entry(cluster).or_default().push(position);
         } else if candidate.is_plain() && (is_starter || (may_join && is_beside_flux)) {
             groups.entry((candidate.folder(), false)).or_default().push(position);
         } else if is_starter {
@@ -160,11 +163,37 @@ pub fn next(candidates: &[Candidate], scan: &Scan) -> Vec<EntryPoint> {
 
 /// The folder that `flux bootstrap` was given, or one that is named as a cluster's usually is.
 fn cluster_folder(folder: &Path) -> Option<&Path> {
-    let is_named = |folder: &Path, name: &str| folder.file_name().is_some_and(|found| found == name);
     let is_bootstrapped = |above: &&Path| repository::is_file(&above.join("flux-system/gotk-sync.yaml"));
-    let own = if is_named(folder, "flux-system") { folder.parent()? } else { folder };
-    let is_usual = is_named(own, "cluster") || own.parent().is_some_and(|parent| is_named(parent, "clusters"));
+    let own = if folder.ends_with("flux-system") { folder.parent()? } else { folder };
+    let is_usual = own.ends_with("cluster") || is_in_clusters(own);
     folder.ancestors().find(is_bootstrapped).or(is_usual.then_some(own))
+}
+
+fn is_in_clusters(folder: &Path) -> bool {
+    folder.parent().is_some_and(|parent| parent.ends_with("clusters"))
+}
+
+/// The folders in a `clusters/NAME` may each be a cluster, as regions are. They are parts of one if one waits for another.
+fn divided_clusters<'a>(starters: &[usize], candidates: &'a [Candidate], scan: &Scan) -> BTreeSet<&'a Path> {
+    let mut by_cluster = BTreeMap::<_, Vec<_>>::new();
+    for &starter in starters {
+        if let Some(cluster) = candidates[starter].folder().parent().filter(|parent| is_in_clusters(parent)) {
+            by_cluster.entry(cluster).or_default().push(starter);
+        }
+    }
+    by_cluster.retain(|_, parts| {
+        let parts_at = || parts.iter().map(|&part| &candidates[part]);
+        let mut homes = FxHashMap::<&str, BTreeSet<&Path>>::default();
+        for part in parts_at() {
+            part.deployers(scan).for_each(|(_, name, _)| _ = homes.entry(name).or_default().insert(part.folder()));
+        }
+        let waits_for_another = |part: &Candidate| {
+            let mut awaited = scan.among(&part.inputs).flat_map(|scanned| &scanned.awaited);
+            awaited.any(|name| homes.get(name.as_str()).is_some_and(|homes| !homes.contains(part.folder())))
+        };
+        parts_at().any(waits_for_another) && !has_alternatives(parts, candidates, scan)
+    });
+    by_cluster.into_keys().collect()
 }
 
 /// Whether two members define the same object to deploy others, as two clusters' files would.

@@ -77,6 +77,8 @@ pub fn any_input(inputs: &[PathBuf], repository: &Repository, test: impl Fn(&str
 pub struct ScannedFile {
     /// The kind, name and namespace of each object that deploys others.
     pub deployers: Vec<(DeployerKind, String, String)>,
+    /// The names in their `dependsOn`.
+    pub awaited: Vec<String>,
     /// Flux's sources, AppProjects and the Secrets of Argo CD's clusters.
     given: Vec<Object>,
     /// The folders that they name, supposing that their source is this repository.
@@ -140,6 +142,8 @@ fn scan_file(source: &Arc<Source>, repository: &Repository) -> ScannedFile {
         }
         let Some(kind) = DeployerKind::of(&object) else { continue };
         scanned.deployers.push((kind, object.name().into(), object.namespace().into()));
+        let awaited = object.root().dig(&["spec", "dependsOn"]).into_iter().flat_map(|list| list.items());
+        scanned.awaited.extend(awaited.map(|entry| entry.str_at("name").into()));
         scanned.claims.extend(deployer::claims(&object, repository));
     }
     scanned

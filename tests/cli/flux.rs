@@ -241,3 +241,23 @@ fn a_tutorials_paths_start_at_its_own_folder() {
     let project = Project::new(&[("docs/blog/apps.yaml", &kustomization("apps", "./clusters/mine", ""))]);
     assert_unchecked(&project.check(&[]), "GitRepository flux-system");
 }
+
+#[test]
+fn the_folders_of_a_cluster_are_one_entry_if_one_waits_for_another() {
+    let settings =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: vars, namespace: flux-system}\ndata: {DOMAIN: a_b}\n";
+    let substitutes = "  postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}";
+    let project = Project::new(&[
+        ("clusters/prod/config/vars.yaml", settings),
+        ("clusters/prod/infra/db.yaml", &kustomization("db", "./db", "")),
+        ("clusters/prod/apps/web.yaml", &kustomization("web", "./web", substitutes)),
+        ("db/db.yaml", &DEPLOYMENT.replace("web", "db")),
+        ("web/web.yaml", INGRESS),
+    ]);
+    assert!(project.run(&["list"]).stdout.contains("cluster clusters/prod/apps\n"));
+    let waits = format!("{substitutes}\n  dependsOn: [{{name: db}}]");
+    project.write("clusters/prod/apps/web.yaml", kustomization("web", "./web", &waits));
+    assert!(project.run(&["list"]).stdout.contains("cluster clusters/prod\n"));
+    let report = project.check(&[]);
+    assert!(matches!(report.findings(), [only] if text(&only["message"]).contains("web.a_b")), "{:?}", report.faults());
+}
