@@ -29,8 +29,11 @@ const REMEDIES: &[(&str, &str)] = &[
 
 pub fn problem(complaint: &str, mask: &Mask) -> Problem {
     // The steps on the way down, the second guess that a file is a folder, and Go's addresses and type names.
-    static NOISE: LazyLock<[(Regex, &str); 11]> = LazyLock::new(|| {
+    static NOISE: LazyLock<[(Regex, &str); 13]> = LazyLock::new(|| {
         [
+            // Each component on the way quotes the message once more.
+            (r#"\\+""#, "\""),
+            (r#"(?s)accumulateDirectory: "(?:.*accumulateDirectory: ")?(.*?)"+$"#, "$1"),
             (r"(?s)trouble configuring builtin \w+ with config: `\n.*\n`: ", ""),
             (
                 r"(?s)^.*(?:recursed accumulation of (?:component )?path|couldn't make target for path) '([^']*)': ",

@@ -204,3 +204,17 @@ fn a_renderer_is_needed_only_for_its_targets() {
         assert!(String::from_utf8(output.stderr).unwrap().contains(message));
     }
 }
+
+#[test]
+fn a_failure_in_a_nested_component_is_told_without_gos_quoting() {
+    let component = |rest| format!("apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n{rest}");
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "components: [../outer]"),
+        ("outer/kustomization.yaml", &component("components: [../inner]")),
+        ("inner/kustomization.yaml", &component("configMapGenerator: [{name: a, behavior: merge}]")),
+    ]);
+    let report = project.check(&[]);
+    let message =
+        "kustomize failed: in inner: merging from generator: ConfigMap a does not exist; cannot merge or replace";
+    assert_eq!(report.findings()[0]["message"], message);
+}
