@@ -85,6 +85,7 @@ impl Graph {
                 _ if self.0[folder].is_component => ("a component that was named", true),
                 _ if folder == named => ("a kustomization that was named", false),
                 _ if disabled.contains(folder) => ("a kustomization that only a comment names", true),
+                _ if self.is_spare_part(folder) => ("a part of an operator that its `default` leaves out", true),
                 _ => ("a kustomization that no other one uses", false),
             };
             let is_bundle_source = folder != named && self.0[folder].is_bundle_source();
@@ -100,6 +101,15 @@ impl Graph {
             roots.extend(self.local_parts(&tops));
         }
         roots
+    }
+
+    /// kubebuilder lays such folders beside `default`, which fills their variables if it takes them in.
+    fn is_spare_part(&self, folder: &Path) -> bool {
+        let default = folder.with_file_name("default");
+        default != folder
+            && self.0.contains_key(&default)
+            && self.0[folder].taken.contains(&folder.join("kustomizeconfig.yaml"))
+            && self.0[folder].children.is_empty()
     }
 
     fn local_parts(&self, tops: &[&PathBuf]) -> Vec<Root> {

@@ -112,6 +112,9 @@ impl Finder<'_> {
                     _ => (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository)),
                 },
                 Look::Doubtful => (Purpose::Doubtful, None),
+                Look::Manifest if file.parent().is_some_and(|it| it != folder && it.ends_with("patches")) => {
+                    (Purpose::Scaffold, None)
+                }
                 Look::Manifest => (Purpose::Unknown, None),
             };
             if purpose != Purpose::Unknown {

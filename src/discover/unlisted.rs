@@ -21,6 +21,10 @@ pub fn list_above(file: &Path) -> Option<PathBuf> {
     file.ancestors().skip(1).find_map(kustomization_in)
 }
 
+fn is_named_as_patch(path: &str) -> bool {
+    path.to_lowercase().replace("dispatch", "").contains("patch")
+}
+
 /// Whether it is a patch by its name, or a comment in the kustomization `list` names it.
 pub fn is_switched_off(file: &Path, list: &Path, repository: &Repository) -> bool {
     let inner = repository::relative(file, list.parent().unwrap_or(list));
@@ -28,7 +32,7 @@ pub fn is_switched_off(file: &Path, list: &Path, repository: &Repository) -> boo
         text.split(|it: char| it.is_whitespace() || "#'\"".contains(it))
             .any(|word| word.trim_start_matches("./") == inner)
     };
-    inner.to_lowercase().contains("patch") || repository.read(list).is_ok_and(|source| names_it(source.text()))
+    is_named_as_patch(&inner) || repository.read(list).is_ok_and(|source| names_it(source.text()))
 }
 
 /// Whether a kustomization stands in a folder such as `examples`, whose files are applied one by one.

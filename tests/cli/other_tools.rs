@@ -127,6 +127,39 @@ fn a_script_may_give_a_kustomization_its_namespace() {
 }
 
 #[test]
+fn a_patch_that_nothing_names_may_lack_fields() {
+    let patch = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: a}\n";
+    let project = Project::new(&[("parts/patches/a.yaml", patch)]);
+    assert_eq!(counts(&project.check(&[])), [0, 1, 0]);
+    assert_eq!(counts(&project.check(&["parts/patches"])), FAILED);
+    assert_eq!(counts(&Project::new(&[("parts/a.yaml", patch)]).check(&[])), FAILED);
+}
+
+#[test]
+fn a_dispatcher_is_no_patch() {
+    let project = Project::new(&[("kustomization.yaml", "resources: [a.yaml]"), ("a.yaml", &account("a"))]);
+    project.write("name-patch.yaml", account("b"));
+    assert_eq!(counts(&project.check(&[])), [0, 0, 0]);
+    project.write("dispatcher.yaml", account("c"));
+    assert_eq!(project.check(&[]).places(), ["dispatcher.yaml:1"]);
+}
+
+#[test]
+fn a_part_that_an_operator_leaves_out_awaits_its_variables() {
+    let project = Project::new(&[
+        ("config/certmanager/kustomization.yaml", "resources: [a.yaml]\nconfigurations: [kustomizeconfig.yaml]"),
+        ("config/certmanager/kustomizeconfig.yaml", "varReference: [{kind: ConfigMap, path: data}]"),
+        ("config/certmanager/a.yaml", &pod("").replace("example.com/web:1.0", "example.com/web:$(TAG)")),
+    ]);
+    assert_eq!(counts(&project.check(&[])), FAILED);
+    project.write("config/default/kustomization.yaml", "resources: [b.yaml]");
+    project.write("config/default/b.yaml", account("b"));
+    assert_eq!(project.check(&[]).status, 0);
+    project.write("config/default/kustomization.yaml", "resources: [b.yaml, ../certmanager]");
+    assert_eq!(counts(&project.check(&[])), FAILED);
+}
+
+#[test]
 fn the_source_of_an_operators_bundle_is_not_what_is_applied() {
     let project = Project::new(&[
         ("manifests/kustomization.yaml", "resources: [a.clusterserviceversion.yaml, ../default]"),
