@@ -241,3 +241,15 @@ fn the_bare_defaults_of_an_app_of_apps_are_no_cluster() {
         assert_unchecked(&project.check(&[]), "blank");
     }
 }
+
+#[test]
+fn equal_copies_in_one_application_are_a_warning() {
+    let project = Project::new(&[
+        ("argo/web.yaml", &source("path: web")),
+        ("web/a.yaml", DEPLOYMENT),
+        ("web/b.yaml", DEPLOYMENT),
+    ]);
+    assert!(matches!(project.check(&[]).findings(), [only] if only["severity"] == "warning"));
+    project.write("web/b.yaml", DEPLOYMENT.replace("web:1.0", "web:1.1"));
+    assert!(matches!(project.check(&[]).findings(), [only] if only["severity"] == "error"));
+}

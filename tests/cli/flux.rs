@@ -261,3 +261,14 @@ fn the_folders_of_a_cluster_are_one_entry_if_one_waits_for_another() {
     let report = project.check(&[]);
     assert!(matches!(report.findings(), [only] if text(&only["message"]).contains("web.a_b")), "{:?}", report.faults());
 }
+
+#[test]
+fn two_owners_that_differ_only_in_labels_are_a_warning() {
+    let owner = |name| kustomization(name, name, &format!("  commonMetadata: {{labels: {{part: {name}}}}}"));
+    let owners = owner("one") + &owner("two");
+    let project =
+        Project::new(&[("clusters/prod/apps.yaml", &owners), ("one/a.yaml", DEPLOYMENT), ("two/a.yaml", DEPLOYMENT)]);
+    assert!(matches!(project.check(&[]).findings(), [only] if only["severity"] == "warning"));
+    project.write("two/a.yaml", DEPLOYMENT.replace("web:1.0", "web:1.1"));
+    assert!(matches!(project.check(&[]).findings(), [only] if only["severity"] == "error"));
+}

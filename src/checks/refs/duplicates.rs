@@ -79,14 +79,17 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
         let is_from_chart = target.recipe.kind() == TargetKind::Helm;
         // Charts trim a final dash after cutting.
         let is_cut_short = is_from_chart && matches!(identity.name().len(), 62 | 63);
-        let is_same = earlier.root() == later.root();
+        let is_same = agree(&earlier, later);
         let (message, help, is_certain) = match &target.scope {
+            _ if first.target == second.target && target.is_synced_by_argo() && is_same => {
+                (format!("{identity} is defined twice"), "Argo CD warns, and applies the last; remove one", false)
+            }
             _ if first.target == second.target => (
                 format!("{identity} is defined twice"),
                 if is_cut_short {
                     "two names were cut to the same 63 characters; a shorter release name (`--release-name`) may part them"
                 } else {
-                    "kubectl keeps only the last, and kustomize and Flux refuse both; rename or remove one"
+                    "kubectl and Argo CD keep only the last, and kustomize and Flux refuse both; rename or remove one"
                 },
                 store.namespace(first) == store.namespace(second)
                     || is_from_chart,
@@ -115,6 +118,14 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
             Fault::new(&DUPLICATE, message).help(help).at(name.clone()).related("also defined here", Some(first), name);
         root.report(if is_certain { fault } else { fault.severity(Severity::Warning) });
     })
+}
+
+/// Each owner may put labels of its own on an object, which then works all the same.
+fn agree(one: &Object, other: &Object) -> bool {
+    let covers = |one: &Object, other: &Object| {
+        one.root().entries().all(|(key, value)| key == "metadata" || other.root().get(key) == Some(value))
+    };
+    covers(one, other) && covers(other, one)
 }
 
 fn application_of(target: &Target) -> Option<Identity> {

@@ -25,8 +25,9 @@ pub static DUPLICATE: Rule = Rule {
     severity: Severity::Error,
     summary: "Two objects have the same kind, namespace and name.",
     explanation: "Only one of them can exist. In a chart the usual cause is a long name cut to 63 characters. In a \
-        Flux or Argo CD cluster two owners overwrite each other, which is a warning if they agree. So are two plain \
-        files side by side, which may be alternatives. Hooks are exempt.",
+        Flux or Argo CD cluster two owners overwrite each other, which is a warning if they differ only in \
+        their metadata. So are such copies in one Application, and two plain files side by side, which may be \
+        alternatives. Hooks are exempt.",
     failing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n"),
     passing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: limits\n"),
 };
