@@ -48,11 +48,7 @@ impl Evidence<'_> {
         if fault.rule == &CUSTOM {
             return false;
         }
-        if fault.rule == &REQUIRED
-            && matches!(fault.field.steps().last(), Some(Step::Key(key)) if key == "namespace")
-            && self.target.recipe.kind() == TargetKind::Kustomize
-            && self.undeployed.scripts.set_namespace()
-        {
+        if self.is_set_by_script(fault, node.as_str().unwrap_or_default()) {
             return true;
         }
         // Unquoted, `{NAME}` is a map.
@@ -61,6 +57,19 @@ impl Evidence<'_> {
         let is_image = key == Some("image") && self.target.recipe.kind() == TargetKind::Plain;
         key.into_iter().chain(value).any(|text| self.is_unfilled(text))
             || (is_image && value.is_some_and(|image| blanks::shouted_words(image).any(stands_for_image)))
+    }
+
+    /// Whether a field is left empty for a script that fills it.
+    fn is_set_by_script(&self, fault: &Fault, value: &str) -> bool {
+        let (Some(Step::Key(key)), scripts) = (fault.field.steps().last(), &self.undeployed.scripts) else {
+            return false;
+        };
+        let has_empty_part = || value.split([':', '/', '@']).any(str::is_empty);
+        match (self.target.recipe.kind(), key.as_str()) {
+            (TargetKind::Kustomize, "namespace") => fault.rule == &REQUIRED && scripts.set_namespace(),
+            (TargetKind::Helm, "image") => has_empty_part() && scripts.set_image(),
+            _ => false,
+        }
     }
 
     fn is_unfilled(&self, text: &str) -> bool {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::kustomize::{Destination, Kustomizations, Role, kustomization_in};
-use crate::repository::{self, Repository, normalize};
+use crate::repository::{self, Repository, has_extension, normalize};
 
 pub struct Root {
     pub folder: PathBuf,
@@ -185,11 +185,24 @@ impl Links {
             match kustomizations.destination(reference, folder, repository) {
                 Destination::Local { real, .. } if !real.starts_with(repository.root()) => {}
                 Destination::Local { real, .. } if is_built && repository::is_dir(&real) => links.children.push(real),
-                Destination::Local { real, .. } => links.taken.push(real),
+                Destination::Local { real, .. } => {
+                    if reference.role == Role::Plugin {
+                        links.taken.extend(named_by_plugin(&real, folder, repository));
+                    }
+                    links.taken.push(real);
+                }
                 Destination::Remote(_) => links.has_remote = true,
                 Destination::Pulled { .. } | Destination::Missing(..) | Destination::Outside => {}
             }
         }
         links
     }
+}
+
+/// Each plugin has a configuration of its own, as ksops has its `files`. So any word in it may be a path.
+fn named_by_plugin(configuration: &Path, folder: &Path, repository: &Repository) -> Vec<PathBuf> {
+    let Ok(source) = repository.read_input(configuration) else { return Vec::new() };
+    let words = source.text().split(|it: char| it.is_whitespace() || "'\"=,[]".contains(it));
+    let paths = words.filter(|word| has_extension(word.as_ref(), &["yaml", "yml", "json"]));
+    paths.filter_map(|path| repository.resolve(&folder.join(path)).ok()).collect()
 }

@@ -25,6 +25,7 @@ pub struct Scripts {
 struct Digest {
     runs_envsubst: bool,
     sets_namespace: bool,
+    sets_image: bool,
     variables: FxHashSet<String>,
     /// The lines that replace text.
     replacements: String,
@@ -53,6 +54,11 @@ impl Scripts {
         self.digest().sets_namespace
     }
 
+    /// Whether something gives a chart its image with `--set`.
+    pub fn set_image(&self) -> bool {
+        self.digest().sets_image
+    }
+
     /// clusterctl substitutes variables in all that a provider of Cluster API ships.
     pub fn are_for_clusterctl(&self) -> bool {
         let metadata = self.repository.read(&self.repository.root().join("metadata.yaml"));
@@ -60,12 +66,16 @@ impl Scripts {
     }
 
     fn digest(&self) -> &Digest {
-        static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-            [r"envsubst|clusterctl generate|templatefile\(|replacetokens", r"(?-u)(?i)\b(?:g?sed|perl|replace)\b"]
-                .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+            [
+                r"envsubst|clusterctl generate|templatefile\(|replacetokens",
+                r"(?-u)(?i)\b(?:g?sed|perl|replace)\b",
+                r#"(?-u)(?i)--set(?:-string)?[ =]["']?[\w.]*image[\w.]*="#,
+            ]
+            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
         });
         self.digest.get_or_init(|| {
-            let [substitutes, replaces] = &*PATTERNS;
+            let [substitutes, replaces, sets_image] = &*PATTERNS;
             let mut digest = Digest { runs_envsubst: self.are_for_clusterctl(), ..Digest::default() };
             for (file, _) in self.repository.descendants(self.repository.root(), Skip::Ignored) {
                 let is_small = || size(&file) <= MAX_SCRIPT_BYTES;
@@ -75,6 +85,8 @@ impl Scripts {
                 let Ok(source) = self.repository.read(&file) else { continue };
                 digest.runs_envsubst |= substitutes.is_match(source.text());
                 digest.sets_namespace |= source.text().contains("edit set namespace");
+                // Nearly every chart's README shows how, and its defaults must work all the same.
+                digest.sets_image |= !has_extension(&file, &["md"]) && sets_image.is_match(source.text());
                 digest.variables.extend(shouted_words(source.text()).map(String::from));
                 let lines = source.text().split_inclusive('\n');
                 digest.replacements.extend(lines.filter(|line| replaces.is_match(line)));

@@ -127,6 +127,30 @@ fn a_script_may_give_a_kustomization_its_namespace() {
 }
 
 #[test]
+fn a_script_may_give_a_chart_its_image() {
+    let project = Project::new(&[("chart/Chart.yaml", CHART), ("chart/templates/a.yaml", &with_image("':1.0'"))]);
+    let command = "helm install web chart --set image.repository=example.com/web\n";
+    project.write("README.md", command);
+    assert_eq!(counts(&project.check(&[])), FAILED);
+    project.write("Makefile", command);
+    assert_eq!(counts(&project.check(&[])), COUNTED);
+    assert_eq!(counts(&project.check(&["chart"])), FAILED);
+    project.write("chart/templates/a.yaml", with_image("Web:1.0"));
+    assert_eq!(counts(&project.check(&[])), FAILED);
+}
+
+#[test]
+fn a_file_that_a_plugin_names_is_listed() {
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "generators: [decrypt.yaml]"),
+        ("app/decrypt.yaml", "apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: a}\nfiles: [./a.sops.yaml]\n"),
+        ("app/a.sops.yaml", &account("a")),
+        ("app/b.sops.yaml", &account("b")),
+    ]);
+    assert_eq!(project.check(&[]).places(), ["app/b.sops.yaml:1"]);
+}
+
+#[test]
 fn a_patch_that_nothing_names_may_lack_fields() {
     let patch = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: a}\n";
     let project = Project::new(&[("parts/patches/a.yaml", patch)]);
