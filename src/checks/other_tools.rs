@@ -87,9 +87,12 @@ impl Evidence<'_> {
         let is_in_examples =
             || self.target.recipe.location().is_some_and(|it| holds_examples(it, self.target.repository.root()));
         let is_replaced = |token: &str| scripts.replace(token.trim_matches(|it: char| !it.is_ascii_alphanumeric()));
-        blanks::variables(text).any(|(name, rest)| is_scaffold || rest.starts_with(":=") || scripts.substitute(name))
-            || blanks::actions(text)
-                .any(|it| is_scaffold || (is_plain && !blanks::is_helm_action(it)) || is_replaced(it))
+        // In a fragment, a name in capitals is warned of as a placeholder. One in lower case may not be.
+        let may_be_filled = |name: &str| self.target.completeness.is_fragment && name.contains(char::is_lowercase);
+        blanks::variables(text).any(|(name, rest)| {
+            is_scaffold || rest.starts_with(":=") || may_be_filled(name) || scripts.substitute(name)
+        }) || blanks::actions(text)
+            .any(|it| is_scaffold || (is_plain && !blanks::is_helm_action(it)) || is_replaced(it))
             || blanks::blank(text).is_some_and(|blank| {
                 is_scaffold || is_plain || is_in_examples() || is_replaced(blank) || scripts.replace(blank)
             })

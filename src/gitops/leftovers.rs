@@ -7,7 +7,8 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::scan;
+use super::deployer::DeployerKind;
+use super::scan::{self, Scan};
 use super::tree::EntryTree;
 use crate::kustomize::Kustomizations;
 use crate::model::{Helm, Recipe, Target};
@@ -21,14 +22,16 @@ pub struct FluxHabits {
 }
 
 impl FluxHabits {
-    pub fn of(clusters: &[EntryTree]) -> Self {
+    pub fn of(clusters: &[EntryTree], scan: &Scan) -> Self {
         let targets = || clusters.iter().flat_map(|cluster| &cluster.nodes).map(|node| &node.target);
         let is_patched = |target: &Target| match &target.recipe {
             Recipe::Kustomize(build) => build.overlay.as_ref().is_some_and(|it| it.fields.contains_key("patches")),
             _ => false,
         };
+        // Something must deploy the releases, so that is a Kustomization of another repository.
+        let is_deployed_from_elsewhere = scan.has_only(DeployerKind::HelmRelease);
         Self {
-            substitutes: targets().any(|target| target.substitution.is_some()),
+            substitutes: is_deployed_from_elsewhere || targets().any(|target| target.substitution.is_some()),
             patches: targets().any(|target| target.is_applied_by_flux() && is_patched(target)),
         }
     }

@@ -82,7 +82,8 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
             None => follow_all(asked, &checkout, &scan),
         };
         let coverage = Coverage::settle(&mut clusters);
-        let (habits, charts) = (FluxHabits::of(&clusters), DeployedCharts::of(&clusters, &renderer.kustomizations));
+        let (habits, charts) =
+            (FluxHabits::of(&clusters, &scan), DeployedCharts::of(&clusters, &renderer.kustomizations));
         for mut target in others {
             let is_declared = checkout.settings.targets.iter().any(|it| Some(&*it.path) == target.recipe.location());
             if coverage.has(&target) && !is_declared {
@@ -133,7 +134,7 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         }
         candidates = slots.into_iter().flatten().collect();
 
-        let habits = FluxHabits::of(&clusters);
+        let habits = FluxHabits::of(&clusters, scan);
         let members = groups.iter_mut().flat_map(|(_, members, _)| members).collect();
         let members = checkout.renderer.longest_first(members, |member: &&mut Candidate| &member.target);
         members.into_iter().par_bridge().for_each(|member| {

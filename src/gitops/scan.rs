@@ -128,6 +128,12 @@ impl Scan {
         namesakes.next().filter(|_| namesakes.next().is_none())
     }
 
+    /// Whether there are objects that deploy others, and all are of this kind.
+    pub fn has_only(&self, kind: DeployerKind) -> bool {
+        let mut deployers = self.files.iter().flat_map(|scanned| &scanned.deployers).peekable();
+        deployers.peek().is_some() && deployers.all(|found| found.0 == kind)
+    }
+
     /// Whether any file defines an object of this kind and name.
     pub fn defines(&self, kind: DeployerKind, name: &str) -> bool {
         self.files.iter().flat_map(|scanned| &scanned.deployers).any(|found| found.0 == kind && found.1 == name)

@@ -43,7 +43,7 @@ pub fn blank(text: &str) -> Option<&str> {
         compiled(concat!(
             r"<[A-Za-z][A-Za-z0-9_ ./:'-]*>|__[A-Za-z][A-Za-z0-9_]*__|@@?[A-Z][A-Z0-9_]+@@?|%%?[A-Z][A-Z0-9_]+%%?",
             r"|\(\([A-Za-z][A-Za-z0-9_.-]*\)\)",
-            r"|[/:.=-]\{[A-Za-z][A-Za-z0-9_ -]*\}|^\{[A-Za-z][A-Za-z0-9_ -]*\}[/:.-]",
+            r"|[/:.=-]\{[A-Za-z][A-Za-z0-9_ -]*\}|^\{[A-Za-z][A-Za-z0-9_ -]*\}[/:.-]|^\{[a-z][a-z0-9_]*\}$",
             r"|(?:^|[^$])\{[A-Z][A-Z0-9_]+\}|^\.\.\.(?:.*\.\.\.)?$|YOUR|PLACEHOLDER|REPLACE|CHANGE_?ME",
         ))
     });
@@ -75,6 +75,7 @@ mod tests {
             "@TAG@",
             "a.io/{Team name}/web",
             "{team}.a.io",
+            "{team}",
             "a-((NAME))",
         ] {
             assert!(blank(text).is_some(), "{text}");

@@ -272,3 +272,19 @@ fn two_owners_that_differ_only_in_labels_are_a_warning() {
     project.write("two/a.yaml", DEPLOYMENT.replace("web:1.0", "web:1.1"));
     assert!(matches!(project.check(&[]).findings(), [only] if only["severity"] == "error"));
 }
+
+#[test]
+fn a_repository_of_releases_alone_gets_its_variables_from_elsewhere() {
+    let source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata:\n  name: web-${cluster}\n\
+        spec: {url: 'https://example.com'}\n";
+    let project = Project::new(&[
+        ("apps/web/kustomization.yaml", "resources: [source.yaml, ingress.yaml]"),
+        ("apps/web/source.yaml", source),
+        ("apps/web/ingress.yaml", INGRESS),
+    ]);
+    assert_eq!(project.check(&[]).json["summary"]["errors"], 2);
+    project.write("apps/db/release.yaml", release("  chartRef: {kind: OCIRepository, name: db}"));
+    assert_eq!(project.check(&[]).json["summary"]["errors"], 0);
+    project.write("clusters/prod/web.yaml", kustomization("web", "./apps/web", ""));
+    assert_eq!(project.check(&[]).json["summary"]["errors"], 2);
+}
