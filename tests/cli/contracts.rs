@@ -211,6 +211,20 @@ fn flux() {
 }
 
 #[test]
+fn ingress_nginx_refuses_nothing_if_its_validation_is_off() {
+    let redirect = "annotations: {nginx.ingress.kubernetes.io/permanent-redirect: 'https://example.com$request_uri'}";
+    for (values, severity) in [
+        ("controller: {enableAnnotationValidations: true}", "error"),
+        ("# enableAnnotationValidations: false", "error"),
+        ("controller:\n  enableAnnotationValidations: false", "warning"),
+        ("args: [--enable-annotation-validation=false]", "warning"),
+    ] {
+        let project = Project::new(&[("a.yaml", &object("Ingress", "a", redirect)), ("nginx/values.yaml", values)]);
+        assert!(matches!(project.check(&[]).findings(), [only] if only["severity"] == severity), "{values}");
+    }
+}
+
+#[test]
 fn ingress_nginx() {
     let domain = "nginx.ingress.kubernetes.io";
     let rows = [

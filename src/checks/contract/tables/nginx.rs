@@ -7,7 +7,7 @@ use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require,
 use crate::syntax::{go_regex, names};
 
 const DEFAULTS: &str = "ingress-nginx uses its default instead";
-const REFUSES: &str = "ingress-nginx refuses the Ingress";
+pub const REFUSES: &str = "ingress-nginx refuses the Ingress";
 const DENIES: &str = "ingress-nginx denies every request";
 const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
 const ADDRESSES: ValueRule = List(&Trimmed(&Code(address)));
