@@ -245,8 +245,19 @@ impl Walk<'_> {
             node.dropped = Some(Dropped::Superseded);
             return self.enqueue(newer.clone());
         }
-        let target = target.clone();
+        let (target, inputs) = (target.clone(), node.inputs.clone());
+        // An entry chart is rendered for a guessed namespace. One that then deploys itself names the same objects anew.
+        let guessed = self.members().find_map(|(_, member)| match &member.target.recipe {
+            Recipe::Helm(release) if target.owner.is_some() && inputs.contains(&release.chart) => {
+                Some(release.namespace().to_owned())
+            }
+            _ => None,
+        });
         for deployer in deployers {
+            let label_in = |namespace| deployer::label(deployer.object.kind(), namespace, deployer.object.name());
+            if guessed.as_deref().is_some_and(|it| self.seen.contains(&(target.scope.clone(), label_in(it)))) {
+                continue;
+            }
             // An owner that names no namespace is given one when it deploys itself.
             let is_owner = target.owner.as_ref().is_some_and(|Owner { object, .. }| {
                 object.namespace().is_empty()
@@ -356,5 +367,8 @@ fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
         let remedy = "the fields that they reach are not checked; define the variables in the repository";
         deployment.remarks.gaps.push(Gap::new("its settings hold Flux variables of unknown value", remedy));
     }
-    deployment.completeness.is_fragment |= completeness.is_fragment && text.contains("${");
+    // Flux requires a source, so a patch was meant to complete it, and may add more than that.
+    let awaits_patch =
+        deployer.kind == DeployerKind::Kustomization && deployer.object.root().dig(&["spec", "sourceRef"]).is_none();
+    deployment.completeness.is_fragment |= awaits_patch || (completeness.is_fragment && text.contains("${"));
 }

@@ -150,3 +150,20 @@ fn a_stand_in_shows_the_faults_that_every_cluster_would_have() {
     assert_eq!(check("many").faults(), ["error schema/type spec.replicas"]);
     assert_unchecked(&check("{{.metadata.annotations.replicas}}"), "stand-in");
 }
+
+#[test]
+fn an_entry_chart_that_deploys_itself_through_a_set_is_followed_once() {
+    let set = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: all, namespace: {{ .Release.Namespace }}}\n\
+        spec:\n  generators: [{list: {elements: [{name: root}, {name: web}]}}]\n  template:\n    \
+        metadata: {name: '{{ `{{name}}` }}'}\n    spec:\n      project: default\n      \
+        destination: {server: https://kubernetes.default.svc, namespace: argocd}\n      \
+        source: {repoURL: https://example.com/shop.git, path: '{{ `{{name}}` }}'}\n";
+    let project = Project::new(&[
+        ("root/Chart.yaml", crate::support::CHART),
+        ("root/templates/set.yaml", set),
+        ("web/a.yaml", crate::flux::DEPLOYMENT),
+    ]);
+    let report = project.check(&[]);
+    assert_eq!(report.faults(), [""; 0]);
+    assert_eq!(report.targets().iter().filter(|name| name.contains("/web ")).count(), 1, "{:?}", report.targets());
+}

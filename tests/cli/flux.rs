@@ -288,3 +288,16 @@ fn a_repository_of_releases_alone_gets_its_variables_from_elsewhere() {
     project.write("clusters/prod/web.yaml", kustomization("web", "./apps/web", ""));
     assert_eq!(project.check(&[]).json["summary"]["errors"], 2);
 }
+
+#[test]
+fn a_kustomization_without_a_source_awaits_a_patch_and_so_does_what_it_deploys() {
+    let whole = kustomization("web", "./web", "");
+    let project = Project::new(&[("parked/web.yaml", &whole), ("web/a.yaml", INGRESS)]);
+    let of_ingress = || {
+        let report = project.check(&[]);
+        report.findings().iter().find(|it| it["file"] == "web/a.yaml").unwrap()["severity"].clone()
+    };
+    assert_eq!(of_ingress(), "error");
+    project.write("parked/web.yaml", whole.replace("  sourceRef: {kind: GitRepository, name: flux-system}\n", ""));
+    assert_eq!(of_ingress(), "warning");
+}
