@@ -163,6 +163,7 @@ fn helm() {
         "W hook=crd-install",
         "E hook=crd-install,pre-update",
         "E hook-delete-policy=hook-success",
+        "W hook-delete-policy=before-hook-creation,post-delete",
         "E resource-policy=Keep",
         "W hooks=test",
     ];

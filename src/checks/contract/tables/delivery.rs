@@ -27,7 +27,7 @@ pub static HELM: Controller = Controller {
         term(
             "hook-delete-policy",
             &OBJECT,
-            List(&Trimmed(&WordInAnyCase(&["before-hook-creation", "hook-succeeded", "hook-failed"]))),
+            Code(helm_delete_policies),
             "helm ignores it, and no longer applies the default before-hook-creation",
         ),
         term("resource-policy", &OBJECT, Word(&["keep"]), "an upgrade that drops the object deletes it"),
@@ -35,6 +35,13 @@ pub static HELM: Controller = Controller {
     ],
     across: None,
 };
+
+fn helm_delete_policies(text: &str) -> Checked {
+    const DEFAULT: &str = "before-hook-creation";
+    let checked = List(&Trimmed(&WordInAnyCase(&[DEFAULT, "hook-succeeded", "hook-failed"]))).check(text);
+    let has_default = text.split(',').any(|policy| policy.trim().eq_ignore_ascii_case(DEFAULT));
+    checked.map_err(|flaw| if has_default { flaw.so("helm ignores it").warning() } else { flaw })
+}
 
 fn helm_event(event: &str) -> Checked {
     require(!event.eq_ignore_ascii_case("crd-install"), || {
