@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::excludes::Excludes;
 use super::roots::Root;
+use super::sniff::{self, Look};
 use crate::config::{ChartOptions, Settings};
 use crate::git::Git;
 use crate::helm::{CHART_FILE, Metadata, is_package};
@@ -195,7 +196,9 @@ impl<'a> Finder<'a> {
         self.walk(chart, repository, |path, _| {
             let is_variant = path.starts_with(&examples) || repository::relative(path, chart).starts_with("values-");
             let is_values = is_variant && has_extension(path, &["yaml", "yml"]) && !repository::is_dir(path);
-            if is_values && !self.excludes.covers(path, false) {
+            // A `ci` folder may also hold the objects that a test needs.
+            let is_manifest = || sniff::sniff(repository.read_input(path)).look == Look::Manifest;
+            if is_values && !self.excludes.covers(path, false) && !(path.starts_with(&examples) && is_manifest()) {
                 files.push(path.to_owned());
             }
             path == examples

@@ -2,6 +2,7 @@
 
 mod excludes;
 mod finder;
+mod helmfile;
 mod purpose;
 mod roots;
 mod search;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::finder::Finder;
+use super::helmfile;
 use super::purpose::Purposes;
 use super::roots::Graph;
 use super::sniff::{self, Look};
@@ -16,8 +17,6 @@ use crate::helm::CHART_FILE;
 use crate::kustomize::FILE_NAMES;
 use crate::model::{Gap, Problem, Purpose, Recipe, ScopeKey, TargetKind, Undeployed};
 use crate::repository::{self, Repository, Scripts, WORKING_DIRECTORY, has_extension};
-
-const HELMFILES: [&str; 4] = ["helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl", "helmfile.d"];
 
 impl Finder<'_> {
     pub fn search(&mut self, folder: &Path, repository: &Repository) {
@@ -46,8 +45,8 @@ impl Finder<'_> {
             self.add(repository::display(&path), "it may hold manifests", Recipe::Files(vec![path]), repository);
         }
 
-        for path in helmfiles {
-            let (name, recipe) = (repository::display(&path), Recipe::Nothing(TargetKind::Plain));
+        for path in &helmfiles {
+            let (name, recipe) = (repository::display(path), Recipe::Nothing(TargetKind::Plain));
             let remedy = format!("run `helmfile --file {name} template | kubevet -`");
             if let Some(target) = self.add(name, "a helmfile", recipe, repository) {
                 target.remarks.gaps.push(Gap::new("a helmfile is not rendered, since it can run programs", remedy));
@@ -66,6 +65,7 @@ impl Finder<'_> {
         let graph = self.add_kustomizations(&kustomizations, folder, repository);
         let taken = graph.taken();
 
+        let first_chart = self.found.targets.len();
         for chart in &charts {
             if chart.parent().is_some_and(|parent| is_within(parent, &charts)) {
                 self.skip(chart, "a chart inside another chart");
@@ -75,6 +75,7 @@ impl Finder<'_> {
                 self.add_chart(chart, None, repository);
             }
         }
+        helmfile::mark_charts(&helmfiles, &mut self.found.targets[first_chart..], repository);
 
         let examine = |file: &PathBuf| match taken.contains(file.as_path()) || is_within(file, &charts) {
             true => (true, sniff::of_input(repository.read_input(file))),
@@ -163,8 +164,7 @@ impl Finder<'_> {
         // A folder that is named is searched, even if a pattern covers it.
         let minds_excludes = !excludes.covers(folder, true);
         let mut unlisted = self.walk(folder, repository, |path, kind| {
-            let is_helmfile = HELMFILES.iter().any(|name| path.ends_with(name));
-            if is_helmfile && !excludes.covers(path, kind.is_dir()) {
+            if helmfile::is_helmfile(path) && !excludes.covers(path, kind.is_dir()) {
                 listing.helmfiles.push(path.to_owned());
             }
             if !kind.is_dir() && !has_extension(path, &["yaml", "yml", "json"]) && !path.ends_with("Kustomization") {

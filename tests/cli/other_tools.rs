@@ -151,6 +151,32 @@ fn a_file_that_a_plugin_names_is_listed() {
 }
 
 #[test]
+fn a_chart_that_a_helmfile_installs_lacks_its_values() {
+    for (helmfile, chart, expected) in [
+        ("helmfile.yaml", "./charts/web", [0, 0, 2]),
+        ("helmfile.d/web.yaml", "\"../charts/web\"", [0, 0, 2]),
+        ("helmfile.yaml", "charts/other", [1, 0, 1]),
+        ("demo/helmfile.yaml", "../charts/web", [1, 0, 1]),
+    ] {
+        let project = Project::new(&[
+            (helmfile, &format!("releases:\n  - name: web\n    chart: {chart}\n")),
+            ("charts/web/Chart.yaml", CHART),
+            ("charts/web/templates/a.yaml", &account("{{ .Values.account.name }}")),
+        ]);
+        assert_eq!(counts(&project.check(&[])), expected, "{helmfile} {chart}");
+        assert_eq!(project.check(&["charts/web"]).status, 1);
+    }
+}
+
+#[test]
+fn a_manifest_in_a_charts_ci_folder_is_no_values_file() {
+    let project = Project::new(&[("Chart.yaml", CHART), ("templates/a.yaml", &account("a"))]);
+    project.write("ci/objects.yaml", account("b"));
+    project.write("ci/small.yaml", "{}");
+    assert_eq!(project.check(&[]).targets(), [". passed", ".[ci/small.yaml] passed"]);
+}
+
+#[test]
 fn a_patch_that_nothing_names_may_lack_fields() {
     let patch = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: a}\n";
     let project = Project::new(&[("parts/patches/a.yaml", patch)]);
