@@ -144,3 +144,22 @@ fn settings_add_patterns_and_allow_names() {
     let report = Project::new(&[("kubevet.yaml", settings), ("a.yaml", &manifest)]).check(&["--var", "GIVEN=1"]);
     assert_eq!(report.faults(), ["error placeholder/custom data[b]"]);
 }
+
+#[test]
+fn an_operator_may_hand_a_field_to_a_container() {
+    let job = |spec: &str| format!("apiVersion: example.com/v1\nkind: Job\nmetadata: {{name: a}}\nspec: {spec}\n");
+    let severities = |project: Project| {
+        let report = project.check(&[]);
+        Vec::from_iter(report.findings().iter().map(|finding| finding["severity"].as_str().unwrap().to_owned()))
+    };
+    for (spec, expected) in [
+        ("{extraEnv: [{name: USER, value: a}, {name: URL, value: $(USER)@b}]}", &[][..]),
+        ("{variables: [{name: USER, valueFrom: {}}], url: $(USER)@b}", &[]),
+        ("{extraEnv: [{name: URL, value: $(USER)@b}]}", &["warning"]),
+        ("{extraArgs: [--user=$(USER)]}", &["warning"]),
+        ("{url: $(USER)@b}", &["error"]),
+    ] {
+        assert_eq!(severities(Project::new(&[("a.yaml", &job(spec))])), expected, "{spec}");
+    }
+    assert_eq!(severities(crate::support::chart("{}", &job("{url: $(USER)@b}"))), ["warning"]);
+}

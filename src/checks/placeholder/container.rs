@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::yaml::Node;
 
@@ -94,4 +94,24 @@ pub struct Spot<'s, 'a> {
     pub node: Node<'a>,
     pub zone: Zone,
     pub container: Option<&'s Container<'a>>,
+}
+
+/// The names of all that has the shape of an `env` entry, wherever it stands.
+pub fn names_defined_in(root: Node<'_>) -> FxHashSet<&str> {
+    let (mut names, mut pending) = (FxHashSet::default(), vec![root]);
+    while let Some(node) = pending.pop() {
+        if node.get("value").is_some() || node.get("valueFrom").is_some() {
+            names.insert(node.str_at("name"));
+        }
+        pending.extend(node.items().chain(node.entries().map(|(_, value)| value)));
+    }
+    names
+}
+
+/// Whether a field of a custom resource seems to become a container's variable or argument, as `extraEnv` does.
+pub fn is_passed_on(node: Node<'_>) -> bool {
+    let keys = std::iter::successors(Some(node), |node| node.parent()).take(3).filter_map(Node::key);
+    keys.map(|key| key.spelling().to_lowercase()).any(|key| {
+        ["env", "envs", "envvars", "environment", "args", "arguments", "flags"].iter().any(|word| key.ends_with(word))
+    })
 }

@@ -1,5 +1,7 @@
 //! Decides whether a placeholder is a fault where it stands, and says why it survived.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
 use super::container::{self, Container, Spot, Zone};
@@ -28,12 +30,20 @@ pub struct Judge<'a, 's> {
     is_builtin: bool,
     /// Set in the second pass, which judges only what `envFrom` left open in the first.
     may_define: Option<MayDefine<'s>>,
+    /// The variables that a custom resource defines.
+    defined: OnceCell<FxHashSet<&'a str>>,
 }
 
 impl<'a, 's> Judge<'a, 's> {
     pub fn new(root: Cursor<'a>, may_define: Option<MayDefine<'s>>) -> Self {
         let object = root.object();
-        Self { root, kind: object.kind(), is_builtin: is_builtin_group(object.group()), may_define }
+        Self {
+            root,
+            kind: object.kind(),
+            is_builtin: is_builtin_group(object.group()),
+            may_define,
+            defined: OnceCell::new(),
+        }
     }
 
     pub fn string(&self, spot: Spot<'_, 'a>, text: &str) {
@@ -186,13 +196,20 @@ impl<'a, 's> Judge<'a, 's> {
     fn stranded(&self, spot: Spot<'_, 'a>, variable: Variable<'_>, text: &str) -> Option<Fault> {
         let name = variable.name;
         let is_in_env = spot.container.is_some_and(|container| container.position_of(name).is_some());
+        let defined = || self.defined.get_or_init(|| container::names_defined_in(self.root.object().root()));
         // An operator may pass any of its fields on as an argument.
-        let may_be_argument = !self.is_builtin && (is_in_env || spot.container.is_some_and(Container::has_sources));
+        let may_be_argument =
+            !self.is_builtin && (spot.container.is_some_and(Container::has_sources) || defined().contains(name));
         let may_be_password = self.is_secret(spot) && variable.written != text && !is_shouted(name);
         if may_be_argument || may_be_password || COMMON_COMMANDS.contains(&name) {
             return None;
         }
-        Some(self.unreplaced(spot, variable).help(match is_in_env && !self.is_declared(name) {
+        // It may also define the variable itself. In a chart, nothing else could be meant to.
+        let is_for_operator = !self.is_builtin
+            && !self.is_declared(name)
+            && (container::is_passed_on(spot.node) || self.root.context().target.recipe.kind() == TargetKind::Helm);
+        let severity = if is_for_operator { Severity::Warning } else { Severity::Error };
+        Some(self.unreplaced(spot, variable).severity(severity).help(match is_in_env && !self.is_declared(name) {
             true => "the kubelet expands variables only in `command`, `args`, `env` and `subPathExpr`".into(),
             false => self.why(spot, name),
         }))

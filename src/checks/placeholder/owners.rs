@@ -29,7 +29,7 @@ const PROVIDED: &[(&str, &[&str])] = &[
     ("argoproj.io", &["ARGOCD_", "ARGO_", "KUBE_VERSION", "KUBE_API_VERSIONS"]),
     ("serving.knative.dev", &["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"]),
     ("monitoring.coreos.com", &["POD_NAME", "POD_IP", "SHARD"]),
-    ("opentelemetry.io", &["SHARD"]),
+    ("opentelemetry.io", &["SHARD", "OTEL_"]),
     ("kubeflow.org", &["MASTER_", "WORLD_SIZE", "RANK", "PET_", "TF_CONFIG", "NB_PREFIX"]),
     ("upgrade.cattle.io", &["SYSTEM_UPGRADE_"]),
     ("serving.kserve.io", &["LWS_"]),
