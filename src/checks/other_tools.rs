@@ -5,7 +5,7 @@ use super::api::REQUIRED;
 use super::placeholder::CUSTOM;
 use crate::model::{Fault, Gap, Object, Purpose, Target, TargetKind, Undeployed};
 use crate::path::Step;
-use crate::repository::holds_examples;
+use crate::repository::{BuildStep, holds_examples};
 use crate::source::{Source, Span};
 use crate::syntax::blanks;
 
@@ -66,8 +66,8 @@ impl Evidence<'_> {
         };
         let has_empty_part = || value.split([':', '/', '@']).any(str::is_empty);
         match (self.target.recipe.kind(), key.as_str()) {
-            (TargetKind::Kustomize, "namespace") => fault.rule == &REQUIRED && scripts.set_namespace(),
-            (TargetKind::Helm, "image") => has_empty_part() && scripts.set_image(),
+            (TargetKind::Kustomize, "namespace") => fault.rule == &REQUIRED && scripts.have(BuildStep::SetNamespace),
+            (TargetKind::Helm, "image") => has_empty_part() && scripts.have(BuildStep::SetImage),
             _ => false,
         }
     }
@@ -86,13 +86,16 @@ impl Evidence<'_> {
         let is_plain = self.target.recipe.kind() == TargetKind::Plain;
         let is_in_examples =
             || self.target.recipe.location().is_some_and(|it| holds_examples(it, self.target.repository.root()));
+        let is_action_for_later = |action: &str| match blanks::is_helm_action(action) {
+            true => !is_plain && scripts.have(BuildStep::MakeChartTemplate),
+            false => is_plain,
+        };
         let is_replaced = |token: &str| scripts.replace(token.trim_matches(|it: char| !it.is_ascii_alphanumeric()));
         // In a fragment, a name in capitals is warned of as a placeholder. One in lower case may not be.
         let may_be_filled = |name: &str| self.target.completeness.is_fragment && name.contains(char::is_lowercase);
         blanks::variables(text).any(|(name, rest)| {
             is_scaffold || rest.starts_with(":=") || may_be_filled(name) || scripts.substitute(name)
-        }) || blanks::actions(text)
-            .any(|it| is_scaffold || (is_plain && !blanks::is_helm_action(it)) || is_replaced(it))
+        }) || blanks::actions(text).any(|it| is_scaffold || is_action_for_later(it) || is_replaced(it))
             || blanks::blank(text).is_some_and(|blank| {
                 is_scaffold || is_plain || is_in_examples() || is_replaced(blank) || scripts.replace(blank)
             })

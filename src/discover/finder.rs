@@ -7,13 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::excludes::Excludes;
 use super::roots::Root;
-use super::sniff::{self, Look};
 use crate::config::{ChartOptions, Settings};
 use crate::git::Git;
 use crate::helm::{CHART_FILE, Metadata, is_package};
 use crate::kustomize::{Kustomizations, kustomization_in};
 use crate::memo::Memo;
-use crate::model::{Fatal, Helm, Kustomize, Recipe, Target, Values};
+use crate::model::{Fatal, Helm, Kustomize, Object, Recipe, Target, Values};
 use crate::repository::{self, Repository, Skip, has_extension};
 
 #[derive(Debug, Default)]
@@ -196,8 +195,9 @@ impl<'a> Finder<'a> {
         self.walk(chart, repository, |path, _| {
             let is_variant = path.starts_with(&examples) || repository::relative(path, chart).starts_with("values-");
             let is_values = is_variant && has_extension(path, &["yaml", "yml"]) && !repository::is_dir(path);
-            // A `ci` folder may also hold the objects that a test needs.
-            let is_manifest = || sniff::sniff(repository.read_input(path)).look == Look::Manifest;
+            // A `ci` folder may also hold the objects and the settings that a test needs.
+            let has_head = |object: &Object| !object.kind().is_empty() && !object.api_version().is_empty();
+            let is_manifest = || repository.read_input(path).is_ok_and(|it| Object::read_all(&it).iter().any(has_head));
             if is_values && !self.excludes.covers(path, false) && !(path.starts_with(&examples) && is_manifest()) {
                 files.push(path.to_owned());
             }

@@ -42,7 +42,7 @@ impl Purposes {
                 return Purpose::TestData;
             }
             let is_marked = [".tmpl.", ".tpl.", ".template.", ".j2.", "{{"].iter().any(|mark| name.contains(mark));
-            if is_marked || SCAFFOLDS.contains(&&*name) {
+            if is_marked || SCAFFOLDS.contains(&name.trim_start_matches('_')) {
                 purpose = Purpose::Scaffold;
             }
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::{Regex, RegexSet};
 use rustc_hash::FxHashSet;
 
 use super::gate::Repository;
@@ -21,11 +21,24 @@ pub struct Scripts {
     digest: OnceLock<Digest>,
 }
 
+/// What a script may do before or after a render.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BuildStep {
+    SetNamespace,
+    SetImage,
+    MakeChartTemplate,
+}
+
+const STEPS: [(BuildStep, &str); 3] = [
+    (BuildStep::SetNamespace, "edit set namespace"),
+    (BuildStep::SetImage, r#"(?i-u)--set(?:-string)?[ =]["']?[\w.]*image[\w.]*="#),
+    (BuildStep::MakeChartTemplate, r"(?i-u)kustomize[ -~]*(?:>| -o )[ -~]*templates/"),
+];
+
 #[derive(Debug, Default)]
 struct Digest {
     runs_envsubst: bool,
-    sets_namespace: bool,
-    sets_image: bool,
+    steps: FxHashSet<BuildStep>,
     variables: FxHashSet<String>,
     /// The lines that replace text.
     replacements: String,
@@ -49,14 +62,8 @@ impl Scripts {
         found.any(|(at, _)| !all[..at].ends_with(is_in_word) && !all[at + text.len()..].starts_with(is_in_word))
     }
 
-    /// Whether something gives a kustomization a namespace before it is built.
-    pub fn set_namespace(&self) -> bool {
-        self.digest().sets_namespace
-    }
-
-    /// Whether something gives a chart its image with `--set`.
-    pub fn set_image(&self) -> bool {
-        self.digest().sets_image
+    pub fn have(&self, step: BuildStep) -> bool {
+        self.digest().steps.contains(&step)
     }
 
     /// clusterctl substitutes variables in all that a provider of Cluster API ships.
@@ -66,16 +73,14 @@ impl Scripts {
     }
 
     fn digest(&self) -> &Digest {
-        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-            [
-                r"envsubst|clusterctl generate|templatefile\(|replacetokens",
-                r"(?-u)(?i)\b(?:g?sed|perl|replace)\b",
-                r#"(?-u)(?i)--set(?:-string)?[ =]["']?[\w.]*image[\w.]*="#,
-            ]
-            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+        static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            [r"envsubst|clusterctl generate|templatefile\(|replacetokens", r"(?-u)(?i)\b(?:g?sed|perl|replace)\b"]
+                .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
         });
+        static STEP_PATTERNS: LazyLock<RegexSet> =
+            LazyLock::new(|| RegexSet::new(STEPS.map(|(_, pattern)| pattern)).expect("the patterns are valid"));
         self.digest.get_or_init(|| {
-            let [substitutes, replaces, sets_image] = &*PATTERNS;
+            let [substitutes, replaces] = &*PATTERNS;
             let mut digest = Digest { runs_envsubst: self.are_for_clusterctl(), ..Digest::default() };
             for (file, _) in self.repository.descendants(self.repository.root(), Skip::Ignored) {
                 let is_small = || size(&file) <= MAX_SCRIPT_BYTES;
@@ -84,9 +89,11 @@ impl Scripts {
                 }
                 let Ok(source) = self.repository.read(&file) else { continue };
                 digest.runs_envsubst |= substitutes.is_match(source.text());
-                digest.sets_namespace |= source.text().contains("edit set namespace");
-                // Nearly every chart's README shows how, and its defaults must work all the same.
-                digest.sets_image |= !has_extension(&file, &["md"]) && sets_image.is_match(source.text());
+                let steps = STEP_PATTERNS.matches(source.text()).into_iter().map(|position| STEPS[position].0);
+                // Nearly every chart's README shows how to set its image, and its defaults must work all the same.
+                digest
+                    .steps
+                    .extend(steps.filter(|step| *step != BuildStep::SetImage || !has_extension(&file, &["md"])));
                 digest.variables.extend(shouted_words(source.text()).map(String::from));
                 let lines = source.text().split_inclusive('\n');
                 digest.replacements.extend(lines.filter(|line| replaces.is_match(line)));

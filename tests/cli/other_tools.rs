@@ -156,7 +156,8 @@ fn a_chart_that_a_helmfile_installs_lacks_its_values() {
         ("helmfile.yaml", "./charts/web", [0, 0, 2]),
         ("helmfile.d/web.yaml", "\"../charts/web\"", [0, 0, 2]),
         ("helmfile.yaml", "charts/other", [1, 0, 1]),
-        ("demo/helmfile.yaml", "../charts/web", [1, 0, 1]),
+        ("helmfile.yaml", "ours/web", [0, 0, 2]),
+        ("examples/helmfile.yaml", "../charts/web", [1, 0, 1]),
     ] {
         let project = Project::new(&[
             (helmfile, &format!("releases:\n  - name: web\n    chart: {chart}\n")),
@@ -172,8 +173,18 @@ fn a_chart_that_a_helmfile_installs_lacks_its_values() {
 fn a_manifest_in_a_charts_ci_folder_is_no_values_file() {
     let project = Project::new(&[("Chart.yaml", CHART), ("templates/a.yaml", &account("a"))]);
     project.write("ci/objects.yaml", account("b"));
+    project.write("ci/kind.yaml", "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes: []\n");
     project.write("ci/small.yaml", "{}");
     assert_eq!(project.check(&[]).targets(), [". passed", ".[ci/small.yaml] passed"]);
+}
+
+#[test]
+fn a_script_may_make_a_charts_template_of_a_kustomization() {
+    let kustomization = "namespace: '{{ .Release.Namespace }}'\nresources: [a.yaml]";
+    let project = Project::new(&[("config/kustomization.yaml", kustomization), ("config/a.yaml", &account("a"))]);
+    assert_eq!(counts(&project.check(&[])), FAILED);
+    project.write("Makefile", "chart:\n\t$(KUSTOMIZE) build config > $(CHART)/templates/all.yaml\n");
+    assert_eq!(counts(&project.check(&[])), COUNTED);
 }
 
 #[test]
