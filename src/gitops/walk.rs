@@ -194,7 +194,7 @@ impl Walk<'_> {
             let inventory = &self.cluster.inventories[self.scope_of(deployer)];
             let is_deployed = self.cluster.nodes[deployer.holder].deployer.is_some();
             match deployer.kind.is_flux() {
-                true => Vec::from_iter(flux::describe(deployer, is_deployed, inventory, self.checkout)),
+                true => Vec::from_iter(flux::describe(deployer, is_deployed, inventory, self.scan, self.checkout)),
                 false => argo::describe(deployer, inventory, self.scan, self.checkout),
             }
         };

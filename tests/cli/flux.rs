@@ -301,3 +301,14 @@ fn a_kustomization_without_a_source_awaits_a_patch_and_so_does_what_it_deploys()
     project.write("parked/web.yaml", whole.replace("  sourceRef: {kind: GitRepository, name: flux-system}\n", ""));
     assert_eq!(of_ingress(), "warning");
 }
+
+#[test]
+fn a_webhook_may_give_a_kustomization_its_variables() {
+    let project = deploy("  postBuild: {substitute: {APP: web}}", &[("apps/web.yaml", INGRESS)]);
+    assert_eq!(project.check(&[]).status, 1);
+    project.write("clusters/prod/webhook.yaml", kustomization("kustomize-mutating-webhook", "./webhook", ""));
+    project.write("webhook/a.yaml", DEPLOYMENT);
+    let report = project.check(&[]);
+    assert_eq!((report.faults().len(), &report.json["summary"]["unchecked"]), (0, &1.into()));
+    assert_eq!(project.check(&["--var", "DOMAIN=a_b"]).status, 1);
+}
