@@ -6,7 +6,7 @@ use crate::memo::Memo;
 use crate::model::Purpose;
 use crate::repository::{self, Repository, Skip, has_extension};
 
-const TEST_DATA: [&str; 9] = [
+const TEST_DATA: [&str; 11] = [
     "__fixtures__",
     "__snapshots__",
     "fixtures",
@@ -14,7 +14,9 @@ const TEST_DATA: [&str; 9] = [
     "test-data",
     "test-fixtures",
     "test_data",
+    "test_files",
     "testdata",
+    "testfiles",
     "testfixtures",
 ];
 

@@ -275,6 +275,13 @@ fn examples_are_alternatives() {
 }
 
 #[test]
+fn an_example_may_show_one_object_in_several_forms() {
+    let forms = format!("{}---\n{}automountServiceAccountToken: false\n", account("a"), account("a"));
+    assert_eq!(counts(&Project::new(&[("demos/a.yaml", &forms)]).check(&[])), [0, 1, 0]);
+    assert_eq!(counts(&Project::new(&[("deploy/a.yaml", &forms)]).check(&[])), FAILED);
+}
+
+#[test]
 fn examples_are_used_one_by_one() {
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: b}\nstringData: {other: c}\n";
     let reader = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: b}\n\

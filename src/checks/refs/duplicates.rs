@@ -91,8 +91,7 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
                 } else {
                     "kubectl and Argo CD keep only the last, and kustomize and Flux refuse both; rename or remove one"
                 },
-                store.namespace(first) == store.namespace(second)
-                    || is_from_chart,
+                is_from_chart || (store.namespace(first) == store.namespace(second) && !target.is_example()),
             ),
             ScopeKey::Cluster(_) if application_of(target).is_some() && application_of(target) == application_of(other) => (
                 format!("{identity} comes from both {} and {}", other.name, target.name),
