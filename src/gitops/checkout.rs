@@ -177,6 +177,9 @@ impl<'a> Checkout<'a> {
         deployment.remarks.notes.extend(match tree.matches {
             SourceMatch::Same => None,
             SourceMatch::Pinned => Some("checked as it is here, not at the revision that it names".into()),
+            _ if tree.name.trim().is_empty() => {
+                Some("its source is taken to be this repository, which has the path".into())
+            }
             _ => Some(format!("{} is taken to be this repository, which has the path", tree.name)),
         });
         Ok(folder)

@@ -88,7 +88,8 @@ impl EntryTree {
     }
 
     pub fn has_all_deployers(&self) -> bool {
-        !self.nodes.iter().any(Node::may_hide_deployers)
+        let is_part = |node: &Node| node.deployer.is_none() && node.target.completeness.is_fragment;
+        !self.nodes.iter().any(|node| node.may_hide_deployers() || is_part(node))
     }
 
     /// Each fault is at a field of the deployer of the node at that position.

@@ -349,7 +349,7 @@ fn supersedes(deployer: &Deployer, holder: &Target) -> bool {
         && owner.object.root().get("spec") != deployer.object.root().get("spec")
 }
 
-/// What substitution left unknown or took from a Secret in a deployer goes on into what that deploys.
+/// What is unknown of a deployer, or was taken from a Secret, goes on into what that deploys.
 fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
     deployment.secrets.extend_from_slice(&holder.target.secrets);
     let Some(Render { completeness, .. }) = &holder.render else { return };
@@ -370,5 +370,15 @@ fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
     // Flux requires a source, so a patch was meant to complete it, and may add more than that.
     let awaits_patch =
         deployer.kind == DeployerKind::Kustomization && deployer.object.root().dig(&["spec", "sourceRef"]).is_none();
-    deployment.completeness.is_fragment |= awaits_patch || (completeness.is_fragment && text.contains("${"));
+    let mut values = deployment.substitution.iter().flat_map(|it| it.variables.values().flatten());
+    let awaits_variables = holder.target.undeployed.is_some() && values.any(|value| value.contains("${"));
+    if awaits_patch || awaits_variables || completeness.is_fragment {
+        deployment.completeness.is_fragment = true;
+        if let Some(substitution) = &mut deployment.substitution {
+            substitution.is_open = true;
+            for value in substitution.variables.values_mut() {
+                value.take_if(|value| value.contains("${"));
+            }
+        }
+    }
 }

@@ -312,3 +312,19 @@ fn a_webhook_may_give_a_kustomization_its_variables() {
     assert_eq!((report.faults().len(), &report.json["summary"]["unchecked"]), (0, &1.into()));
     assert_eq!(project.check(&["--var", "DOMAIN=a_b"]).status, 1);
 }
+
+#[test]
+fn what_a_fragment_deploys_may_get_more_variables() {
+    let variables = "  postBuild: {substitute: {NAME: '${APP}'}}\n  dependsOn: [{name: remote}]";
+    let project = Project::new(&[
+        ("root/kustomization.yaml", "resources: [../part, 'https://example.com/rest.yaml']"),
+        ("part/kustomization.yaml", "resources: [web.yaml]"),
+        ("part/web.yaml", &kustomization("web", "./web", variables)),
+        ("web/a.yaml", &INGRESS.replace("name: web", "name: web-${NAME}")),
+    ]);
+    assert_eq!(project.check(&[]).json["summary"]["errors"], 0, "{:?}", project.check(&[]).faults());
+    project.write("root/kustomization.yaml", "resources: [../part]");
+    assert_eq!(project.check(&[]).json["summary"]["errors"], 1, "only the entry of dependsOn is certain to be wrong");
+    project.write("part/web.yaml", kustomization("web", "./web", "  postBuild: {substitute: {NAME: a}}"));
+    assert_eq!(project.check(&[]).places(), ["web/a.yaml:7"]);
+}
