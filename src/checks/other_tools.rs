@@ -3,6 +3,7 @@
 use super::Verdict;
 use super::api::REQUIRED;
 use super::placeholder::CUSTOM;
+use super::schema::WRONG_TYPE;
 use crate::model::{Fault, Gap, Object, Purpose, Target, TargetKind, Undeployed};
 use crate::path::Step;
 use crate::repository::{BuildStep, holds_examples};
@@ -54,8 +55,15 @@ impl Evidence<'_> {
         // Unquoted, `{NAME}` is a map.
         let value = node.as_str().or_else(|| Some(node.written()).filter(|text| !text.contains(['\n', ':'])));
         let key = node.key().and_then(|key| key.as_str()).filter(|_| depth == fault.field.steps().len());
-        let is_image = key == Some("image") && self.target.recipe.kind() == TargetKind::Plain;
+        let is_plain = self.target.recipe.kind() == TargetKind::Plain;
+        let is_image = key == Some("image") && is_plain;
+        // And `[NAME]` is a list.
+        let in_brackets = value.and_then(|text| text.strip_prefix('[')?.strip_suffix(']'));
+        let is_bracketed_blank = fault.rule == &WRONG_TYPE
+            && is_plain
+            && in_brackets.is_some_and(|it| blanks::shouted_words(it).eq([it]) && it.contains('_'));
         key.into_iter().chain(value).any(|text| self.is_unfilled(text))
+            || is_bracketed_blank
             || (is_image && value.is_some_and(|image| blanks::shouted_words(image).any(stands_for_image)))
     }
 

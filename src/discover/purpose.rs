@@ -6,8 +6,9 @@ use crate::memo::Memo;
 use crate::model::Purpose;
 use crate::repository::{self, Repository, Skip, has_extension};
 
-const TEST_DATA: [&str; 11] = [
+const TEST_DATA: [&str; 12] = [
     "__fixtures__",
+    "__snapshot__",
     "__snapshots__",
     "fixtures",
     "golden",

@@ -201,3 +201,18 @@ fn a_version_in_a_field_that_cannot_change_is_a_warning() {
     assert_eq!(set("a", "web-11.0.0", "b"), NONE);
     assert_eq!(set("a-1-0-0", "web-{{ .Chart.Version }}", "b"), NONE);
 }
+
+#[test]
+fn two_crds_folders_may_hold_one_definition() {
+    let definition = |plural: &str| {
+        format!(
+            "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: {plural}.example.com}}\n\
+            spec:\n  group: example.com\n  scope: Cluster\n  names: {{kind: A{plural}, plural: {plural}}}\n  \
+            versions: [{{name: v1, served: true, storage: true, schema: {{openAPIV3Schema: {{type: object}}}}}}]\n---\n"
+        )
+    };
+    let project = crate::support::chart("{}", &crate::support::config_map("  a: b"));
+    project.write("crds/one.yaml", definition("ants") + &definition("cats"));
+    project.write("crds/two.yaml", definition("bees") + &definition("cats"));
+    assert_eq!(project.check(&[]).faults(), [""; 0]);
+}

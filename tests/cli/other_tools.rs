@@ -31,6 +31,7 @@ fn a_template_is_counted_by_a_search_and_judged_when_it_is_named() {
         (account("'{{ .Name }}'"), ("README.md", "")),
         (account("{{ name }}"), ("README.md", "")),
         (account("<your-name>"), ("README.md", "")),
+        (account("a") + "  namespace: [THE_NAMESPACE]\n", ("README.md", "")),
         (format!("{{% if on %}}\n{}{{% endif %}}\n", account("a")), ("README.md", "")),
         (with_image("gcr.io/PROJECT_ID/web"), ("README.md", "")),
     ] {

@@ -71,10 +71,10 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
     let earlier = store.load(first)?;
     store.inspect(second, |root| {
         let later = root.object();
-        if may_repeat(&earlier) || may_repeat(later) {
+        let (target, other) = (store.around(second).target, store.around(first).target);
+        if may_repeat(&earlier, other) || may_repeat(later, target) {
             return;
         }
-        let (target, other) = (store.around(second).target, store.around(first).target);
         let identity = index.identity(second);
         let is_from_chart = target.recipe.kind() == TargetKind::Helm;
         // Charts trim a final dash after cutting.
@@ -133,10 +133,13 @@ fn application_of(target: &Target) -> Option<Identity> {
 }
 
 /// Hooks exist at other times than the rest, Helm skips a CRD in `crds/` that exists, and Flux can be told to share.
-fn may_repeat(object: &Object) -> bool {
+fn may_repeat(object: &Object, target: &Target) -> bool {
     let mut annotations = object.root().dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries);
-    let is_from_chart_folder =
-        object.origin().is_some_and(|origin| origin.contains("/crds/") && !origin.contains("/templates/"));
+    let is_from_chart_folder = match object.origin() {
+        Some(origin) => origin.contains("/crds/") && !origin.contains("/templates/"),
+        // helm names such a file only above its first document.
+        None => target.recipe.kind() == TargetKind::Helm,
+    };
     (is_from_chart_folder && object.kind() == "CustomResourceDefinition")
         || annotations.any(|(key, value)| match key {
             HELM_HOOK | ARGO_HOOK => true,
