@@ -8,7 +8,7 @@ use super::compare::{Comparison, ObjectChange};
 use super::pair::Pair;
 use super::places::Places;
 use super::prune::Fate;
-use super::still_used;
+use super::{redirected, still_used};
 use crate::checks::update::rules::{REMOVAL, UNCHECKED};
 use crate::kustomize::{FILE_NAMES, kustomization_in};
 use crate::model::{Fatal, Fault, Lack, Plan, Problem, Purpose, Recipe, ScopeKey, Severity, Subject, Target};
@@ -38,7 +38,8 @@ impl Consequences {
             by_scope.entry(&pair.scope).or_default().push((*pair, comparison));
         }
         for (scope, compared) in by_scope {
-            all.of_scope(scope, &compared, places, plan, renderer)?;
+            all.of_removed_names(scope, &compared, places, plan, renderer)?;
+            all.of_new_names(scope, &compared, plan, renderer)?;
         }
         Ok(all)
     }
@@ -89,7 +90,34 @@ impl Consequences {
         }
     }
 
-    fn of_scope(
+    fn of_new_names(
+        &mut self,
+        scope: &ScopeKey,
+        compared: &[(&Pair, &Comparison)],
+        plan: &Plan,
+        renderer: &Renderer,
+    ) -> Result<(), Fatal> {
+        let (mut holders, mut all) = (Vec::new(), Vec::new());
+        for (pair, comparison) in compared {
+            let settings = renderer.settings().of(pair.target());
+            all.extend(comparison.objects.iter().flat_map(|change| redirected::redirections(change, settings)));
+            holders.resize(all.len(), pair.target());
+        }
+        if all.is_empty() {
+            return Ok(());
+        }
+        let targets: Vec<_> = plan.targets().iter().filter(|target| target.scope == *scope).collect();
+        for ((is_lost, one), holder) in
+            redirected::are_lost(&all, &targets, renderer)?.into_iter().zip(&all).zip(holders)
+        {
+            if is_lost {
+                self.add(holder, one.fault().about(Subject::Object(one.change.object.clone())));
+            }
+        }
+        Ok(())
+    }
+
+    fn of_removed_names(
         &mut self,
         scope: &ScopeKey,
         compared: &[(&Pair, &Comparison)],

@@ -7,6 +7,7 @@ mod pair;
 mod paths;
 mod places;
 mod prune;
+mod redirected;
 mod snapshot;
 mod still_used;
 

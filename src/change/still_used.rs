@@ -58,13 +58,7 @@ pub fn users(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -
     let word =
         |gone: &Gone<'_>| gone.change.object.defined_kind().map_or(gone.name.name.clone(), |(_, kind)| kind.into());
     let words: Vec<_> = gone.iter().map(word).collect();
-    let read = |target: &&Arc<Target>| {
-        let is_inside = target.namespace.as_ref().is_some_and(|namespace| words.contains(namespace));
-        let objects =
-            objects_with(&renderer.render(target)?, |text| is_inside || words.iter().any(|it| text.contains(it)));
-        Ok(Vec::from_iter(objects.into_iter().map(|object| (Arc::clone(target), object))))
-    };
-    let objects = targets.par_iter().map(read).collect::<Result<Vec<_>, Fatal>>()?.concat();
+    let objects = objects_naming(&words, targets, renderer)?;
 
     let (mut provided, mut named) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     for (target, object) in &objects {
@@ -96,6 +90,21 @@ pub fn users(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -
         users
     };
     Ok(gone.iter().map(users_of).collect())
+}
+
+/// The objects that have one of the words, or lie in a namespace of that name.
+pub fn objects_naming(
+    words: &[String],
+    targets: &[&Arc<Target>],
+    renderer: &Renderer,
+) -> Result<Vec<(Arc<Target>, Object)>, Fatal> {
+    let read = |target: &&Arc<Target>| {
+        let is_inside = target.namespace.as_ref().is_some_and(|namespace| words.contains(namespace));
+        let objects =
+            objects_with(&renderer.render(target)?, |text| is_inside || words.iter().any(|it| text.contains(it)));
+        Ok(Vec::from_iter(objects.into_iter().map(|object| (Arc::clone(target), object))))
+    };
+    Ok(targets.par_iter().map(read).collect::<Result<Vec<_>, Fatal>>()?.concat())
 }
 
 fn objects_with(render: &Render, is_wanted: impl Fn(&str) -> bool) -> Vec<Object> {

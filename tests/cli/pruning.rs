@@ -118,6 +118,29 @@ fn a_namespace_that_is_still_needed_is_an_error_where_it_is_pruned() {
 }
 
 #[test]
+fn a_reference_that_is_turned_away_from_what_is_deployed_is_a_warning() {
+    let objects = |claims: &[&str]| {
+        let volumes = Vec::from_iter(claims.iter().map(|claim| format!("{{existingClaim: '{claim}'}}"))).join(", ");
+        let other = CLAIM.replace("name: data", "name: logs");
+        format!(
+            "apiVersion: example.com/v1\nkind: Server\nmetadata: {{name: web, namespace: shop}}\n\
+            spec: {{volumes: [{volumes}]}}\n---\n{CLAIM}---\n{other}"
+        )
+    };
+    let project = flux("prune: true", &objects(&["data", "made-by-hand"]));
+    let report = after(&project, "shop/all.yaml", &objects(&["files", "made-by-hand"]));
+    assert_eq!(
+        (report.faults(), report.places()),
+        (vec!["warning ref/missing spec.volumes[0].existingClaim".into()], vec!["shop/all.yaml:4".into()])
+    );
+    for claims in [&["logs", "made-by-hand"][..], &["data", "other"], &["new", "data"], &["{{ .Release.Name }}"]] {
+        assert_eq!(after(&project, "shop/all.yaml", &objects(claims)).faults(), NONE, "{claims:?}");
+    }
+    project.write("kubevet.yaml", "provided: [{kind: PersistentVolumeClaim, name: files}]\n");
+    assert_eq!(after(&project, "shop/all.yaml", &objects(&["files"])).faults(), NONE);
+}
+
+#[test]
 fn what_is_removed_and_still_named_is_a_finding_whatever_its_kind() {
     let object = |api: &str, kind: &str, name: &str, spec: &str| {
         format!(

@@ -38,7 +38,8 @@ pub static MISSING: Rule = Rule {
     summary: "A reference names no object, but nearly does.",
     explanation: "An object that is not rendered may live elsewhere, so its absence alone is no finding. This one has \
         evidence: a name that is a slip away, or that has a prefix, suffix or kustomize hash which the reference \
-        lacks, or the same name on another kind or in another namespace. Optional references are left alone, and so are Secrets that an \
+        lacks, or the same name on another kind or in another namespace. With \
+        `--changed-since`, it is also evidence that the field named a deployed object before the change. Optional references are left alone, and so are Secrets that an \
         ExternalSecret, SealedSecret or Certificate creates.",
     failing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: setings}\n")),
     passing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: settings}\n")),
