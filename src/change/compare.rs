@@ -10,6 +10,7 @@ use super::pair::Pair;
 use super::prune::{Fate, Loss, Pruning};
 use crate::checks::update::{self, rules::REMOVAL};
 use crate::config::Settings;
+use crate::helm::Release;
 use crate::model::{Fatal, Fault, FieldChange, Gap, Object, Recipe, Render, Target, differences};
 use crate::path::FieldPath;
 use crate::render::Renderer;
@@ -275,7 +276,7 @@ struct Noise {
 impl Noise {
     /// Renders a chart once more, past the cache, and notes what came out differently.
     pub fn measure(target: &Target, first: &Side, renderer: &Renderer) -> Result<Self, Fatal> {
-        if !matches!(target.recipe, Recipe::Helm(_)) {
+        if !matches!(&target.recipe, Recipe::Helm(it) if Release::new(&renderer.charts, target, it).may_vary()) {
             return Ok(Self::default());
         }
         let settings = Settings { cache_renders: false, ..renderer.settings().clone() };

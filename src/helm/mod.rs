@@ -15,6 +15,7 @@ mod secrets;
 mod templates;
 mod trace;
 pub mod values_schema;
+mod varying;
 
 pub use dependencies::Charts;
 pub use failure::Complaint;

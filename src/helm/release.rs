@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::chart::{Alter, Chart, Subchart, Supply};
 use super::trace::ReleaseReplay;
-use super::{Charts, apis, failure, lint, lock, record, secrets, templates, values_schema};
+use super::{Charts, apis, failure, lint, lock, record, secrets, templates, values_schema, varying};
 use crate::downloads::DownloadError;
 use crate::model::Lack;
 use crate::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
@@ -106,6 +106,11 @@ impl<'a> Release<'a> {
     /// The chart's own templates that can give objects, from its root.
     pub fn templates(&self) -> Vec<String> {
         templates::with_objects(&self.chart)
+    }
+
+    /// Whether a second render could give something else.
+    pub fn may_vary(&self) -> bool {
+        varying::may_vary(&self.chart, &self.values_texts())
     }
 
     /// Text that is made from the release's inputs alone, and so is cached as its render is. `None` if it has faulty ones.
