@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 
 use crate::model::{Fatal, Fault, Rule, Severity};
 
@@ -25,7 +26,14 @@ thread_local! {
     static PANIC_SITE: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Call it once, before any work. `jobs` defaults to the number of cores.
+static SPARE_IS_WANTED: OnceLock<()> = OnceLock::new();
+
+/// A core is idle while a renderer starts or ends, and one more worker fills those gaps. Without renderers it only costs memory.
+pub fn wake_spare_worker() {
+    SPARE_IS_WANTED.get_or_init(|| ());
+}
+
+/// Call it once, before any work. `jobs` defaults to the number of cores, with a spare one.
 pub fn start_workers(jobs: Option<usize>) -> Result<(), Fatal> {
     let unguarded = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
@@ -36,8 +44,14 @@ pub fn start_workers(jobs: Option<usize>) -> Result<(), Fatal> {
             unguarded(info);
         }
     }));
+    let workers = jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     rayon::ThreadPoolBuilder::new()
-        .num_threads(jobs.unwrap_or(0))
+        .num_threads(workers + usize::from(jobs.is_none()))
+        .start_handler(move |worker| {
+            if worker == workers {
+                SPARE_IS_WANTED.wait();
+            }
+        })
         .stack_size(STACK_BYTES)
         .build_global()
         .map_err(|error| Fatal(format!("cannot start worker threads: {error}")))

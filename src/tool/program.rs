@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::rules::LIMIT;
 use super::stop::NotRendered;
 use crate::config::Settings;
+use crate::guard;
 use crate::model::Fault;
 use crate::process::{self, Command};
 
@@ -48,6 +49,7 @@ impl Program {
 
     /// Gives its output and what the tool logged beside it.
     pub fn run(&self, command: &Command, settings: &Settings) -> Result<(ToolOutput, String), NotRendered> {
+        guard::wake_spare_worker();
         let output = command.run(settings.timeout).map_err(|error| NotRendered::unfinished(self.name, &error))?;
         let text = match output.code {
             0 => crate::source::decode(output.stdout),
