@@ -69,6 +69,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
                 target.undeployed.take_if(|_| target.recipe.location().is_some_and(|place| named.contains(place)));
             }
             scan = Scan::new(&found.gitops_files, &repository);
+            found.targets.retain(entry::may_be_deployed);
             whole = Some(found.targets);
         }
         if scan.is_empty() {

@@ -328,3 +328,9 @@ fn what_a_fragment_deploys_may_get_more_variables() {
     project.write("part/web.yaml", kustomization("web", "./web", "  postBuild: {substitute: {NAME: a}}"));
     assert_eq!(project.check(&[]).places(), ["web/a.yaml:7"]);
 }
+
+#[test]
+fn a_subfolder_is_followed_in_a_repository_that_has_a_helmfile() {
+    let project = deploy("", &[("apps/web.yaml", BROKEN), ("bootstrap/helmfile.yaml", "releases: []\n")]);
+    assert_eq!(project.check(&["apps"]).places(), ["apps/web.yaml:4"]);
+}
