@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::compare::{Edit, ObjectChange, namespace_of};
-use super::still_used::objects_naming;
+use super::compare::{Edit, ObjectChange};
+use super::still_used::{ProvidedNames, objects_naming};
 use crate::checks::refs::MISSING;
-use crate::checks::update::{Name, named_by, provided_by};
+use crate::checks::update::{Name, named_by};
 use crate::config::Settings;
 use crate::model::{Fatal, Fault, Target};
 use crate::path::FieldPath;
@@ -62,12 +62,6 @@ pub fn redirections<'a>(change: &'a ObjectChange, settings: &Settings) -> Vec<Re
 /// For each of `all`, whether it now leads nowhere. The targets are all those of one scope.
 pub fn are_lost(all: &[Redirection<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -> Result<Vec<bool>, Fatal> {
     let words: Vec<_> = all.iter().flat_map(|it| [it.from.name.clone(), it.to.name.clone()]).collect();
-    let mut provided = BTreeMap::<_, Vec<_>>::new();
-    for (target, object) in objects_naming(&words, targets, renderer)? {
-        for name in provided_by(&object, namespace_of(&object, target.namespace.as_deref()), renderer.settings()) {
-            provided.entry(name.name.clone()).or_default().push(name);
-        }
-    }
-    let is_provided = |name: &Name| provided.get(&name.name).is_some_and(|all| all.iter().any(|it| it.may_be(name)));
-    Ok(all.iter().map(|it| is_provided(&it.from) && !is_provided(&it.to)).collect())
+    let provided = ProvidedNames::of(&objects_naming(&words, targets, renderer)?, renderer);
+    Ok(all.iter().map(|it| provided.may_have(&it.from) && !provided.may_have(&it.to)).collect())
 }

@@ -60,12 +60,10 @@ pub fn users(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -
     let words: Vec<_> = gone.iter().map(word).collect();
     let objects = objects_naming(&words, targets, renderer)?;
 
-    let (mut provided, mut named) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    let provided = ProvidedNames::of(&objects, renderer);
+    let mut named = BTreeMap::<_, Vec<_>>::new();
     for (target, object) in &objects {
         let namespace = namespace_of(object, target.namespace.as_deref());
-        for name in provided_by(object, namespace, renderer.settings()) {
-            provided.entry(name.name.clone()).or_default().push(name);
-        }
         for (name, node) in named_by(object, namespace, renderer.settings()) {
             named.entry(name.name.clone()).or_default().push((name, object, node));
         }
@@ -75,21 +73,39 @@ pub fn users(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -
             Some(defined) => defined == (object.group(), object.kind()),
             None => namespace_of(object, target.namespace.as_deref()) == name.name,
         };
-        let mut users: Vec<_> =
-            if provided.get(&name.name).is_some_and(|all| all.iter().any(|other| other.may_be(name))) {
-                Vec::new()
-            } else if gone.holds_objects() {
-                objects.iter().filter(is_inside).map(|(_, object)| object.identity().to_string()).collect()
-            } else {
-                let users = named.get(&name.name).into_iter().flatten().filter(|(used, ..)| used.may_be(name));
-                users
-                    .map(|(_, object, node)| format!("{} at {}", object.identity(), node.path_from(object.root())))
-                    .collect()
-            };
+        let mut users: Vec<_> = if provided.may_have(name) {
+            Vec::new()
+        } else if gone.holds_objects() {
+            objects.iter().filter(is_inside).map(|(_, object)| object.identity().to_string()).collect()
+        } else {
+            let users = named.get(&name.name).into_iter().flatten().filter(|(used, ..)| used.may_be(name));
+            users
+                .map(|(_, object, node)| format!("{} at {}", object.identity(), node.path_from(object.root())))
+                .collect()
+        };
         users.dedup();
         users
     };
     Ok(gone.iter().map(users_of).collect())
+}
+
+/// The names that some objects provide.
+pub struct ProvidedNames(BTreeMap<String, Vec<Name>>);
+
+impl ProvidedNames {
+    pub fn of(objects: &[(Arc<Target>, Object)], renderer: &Renderer) -> Self {
+        let mut names = BTreeMap::<_, Vec<_>>::new();
+        for (target, object) in objects {
+            for name in provided_by(object, namespace_of(object, target.namespace.as_deref()), renderer.settings()) {
+                names.entry(name.name.clone()).or_default().push(name);
+            }
+        }
+        Self(names)
+    }
+
+    pub fn may_have(&self, name: &Name) -> bool {
+        self.0.get(&name.name).is_some_and(|all| all.iter().any(|other| other.may_be(name)))
+    }
 }
 
 /// The objects that have one of the words, or lie in a namespace of that name.
