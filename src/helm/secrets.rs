@@ -25,9 +25,10 @@ pub fn passwords(values: &[Arc<Source>], target: &Target) -> Secrets {
 
 /// The passwords among `values`, and as suspects the values that look like one or that `templates` put into Secrets.
 pub fn with_suspects(values: &[Arc<Source>], target: &Target, templates: &[Arc<Source>]) -> Secrets {
-    let mut secrets = passwords(values, target);
+    let mut secrets = Secrets::of(target);
     let paths = read_by_secrets(templates);
     for document in values.iter().flat_map(yaml::documents).flatten() {
+        secrets.add_passwords(document.root());
         secrets.suspect_unusual(document.root());
         suspect(document.root(), "", &paths, &mut secrets);
     }
