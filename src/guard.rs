@@ -1,10 +1,9 @@
-//! The worker threads, and the net under them: a panic is a finding on the input that caused it.
+//! The net under the workers: a panic is a finding on the input that caused it.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::OnceLock;
 
-use crate::model::{Fatal, Fault, Rule, Severity};
+use crate::model::{Fault, Rule, Severity};
 
 pub static RULES: &[&Rule] = &[&CRASH];
 
@@ -18,23 +17,13 @@ static CRASH: Rule = Rule {
     passing: "",
 };
 
-/// Room for every check to recurse through the deepest document that is read.
-pub const STACK_BYTES: usize = 16 << 20;
-
 thread_local! {
     static GUARD_DEPTH: Cell<usize> = const { Cell::new(0) };
     static PANIC_SITE: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-static SPARE_IS_WANTED: OnceLock<()> = OnceLock::new();
-
-/// A core is idle while a renderer starts or ends, and one more worker fills those gaps. Without renderers it only costs memory.
-pub fn wake_spare_worker() {
-    SPARE_IS_WANTED.get_or_init(|| ());
-}
-
-/// Call it once, before any work. `jobs` defaults to the number of cores, with a spare one.
-pub fn start_workers(jobs: Option<usize>) -> Result<(), Fatal> {
+/// Call it once, before any work.
+pub fn hide_guarded_panics() {
     let unguarded = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         // Only the site is kept: the message may quote a Secret.
@@ -44,17 +33,6 @@ pub fn start_workers(jobs: Option<usize>) -> Result<(), Fatal> {
             unguarded(info);
         }
     }));
-    let workers = jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(workers + usize::from(jobs.is_none()))
-        .start_handler(move |worker| {
-            if worker == workers {
-                SPARE_IS_WANTED.wait();
-            }
-        })
-        .stack_size(STACK_BYTES)
-        .build_global()
-        .map_err(|error| Fatal(format!("cannot start worker threads: {error}")))
 }
 
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Box<Fault>> {

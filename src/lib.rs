@@ -41,6 +41,7 @@ mod template;
 mod tool;
 mod trace;
 mod triage;
+mod workers;
 mod yaml;
 
 pub use cli::main;

@@ -29,6 +29,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Render the targets and report what is wrong with them (the default)
     Check(Box<Check>),

@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::model::Fatal;
 use crate::render::Renderer;
-use crate::{diff, guard};
+use crate::{diff, guard, workers};
 use arguments::{Arguments, Command, Diff, DiffFormat, Inputs, Rules};
 use output::Ending;
 
@@ -64,10 +64,9 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
     Ok(Ending::Passed)
 }
 
-/// Only the workers have stacks that are big enough for the deepest document.
 fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce() -> Result<T, Fatal> + Send) -> Result<T, Fatal> {
-    guard::start_workers(inputs.jobs.map(usize::from))?;
-    rayon::scope(|_| work())
+    guard::hide_guarded_panics();
+    workers::run(inputs.jobs.map(usize::from), work)
 }
 
 fn show_changes(Diff { reference, inputs, format }: &Diff) -> Result<Ending, Fatal> {

@@ -136,7 +136,7 @@ fn runaway_templates_are_cut_short() {
     ];
     for template in runaways {
         let is_done = move || run(&format!("{template}done")).output.as_str().contains("done");
-        let worker = std::thread::Builder::new().stack_size(crate::guard::STACK_BYTES).spawn(is_done);
+        let worker = std::thread::Builder::new().stack_size(crate::workers::STACK_BYTES).spawn(is_done);
         assert!(!worker.unwrap().join().unwrap(), "{template}");
     }
 }

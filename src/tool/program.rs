@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::rules::LIMIT;
 use super::stop::NotRendered;
 use crate::config::Settings;
-use crate::guard;
 use crate::model::Fault;
 use crate::process::{self, Command};
+use crate::workers;
 
 #[derive(Debug)]
 pub struct Program {
@@ -49,7 +49,7 @@ impl Program {
 
     /// Gives its output and what the tool logged beside it.
     pub fn run(&self, command: &Command, settings: &Settings) -> Result<(ToolOutput, String), NotRendered> {
-        guard::wake_spare_worker();
+        workers::start_spare();
         let output = command.run(settings.timeout).map_err(|error| NotRendered::unfinished(self.name, &error))?;
         let text = match output.code {
             0 => crate::source::decode(output.stdout),
