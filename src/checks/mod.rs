@@ -16,6 +16,7 @@ mod other_tools;
 pub mod placeholder;
 pub mod policy;
 mod read;
+mod recent;
 pub mod refs;
 pub mod schema;
 mod scope;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::cursor::{self, Context, Cursor, Verdict};
 use super::facts::Facts;
 use super::update::Edits;
-use super::{other_tools, vars};
+use super::{other_tools, recent, vars};
 use crate::config::Settings;
 use crate::guard::guarded;
 use crate::model::{Fault, Identity, Object, ObjectId, Recipe, Render, Target};
@@ -165,10 +165,10 @@ impl<'a> TargetObjects<'a> {
     pub fn source(&self, number: usize) -> Option<Arc<Source>> {
         match &self.text {
             Text::Rendered => self.render.sources.get(number).cloned(),
-            Text::File(length) => {
+            Text::File(length) => recent::get(self.target.id, number, || {
                 self.target.repository.read(self.target.recipe.location()?).ok().filter(|it| it.text().len() == *length)
-            }
-            Text::Sections(text, sections) => text.read(sections[number]).ok(),
+            }),
+            Text::Sections(text, sections) => recent::get(self.target.id, number, || text.read(sections[number]).ok()),
         }
     }
 

@@ -24,6 +24,10 @@ impl Copy {
         COPIES.write().unwrap_or_else(PoisonError::into_inner).push(self.into());
     }
 
+    pub fn exists() -> bool {
+        !COPIES.read().unwrap_or_else(PoisonError::into_inner).is_empty()
+    }
+
     /// The copy that a path lies in, and the path from its root.
     pub fn holding(path: &Path) -> Option<(Arc<Self>, &Path)> {
         let copies = COPIES.read().unwrap_or_else(PoisonError::into_inner);

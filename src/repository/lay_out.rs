@@ -10,6 +10,9 @@ use super::lookup::{file_type, look_up, read_link};
 
 /// `paths` has every link that leads to one of them too. Those outside a copy are there already.
 pub fn lay_out(paths: &[PathBuf]) -> io::Result<()> {
+    if !Copy::exists() {
+        return Ok(());
+    }
     // No program may start on a file that another worker is still writing.
     static WRITING: Mutex<()> = Mutex::new(());
     let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);

@@ -30,13 +30,16 @@ impl<'a> Labels<'a> {
         let index = &cluster.index;
         let collections: FxHashSet<_> =
             index.scope.ids.iter().filter_map(|&object| collection_of(index, object)).collect();
-        let mut bearers = Vec::new();
-        for row in collections.into_iter().flat_map(|collection| index.rows_in(collection)) {
-            bearers.extend(index.facts(row.object).iter().filter_map(|fact| match fact {
+        let rows: Vec<_> = collections.into_iter().flat_map(|collection| index.rows_in(collection)).collect();
+        let all = rows.iter().flat_map(|row| {
+            index.facts(row.object).iter().filter_map(|fact| match fact {
                 Fact::Label(key, value) => Some(((row.collection, key, value), row.object)),
                 _ => None,
-            }));
-        }
+            })
+        });
+        // Growing step by step would take twice the memory, at the peak of the run.
+        let mut bearers = Vec::with_capacity(all.clone().count());
+        bearers.extend(all);
         bearers.sort_unstable();
         Self { cluster, index, bearers }
     }
