@@ -28,7 +28,8 @@ fn object(sort: &str, name: &str, metadata: &str) -> String {
         "Webhook" => ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", own),
         "CRD" => {
             let versions = "[{name: v1beta1, served: true}, {name: v1, served: false}]";
-            ("apiextensions.k8s.io/v1", "CustomResourceDefinition", format!("{own}, spec: {{versions: {versions}}}"))
+            let spec = format!("spec: {{names: {{kind: RackMachine}}, versions: {versions}}}");
+            ("apiextensions.k8s.io/v1", "CustomResourceDefinition", format!("{own}, {spec}"))
         }
         _ => panic!("no such sort: {sort}"),
     };

@@ -19,8 +19,8 @@ use crate::scan;
 use crate::syntax::suggest::nearest;
 use site::Key;
 pub use specs::RULES as SPEC_RULES;
+use tables::CONTROLLERS;
 pub use tables::RULES;
-use tables::{CONTROLLERS, NGINX_REFUSES};
 use terms::{Controller, Term};
 use types::{BadValue, ValueRule};
 
@@ -78,8 +78,7 @@ fn check_key(key: Key<'_>) -> Option<usize> {
     match (terms.clone().find(|term| term.place.reads(key)), terms.clone().next_back()) {
         (Some(term), _) if is_overridden(key, domain, name, controller, term) => {}
         (Some(term), _) => key.judge(controller.rule, term.consequence, |text| {
-            let is_doubtful =
-                || term.consequence == NGINX_REFUSES && nginx_validation::may_be_off(key.field.context().target);
+            let is_doubtful = || (term.may_be_lenient)(key.field.context().target);
             term.value.check(text).map_err(|flaw| if is_doubtful() { flaw.warning() } else { flaw })
         }),
         (None, Some(term)) => key.report_if_misplaced(controller.rule, term.place),

@@ -2,7 +2,7 @@
 
 use super::site::{ANYWHERE, Metadata, ReadAt};
 use super::types::ValueRule;
-use crate::model::Rule;
+use crate::model::{Rule, Target};
 
 /// What one controller reads.
 pub struct Controller {
@@ -22,10 +22,12 @@ pub struct Term {
     pub value: ValueRule,
     /// What the controller does with a bad value.
     pub consequence: &'static str,
+    /// Whether the controller may be set up to take a bad value, which is then a warning.
+    pub may_be_lenient: fn(&Target) -> bool,
 }
 
 pub const fn term(names: &'static str, place: &'static ReadAt, value: ValueRule, consequence: &'static str) -> Term {
-    Term { names, place, value, consequence }
+    Term { names, place, value, consequence, may_be_lenient: |_| false }
 }
 
 impl Term {

@@ -50,6 +50,13 @@ fn version<'a>(label: Cursor<'a>, name: &str) -> Option<Cursor<'a>> {
     label.root().at("spec").at("versions").items().find(|version| version.at("name").text() == name)
 }
 
+/// Whether the CRD's kind is named as those are that Cluster API's own objects refer to.
+fn has_role(label: Cursor<'_>) -> bool {
+    let kind = label.root().at("spec").at("names").at("kind").text();
+    let roles = ["Cluster", "Config", "ControlPlane", "Machine", "MachinePool", "Remediation", "Template"];
+    roles.iter().any(|role| kind.ends_with(role))
+}
+
 fn wrong_separator(field: Cursor<'_>) -> Option<BadValue> {
     let joined = field.text().split('_').find(|item| item.contains(['-', '.']) && version(field, item).is_none())?;
     Some(BadValue::new(format!("{} is read as one version", quoted(joined))).help("join versions with `_`"))
@@ -64,6 +71,11 @@ fn unserved_version(field: Cursor<'_>) -> Option<BadValue> {
     let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;
     let help = "list only versions that stand in `spec.versions` and are served";
     match version(field, highest).map(|version| version.at("served").bool()) {
+        // A kustomization labels all of a provider's CRDs alike, also those that only the provider reads.
+        None if !has_role(field) && items.clone().all(|item| version(field, item).is_none()) => {
+            let flaw = BadValue::new(format!("the CRD has no version {}", quoted(highest))).warning().help(help);
+            Some(flaw.so("that breaks the contract, though Cluster API may never refer to this kind"))
+        }
         None => Some(BadValue::new(format!("the CRD has no version {}", quoted(highest))).help(help)),
         Some(Some(false)) => Some(BadValue::new(format!("the version {highest} is not served")).help(help)),
         Some(_) => items.find(|item| version(field, item).is_none()).map(|absent| {

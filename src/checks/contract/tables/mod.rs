@@ -48,7 +48,6 @@ mod sync;
 use super::custom;
 use super::terms::Controller;
 use crate::model::Rule;
-pub use nginx::REFUSES as NGINX_REFUSES;
 
 macro_rules! controllers {
     ($($controller:path $(| $sharing_its_rule:path)?),*) => {

@@ -1,5 +1,6 @@
 //! ingress-nginx. It skips the validation of an empty value.
 
+use super::super::nginx_validation;
 use super::super::site::INGRESS;
 use super::super::terms::{Controller, Term, known, term};
 use super::super::types::ValueRule::{All, Bool, Code, Int, List, Options, Or, Trimmed, Word, WordInAnyCase};
@@ -7,13 +8,16 @@ use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require,
 use crate::syntax::{go_regex, names};
 
 const DEFAULTS: &str = "ingress-nginx uses its default instead";
-pub const REFUSES: &str = "ingress-nginx refuses the Ingress";
 const DENIES: &str = "ingress-nginx denies every request";
 const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
 const ADDRESSES: ValueRule = List(&Trimmed(&Code(address)));
 
 const fn row(names: &'static str, value: &'static ValueRule, consequence: &'static str) -> Term {
     term(names, &INGRESS, Or("", value), consequence)
+}
+
+const fn validated(names: &'static str, value: &'static ValueRule) -> Term {
+    Term { may_be_lenient: nginx_validation::may_be_off, ..row(names, value, "ingress-nginx refuses the Ingress") }
 }
 
 pub static NGINX: Controller = Controller {
@@ -37,10 +41,9 @@ pub static NGINX: Controller = Controller {
             &Bool,
             DEFAULTS,
         ),
-        row(
+        validated(
             "from-to-www-redirect relative-redirects upstream-hash-by-subset auth-tls-pass-certificate-to-upstream",
             &Bool,
-            REFUSES,
         ),
         row(
             "proxy-connect-timeout proxy-send-timeout proxy-read-timeout proxy-next-upstream-timeout \
@@ -50,17 +53,16 @@ pub static NGINX: Controller = Controller {
             &INT,
             DEFAULTS,
         ),
-        row(
+        validated(
             "limit-rps limit-rpm limit-connections permanent-redirect-code temporal-redirect-code upstream-hash-by-subset-size",
             &INT,
-            REFUSES,
         ),
-        row("permanent-redirect temporal-redirect", &Code(redirect), REFUSES),
-        row("auth-url", &Code(url_with_variables), REFUSES),
+        validated("permanent-redirect temporal-redirect", &Code(redirect)),
+        validated("auth-url", &Code(url_with_variables)),
         row("auth-signin", &Code(sign_in), "ingress-nginx ignores it"),
         row("auth-method", &Trimmed(&Word(METHODS)), DENIES),
-        row("upstream-hash-by", &Code(variables), REFUSES),
-        row("upstream-vhost", &Code(server_name), REFUSES),
+        validated("upstream-hash-by", &Code(variables)),
+        validated("upstream-vhost", &Code(server_name)),
         row("cors-allow-headers", &Code(header_names), DEFAULTS),
         row(
             "proxy-body-size proxy-buffer-size proxy-busy-buffers-size proxy-max-temp-file-size client-body-buffer-size",
@@ -69,7 +71,7 @@ pub static NGINX: Controller = Controller {
         ),
         term("allowlist-source-range|whitelist-source-range", &INGRESS, ADDRESSES, DENIES),
         row("denylist-source-range", &ADDRESSES, DENIES),
-        row("limit-allowlist|limit-whitelist", &ADDRESSES, REFUSES),
+        validated("limit-allowlist|limit-whitelist", &ADDRESSES),
         row(
             "backend-protocol",
             &Trimmed(&WordInAnyCase(&["AUTO_HTTP", "HTTP", "HTTPS", "GRPC", "GRPCS", "FCGI"])),
@@ -86,16 +88,15 @@ pub static NGINX: Controller = Controller {
         row("affinity-mode", &Trimmed(&Word(&["balanced", "persistent"])), DEFAULTS),
         row("satisfy", &Trimmed(&Word(&["any", "all"])), DEFAULTS),
         row("auth-tls-verify-client", &Trimmed(&Word(&["on", "off", "optional", "optional_no_ca"])), DEFAULTS),
-        row(
+        validated(
             "load-balance",
             &Trimmed(&Word(&["round_robin", "ewma", "chash", "chashsubset", "sticky_balanced", "sticky_persistent"])),
-            REFUSES,
         ),
         row("rewrite-target app-root", &Code(path), "ingress-nginx ignores it"),
-        row("x-forwarded-prefix", &All(&[Code(one_line), Trimmed(&Code(path))]), REFUSES),
+        validated("x-forwarded-prefix", &All(&[Code(one_line), Trimmed(&Code(path))])),
         row("cors-allow-origin", &All(&[Code(one_line), Code(origins)]), "ingress-nginx allows every origin instead"),
-        row("custom-http-errors", &All(&[Code(one_line), Options(&Int(400, 599))]), REFUSES),
-        row("auth-tls-match-cn", &Code(common_name), REFUSES),
+        validated("custom-http-errors", &All(&[Code(one_line), Options(&Int(400, 599))])),
+        validated("auth-tls-match-cn", &Code(common_name)),
         row(
             "configuration-snippet server-snippet stream-snippet auth-snippet modsecurity-snippet",
             &Code(snippet),
