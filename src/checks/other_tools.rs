@@ -55,12 +55,11 @@ impl Evidence<'_> {
         // Unquoted, `{NAME}` is a map.
         let value = node.as_str().or_else(|| Some(node.written()).filter(|text| !text.contains(['\n', ':'])));
         let key = node.key().and_then(|key| key.as_str()).filter(|_| depth == fault.field.steps().len());
-        let is_plain = self.target.recipe.kind() == TargetKind::Plain;
-        let is_image = key == Some("image") && is_plain;
+        let is_image = key == Some("image") && self.is_plain();
         // And `[NAME]` is a list.
         let in_brackets = value.and_then(|text| text.strip_prefix('[')?.strip_suffix(']'));
         let is_bracketed_blank = fault.rule == &WRONG_TYPE
-            && is_plain
+            && self.is_plain()
             && in_brackets.is_some_and(|it| blanks::shouted_words(it).eq([it]) && it.contains('_'));
         key.into_iter().chain(value).any(|text| self.is_unfilled(text))
             || is_bracketed_blank
@@ -81,36 +80,68 @@ impl Evidence<'_> {
     }
 
     fn is_unfilled(&self, text: &str) -> bool {
-        let Undeployed { purpose, scripts } = self.undeployed;
-        let is_scaffold = *purpose != Purpose::Unknown;
         if text.starts_with("ko://") {
             return true;
         }
-        if (self.target.recipe.kind() == TargetKind::Helm && !is_scaffold) || text.contains('\n') || text.contains("$(")
-        {
+        // A block of one line ends with a line feed.
+        let text = text.trim_end();
+        let is_chart_output = self.target.recipe.kind() == TargetKind::Helm && !self.is_scaffold();
+        if is_chart_output || text.contains('\n') || text.contains("$(") {
             return false;
         }
-        // Nothing but kustomize is expected to work on a kustomization.
-        let is_plain = self.target.recipe.kind() == TargetKind::Plain;
-        let is_in_examples =
-            || self.target.recipe.location().is_some_and(|it| holds_examples(it, self.target.repository.root()));
-        let is_action_for_later = |action: &str| match blanks::is_helm_action(action) {
-            true => !is_plain && scripts.have(BuildStep::MakeChartTemplate),
-            false => is_plain,
-        };
-        let is_replaced = |token: &str| scripts.replace(token.trim_matches(|it: char| !it.is_ascii_alphanumeric()));
+        self.has_variable(text) || self.has_action(text) || self.has_blank(text) || self.has_word_to_replace(text)
+    }
+
+    /// `${NAME}`.
+    fn has_variable(&self, text: &str) -> bool {
         // In a fragment, a name in capitals is warned of as a placeholder. One in lower case may not be.
         let may_be_filled = |name: &str| self.target.completeness.is_fragment && name.contains(char::is_lowercase);
-        blanks::variables(text).any(|(name, rest)| {
-            is_scaffold || rest.starts_with(":=") || may_be_filled(name) || scripts.substitute(name)
-        }) || blanks::actions(text).any(|it| is_scaffold || is_action_for_later(it) || is_replaced(it))
-            || blanks::blank(text).is_some_and(|blank| {
-                is_scaffold || is_plain || is_in_examples() || is_replaced(blank) || scripts.replace(blank)
-            })
-            || blanks::shouted_words(text).any(|word| {
-                scripts.replace(word)
-                    || (text.contains(&format!("${word}")) && (is_scaffold || scripts.substitute(word)))
-            })
+        blanks::variables(text)
+            .any(|(name, rest)| rest.starts_with(":=") || may_be_filled(name) || self.is_substituted(name))
+    }
+
+    /// `{{ name }}`.
+    fn has_action(&self, text: &str) -> bool {
+        let is_for_later = |action: &str| match blanks::is_helm_action(action) {
+            true => !self.is_plain() && self.undeployed.scripts.have(BuildStep::MakeChartTemplate),
+            false => self.is_plain(),
+        };
+        blanks::actions(text).any(|action| self.is_scaffold() || is_for_later(action) || self.is_replaced(action))
+    }
+
+    /// `<your-host>`.
+    fn has_blank(&self, text: &str) -> bool {
+        let Some(blank) = blanks::blank(text) else { return false };
+        let Target { recipe, repository, .. } = self.target;
+        self.is_scaffold()
+            || self.is_plain()
+            || recipe.location().is_some_and(|place| holds_examples(place, repository.root()))
+            || self.is_replaced(blank)
+    }
+
+    /// `APP_NAME` or `$APP_NAME`.
+    fn has_word_to_replace(&self, text: &str) -> bool {
+        blanks::shouted_words(text).any(|word| {
+            self.undeployed.scripts.replace(word) || (text.contains(&format!("${word}")) && self.is_substituted(word))
+        })
+    }
+
+    fn is_substituted(&self, name: &str) -> bool {
+        self.is_scaffold() || self.undeployed.scripts.substitute(name)
+    }
+
+    fn is_replaced(&self, mark: &str) -> bool {
+        let scripts = &self.undeployed.scripts;
+        scripts.replace(mark.trim_matches(|it: char| !it.is_ascii_alphanumeric())) || scripts.replace(mark)
+    }
+
+    fn is_scaffold(&self) -> bool {
+        self.undeployed.purpose != Purpose::Unknown
+    }
+
+    /// Any tool may work on a plain manifest, but only kustomize is expected to work on a kustomization.
+    fn is_plain(&self) -> bool {
+        self.target.recipe.kind() == TargetKind::Plain
     }
 }
 

@@ -26,7 +26,7 @@ pub enum Look {
 const HEAD: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// The API groups of tools' own files, besides Kubernetes' `*.config.k8s.io`.
-const TOOL_GROUPS: [&str; 22] = [
+const TOOL_GROUPS: [&str; 23] = [
     "audit.k8s.io",
     "backstage.io",
     "chainsaw.kyverno.io",
@@ -36,6 +36,7 @@ const TOOL_GROUPS: [&str; 22] = [
     "ctlptl.dev",
     "deploy.cloud.google.com",
     "eksctl.io",
+    "install.istio.io",
     "k0sctl.k0sproject.io",
     "k3d.io",
     "kind.x-k8s.io",
@@ -216,6 +217,7 @@ mod tests {
             ("apiVersion: deployment/v1\nkind: Deployment\nmetadata:\n", Look::Manifest),
             ("apiVersion: cert-manager/v1\nkind: Certificate\nmetadata:\nspec:\n", Look::Doubtful),
             ("kind: Component\nmetadata:\nspec:\napiVersion: backstage.io/v1alpha1\n", Look::ToolFile),
+            ("apiVersion: install.istio.io/v1alpha1\nkind: IstioOperator\nmetadata:\nspec:\n", Look::ToolFile),
             ("apiVersion: app/v1\nkind: Deployment\nmetadata:\n", Look::Manifest),
             ("apiVersion: networking/v1\nkind: Ingress\nmetadata:\n", Look::Manifest),
             ("", Look::Other),

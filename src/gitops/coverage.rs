@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::deployer::DeployerKind;
 use super::draft::DeployedFrom;
-use super::tree::{Dropped, EntryTree};
+use super::tree::{Dropped, EntryTree, Node};
 use super::{deployer, entry};
 use crate::memo::ByAddress;
 use crate::model::{Recipe, Target};
@@ -42,10 +43,8 @@ impl Coverage {
                 coverage.readers[group].push((number, position));
                 coverage.passed_over.extend(node.passed_over.iter().cloned());
                 // The root holds much else besides.
-                if let (Recipe::Nothing(_), DeployedFrom::Folder(folder)) = (&node.target.recipe, &node.origin)
-                    && folder != node.target.repository.root()
-                {
-                    *coverage.unfollowed.entry(folder.clone()).or_default() |= node.target.completeness.awaits_plugin;
+                for folder in unfollowed_folders(node).into_iter().filter(|it| it != node.target.repository.root()) {
+                    *coverage.unfollowed.entry(folder).or_default() |= node.target.completeness.awaits_plugin;
                 }
             }
         }
@@ -91,6 +90,17 @@ impl Coverage {
         entry::anchor(target).is_some_and(|anchor| {
             self.read.contains_key(&anchor) || anchor.ancestors().any(|above| self.passed_over.contains(above))
         })
+    }
+}
+
+fn unfollowed_folders(node: &Node) -> Vec<PathBuf> {
+    match (&node.target.recipe, &node.origin, &node.deployer) {
+        (Recipe::Nothing(_), DeployedFrom::Folder(folder), _) => vec![folder.clone()],
+        (Recipe::Nothing(_), DeployedFrom::Remote(_), _) => Vec::new(),
+        (Recipe::Nothing(_), _, Some(set)) if set.kind == DeployerKind::ApplicationSet => {
+            deployer::altered_folders(set, &node.target.repository)
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -93,7 +93,23 @@ pub fn claims(object: &Object, repository: &Repository) -> Vec<PathBuf> {
     let spec = Field::root(object.root()).at("spec");
     let holders = [spec.clone(), spec.at("sync"), spec.at("source")].into_iter().chain(spec.at("sources").items());
     let paths = holders.filter_map(|holder| holder.at("path").given());
-    paths.map(|path| normalize(&repository.root().join(path.trim_start_matches('/')))).collect()
+    paths.map(|path| from_root(path, repository)).collect()
+}
+
+/// The folders that an ApplicationSet names without a parameter, and gives values or patches to.
+pub fn altered_folders(set: &Deployer, repository: &Repository) -> Vec<PathBuf> {
+    let spec = set.spec().at("template").at("spec");
+    let mut folders = Vec::new();
+    for source in spec.at("sources").items().into_iter().chain([spec.at("source")]) {
+        if ["helm", "kustomize", "plugin"].iter().any(|tool| source.at(tool).is_set()) {
+            folders.extend(source.at("path").given().map(|path| from_root(path, repository)));
+        }
+    }
+    folders
+}
+
+fn from_root(path: &str, repository: &Repository) -> PathBuf {
+    normalize(&repository.root().join(path.trim_start_matches('/')))
 }
 
 /// The file that a plain or a kustomized object is written in.

@@ -225,6 +225,10 @@ impl<'a> Release<'a> {
         } else if self.target.undeployed.is_some() && failure::asks_for_a_value(complaint) && self.has_ci_arguments() {
             let reason = format!("the chart asks for a value that its own CI may pass; {shown}");
             (reason, "pass the value with --set or --values")
+        } else if self.target.undeployed.is_some() && failure::may_lack_a_value(complaint) && self.has_values_program()
+        {
+            let reason = format!("the chart lacks the values that another tool makes for it; {shown}");
+            (reason, "pass them with --values")
         } else if complaint.contains("requires kubeVersion")
             && !has_chosen_version
             && self.recipe.capabilities.kube_version.is_none()
@@ -247,6 +251,12 @@ impl<'a> Release<'a> {
         let mut others =
             files.filter(|file| !has_extension(file, &["yaml", "yml"])).filter_map(|it| self.chart.files.read(it));
         others.any(|source| source.text().contains("--set"))
+    }
+
+    /// Whether a file such as `values.jsonnet` stands beside the defaults of the chart or of a subchart.
+    fn has_values_program(&self) -> bool {
+        let names = ["values.jsonnet", "values.cue", "values.yaml.gotmpl", "values.yaml.j2", "values.yaml.erb"];
+        self.chart.parts().iter().any(|part| names.iter().any(|name| repository::is_file(&part.folder.join(name))))
     }
 
     /// A chart that insists on an operator's API is right to, and unless a cluster file says no, the cluster may have it.

@@ -169,15 +169,10 @@ impl<'a> Build<'a> {
                         "pipe the plugin's output into `kubevet -`",
                     ));
                 }
-                Obstacle::Missing(reference, _) if self.target.undeployed.is_some() && self.is_ignored(reference) => {
-                    gaps.push(Gap::new(
-                        "it needs a file that `.gitignore` keeps out of the repository",
-                        "run kubevet after the step that writes the file",
-                    ));
-                }
-                Obstacle::Missing(reference, error) => {
-                    problems.push(at(reference, stop::unreadable(reference.shown(), error)));
-                }
+                Obstacle::Missing(reference, error) => match self.why_not_committed(reference) {
+                    Some(reason) => gaps.push(Gap::new(reason, "run kubevet after the step that writes the file")),
+                    None => problems.push(at(reference, stop::unreadable(reference.shown(), error))),
+                },
                 Obstacle::Outside(reference) => problems.push(at(reference, stop::outside(reference.shown()))),
                 Obstacle::Refused(reference) => {
                     gaps.push(Gap::new(&reference.text, "render it yourself and pipe the output to `kubevet -`"));
@@ -202,10 +197,15 @@ impl<'a> Build<'a> {
         if gaps.is_empty() { Ok(absent_bases) } else { Err(NotRendered::Unchecked([gaps, absent_bases].concat())) }
     }
 
-    fn is_ignored(&self, reference: &PathEntry) -> bool {
+    fn why_not_committed(&self, reference: &PathEntry) -> Option<&'static str> {
+        let scripts = &self.target.undeployed.as_ref()?.scripts;
         let tail = normalize(Path::new(&reference.text));
         let tail: PathBuf = tail.components().skip_while(|step| *step == Component::ParentDir).collect();
-        self.inputs.probed.iter().any(|path| path.ends_with(&tail) && self.target.repository.ignores(path))
+        let paths = || self.inputs.probed.iter().filter(|path| path.ends_with(&tail));
+        if paths().any(|path| self.target.repository.ignores(path)) {
+            return Some("it needs a file that `.gitignore` keeps out of the repository");
+        }
+        paths().any(|path| scripts.write(path)).then_some("it needs a file that a script writes")
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {

@@ -10,6 +10,7 @@ mod scripts;
 mod sections;
 mod sourceignore;
 mod walk;
+mod written;
 
 pub use copies::{Copy, original};
 pub use gate::{Repository, Stamp, copy_pipe, read_stream, stamp};

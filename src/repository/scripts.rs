@@ -1,7 +1,7 @@
 //! What a repository's scripts, pipelines and documentation say of filling in its manifests.
 
-use std::path::Path;
-use std::sync::{LazyLock, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::{Regex, RegexSet};
 use rustc_hash::FxHashSet;
@@ -10,6 +10,8 @@ use super::gate::Repository;
 use super::lookup::size;
 use super::paths::has_extension;
 use super::walk::Skip;
+use super::written::Written;
+use crate::source::Source;
 use crate::syntax::blanks::{is_outside_word, shouted_words};
 
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
@@ -19,6 +21,7 @@ const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 pub struct Scripts {
     repository: Repository,
     digest: OnceLock<Digest>,
+    written: OnceLock<Vec<Written>>,
 }
 
 /// What a script may do before or after a render.
@@ -46,7 +49,7 @@ struct Digest {
 
 impl Scripts {
     pub fn new(repository: &Repository) -> Self {
-        Self { repository: repository.clone(), digest: OnceLock::new() }
+        Self { repository: repository.clone(), digest: OnceLock::new(), written: OnceLock::new() }
     }
 
     /// Whether something seems to fill in `${name}`.
@@ -66,6 +69,29 @@ impl Scripts {
         self.digest().steps.contains(&step)
     }
 
+    /// Whether a command seems to write this file. The steps of a pipeline may be in any manifest, as Tekton's are.
+    pub fn write(&self, path: &Path) -> bool {
+        let written = self.written.get_or_init(|| {
+            let mut written = Vec::new();
+            for (file, source) in self.read(|file| is_script(file) || has_extension(file, &["yaml", "yml"])) {
+                if let Some(folder) = file.parent() {
+                    written.extend(Written::all_in(source.text(), folder));
+                }
+            }
+            written
+        });
+        written.iter().any(|it| it.may_be(path))
+    }
+
+    /// `is_wanted` gets a path from the root.
+    fn read(&self, is_wanted: fn(&Path) -> bool) -> impl Iterator<Item = (PathBuf, Arc<Source>)> {
+        let root = self.repository.root();
+        let files = self.repository.descendants(root, Skip::Ignored).into_iter().map(|(file, _)| file);
+        files
+            .filter(move |file| is_wanted(file.strip_prefix(root).unwrap_or(file)) && size(file) <= MAX_SCRIPT_BYTES)
+            .filter_map(|file| self.repository.read(&file).ok().map(|source| (file, source)))
+    }
+
     /// clusterctl substitutes variables in all that a provider of Cluster API ships.
     pub fn are_for_clusterctl(&self) -> bool {
         let metadata = self.repository.read(&self.repository.root().join("metadata.yaml"));
@@ -82,12 +108,7 @@ impl Scripts {
         self.digest.get_or_init(|| {
             let [substitutes, replaces] = &*PATTERNS;
             let mut digest = Digest { runs_envsubst: self.are_for_clusterctl(), ..Digest::default() };
-            for (file, _) in self.repository.descendants(self.repository.root(), Skip::Ignored) {
-                let is_small = || size(&file) <= MAX_SCRIPT_BYTES;
-                if !is_script(file.strip_prefix(self.repository.root()).unwrap_or(&file)) || !is_small() {
-                    continue;
-                }
-                let Ok(source) = self.repository.read(&file) else { continue };
+            for (file, source) in self.read(is_script) {
                 digest.runs_envsubst |= substitutes.is_match(source.text());
                 let steps = STEP_PATTERNS.matches(source.text()).into_iter().map(|position| STEPS[position].0);
                 // Nearly every chart's README shows how to set its image, and its defaults must work all the same.

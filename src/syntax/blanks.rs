@@ -41,9 +41,9 @@ pub fn has_control_line(text: &str) -> bool {
 pub fn blank(text: &str) -> Option<&str> {
     static BLANK: LazyLock<Regex> = LazyLock::new(|| {
         compiled(concat!(
-            r"<[A-Za-z][A-Za-z0-9_ ./:'-]*>|__[A-Za-z][A-Za-z0-9_]*__|@@?[A-Z][A-Z0-9_]+@@?|%%?[A-Z][A-Z0-9_]+%%?",
+            r"<(?:\*\.)?[A-Za-z][A-Za-z0-9_ ./:'-]*>|__[A-Za-z][A-Za-z0-9_]*__|@@?[A-Z][A-Z0-9_]+@@?|%%?[A-Z][A-Z0-9_]+%%?",
             r"|\(\([A-Za-z][A-Za-z0-9_.-]*\)\)",
-            r"|[/:.=-]\{[A-Za-z][A-Za-z0-9_ -]*\}|^\{[A-Za-z][A-Za-z0-9_ -]*\}[/:.-]|^\{[a-z][a-z0-9_]*\}$",
+            r"|[/:.=-]\{[A-Za-z][A-Za-z0-9_ -]*\}|(?:^| )\{[A-Za-z][A-Za-z0-9_ -]*\}[/:.-]|^\{[a-z][a-z0-9_-]*\}$",
             r"|(?:^|[^$])\{[A-Z][A-Z0-9_]+\}|^\.\.\.(?:.*\.\.\.)?$|YOUR|PLACEHOLDER|REPLACE|CHANGE_?ME",
         ))
     });
@@ -76,6 +76,9 @@ mod tests {
             "a.io/{Team name}/web",
             "{team}.a.io",
             "{team}",
+            "{volume-id}",
+            "image: {user_name}/web",
+            "<*.your_domain>",
             "a-((NAME))",
         ] {
             assert!(blank(text).is_some(), "{text}");

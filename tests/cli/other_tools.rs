@@ -34,6 +34,9 @@ fn a_template_is_counted_by_a_search_and_judged_when_it_is_named() {
         (account("a") + "  namespace: [THE_NAMESPACE]\n", ("README.md", "")),
         (format!("{{% if on %}}\n{}{{% endif %}}\n", account("a")), ("README.md", "")),
         (with_image("gcr.io/PROJECT_ID/web"), ("README.md", "")),
+        (account("{user_name}-web"), ("README.md", "")),
+        (account("{account-name}"), ("README.md", "")),
+        (account("|\n    ${NAME}"), ("metadata.yaml", clusterctl)),
     ] {
         let project = Project::new(&[("k8s/a.yaml", &manifest), evidence]);
         assert_eq!(counts(&project.check(&[])), COUNTED, "{manifest}");
@@ -111,6 +114,59 @@ fn a_kustomization_that_awaits_another_step_is_counted() {
             Project::new(&[(&format!("{folder}/kustomization.yaml"), kustomization), (".gitignore", ignored)]);
         assert_eq!(counts(&project.check(&[])), expected, "{kustomization}");
         assert_eq!(project.check(&[folder]).status, 1);
+    }
+}
+
+#[test]
+fn a_script_may_write_a_file_that_a_kustomization_lists() {
+    for (script, text, expected) in [
+        ("tasks/install.yaml", "steps:\n- script: |\n    cp $FILE ${PROJECT}/base/release.yaml\n", COUNTED),
+        ("web/base/README.md", "curl $URL -o release.yaml\n", COUNTED),
+        ("README.md", "curl $URL -o release.yaml\n", FAILED),
+        ("Makefile", "all:\n\tcp web/base/release.yaml out/\n", FAILED),
+    ] {
+        let project = Project::new(&[("web/base/kustomization.yaml", "resources: [release.yaml]"), (script, text)]);
+        assert_eq!(counts(&project.check(&[])), expected, "{text}");
+        assert_eq!(project.check(&["web/base"]).status, 1);
+    }
+}
+
+#[test]
+fn a_chart_may_get_its_values_from_a_program() {
+    for (file, expected) in [("values.jsonnet", COUNTED), ("values.txt", FAILED)] {
+        let project = Project::new(&[("web/Chart.yaml", CHART), (&format!("web/{file}"), "{}")]);
+        project.write("web/templates/a.yaml", account("{{ .Values.account.name }}"));
+        assert_eq!(counts(&project.check(&[])), expected, "{file}");
+        assert_eq!(project.check(&["web"]).status, 1);
+    }
+}
+
+#[test]
+fn a_chart_lacks_the_values_of_a_set_that_is_not_expanded() {
+    for (helm, errors) in [(", helm: {valuesObject: {account: {name: '{{name}}'}}}", 0), ("", 1)] {
+        let set = format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: a, namespace: argocd}}\n\
+            spec: {{generators: [{{plugin: {{configMapRef: {{name: a}}}}}}], template: {{metadata: {{name: a}}, spec: {{\
+            project: default, destination: {{name: in-cluster}}, source: {{repoURL: 'https://example.com/a', path: web/{helm}}}}}}}}}"
+        );
+        let project = Project::new(&[("argo/set.yaml", &set), ("web/Chart.yaml", CHART)]);
+        project.write("web/templates/a.yaml", account("{{ .Values.account.name }}"));
+        assert_eq!(counts(&project.check(&[]))[0], errors, "{helm}");
+    }
+}
+
+#[test]
+fn a_contract_label_is_certain_only_on_a_kind_that_cluster_api_refers_to() {
+    for (kind, severity) in [("RackMachine", "error"), ("RackIdentity", "warning")] {
+        let plural = kind.to_lowercase() + "s";
+        let crd = format!(
+            "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n\
+            metadata: {{name: {plural}.example.com, labels: {{cluster.x-k8s.io/v1beta1: v1beta1}}}}\n\
+            spec: {{group: example.com, scope: Namespaced, names: {{kind: {kind}, plural: {plural}}}, versions: [\
+            {{name: v1alpha1, served: true, storage: true, schema: {{openAPIV3Schema: {{type: object}}}}}}]}}\n"
+        );
+        let expected = format!("{severity} contract/cluster-api metadata.labels[cluster.x-k8s.io/v1beta1]");
+        assert_eq!(check_manifest(&crd, &[]).faults(), [expected]);
     }
 }
 

@@ -59,11 +59,12 @@ pub fn go_marker(line: &str) -> Option<&str> {
         let end = inner.find(')').map_or(line.len(), |end| line.len() - inner.len() + end + 1);
         Some(&line[start..end])
     });
-    // A script or a template may test for these two.
+    // A script or a template may test for these two, or have a comment on them.
     let is_tested =
         || ["==", "!=", "=~", "eq ", " ne ", "grep", "sed ", "[ ", "replace"].iter().any(|test| line.contains(test));
+    let is_meant = || is_tested() || line.trim_start().starts_with("# ");
     bad_verb
-        .or_else(|| ["<nil>", "<no value>"].into_iter().find(|marker| line.contains(marker)).filter(|_| !is_tested()))
+        .or_else(|| ["<nil>", "<no value>"].into_iter().find(|marker| line.contains(marker)).filter(|_| !is_meant()))
 }
 
 /// A map as Go prints it, `map[key:value]`, but not the type `map[string]string` or `configmap[0]`.
@@ -108,6 +109,7 @@ mod tests {
             ("a%!(EXTRA string=b)", Some("%!(EXTRA string=b)")),
             ("host: \"<no value>\"", Some("<no value>")),
             ("if [ \"$x\" = \"<no value>\" ]", None),
+            ("  # The host may be <no value> at first.", None),
             ("100%! sure", None),
         ];
         for (line, marker) in lines {
