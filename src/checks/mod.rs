@@ -12,7 +12,7 @@ pub mod document;
 mod facts;
 mod index;
 mod links;
-mod other_tools;
+pub mod other_tools;
 pub mod placeholder;
 pub mod policy;
 mod read;

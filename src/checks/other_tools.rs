@@ -1,12 +1,12 @@
 //! In what nothing deploys, a field that another tool has yet to fill in is counted, not judged.
 
 use super::Verdict;
-use super::api::REQUIRED;
+use super::api::{NAME, REQUIRED};
 use super::placeholder::CUSTOM;
 use super::schema::WRONG_TYPE;
-use crate::model::{Fault, Gap, Object, Purpose, Target, TargetKind, Undeployed};
+use crate::model::{Fault, Gap, Object, Place, Purpose, Recipe, Snippet, Target, TargetKind, Undeployed};
 use crate::path::Step;
-use crate::repository::{BuildStep, holds_examples};
+use crate::repository::{self, BuildStep, holds_examples};
 use crate::source::{Source, Span};
 use crate::syntax::blanks;
 
@@ -35,6 +35,17 @@ pub fn is_template(source: &Source, document: Span, fault: Span, target: &Target
     blanks::has_control_line(text)
         || source.text()[around.range()].lines().filter(is_code).any(|line| evidence.is_unfilled(line.trim()))
         || text.lines().any(|line| stands_alone(line) && evidence.is_unfilled(line.trim()))
+}
+
+/// Whether a name or a required field lacks only a value that the chart's own defaults leave blank, at `place`.
+pub fn awaits_value(fault: &Fault, place: &Place, target: &Target) -> bool {
+    let Recipe::Helm(release) = &target.recipe else { return false };
+    target.undeployed.is_some()
+        && release.values.is_empty()
+        && [&NAME, &REQUIRED].contains(&fault.rule)
+        && place.file == repository::display(&release.chart.join("values.yaml"))
+        && !place.approximate
+        && place.snippet.as_ref().is_some_and(Snippet::is_blank_value)
 }
 
 struct Evidence<'a> {
@@ -85,15 +96,21 @@ impl Evidence<'_> {
         }
         // A block of one line ends with a line feed.
         let text = text.trim_end();
-        let is_chart_output = self.target.recipe.kind() == TargetKind::Helm && !self.is_scaffold();
-        if is_chart_output || text.contains('\n') || text.contains("$(") {
+        if text.contains('\n') || text.contains("$(") {
             return false;
+        }
+        // No other tool works on what helm gives, but a default may ask to be replaced.
+        if self.target.recipe.kind() == TargetKind::Helm && !self.is_scaffold() {
+            return blanks::blank(text).is_some_and(|blank| blank.starts_with('<'));
         }
         self.has_variable(text) || self.has_action(text) || self.has_blank(text) || self.has_word_to_replace(text)
     }
 
     /// `${NAME}`.
     fn has_variable(&self, text: &str) -> bool {
+        if self.is_scaffold() && text.contains('$') {
+            return true;
+        }
         // In a fragment, a name in capitals is warned of as a placeholder. One in lower case may not be.
         let may_be_filled = |name: &str| self.target.completeness.is_fragment && name.contains(char::is_lowercase);
         blanks::variables(text)

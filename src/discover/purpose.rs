@@ -26,8 +26,9 @@ const TESTS: [&str; 4] = ["e2e", "test", "tests", "conformance"];
 
 const ENVIRONMENTS: [&str; 7] = ["base", "dev", "development", "prod", "production", "stage", "staging"];
 
-const SCAFFOLDS: [&str; 8] =
-    ["boilerplate", "hack", "scaffold", "scaffolding", "skeleton", "starters", "template", "templates"];
+/// `source-crs` holds what OpenShift's policy generators complete.
+const SCAFFOLDS: [&str; 9] =
+    ["boilerplate", "hack", "scaffold", "scaffolding", "skeleton", "source-crs", "starters", "template", "templates"];
 
 #[derive(Default)]
 pub struct Purposes {

@@ -25,7 +25,7 @@ pub enum Look {
 
 const HEAD: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
-/// The API groups of tools' own files, besides Kubernetes' `*.config.k8s.io`.
+/// The API groups of tools' own files, besides Kubernetes' `*.config.k8s.io` and Grafana's `*.grafana.app`.
 const TOOL_GROUPS: [&str; 23] = [
     "audit.k8s.io",
     "backstage.io",
@@ -130,7 +130,11 @@ fn flow_look(text: &str) -> Look {
         };
     let mut keys = Keys::default();
     written.iter().for_each(|key| keys.add(key, ""));
-    keys.look()
+    let api_version = || text.split_once("\"apiVersion\"").and_then(|(_, rest)| rest.split('"').nth(1));
+    match keys.look() {
+        Look::Manifest if api_version().is_some_and(|it| is_tool_group(group_of(it))) => Look::ToolFile,
+        look => look,
+    }
 }
 
 /// The top-level keys of one document.
@@ -165,12 +169,17 @@ impl<'a> Keys<'a> {
         let kind = self.kind.or_else(|| slip_for("kind"));
         let has_head = api_version.is_some() && kind.is_some() && (self.metadata || slip_for("metadata").is_some());
         let group = group_of(api_version.unwrap_or_default());
-        if TOOL_GROUPS.contains(&group) || group.ends_with(".config.k8s.io") {
+        if is_tool_group(group) {
             return if has_head { Look::ToolFile } else { Look::Settings };
         }
         let is_builtin_kind = || builtin::named(kind.unwrap_or_default()).next().is_some();
         if names_a_tool(group) && !is_builtin_kind() {
             return if self.body { Look::Doubtful } else { Look::Settings };
+        }
+        // The core group has had no other version for a decade, but OpenShift's installer reads such files.
+        let is_prerelease = |version: &str| version.contains("alpha") || version.contains("beta");
+        if has_head && group.is_empty() && api_version.is_some_and(is_prerelease) && !self.body && !is_builtin_kind() {
+            return Look::ToolFile;
         }
         if has_head || (self.body && (self.metadata || !group.contains('.') || builtin::is_builtin_group(group))) {
             Look::Manifest
@@ -180,6 +189,10 @@ impl<'a> Keys<'a> {
             Look::Settings
         }
     }
+}
+
+fn is_tool_group(group: &str) -> bool {
+    TOOL_GROUPS.contains(&group) || group.ends_with(".config.k8s.io") || group.ends_with(".grafana.app")
 }
 
 /// A cluster serves no group without a dot but its own, so `skaffold/v4` is no manifest. `app/v1` is a slip in one.
@@ -218,6 +231,10 @@ mod tests {
             ("apiVersion: cert-manager/v1\nkind: Certificate\nmetadata:\nspec:\n", Look::Doubtful),
             ("kind: Component\nmetadata:\nspec:\napiVersion: backstage.io/v1alpha1\n", Look::ToolFile),
             ("apiVersion: install.istio.io/v1alpha1\nkind: IstioOperator\nmetadata:\nspec:\n", Look::ToolFile),
+            (r#"{"apiVersion": "dashboard.grafana.app/v2", "kind": "Dashboard", "metadata": {}}"#, Look::ToolFile),
+            ("apiVersion: v1beta1\nkind: AgentConfig\nmetadata:\nhosts:\n", Look::ToolFile),
+            ("apiVersion: v1alpha1\nkind: Application\nmetadata:\nspec:\n", Look::Manifest),
+            ("apiVersion: v1beta1\nkind: Role\nmetadata:\nrules:\n", Look::Manifest),
             ("apiVersion: app/v1\nkind: Deployment\nmetadata:\n", Look::Manifest),
             ("apiVersion: networking/v1\nkind: Ingress\nmetadata:\n", Look::Manifest),
             ("", Look::Other),

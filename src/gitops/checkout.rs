@@ -215,7 +215,11 @@ impl Tree {
 
     /// The canonical form of `path` from the folder `base`, if it exists. `field` names it.
     fn find(&self, base: &Path, path: &str, field: &Field<'_>) -> Followed<Option<PathBuf>> {
-        match self.files().resolve(&base.join(without_variables(path)?)) {
+        let named = base.join(without_variables(path)?);
+        if let Some(folder) = self.files().absent_submodule(&named) {
+            return Err(NotFollowed::Gap(Gap::of_submodule(&folder)));
+        }
+        match self.files().resolve(&named) {
             Ok(found) => Ok(Some(found)),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 let fault = field.fault(&PATH, format!("{} cannot be read: {error}", quoted(path)));

@@ -205,7 +205,9 @@ impl<'a> Build<'a> {
         if paths().any(|path| self.target.repository.ignores(path)) {
             return Some("it needs a file that `.gitignore` keeps out of the repository");
         }
-        paths().any(|path| scripts.write(path)).then_some("it needs a file that a script writes")
+        // operator-sdk writes this one when it makes a bundle.
+        let is_written = reference.text.ends_with(".clusterserviceversion.yaml") || paths().any(|it| scripts.write(it));
+        is_written.then_some("it needs a file that a script writes")
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {

@@ -1,7 +1,10 @@
 //! What a check says: a fault at a field, or a gap in what could be checked. Neither knows a line.
 
+use std::path::Path;
+
 use super::{ObjectId, Rule, Severity};
 use crate::path::FieldPath;
+use crate::repository;
 
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -110,6 +113,11 @@ pub enum Lack {
 impl Gap {
     pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { reason: reason.into(), remedy: remedy.into(), lack: Lack::Other }
+    }
+
+    pub fn of_submodule(folder: &Path) -> Self {
+        let reason = format!("the submodule {} is not checked out", repository::display(folder));
+        Self::new(reason, "run `git submodule update --init --recursive` first")
     }
 
     pub fn of(self, lack: Lack) -> Self {

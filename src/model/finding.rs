@@ -88,6 +88,12 @@ pub struct Snippet {
 }
 
 impl Snippet {
+    /// Whether the line is a key with an empty value or none.
+    pub fn is_blank_value(&self) -> bool {
+        let value = self.text.split_once(':').map(|(_, rest)| rest.split(" #").next().unwrap_or_default().trim());
+        matches!(value, Some("" | "\"\"" | "''" | "~" | "null"))
+    }
+
     /// Whether the mark is within a template's `{{ }}` that prints one value, not a block of YAML.
     pub fn is_in_plain_action(&self) -> bool {
         let opened = self.text[..self.text.floor_char_boundary(self.start + 2)].rsplit_once("{{");

@@ -199,7 +199,12 @@ impl Renderer {
             Err(NotRendered::Failed(problems)) if self.fails_as_template(target, &problems) => {
                 render.remarks.gaps.push(Gap::of_other_tool());
             }
-            Err(NotRendered::Failed(problems)) => render.remarks.problems.extend(problems),
+            Err(NotRendered::Failed(problems)) => {
+                match self.inputs(target).iter().find_map(|input| target.repository.absent_submodule(input)) {
+                    Some(folder) => render.remarks.gaps.push(Gap::of_submodule(&folder)),
+                    None => render.remarks.problems.extend(problems),
+                }
+            }
             Err(NotRendered::Unchecked(gaps)) => render.remarks.gaps = gaps,
         }
         render.time = started.elapsed();
@@ -213,11 +218,15 @@ impl Renderer {
     fn fails_as_template(&self, target: &Target, problems: &[Problem]) -> bool {
         let is_template = |input: &PathBuf| {
             target.repository.read(input).is_ok_and(|source| {
-                blanks::has_control_line(source.text()) && yaml::documents(&source).any(|document| document.is_err())
+                (blanks::has_control_line(source.text()) || source.text().lines().any(blanks::is_whole_line))
+                    && yaml::documents(&source).any(|document| document.is_err())
             })
         };
         let is_of_templates = || match &target.recipe {
             Recipe::Kustomize(build) => self.kustomizations.inputs(target, build).files.iter().any(is_template),
+            Recipe::Helm(release) => {
+                release.values_files().chain([&release.chart.join("values.yaml")]).any(is_template)
+            }
             _ => false,
         };
         target.undeployed.is_some()

@@ -9,6 +9,7 @@ mod paths;
 mod scripts;
 mod sections;
 mod sourceignore;
+mod submodules;
 mod walk;
 mod written;
 

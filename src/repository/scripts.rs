@@ -73,7 +73,9 @@ impl Scripts {
     pub fn write(&self, path: &Path) -> bool {
         let written = self.written.get_or_init(|| {
             let mut written = Vec::new();
-            for (file, source) in self.read(|file| is_script(file) || has_extension(file, &["yaml", "yml"])) {
+            let may_have_commands =
+                |file: &Path| is_script(file) || file.extension().is_none() || has_extension(file, &["yaml", "yml"]);
+            for (file, source) in self.read(may_have_commands) {
                 if let Some(folder) = file.parent() {
                     written.extend(Written::all_in(source.text(), folder));
                 }

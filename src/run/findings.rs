@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use crate::checks::{Store, TargetObjects, Verdict, Verdicts, settle, unused};
+use crate::checks::{Store, TargetObjects, Verdict, Verdicts, other_tools, settle, unused};
 use crate::guard::guarded;
 use crate::locate::{Locator, Trace};
 use crate::model::{
@@ -238,6 +238,11 @@ impl Placer<'_> {
             && let Some(doubt) = guarded(|| self.locator.doubt(object?)).ok().flatten()
         {
             fault = fault.severity(Severity::Warning).more_help(&doubt);
+        }
+        if fault.severity == Severity::Error && other_tools::awaits_value(&fault, &trace.place, self.objects.target) {
+            let help =
+                "the chart leaves this value to whoever installs it; ask for it with `required`, or give it a default";
+            fault = fault.severity(Severity::Warning).help(help);
         }
         let mut elsewhere = Vec::new();
         for related in std::mem::take(&mut fault.related) {

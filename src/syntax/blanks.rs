@@ -51,6 +51,11 @@ pub fn blank(text: &str) -> Option<&str> {
     BLANK.find_iter(text).map(|found| found.as_str()).find(|found| !is_printed_by_go(found))
 }
 
+/// Whether a line is nothing but a blank, which stands for some keys or items.
+pub fn is_whole_line(line: &str) -> bool {
+    blank(line.trim()) == Some(line.trim()) && line.trim_start().starts_with(['<', '_', '@', '%'])
+}
+
 /// The words in capitals, as variables are written.
 pub fn shouted_words(text: &str) -> impl Iterator<Item = &str> {
     text.split(is_outside_word).filter(|word| {

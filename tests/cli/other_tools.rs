@@ -107,6 +107,7 @@ fn a_kustomization_that_awaits_another_step_is_counted() {
     for (folder, kustomization, ignored, expected) in [
         ("hack/new", "resources: [later.yaml]", "", COUNTED),
         ("app", "resources:\n{% for it in all %}\n- a\n{% endfor %}\n", "", COUNTED),
+        ("app", "resources: [bases/web.clusterserviceversion.yaml]", "", COUNTED),
         ("app", generated, "*.env", COUNTED),
         ("app", generated, "", FAILED),
     ] {
@@ -122,12 +123,58 @@ fn a_script_may_write_a_file_that_a_kustomization_lists() {
     for (script, text, expected) in [
         ("tasks/install.yaml", "steps:\n- script: |\n    cp $FILE ${PROJECT}/base/release.yaml\n", COUNTED),
         ("web/base/README.md", "curl $URL -o release.yaml\n", COUNTED),
+        ("web/base/post-render", "#!/bin/sh\ncat <&0 > release.yaml\n", COUNTED),
         ("README.md", "curl $URL -o release.yaml\n", FAILED),
         ("Makefile", "all:\n\tcp web/base/release.yaml out/\n", FAILED),
     ] {
         let project = Project::new(&[("web/base/kustomization.yaml", "resources: [release.yaml]"), (script, text)]);
         assert_eq!(counts(&project.check(&[])), expected, "{text}");
         assert_eq!(project.check(&["web/base"]).status, 1);
+    }
+}
+
+#[test]
+fn a_chart_may_leave_a_value_to_whoever_installs_it() {
+    for (values, name, expected) in [
+        ("team: ''", "{{ .Values.team }}-web", [0, 1, 0]),
+        ("team: # yours", "{{ .Values.team }}", [0, 1, 0]),
+        ("team: <your-team>", "{{ .Values.team }}", COUNTED),
+        ("team:\n  <MORE_KEYS>\n  name: a\n", "{{ .Values.team.name }}", COUNTED),
+        ("team: ''", "{{ .Values.taem }}-web", FAILED),
+        ("team: A", "{{ .Values.team }}-web", FAILED),
+        ("team:\n  more keys\n  name: a\n", "{{ .Values.team.name }}", FAILED),
+    ] {
+        let project = Project::new(&[("web/Chart.yaml", CHART), ("web/values.yaml", values)]);
+        project.write("web/templates/a.yaml", account(name));
+        assert_eq!(counts(&project.check(&[])), expected, "{values} {name}");
+        assert_eq!(project.check(&["web"]).status, 1);
+    }
+}
+
+#[test]
+fn what_lies_in_a_submodule_that_is_not_checked_out_is_counted() {
+    let application = |path: &str| {
+        format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: a, namespace: argocd}}\n\
+            spec: {{project: default, destination: {{name: in-cluster}}, source: {{repoURL: 'https://example.com/a', path: {path}}}}}"
+        )
+    };
+    let dependency = "dependencies: [{name: up, version: 1.0.0, repository: 'file://../vendor/up/chart'}]";
+    for (file, text) in [
+        ("web/kustomization.yaml", "resources: [../vendor/up/config]"),
+        ("web/kustomization.yaml", "resources: [../vendor/up]"),
+        ("web/Chart.yaml", &format!("{CHART}\n{dependency}")),
+        ("web/app.yaml", &application("vendor/up")),
+        ("web/app.yaml", &application("vendor/up/deploy")),
+    ] {
+        let project = Project::new(&[(file, text), (".gitmodules", "[submodule \"up\"]\n\tpath = vendor/up\n")]);
+        project.git(&["init", "--quiet"]);
+        project.git(&["remote", "add", "origin", "https://example.com/a"]);
+        assert_eq!(counts(&project.check(&[])), FAILED, "{text}");
+        std::fs::create_dir_all(project.root().join("vendor/up")).unwrap();
+        let report = project.check(&[]);
+        assert_eq!(counts(&report), COUNTED, "{text}");
+        assert!(report.json.to_string().contains("the submodule vendor/up is not checked out"));
     }
 }
 

@@ -101,7 +101,8 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
             ScopeKey::Cluster(_) => (
                 format!("{identity} has two owners, {} and {}", other.name, target.name),
                 "each overwrites the other's changes, and either may prune it; deploy it from one place",
-                !is_same && store.namespace(second).is_some(),
+                // That a folder is applied by hand is a guess, and what is applied once overwrites nothing later.
+                !is_same && store.namespace(second).is_some() && target.undeployed.is_none() && other.undeployed.is_none(),
             ),
             ScopeKey::Folder(_) if target.is_example() => return,
             // One object written for two versions of its API.
