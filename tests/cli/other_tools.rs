@@ -371,6 +371,18 @@ fn a_service_misses_its_namesake_though_a_part_of_the_cluster_is_out_of_sight() 
 }
 
 #[test]
+fn a_folder_that_may_be_applied_by_hand_is_not_sure_to_be_an_owner() {
+    let application = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: a, namespace: argocd}\n\
+        spec: {project: default, destination: {name: in-cluster}, source: {repoURL: 'https://example.com/a', path: live}}";
+    let settings =
+        |value| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a, namespace: a}}\ndata: {{a: {value}}}");
+    let (first, later) = (settings("first"), settings("later"));
+    let project = Project::new(&[("start/app.yaml", application), ("start/a.yaml", &first), ("live/a.yaml", &later)]);
+    assert_eq!(project.check(&[]).faults(), ["warning ref/duplicate metadata.name"]);
+    assert_eq!(project.check(&["start", "live"]).faults(), ["error ref/duplicate metadata.name"]);
+}
+
+#[test]
 fn examples_are_alternatives() {
     for (folder, warnings) in [("examples/web", 0), ("web", 1)] {
         let [a, b] = ["a", "b"].map(|name| format!("{folder}/{name}.yaml"));

@@ -34,26 +34,29 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
     let mut applying = Applying { cluster, order, verdicts: Vec::new(), judged: FxHashSet::default() };
     let is_known = cluster.settings.cluster.is_some();
     let has_namespaces = !index.rows_in(Collection::of(Kind::Namespace, hash(""))).is_empty();
-    // The first object of a target stands for the others, but for those that are applied at another time.
-    let (mut namespaces, mut kinds) = (FxHashSet::default(), FxHashSet::default());
-    for &id in &index.scope.ids {
-        let identity = index.identity(id);
-        let turn = index.facts(id).has(Fact::HasOwnTurn).then_some(id);
-        // Without knowledge of the cluster, a Namespace can only be late, or be a slip for one that is there.
-        if (is_known || has_namespaces)
-            && let Some(namespace) = store.namespace(id).filter(|namespace| !namespace.is_empty())
-            // kustomize also gives a namespace to custom resources that have none in the cluster.
-            && cluster.is_namespaced(id) == Some(true)
-            && namespaces.insert((id.target, namespace, turn))
-        {
-            applying.need(id, Kind::Namespace, namespace);
-        }
-        if store.namespace(id).is_none() {
-            applying.verdicts.extend(without_namespace(id, cluster).map(|fault| (id, fault.into())));
-        }
-        if (is_known || is_custom(identity)) && kinds.insert((id.target, identity.api_version(), identity.kind(), turn))
-        {
-            applying.kind(id);
+    for ids in index.scope.ids.chunk_by(|a, b| a.target == b.target) {
+        // The first object of a target stands for the others, but for those that are applied at another time.
+        let (mut namespaces, mut kinds) = (FxHashSet::default(), FxHashSet::default());
+        for &id in ids {
+            let identity = index.identity(id);
+            let has_own_turn = index.facts(id).has(Fact::HasOwnTurn);
+            // Without knowledge of the cluster, a Namespace can only be late, or be a slip for one that is there.
+            if (is_known || has_namespaces)
+                && let Some(namespace) = store.namespace(id).filter(|namespace| !namespace.is_empty())
+                // kustomize also gives a namespace to custom resources that have none in the cluster.
+                && cluster.is_namespaced(id) == Some(true)
+                && (has_own_turn || namespaces.insert(namespace))
+            {
+                applying.need(id, Kind::Namespace, namespace);
+            }
+            if store.namespace(id).is_none() {
+                applying.verdicts.extend(without_namespace(id, cluster).map(|fault| (id, fault.into())));
+            }
+            if (is_known || is_custom(identity))
+                && (has_own_turn || kinds.insert((identity.api_version(), identity.kind())))
+            {
+                applying.kind(id);
+            }
         }
     }
     applying.verdicts
