@@ -60,6 +60,10 @@ impl Evidence<'_> {
         if fault.rule == &CUSTOM {
             return false;
         }
+        // kpt and kustomize read such an object, and keep it from the cluster.
+        if object.annotation("config.kubernetes.io/local-config") == Some("true") && self.is_plain() {
+            return true;
+        }
         if self.is_set_by_script(fault, node.as_str().unwrap_or_default()) {
             return true;
         }
@@ -69,9 +73,8 @@ impl Evidence<'_> {
         let is_image = key == Some("image") && self.is_plain();
         // And `[NAME]` is a list.
         let in_brackets = value.and_then(|text| text.strip_prefix('[')?.strip_suffix(']'));
-        let is_bracketed_blank = fault.rule == &WRONG_TYPE
-            && self.is_plain()
-            && in_brackets.is_some_and(|it| blanks::shouted_words(it).eq([it]) && it.contains('_'));
+        let is_bracketed_blank =
+            fault.rule == &WRONG_TYPE && self.is_plain() && in_brackets.is_some_and(is_shouted_name);
         key.into_iter().chain(value).any(|text| self.is_unfilled(text))
             || is_bracketed_blank
             || (is_image && value.is_some_and(|image| blanks::shouted_words(image).any(stands_for_image)))
@@ -101,7 +104,7 @@ impl Evidence<'_> {
         }
         // No other tool works on what helm gives, but a default may ask to be replaced.
         if self.target.recipe.kind() == TargetKind::Helm && !self.is_scaffold() {
-            return blanks::blank(text).is_some_and(|blank| blank.starts_with('<'));
+            return blanks::blank(text).is_some_and(|blank| !blank.contains('{'));
         }
         self.has_variable(text) || self.has_action(text) || self.has_blank(text) || self.has_word_to_replace(text)
     }
@@ -126,14 +129,10 @@ impl Evidence<'_> {
         blanks::actions(text).any(|action| self.is_scaffold() || is_for_later(action) || self.is_replaced(action))
     }
 
-    /// `<your-host>`.
+    /// `<your-host>`, or `THE_HOST` in an example.
     fn has_blank(&self, text: &str) -> bool {
-        let Some(blank) = blanks::blank(text) else { return false };
-        let Target { recipe, repository, .. } = self.target;
-        self.is_scaffold()
-            || self.is_plain()
-            || recipe.location().is_some_and(|place| holds_examples(place, repository.root()))
-            || self.is_replaced(blank)
+        let Some(blank) = blanks::blank(text) else { return is_shouted_name(text) && self.is_among_examples() };
+        self.is_scaffold() || self.is_plain() || self.is_among_examples() || self.is_replaced(blank)
     }
 
     /// `APP_NAME` or `$APP_NAME`.
@@ -152,6 +151,10 @@ impl Evidence<'_> {
         scripts.replace(mark.trim_matches(|it: char| !it.is_ascii_alphanumeric())) || scripts.replace(mark)
     }
 
+    fn is_among_examples(&self) -> bool {
+        self.target.recipe.location().is_some_and(|place| holds_examples(place, self.target.repository.root()))
+    }
+
     fn is_scaffold(&self) -> bool {
         self.undeployed.purpose != Purpose::Unknown
     }
@@ -160,6 +163,10 @@ impl Evidence<'_> {
     fn is_plain(&self) -> bool {
         self.target.recipe.kind() == TargetKind::Plain
     }
+}
+
+fn is_shouted_name(text: &str) -> bool {
+    blanks::shouted_words(text).eq([text]) && text.contains('_')
 }
 
 fn stands_for_image(word: &str) -> bool {

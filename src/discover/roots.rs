@@ -86,6 +86,7 @@ impl Graph {
                 _ if folder == named => ("a kustomization that was named", false),
                 _ if disabled.contains(folder) => ("a kustomization that only a comment names", true),
                 _ if self.is_spare_part(folder) => ("a part of an operator that its `default` leaves out", true),
+                _ if folder.ends_with("base") => ("a base that no overlay here uses", true),
                 _ => ("a kustomization that no other one uses", false),
             };
             let is_bundle_source = folder != named && self.0[folder].is_bundle_source();

@@ -113,9 +113,7 @@ impl Finder<'_> {
                     _ => (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository)),
                 },
                 Look::Doubtful => (Purpose::Doubtful, None),
-                Look::Manifest if file.parent().is_some_and(|it| it != folder && it.ends_with("patches")) => {
-                    (Purpose::Scaffold, None)
-                }
+                Look::Manifest if is_named_as_patch(&file, folder) => (Purpose::Scaffold, None),
                 Look::Manifest => (Purpose::Unknown, None),
             };
             if purpose != Purpose::Unknown {
@@ -227,4 +225,10 @@ impl Listing {
             }
         }
     }
+}
+
+/// Whether the name of the file, or of its folder unless that was searched, ends with the word `patch`.
+fn is_named_as_patch(file: &Path, searched: &Path) -> bool {
+    let names = file.ancestors().take(2).take_while(|it| *it != searched).filter_map(|it| it.file_stem()?.to_str());
+    names.filter_map(|name| name.rsplit(['-', '_', '.']).next()).any(|word| matches!(word, "patch" | "patches"))
 }

@@ -160,10 +160,10 @@ impl<'a> Checkout<'a> {
         Some(urls.filter(is_address).map(String::from).collect())
     }
 
-    /// The folder that a deployment is built from.
-    pub fn enter(&self, tree: &Tree, path: &Field<'_>, deployment: &mut TargetDraft) -> Followed<PathBuf> {
+    /// The folder that a deployment is built from. `way` is how the controller reads `path`.
+    pub fn enter(&self, tree: &Tree, way: &str, path: &Field<'_>, deployment: &mut TargetDraft) -> Followed<PathBuf> {
         deployment.origin = DeployedFrom::Remote(tree.name.clone());
-        let folder = tree.require(&tree.root, path.text().trim_start_matches('/'), path)?;
+        let folder = tree.require(&tree.root, way.trim_start_matches('/'), path)?;
         if tree.matches == SourceMatch::Possible && folder == tree.root {
             return Err(elsewhere(&tree.name));
         }

@@ -109,7 +109,16 @@ pub fn altered_folders(set: &Deployer, repository: &Repository) -> Vec<PathBuf> 
 }
 
 fn from_root(path: &str, repository: &Repository) -> PathBuf {
-    normalize(&repository.root().join(path.trim_start_matches('/')))
+    normalize(&repository.root().join(within_root(path)))
+}
+
+/// To Flux, the folder above a source's root is the root again.
+pub fn within_root(path: &str) -> &str {
+    let mut path = path.trim_start_matches('/');
+    while let Some(rest) = path.trim_start_matches("./").strip_prefix("../") {
+        path = rest.trim_start_matches('/');
+    }
+    path
 }
 
 /// The file that a plain or a kustomized object is written in.

@@ -70,6 +70,12 @@ impl Candidate {
                 target.completeness.is_fragment = true;
             }
         }
+        let awaits_variables = (scan.among(&inputs).flat_map(|scanned| &scanned.deployers))
+            .any(|(kind, name, namespace)| kind.is_flux() && (name.contains("${") || namespace.contains("${")));
+        if awaits_variables && target.undeployed.is_some() && !target.completeness.is_fragment {
+            target.completeness.is_fragment = true;
+            target.remarks.notes.push(leftovers::NOT_SUBSTITUTED.into());
+        }
         Self { target, inputs, render: None, deploys_nothing }
     }
 

@@ -14,6 +14,8 @@ use crate::kustomize::Kustomizations;
 use crate::model::{Helm, Recipe, Target};
 use crate::repository::{self, Repository, Skip};
 
+pub const NOT_SUBSTITUTED: &str = "no cluster deploys it, so its variables are not substituted";
+
 /// What Flux does to the folders that it deploys in this repository.
 #[derive(Clone, Copy)]
 pub struct FluxHabits {
@@ -46,7 +48,7 @@ impl FluxHabits {
         let is_empty = matches!(target.recipe, Recipe::Kustomize(_))
             && inputs.iter().filter(|it| repository::exists(it)).count() == 1;
         let note = if self.substitutes && has(|text| text.contains("${")) {
-            "no cluster deploys it, so its variables are not substituted"
+            NOT_SUBSTITUTED
         } else if is_empty || (self.patches && has(scan::mentions_controller)) {
             "no cluster deploys it, so it lacks what Flux would add"
         } else {

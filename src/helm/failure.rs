@@ -55,6 +55,11 @@ pub fn may_lack_a_value(complaint: &str) -> bool {
     is_missing_value(complaint) || complaint.contains(" executing ")
 }
 
+/// Whether it failed on a value such as `_cluster`, whose name says that it is not the user's to set.
+pub fn is_of_injected_value(complaint: &str) -> bool {
+    complaint.contains(".Values._") && complaint.contains(" nil")
+}
+
 /// Whether the real dependency might not fail as its stand-in did.
 pub fn may_be_the_cause(subchart: &Subchart, complaint: &str) -> bool {
     let key = subchart.key();

@@ -225,7 +225,9 @@ impl<'a> Release<'a> {
         } else if self.target.undeployed.is_some() && failure::asks_for_a_value(complaint) && self.has_ci_arguments() {
             let reason = format!("the chart asks for a value that its own CI may pass; {shown}");
             (reason, "pass the value with --set or --values")
-        } else if self.target.undeployed.is_some() && failure::may_lack_a_value(complaint) && self.has_values_program()
+        } else if self.target.undeployed.is_some()
+            && failure::may_lack_a_value(complaint)
+            && (failure::is_of_injected_value(complaint) || self.has_values_program())
         {
             let reason = format!("the chart lacks the values that another tool makes for it; {shown}");
             (reason, "pass them with --values")

@@ -6,11 +6,15 @@ use std::sync::Arc;
 
 use crate::discover::UNLISTED;
 use crate::kustomize::kustomization_in;
-use crate::model::{Gap, Purpose, Recipe, Target};
+use crate::model::{Gap, Purpose, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
 
 pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, String)>, renderer: &Renderer) {
     hand_on_warnings(targets, skipped, renderer);
+    for target in targets.iter_mut().filter(|target| is_chart_for_argo(target)).map(Arc::make_mut) {
+        target.completeness.lacks_values = true;
+        target.remarks.notes.push("its Application is not here, so its faults are warnings".into());
+    }
     for target in targets.iter_mut().filter(|target| target.purpose() != Purpose::Unknown).map(Arc::make_mut) {
         if target.purpose() != Purpose::Unlisted {
             target.remarks.problems.clear();
@@ -35,6 +39,16 @@ pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, Str
         target.remarks.notes.clear();
         target.remarks.gaps = Vec::from_iter(target.remarks.problems.is_empty().then_some(gap));
     }
+}
+
+/// A chart in a folder such as `argocd-apps` gets values from an Application, and is not installed as helm would.
+fn is_chart_for_argo(target: &Target) -> bool {
+    let Recipe::Helm(release) = &target.recipe else { return false };
+    let above = release.chart.parent().and_then(|folder| folder.strip_prefix(target.repository.root()).ok());
+    let mut names = above.into_iter().flatten().map(|name| name.to_string_lossy().to_lowercase().replace('-', ""));
+    target.undeployed.is_some()
+        && !matches!(target.scope, ScopeKey::Cluster(_))
+        && names.any(|name| name.starts_with("argocd"))
 }
 
 /// The warning of a file that its kustomization forgets goes to the targets that build that kustomization.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use crate::checks::Store;
-use crate::explore::{ChartToExplore, Check, Explored};
+use crate::explore::{ChartToExplore, Check, Checked, Explored};
 use crate::helm::rendered_templates;
 use crate::model::{Fatal, Finding, Helm, Identity, Reach, Recipe, Severity, TargetReport};
 use crate::render::Renderer;
@@ -61,33 +61,49 @@ pub fn explore(
 /// The rules that the length of a release's name can bear on.
 const OF_LENGTH: [&str; 5] = ["api/name", "api/label", "api/invalid", "value/name-length", "ref/duplicate"];
 
-/// An error that goes away with a shorter release name than the made-up one is a warning.
-pub fn excuse_release_name(
+/// Those of them that its namespace can bear on.
+const OF_NAMESPACE: [&str; 1] = ["ref/duplicate"];
+
+/// An error that goes away with another release name or namespace than the made-up one is a warning.
+pub fn excuse_guesses(
     run_targets: &[&RunTarget],
     targets: &[TargetReport],
     findings: &mut [Finding],
     check: Check<'_>,
 ) -> Result<(), Fatal> {
-    let is_suspect = |finding: &Finding| finding.severity == Severity::Error && OF_LENGTH.contains(&finding.rule.id);
     let by_target = findings.par_chunk_by_mut(|a, b| a.occurrences[0].target == b.occurrences[0].target);
-    by_target.filter(|findings| findings.iter().any(is_suspect)).try_for_each(|findings| {
+    by_target.filter(|findings| findings.iter().any(|it| is_error_of(it, &OF_LENGTH))).try_for_each(|findings| {
         let name = &targets[findings[0].occurrences[0].target].name;
         let Some(target) = run_targets.iter().map(|it| &it.target).find(|it| it.name == *name) else { return Ok(()) };
-        let Recipe::Helm(recipe @ Helm { release_name: None, .. }) = &target.recipe else { return Ok(()) };
-        let shorter = check(target.with_release(Helm { release_name: Some("a".into()), ..recipe.clone() }))?;
-        for finding in findings.iter_mut().filter(|finding| is_suspect(finding)) {
-            let is_same = |other: &Finding| {
-                other.rule == finding.rule
-                    && other.field == finding.field
-                    && other.object().map(Identity::kind) == finding.object().map(Identity::kind)
-            };
-            if shorter.templates.is_some() && !shorter.findings.iter().any(is_same) {
-                finding.severity = Severity::Warning;
-                finding.help = Some(
-                    "a release name shorter than `release-name` avoids this; give yours with --release-name".into(),
-                );
-            }
+        let Recipe::Helm(recipe) = &target.recipe else { return Ok(()) };
+        if recipe.release_name.is_none() {
+            let other = target.with_release(Helm { release_name: Some("a".into()), ..recipe.clone() });
+            let help = "a release name shorter than `release-name` avoids this; give yours with --release-name";
+            excuse(findings, &OF_LENGTH, &check(other)?, help);
+        }
+        if recipe.namespace.is_none() && findings.iter().any(|it| is_error_of(it, &OF_NAMESPACE)) {
+            let other = target.with_release(Helm { namespace: Some("a".into()), ..recipe.clone() });
+            let help = "a release outside the namespace `default` avoids this; give yours with --namespace";
+            excuse(findings, &OF_NAMESPACE, &check(other)?, help);
         }
         Ok(())
     })
+}
+
+fn is_error_of(finding: &Finding, rules: &[&str]) -> bool {
+    finding.severity == Severity::Error && rules.contains(&finding.rule.id)
+}
+
+fn excuse(findings: &mut [Finding], rules: &[&str], other: &Checked, help: &str) {
+    for finding in findings.iter_mut().filter(|finding| is_error_of(finding, rules)) {
+        let is_same = |other: &Finding| {
+            other.rule == finding.rule
+                && other.field == finding.field
+                && other.object().map(Identity::kind) == finding.object().map(Identity::kind)
+        };
+        if other.templates.is_some() && !other.findings.iter().any(is_same) {
+            finding.severity = Severity::Warning;
+            finding.help = Some(help.into());
+        }
+    }
 }

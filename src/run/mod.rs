@@ -84,7 +84,7 @@ pub fn check(
     lap("locate");
 
     let trial = |target| check_trial(target, &catalog, renderer);
-    charts::excuse_release_name(&run_targets, &targets, &mut findings, &trial)?;
+    charts::excuse_guesses(&run_targets, &targets, &mut findings, &trial)?;
     let reach = if renderer.settings().explores {
         let reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &trial)?;
         lap("explore");

@@ -216,3 +216,12 @@ fn two_crds_folders_may_hold_one_definition() {
     project.write("crds/two.yaml", definition("bees") + &definition("cats"));
     assert_eq!(project.check(&[]).faults(), [""; 0]);
 }
+
+#[test]
+fn objects_that_meet_only_in_the_guessed_namespace_are_no_error() {
+    let account =
+        |namespace| format!("apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: a\n  namespace: {namespace}\n");
+    let project = chart("", &format!("{}---\n{}", account("default"), account("{{ .Release.Namespace }}")));
+    assert_eq!(project.check(&[]).faults(), ["warning ref/duplicate metadata.name"]);
+    assert_eq!(project.check(&["--namespace", "default"]).faults(), ["error ref/duplicate metadata.name"]);
+}

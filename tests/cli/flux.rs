@@ -147,7 +147,7 @@ fn faults_of_the_flux_object_point_at_its_line() {
         + &kustomization("b", "./apps", "  namePrefix: b-\n  dependsOn: [{name: apps}]");
     for (manifest, fault, line) in [
         (kustomization("apps", "./app", ""), "render/source spec.path", 6),
-        (kustomization("apps", "../", ""), "render/source spec.path", 6),
+        (kustomization("apps", "../outside", ""), "render/source spec.path", 6),
         (kustomization("apps", "./apps", "  components: [../none]"), "render/source spec.components[0]", 7),
         (kustomization("apps", "./apps", "  dependsOn: [{name: none}]"), "ref/depends-on spec.dependsOn[0].name", 7),
         (circle, "ref/depends-on spec.dependsOn[0].name", 7),

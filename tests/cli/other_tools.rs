@@ -36,6 +36,7 @@ fn a_template_is_counted_by_a_search_and_judged_when_it_is_named() {
         (with_image("gcr.io/PROJECT_ID/web"), ("README.md", "")),
         (account("{user_name}-web"), ("README.md", "")),
         (account("{account-name}"), ("README.md", "")),
+        (account("A") + "  annotations: {config.kubernetes.io/local-config: 'true'}\n", ("README.md", "")),
         (account("|\n    ${NAME}"), ("metadata.yaml", clusterctl)),
     ] {
         let project = Project::new(&[("k8s/a.yaml", &manifest), evidence]);
@@ -139,6 +140,8 @@ fn a_chart_may_leave_a_value_to_whoever_installs_it() {
         ("team: ''", "{{ .Values.team }}-web", [0, 1, 0]),
         ("team: # yours", "{{ .Values.team }}", [0, 1, 0]),
         ("team: <your-team>", "{{ .Values.team }}", COUNTED),
+        ("team: << REPLACE >>", "{{ .Values.team }}", COUNTED),
+        ("", "{{ .Values._cluster.name }}", COUNTED),
         ("team:\n  <MORE_KEYS>\n  name: a\n", "{{ .Values.team.name }}", COUNTED),
         ("team: ''", "{{ .Values.taem }}-web", FAILED),
         ("team: A", "{{ .Values.team }}-web", FAILED),
@@ -378,8 +381,65 @@ fn a_folder_that_may_be_applied_by_hand_is_not_sure_to_be_an_owner() {
         |value| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a, namespace: a}}\ndata: {{a: {value}}}");
     let (first, later) = (settings("first"), settings("later"));
     let project = Project::new(&[("start/app.yaml", application), ("start/a.yaml", &first), ("live/a.yaml", &later)]);
+    project.write("start/kustomization.yaml", "resources: [app.yaml, a.yaml]");
     assert_eq!(project.check(&[]).faults(), ["warning ref/duplicate metadata.name"]);
     assert_eq!(project.check(&["start", "live"]).faults(), ["error ref/duplicate metadata.name"]);
+}
+
+#[test]
+fn a_name_tells_that_a_part_is_completed_elsewhere() {
+    let part = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a}]}\n";
+    for (file, severity) in [
+        ("k8s/flux-patches.yaml", "warning"),
+        ("flux-patches/a.yaml", "warning"),
+        ("k8s/patch-manager.yaml", "error"),
+        ("web/base/a.yaml", "warning"),
+        ("web/prod/a.yaml", "error"),
+        ("argocd-apps/web/templates/a.yaml", "warning"),
+        ("charts/argocd/templates/a.yaml", "error"),
+    ] {
+        let project = Project::new(&[(file, part)]);
+        if let Some(chart) = file.strip_suffix("templates/a.yaml") {
+            project.write(&format!("{chart}Chart.yaml"), CHART);
+        } else if file.starts_with("web/") {
+            project.write(&file.replace("a.yaml", "kustomization.yaml"), "resources: [a.yaml]");
+        }
+        assert_eq!(
+            project.check(&[]).faults(),
+            [format!("{severity} api/required spec.containers[0].image")],
+            "{file}"
+        );
+    }
+    assert_eq!(counts(&Project::new(&[("examples/a.yaml", &account("THE_NAME"))]).check(&[])), COUNTED);
+}
+
+fn flux_kustomization(namespace: &str, path: &str) -> String {
+    format!(
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: a, namespace: '{namespace}'}}\n\
+        spec: {{interval: 1m, prune: true, path: {path}, sourceRef: {{kind: GitRepository, name: flux-system}}}}\n"
+    )
+}
+
+#[test]
+fn a_flux_object_with_a_variable_in_its_namespace_is_deployed_from_elsewhere() {
+    let project = Project::new(&[
+        ("web/kustomization.yaml", "resources: [sync.yaml]"),
+        ("web/sync.yaml", &flux_kustomization("${releaseNamespace}", "app")),
+        ("app/a.yaml", &(account("a") + "  namespace: ${releaseNamespace}\n")),
+    ]);
+    assert_eq!(project.check(&[]).status, 0);
+    assert_eq!(project.check(&["web"]).status, 1);
+}
+
+#[test]
+fn flux_reads_a_path_above_the_root_from_the_root() {
+    let project = Project::new(&[
+        ("clusters/a/sync.yaml", &flux_kustomization("flux-system", "../app")),
+        ("app/a.yaml", &(account("A") + "  namespace: a\n")),
+    ]);
+    let report = project.check(&[]);
+    assert_eq!(report.faults(), ["error api/name metadata.name"]);
+    assert_eq!(report.findings()[0]["targets"][0], "clusters/a: Kustomization flux-system/a");
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
 
     out.origin = DeployedFrom::Remote(sources::segments(url).join("/"));
     let tree = application.tree_of(source, Some(source.at("path").text()))?;
-    let folder = application.checkout.enter(&tree, &source.at("path"), out)?;
+    let folder = application.checkout.enter(&tree, source.at("path").text(), &source.at("path"), out)?;
     let overridden = overridden(application, source, &tree, &folder)?;
     let source = &Field { node: overridden.as_ref().map(yaml::Document::root).or(source.node), ..source.clone() };
     let is_chosen = |tool: &&str| {

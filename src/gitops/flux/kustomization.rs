@@ -56,7 +56,7 @@ fn merge_image(image: &mut Value, own: &[Value]) {
 }
 
 fn open(artifact: &Artifact, path: &Field<'_>, flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<Kustomize> {
-    let folder = flux.checkout.enter(&artifact.tree, path, out)?;
+    let folder = artifact.enter(path, flux, out)?;
     let mut resources = Vec::new();
     gather(&folder, artifact, &mut resources, &mut out.left_out);
     artifact.require(path, &folder, resources.is_empty().then_some("kustomization.yaml"))?;

@@ -121,7 +121,7 @@ fn chart(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<Helm> {
             let chart = RemoteChart::at(spec.at("url").text(), version);
             chart.open(flux.checkout, &named, out)?
         }
-        _ => flux.checkout.enter(&Artifact::find(&reference, "", &named, flux)?.tree, &named, out)?,
+        _ => flux.checkout.enter(&Artifact::find(&reference, "", &named, flux)?.tree, named.text(), &named, out)?,
     };
     Ok(Helm { chart: folder, ..Helm::default() })
 }
@@ -147,7 +147,7 @@ fn chart_from_spec(
     } else {
         let source = Field { path: blamed(spec.at("sourceRef")), ..spec.at("sourceRef") };
         let artifact = Artifact::find(&reference, name.text(), &source, flux)?;
-        let folder = flux.checkout.enter(&artifact.tree, &name, out)?;
+        let folder = artifact.enter(&name, flux, out)?;
         artifact.require(&name, &folder, Some("Chart.yaml"))?;
         (folder, artifact.tree)
     };

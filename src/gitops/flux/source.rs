@@ -8,7 +8,8 @@ use ignore::gitignore::Gitignore;
 use super::object::FluxObject;
 use crate::downloads::Remote;
 use crate::gitops::checkout::{SourceMatch, Tree};
-use crate::gitops::draft::{Followed, NotFollowed};
+use crate::gitops::deployer::within_root;
+use crate::gitops::draft::{Followed, NotFollowed, TargetDraft};
 use crate::gitops::field::Field;
 use crate::gitops::inventory::{InventoryItem, Reference};
 use crate::gitops::rules::PATH;
@@ -116,6 +117,10 @@ impl Artifact {
         Ok(artifact)
     }
 
+    pub fn enter(&self, path: &Field<'_>, flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<PathBuf> {
+        flux.checkout.enter(&self.tree, within_root(path.text()), path, out)
+    }
+
     pub fn is_copied(&self, file: &Path) -> bool {
         self.copied.as_ref().is_none_or(|(paths, _)| paths.iter().any(|path| file.starts_with(path)))
     }
@@ -133,7 +138,7 @@ impl Artifact {
 
     /// Fails unless the archive has the folder that `path` leads to, and the file of that name in it.
     pub fn require(&self, path: &Field<'_>, folder: &Path, file: Option<&str>) -> Followed<()> {
-        let named = repository::normalize(&self.tree.root.join(path.text().trim_start_matches('/')));
+        let named = repository::normalize(&self.tree.root.join(within_root(path.text())));
         let why = if self.known_ignore().is_some() && named != folder && !path.text().is_empty() {
             "it leads through a symbolic link"
         } else if file.is_some_and(|file| self.ignores(&folder.join(file))) {
