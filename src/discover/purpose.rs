@@ -24,6 +24,8 @@ const TEST_DATA: [&str; 12] = [
 /// These are names of environments too.
 const TESTS: [&str; 4] = ["e2e", "test", "tests", "conformance"];
 
+const ARCHIVES: [&str; 7] = ["archive", "archived", "attic", "deprecated", "disabled", "graveyard", "retired"];
+
 const ENVIRONMENTS: [&str; 7] = ["base", "dev", "development", "prod", "production", "stage", "staging"];
 
 /// `source-crs` holds what OpenShift's policy generators complete.
@@ -42,8 +44,15 @@ impl Purposes {
         for folder in place.ancestors().take_while(|above| above.starts_with(searched) && *above != searched) {
             let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             let is_of_tests = || self.holds_tests.get(folder.to_owned(), || holds_tests(folder, repository));
-            if TEST_DATA.contains(&&*name) || (TESTS.contains(&&*name) && is_of_tests()) {
+            let is_meant_to_fail = name.split(['-', '_']).any(|word| word == "invalid") && repository::is_dir(folder);
+            if TEST_DATA.contains(&&*name) || is_meant_to_fail || (TESTS.contains(&&*name) && is_of_tests()) {
                 return Purpose::TestData;
+            }
+            if ARCHIVES.contains(&name.trim_start_matches('_')) {
+                return Purpose::Archive;
+            }
+            if folder.ends_with("docs/snippets") {
+                return Purpose::ToolFile;
             }
             let is_marked = [".tmpl.", ".tpl.", ".template.", ".j2.", "{{"].iter().any(|mark| name.contains(mark));
             if is_marked || SCAFFOLDS.contains(&name.trim_start_matches('_')) {

@@ -19,7 +19,9 @@ pub enum Purpose {
     /// It is copied and filled in, as the files in a `templates` folder outside a chart are.
     Scaffold,
     TestData,
-    /// Such as the manifest of a krew plugin.
+    /// It was deployed once, and has been moved out of the way.
+    Archive,
+    /// Such as the manifest of a krew plugin, or an excerpt for the documentation.
     ToolFile,
     /// It has only a part of an object's head.
     Doubtful,

@@ -28,6 +28,7 @@ pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, Str
                 let remedy = "name the file to see what it lacks, or exclude it";
                 ("a part of an object", Gap::new("files with only a part of an object's head", remedy))
             }
+            Purpose::Archive => ("archived", Gap::new("files in an archive folder", "name the folder to check it")),
             Purpose::ToolFile => ("another tool's file", Gap::of_other_tool()),
             Purpose::TestData if !is_cluster_template(target, renderer) => ("test data", Gap::of_other_tool()),
             _ => {

@@ -53,7 +53,7 @@ pub fn name_download(folder: &Path, name: &str) {
 
 /// Whether a folder, or one above it up to the repository's own, is named for examples.
 pub fn holds_examples(folder: &Path, root: &Path) -> bool {
-    const WORDS: [&str; 6] = ["demo", "doc", "example", "sample", "template", "tutorial"];
+    const WORDS: [&str; 7] = ["demo", "doc", "example", "recipe", "sample", "template", "tutorial"];
     let steps = folder.strip_prefix(root.parent().unwrap_or(root)).into_iter().flatten();
     let names: Vec<_> = steps.map(|step| step.to_string_lossy().to_lowercase()).collect();
     names.iter().flat_map(|name| name.split(['-', '_'])).any(|word| WORDS.contains(&word.trim_end_matches('s')))

@@ -77,6 +77,10 @@ fn test_data_is_counted_unless_it_is_named_or_deployed() {
     for (folder, beside, expected) in [
         ("pkg/testdata", "README.md", COUNTED),
         ("test", "test/a_test.go", COUNTED),
+        ("hack/invalid-examples", "README.md", COUNTED),
+        ("archive/apps", "README.md", COUNTED),
+        ("docs/snippets", "README.md", COUNTED),
+        ("apps/snippets", "README.md", FAILED),
         ("test", "README.md", FAILED),
         ("envs/test", "envs/prod/run.sh", FAILED),
     ] {
