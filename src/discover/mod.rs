@@ -1,5 +1,6 @@
 //! Finds the targets under the paths that the user named.
 
+mod embedded;
 mod excludes;
 mod finder;
 mod helmfile;

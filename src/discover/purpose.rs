@@ -44,7 +44,8 @@ impl Purposes {
         for folder in place.ancestors().take_while(|above| above.starts_with(searched) && *above != searched) {
             let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             let is_of_tests = || self.holds_tests.get(folder.to_owned(), || holds_tests(folder, repository));
-            let is_meant_to_fail = name.split(['-', '_']).any(|word| word == "invalid") && repository::is_dir(folder);
+            let is_meant_to_fail = name.split(['-', '_']).any(|word| word == "invalid")
+                && repository::holds_examples(folder, repository.root());
             if TEST_DATA.contains(&&*name) || is_meant_to_fail || (TESTS.contains(&&*name) && is_of_tests()) {
                 return Purpose::TestData;
             }

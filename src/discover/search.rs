@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::embedded::Embedded;
 use super::finder::Finder;
 use super::helmfile;
 use super::purpose::Purposes;
@@ -23,12 +24,19 @@ impl Finder<'_> {
         let first = self.found.targets.len();
         let known = self.add_below(folder, repository);
         let (purposes, scripts) = (Purposes::default(), Arc::new(Scripts::new(repository)));
+        let embedded = Embedded::default();
         // Whoever names a folder within a repository says that it is deployed.
         let is_named = folder != repository.root() && *folder != *WORKING_DIRECTORY;
         for target in &mut self.found.targets[first..] {
             let Some(place) = target.recipe.location() else { continue };
             let by_place = purposes.of(place, folder, repository);
-            let purpose = known.get(place).copied().filter(|_| by_place != Purpose::TestData).unwrap_or(by_place);
+            let purpose = known
+                .get(place)
+                .copied()
+                .filter(|_| !matches!(by_place, Purpose::TestData | Purpose::Archive))
+                .unwrap_or(by_place);
+            let may_be_embedded = purpose == Purpose::Unknown && !is_named && target.recipe.kind() != TargetKind::Helm;
+            let purpose = if may_be_embedded && embedded.has(place, repository) { Purpose::Scaffold } else { purpose };
             let is_declared = self.settings.targets.iter().any(|declared| declared.path == place);
             if !is_declared && (!is_named || purpose != Purpose::Unknown) {
                 target.undeployed = Some(Undeployed { purpose, scripts: scripts.clone() });

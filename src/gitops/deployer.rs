@@ -108,7 +108,7 @@ pub fn altered_folders(set: &Deployer, repository: &Repository) -> Vec<PathBuf> 
     folders
 }
 
-fn from_root(path: &str, repository: &Repository) -> PathBuf {
+pub fn from_root(path: &str, repository: &Repository) -> PathBuf {
     normalize(&repository.root().join(within_root(path)))
 }
 

@@ -64,11 +64,13 @@ impl FluxHabits {
 pub struct DeployedCharts<'a> {
     folders: BTreeSet<&'a Path>,
     names: BTreeSet<OsString>,
+    /// What a template of an Application names, which other values may switch on.
+    optional: BTreeSet<&'a Path>,
 }
 
 impl<'a> DeployedCharts<'a> {
-    pub fn of(clusters: &'a [EntryTree], kustomizations: &Kustomizations) -> Self {
-        let mut all = Self::default();
+    pub fn of(clusters: &'a [EntryTree], scan: &'a Scan, kustomizations: &Kustomizations) -> Self {
+        let mut all = Self { optional: scan.paths_in_templates().collect(), ..Self::default() };
         for node in clusters.iter().flat_map(|cluster| &cluster.nodes).filter(|node| node.deployer.is_some()) {
             match &node.target.recipe {
                 Recipe::Helm(release) if release.values.iter().any(|values| values.file().is_none()) => {
@@ -88,7 +90,8 @@ impl<'a> DeployedCharts<'a> {
     pub fn mark(&self, target: &mut Target) {
         let Recipe::Helm(Helm { chart, .. }) = &target.recipe else { return };
         let is_alike = chart.parent().is_some_and(|folder| self.folders.contains(folder))
-            || chart.file_name().is_some_and(|name| self.names.contains(name));
+            || chart.file_name().is_some_and(|name| self.names.contains(name))
+            || self.optional.contains(chart.as_path());
         if is_alike && target.undeployed.is_some() && !target.completeness.is_fragment {
             target.completeness.is_fragment = true;
             target.remarks.notes.push("no cluster deploys it, so it lacks the values that one would give".into());

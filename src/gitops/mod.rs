@@ -84,7 +84,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
         };
         let coverage = Coverage::settle(&mut clusters);
         let (habits, charts) =
-            (FluxHabits::of(&clusters, &scan), DeployedCharts::of(&clusters, &renderer.kustomizations));
+            (FluxHabits::of(&clusters, &scan), DeployedCharts::of(&clusters, &scan, &renderer.kustomizations));
         for mut target in others {
             let is_declared = checkout.settings.targets.iter().any(|it| Some(&*it.path) == target.recipe.location());
             if coverage.has(&target) && !is_declared {

@@ -85,6 +85,8 @@ pub struct ScannedFile {
     pub claims: Vec<PathBuf>,
     /// It is a template, so that it may hold anything.
     pub is_template: bool,
+    /// The folders that a template names outright, though it may not be rendered or read.
+    paths: Vec<PathBuf>,
 }
 
 pub struct Scan {
@@ -138,6 +140,10 @@ impl Scan {
         deployers.peek().is_some() && deployers.all(|found| found.0 == kind)
     }
 
+    pub fn paths_in_templates(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().flat_map(|scanned| &scanned.paths).map(PathBuf::as_path)
+    }
+
     /// Whether any file defines an object of this kind and name.
     pub fn defines(&self, kind: DeployerKind, name: &str) -> bool {
         self.files.iter().flat_map(|scanned| &scanned.deployers).any(|found| found.0 == kind && found.1 == name)
@@ -146,6 +152,11 @@ impl Scan {
 
 fn scan_file(source: &Arc<Source>, repository: &Repository) -> ScannedFile {
     let mut scanned = ScannedFile { is_template: source.text().contains("{{"), ..ScannedFile::default() };
+    if scanned.is_template {
+        let paths = source.text().lines().filter_map(|line| line.trim_start_matches([' ', '-']).strip_prefix("path: "));
+        scanned.paths =
+            paths.map(|path| deployer::from_root(path.trim_matches([' ', '"', '\'']), repository)).collect();
+    }
     for object in Object::read_all(source) {
         if object.group() == "source.toolkit.fluxcd.io" || object.kind() == "AppProject" || is_cluster_secret(&object) {
             scanned.given.push(object.clone());

@@ -417,6 +417,22 @@ fn a_name_tells_that_a_part_is_completed_elsewhere() {
     assert_eq!(counts(&Project::new(&[("examples/a.yaml", &account("THE_NAME"))]).check(&[])), COUNTED);
 }
 
+#[test]
+fn a_program_completes_the_manifests_that_it_embeds() {
+    let part = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a}]}\n";
+    for (file, patterns, status) in [
+        ("cmd/a.go", "deploy/pods/a.yaml", 0),
+        ("cmd/a.go", "other all:deploy", 0),
+        ("cmd/deploy/a.go", "\"pods/*.yaml\"", 0),
+        ("cmd/a.go", "*.yaml", 1),
+        ("cmd/a_test.go", "deploy", 1),
+    ] {
+        let project = Project::new(&[("cmd/deploy/pods/a.yaml", part), (file, &format!("//go:embed {patterns}\n"))]);
+        assert_eq!(project.check(&[]).status, status, "{patterns}");
+        assert_eq!(project.check(&["cmd"]).status, 1);
+    }
+}
+
 fn flux_kustomization(namespace: &str, path: &str) -> String {
     format!(
         "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: a, namespace: '{namespace}'}}\n\
@@ -564,4 +580,8 @@ fn a_chart_beside_deployed_ones_may_await_their_values() {
         project.write(&format!("{folder}/templates/a.yaml"), account("{{ .Values.global.name }}"));
     }
     assert_eq!(project.check(&[]).places(), ["other/c/templates/a.yaml:4"]);
+    project.write("apps/Chart.yaml", CHART);
+    let optional = "{{ if .Values.c }}\napiVersion: argoproj.io/v1alpha1\nkind: Application\nspec:\n  source:\n    path: other/c\n{{ end }}";
+    project.write("apps/templates/c.yaml", optional);
+    assert_eq!(project.check(&[]).status, 0);
 }

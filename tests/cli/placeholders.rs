@@ -81,6 +81,7 @@ fn data_may_hold_other_programs_placeholders() {
 #[test]
 fn custom_resources_keep_their_own_languages() {
     expect(&[
+        (custom("example.com/v1", "Trial", "{run: {apiVersion: tekton.dev/v1, spec: {image: '$(params.image)'}}}"), ""),
         (custom("tekton.dev/v1", "Task", "{steps: [{image: '$(params.image)', args: ['$(results.a.path)']}]}"), ""),
         (custom("monitoring.coreos.com/v1", "PrometheusRule", "{summary: '{{ $value }}', replacement: '${name}'}"), ""),
         (

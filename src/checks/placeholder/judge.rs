@@ -137,7 +137,7 @@ impl<'a, 's> Judge<'a, 's> {
                     continue;
                 }
                 let fault = match spot.zone {
-                    _ if owners::provides(self.root.object().group(), variable.name) => None,
+                    _ if owners::provides(spot.node, variable.name) => None,
                     Zone::Expanded { visible, is_script } if !variable.is_braced => {
                         let is_command = (is_script || is_multiline) && container::is_command(variable.name, text);
                         if is_command { None } else { self.unexpanded(spot, variable, visible) }

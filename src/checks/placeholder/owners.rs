@@ -1,5 +1,8 @@
 //! Fields and variables that a custom resource's own controller fills in.
 
+use crate::model::group_of;
+use crate::yaml::Node;
+
 /// For API groups that end so, the beginnings of the names that their controllers provide.
 const PROVIDED: &[(&str, &[&str])] = &[
     (
@@ -37,8 +40,11 @@ const PROVIDED: &[(&str, &[&str])] = &[
     ("leaderworkerset.x-k8s.io", &["LWS_"]),
 ];
 
-pub fn provides(group: &str, name: &str) -> bool {
-    let mut owners = PROVIDED.iter().filter(|(ending, _)| group.ends_with(ending));
+/// The controller is that of the field's object, or of an object that is written inside it as a template.
+pub fn provides(field: Node<'_>, name: &str) -> bool {
+    let around = std::iter::successors(Some(field), |node| node.parent());
+    let groups = around.map(|node| group_of(node.str_at("apiVersion")));
+    let mut owners = groups.flat_map(|group| PROVIDED.iter().filter(move |(ending, _)| group.ends_with(ending)));
     owners.any(|(_, beginnings)| beginnings.iter().any(|beginning| name.starts_with(beginning)))
 }
 
