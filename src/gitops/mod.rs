@@ -149,7 +149,10 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         let first = clusters.len();
         clusters.par_extend(groups.into_par_iter().with_max_len(1).map(|(name, members, is_whole)| {
             let mut cluster = walk::follow(name, members, checkout, scan);
-            order::connect(&mut cluster, |kind, name| !is_whole && scan.defines(kind, name));
+            let is_set_up_elsewhere = flux::wiring::is_set_up_elsewhere(&cluster);
+            order::connect(&mut cluster, |kind, name| {
+                (!is_whole && scan.defines(kind, name)) || (is_set_up_elsewhere && kind == DeployerKind::Kustomization)
+            });
             flux::wiring::check(&mut cluster, is_whole, checkout.settings);
             argo::project::check(&mut cluster, scan, checkout.settings);
             apis::serve(&mut cluster, checkout);

@@ -452,6 +452,17 @@ fn a_flux_object_with_a_variable_in_its_namespace_is_deployed_from_elsewhere() {
 }
 
 #[test]
+fn what_sets_up_a_cluster_out_of_sight_may_apply_what_it_waits_for() {
+    for (source, severity) in [("flux-system", "error"), ("made-by-a-script", "warning")] {
+        let sync = flux_kustomization("flux-system", "app")
+            .replace("name: flux-system}}", &format!("name: {source}}}, dependsOn: [{{name: secrets}}]}}"));
+        let project =
+            Project::new(&[("clusters/a/sync.yaml", &sync), ("app/a.yaml", &(account("a") + "  namespace: a\n"))]);
+        assert_eq!(project.check(&[]).faults(), [format!("{severity} ref/depends-on spec.dependsOn[0].name")]);
+    }
+}
+
+#[test]
 fn flux_reads_a_path_above_the_root_from_the_root() {
     let project = Project::new(&[
         ("clusters/a/sync.yaml", &flux_kustomization("flux-system", "../app")),

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::references;
+use super::{references, source};
 use crate::checks::without_hash;
 use crate::config::Settings;
 use crate::config::cluster::Knowledge;
@@ -53,6 +53,18 @@ pub fn check(cluster: &mut EntryTree, is_whole: bool, settings: &Settings) {
         }
     }
     cluster.report(faults);
+}
+
+/// Whether no source of the entry point's Kustomizations is in sight. The step that makes it may apply more.
+pub fn is_set_up_elsewhere(cluster: &EntryTree) -> bool {
+    let is_unseen = |deployer: &Deployer| {
+        let source = Reference::new(&deployer.spec().at("sourceRef"), &deployer.namespace);
+        let inventory = &cluster.inventories[&cluster.nodes[deployer.holder].target.scope];
+        !source::is_bootstrap(&source) && inventory.get(&source).is_none() && slip(&source, inventory).is_none()
+    };
+    let all = cluster.deployers().map(|(_, deployer)| deployer).filter(|it| it.kind == DeployerKind::Kustomization);
+    let mut first = all.filter(|deployer| cluster.nodes[deployer.holder].deployer.is_none()).peekable();
+    first.peek().is_some() && first.all(is_unseen)
 }
 
 /// How much of a cluster planning has seen.
