@@ -85,10 +85,10 @@ impl Evidence<'_> {
         let (Some(Step::Key(key)), scripts) = (fault.field.steps().last(), &self.undeployed.scripts) else {
             return false;
         };
-        let has_empty_part = || value.split([':', '/', '@']).any(str::is_empty);
+        let has_open_part = || value.contains("${") || value.split([':', '/', '@']).any(str::is_empty);
         match (self.target.recipe.kind(), key.as_str()) {
             (TargetKind::Kustomize, "namespace") => fault.rule == &REQUIRED && scripts.have(BuildStep::SetNamespace),
-            (TargetKind::Helm, "image") => has_empty_part() && scripts.have(BuildStep::SetImage),
+            (TargetKind::Helm, "image") => has_open_part() && scripts.have(BuildStep::SetImage),
             _ => false,
         }
     }

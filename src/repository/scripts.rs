@@ -32,9 +32,10 @@ pub enum BuildStep {
     MakeChartTemplate,
 }
 
-const STEPS: [(BuildStep, &str); 3] = [
+const STEPS: [(BuildStep, &str); 4] = [
     (BuildStep::SetNamespace, "edit set namespace"),
     (BuildStep::SetImage, r#"(?i-u)--set(?:-string)?[ =]["']?[\w.]*image[\w.]*="#),
+    (BuildStep::SetImage, r"(?-u)\b(?:sed|yq) [ -~]*(?:tag|image)[ -~]*values\.yaml"),
     (BuildStep::MakeChartTemplate, r"(?i-u)kustomize[ -~]*(?:>| -o )[ -~]*templates/"),
 ];
 

@@ -246,6 +246,9 @@ fn a_script_may_give_a_chart_its_image() {
     project.write("Makefile", command);
     assert_eq!(counts(&project.check(&[])), COUNTED);
     assert_eq!(counts(&project.check(&["chart"])), FAILED);
+    project.write("chart/templates/a.yaml", with_image("web:${VERSION}"));
+    project.write("Makefile", "all:\n\tsed -i 's/tag: .*/tag: 1.0/' chart/values.yaml\n");
+    assert_eq!(counts(&project.check(&[])), COUNTED);
     project.write("chart/templates/a.yaml", with_image("Web:1.0"));
     assert_eq!(counts(&project.check(&[])), FAILED);
 }
