@@ -65,7 +65,7 @@ impl RenderJob for Release<'_> {
                 return Err(NotRendered::Unchecked(gaps));
             }
             if failure::is_refusal(&output.text)
-                && let Some((recipe, note)) = self.with_tested_apis()
+                && let Some((recipe, note)) = self.with_tested_apis(&output.text)
             {
                 render.remarks.notes.push(note);
                 return Release { recipe: &recipe, ..self.clone() }.render(render);
@@ -262,7 +262,7 @@ impl<'a> Release<'a> {
     }
 
     /// A chart that insists on an operator's API is right to, and unless a cluster file says no, the cluster may have it.
-    fn with_tested_apis(&self) -> Option<(Helm, String)> {
+    fn with_tested_apis(&self, complaint: &str) -> Option<(Helm, String)> {
         let served = self.toolbox.api_versions(self.target, &self.recipe.capabilities);
         let assumed: Vec<_> = apis::tested(&self.chart).into_iter().filter(|api| !served.contains(api)).collect();
         let is_known =
@@ -273,18 +273,19 @@ impl<'a> Release<'a> {
         let mut recipe = self.recipe.clone();
         recipe.capabilities.api_versions.extend_from_slice(&assumed);
         let note = format!("it is rendered as if the cluster served {}", some_of(assumed.iter().map(String::as_str)));
-        self.renders(&recipe).then_some((recipe, note))
+        // If it then fails on something else, that is what to tell.
+        (self.output_of(&recipe)?.text != complaint).then_some((recipe, note))
     }
 
-    fn renders(&self, recipe: &Helm) -> bool {
+    fn output_of(&self, recipe: &Helm) -> Option<ToolOutput> {
         let other = Release { recipe, ..self.clone() };
-        other.cache_key().and_then(|key| other.cached_output(&key)).is_ok_and(|(output, _)| !output.failed)
+        Some(other.cached_output(&other.cache_key().ok()?).ok()?.0)
     }
 
     fn a_variant_renders(&self) -> bool {
         self.recipe.variants.iter().any(|variant| {
             let values = std::iter::once(Values::File(variant.clone())).chain(self.recipe.values.clone()).collect();
-            self.renders(&Helm { values, ..self.recipe.clone() })
+            self.output_of(&Helm { values, ..self.recipe.clone() }).is_some_and(|output| !output.failed)
         })
     }
 

@@ -45,6 +45,7 @@ pub fn blank(text: &str) -> Option<&str> {
             r"|\(\([A-Za-z][A-Za-z0-9_.-]*\)\)",
             r"|[/:.=-]\{[A-Za-z][A-Za-z0-9_ -]*\}|(?:^| )\{[A-Za-z][A-Za-z0-9_ -]*\}[/:.-]|^\{[a-z][a-z0-9_-]*\}$",
             r"|(?:^|[^$])\{[A-Z][A-Z0-9_]+\}|^\.\.\.(?:.*\.\.\.)?$|YOUR|PLACEHOLDER|REPLACE|CHANGE_?ME",
+            r"|FILL(?:ED)?[ _-]?(?:BY|IN|ME)|TO[ _-]BE[ _-]|^(?:TODO|TBD|FIXME)$",
         ))
     });
     let is_printed_by_go = |found: &&str| matches!(*found, "<nil>" | "<no value>");
@@ -81,6 +82,9 @@ mod tests {
             "a.io/{Team name}/web",
             "{team}.a.io",
             "{team}",
+            "FILLED BY THE OPERATOR",
+            "TO_BE_SET",
+            "TODO",
             "{volume-id}",
             "image: {user_name}/web",
             "<*.your_domain>",

@@ -225,3 +225,12 @@ fn objects_that_meet_only_in_the_guessed_namespace_are_no_error() {
     assert_eq!(project.check(&[]).faults(), ["warning ref/duplicate metadata.name"]);
     assert_eq!(project.check(&["--namespace", "default"]).faults(), ["error ref/duplicate metadata.name"]);
 }
+
+#[test]
+fn an_api_that_a_chart_insists_on_does_not_hide_another_failure() {
+    let template = "{{ if not (.Capabilities.APIVersions.Has `example.com/v1`) }}{{ fail `no operator` }}{{ end }}\n\
+        {{ .Values.absent.name }}";
+    let report = chart("", template).check(&[]);
+    assert_eq!(report.faults(), ["error render/failed"]);
+    assert!(text(&report.findings()[0]["message"]).contains("nil pointer"));
+}

@@ -466,6 +466,23 @@ fn what_sets_up_a_cluster_out_of_sight_may_apply_what_it_waits_for() {
 }
 
 #[test]
+fn only_a_newer_flux_refuses_a_variable_that_is_not_defined() {
+    let sync = flux_kustomization("flux-system", "app").replace("prune:", "postBuild: {substitute: {a: b}}, prune:");
+    let manifest = account("a") + "  namespace: a\n  annotations: {a: 'x${ABSENT}'}\n";
+    for (version, severity) in [("v0.41.2", "warning"), ("v2.8.0", "warning"), ("v2.9.0", "error")] {
+        let controller = format!(
+            "apiVersion: apps/v1\nkind: Deployment\n\
+            metadata: {{name: kustomize-controller, namespace: flux-system, labels: {{app.kubernetes.io/version: {version}}}}}\n\
+            spec: {{selector: {{matchLabels: {{a: b}}}}, template: {{metadata: {{labels: {{a: b}}}},\
+            spec: {{containers: [{{name: a, image: 'example.com/a:1'}}]}}}}}}\n"
+        );
+        let project =
+            Project::new(&[("clusters/a/sync.yaml", &format!("{sync}---\n{controller}")), ("app/a.yaml", &manifest)]);
+        assert_eq!(project.check(&[]).faults(), [format!("{severity} placeholder/undefined metadata.annotations[a]")]);
+    }
+}
+
+#[test]
 fn flux_reads_a_path_above_the_root_from_the_root() {
     let project = Project::new(&[
         ("clusters/a/sync.yaml", &flux_kustomization("flux-system", "../app")),

@@ -25,7 +25,12 @@ impl Installation {
         for controller in inventory.all("Deployment") {
             let labels = Field::root(controller.object.root()).at("metadata").at("labels");
             let version = versions::parse(labels.at("app.kubernetes.io/version").text());
-            installation.minor = version.filter(|version| version.major == 2).map(|version| version.minor);
+            installation.minor = match version {
+                Some(Version { major: 2, minor, .. }) => Some(minor),
+                // Flux 2 was numbered 0.x until it was stable.
+                Some(Version { major: 0, minor: 1.., .. }) => Some(0),
+                _ => None,
+            };
             let containers = controller.object.root().dig(&["spec", "template", "spec", "containers"]);
             for container in containers.into_iter().flat_map(Node::items) {
                 let arguments = container.items_at("command").chain(container.items_at("args"));
