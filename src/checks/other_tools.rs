@@ -42,7 +42,7 @@ pub fn awaits_value(fault: &Fault, place: &Place, target: &Target) -> bool {
     let Recipe::Helm(release) = &target.recipe else { return false };
     target.undeployed.is_some()
         && release.values.is_empty()
-        && [&NAME, &REQUIRED].contains(&fault.rule)
+        && (fault.rule == &NAME || fault.is_omission)
         && place.file == repository::display(&release.chart.join("values.yaml"))
         && !place.approximate
         && place.snippet.as_ref().is_some_and(Snippet::is_blank_value)

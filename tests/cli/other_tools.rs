@@ -159,6 +159,24 @@ fn a_chart_may_leave_a_value_to_whoever_installs_it() {
 }
 
 #[test]
+fn a_blank_default_may_be_one_that_a_crd_requires() {
+    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: stores.example.com}\n\
+        spec: {group: example.com, scope: Namespaced, names: {kind: Store, plural: stores}, versions: [{name: v1, served: true,\
+        storage: true, schema: {openAPIV3Schema: {type: object, required: [provider], properties: {provider: {type: string}}}}}]}";
+    let project = Project::new(&[
+        ("web/Chart.yaml", CHART),
+        ("web/values.yaml", "provider:\n"),
+        ("web/crds/a.yaml", crd),
+        (
+            "web/templates/a.yaml",
+            "apiVersion: example.com/v1\nkind: Store\nmetadata: {name: a}\nprovider: {{ .Values.provider }}\n",
+        ),
+    ]);
+    assert_eq!(project.check(&[]).faults(), ["warning schema/constraint provider"]);
+    assert_eq!(project.check(&["web"]).faults(), ["error schema/constraint provider"]);
+}
+
+#[test]
 fn what_lies_in_a_submodule_that_is_not_checked_out_is_counted() {
     let application = |path: &str| {
         format!(
