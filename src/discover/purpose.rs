@@ -44,9 +44,7 @@ impl Purposes {
         for folder in place.ancestors().take_while(|above| above.starts_with(searched) && *above != searched) {
             let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             let is_of_tests = || self.holds_tests.get(folder.to_owned(), || holds_tests(folder, repository));
-            let is_meant_to_fail = name.split(['-', '_']).any(|word| word == "invalid")
-                && repository::holds_examples(folder, repository.root());
-            if TEST_DATA.contains(&&*name) || is_meant_to_fail || (TESTS.contains(&&*name) && is_of_tests()) {
+            if is_test_data(&name, folder, repository) || (TESTS.contains(&&*name) && is_of_tests()) {
                 return Purpose::TestData;
             }
             if ARCHIVES.contains(&name.trim_start_matches('_')) {
@@ -62,6 +60,13 @@ impl Purposes {
         }
         purpose
     }
+}
+
+fn is_test_data(name: &str, folder: &Path, repository: &Repository) -> bool {
+    let is_meant_to_fail = name.split(['-', '_']).any(|word| word == "invalid");
+    TEST_DATA.contains(&name)
+        || name.ends_with("-tests")
+        || (is_meant_to_fail && repository::holds_examples(folder, repository.root()))
 }
 
 /// It has the source of tests, and no environment beside it.

@@ -78,6 +78,7 @@ fn test_data_is_counted_unless_it_is_named_or_deployed() {
         ("pkg/testdata", "README.md", COUNTED),
         ("test", "test/a_test.go", COUNTED),
         ("hack/invalid-examples", "README.md", COUNTED),
+        ("hack/cel-tests", "README.md", COUNTED),
         ("archive/apps", "README.md", COUNTED),
         ("docs/snippets", "README.md", COUNTED),
         ("apps/snippets", "README.md", FAILED),
