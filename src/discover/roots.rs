@@ -60,10 +60,16 @@ impl Graph {
     }
 
     /// The roots among `found`. `named` is built in any case. So are the largest local parts of a
-    /// root whose remote base is not at hand.
-    pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path) -> Vec<Root> {
-        let mut used = FxHashSet::default();
-        for links in self.0.values() {
+    /// root whose remote base is not at hand. Test data is not built, so it does not stand for what it uses.
+    pub fn roots(&self, found: &BTreeSet<PathBuf>, named: &Path, is_test_data: impl Fn(&Path) -> bool) -> Vec<Root> {
+        let (mut used, mut tested) = (FxHashSet::default(), FxHashSet::default());
+        for (folder, links) in &self.0 {
+            if !links.children.is_empty() && is_test_data(folder) {
+                for child in &links.children {
+                    if is_test_data(child) { &mut used } else { &mut tested }.insert(child);
+                }
+                continue;
+            }
             // An operator's `config/default` is also deployed by itself.
             let is_bundle_source = links.is_bundle_source();
             used.extend(links.children.iter().filter(|child| !is_bundle_source || !child.ends_with("default")));
@@ -84,6 +90,7 @@ impl Graph {
             let (reason, is_fragment) = match folder {
                 _ if self.0[folder].is_component => ("a component that was named", true),
                 _ if folder == named => ("a kustomization that was named", false),
+                _ if tested.contains(folder) => ("a kustomization that only test data uses", true),
                 _ if disabled.contains(folder) => ("a kustomization that only a comment names", true),
                 _ if self.is_spare_part(folder) => ("a part of an operator that its `default` leaves out", true),
                 _ if folder.ends_with("base") => ("a base that no overlay here uses", true),

@@ -135,7 +135,8 @@ impl Finder<'_> {
     /// Adds the roots among `folders`.
     pub fn add_kustomizations(&mut self, folders: &BTreeSet<PathBuf>, named: &Path, repository: &Repository) -> Graph {
         let graph = Graph::new(folders, self.kustomizations, repository);
-        let roots = graph.roots(folders, named);
+        let purposes = Purposes::default();
+        let roots = graph.roots(folders, named, |folder| purposes.of(folder, named, repository) == Purpose::TestData);
         let built = graph.below(roots.iter().map(|root| root.folder.as_path()));
         for folder in folders.iter().filter(|folder| !built.contains(folder.as_path())) {
             self.skip(folder, "a component, or part of one, that no kustomization uses");

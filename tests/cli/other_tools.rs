@@ -455,6 +455,16 @@ fn a_program_completes_the_manifests_that_it_embeds() {
     }
 }
 
+#[test]
+fn test_data_does_not_stand_for_the_kustomization_that_it_uses() {
+    let project = Project::new(&[
+        ("deploy/kustomization.yaml", "resources: [a.yaml]"),
+        ("deploy/a.yaml", &coloured("a")),
+        ("testdata/e2e/kustomization.yaml", "resources: [../../deploy]"),
+    ]);
+    assert_eq!(counts(&project.check(&[])), [1, 0, 1]);
+}
+
 fn flux_kustomization(namespace: &str, path: &str) -> String {
     format!(
         "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: a, namespace: '{namespace}'}}\n\
