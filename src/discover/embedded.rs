@@ -1,36 +1,41 @@
 //! What a Go program holds with `go:embed`. An operator completes such manifests before it applies them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
+use rustc_hash::FxHashMap;
 
-use crate::memo::Memo;
 use crate::repository::{Repository, has_extension};
 
-/// The patterns of each folder's Go files.
+/// The Go files of each folder, and their patterns once they are read.
 #[derive(Default)]
-pub struct Embedded(Memo<PathBuf, Arc<GlobSet>>);
+pub struct Embedded(FxHashMap<PathBuf, (Vec<PathBuf>, OnceLock<GlobSet>)>);
 
 impl Embedded {
+    /// Passes over what is no source of a Go program. A test that reads a manifest does not change what that is for.
+    pub fn add(&mut self, file: &Path) {
+        if has_extension(file, &["go"])
+            && !file.to_string_lossy().ends_with("_test.go")
+            && let Some(package) = file.parent()
+        {
+            self.0.entry(package.to_owned()).or_default().0.push(file.to_owned());
+        }
+    }
+
     pub fn has(&self, place: &Path, repository: &Repository) -> bool {
-        let mut packages = place.ancestors().skip(1).take_while(|above| above.starts_with(repository.root()));
-        packages.any(|package| {
-            let patterns = self.0.get(package.to_owned(), || patterns_in(package, repository).into());
+        place.ancestors().skip(1).any(|package| {
+            let Some((files, patterns)) = self.0.get(package) else { return false };
+            let patterns = patterns.get_or_init(|| patterns_in(files, repository));
             // A pattern that names a folder takes all below it.
             place.strip_prefix(package).is_ok_and(|inner| inner.ancestors().any(|it| patterns.is_match(it)))
         })
     }
 }
 
-fn patterns_in(package: &Path, repository: &Repository) -> GlobSet {
+fn patterns_in(files: &[PathBuf], repository: &Repository) -> GlobSet {
     let mut patterns = GlobSet::builder();
-    for (file, _) in repository.entries(package).unwrap_or_default() {
-        // A test that reads a manifest does not change what it is for.
-        if !has_extension(&file, &["go"]) || file.to_string_lossy().ends_with("_test.go") {
-            continue;
-        }
-        let Ok(source) = repository.read(&file) else { continue };
+    for source in files.iter().filter_map(|file| repository.read(file).ok()) {
         let lists = source.text().lines().filter_map(|line| line.trim_start().strip_prefix("//go:embed "));
         for written in lists.flat_map(str::split_whitespace) {
             let pattern = written.trim_matches(['"', '`']).trim_start_matches("all:");

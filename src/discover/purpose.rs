@@ -40,7 +40,7 @@ pub struct Purposes {
 impl Purposes {
     /// Only the folders below the one that was searched count: the user has named that one.
     pub fn of(&self, place: &Path, searched: &Path, repository: &Repository) -> Purpose {
-        let mut purpose = Purpose::Unknown;
+        let (mut purpose, mut is_archived) = (Purpose::Unknown, false);
         for folder in place.ancestors().take_while(|above| above.starts_with(searched) && *above != searched) {
             let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             let is_of_tests = || self.holds_tests.get(folder.to_owned(), || holds_tests(folder, repository));
@@ -48,7 +48,7 @@ impl Purposes {
                 return Purpose::TestData;
             }
             if ARCHIVES.contains(&name.trim_start_matches('_')) {
-                return Purpose::Archive;
+                is_archived = true;
             }
             if folder.ends_with("docs/snippets") {
                 return Purpose::ToolFile;
@@ -58,7 +58,7 @@ impl Purposes {
                 purpose = Purpose::Scaffold;
             }
         }
-        purpose
+        if is_archived && purpose == Purpose::Unknown { Purpose::Archive } else { purpose }
     }
 }
 

@@ -22,21 +22,29 @@ use crate::repository::{self, Repository, Scripts, WORKING_DIRECTORY, has_extens
 impl Finder<'_> {
     pub fn search(&mut self, folder: &Path, repository: &Repository) {
         let first = self.found.targets.len();
-        let known = self.add_below(folder, repository);
+        let mut listing = self.list(folder, repository);
+        let embedded = std::mem::take(&mut listing.embedded);
+        let known = self.add_below(folder, listing, repository);
         let (purposes, scripts) = (Purposes::default(), Arc::new(Scripts::new(repository)));
-        let embedded = Embedded::default();
         // Whoever names a folder within a repository says that it is deployed.
         let is_named = folder != repository.root() && *folder != *WORKING_DIRECTORY;
         for target in &mut self.found.targets[first..] {
             let Some(place) = target.recipe.location() else { continue };
-            let by_place = purposes.of(place, folder, repository);
-            let purpose = known
-                .get(place)
-                .copied()
-                .filter(|_| !matches!(by_place, Purpose::TestData | Purpose::Archive))
-                .unwrap_or(by_place);
-            let may_be_embedded = purpose == Purpose::Unknown && !is_named && target.recipe.kind() != TargetKind::Helm;
-            let purpose = if may_be_embedded && embedded.has(place, repository) { Purpose::Scaffold } else { purpose };
+            let kind = target.recipe.kind();
+            // Moving a folder into an archive breaks the paths in it. What names no path is as right as it was.
+            let names_paths = || kind == TargetKind::Kustomize || self.found.gitops_files.iter().any(|it| it == place);
+            let purpose = match (purposes.of(place, folder, repository), known.get(place)) {
+                (Purpose::TestData, _) => Purpose::TestData,
+                (Purpose::Archive, _) if names_paths() => Purpose::Archive,
+                (_, Some(&shown)) => shown,
+                (Purpose::Archive, None) => Purpose::Unknown,
+                (Purpose::Unknown, None)
+                    if !is_named && kind != TargetKind::Helm && embedded.has(place, repository) =>
+                {
+                    Purpose::Scaffold
+                }
+                (by_place, None) => by_place,
+            };
             let is_declared = self.settings.targets.iter().any(|declared| declared.path == place);
             if !is_declared && (!is_named || purpose != Purpose::Unknown) {
                 target.undeployed = Some(Undeployed { purpose, scripts: scripts.clone() });
@@ -45,9 +53,8 @@ impl Finder<'_> {
     }
 
     /// Also gives the files whose purpose shows without a look at their folders.
-    fn add_below(&mut self, folder: &Path, repository: &Repository) -> BTreeMap<PathBuf, Purpose> {
-        let Listing { mut kustomizations, charts, files, helmfiles, skipped, unreadable } =
-            self.list(folder, repository);
+    fn add_below(&mut self, folder: &Path, listing: Listing, repository: &Repository) -> BTreeMap<PathBuf, Purpose> {
+        let Listing { mut kustomizations, charts, files, helmfiles, skipped, unreadable, .. } = listing;
         self.found.skipped.extend(skipped);
         for path in unreadable {
             self.add(repository::display(&path), "it may hold manifests", Recipe::Files(vec![path]), repository);
@@ -175,6 +182,7 @@ impl Finder<'_> {
                 listing.helmfiles.push(path.to_owned());
             }
             if !kind.is_dir() && !has_extension(path, &["yaml", "yml", "json"]) && !path.ends_with("Kustomization") {
+                listing.embedded.add(path);
                 return false;
             }
             if minds_excludes && excludes.covers(path, kind.is_dir()) {
@@ -211,6 +219,7 @@ struct Listing {
     pub skipped: Vec<(PathBuf, String)>,
     /// What may hold manifests, but cannot be read.
     pub unreadable: Vec<PathBuf>,
+    pub embedded: Embedded,
 }
 
 /// The manifests in Go's and npm's libraries are test data. Any other `vendor` folder may well be deployed.

@@ -70,12 +70,10 @@ impl Scripts {
         self.digest().steps.contains(&step)
     }
 
-    /// Whether a command seems to write this file. The steps of a pipeline may be in any manifest, as Tekton's are.
+    /// Whether a command seems to write this file.
     pub fn write(&self, path: &Path) -> bool {
         let written = self.written.get_or_init(|| {
             let mut written = Vec::new();
-            let may_have_commands =
-                |file: &Path| is_script(file) || file.extension().is_none() || has_extension(file, &["yaml", "yml"]);
             for (file, source) in self.read(may_have_commands) {
                 if let Some(folder) = file.parent() {
                     written.extend(Written::all_in(source.text(), folder));
@@ -125,6 +123,12 @@ impl Scripts {
             digest
         })
     }
+}
+
+/// Also a program without an extension, and the steps of a pipeline that runs in a cluster.
+fn may_have_commands(file: &Path) -> bool {
+    let is_of_pipeline = || ["task", "tekton", "workflow"].iter().any(|word| file.to_string_lossy().contains(word));
+    is_script(file) || file.extension().is_none() || (has_extension(file, &["yaml", "yml"]) && is_of_pipeline())
 }
 
 fn is_script(file: &Path) -> bool {

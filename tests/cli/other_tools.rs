@@ -79,7 +79,7 @@ fn test_data_is_counted_unless_it_is_named_or_deployed() {
         ("test", "test/a_test.go", COUNTED),
         ("hack/invalid-examples", "README.md", COUNTED),
         ("hack/cel-tests", "README.md", COUNTED),
-        ("archive/apps", "README.md", COUNTED),
+        ("archive/apps", "README.md", FAILED),
         ("docs/snippets", "README.md", COUNTED),
         ("apps/snippets", "README.md", FAILED),
         ("test", "README.md", FAILED),
@@ -463,6 +463,17 @@ fn test_data_does_not_stand_for_the_kustomization_that_it_uses() {
         ("testdata/e2e/kustomization.yaml", "resources: [../../deploy]"),
     ]);
     assert_eq!(counts(&project.check(&[])), [1, 0, 1]);
+}
+
+#[test]
+fn the_paths_in_an_archive_are_not_followed() {
+    for (file, text) in
+        [("kustomization.yaml", "resources: [../absent]"), ("a.yaml", &flux_kustomization("a", "absent"))]
+    {
+        let project = Project::new(&[(&format!("_archived/web/{file}"), text)]);
+        assert_eq!(counts(&project.check(&[])), COUNTED, "{file}");
+        assert_eq!(project.check(&["_archived/web"]).status, 1, "{file}");
+    }
 }
 
 fn flux_kustomization(namespace: &str, path: &str) -> String {
