@@ -116,8 +116,9 @@ impl Evidence<'_> {
         }
         // In a fragment, a name in capitals is warned of as a placeholder. One in lower case may not be.
         let may_be_filled = |name: &str| self.target.completeness.is_fragment && name.contains(char::is_lowercase);
-        blanks::variables(text)
-            .any(|(name, rest)| rest.starts_with(":=") || may_be_filled(name) || self.is_substituted(name))
+        blanks::variables(text).any(|(name, rest)| {
+            rest.starts_with(":=") || may_be_filled(name) || self.undeployed.scripts.substitute(name)
+        })
     }
 
     /// `{{ name }}`.
@@ -137,13 +138,9 @@ impl Evidence<'_> {
 
     /// `APP_NAME` or `$APP_NAME`.
     fn has_word_to_replace(&self, text: &str) -> bool {
-        blanks::shouted_words(text).any(|word| {
-            self.undeployed.scripts.replace(word) || (text.contains(&format!("${word}")) && self.is_substituted(word))
-        })
-    }
-
-    fn is_substituted(&self, name: &str) -> bool {
-        self.is_scaffold() || self.undeployed.scripts.substitute(name)
+        let scripts = &self.undeployed.scripts;
+        blanks::shouted_words(text)
+            .any(|word| scripts.replace(word) || (text.contains(&format!("${word}")) && scripts.substitute(word)))
     }
 
     fn is_replaced(&self, mark: &str) -> bool {

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobMatcher;
 use rustc_hash::FxHashMap;
 
 use crate::repository::{Repository, has_extension};
+use crate::syntax::glob;
 
 /// The Go files of each folder, and their patterns once they are read.
 #[derive(Default)]
-pub struct Embedded(FxHashMap<PathBuf, (Vec<PathBuf>, OnceLock<GlobSet>)>);
+pub struct Embedded(FxHashMap<PathBuf, (Vec<PathBuf>, OnceLock<Vec<GlobMatcher>>)>);
 
 impl Embedded {
     /// Passes over what is no source of a Go program. A test that reads a manifest does not change what that is for.
@@ -28,21 +29,20 @@ impl Embedded {
             let Some((files, patterns)) = self.0.get(package) else { return false };
             let patterns = patterns.get_or_init(|| patterns_in(files, repository));
             // A pattern that names a folder takes all below it.
-            place.strip_prefix(package).is_ok_and(|inner| inner.ancestors().any(|it| patterns.is_match(it)))
+            let is_named = |path: &Path| patterns.iter().any(|pattern| pattern.is_match(path));
+            place.strip_prefix(package).is_ok_and(|inner| inner.ancestors().any(is_named))
         })
     }
 }
 
-fn patterns_in(files: &[PathBuf], repository: &Repository) -> GlobSet {
-    let mut patterns = GlobSet::builder();
+fn patterns_in(files: &[PathBuf], repository: &Repository) -> Vec<GlobMatcher> {
+    let mut patterns = Vec::new();
     for source in files.iter().filter_map(|file| repository.read(file).ok()) {
         let lists = source.text().lines().filter_map(|line| line.trim_start().strip_prefix("//go:embed "));
         for written in lists.flat_map(str::split_whitespace) {
             let pattern = written.trim_matches(['"', '`']).trim_start_matches("all:");
-            if let Ok(glob) = GlobBuilder::new(pattern).literal_separator(true).build() {
-                patterns.add(glob);
-            }
+            patterns.extend(glob::by_segment(pattern));
         }
     }
-    patterns.build().unwrap_or_default()
+    patterns
 }

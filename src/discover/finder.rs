@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::excludes::Excludes;
+use super::purpose::Purposes;
 use super::roots::Root;
 use crate::config::{ChartOptions, Settings};
 use crate::git::Git;
@@ -32,6 +33,7 @@ pub struct Finder<'a> {
     pub excludes: Excludes,
     pub kustomizations: &'a Kustomizations,
     pub found: Discovered,
+    pub purposes: Purposes,
     repositories: Memo<PathBuf, Repository>,
     /// Positions in `found.targets`.
     names: FxHashMap<String, usize>,
@@ -40,8 +42,8 @@ pub struct Finder<'a> {
 impl<'a> Finder<'a> {
     pub fn new(kustomizations: &'a Kustomizations) -> Result<Self, Fatal> {
         let settings = &kustomizations.toolbox.settings;
-        let (found, repositories, names) = Default::default();
-        Ok(Self { settings, excludes: Excludes::new(settings)?, kustomizations, found, repositories, names })
+        let (found, purposes, repositories, names) = Default::default();
+        Ok(Self { settings, excludes: Excludes::new(settings)?, kustomizations, found, purposes, repositories, names })
     }
 
     pub fn finish(mut self) -> Discovered {

@@ -66,7 +66,11 @@ impl Graph {
         for (folder, links) in &self.0 {
             if !links.children.is_empty() && is_test_data(folder) {
                 for child in &links.children {
-                    if is_test_data(child) { &mut used } else { &mut tested }.insert(child);
+                    if is_test_data(child) {
+                        used.insert(child);
+                    } else {
+                        tested.insert(child);
+                    }
                 }
                 continue;
             }

@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use super::embedded::Embedded;
 use super::finder::Finder;
 use super::helmfile;
-use super::purpose::Purposes;
 use super::roots::Graph;
 use super::sniff::{self, Look};
 use super::unlisted;
@@ -25,7 +24,7 @@ impl Finder<'_> {
         let mut listing = self.list(folder, repository);
         let embedded = std::mem::take(&mut listing.embedded);
         let known = self.add_below(folder, listing, repository);
-        let (purposes, scripts) = (Purposes::default(), Arc::new(Scripts::new(repository)));
+        let scripts = Arc::new(Scripts::new(repository));
         // Whoever names a folder within a repository says that it is deployed.
         let is_named = folder != repository.root() && *folder != *WORKING_DIRECTORY;
         for target in &mut self.found.targets[first..] {
@@ -33,7 +32,7 @@ impl Finder<'_> {
             let kind = target.recipe.kind();
             // Moving a folder into an archive breaks the paths in it. What names no path is as right as it was.
             let names_paths = || kind == TargetKind::Kustomize || self.found.gitops_files.iter().any(|it| it == place);
-            let purpose = match (purposes.of(place, folder, repository), known.get(place)) {
+            let purpose = match (self.purposes.of(place, folder, repository), known.get(place)) {
                 (Purpose::TestData, _) => Purpose::TestData,
                 (Purpose::Archive, _) if names_paths() => Purpose::Archive,
                 (_, Some(&shown)) => shown,
@@ -142,8 +141,8 @@ impl Finder<'_> {
     /// Adds the roots among `folders`.
     pub fn add_kustomizations(&mut self, folders: &BTreeSet<PathBuf>, named: &Path, repository: &Repository) -> Graph {
         let graph = Graph::new(folders, self.kustomizations, repository);
-        let purposes = Purposes::default();
-        let roots = graph.roots(folders, named, |folder| purposes.of(folder, named, repository) == Purpose::TestData);
+        let roots =
+            graph.roots(folders, named, |folder| self.purposes.of(folder, named, repository) == Purpose::TestData);
         let built = graph.below(roots.iter().map(|root| root.folder.as_path()));
         for folder in folders.iter().filter(|folder| !built.contains(folder.as_path())) {
             self.skip(folder, "a component, or part of one, that no kustomization uses");

@@ -1,4 +1,4 @@
-//! The patterns that Argo CD matches paths, URLs and names with.
+//! The patterns that Argo CD and Go match paths, URLs and names with.
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 

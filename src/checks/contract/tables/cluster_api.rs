@@ -70,17 +70,16 @@ fn unserved_version(field: Cursor<'_>) -> Option<BadValue> {
     let mut items = field.text().split('_');
     let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;
     let help = "list only versions that stand in `spec.versions` and are served";
+    let lacks = |name| BadValue::new(format!("the CRD has no version {}", quoted(name))).help(help);
     match version(field, highest).map(|version| version.at("served").bool()) {
         // A kustomization labels all of a provider's CRDs alike, also those that only the provider reads.
-        None if !has_role(field) && items.clone().all(|item| version(field, item).is_none()) => {
-            let flaw = BadValue::new(format!("the CRD has no version {}", quoted(highest))).warning().help(help);
-            Some(flaw.so("that breaks the contract, though Cluster API may never refer to this kind"))
-        }
-        None => Some(BadValue::new(format!("the CRD has no version {}", quoted(highest))).help(help)),
+        None if !has_role(field) && items.clone().all(|item| version(field, item).is_none()) => Some(
+            lacks(highest).warning().so("that breaks the contract, though Cluster API may never refer to this kind"),
+        ),
+        None => Some(lacks(highest)),
         Some(Some(false)) => Some(BadValue::new(format!("the version {highest} is not served")).help(help)),
         Some(_) => items.find(|item| version(field, item).is_none()).map(|absent| {
-            let flaw = BadValue::new(format!("the CRD has no version {}", quoted(absent))).warning().help(help);
-            flaw.so("that breaks the contract, though controllers use only the highest")
+            lacks(absent).warning().so("that breaks the contract, though controllers use only the highest")
         }),
     }
 }
