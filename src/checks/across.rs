@@ -9,9 +9,9 @@ use super::policy::pod_security;
 use super::read::DOCUMENTS_PER_TASK;
 use super::store::{self, Store, Verdicts};
 use super::{Scope, custom, refs, wiring};
-use crate::guard::guarded;
-use crate::model::{Plan, ScopeKey};
-use crate::schema::catalog::Catalog;
+use crate::common::guard::guarded;
+use crate::common::model::{Plan, ScopeKey};
+use crate::kubernetes::schema::catalog::Catalog;
 
 /// The custom resources of each target that `is_wanted`, against their definitions.
 pub fn check_custom_resources(

@@ -1,17 +1,23 @@
 //! A fleet deploys one build to many clusters. Its objects are read and checked by themselves only once.
 
-use std::sync::{Mutex, PoisonError};
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::read::{Read, read};
-use crate::config::Settings;
-use crate::memo::ByAddress;
-use crate::model::{Applier, Completeness, Recipe, Render, Target};
-use crate::source::Source;
+use super::read::{Read, read, read_sections};
+use super::recent::RecentTexts;
+use crate::common::config::Settings;
+use crate::common::files::SectionedText;
+use crate::common::model::{Applier, Completeness, Recipe, Render, Target};
+use crate::text::memo::ByAddress;
+use crate::text::source::Source;
 
 #[derive(Default)]
-pub struct Readings<'a>(Mutex<FxHashMap<Likeness<'a>, Read<'a>>>);
+pub struct Readings<'a> {
+    known: Mutex<FxHashMap<Likeness<'a>, Read<'a>>>,
+    recent: Arc<RecentTexts>,
+}
 
 /// All that the checks of a single object may ask of a build that a controller deploys.
 #[derive(PartialEq, Eq, Hash)]
@@ -28,9 +34,20 @@ struct Likeness<'a> {
 }
 
 impl<'a> Readings<'a> {
+    /// For text that is too large to hold.
+    pub fn read_sections(
+        &self,
+        target: &'a Target,
+        render: Render,
+        text: Arc<SectionedText>,
+        settings: &'a Settings,
+    ) -> io::Result<Read<'a>> {
+        read_sections(target, render, text, settings, &self.recent)
+    }
+
     pub fn read(&self, target: &'a Target, render: Render, settings: &'a Settings) -> Read<'a> {
         let (Recipe::Kustomize(_), Some(owner), [text]) = (&target.recipe, &target.owner, &render.sources[..]) else {
-            return read(target, render, settings);
+            return read(target, render, settings, &self.recent);
         };
         let likeness = Likeness {
             text: ByAddress(text.clone()),
@@ -42,11 +59,11 @@ impl<'a> Readings<'a> {
             completeness: render.completeness.clone(),
         };
         // The lock is not held while reading, which is parallel itself.
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((objects, verdicts)) = known().get(&likeness) {
             return (objects.for_other(target, render), verdicts.clone());
         }
-        let (objects, verdicts) = read(target, render, settings);
+        let (objects, verdicts) = read(target, render, settings, &self.recent);
         known().insert(likeness, (objects.for_other(target, Render::default()), verdicts.clone()));
         (objects, verdicts)
     }

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use crate::config::{ApplyMode, Settings};
-use crate::model::{Applier, Fault, Gap, Object, Render, Target};
-use crate::path::{FieldPath, Step};
-use crate::syntax::excerpt::quoted;
-use crate::yaml::{Node, Value};
+use crate::common::config::{ApplyMode, Settings};
+use crate::common::model::{Applier, Fault, Gap, Object, Render, Target};
+use crate::text::path::{FieldPath, Step};
+use crate::text::syntax::excerpt::quoted;
+use crate::text::yaml::{Node, Value};
 
 /// What surrounds an object. Targets that are [alike](super::alike) share the verdicts on single objects, so a check
 /// of one object that asks something new of its target must add that to their likeness.

@@ -1,14 +1,14 @@
 //! What kubectl needs before it sends an object anywhere.
 
 use super::{Cursor, quoted};
-use crate::model::{Fault, Rule, Severity};
-use crate::yaml::{self, Node};
+use crate::common::model::{Fault, Rule, Severity};
+use crate::text::yaml::{self, Node};
 
 pub static RULES: &[&Rule] = &[&SYNTAX, &LIMIT, &NOT_AN_OBJECT, &DUPLICATE_KEY, &DROPPED_TEXT];
 
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  mode: fast\n";
 
-static SYNTAX: Rule = Rule {
+pub static SYNTAX: Rule = Rule {
     id: "yaml/syntax",
     severity: Severity::Error,
     summary: "kubectl cannot read the document.",
@@ -44,7 +44,7 @@ static NOT_AN_OBJECT: Rule = Rule {
     passing: SETTINGS,
 };
 
-static DUPLICATE_KEY: Rule = Rule {
+pub static DUPLICATE_KEY: Rule = Rule {
     id: "yaml/duplicate-key",
     severity: Severity::Warning,
     summary: "A map has the same key twice.",
@@ -54,7 +54,7 @@ static DUPLICATE_KEY: Rule = Rule {
     passing: SETTINGS,
 };
 
-static DROPPED_TEXT: Rule = Rule {
+pub static DROPPED_TEXT: Rule = Rule {
     id: "yaml/dropped-text",
     severity: Severity::Warning,
     summary: "kubectl ignores text that follows the end of a document.",

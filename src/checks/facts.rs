@@ -4,11 +4,11 @@
 use std::hash::BuildHasher;
 
 use super::links::{self, Kind, Need, Part, Right, Selection};
-use crate::config::Settings;
+use crate::common::config::Settings;
+use crate::common::model::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Object};
 use crate::kubernetes::pod;
 use crate::kubernetes::workload::written_text;
-use crate::model::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Object};
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// The label of a Namespace that sets its Pod Security level.
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";

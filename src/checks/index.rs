@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::Scope;
 use super::facts::{Fact, Facts, Hash, hash};
 use super::links::{self, Kind};
-use crate::model::{Fault, Identity, ObjectId};
-use crate::path::FieldPath;
+use crate::common::model::{Fault, Identity, ObjectId};
+use crate::text::path::FieldPath;
 
 /// Looking for a near miss reads a whole collection, so it is given up on larger ones.
 const MAX_CANDIDATES: usize = 512;

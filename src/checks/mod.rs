@@ -1,4 +1,6 @@
-//! Objects to faults. A check names a field, never a line, and never prints.
+//! The rules: objects to faults. A check names a field, never a line, and never prints.
+//!
+//! May use: `text`, `common`, `kubernetes`.
 
 pub mod across;
 mod alike;
@@ -30,12 +32,12 @@ mod vars;
 pub mod versioned;
 pub mod wiring;
 
-pub use crate::syntax::excerpt::quoted;
+pub use crate::text::syntax::excerpt::quoted;
 pub use alike::Readings;
 pub use cursor::{Context, Cursor, Verdict, inspect};
 pub use index::without_hash;
 pub use links::creations;
-pub use read::{read, read_recorded, read_sections};
+pub use read::read_recorded;
 pub use scope::Scope;
 pub use settle::settle;
 pub use store::{Store, TargetObjects, Verdicts};

@@ -4,11 +4,11 @@ use super::Verdict;
 use super::api::{NAME, REQUIRED};
 use super::placeholder::CUSTOM;
 use super::schema::WRONG_TYPE;
-use crate::model::{Fault, Gap, Object, Place, Purpose, Recipe, Snippet, Target, TargetKind, Undeployed};
-use crate::path::Step;
-use crate::repository::{self, BuildStep, holds_examples};
-use crate::source::{Source, Span};
-use crate::syntax::blanks;
+use crate::common::files::{BuildStep, holds_examples};
+use crate::common::model::{Fault, Form, Gap, Object, Place, Purpose, Recipe, Target, TargetKind, Undeployed};
+use crate::text::path::Step;
+use crate::text::source::{Source, Span};
+use crate::text::syntax::blanks;
 
 pub fn excuse(verdict: &mut Verdict, object: &Object, target: &Target) {
     let Some(undeployed) = &target.undeployed else { return };
@@ -43,9 +43,9 @@ pub fn awaits_value(fault: &Fault, place: &Place, target: &Target) -> bool {
     target.undeployed.is_some()
         && release.values.is_empty()
         && (fault.rule == &NAME || fault.is_omission)
-        && place.file == repository::display(&release.chart.join("values.yaml"))
+        && place.is_at_or_below(&release.chart.join("values.yaml"))
         && !place.approximate
-        && place.snippet.as_ref().is_some_and(Snippet::is_blank_value)
+        && matches!(place.form, Form::Blank | Form::BareKey)
 }
 
 struct Evidence<'a> {

@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::recent::RecentTexts;
 use super::store::{self, Address, StoredObject, TargetObjects, Text, TextFault};
 use super::{
     Context, Cursor, Verdict, api, contract, custom, deploy, document, other_tools, placeholder, policy, schema, sops,
     value, versioned,
 };
-use crate::config::Settings;
-use crate::config::cluster::ClusterFile;
-use crate::guard::guarded;
-use crate::model::{Gap, Object, Render, Target};
-use crate::repository::SectionedText;
-use crate::show::Secrets;
-use crate::source::{Source, Span};
-use crate::yaml::{self, Piece};
+use crate::common::config::Settings;
+use crate::common::config::cluster::ClusterFile;
+use crate::common::files::SectionedText;
+use crate::common::guard::guarded;
+use crate::common::model::{Gap, Object, Render, Target};
+use crate::common::show::Secrets;
+use crate::text::source::{Source, Span};
+use crate::text::yaml::{self, Piece};
 
 /// Fewer documents than this are not worth handing to another thread.
 pub(super) const DOCUMENTS_PER_TASK: usize = 16;
@@ -35,7 +36,12 @@ struct Reading {
 /// Each verdict comes with the position of its object in the target.
 pub type Read<'a> = (TargetObjects<'a>, Vec<(usize, Verdict)>);
 
-pub fn read<'a>(target: &'a Target, render: Render, settings: &'a Settings) -> Read<'a> {
+pub(super) fn read<'a>(
+    target: &'a Target,
+    render: Render,
+    settings: &'a Settings,
+    recent: &Arc<RecentTexts>,
+) -> Read<'a> {
     let context = Context { settings, target, render: &render };
     let mut pieces = Vec::new();
     for (number, source) in render.sources.iter().enumerate() {
@@ -44,16 +50,17 @@ pub fn read<'a>(target: &'a Target, render: Render, settings: &'a Settings) -> R
     let add = |reading: Reading, (number, piece)| reading.with(number, &render.sources[number], piece, context);
     let readings = pieces.into_par_iter().with_min_len(DOCUMENTS_PER_TASK).fold(Reading::default, add).collect();
     let (mut objects, verdicts) = Reading::join(readings).finish(target, render, settings);
-    objects.release_text();
+    objects.release_text(recent);
     (objects, verdicts)
 }
 
 /// The same, with only a few sections in memory at a time.
-pub fn read_sections<'a>(
+pub(super) fn read_sections<'a>(
     target: &'a Target,
     render: Render,
     text: Arc<SectionedText>,
     settings: &'a Settings,
+    recent: &Arc<RecentTexts>,
 ) -> io::Result<Read<'a>> {
     let context = Context { settings, target, render: &render };
     let read_one = |(number, next): (usize, io::Result<_>)| {
@@ -69,7 +76,7 @@ pub fn read_sections<'a>(
     all.sort_unstable_by_key(|(number, _)| *number);
     let (sections, readings) = all.into_iter().map(|(_, read)| read).unzip();
     let (objects, verdicts) = Reading::join(readings).finish(target, render, settings);
-    Ok((TargetObjects { text: Text::Sections(text, sections), ..objects }, verdicts))
+    Ok((TargetObjects { text: Text::Sections(text, sections, recent.clone()), ..objects }, verdicts))
 }
 
 /// The objects of a cluster file, which are known to the checks but not checked.

@@ -1,32 +1,41 @@
-//! The texts that a thread has read again last. Objects that are looked at together mostly share a file.
+//! The texts that each worker has read again last. Objects that are looked at together mostly share a file.
 
-use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::model::TargetId;
-use crate::source::Source;
+use crate::common::model::TargetId;
+use crate::text::source::Source;
 
 /// Enough for a finding and the objects that it points at.
 const KEPT: usize = 4;
 
-thread_local! {
-    /// The one that was asked for last is at the end.
-    static RECENT: RefCell<Vec<(TargetId, usize, Arc<Source>)>> = const { RefCell::new(Vec::new()) };
+/// A target, and the number of one of its sources.
+type Key = (TargetId, usize);
+
+/// The one that was asked for last is at the end.
+type Texts = Vec<(Key, Arc<Source>)>;
+
+pub struct RecentTexts(Vec<Mutex<Texts>>);
+
+impl Default for RecentTexts {
+    fn default() -> Self {
+        Self((0..rayon::current_num_threads()).map(|_| Mutex::default()).collect())
+    }
 }
 
-/// `number` is that of the source in its target.
-pub fn get(target: TargetId, number: usize, read: impl FnOnce() -> Option<Arc<Source>>) -> Option<Arc<Source>> {
-    RECENT.with_borrow_mut(|recent| {
-        let source = match recent.iter().position(|kept| (kept.0, kept.1) == (target, number)) {
-            Some(position) => recent.remove(position).2,
+impl RecentTexts {
+    pub fn get(&self, key: Key, read: impl FnOnce() -> Option<Arc<Source>>) -> Option<Arc<Source>> {
+        let own = &self.0[rayon::current_thread_index().unwrap_or(0) % self.0.len()];
+        let mut recent = own.lock().unwrap_or_else(PoisonError::into_inner);
+        let source = match recent.iter().position(|(kept, _)| *kept == key) {
+            Some(position) => recent.remove(position).1,
             None => read()?,
         };
         if recent.len() == KEPT {
             recent.remove(0);
         }
-        recent.push((target, number, source.clone()));
+        recent.push((key, source.clone()));
         Some(source)
-    })
+    }
 }
 
 #[cfg(test)]
@@ -34,17 +43,17 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::model::{Recipe, Target};
-    use crate::repository::Repository;
+    use crate::common::files::Files;
+    use crate::common::model::{Recipe, Target};
 
     #[test]
     fn a_text_is_read_again_only_after_others_have_displaced_it() {
-        let repository = Repository::new(Path::new("/"));
+        let (repository, recent) = (Files::default().repository(Path::new("/")), RecentTexts::default());
         let [one, other] = [(); 2].map(|()| Target::new("a".into(), "".into(), Recipe::Files(vec![]), &repository).id);
         let mut reads = Vec::new();
         for (target, number) in [(one, 0), (other, 0), (one, 1), (one, 0), (one, 2), (one, 3), (one, 0), (other, 0)] {
             let text = format!("{} {number}\n", target == one);
-            let source = get(target, number, || {
+            let source = recent.get((target, number), || {
                 reads.push(number);
                 Some(Source::generated(&text))
             });

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::store::Store;
-use crate::model::{ObjectId, ScopeKey};
+use crate::common::model::{ObjectId, ScopeKey};
 
 pub struct Scope<'a> {
     pub store: &'a Store<'a>,

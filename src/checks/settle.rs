@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Verdict;
 use super::api::REQUIRED;
 use super::schema::WRONG_TYPE;
-use crate::model::{Completeness, Fault, Focus, Severity};
-use crate::path::Step;
+use crate::common::model::{Completeness, Fault, Focus, Severity};
+use crate::text::path::Step;
 
 /// At one field, an error of an earlier family hides what later families say.
 const PRECEDENCE: [&str; 6] = ["schema", "api", "value", "contract", "deploy", "ref"];

@@ -1,8 +1,8 @@
 //! Objects that SOPS encrypted. Their keys are checked and their values are not; nothing is decrypted.
 
 use super::Cursor;
-use crate::model::Gap;
-use crate::yaml::Node;
+use crate::common::model::Gap;
+use crate::text::yaml::Node;
 
 /// Hides the encrypted values, and the `sops` key that decryption removes, from the other checks.
 /// Returns whether they can run: not if the object's type is encrypted too.

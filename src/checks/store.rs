@@ -7,16 +7,17 @@ use rayon::prelude::*;
 
 use super::cursor::{self, Context, Cursor, Verdict};
 use super::facts::Facts;
+use super::recent::RecentTexts;
 use super::update::Edits;
-use super::{other_tools, recent, vars};
-use crate::config::Settings;
-use crate::guard::guarded;
-use crate::model::{Fault, Identity, Object, ObjectId, Recipe, Render, Target};
-use crate::repository::{SECTION_BYTES, Section, SectionedText};
-use crate::schema::builtin;
-use crate::show::Secrets;
-use crate::source::{Source, Span};
-use crate::yaml::{self, Piece};
+use super::{other_tools, vars};
+use crate::common::config::Settings;
+use crate::common::files::{SECTION_BYTES, Section, SectionedText};
+use crate::common::guard::guarded;
+use crate::common::model::{Fault, Identity, Object, ObjectId, Recipe, Render, Target};
+use crate::common::show::Secrets;
+use crate::kubernetes::schema::builtin;
+use crate::text::source::{Source, Span};
+use crate::text::yaml::{self, Piece};
 
 /// What checks said. An object may come up several times.
 pub type Verdicts = Vec<(ObjectId, Verdict)>;
@@ -46,8 +47,8 @@ pub struct TargetObjects<'a> {
 pub(super) enum Text {
     Rendered,
     /// In its one file, which has this length.
-    File(usize),
-    Sections(Arc<SectionedText>, Vec<Section>),
+    File(usize, Arc<RecentTexts>),
+    Sections(Arc<SectionedText>, Vec<Section>, Arc<RecentTexts>),
 }
 
 pub struct StoredObject {
@@ -165,10 +166,12 @@ impl<'a> TargetObjects<'a> {
     pub fn source(&self, number: usize) -> Option<Arc<Source>> {
         match &self.text {
             Text::Rendered => self.render.sources.get(number).cloned(),
-            Text::File(length) => recent::get(self.target.id, number, || {
+            Text::File(length, recent) => recent.get((self.target.id, number), || {
                 self.target.repository.read(self.target.recipe.location()?).ok().filter(|it| it.text().len() == *length)
             }),
-            Text::Sections(text, sections) => recent::get(self.target.id, number, || text.read(sections[number]).ok()),
+            Text::Sections(text, sections, recent) => {
+                recent.get((self.target.id, number), || text.read(sections[number]).ok())
+            }
         }
     }
 
@@ -200,12 +203,12 @@ impl<'a> TargetObjects<'a> {
     }
 
     /// A small plain file is read again when needed, rather than held for the whole run.
-    pub(super) fn release_text(&mut self) {
+    pub(super) fn release_text(&mut self, recent: &Arc<RecentTexts>) {
         if let (Recipe::Files(files), [source]) = (&self.target.recipe, &self.render.sources[..])
             && files.len() == 1
             && source.text().len() as u64 <= SECTION_BYTES
         {
-            self.text = Text::File(source.text().len());
+            self.text = Text::File(source.text().len(), recent.clone());
             self.render.sources = Vec::new();
         }
     }

@@ -1,6 +1,7 @@
 //! Warnings on inputs that a renderer accepts in silence, though they change nothing.
 
-use crate::model::{Fault, LineOf, Place, Problem, Rule, Severity, Subject, UnusedInput};
+use crate::common::model::{Fault, LineOf, Place, Problem, Rule, Severity, Subject, UnusedInput};
+use crate::common::model::{Help, Suggestion};
 
 pub static RULES: &[&Rule] = &[&UNUSED_PATCH, &UNUSED_IMAGE, &UNUSED_VALUE];
 
@@ -71,12 +72,12 @@ static UNUSED_VALUE: Rule = Rule {
 
 pub fn problem(input: UnusedInput, place: Place) -> Problem {
     let line_of = if matches!(input, UnusedInput::Value { .. }) { LineOf::Values } else { LineOf::Object };
-    let suggest = |name: String| format!("did you mean {name}?");
+    let suggest = |name: String| Help::from(Suggestion::ReferTo(name));
     let fault = match input {
         UnusedInput::Patch { wrong_key, similar_name } => {
             let help = match (wrong_key.as_deref(), similar_name) {
                 (Some("name"), Some(name)) => suggest(name),
-                (Some(key), _) => format!("correct its {key}, or remove the patch"),
+                (Some(key), _) => format!("correct its {key}, or remove the patch").into(),
                 (None, _) => "correct the target, or remove the patch".into(),
             };
             Fault::new(&UNUSED_PATCH, "the patch's target matches no object, so it is never applied").help(help)

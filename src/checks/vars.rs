@@ -7,9 +7,9 @@ use memchr::memmem;
 use regex::{Captures, Regex};
 
 use super::schema::WRONG_TYPE;
-use crate::model::{Fault, Target, TargetKind};
-use crate::syntax::envsubst::{self, Expansion, Variable};
-use crate::yaml::{self, Document, Node};
+use crate::common::model::{Fault, Target, TargetKind};
+use crate::text::syntax::envsubst::{self, Expansion, Variable};
+use crate::text::yaml::{self, Document, Node};
 
 /// `$$` comes first so that an escaped reference is passed over.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {

@@ -2,7 +2,7 @@
 
 use super::Cursor;
 use super::update::is_never_updated;
-use crate::model::{Fault, Rule, Severity};
+use crate::common::model::{Fault, Rule, Severity};
 
 pub static RULES: &[&Rule] = &[&VERSIONED];
 

@@ -1,6 +1,6 @@
 //! The types of the JSON annotations in which `autoscaling/v1` carries the fields of later HorizontalPodAutoscalers.
 
-use crate::syntax::go_json::GoType::{self, Int32, List, Map, Quantity, Struct, Text, Time};
+use crate::text::syntax::go_json::GoType::{self, Int32, List, Map, Quantity, Struct, Text, Time};
 
 pub const CONDITIONS: GoType = List(&Struct(&[
     ("type", Text),

@@ -4,10 +4,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value as Json, json};
 
-use crate::model::Object;
-use crate::schema::builtin::{self, Shape, Type};
-use crate::syntax::image;
-use crate::yaml::{Node, Value};
+use crate::common::model::Object;
+use crate::kubernetes::schema::builtin::{self, Shape, Type};
+use crate::text::syntax::image;
+use crate::text::yaml::{Node, Value};
 
 /// The label that the server puts on every namespace.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -280,8 +280,8 @@ fn service(spec: &mut Fields) -> Json {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Object;
-    use crate::source::Source;
+    use crate::common::model::Object;
+    use crate::text::source::Source;
 
     #[test]
     fn defaults_are_those_of_the_server() {

@@ -3,9 +3,9 @@
 use serde_json::Value as Json;
 
 use super::resources::{amount, written};
-use crate::model::Object;
-use crate::syntax::quantity::Quantity;
-use crate::yaml::Node;
+use crate::common::model::Object;
+use crate::text::syntax::quantity::Quantity;
+use crate::text::yaml::Node;
 
 /// The items of a LimitRange for `Container`, `Pod` or `PersistentVolumeClaim`.
 pub fn items<'a>(range: &'a Object, subject: &'a str) -> impl Iterator<Item = Node<'a>> {

@@ -1,4 +1,6 @@
-//! What Kubernetes makes of an object: its defaults, its pods, and what those ask of a node.
+//! What Kubernetes knows and does: the schemas of kinds, CEL, defaults, a workload's pods, limits and quotas.
+//!
+//! May use: `text`, `common`.
 
 pub mod autoscaler;
 pub mod defaults;
@@ -6,5 +8,6 @@ pub mod limit_range;
 pub mod pod;
 pub mod quota;
 pub mod resources;
+pub mod schema;
 pub mod selector;
 pub mod workload;

@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 use super::defaults;
 use super::workload::pod_of;
-use crate::model::Object;
-use crate::yaml::Node;
+use crate::common::model::Object;
+use crate::text::yaml::Node;
 
 /// Whether Kubernetes itself makes pods of an object, from nothing but its template.
 pub fn is_workload(group: &str, kind: &str) -> bool {

@@ -3,8 +3,8 @@
 use super::resources::{self, amount};
 use super::selector;
 use super::workload::containers;
-use crate::syntax::quantity::Quantity;
-use crate::yaml::Node;
+use crate::text::syntax::quantity::Quantity;
+use crate::text::yaml::Node;
 
 pub const ONE: i128 = 1000;
 

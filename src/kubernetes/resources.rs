@@ -1,7 +1,7 @@
 //! Amounts of resources, and what the containers of a pod ask for together.
 
-use crate::syntax::quantity::Quantity;
-use crate::yaml::{Node, Value};
+use crate::text::syntax::quantity::Quantity;
+use crate::text::yaml::{Node, Value};
 
 /// The exact quantity in a field, unless it is malformed.
 pub fn quantity(field: Node<'_>) -> Option<Quantity> {

@@ -1,6 +1,6 @@
 //! Which labels a selector selects.
 
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// Whether a `LabelSelector` (`matchLabels` and `matchExpressions`) selects a map of labels.
 pub fn matches(selector: Node<'_>, labels: Option<Node<'_>>) -> bool {
@@ -37,7 +37,7 @@ pub fn satisfies(expression: Node<'_>, found: Option<&str>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::matches;
-    use crate::yaml::parse_str;
+    use crate::text::yaml::parse_str;
 
     #[test]
     fn every_part_of_a_structured_selector_must_hold() {

@@ -1,8 +1,8 @@
 //! Where the pods of an object are described.
 
-use crate::model::Object;
-use crate::schema::builtin::is_builtin_group;
-use crate::yaml::Node;
+use crate::common::model::Object;
+use crate::kubernetes::schema::builtin::is_builtin_group;
+use crate::text::yaml::Node;
 
 /// The map that holds the `metadata` and `spec` of the pods that an object runs: for a Pod, its root.
 /// A custom resource counts if it keeps one where a Deployment does, as a Rollout or a Knative Service does.

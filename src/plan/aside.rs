@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::discover::UNLISTED;
-use crate::kustomize::kustomization_in;
-use crate::model::{Gap, Purpose, Recipe, ScopeKey, Target};
+use crate::common::model::{Gap, PassedOver, Purpose, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
+use crate::render::kustomize::kustomization_in;
 
-pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, String)>, renderer: &Renderer) {
+pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, PassedOver)>, renderer: &Renderer) {
     hand_on_warnings(targets, skipped, renderer);
     for target in targets.iter_mut().filter(|target| is_chart_for_argo(target)).map(Arc::make_mut) {
         target.completeness.lacks_values = true;
@@ -22,7 +21,7 @@ pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, Str
         let (reason, gap) = match target.purpose() {
             Purpose::Unlisted => {
                 let remedy = "list the file under `resources`, or name it to check it alone";
-                (UNLISTED, Gap::new("files that no kustomization names", remedy))
+                (PassedOver::Unlisted.reason(), Gap::new("files that no kustomization names", remedy))
             }
             Purpose::Doubtful => {
                 let remedy = "name the file to see what it lacks, or exclude it";
@@ -53,10 +52,10 @@ fn is_chart_for_argo(target: &Target) -> bool {
 }
 
 /// The warning of a file that its kustomization forgets goes to the targets that build that kustomization.
-fn hand_on_warnings(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, String)>, renderer: &Renderer) {
+fn hand_on_warnings(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, PassedOver)>, renderer: &Renderer) {
     let list_of = |target: &Target| {
         let is_forgotten = target.purpose() == Purpose::Unlisted && !target.remarks.problems.is_empty();
-        kustomization_in(target.recipe.location().filter(|_| is_forgotten)?.parent()?)
+        kustomization_in(target.recipe.location().filter(|_| is_forgotten)?.parent()?, &target.repository.files)
     };
     let mut forgotten = BTreeMap::<PathBuf, (Vec<_>, bool)>::new();
     for target in targets.iter() {
@@ -77,7 +76,7 @@ fn hand_on_warnings(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, 
         }
     }
     let taken = targets.extract_if(.., |target| list_of(target).is_some_and(|list| forgotten[&list].1));
-    skipped.extend(taken.filter_map(|target| Some((target.recipe.location()?.to_owned(), UNLISTED.into()))));
+    skipped.extend(taken.filter_map(|target| Some((target.recipe.location()?.to_owned(), PassedOver::Unlisted))));
     skipped.sort();
 }
 

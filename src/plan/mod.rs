@@ -1,13 +1,18 @@
-//! From paths to the deployment graph.
+//! From paths to the plan: every target, and what deploys it. `discover` searches the folders, and `deployers` reads
+//! what Flux and Argo CD do with them.
+//!
+//! May use: `text`, `common`, `kubernetes`, `render`, `checks`.
 
 mod aside;
 mod capabilities;
+pub mod deployers;
+pub mod discover;
 
 use std::path::PathBuf;
 
-use crate::model::{Fatal, Plan};
+use crate::common::model::{Fatal, Plan};
 use crate::render::Renderer;
-use crate::{discover, gitops};
+use deployers::gitops;
 
 /// Renders the targets that may hold Flux or Argo CD objects, since those say what else is deployed.
 pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
@@ -15,17 +20,15 @@ pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
     let mut skipped = std::mem::take(&mut found.skipped);
     let (mut targets, waits) = gitops::follow(found, renderer)?;
     aside::set_aside(&mut targets, &mut skipped, renderer);
-    let mut plan = Plan::new(targets, &waits, skipped);
-    capabilities::fit_versions(&mut plan, renderer);
-    capabilities::serve_known_apis(&mut plan, renderer);
-    Ok(plan)
+    let targets = capabilities::with_known_apis(capabilities::with_fitting_versions(targets, renderer), renderer);
+    Ok(Plan::new(targets, &waits, skipped))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::{DEFAULT_TIMEOUT, Settings};
-    use crate::model::{ScopeKey, Target};
+    use crate::common::config::{DEFAULT_TIMEOUT, Settings};
+    use crate::common::model::{ScopeKey, Target};
 
     const ACCOUNT: &str = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}";
 

@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use crate::memo::{ByAddress, Memo};
-use crate::model::Object;
-use crate::repository::{Repository, Skip, has_extension, look_up};
-use crate::source::Source;
-use crate::yaml;
+use crate::common::files::{Repository, Skip, has_extension};
+use crate::common::model::Object;
+use crate::text::memo::{ByAddress, Memo};
+use crate::text::source::Source;
+use crate::text::yaml;
 
 const KIND: &str = "CustomResourceDefinition";
 
@@ -44,7 +44,7 @@ impl Definitions {
         static GROUP: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"group"?: *["']?([a-z0-9-]+\.[a-z0-9.-]+)"#).expect("the pattern is valid"));
         self.groups.get(input.to_owned(), || {
-            let Ok(entry) = look_up(input) else { return Arc::default() };
+            let Ok(entry) = boundary.files.look_up(input) else { return Arc::default() };
             let below = if entry.is_dir { boundary.descendants(input, Skip::Nothing) } else { Vec::new() };
             let below = below.into_iter().map(|(path, _)| path);
             let manifests =

@@ -1,8 +1,15 @@
-//! Targets to text, each with its tool and once in a run.
+//! Targets to text, with the real helm and kustomize. `locate` leads from a rendered field back to its line.
+//!
+//! May use: `text`, `common`, `kubernetes`.
 
 mod definitions;
+pub mod helm;
+pub mod kustomize;
+pub mod locate;
 mod plain;
 mod renderer;
+pub mod replay;
 pub mod substitute;
+pub mod tool;
 
 pub use renderer::{Renderer, unreadable};

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::model::{Render, Target};
-use crate::repository::links;
-use crate::show::Secrets;
-use crate::tool::{NotRendered, RenderJob, Toolbox, stop};
+use crate::common::model::{Render, Target};
+use crate::common::show::Secrets;
+use crate::render::tool::{NotRendered, RenderJob, Toolbox, stop};
 
 pub struct PlainFiles<'a> {
     pub toolbox: &'a Toolbox,
@@ -16,7 +15,7 @@ pub struct PlainFiles<'a> {
 
 impl RenderJob for PlainFiles<'_> {
     fn inputs(&self) -> Arc<[PathBuf]> {
-        links::follow(self.files.to_vec(), self.target.repository.root()).into()
+        self.target.repository.with_links(self.files.to_vec()).into()
     }
 
     fn weight(&self) -> u64 {
@@ -27,7 +26,9 @@ impl RenderJob for PlainFiles<'_> {
         for file in self.files {
             match self.toolbox.boundary(file, &self.target.repository).read(file) {
                 Ok(source) => render.sources.push(source),
-                Err(error) => render.remarks.problems.push(stop::unreadable_file(file, &error)),
+                Err(error) => {
+                    render.remarks.problems.push(stop::unreadable_file(file, &error, &self.target.repository.files))
+                }
             }
         }
         Ok(())

@@ -1,61 +1,83 @@
-//! Hands each target to its tool, and keeps the renders by target id.
+//! Hands each target to its tool, and keeps the renders.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::definitions::Definitions;
 use super::plain::PlainFiles;
 use super::substitute;
-use crate::config::Settings;
-use crate::downloads::Downloads;
-use crate::guard::guarded;
-use crate::helm::{Charts, Release};
-use crate::kustomize::{Build, Kustomizations, post_render};
-use crate::memo::{ByAddress, Memo};
-use crate::model::{Completeness, Fatal, Gap, Problem, Purpose, Recipe, Remarks, Render, Target, TargetId};
-use crate::repository::{self, SECTION_BYTES, SectionedText};
-use crate::show::Secrets;
-use crate::source::Source;
-use crate::syntax::blanks;
-use crate::tool::rules::{FAILED, MISSING_FILE};
-use crate::tool::{NotRendered, RenderJob, Toolbox};
-use crate::yaml;
+use crate::common::config::Settings;
+use crate::common::files::{SECTION_BYTES, SectionedText};
+use crate::common::guard::guarded;
+use crate::common::model::{Completeness, Fatal, Gap, Problem, Purpose, Recipe, Remarks, Render, Target, TargetId};
+use crate::common::show::Secrets;
+use crate::render::helm::{Charts, Release};
+use crate::render::kustomize::{Build, Kustomizations, post_render};
+use crate::render::tool::rules::{FAILED, MISSING_FILE};
+use crate::render::tool::{NotRendered, RenderJob, Toolbox};
+use crate::text::memo::{ByAddress, Memo};
+use crate::text::source::Source;
+use crate::text::syntax::blanks;
+use crate::text::yaml;
 
 /// Shared by all threads. Making one runs no program.
 pub struct Renderer {
     pub toolbox: Arc<Toolbox>,
-    pub kustomizations: Kustomizations,
-    pub charts: Charts,
+    pub kustomizations: Arc<Kustomizations>,
+    pub charts: Arc<Charts>,
     /// What the tools gave. Plain files are not kept, since reading them again costs less than holding them all.
-    renders: Memo<TargetId, Result<Render, Fatal>>,
-    /// By their targets' names. A pipe can be read only once, however many Kubernetes versions ask for it.
-    streams: Arc<Memo<String, Result<Arc<SectionedText>, Fatal>>>,
+    renders: Memo<RenderKey, Result<Render, Fatal>>,
     definitions: Definitions,
+}
+
+/// A target, and the hash of how it is rendered. So a target that planning has replaced never lends its render.
+#[derive(PartialEq, Eq, Hash)]
+struct RenderKey(TargetId, u64);
+
+impl RenderKey {
+    fn of(target: &Target) -> Self {
+        Self(target.id, FxBuildHasher.hash_one((&target.recipe, target.kubernetes_minor)))
+    }
 }
 
 impl Renderer {
     pub fn new(settings: Settings) -> Self {
-        let downloads = Arc::new(Downloads::new(&settings));
-        Self::with(Toolbox::new(settings, downloads))
+        Self::with(Toolbox::new(settings))
     }
 
-    /// One that shares only its downloads and its pipes with this one.
+    /// One for another Kubernetes version or another commit.
     pub fn for_settings(&self, settings: Settings) -> Self {
-        Self { streams: self.streams.clone(), ..Self::with(Toolbox::new(settings, self.toolbox.downloads.clone())) }
+        Self::with(self.toolbox.for_settings(settings))
+    }
+
+    /// One that shares all that this one has read. Its renders are freed with it.
+    pub fn temporary(&self) -> Self {
+        Self {
+            toolbox: self.toolbox.clone(),
+            kustomizations: self.kustomizations.clone(),
+            charts: self.charts.clone(),
+            renders: Memo::default(),
+            definitions: Definitions::default(),
+        }
     }
 
     fn with(toolbox: Toolbox) -> Self {
         let toolbox = Arc::new(toolbox);
-        let (kustomizations, charts) = (Kustomizations::new(toolbox.clone()), Charts::new(toolbox.clone()));
-        let (renders, streams, definitions) = Default::default();
-        Self { toolbox, kustomizations, charts, renders, streams, definitions }
+        Self {
+            kustomizations: Arc::new(Kustomizations::new(toolbox.clone())),
+            charts: Arc::new(Charts::new(toolbox.clone())),
+            toolbox,
+            renders: Memo::default(),
+            definitions: Definitions::default(),
+        }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -66,7 +88,7 @@ impl Renderer {
     pub fn render(&self, target: &Target) -> Result<Render, Fatal> {
         let render = match target.recipe {
             Recipe::Files(_) | Recipe::Generated(_) | Recipe::Nothing(_) => self.run_tool(target),
-            _ => self.renders.get(target.id, || self.run_tool(target)),
+            _ => self.renders.get(RenderKey::of(target), || self.run_tool(target)),
         }?;
         Ok(Self::with_plan(render, target))
     }
@@ -76,7 +98,7 @@ impl Renderer {
         let text = match &target.recipe {
             _ if target.substitution.is_some() => None,
             Recipe::Stream(path) => Some(self.pipe(target, path.as_deref())?),
-            Recipe::Files(files) if files.len() == 1 && repository::size(&files[0]) > SECTION_BYTES => {
+            Recipe::Files(files) if files.len() == 1 && target.repository.files.size(&files[0]) > SECTION_BYTES => {
                 self.toolbox.boundary(&files[0], &target.repository).open_in_sections(&files[0]).ok().map(Arc::new)
             }
             _ => None,
@@ -85,8 +107,7 @@ impl Renderer {
     }
 
     fn pipe(&self, target: &Target, path: Option<&Path>) -> Result<Arc<SectionedText>, Fatal> {
-        let copy = || repository::copy_pipe(path).map(Arc::new).map_err(|error| unreadable(target, &error));
-        self.streams.get(target.name.clone(), copy)
+        self.settings().files.pipe(path).map_err(|error| unreadable(target, &error))
     }
 
     /// Adds what planning has found.
@@ -106,15 +127,10 @@ impl Renderer {
         render
     }
 
-    /// For planning, which may change a target that it has rendered.
-    pub fn forget(&self, target: &Target) {
-        self.renders.remove(&target.id);
-    }
-
     /// The render, if no program has to run for it.
     pub fn at_hand(&self, target: &Target) -> Option<Render> {
         let needs_tool = matches!(target.recipe, Recipe::Kustomize(_) | Recipe::Helm(_));
-        if needs_tool && self.renders.peek(&target.id).is_none() { None } else { self.render(target).ok() }
+        if needs_tool && self.renders.peek(&RenderKey::of(target)).is_none() { None } else { self.render(target).ok() }
     }
 
     /// Every file and folder that a render reads or looks for, without rendering. A change at or
@@ -151,7 +167,8 @@ impl Renderer {
     /// comes last, since a worker would only wait for that.
     pub fn longest_first<T: Sync>(&self, items: Vec<T>, target_of: impl Fn(&T) -> &Target + Sync) -> Vec<T> {
         let weigh = |target: &Target| {
-            let weight = if self.renders.peek(&target.id).is_some() { 0 } else { self.job(target).weight() };
+            let weight =
+                if self.renders.peek(&RenderKey::of(target)).is_some() { 0 } else { self.job(target).weight() };
             let Recipe::Kustomize(build) = &target.recipe else { return (weight, None) };
             (weight, Some(self.kustomizations.inputs(target, build)))
         };
@@ -201,7 +218,9 @@ impl Renderer {
             }
             Err(NotRendered::Failed(problems)) => {
                 match self.inputs(target).iter().find_map(|input| target.repository.absent_submodule(input)) {
-                    Some(folder) => render.remarks.gaps.push(Gap::of_submodule(&folder)),
+                    Some(folder) => {
+                        render.remarks.gaps.push(Gap::of_submodule(&target.repository.files.display(&folder)))
+                    }
                     None => render.remarks.problems.extend(problems),
                 }
             }

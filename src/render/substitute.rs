@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{Fault, Gap, Object, Problem, Render, Rule, Severity, Subject, Substitution};
-use crate::source::Source;
-use crate::syntax::envsubst::{self, Expansion, Variable};
-use crate::yaml::{self, Node};
+use crate::common::model::{Fault, Gap, Object, Problem, Render, Rule, Severity, Subject, Substitution};
+use crate::common::model::{Help, Suggestion};
+use crate::text::source::Source;
+use crate::text::syntax::envsubst::{self, Expansion, Variable};
+use crate::text::yaml::{self, Node};
 
 pub static RULES: &[&Rule] = &[&UNDEFINED, &MALFORMED];
 
@@ -141,10 +142,10 @@ impl Pass<'_> {
         unset.dedup_by_key(|(name, _)| *name);
         for (name, reference) in unset {
             let defined = self.substitution.variables.keys().map(String::as_str);
-            let help = match crate::syntax::suggest::nearest(name, defined) {
-                Some(meant) => format!("did you mean ${{{meant}}}?"),
-                None => "define it in postBuild or give it a default; if it is not meant for Flux, write `$${`".into(),
-            };
+            let help = Help::either(
+                crate::text::syntax::suggest::nearest(name, defined).map(|meant| Suggestion::replace_word(name, meant)),
+                "define it in postBuild or give it a default; if it is not meant for Flux, write `$${`",
+            );
             let (severity, fate) = match self.substitution.is_lenient {
                 true => (Severity::Warning, "this release of Flux empties it"),
                 false => (Severity::Error, "Flux empties or refuses it"),

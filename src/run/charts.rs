@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use crate::checks::Store;
-use crate::explore::{ChartToExplore, Check, Checked, Explored};
-use crate::helm::rendered_templates;
-use crate::model::{Fatal, Finding, Helm, Identity, Reach, Recipe, Severity, TargetReport};
+use crate::checks::{Store, api, refs, value};
+use crate::common::model::{Fatal, Finding, Helm, Identity, Reach, Recipe, Rule, Severity, TargetReport};
 use crate::render::Renderer;
-use crate::select::{Role, RunTarget};
+use crate::render::helm::rendered_templates;
+use crate::run::explore::{ChartToExplore, Check, Checked, Explored};
+use crate::run::select::{Role, RunTarget};
 
 /// Each starts from the first of its targets that renders. What Flux or Argo CD deploys has the values that it will get.
 fn charts<'a>(store: &'a Store<'a>, run_targets: &[&RunTarget]) -> Vec<ChartToExplore<'a>> {
@@ -59,10 +59,10 @@ pub fn explore(
 }
 
 /// The rules that the length of a release's name can bear on.
-const OF_LENGTH: [&str; 5] = ["api/name", "api/label", "api/invalid", "value/name-length", "ref/duplicate"];
+static OF_LENGTH: [&Rule; 5] = [&api::NAME, &api::LABEL, &api::INVALID, &value::NAME_LENGTH, &refs::DUPLICATE];
 
 /// Those of them that its namespace can bear on.
-const OF_NAMESPACE: [&str; 1] = ["ref/duplicate"];
+static OF_NAMESPACE: [&Rule; 1] = [&refs::DUPLICATE];
 
 /// An error that goes away with another release name or namespace than the made-up one is a warning.
 pub fn excuse_guesses(
@@ -90,11 +90,11 @@ pub fn excuse_guesses(
     })
 }
 
-fn is_error_of(finding: &Finding, rules: &[&str]) -> bool {
-    finding.severity == Severity::Error && rules.contains(&finding.rule.id)
+fn is_error_of(finding: &Finding, rules: &[&Rule]) -> bool {
+    finding.severity == Severity::Error && rules.contains(&finding.rule)
 }
 
-fn excuse(findings: &mut [Finding], rules: &[&str], other: &Checked, help: &str) {
+fn excuse(findings: &mut [Finding], rules: &[&Rule], other: &Checked, help: &str) {
     for finding in findings.iter_mut().filter(|finding| is_error_of(finding, rules)) {
         let is_same = |other: &Finding| {
             other.rule == finding.rule

@@ -7,15 +7,15 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 use crate::checks::{Store, TargetObjects, Verdict, Verdicts, other_tools, settle, unused};
-use crate::guard::guarded;
-use crate::locate::{Locator, Trace};
-use crate::model::{
-    Fault, Finding, Focus, Gap, Identity, LineOf, Object, ObjectId, Occurrence, Place, Problem, Recipe, Related,
-    Severity, Snippet, Subject, TargetKind, TargetReport,
+use crate::common::guard::guarded;
+use crate::common::model::{
+    Fault, Finding, Focus, Form, Gap, Identity, LineOf, Object, ObjectId, Occurrence, Place, Problem, Recipe, Related,
+    Severity, Subject, Suggestion, TargetKind, TargetReport,
 };
 use crate::render::Renderer;
-use crate::select::{Role, RunTarget};
-use crate::triage;
+use crate::render::locate::{Locator, Trace};
+use crate::run::select::{Role, RunTarget};
+use crate::run::triage;
 
 /// Reports the selected targets, and their neighbours that have findings.
 /// `run_targets` and `check_times` are in the order of the store's targets.
@@ -176,26 +176,12 @@ struct Placer<'a> {
 impl Placer<'_> {
     /// A finding is never lost for want of a place.
     fn trace(&self, locate: impl FnOnce() -> Option<Trace>) -> Trace {
-        guarded(locate).ok().flatten().unwrap_or_else(|| Place::file(self.objects.target.name.clone()).into())
+        guarded(locate).ok().flatten().unwrap_or_else(|| Place::target(self.objects.target.name.clone()).into())
     }
 
     fn add(&mut self, fault: Fault, object: Option<Identity>, Trace { place, via }: Trace) {
-        let Fault { rule, severity, message, help, field, .. } = fault;
-        let (settings, is_new, occurrences) = Default::default();
         let versions = vec![self.renderer.settings().of(self.objects.target).kubernetes_minor];
-        let finding = Finding {
-            rule,
-            severity,
-            message,
-            help,
-            field,
-            place,
-            related: via,
-            settings,
-            versions,
-            is_new,
-            occurrences,
-        };
+        let finding = Finding { related: via, versions, ..Finding::new(fault, place) };
         self.findings.push(Located { finding, object, elsewhere: Vec::new() });
     }
 
@@ -231,8 +217,8 @@ impl Placer<'_> {
             return;
         }
         let mut trace = self.trace(|| Some(self.locator.field(object?, &fault.field, &fault.focus)));
-        if fault.focus == Focus::Unquoted && trace.place.snippet.as_ref().is_some_and(Snippet::is_in_plain_action) {
-            fault = fault.help("the template prints it without quotes; add `| quote`");
+        if fault.focus == Focus::Unquoted && trace.place.form == Form::ValueAction {
+            fault = fault.help(Suggestion::QuoteInTemplate);
         }
         if fault.severity == Severity::Error
             && let Some(doubt) = guarded(|| self.locator.doubt(object?)).ok().flatten()

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Finding, Report, TargetReport};
+use crate::common::model::{Finding, Report, TargetReport};
 
 /// Also sorts them, so that the report does not depend on the number of jobs.
 pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -1,221 +1,25 @@
-//! The stages after planning, in parallel: render and check each target, check across objects, locate, mask.
+//! A run from its request to its report. [`Session::check`] is the entry: it loads the settings, selects targets, takes
+//! them through the `pipeline`, and leaves out what the user has set aside.
+//!
+//! May use: `text`, `common`, `kubernetes`, `render`, `checks`, `plan`.
 
+mod change;
 mod charts;
+pub mod diff;
+mod explore;
 mod findings;
 mod merge;
 mod old;
+mod pipeline;
+pub mod request;
+pub mod rules;
+mod select;
+mod session;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod triage;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use rayon::prelude::*;
-use rustc_hash::FxHashSet;
-
-pub use merge::add_version;
-
-use crate::checks::policy::admission::Policies;
-use crate::checks::{self, Readings, Scope, Store, TargetObjects, Verdict, Verdicts, across};
-use crate::config::Settings;
-use crate::config::cluster::ClusterFile;
-use crate::explore::Checked;
-use crate::helm::rendered_templates;
-use crate::model::{Fatal, Finding, ObjectId, Plan, Recipe, Report, ScopeKey, Target, TargetReport};
-use crate::render::{self, Renderer};
-use crate::repository::{self, Repository};
-use crate::schema::catalog::Catalog;
-use crate::select::{Role, RunTarget, Selection};
-use crate::show::Secrets;
-
-/// A target that has been rendered, with each of its objects checked by itself.
-struct ReadTarget<'a> {
-    /// In the selection.
-    position: usize,
-    objects: TargetObjects<'a>,
-    verdicts: Vec<(usize, Verdict)>,
-    time: Duration,
-}
-
-/// `on_target` is told of each selected target that has been rendered and read.
-pub fn check(
-    selection: &Selection,
-    renderer: &Renderer,
-    on_target: &(dyn Fn(&Target) + Sync),
-) -> Result<Report, Fatal> {
-    let mut stages = vec![("plan", selection.time)];
-    let mut clock = Instant::now();
-    let mut lap = |stage| stages.push((stage, std::mem::replace(&mut clock, Instant::now()).elapsed()));
-
-    let mut catalog = Catalog::new(renderer.settings(), &renderer.toolbox.downloads)?;
-    let policies = Policies::new(renderer.settings())?;
-    lap("load CRDs and policies");
-
-    let cluster_files = cluster_files(renderer.settings());
-    // These lists are in the order of the store's targets.
-    let (mut store, mut run_targets, mut times) = (Store { targets: Vec::new() }, Vec::new(), Vec::new());
-    let mut verdicts = Verdicts::new();
-    for (number, read) in read_needed(selection, renderer, on_target)?.into_iter().enumerate() {
-        verdicts.extend(read.verdicts.into_iter().map(|(object, verdict)| (ObjectId::new(number, object), verdict)));
-        store.targets.push(read.objects);
-        run_targets.push(&selection.targets[read.position]);
-        times.push(read.time);
-    }
-    for (run_target, file) in &cluster_files {
-        store.targets.push(checks::read_recorded(&run_target.target, file, renderer.settings()));
-        run_targets.push(run_target);
-        times.push(Duration::ZERO);
-    }
-    for objects in &store.targets {
-        for definition in objects.definitions() {
-            catalog.add(definition.clone(), objects.target);
-        }
-    }
-    lap("render and check objects");
-
-    let is_selected = |number: usize| run_targets[number].role == Role::Selected;
-    verdicts.extend(across::check_custom_resources(&store, &catalog, is_selected));
-    lap("check custom resources");
-
-    let is_wanted = |scope: &Scope<'_>| run_targets[scope.targets[0]].role != Role::Unselected;
-    verdicts.extend(across::check_scopes(&store, &selection.plan, policies, &catalog, is_wanted));
-    lap("check across objects");
-
-    let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
-    lap("locate");
-
-    let trial = |target| check_trial(target, &catalog, renderer);
-    charts::excuse_guesses(&run_targets, &targets, &mut findings, &trial)?;
-    let reach = if renderer.settings().explores {
-        let reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &trial)?;
-        lap("explore");
-        reach
-    } else {
-        charts::reach(&store, &run_targets, renderer)
-    };
-    if !findings.is_empty() || targets.iter().any(|target| !target.gaps.is_empty() || !target.notes.is_empty()) {
-        hide_secrets(&mut targets, &mut findings, selection, &store, renderer);
-    }
-    let findings = merge::merge(findings);
-    lap("mask and merge");
-    let others = selection.targets.iter().filter(|it| it.role != Role::Selected);
-    let other_targets = others.map(|it| it.target.name_at_root()).collect();
-    let mut report = Report { targets, findings, reach, other_targets, stages, ..Report::default() };
-    if let Some((change, _)) = &selection.change {
-        let earlier =
-            |names: &BTreeSet<&str>| check(&Selection::of_names(&change.earlier_plan, names), &change.earlier, &|_| {});
-        old::mark(&mut report, earlier)?;
-    }
-    Ok(report)
-}
-
-/// The same stages for a chart with the settings of one trial, which is deployed alone.
-fn check_trial(target: Target, catalog: &Catalog, renderer: &Renderer) -> Result<Checked, Fatal> {
-    let run_target = RunTarget::new(&Arc::new(target), Role::Selected);
-    let target = &*run_target.target;
-    let render = renderer.render(target)?;
-    let templates = rendered_templates(&render);
-    let (objects, verdicts) = checks::read(target, render, renderer.settings().of(target));
-    let mut verdicts: Verdicts = verdicts.into_iter().map(|(object, it)| (ObjectId::new(0, object), it)).collect();
-    let store = Store { targets: vec![objects] };
-    verdicts.extend(across::check_custom_resources(&store, catalog, |_| true));
-    verdicts.extend(across::check_scopes(
-        &store,
-        &Plan::default(),
-        Policies::new(renderer.settings())?,
-        catalog,
-        |_| true,
-    ));
-    let (_, mut findings) = findings::collect(&store, &[&run_target], &[Duration::ZERO], verdicts, renderer);
-    if !findings.is_empty() {
-        let names = store.targets[0].identities().map(|identity| identity.name());
-        let mask = renderer.secrets([target]).into_mask(names);
-        findings.iter_mut().for_each(|finding| mask.finding(finding));
-    }
-    renderer.forget(target);
-    Ok(Checked { findings, templates })
-}
-
-/// Each cluster file as a target that is not selected, so that its objects are in the store and have places.
-fn cluster_files(settings: &Settings) -> Vec<(RunTarget, &ClusterFile)> {
-    let files: BTreeMap<_, _> =
-        settings.with_fleet().filter_map(|it| it.cluster.file()).map(|file| (&file.path, &**file)).collect();
-    let mut targets = Vec::new();
-    for (path, file) in files {
-        let target = Target::new(
-            repository::display(path),
-            String::new(),
-            Recipe::Files(vec![path.clone()]),
-            &Repository::named(path),
-        );
-        let target = Arc::new(Target { scope: ScopeKey::ClusterFile(path.clone()), ..target });
-        targets.push((RunTarget::new(&target, Role::Unselected), file));
-    }
-    targets
-}
-
-/// The selected targets and their neighbours, and the others that may have a CRD or a policy for them.
-fn read_needed<'a>(
-    selection: &'a Selection,
-    renderer: &'a Renderer,
-    on_target: &(dyn Fn(&Target) + Sync),
-) -> Result<Vec<ReadTarget<'a>>, Fatal> {
-    let readings = Readings::default();
-    let read_one = |position: usize| {
-        let RunTarget { target, role, edits, .. } = &selection.targets[position];
-        let (settings, mut started) = (renderer.settings().of(target), Instant::now());
-        let (mut objects, mut verdicts) = match renderer.in_sections(target)? {
-            Some((render, text)) => {
-                checks::read_sections(target, render, text, settings).map_err(|it| render::unreadable(target, &it))?
-            }
-            None => {
-                let render = renderer.render(target)?;
-                started = Instant::now();
-                readings.read(target, render, settings)
-            }
-        };
-        objects.edits = Some(edits);
-        if *role == Role::Selected {
-            on_target(target);
-        } else {
-            for (_, verdict) in &mut verdicts {
-                (verdict.faults, verdict.gaps) = Default::default();
-            }
-        }
-        Ok(ReadTarget { position, objects, verdicts, time: started.elapsed() })
-    };
-    let read_all = |positions: Vec<usize>| {
-        let targets = positions.into_iter().map(|position| (position, &*selection.targets[position].target)).collect();
-        let sorted = renderer.longest_first(targets, |(_, target)| target);
-        sorted.into_iter().par_bridge().map(|(position, _)| read_one(position)).collect::<Result<Vec<_>, Fatal>>()
-    };
-    let positions = 0..selection.targets.len();
-    let mut read =
-        read_all(positions.filter(|&position| selection.targets[position].role != Role::Unselected).collect())?;
-    if !read.is_empty() && read.len() < selection.targets.len() {
-        let undefined = read.iter().flat_map(|target| target.objects.undefined_kinds()).collect();
-        read.extend(read_all(selection.needed_for(undefined, renderer))?);
-    }
-    read.sort_unstable_by_key(|target| target.position);
-    Ok(read)
-}
-
-/// With the secrets of every target, selected or not: a value may be copied anywhere.
-fn hide_secrets(
-    targets: &mut [TargetReport],
-    findings: &mut [Finding],
-    selection: &Selection,
-    store: &Store<'_>,
-    renderer: &Renderer,
-) {
-    // Asking the renderer would read a large file a second time, while the store still holds it.
-    let read: Vec<_> = store.targets.iter().filter(|it| it.identities().next().is_some()).collect();
-    let is_read: FxHashSet<_> = read.iter().map(|it| it.target.id).collect();
-    let of_read = read.par_iter().map(|objects| objects.secrets());
-    let of_others = renderer.secrets(selection.all().filter(|target| !is_read.contains(&target.id)));
-    let secrets = of_read.reduce(Secrets::default, Secrets::join).join(of_others);
-    let identities = store.targets.iter().flat_map(TargetObjects::identities);
-    let names = identities.flat_map(|identity| [identity.namespace(), identity.name()]);
-    let mask = secrets.into_mask(names.chain(selection.all().map(|target| &*target.name)));
-    targets.par_iter_mut().with_max_len(16).for_each(|target| mask.target(target));
-    findings.par_iter_mut().for_each(|finding| mask.finding(finding));
-}
+pub use pipeline::{Pipeline, Progress};
+pub use select::Selection;
+pub use session::Session;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::checks::update;
-use crate::model::{Fatal, Finding, Occurrence, Report};
+use crate::common::model::{Fatal, Finding, Occurrence, Report};
 
 /// `earlier` checks the targets of some names as they were. A finding is old if each of its objects had the very same one.
 pub fn mark(report: &mut Report, earlier: impl FnOnce(&BTreeSet<&str>) -> Result<Report, Fatal>) -> Result<(), Fatal> {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes src/schema/catalog/flux.txt: the structure of Flux's kinds, one version of a kind on each line.
+"""Writes src/kubernetes/schema/catalog/flux.txt: the structure of Flux's kinds, one version of a kind on each line.
 
     tools/schemas/flux.py FLUX
 
@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-OUTPUT = Path(__file__).parents[2] / "src/schema/catalog/flux.txt"
+OUTPUT = Path(__file__).parents[2] / "src/kubernetes/schema/catalog/flux.txt"
 EXTRA_COMPONENTS = "image-reflector-controller,image-automation-controller,source-watcher"
 
 Schema = dict[str, Any]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes src/schema/builtin/tables.rs: the shape of every built-in kind in every supported release.
+"""Writes src/kubernetes/schema/builtin/tables.rs: the shape of every built-in kind in every supported release.
 
     tools/schemas/generate.py [--cache DIR] KUBE_APISERVER...
 
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from server import Json, minor_version, survey
 
-OUTPUT = Path(__file__).parents[2] / "src/schema/builtin/tables.rs"
+OUTPUT = Path(__file__).parents[2] / "src/kubernetes/schema/builtin/tables.rs"
 
 # Schemas do not give a kind's scope, so kinds that no surveyed server has are namespaced unless listed.
 CLUSTER_SCOPED = {"ResourcePoolStatusRequest"}

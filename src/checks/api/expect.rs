@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 use super::formats::Format;
 use super::seen::Seen;
 use super::{CONFLICT, DUPLICATE, INVALID, REFERENCE, REQUIRED};
-use crate::checks::{Cursor, quoted};
-use crate::model::{Fault, Rule};
-use crate::syntax::suggest;
-use crate::yaml::{Node, Value};
+use crate::checks::Cursor;
+use crate::common::model::{Fault, Rule};
+use crate::common::model::{Help, Suggestion};
+use crate::text::syntax::suggest;
+use crate::text::yaml::{Node, Value};
 
 impl<'a> Cursor<'a> {
     /// Starts a rule on a field that must not be null, `""` or `[]`.
@@ -56,7 +57,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    pub fn refuse(self, rule: &'static Rule, message: impl Into<String>, help: impl Into<String>) {
+    pub fn refuse(self, rule: &'static Rule, message: impl Into<String>, help: impl Into<Help>) {
         self.report(Fault::new(rule, message).help(help));
     }
 
@@ -123,10 +124,10 @@ impl<'a> Cursor<'a> {
     /// Reports that this field names something that is not among `known`.
     #[cold]
     pub fn refers_to_nothing(self, what: &str, known: impl Iterator<Item = &'a str>) {
-        let help = match suggest::nearest(self.text(), known) {
-            Some(name) => format!("did you mean {}?", quoted(name)),
-            None => format!("declare the {what}, or remove this reference"),
-        };
+        let help = Help::either(
+            suggest::nearest(self.text(), known).map(Suggestion::refer_to),
+            format!("declare the {what}, or remove this reference"),
+        );
         self.refuse(&REFERENCE, format!("there is no {what} named {}", self.shown()), help);
     }
 }
@@ -178,9 +179,9 @@ impl<'a> Expect<'a> {
         self.test(|field| {
             let text = field.str().filter(|text| !choices.contains(text))?;
             let help = match (suggest::nearest(text, choices.iter().copied()), choices) {
-                (Some(choice), _) => format!("did you mean {choice}?"),
-                (None, [only]) => format!("use {only}"),
-                (None, _) => format!("use one of {}", choices.join(", ")),
+                (Some(choice), _) => Help::from(Suggestion::set_value(choice)),
+                (None, [only]) => format!("use {only}").into(),
+                (None, _) => format!("use one of {}", choices.join(", ")).into(),
             };
             Some(Fault::new(&INVALID, format!("{} cannot be {}", field.name(), field.shown())).help(help))
         })

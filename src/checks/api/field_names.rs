@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::schema::builtin::{self, NEWEST, OLDEST, Shape, Type};
+use crate::kubernetes::schema::builtin::{self, NEWEST, OLDEST, Shape, Type};
 
 /// Keys of maps that rules look up, which no schema lists.
 const MAP_KEYS: &[&str] = &["storage"];

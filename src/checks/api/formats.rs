@@ -7,8 +7,8 @@ use ipnet::IpNet;
 
 use super::{INVALID, LABEL, NAME};
 use crate::checks::{Cursor, quoted};
-use crate::model::{Fault, Rule};
-use crate::syntax::names::{self, Checked, Flaw, shape};
+use crate::common::model::{Fault, Rule};
+use crate::text::syntax::names::{self, Checked, Flaw, shape};
 
 pub struct Format {
     pub rule: &'static Rule,

@@ -5,10 +5,10 @@ use super::formats::{
 };
 use super::{CONFLICT, INVALID, LABEL, NAME, REQUIRED};
 use crate::checks::Cursor;
+use crate::common::model::Fault;
 use crate::kubernetes::defaults::NAME_LABEL;
-use crate::model::Fault;
-use crate::schema::builtin;
-use crate::syntax::names::{self, shape};
+use crate::kubernetes::schema::builtin;
+use crate::text::syntax::names::{self, shape};
 
 const ANNOTATION_BYTES: usize = 256 << 10;
 /// What the server keeps of a `generateName`, and a stand-in for what it adds.

@@ -21,8 +21,8 @@ mod selector;
 mod storage;
 
 pub use groups::KEY_USAGES;
-use rules::{CONFLICT, DUPLICATE, LABEL, NODE_PORT, REFERENCE, SELECTOR};
-pub use rules::{INVALID, NAME, REQUIRED, RULES};
+use rules::{CONFLICT, DUPLICATE, NODE_PORT, REFERENCE, SELECTOR};
+pub use rules::{INVALID, LABEL, NAME, REQUIRED, RULES};
 
 use super::Cursor;
 

@@ -4,10 +4,10 @@ use super::formats::Format;
 use super::seen::SmallMap;
 use super::{CONFLICT, INVALID, NAME, REQUIRED};
 use crate::checks::Cursor;
+use crate::common::model::Fault;
 use crate::kubernetes::resources;
-use crate::model::Fault;
-use crate::syntax::names::{self, Checked, shape};
-use crate::syntax::quantity::Quantity;
+use crate::text::syntax::names::{self, Checked, shape};
+use crate::text::syntax::quantity::Quantity;
 
 pub const HUGE_PAGES: &str = "hugepages-";
 

@@ -1,6 +1,6 @@
 //! The rules of the `api/` family.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 /// An example: a Pod with one container, and further lines of its spec.
 macro_rules! pod {

@@ -4,10 +4,10 @@ use super::formats::{DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
 use super::seen::SmallMap;
 use super::{REQUIRED, SELECTOR, metadata};
 use crate::checks::{Cursor, quoted};
+use crate::common::model::Fault;
 use crate::kubernetes::selector::satisfies;
-use crate::model::Fault;
-use crate::path::FieldPath;
-use crate::syntax::names;
+use crate::text::path::FieldPath;
+use crate::text::syntax::names;
 
 pub const OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
 

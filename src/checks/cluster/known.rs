@@ -10,12 +10,12 @@ use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Index, without_hash};
 use crate::checks::links::{Kind, Right};
 use crate::checks::{Scope, Store};
-use crate::config::Settings;
-use crate::config::cluster::{Knowledge, Provided};
+use crate::common::config::Settings;
+use crate::common::config::cluster::{Knowledge, Provided};
+use crate::common::model::DEFAULT_RELEASE_NAME;
+use crate::common::model::{Gap, Object, ObjectId, Recipe, ScopeKey, Severity, Target};
 use crate::kubernetes::{limit_range, pod};
-use crate::model::DEFAULT_RELEASE_NAME;
-use crate::model::{Gap, Object, ObjectId, Recipe, ScopeKey, Severity, Target};
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 

@@ -8,9 +8,9 @@ use crate::checks::facts::{Fact, hash};
 use crate::checks::index::{Collection, Index};
 use crate::checks::links::{self, Kind, Right};
 use crate::checks::store::is_custom;
-use crate::config::Settings;
-use crate::memo::Memo;
-use crate::model::{Identity, ObjectId};
+use crate::common::config::Settings;
+use crate::common::model::{Identity, ObjectId};
+use crate::text::memo::Memo;
 
 /// The ends of API groups whose resources lead to no pod, and to nothing that a pod needs.
 const PASSIVE_GROUPS: &[&str] = &[

@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 use super::makers::Makers;
 use crate::checks::Scope;
 use crate::checks::index::Index;
-use crate::config::Settings;
-use crate::model::{Plan, ScopeKey};
-use crate::schema::catalog::Catalog;
+use crate::common::config::Settings;
+use crate::common::model::{Plan, ScopeKey};
+use crate::kubernetes::schema::catalog::Catalog;
 
 pub struct Surroundings<'a> {
     pub plan: &'a Plan,

@@ -4,11 +4,11 @@ use super::site::{self, Key, LABELS, ReadAt};
 use super::spec;
 use super::types::{BadValue, Checked, ValueRule, each_item, one_of, require, require_form};
 use crate::checks::Cursor;
-use crate::config::contracts::{self, Bounds, Contract, ValueType};
-use crate::model::{Rule, Severity};
-use crate::syntax::go_json::GoType;
-use crate::syntax::suggest::nearest;
-use crate::syntax::url::Url;
+use crate::common::config::contracts::{self, Bounds, Contract, ValueType};
+use crate::common::model::{Rule, Severity};
+use crate::text::syntax::go_json::GoType;
+use crate::text::syntax::suggest::nearest;
+use crate::text::syntax::url::Url;
 
 macro_rules! example {
     ($tier:literal) => {

@@ -15,8 +15,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::Cursor;
-use crate::scan;
-use crate::syntax::suggest::nearest;
+use crate::text::scan;
+use crate::text::syntax::suggest::nearest;
 use site::Key;
 pub use specs::RULES as SPEC_RULES;
 use tables::CONTROLLERS;

@@ -2,10 +2,11 @@
 
 use super::types::BadValue;
 use crate::checks::Cursor;
+use crate::common::model::{Fault, Rule, Severity};
+use crate::common::model::{Help, Suggestion};
+use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::workload::each_template;
-use crate::model::{Fault, Rule, Severity};
-use crate::schema::builtin::is_builtin_group;
-use crate::syntax::excerpt::shortened;
+use crate::text::syntax::excerpt::shortened;
 
 /// The metadata of an object, or of a pod template in it.
 #[derive(Clone, Copy)]
@@ -173,7 +174,7 @@ impl Key<'_> {
     }
 
     pub fn report_unknown(self, rule: &'static Rule, meant: Option<String>) {
-        let help = meant.map_or("remove it, or look its name up".into(), |meant| format!("did you mean `{meant}`?"));
+        let help = Help::either(meant.map(Suggestion::RenameKey), "remove it, or look its name up");
         let fault = Fault::new(rule, format!("{} is no known key, so it is never read", shortened(self.text, 120)));
         self.field.report(fault.severity(Severity::Warning).help(help).on_key());
     }

@@ -2,7 +2,7 @@
 
 use super::types::{BadValue, Checked, ValueRule};
 use crate::checks::{Cursor, links};
-use crate::model::Rule;
+use crate::common::model::Rule;
 
 /// What an operator asks of some of its kinds.
 pub struct Spec {

@@ -2,7 +2,7 @@
 
 use super::site::{ANYWHERE, Metadata, ReadAt};
 use super::types::ValueRule;
-use crate::model::{Rule, Target};
+use crate::common::model::{Rule, Target};
 
 /// What one controller reads.
 pub struct Controller {

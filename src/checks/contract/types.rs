@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
-use crate::model::{Fault, Rule, Severity};
-use crate::syntax::excerpt::{quoted, shortened};
-use crate::syntax::go_json::{self, GoType, Mismatch};
-use crate::syntax::quantity::Quantity;
-use crate::syntax::suggest::nearest;
-use crate::syntax::{go, selector};
+use crate::common::model::{Fault, Rule, Severity};
+use crate::common::model::{Help, Suggestion};
+use crate::text::syntax::excerpt::{quoted, shortened};
+use crate::text::syntax::go_json::{self, GoType, Mismatch};
+use crate::text::syntax::quantity::Quantity;
+use crate::text::syntax::suggest::nearest;
+use crate::text::syntax::{go, selector};
 
 pub enum ValueRule {
     Any,
@@ -42,7 +43,7 @@ pub type Checked = Result<(), BadValue>;
 /// What is wrong with a value.
 pub struct BadValue {
     problem: String,
-    help: Option<String>,
+    help: Option<Help>,
     /// Where they differ from those of the contract's row.
     severity: Option<Severity>,
     consequence: Option<&'static str>,
@@ -57,7 +58,7 @@ impl BadValue {
         Self::new(format!("{} is not {what}", quoted(text)))
     }
 
-    pub fn help(self, help: impl Into<String>) -> Self {
+    pub fn help(self, help: impl Into<Help>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
@@ -153,10 +154,8 @@ pub fn each_item(list: &str, check: impl Fn(&str) -> Checked) -> Checked {
 pub fn one_of(text: &str, words: &[impl AsRef<str>]) -> Checked {
     let words = words.iter().map(AsRef::as_ref);
     require(words.clone().any(|word| word == text), || {
-        let help = match nearest(text, words.clone()) {
-            Some(similar) => format!("did you mean `{similar}`?"),
-            None => format!("write one of: {}", words.collect::<Vec<_>>().join(", ")),
-        };
+        let suggestion = nearest(text, words.clone()).map(|similar| Suggestion::replace_word(text, similar));
+        let help = Help::either(suggestion, format!("write one of: {}", words.collect::<Vec<_>>().join(", ")));
         BadValue::not(text, "a known value").help(help)
     })
 }

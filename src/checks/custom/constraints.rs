@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::scalars::{self, Complaint};
 use super::violation::{Outcome, Problem, Trail, Violation};
-use crate::model::Gap;
-use crate::schema::crd::{ListType, Logic, Reader, Schema, Types, View};
-use crate::yaml::{Node, Value};
+use crate::common::model::Gap;
+use crate::kubernetes::schema::crd::{ListType, Logic, Reader, Schema, Types, View};
+use crate::text::yaml::{Node, Value};
 
 /// A JSON Schema can refer to itself, so its logic needs bounds that a CRD's does not.
 const MAX_BRANCH_DEPTH: usize = 64;

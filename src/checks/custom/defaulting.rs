@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::rules::CONSTRAINT;
 use crate::checks::{Store, Verdicts};
-use crate::model::{Fault, Severity};
-use crate::schema::catalog::Catalog;
-use crate::yaml::Node;
+use crate::common::model::{Fault, Severity};
+use crate::kubernetes::schema::catalog::Catalog;
+use crate::text::yaml::Node;
 
 /// These operators write their webhook's rules at run time, for all their kinds.
 const ALWAYS_DEFAULTED: [&str; 2] = ["knative.dev", "tekton.dev"];
@@ -32,7 +32,10 @@ pub fn doubt_omissions(verdicts: &mut Verdicts, store: &Store<'_>, catalog: &Cat
         {
             for fault in verdict.faults.iter_mut().filter(|fault| is_doubtful(fault)) {
                 fault.severity = Severity::Warning;
-                fault.help.iter_mut().for_each(|help| *help += ", unless the operator's mutating webhook fills it in");
+                fault
+                    .help
+                    .iter_mut()
+                    .for_each(|help| help.advice += ", unless the operator's mutating webhook fills it in");
             }
         }
     }

@@ -4,10 +4,10 @@
 use super::report;
 use super::violation::{Outcome, Problem, Violation};
 use crate::checks::Cursor;
-use crate::model::Severity;
-use crate::schema::catalog::Provenance;
-use crate::schema::crd::Schema;
-use crate::syntax::suggest::nearest;
+use crate::common::model::Severity;
+use crate::kubernetes::schema::catalog::Provenance;
+use crate::kubernetes::schema::crd::Schema;
+use crate::text::syntax::suggest::nearest;
 
 pub(super) fn report<'a>(
     root: Cursor<'a>,

@@ -12,21 +12,21 @@ mod violation;
 
 pub use defaulting::doubt_omissions;
 pub use report::is_unfinished;
-pub use rules::RULES;
+pub use rules::{CONSTRAINT, RULES, UNSERVED};
 pub use validations::over_budget;
 
 use std::sync::Arc;
 
 use super::schema::DEPRECATED_API;
 use super::{Cursor, api, quoted};
-use crate::config::ApplyMode;
-use crate::downloads::DownloadError;
-use crate::model::{Applier, Fault, Gap, Lack, Object, Severity};
-use crate::schema::catalog::{Catalog, Distance, Obstacle, Provenance};
-use crate::schema::crd::{Definition, Reader, Tree, Version};
-use crate::syntax::suggest;
-use crate::yaml::Node;
-use rules::UNSERVED;
+use crate::common::config::ApplyMode;
+use crate::common::downloads::DownloadError;
+use crate::common::model::Suggestion;
+use crate::common::model::{Applier, Fault, Gap, Lack, Object, Severity};
+use crate::kubernetes::schema::catalog::{Catalog, Distance, Obstacle, Provenance};
+use crate::kubernetes::schema::crd::{Definition, Reader, Tree, Version};
+use crate::text::syntax::suggest;
+use crate::text::yaml::Node;
 use validations::Operation;
 use violation::{Outcome, Problem, Violation};
 
@@ -199,7 +199,7 @@ fn no_schema(root: Cursor<'_>, catalog: &Catalog, obstacle: Option<&Obstacle>) {
     let object = root.object();
     if let Some(meant) = suggest::nearest(object.kind(), catalog.kinds_in(object.group())) {
         let message = format!("no CRD at hand defines {} in {}", quoted(object.kind()), object.group());
-        let fault = Fault::new(&UNSERVED, message).help(format!("did you mean {meant}?"));
+        let fault = Fault::new(&UNSERVED, message).help(Suggestion::refer_to(meant));
         root.at("kind").report(fault.severity(Severity::Warning));
     }
     let fetchable = missing(object, "run `kubevet fetch` or pass --allow-network, or supply the CRDs with --crds");

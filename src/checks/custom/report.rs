@@ -6,10 +6,11 @@ use super::rules::{CEL_RULE, CONSTRAINT};
 use super::violation::{Outcome, Problem, Violation};
 use crate::checks::schema::{self, Expected, WRONG_TYPE};
 use crate::checks::{Cursor, api};
-use crate::config::ApplyMode;
-use crate::model::Fault;
-use crate::schema::crd::Types;
-use crate::yaml::Node;
+use crate::common::config::ApplyMode;
+use crate::common::model::Fault;
+use crate::common::model::Help;
+use crate::kubernetes::schema::crd::Types;
+use crate::text::yaml::Node;
 
 /// `server_side` is the outcome under server-side apply where that differs from `outcome`, which is
 /// then the one under client-side apply.
@@ -91,18 +92,19 @@ fn only_under(mode: ApplyMode, root: Cursor<'_>, violation: &Violation<'_>) {
             let message = format!("once nulls are dropped, {}", violation.message());
             schema::refused_by(field, &[mode], &message, "write a value in place of the null");
         }
-        _ => schema::refused_by(field, &[mode], &violation.message(), &help(violation)),
+        _ => schema::refused_by(field, &[mode], &violation.message(), help(violation)),
     }
 }
 
-fn help(violation: &Violation<'_>) -> String {
-    match &violation.problem {
-        Problem::Constraint { help, .. } | Problem::Choice { help, .. } | Problem::Rule { help, .. } => help.clone(),
+fn help(violation: &Violation<'_>) -> Help {
+    Help::from(match &violation.problem {
+        Problem::Choice { help, .. } => return help.clone(),
+        Problem::Constraint { help, .. } | Problem::Rule { help, .. } => help.clone(),
         Problem::Missing => format!("add {}", violation.name()),
         Problem::Null => "give it a value, or leave it out".into(),
         Problem::UnknownField(_) => "remove it".into(),
         Problem::WrongType(_) => "write it with the type that the schema gives".into(),
-    }
+    })
 }
 
 fn expected(types: Types) -> Expected {

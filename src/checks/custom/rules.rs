@@ -1,6 +1,6 @@
 //! The rules that only custom resources can break.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 pub static RULES: &[&Rule] = &[&CONSTRAINT, &CEL_RULE, &CEL_LIMIT, &UNSERVED];
 

@@ -2,11 +2,12 @@
 
 use super::violation::Problem;
 use crate::checks::quoted;
-use crate::model::Gap;
-use crate::schema::crd::{Bound, Count, ListType, Schema};
-use crate::show::text;
-use crate::syntax::suggest;
-use crate::yaml::{Node, Value};
+use crate::common::model::Gap;
+use crate::common::model::{Help, Suggestion};
+use crate::common::show::text;
+use crate::kubernetes::schema::crd::{Bound, Count, ListType, Schema};
+use crate::text::syntax::suggest;
+use crate::text::yaml::{Node, Value};
 
 /// What is wrong, to follow the field's name, and what to do.
 pub(super) type Complaint = (String, String);
@@ -24,10 +25,10 @@ pub(super) fn not_a_choice<'a>(
         _ => node.to_json().to_string(),
     };
     let meant = value.as_str().and_then(|text| suggest::nearest(text, choices.clone().filter_map(Node::as_str)));
-    let help = meant.map(|meant| format!("did you mean {}?", quoted(meant))).unwrap_or_else(|| {
+    let help = meant.map(|meant| Help::from(Suggestion::set_value(meant))).unwrap_or_else(|| {
         let more = if choices.clone().count() > SHOWN_CHOICES { ", ..." } else { "" };
         let listed = choices.take(SHOWN_CHOICES).map(|choice| choice.to_json().to_string());
-        format!("use one of {}{more}", listed.collect::<Vec<_>>().join(", "))
+        format!("use one of {}{more}", listed.collect::<Vec<_>>().join(", ")).into()
     });
     Problem::Choice { message: format!("{name} cannot be {}", shown(value)), help, is_slip: meant.is_some() }
 }

@@ -5,9 +5,9 @@ use super::violation::{Outcome, Problem};
 use crate::checks::Cursor;
 use crate::checks::update::is_never_updated;
 use crate::checks::update::rules::IMMUTABLE;
-use crate::config::ApplyMode;
-use crate::model::{Fault, Object, Severity};
-use crate::schema::crd::{Reader, Version};
+use crate::common::config::ApplyMode;
+use crate::common::model::{Fault, Object, Severity};
+use crate::kubernetes::schema::crd::{Reader, Version};
 
 pub fn check(root: Cursor<'_>, before: &Object, version: Version<'_>, severity: Severity) {
     if is_never_updated(root.object(), root.context().target) {

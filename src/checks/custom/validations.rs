@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use super::rules::CEL_LIMIT;
 use super::violation::{Outcome, Problem, Trail, Violation};
-use crate::budget::Budget;
 use crate::checks::quoted;
-use crate::model::{Fault, Gap};
-use crate::path::FieldPath;
-use crate::schema::cel::{self, Entries, Error, Order, Program, Value};
-use crate::schema::crd::{CelRule, ListType, Reader, Types, View};
-use crate::schema::formats;
-use crate::yaml;
+use crate::common::model::{Fault, Gap};
+use crate::kubernetes::schema::cel::{self, Entries, Error, Order, Program, Value};
+use crate::kubernetes::schema::crd::{CelRule, ListType, Reader, Types, View};
+use crate::kubernetes::schema::formats;
+use crate::text::budget::Budget;
+use crate::text::path::FieldPath;
+use crate::text::yaml;
 
 /// What a broken or unevaluated rule costs. Without it, many rules on each of many items give millions of findings.
 const STEPS_TO_REPORT: usize = 500;
@@ -206,7 +206,7 @@ pub fn over_budget(program: &Program, field: FieldPath, budget: &Budget) -> Opti
 /// Rules see some formats as values of another type.
 fn formatted<'a>(text: &'a str, format: &str) -> Value<'a> {
     let value = match format {
-        "byte" => crate::syntax::go::decode_base64(text).map(|bytes| Value::Bytes(bytes.into())),
+        "byte" => crate::text::syntax::go::decode_base64(text).map(|bytes| Value::Bytes(bytes.into())),
         "duration" => formats::duration(text).map(Value::Duration),
         "date" => formats::date(text).map(Value::Timestamp),
         "date-time" => chrono::DateTime::parse_from_rfc3339(text).ok().map(Value::Timestamp),

@@ -1,9 +1,10 @@
 //! What a walk over a custom resource finds, before it is known which ways of applying it concerns.
 
-use crate::model::{Fault, Gap};
-use crate::path::{FieldPath, Step};
-use crate::schema::crd::{Schema, Types};
-use crate::yaml::Node;
+use crate::common::model::Help;
+use crate::common::model::{Fault, Gap};
+use crate::kubernetes::schema::crd::{Schema, Types};
+use crate::text::path::{FieldPath, Step};
+use crate::text::yaml::Node;
 
 /// The way to a value, kept on the stack so that a sound object costs no allocation.
 #[derive(Clone, Copy)]
@@ -56,7 +57,7 @@ pub(super) enum Problem<'a> {
     /// The value is not among those of an `enum`.
     Choice {
         message: String,
-        help: String,
+        help: Help,
         is_slip: bool,
     },
     Rule {

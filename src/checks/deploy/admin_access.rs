@@ -4,7 +4,7 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::hash;
 use crate::checks::links::Kind;
 use crate::checks::{Cursor, Verdicts, api};
-use crate::model::{Fault, ObjectId, Severity};
+use crate::common::model::{Fault, ObjectId, Severity};
 
 const LABEL: &str = "resource.kubernetes.io/admin-access";
 

@@ -10,11 +10,12 @@ use crate::checks::facts::{Fact, hash};
 use crate::checks::index::{Collection, Row};
 use crate::checks::links::Kind;
 use crate::checks::store::is_custom;
-use crate::model::{Fault, ObjectId, Severity};
-use crate::path::FieldPath;
-use crate::schema::builtin;
-use crate::schema::catalog::Distance;
-use crate::syntax::suggest::nearest;
+use crate::common::model::Suggestion;
+use crate::common::model::{Fault, ObjectId, Severity};
+use crate::kubernetes::schema::builtin;
+use crate::kubernetes::schema::catalog::Distance;
+use crate::text::path::FieldPath;
+use crate::text::syntax::suggest::nearest;
 
 /// Each absent Namespace is compared with every one that is there, so that is given up past this many.
 const MAX_COMPARED: usize = 64;
@@ -172,9 +173,8 @@ impl Applying<'_> {
         };
         let mut fault = absent(kind, name, cluster).severity(severity);
         if let Some(other) = similar {
-            fault = cluster
-                .index
-                .point_at(other, fault.help(format!("did you mean `{}`?", cluster.index.identity(other).name())));
+            fault =
+                cluster.index.point_at(other, fault.help(Suggestion::refer_to(cluster.index.identity(other).name())));
         }
         let symptom = match kind {
             Kind::Namespace => "the server would refuse every object in it (NotFound)",

@@ -5,11 +5,11 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::Fact;
 use crate::checks::links::Kind;
 use crate::checks::{Cursor, Verdicts};
+use crate::common::model::{Fault, Object, ObjectId, Severity};
 use crate::kubernetes::pod;
 use crate::kubernetes::resources::amount;
-use crate::model::{Fault, Object, ObjectId, Severity};
-use crate::path::FieldPath;
-use crate::yaml::Node;
+use crate::text::path::FieldPath;
+use crate::text::yaml::Node;
 
 pub fn check(cluster: &Cluster<'_>) -> Verdicts {
     let suspects = cluster.index.scope.ids.iter().filter(|&&id| cluster.index.facts(id).has(Fact::SetsClassFields));

@@ -5,9 +5,10 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::hash;
 use crate::checks::index::Collection;
 use crate::checks::{Cursor, Verdicts};
-use crate::config::cluster::Knowledge;
-use crate::model::{Fault, Recipe, Severity, TargetKind};
-use crate::syntax::suggest::nearest;
+use crate::common::config::cluster::Knowledge;
+use crate::common::model::{Fault, Recipe, Severity, TargetKind};
+use crate::common::model::{Help, Suggestion};
+use crate::text::syntax::suggest::nearest;
 
 pub fn check(cluster: &Cluster<'_>) -> Verdicts {
     let mut verdicts = Vec::new();
@@ -58,9 +59,9 @@ fn check_entry(entry: Cursor<'_>, cluster: &Cluster<'_>) {
         false => !namespace.is_empty() && !cluster.is_partly_hidden(namespace) && !cluster.has_operator(namespace),
     };
     let neighbours = of_kind().filter(|&id| index.namespace(id) == namespace).map(|id| index.identity(id).name());
-    let similar = nearest(name, neighbours).map(|similar| format!("did you mean `{similar}`?"));
+    let similar = nearest(name, neighbours).map(|similar| Help::from(Suggestion::refer_to(similar)));
     let namesake = of_kind().find(|&id| index.identity(id).name() == name);
-    let slip = similar.or_else(|| Some(format!("it is in the namespace {}", index.namespace(namesake?))));
+    let slip = similar.or_else(|| Some(format!("it is in the namespace {}", index.namespace(namesake?)).into()));
     let is_closed = (is_of_flux && slip.is_some()) || matches!(cluster.settings.cluster, Knowledge::New);
     if is_all_seen || slip.is_some() {
         let fault = Fault::new(

@@ -11,14 +11,14 @@ use super::template::refusals;
 use crate::checks::Verdicts;
 use crate::checks::cluster::Cluster;
 use crate::checks::links::Kind;
+use crate::common::model::{Fault, Object, ObjectId, Severity};
 use crate::kubernetes::limit_range::{self, Violation};
 use crate::kubernetes::pod;
 use crate::kubernetes::resources::{self, amount};
 use crate::kubernetes::workload::containers;
-use crate::model::{Fault, Object, ObjectId, Severity};
-use crate::path::FieldPath;
-use crate::syntax::quantity::Quantity;
-use crate::yaml::Node;
+use crate::text::path::FieldPath;
+use crate::text::syntax::quantity::Quantity;
+use crate::text::yaml::Node;
 
 pub fn check(cluster: &Cluster<'_>) -> Verdicts {
     let index = &cluster.index;

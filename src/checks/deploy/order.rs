@@ -9,9 +9,9 @@ use super::timing::{Applier, Phase, Timing, waits_for};
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::Fact;
 use crate::checks::links::Kind;
-use crate::helm;
-use crate::memo::Memo;
-use crate::model::{Fault, HELM_HOOK, Object, ObjectId, Severity, Target, TargetId};
+use crate::common::model::is_template_origin;
+use crate::common::model::{Fault, HELM_HOOK, Object, ObjectId, Severity, Target, TargetId};
+use crate::text::memo::Memo;
 
 pub struct Order<'a> {
     cluster: &'a Cluster<'a>,
@@ -198,7 +198,7 @@ fn in_release(needer: Side<'_>, provider: Side<'_>, kind: Kind, is_refused: bool
     let (own, other) = (Timing::of(needer.1, Applier::Helm), Timing::of(provider.1, Applier::Helm));
     let phase = *own.phases.first()?;
     // Helm installs a chart's crds folder before all else.
-    if kind == Kind::Definition && !provider.1.origin().is_some_and(helm::is_template) {
+    if kind == Kind::Definition && !provider.1.origin().is_some_and(is_template_origin) {
         return None;
     }
     if kind == Kind::Definition && phase == Phase::Main {

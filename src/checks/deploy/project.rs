@@ -4,10 +4,10 @@ use rustc_hash::FxHashSet;
 
 use crate::checks::Verdicts;
 use crate::checks::cluster::Cluster;
-use crate::model::{Fault, Identity, Project, Rule, Severity};
-use crate::path::FieldPath;
-use crate::syntax::glob;
-use crate::yaml::Node;
+use crate::common::model::{Fault, Identity, Project, Rule, Severity};
+use crate::text::path::FieldPath;
+use crate::text::syntax::glob;
+use crate::text::yaml::Node;
 
 pub static RULES: &[&Rule] = &[&FORBIDDEN];
 

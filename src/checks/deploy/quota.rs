@@ -6,14 +6,14 @@ use super::timing::{Applier, Phase, Timing};
 use crate::checks::Verdicts;
 use crate::checks::cluster::Cluster;
 use crate::checks::links::Kind;
+use crate::common::model::{Fault, Object, ObjectId, Severity};
 use crate::kubernetes::pod;
 use crate::kubernetes::quota::{self, Counted, ONE};
 use crate::kubernetes::resources::{amount, written};
-use crate::model::{Fault, Object, ObjectId, Severity};
-use crate::path::FieldPath;
-use crate::schema::builtin;
-use crate::syntax::quantity::Quantity;
-use crate::yaml::Node;
+use crate::kubernetes::schema::builtin;
+use crate::text::path::FieldPath;
+use crate::text::syntax::quantity::Quantity;
+use crate::text::yaml::Node;
 
 /// An object of the namespace.
 pub struct Member {

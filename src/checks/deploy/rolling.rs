@@ -5,9 +5,9 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, hash};
 use crate::checks::links::Kind;
 use crate::checks::{Cursor, Verdicts};
+use crate::common::model::{Fault, ObjectId};
 use crate::kubernetes::pod;
-use crate::model::{Fault, ObjectId};
-use crate::path::FieldPath;
+use crate::text::path::FieldPath;
 
 pub fn check(cluster: &Cluster<'_>) -> Verdicts {
     let index = &cluster.index;

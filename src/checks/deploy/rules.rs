@@ -1,6 +1,6 @@
 //! The `deploy/` rules.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 pub static RULES: &[&Rule] = &[
     &MISSING,

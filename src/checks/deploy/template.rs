@@ -4,13 +4,13 @@ use rustc_hash::FxHashSet;
 
 use super::rules::{AUTOSCALER, CONTAINER, POD};
 use crate::checks::{Context, Cursor, api, custom, inspect, quoted};
+use crate::common::model::{Fault, Object, Severity, group_of};
 use crate::kubernetes::pod;
+use crate::kubernetes::schema::builtin;
 use crate::kubernetes::workload::containers;
-use crate::model::{Fault, Object, Severity, group_of};
-use crate::path::{FieldPath, Step};
-use crate::schema::builtin;
-use crate::syntax::names;
-use crate::yaml::Node;
+use crate::text::path::{FieldPath, Step};
+use crate::text::syntax::names;
+use crate::text::yaml::Node;
 
 pub fn check_object(root: Cursor<'_>) {
     let object = root.object();

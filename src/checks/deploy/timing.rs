@@ -1,7 +1,7 @@
 //! When an object is applied within its target.
 
-use crate::model::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Object, Recipe, Target};
-use crate::yaml::Node;
+use crate::common::model::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Object, Recipe, Target};
+use crate::text::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Applier {

@@ -1,8 +1,8 @@
 //! One reference, and what depends on it.
 
 use super::kind::Kind;
-use crate::config::references::ReferenceField;
-use crate::yaml::Node;
+use crate::common::config::references::ReferenceField;
+use crate::text::yaml::Node;
 
 /// What becomes of an object if the one that it refers to is absent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::kind::Kind;
+use crate::common::model::Object;
 use crate::kubernetes::workload::pod_of;
-use crate::model::Object;
-use crate::yaml::{Node, Value};
+use crate::text::yaml::{Node, Value};
 
 /// A key of a ConfigMap or Secret, or a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

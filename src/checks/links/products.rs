@@ -1,11 +1,11 @@
 //! The objects that Kubernetes or a controller makes for another.
 
 use super::kind::Kind;
-use crate::config::Settings;
-use crate::config::producers::{self, Producer, Product, REFLECTORS};
+use crate::common::config::Settings;
+use crate::common::config::producers::{self, Producer, Product, REFLECTORS};
+use crate::common::model::Object;
 use crate::kubernetes::pod;
-use crate::model::Object;
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// Of a larger StatefulSet, only the claims of the first pods are known by name.
 const MAX_ORDINALS: i64 = 32;

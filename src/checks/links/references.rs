@@ -4,12 +4,12 @@ use super::kind::{Kind, ROLES, SCALABLE, among};
 use super::need::{Need, Reference};
 use super::offers::Part;
 use super::table;
-use crate::config::Settings;
+use crate::common::config::Settings;
+use crate::common::model::Object;
 use crate::kubernetes::pod;
+use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::workload::{containers, pod_of};
-use crate::model::Object;
-use crate::schema::builtin::is_builtin_group;
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// Every namespace has this ConfigMap, with the key `ca.crt`.
 pub const ROOT_CA: &str = "kube-root-ca.crt";

@@ -2,9 +2,9 @@
 
 use super::kind::Kind;
 use super::offers::Part;
+use crate::common::model::Object;
 use crate::kubernetes::workload::pod_of;
-use crate::model::Object;
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// The labels by which an object is selected, and as what.
 pub fn labels(object: &Object) -> Option<(Kind, Option<Node<'_>>)> {

@@ -3,10 +3,10 @@
 use super::kind::Kind;
 use super::need::{Need, Reference};
 use super::products::follow;
-use crate::config::Settings;
-use crate::config::references::{BUILT_IN, ReferenceField};
-use crate::model::Object;
-use crate::yaml::Node;
+use crate::common::config::Settings;
+use crate::common::config::references::{BUILT_IN, ReferenceField};
+use crate::common::model::Object;
+use crate::text::yaml::Node;
 
 pub fn rows(settings: &Settings) -> impl Iterator<Item = &ReferenceField> {
     settings.references.iter().chain(BUILT_IN)

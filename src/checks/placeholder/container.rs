@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 pub struct Container<'a> {
     pub node: Node<'a>,

@@ -9,11 +9,12 @@ use super::owners;
 use super::rules::{CUSTOM, MISSING_VALUE, TEMPLATE, UNREPLACED};
 use super::scan::{self, Variable};
 use crate::checks::Cursor;
-use crate::model::{Fault, Rule, Severity, TargetKind};
-use crate::schema::builtin::is_builtin_group;
-use crate::syntax::blanks;
-use crate::syntax::suggest::nearest;
-use crate::yaml::Node;
+use crate::common::model::{Fault, Rule, Severity, TargetKind};
+use crate::common::model::{Help, Suggestion};
+use crate::kubernetes::schema::builtin::is_builtin_group;
+use crate::text::syntax::blanks;
+use crate::text::syntax::suggest::nearest;
+use crate::text::yaml::Node;
 
 /// A field with more variables than this is a template; naming the rest would add nothing.
 const MAX_VARIABLES_REPORTED: usize = 20;
@@ -185,9 +186,17 @@ impl<'a, 's> Judge<'a, 's> {
                 .help(format!("the kubelet expands only earlier entries of `env`; move {name} above this one"))
                 .related(format!("{name} is defined here"), None, self.root.to(entry).at("name").path()),
             None => match nearest(name, spot.container.into_iter().flat_map(Container::names)) {
-                Some(similar) => fault.help(format!("the container has no variable {name}; did you mean {similar}?")),
+                Some(similar) => fault.help(
+                    Suggestion::replace_word(name, similar).because(format!("the container has no variable {name}")),
+                ),
                 None if self.is_declared(name) => fault.help(self.why(spot, name)),
-                None => fault.help(format!("the container has no variable {name}, and {}", self.why(spot, name))),
+                None => {
+                    let why = self.why(spot, name);
+                    fault.help(Help {
+                        advice: format!("the container has no variable {name}, and {}", why.advice),
+                        ..why
+                    })
+                }
             },
         })
     }
@@ -244,23 +253,25 @@ impl<'a, 's> Judge<'a, 's> {
         self.root.context().render.declared_vars.iter().any(|declared| declared == name)
     }
 
-    fn why(&self, spot: Spot<'_, 'a>, name: &str) -> String {
+    fn why(&self, spot: Spot<'_, 'a>, name: &str) -> Help {
         let context = self.root.context();
         if self.is_secret(spot) {
             return "nothing replaces variables in a Secret's data; if a later step does, pass it with `--var`".into();
         }
         if context.target.recipe.kind() != TargetKind::Kustomize {
-            return format!("nothing replaces it; if a later step does, pass `--var {name}=VALUE`");
+            return format!("nothing replaces it; if a later step does, pass `--var {name}=VALUE`").into();
         }
         if self.is_declared(name) {
             return format!(
                 "the var {name} is declared, but this field is not in `varReference`; \
                 add it under `configurations`, or use `replacements`"
-            );
+            )
+            .into();
         }
-        match nearest(name, context.render.declared_vars.iter().map(String::as_str)) {
-            Some(similar) => format!("no kustomization on the way declares the var {name}; did you mean {similar}?"),
-            None => format!("no kustomization on the way declares the var {name}"),
+        let similar = nearest(name, context.render.declared_vars.iter().map(String::as_str));
+        Help {
+            suggestion: similar.map(|similar| Suggestion::replace_word(name, similar)),
+            advice: format!("no kustomization on the way declares the var {name}"),
         }
     }
 

@@ -6,12 +6,12 @@ mod owners;
 mod rules;
 mod scan;
 
-pub use rules::{CUSTOM, RULES};
+pub use rules::{CUSTOM, MISSING_VALUE, RULES};
 
 use super::Cursor;
 use crate::kubernetes::workload::written_text;
-use crate::syntax::go::decode_base64_text;
-use crate::yaml::Node;
+use crate::text::syntax::go::decode_base64_text;
+use crate::text::yaml::Node;
 use container::{Container, Spot, Zone, runs_shell};
 use judge::{Judge, MayDefine};
 

@@ -1,7 +1,7 @@
 //! Fields and variables that a custom resource's own controller fills in.
 
-use crate::model::group_of;
-use crate::yaml::Node;
+use crate::common::model::group_of;
+use crate::text::yaml::Node;
 
 /// For API groups that end so, the beginnings of the names that their controllers provide.
 const PROVIDED: &[(&str, &[&str])] = &[

@@ -1,6 +1,6 @@
 //! The `placeholder/` rules.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 pub static RULES: &[&Rule] = &[&UNREPLACED, &TEMPLATE, &MISSING_VALUE, &CUSTOM];
 

@@ -8,10 +8,10 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::{ENFORCE, Fact, hash};
 use crate::checks::links::Kind;
 use crate::checks::{Cursor, Verdicts};
+use crate::common::model::{Fault, Object, ObjectId, Rule, Severity};
+use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::workload::{containers, pod_of};
-use crate::model::{Fault, Object, ObjectId, Rule, Severity};
-use crate::path::FieldPath;
-use crate::schema::builtin::is_builtin_group;
+use crate::text::path::FieldPath;
 
 pub static RULES: &[&Rule] = &[&RULE];
 

@@ -1,7 +1,7 @@
 //! Policies in languages that kubevet does not run. They are counted, since they may deny what it passes.
 
 use crate::checks::{Cursor, links};
-use crate::model::{Gap, Object};
+use crate::common::model::{Gap, Object};
 
 /// The API group, the kinds (any if none), a path that shows that it validates, and its name in a report.
 const FOREIGN: &[(&str, &[&str], &str, &str)] = &[

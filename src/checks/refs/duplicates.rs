@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use super::rules::DUPLICATE;
 use crate::checks::index::Index;
 use crate::checks::{Verdict, Verdicts};
-use crate::model::{ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind};
-use crate::path::FieldPath;
-use crate::yaml::Node;
+use crate::common::model::{
+    ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind,
+};
+use crate::text::path::FieldPath;
+use crate::text::yaml::Node;
 
 pub fn check(index: &Index<'_>) -> Verdicts {
     let mut found = Vec::new();

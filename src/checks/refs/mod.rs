@@ -9,7 +9,7 @@ mod selectors;
 mod unwired;
 
 use rayon::prelude::*;
-pub use rules::{MISSING, RULES};
+pub use rules::{DUPLICATE, MISSING, RULES};
 pub use selectors::Labels;
 
 use super::cluster::Cluster;

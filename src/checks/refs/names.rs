@@ -12,8 +12,8 @@ use crate::checks::deploy::{self, Order};
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
 use crate::checks::links::{self, Kind, Need, ROOT_CA, Reference};
-use crate::model::{Fault, ObjectId, Severity};
-use crate::show::text::some_of;
+use crate::common::model::{Fault, ObjectId, Severity};
+use crate::common::show::text::some_of;
 
 pub struct Names<'a> {
     cluster: &'a Cluster<'a>,

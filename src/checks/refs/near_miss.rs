@@ -3,9 +3,10 @@
 use crate::checks::facts::{Hash, hash};
 use crate::checks::index::{Index, without_hash};
 use crate::checks::links::{Kind, Reference};
-use crate::model::ObjectId;
-use crate::syntax::suggest::nearest;
-use crate::yaml::Node;
+use crate::common::model::ObjectId;
+use crate::common::model::{Help, Suggestion};
+use crate::text::syntax::suggest::nearest;
+use crate::text::yaml::Node;
 
 /// Whether [`evidence`] may find one. It reads no object.
 pub fn is_possible(index: &Index<'_>, object: ObjectId, kind: Kind, namespace: Option<Hash>, name: Hash) -> bool {
@@ -16,7 +17,7 @@ pub fn is_possible(index: &Index<'_>, object: ObjectId, kind: Kind, namespace: O
 }
 
 /// The object that was probably meant, and what to do.
-pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -> Option<(ObjectId, String)> {
+pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -> Option<(ObjectId, Help)> {
     let (kind, name, namespace) = (reference.kind, reference.name, reference.namespace.map(hash));
     let is_namesake = |other: &ObjectId| index.identity(*other).name() == name;
     let family = match reference.row {
@@ -31,12 +32,12 @@ pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -
             Some("name") => format!("write `kind: {other_kind}`"),
             _ => format!("use the key that names a {other_kind}"),
         };
-        return Some((other, format!("a {other_kind} has that name; {remedy}")));
+        return Some((other, format!("a {other_kind} has that name; {remedy}").into()));
     }
     if let Some(other) = in_other_namespace(index, object, kind, namespace, hash(name)).filter(is_namesake) {
         return Some((
             other,
-            format!("the ServiceAccount of that name is in the namespace {}", index.namespace(other)),
+            format!("the ServiceAccount of that name is in the namespace {}", index.namespace(other)).into(),
         ));
     }
     let rows = index.candidates(index.collection_for(object, kind, namespace)).iter().filter(|row| !row.is_derived);
@@ -53,14 +54,14 @@ pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -
             true => "kustomize added a hash to the name but not to this field; list the field under `nameReference`",
             false => "the name got a prefix or suffix that this reference did not",
         };
-        return Some((other, format!("did you mean `{candidate}`? {cause}")));
+        return Some((other, Suggestion::refer_to(candidate).because(cause)));
     }
     // Names that differ only in their digits are siblings, not slips.
     let letters = |name: &'_ str| name.replace(|c: char| c.is_ascii_digit(), "");
     let similar = nearest(name, candidates.clone().map(|(candidate, _)| candidate))
         .filter(|similar| letters(similar) != letters(name))?;
     let (_, other) = candidates.clone().find(|(candidate, _)| *candidate == similar)?;
-    Some((other, format!("did you mean `{similar}`?")))
+    Some((other, Suggestion::refer_to(similar).into()))
 }
 
 /// Whether the name is right, and the namespace beside it is the slip.

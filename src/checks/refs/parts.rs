@@ -6,10 +6,11 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Index, Row};
 use crate::checks::links::{self, Kind, Need, Part, ROOT_CA, Reference, Right};
-use crate::model::{Fault, Identity, Object, ObjectId, Severity};
-use crate::path::FieldPath;
-use crate::syntax::suggest::nearest;
-use crate::yaml::Node;
+use crate::common::model::{Fault, Identity, Object, ObjectId, Severity};
+use crate::common::model::{Help, Suggestion};
+use crate::text::path::FieldPath;
+use crate::text::syntax::suggest::nearest;
+use crate::text::yaml::Node;
 
 /// Annotations that start so ask no controller to add keys.
 const INERT_ANNOTATIONS: &[&str] = &[
@@ -90,7 +91,7 @@ pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, refe
 
 fn report(cluster: &Cluster<'_>, object: ObjectId, field: Cursor<'_>, mut fault: Fault, doubt: Option<String>) {
     if let (Some(help), Some(doubt)) = (&mut fault.help, &doubt) {
-        *help += &format!(", unless {doubt}");
+        help.advice += &format!(", unless {doubt}");
     }
     let is_certain = doubt.is_none() && !cluster.index.facts(object).has(Fact::IsIdle);
     field.report(if is_certain { fault.severity(Severity::Error).omission() } else { fault });
@@ -136,10 +137,10 @@ pub fn lacks(object: &Object, id: ObjectId, subject: &str, part: Part<'_>, offer
     let noun = if is_key { "key" } else { "port" };
     let similar = if let Part::Name(name) = part { nearest(name, offered.iter().map(String::as_str)) } else { None };
     let help = match (similar, offered.len()) {
-        (Some(similar), _) => format!("did you mean `{similar}`?"),
+        (Some(similar), _) => Help::from(Suggestion::refer_to(similar)),
         (_, 0) if !is_key => "give a port of a container this name, or use a number".into(),
-        (_, 1..=MAX_LISTED) => format!("it has: {}", offered.join(", ")),
-        _ => format!("add the {noun}, or name one that is there"),
+        (_, 1..=MAX_LISTED) => format!("it has: {}", offered.join(", ")).into(),
+        _ => format!("add the {noun}, or name one that is there").into(),
     };
     let ports = object.root().dig(&["spec", "ports"]);
     let place = ports.map_or_else(|| FieldPath::of(&["metadata", "name"]), |ports| ports.path_from(object.root()));

@@ -1,6 +1,6 @@
 //! The `ref/` rules.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 pub static RULES: &[&Rule] = &[&DUPLICATE, &MISSING, &PART, &SELECTOR];
 

@@ -11,9 +11,9 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Index, run_of};
 use crate::checks::links::{self, Kind, Part, Selection};
-use crate::model::{Fault, Object, ObjectId};
-use crate::syntax::suggest::nearest;
-use crate::yaml::Node;
+use crate::common::model::{Fault, Object, ObjectId};
+use crate::text::syntax::suggest::nearest;
+use crate::text::yaml::Node;
 
 /// How many of the likeliest objects are read again to find a near miss.
 const MAX_READ: usize = 8;

@@ -5,8 +5,8 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::hash;
 use crate::checks::index::Collection;
 use crate::checks::links::{Kind, Need, Reference};
-use crate::model::{Fault, ObjectId};
-use crate::show::text::some_of;
+use crate::common::model::{Fault, ObjectId};
+use crate::common::show::text::some_of;
 
 pub fn check(cluster: &Cluster<'_>, object: ObjectId, reference: Reference<'_>) -> Option<Fault> {
     let Reference { kind: kind @ Kind::Other(_), name, need: Need::Work, row: Some(row), .. } = reference else {

@@ -4,17 +4,18 @@ use rustc_hash::FxHashSet;
 
 use super::rules::APPLY_MODE;
 use crate::checks::Cursor;
-use crate::config::ApplyMode::{self, Client, Server};
-use crate::model::{Applier, Fault, Severity};
-use crate::schema::builtin::Identity;
-use crate::yaml::{Node, Value};
+use crate::common::config::ApplyMode::{self, Client, Server};
+use crate::common::model::Help;
+use crate::common::model::{Applier, Fault, Severity};
+use crate::kubernetes::schema::builtin::Identity;
+use crate::text::yaml::{Node, Value};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const ANNOTATIONS_LIMIT: usize = 256 * 1024;
 
 /// Reports what only `modes` refuse: an error under one of them, and a warning if it may be one of them.
 #[cold]
-pub fn refused_by(at: Cursor<'_>, modes: &[ApplyMode], message: &str, help: &str) {
+pub fn refused_by(at: Cursor<'_>, modes: &[ApplyMode], message: &str, help: impl Into<Help>) {
     let severity = match at.applier() {
         Applier::Unknown => Severity::Warning,
         Applier::Helm if modes.contains(&Server) => Severity::Warning,
@@ -173,7 +174,7 @@ pub fn repeated_items(list: Cursor<'_>, identity: Identity) {
 #[cfg(test)]
 mod tests {
     use super::json_size;
-    use crate::yaml::parse_str;
+    use crate::text::yaml::parse_str;
 
     #[test]
     fn sizes_are_those_of_go_json() {

@@ -2,9 +2,10 @@
 
 use super::rules::{DEPRECATED_API, OPTIONAL_API, REMOVED_API, UNKNOWN_KIND};
 use crate::checks::{Cursor, quoted};
-use crate::model::Fault;
-use crate::schema::builtin::{self, Kind};
-use crate::syntax::suggest::nearest;
+use crate::common::model::Fault;
+use crate::common::model::{Help, Suggestion};
+use crate::kubernetes::schema::builtin::{self, Kind};
+use crate::text::syntax::suggest::nearest;
 
 /// The kind of an object in a built-in group. Reports why there is none, or why it is a poor choice.
 pub fn served(root: Cursor<'_>) -> Option<&'static Kind> {
@@ -32,7 +33,7 @@ fn successor(api_version: &str, kind: &str, minor: u8) -> Option<String> {
     match kind {
         "Endpoints" => Some("use EndpointSlice from discovery.k8s.io/v1".into()),
         "PodSecurityPolicy" => Some("remove it, and set pod-security.kubernetes.io/enforce on the namespace".into()),
-        _ => builtin::preferred(crate::model::group_of(api_version), kind, minor)
+        _ => builtin::preferred(crate::common::model::group_of(api_version), kind, minor)
             .filter(|better| better.api_version != api_version)
             .map(|better| format!("use apiVersion {}", better.api_version)),
     }
@@ -45,7 +46,7 @@ fn discouraged(known: &Kind, minor: u8) -> Fault {
     let successor = successor(api_version, kind, minor);
     if known.deprecated.has(minor) {
         let fault = Fault::new(&DEPRECATED_API, format!("{api_version} {kind} is deprecated{removal}"));
-        return Fault { help: successor, ..fault };
+        return Fault { help: successor.map(Help::from), ..fault };
     }
     Fault::new(&OPTIONAL_API, format!("{api_version} {kind} is off by default in Kubernetes 1.{minor}{removal}"))
         .help(successor.unwrap_or_else(|| format!("see that the cluster has --runtime-config={api_version}=true")))
@@ -77,9 +78,9 @@ fn unknown(root: Cursor<'_>, minor: u8) {
     if let Some(better) = builtin::preferred(object.group(), kind, minor) {
         return root.at("apiVersion").report(fault.help(format!("use apiVersion {}", better.api_version)));
     }
-    let help = match nearest(kind, builtin::kinds().iter().map(|known| known.kind)) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "a custom resource needs its own group in apiVersion, as in example.com/v1".into(),
-    };
+    let help = Help::either(
+        nearest(kind, builtin::kinds().iter().map(|known| known.kind)).map(Suggestion::set_value),
+        "a custom resource needs its own group in apiVersion, as in example.com/v1",
+    );
     root.at("kind").report(fault.help(help));
 }

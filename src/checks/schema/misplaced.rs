@@ -3,12 +3,13 @@
 use super::apply::refused_by;
 use super::rules::UNKNOWN_FIELD;
 use crate::checks::{Cursor, quoted};
-use crate::config::ApplyMode;
-use crate::model::Fault;
-use crate::path::{FieldPath, Step};
-use crate::schema::builtin::{self, Fields, Shape, Type};
-use crate::syntax::suggest::nearest;
-use crate::yaml::Node;
+use crate::common::config::ApplyMode;
+use crate::common::model::Fault;
+use crate::common::model::{Help, Suggestion};
+use crate::kubernetes::schema::builtin::{self, Fields, Shape, Type};
+use crate::text::path::{FieldPath, Step};
+use crate::text::syntax::suggest::nearest;
+use crate::text::yaml::Node;
 
 /// From a workload's `spec` to a container is three levels.
 const SEARCH_DEPTH: usize = 3;
@@ -30,19 +31,19 @@ const RENAMED: &[(&str, &str, &str)] = &[
 /// Reports a field whose map has only the fields `known`.
 #[cold]
 pub fn unknown_field<'k>(at: Cursor<'_>, known: impl Iterator<Item = &'k str>) {
-    refuse(at, format!("unknown field {}", quoted(at.name())), did_you_mean(nearest(at.name(), known)));
+    refuse(at, format!("unknown field {}", quoted(at.name())), rename_or_remove(nearest(at.name(), known)));
 }
 
-fn did_you_mean(meant: Option<&str>) -> String {
-    meant.map_or("remove it, or check its indentation".into(), |meant| format!("did you mean `{meant}`?"))
+fn rename_or_remove(meant: Option<&str>) -> Help {
+    Help::either(meant.map(Suggestion::rename_key), "remove it, or check its indentation")
 }
 
-fn refuse(at: Cursor<'_>, message: String, help: String) {
+fn refuse(at: Cursor<'_>, message: String, help: Help) {
     if at.is_set() {
         at.report(Fault::new(&UNKNOWN_FIELD, message).help(help).on_key());
     } else {
         // Client-side apply drops nulls before it sends the object.
-        refused_by(at, &[ApplyMode::Server], &format!("{message} has no value"), &help);
+        refused_by(at, &[ApplyMode::Server], &format!("{message} has no value"), help);
     }
 }
 
@@ -66,7 +67,7 @@ pub fn report<'a>(start: Cursor<'a>, start_type: Type, value: Node<'a>, fields: 
         .or_else(|| field.further_in(fields, 1))
         .or_else(|| field.further_out(start.node()?, start_type))
         .or_else(|| (2..=SEARCH_DEPTH).find_map(|depth| field.further_in(fields, depth)))
-        .unwrap_or_else(|| field.misspelt(fields));
+        .map_or_else(|| field.misspelt(fields), Help::from);
     refuse(at, format!("unknown field {}", quoted(name)), help);
 }
 
@@ -84,7 +85,7 @@ impl UnknownField<'_> {
         Some(help.into())
     }
 
-    fn misspelt(&self, fields: Fields) -> String {
+    fn misspelt(&self, fields: Fields) -> Help {
         let meant = nearest(self.name, fields.in_release(self.minor).map(|(known, _)| known));
         if let Some((meant, parent)) = meant.zip(self.value.parent())
             && self.at.is_set()
@@ -93,7 +94,7 @@ impl UnknownField<'_> {
             // That the field is missing is the same fault.
             self.at.to(parent).at(meant).mute();
         }
-        did_you_mean(meant)
+        rename_or_remove(meant)
     }
 
     fn in_other_version(&self) -> Option<String> {

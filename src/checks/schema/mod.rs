@@ -14,7 +14,7 @@ pub use rules::*;
 pub use types::{Expected, wrong_type};
 
 use super::Cursor;
-use crate::schema::builtin;
+use crate::kubernetes::schema::builtin;
 
 /// Returns false if the type is unknown or removed, so that validating its fields would be noise.
 /// An error here hides what later families say of the same field; see `settle`.

@@ -1,6 +1,6 @@
 //! The rules of the shape check.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 pub static RULES: &[&Rule] = &[
     &UNKNOWN_FIELD,

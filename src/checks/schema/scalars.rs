@@ -4,13 +4,14 @@ use super::apply::refused_by;
 use super::rules::{APPLY_MODE, UNREADABLE_VALUE};
 use super::types::{Expected, wrong_type};
 use crate::checks::Cursor;
-use crate::config::ApplyMode;
-use crate::model::{Applier, Fault};
-use crate::syntax::go::{decode_base64, is_time};
-use crate::syntax::quantity::Quantity;
+use crate::common::config::ApplyMode;
+use crate::common::model::{Applier, Fault};
+use crate::common::model::{Help, Suggestion};
+use crate::text::syntax::go::{decode_base64, is_time};
+use crate::text::syntax::quantity::Quantity;
 
 #[cold]
-fn unreadable(at: Cursor<'_>, what: &str, help: impl Into<String>) {
+fn unreadable(at: Cursor<'_>, what: &str, help: impl Into<Help>) {
     at.report(Fault::new(&UNREADABLE_VALUE, format!("{} is not {what}", at.shown())).help(help));
 }
 
@@ -44,7 +45,7 @@ pub fn quantity(at: Cursor<'_>, text: &str) {
     };
     let meant = format!("{number}{suffix}");
     if !suffix.is_empty() && !number.is_empty() && Quantity::parse(&meant).is_some() {
-        return unreadable(at, "a quantity", format!("did you mean {meant}?"));
+        return unreadable(at, "a quantity", Suggestion::SetValue(meant));
     }
     unreadable(at, "a quantity", "write a number with an optional suffix, such as 500m, 2, 128Mi or 1G");
 }

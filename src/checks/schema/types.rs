@@ -2,9 +2,10 @@
 
 use super::rules::WRONG_TYPE;
 use crate::checks::Cursor;
-use crate::model::{Fault, Focus};
-use crate::schema::builtin::Shape;
-use crate::yaml::{Node, Value};
+use crate::common::model::{Fault, Focus};
+use crate::common::model::{Help, Suggestion};
+use crate::kubernetes::schema::builtin::Shape;
+use crate::text::yaml::{Node, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expected {
@@ -67,16 +68,20 @@ pub fn wrong_type(at: Cursor<'_>, expected: Expected) {
     at.report(Fault { help: remedy(node.value(), expected, written), focus, ..Fault::new(&WRONG_TYPE, message) });
 }
 
-fn remedy(found: Value<'_>, expected: Expected, written: Option<&str>) -> Option<String> {
+fn remedy(found: Value<'_>, expected: Expected, written: Option<&str>) -> Option<Help> {
     let advice = match (expected, found) {
         (Expected::String, Value::Bool(_) | Value::Int(_) | Value::Float(_)) => {
-            return Some(written.map_or("put it in quotes".into(), |text| format!("quote it: \"{text}\"")));
+            return Some(Suggestion::Quote(written.map(String::from)).into());
         }
         (Expected::String, Value::Map) => "check the indentation; text that holds `: ` or starts with `{` needs quotes",
         (Expected::String, Value::List) => "give one value; text that starts with `[` needs quotes",
-        (Expected::Integer, Value::Str(text)) if text.parse::<i64>().is_ok() => "remove the quotes",
-        (Expected::Number, Value::Str(text)) if text.parse::<f64>().is_ok() => "remove the quotes",
-        (Expected::Bool, Value::Str(text)) if text.to_lowercase().parse::<bool>().is_ok() => "remove the quotes",
+        (Expected::Integer, Value::Str(text)) if text.parse::<i64>().is_ok() => {
+            return Some(Suggestion::Unquote.into());
+        }
+        (Expected::Number, Value::Str(text)) if text.parse::<f64>().is_ok() => return Some(Suggestion::Unquote.into()),
+        (Expected::Bool, Value::Str(text)) if text.to_lowercase().parse::<bool>().is_ok() => {
+            return Some(Suggestion::Unquote.into());
+        }
         (Expected::Integer | Expected::Number, Value::Str(_)) => "write digits only, with no unit or quotes",
         (Expected::Integer | Expected::IntOrString, Value::Float(_)) => "leave out the fraction",
         (Expected::Bool, _) => "write true or false, without quotes",

@@ -3,8 +3,8 @@
 use super::types::{Expected, wrong_type};
 use super::{apply, misplaced, scalars};
 use crate::checks::Cursor;
-use crate::schema::builtin::{Fields, JSON_SCHEMA, Shape, Type};
-use crate::yaml::{Node, Value};
+use crate::kubernetes::schema::builtin::{Fields, JSON_SCHEMA, Shape, Type};
+use crate::text::yaml::{Node, Value};
 
 pub fn check(start: Cursor<'_>, start_type: Type) {
     if let Some(node) = start.node() {

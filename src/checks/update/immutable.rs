@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::rules::IMMUTABLE;
-use crate::config::{ApplyMode, Settings};
+use crate::common::config::{ApplyMode, Settings};
+use crate::common::model::{Applier, Fault, FieldChange, Object, Severity, Target, differences};
+use crate::kubernetes::schema::builtin::{self, Shape};
 use crate::kubernetes::{defaults, resources};
-use crate::model::{Applier, Fault, FieldChange, Object, Severity, Target, differences};
-use crate::path::{FieldPath, Step};
-use crate::schema::builtin::{self, Shape};
-use crate::yaml::{Node, Value};
+use crate::text::path::{FieldPath, Step};
+use crate::text::yaml::{Node, Value};
 
 /// The fields of each kind that are fixed once it is created, with spaces between them. `spec.*` is each field of `spec`.
 /// `tools/update-agreement` compares them with a server.

@@ -1,6 +1,6 @@
 //! The kinds whose deletion loses data.
 
-use crate::model::Object;
+use crate::common::model::Object;
 
 /// Groups, and the kinds in each for which an operator keeps data.
 const DATABASES: &[(&str, &str)] = &[

@@ -10,7 +10,7 @@ pub use loss::data_in;
 pub use naming::{Name, named_by, provided_by};
 pub use rules::RULES;
 
-use crate::model::{Identity, Object};
+use crate::common::model::{Identity, Object};
 
 /// What the checks may know of a target's earlier state.
 #[derive(Default)]

@@ -1,9 +1,9 @@
 //! The names that an object of any kind provides, and those that it uses.
 
 use crate::checks::links;
-use crate::config::Settings;
-use crate::model::Object;
-use crate::yaml::Node;
+use crate::common::config::Settings;
+use crate::common::model::Object;
+use crate::text::yaml::Node;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {

@@ -1,6 +1,6 @@
 //! The rules on a change.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 pub static RULES: &[&Rule] = &[&IMMUTABLE, &REMOVAL, &STILL_USED, &UNCHECKED];
 

@@ -5,10 +5,10 @@ use serde::de::IgnoredAny;
 
 use super::exponent;
 use crate::checks::Cursor;
-use crate::model::{Fault, Rule, Severity};
-use crate::source::Source;
-use crate::syntax::go::decode_base64_text;
-use crate::yaml::{self, Node};
+use crate::common::model::{Fault, Rule, Severity};
+use crate::text::source::Source;
+use crate::text::syntax::go::decode_base64_text;
+use crate::text::yaml::{self, Node};
 
 pub static RULE: Rule = Rule {
     id: "value/embedded-file",

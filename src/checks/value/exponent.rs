@@ -1,8 +1,8 @@
 //! Whole numbers that Helm printed with an exponent.
 
 use crate::checks::Cursor;
-use crate::model::{Fault, Rule, Severity};
-use crate::yaml::Node;
+use crate::common::model::{Fault, Rule, Severity};
+use crate::text::yaml::Node;
 
 pub static RULE: Rule = Rule {
     id: "value/exponent",

@@ -2,16 +2,17 @@
 
 mod data;
 mod exponent;
-mod pem;
+pub mod pem;
 mod rbac;
 
 use super::{Cursor, quoted};
+use crate::common::model::{Fault, Rule, Severity};
+use crate::common::model::{Help, Suggestion};
+use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::workload::{containers, pod_of};
-use crate::model::{Fault, Rule, Severity};
-use crate::schema::builtin::is_builtin_group;
-use crate::syntax::image;
-use crate::syntax::suggest::nearest;
-use crate::yaml::Node;
+use crate::text::syntax::image;
+use crate::text::syntax::suggest::nearest;
+use crate::text::yaml::Node;
 
 pub static RULES: &[&Rule] = &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE, &data::RULE, &pem::RULE, &rbac::RULE];
 
@@ -45,7 +46,7 @@ static IMAGE: Rule = Rule {
     passing: pod!("      image: example.com/web:1.0\n"),
 };
 
-static NAME_LENGTH: Rule = Rule {
+pub static NAME_LENGTH: Rule = Rule {
     id: "value/name-length",
     severity: Severity::Error,
     summary: "The name is legal, but too long for what its controller derives from it.",
@@ -146,10 +147,10 @@ fn port_names(root: Cursor<'_>, container: Node<'_>) {
         if names.clone().any(|known| known == name) || !is_builtin_group(root.object().group()) {
             continue;
         }
-        let help = match nearest(name, names) {
-            Some(similar) => format!("did you mean `{similar}`?"),
-            None => "the kubelet cannot run this check; give a port of the container this name, or use a number".into(),
-        };
+        let help = Help::either(
+            nearest(name, names).map(Suggestion::refer_to),
+            "the kubelet cannot run this check; give a port of the container this name, or use a number",
+        );
         let message = format!("the container has no port called {}", quoted(name));
         root.to(port).report(Fault::new(&PORT_NAME, message).help(help));
     }

@@ -2,8 +2,8 @@
 
 use super::data::is_vault_reference;
 use crate::checks::Cursor;
-use crate::model::{Fault, Rule, Severity};
-use crate::syntax::go::decode_base64;
+use crate::common::model::{Fault, Rule, Severity};
+use crate::text::syntax::go::decode_base64;
 
 pub static RULE: Rule = Rule {
     id: "value/pem",

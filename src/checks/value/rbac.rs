@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use crate::checks::{Cursor, quoted};
-use crate::model::{Fault, Rule, Severity};
-use crate::schema::builtin::{self, is_builtin_group};
-use crate::syntax::suggest::nearest;
-use crate::yaml::Node;
+use crate::common::model::{Fault, Rule, Severity};
+use crate::common::model::{Help, Suggestion};
+use crate::kubernetes::schema::builtin::{self, is_builtin_group};
+use crate::text::syntax::suggest::nearest;
+use crate::text::yaml::Node;
 
 macro_rules! example {
     ($group:literal) => {
@@ -96,7 +97,7 @@ fn resource(rules: Node<'_>, rule: Node<'_>, written: &str) -> Option<Fault> {
     let in_groups = GROUPS.iter().filter(|(_, groups)| lists(rule, "apiGroups", |group| groups.contains(&group)));
     let meant = nearest(name, in_groups.map(|(plural, _)| *plural))?;
     let fault = Fault::new(&RULE, format!("there is no resource {}", quoted(name)));
-    (!rules.items().any(|other| is_granted(meant, other))).then(|| fault.help(format!("did you mean `{meant}`?")))
+    (!rules.items().any(|other| is_granted(meant, other))).then(|| fault.help(Suggestion::set_value(meant)))
 }
 
 fn verb(rule: Node<'_>, written: &str) -> Option<Fault> {
@@ -114,7 +115,6 @@ fn verb(rule: Node<'_>, written: &str) -> Option<Fault> {
     if !is_built_in || lists(rule, "verbs", |it| Some(it) == meant) {
         return None;
     }
-    let help =
-        meant.map_or_else(|| format!("the verbs are {}", VERBS.join(", ")), |meant| format!("did you mean `{meant}`?"));
+    let help = Help::either(meant.map(Suggestion::set_value), format!("the verbs are {}", VERBS.join(", ")));
     Some(Fault::new(&RULE, format!("no request has the verb {}", quoted(written))).help(help))
 }

@@ -6,10 +6,10 @@ use super::rules::CERTIFICATE;
 use crate::checks::Cursor;
 use crate::checks::facts::{Fact, hash};
 use crate::checks::links::{self, Kind};
-use crate::model::{Fault, ObjectId};
-use crate::path::FieldPath;
-use crate::show::text::some_of;
-use crate::yaml::Node;
+use crate::common::model::{Fault, ObjectId};
+use crate::common::show::text::some_of;
+use crate::text::path::FieldPath;
+use crate::text::yaml::Node;
 
 /// Whether an object names a Certificate of the scope, or the Secret of one. It reads no object.
 pub fn is_named_by(near: &Neighbours<'_>, id: ObjectId) -> bool {

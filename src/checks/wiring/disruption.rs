@@ -4,9 +4,9 @@ use super::neighbours::{Neighbour, Neighbours};
 use super::rules::DISRUPTION;
 use super::scaling;
 use crate::checks::{Cursor, links};
+use crate::common::model::{Fault, ObjectId};
 use crate::kubernetes::{pod, selector};
-use crate::model::{Fault, ObjectId};
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 const SYMPTOM: &str = "no pod could be evicted, so draining its node would hang";
 

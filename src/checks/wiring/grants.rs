@@ -6,9 +6,9 @@ use super::rules::GRANT;
 use crate::checks::facts::hash;
 use crate::checks::index::Collection;
 use crate::checks::{Cursor, links};
-use crate::config::cluster::Knowledge;
-use crate::model::{Fault, ObjectId, Severity};
-use crate::yaml::Node;
+use crate::common::config::cluster::Knowledge;
+use crate::common::model::{Fault, ObjectId, Severity};
+use crate::text::yaml::Node;
 
 pub fn of_route(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     // In a mesh the parent is a Service, and no grant is needed.

@@ -5,10 +5,10 @@ use super::neighbours::Neighbours;
 use super::rules::{ROUTE, SUBSET};
 use crate::checks::Cursor;
 use crate::checks::links::{self, service_of};
-use crate::model::{Fault, ObjectId, Severity};
-use crate::path::FieldPath;
-use crate::show::text::some_of;
-use crate::yaml::Node;
+use crate::common::model::{Fault, ObjectId, Severity};
+use crate::common::show::text::some_of;
+use crate::text::path::FieldPath;
+use crate::text::yaml::Node;
 
 pub fn hosts_are_served(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     let (own, hosts) = (near.namespace(id), root.at("spec").at("hosts"));

@@ -17,7 +17,7 @@ pub use rules::RULES;
 use super::cluster::Cluster;
 use super::refs::Labels;
 use super::{Cursor, Verdicts};
-use crate::model::ObjectId;
+use crate::common::model::ObjectId;
 use neighbours::{GATEWAY_API, Neighbours};
 
 /// Fewer objects than this are not worth handing to another thread.

@@ -10,10 +10,10 @@ use crate::checks::index::Collection;
 use crate::checks::links::{self, Kind};
 use crate::checks::refs::Labels;
 use crate::checks::store::is_custom;
+use crate::common::model::{Object, ObjectId};
 use crate::kubernetes::selector;
-use crate::memo::Memo;
-use crate::model::{Object, ObjectId};
-use crate::yaml::Node;
+use crate::text::memo::Memo;
+use crate::text::yaml::Node;
 
 pub const GATEWAY_API: &str = "gateway.networking.k8s.io";
 

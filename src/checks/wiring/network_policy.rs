@@ -3,9 +3,9 @@
 use super::neighbours::{Neighbour, Neighbours};
 use super::rules::NETWORK_POLICY;
 use crate::checks::{Cursor, links};
+use crate::common::model::{Fault, Object, ObjectId};
 use crate::kubernetes::workload::{containers, pod_of};
-use crate::model::{Fault, Object, ObjectId};
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 pub fn check(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     let spec = root.at("spec");

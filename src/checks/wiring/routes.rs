@@ -4,11 +4,11 @@ use super::hosts::{is_open, overlap};
 use super::neighbours::{GATEWAY_API, Neighbour, Neighbours};
 use super::rules::ROUTE;
 use crate::checks::Cursor;
+use crate::common::model::{Fault, ObjectId, Severity};
+use crate::common::show::text::some_of;
 use crate::kubernetes::defaults::NAME_LABEL;
 use crate::kubernetes::selector;
-use crate::model::{Fault, ObjectId, Severity};
-use crate::show::text::some_of;
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// Why a listener does not take a route, from the earliest test to the last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,6 @@
 //! The rules for objects that do not fit each other.
 
-use crate::model::{Rule, Severity};
+use crate::common::model::{Rule, Severity};
 
 pub static RULES: &[&Rule] = &[&ROUTE, &GRANT, &SUBSET, &NETWORK_POLICY, &CERTIFICATE, &SCALING, &DISRUPTION];
 

@@ -4,9 +4,9 @@ use super::neighbours::Neighbours;
 use super::rules::SCALING;
 use crate::checks::Cursor;
 use crate::checks::links::Kind;
+use crate::common::model::{Fault, Object, ObjectId};
 use crate::kubernetes::pod;
-use crate::model::{Fault, Object, ObjectId};
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// The least and the most pods that an autoscaler asks for, if those are numbers.
 pub fn bounds(autoscaler: &Object) -> Option<(i64, i64)> {

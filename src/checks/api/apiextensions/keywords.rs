@@ -3,8 +3,8 @@
 use super::super::rules::{CONFLICT, INVALID, REQUIRED};
 use super::super::seen::Seen;
 use crate::checks::{Cursor, quoted};
-use crate::model::Fault;
-use crate::syntax::go_regex;
+use crate::common::model::Fault;
+use crate::text::syntax::go_regex;
 
 pub(super) const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 pub(super) const INT_OR_STRING: &str = "x-kubernetes-int-or-string";

@@ -12,10 +12,10 @@ use super::metadata;
 use super::rules::{CONFLICT, INVALID, NAME, REQUIRED};
 use super::seen::Seen;
 use crate::checks::{Cursor, quoted};
-use crate::model::Fault;
-use crate::schema::crd::field_path;
-use crate::syntax::names;
-use crate::syntax::url::Url;
+use crate::common::model::Fault;
+use crate::kubernetes::schema::crd::field_path;
+use crate::text::syntax::names;
+use crate::text::syntax::url::Url;
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 const COLUMN_FORMATS: &[&str] = &["int32", "int64", "float", "double", "byte", "date", "date-time", "password"];

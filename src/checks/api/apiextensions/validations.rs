@@ -3,8 +3,8 @@
 use super::super::rules::{CONFLICT, INVALID};
 use super::keywords::SchemaPosition;
 use crate::checks::Cursor;
-use crate::schema::cel::{Kind, Program, Type};
-use crate::schema::crd::field_path;
+use crate::kubernetes::schema::cel::{Kind, Program, Type};
+use crate::kubernetes::schema::crd::field_path;
 
 /// The server's limits on the estimated cost of one expression, and of all in one schema.
 const MAX_COST: u64 = 10_000_000;

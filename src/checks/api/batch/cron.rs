@@ -1,6 +1,6 @@
 //! CronJob schedules, in the dialect of the robfig/cron library that Kubernetes uses.
 
-use crate::syntax::go;
+use crate::text::syntax::go;
 
 struct CronField {
     name: &'static str,

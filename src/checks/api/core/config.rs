@@ -6,8 +6,8 @@ use crate::checks::api::formats::CONFIG_KEY;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{DUPLICATE, INVALID, REQUIRED};
 use crate::checks::{Cursor, quoted};
-use crate::model::Fault;
-use crate::syntax::go::decode_base64;
+use crate::common::model::Fault;
+use crate::text::syntax::go::decode_base64;
 
 const MOST_BYTES: usize = 1 << 20;
 

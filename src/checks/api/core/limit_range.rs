@@ -7,7 +7,7 @@ use crate::checks::api::resources::{
 };
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{INVALID, REQUIRED};
-use crate::syntax::quantity::Quantity;
+use crate::text::syntax::quantity::Quantity;
 
 /// The amounts of one resource have to rise in this order.
 const BOUNDS: [&str; 4] = ["min", "defaultRequest", "default", "max"];

@@ -6,7 +6,7 @@ use crate::checks::api::formats;
 use crate::checks::api::pod::{self, TAINT_EFFECTS};
 use crate::checks::api::resources::amounts;
 use crate::checks::api::seen::Seen;
-use crate::syntax::names;
+use crate::text::syntax::names;
 
 pub fn check(root: Cursor<'_>) {
     let spec = root.at("spec");

@@ -6,7 +6,7 @@ use crate::checks::api::formats::{
 };
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{CONFLICT, NODE_PORT, REQUIRED, metadata};
-use crate::syntax::names;
+use crate::text::syntax::names;
 
 const ONLY_LOAD_BALANCERS: &str = "unless the type is LoadBalancer";
 const TRAFFIC_POLICIES: &[&str] = &["Cluster", "Local"];

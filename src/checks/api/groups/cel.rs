@@ -5,10 +5,10 @@ use serde_json::{Map, Value, json};
 use crate::checks::Cursor;
 use crate::checks::api::INVALID;
 use crate::checks::api::expect::Expect;
-use crate::model::Fault;
-use crate::schema::cel::{Kind, Program, Type};
-use crate::syntax::names::{self, Checked, shape};
-use crate::yaml::{self, Document};
+use crate::common::model::Fault;
+use crate::kubernetes::schema::cel::{Kind, Program, Type};
+use crate::text::syntax::names::{self, Checked, shape};
+use crate::text::yaml::{self, Document};
 
 const REQUEST_FIELDS: &[&str] = &[
     "uid",

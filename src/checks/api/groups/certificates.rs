@@ -4,8 +4,8 @@ use crate::checks::api::formats::{DNS_SUBDOMAIN, Format};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{INVALID, NAME};
 use crate::checks::{Cursor, quoted};
-use crate::syntax::go::decode_base64;
-use crate::syntax::names::{self, Flaw, shape};
+use crate::text::syntax::go::decode_base64;
+use crate::text::syntax::names::{self, Flaw, shape};
 
 pub const KEY_USAGES: &[&str] = &[
     "signing",

@@ -7,7 +7,7 @@ use crate::checks::api::formats::{
 };
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{DUPLICATE, NAME};
-use crate::syntax::names::{self, Checked, shape};
+use crate::text::syntax::names::{self, Checked, shape};
 
 static FQDN: Format = Format {
     rule: &NAME,

@@ -4,7 +4,7 @@ use super::choices::{tagged, wildcard_or_items};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
 use crate::checks::api::{CONFLICT, INVALID};
-use crate::syntax::names::shape;
+use crate::text::syntax::names::shape;
 
 const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "proxy"];
 

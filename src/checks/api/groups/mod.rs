@@ -20,8 +20,8 @@ pub use certificates::KEY_USAGES;
 
 use super::events;
 use crate::checks::Cursor;
-use crate::model::Gap;
-use crate::schema::builtin::is_builtin_group;
+use crate::common::model::Gap;
+use crate::kubernetes::schema::builtin::is_builtin_group;
 
 pub fn check(root: Cursor<'_>) {
     let object = root.object();

@@ -10,7 +10,7 @@ use crate::checks::api::formats::{
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::api::{CONFLICT, INVALID, NAME, REQUIRED};
-use crate::syntax::names::{self, Checked, parse_cidr, parse_ip, shape};
+use crate::text::syntax::names::{self, Checked, parse_cidr, parse_ip, shape};
 
 static HOST: Format = Format {
     rule: &NAME,

@@ -9,7 +9,7 @@ use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::api::storage::inline_volume_spec;
 use crate::checks::api::{DUPLICATE, INVALID, REQUIRED};
-use crate::syntax::names;
+use crate::text::syntax::names;
 
 const PARAMETER_BYTES: usize = 256 << 10;
 

@@ -5,8 +5,8 @@ use crate::checks::api::formats::{Format, RELATIVE_PATH};
 use crate::checks::api::seen::{Seen, SmallMap};
 use crate::checks::api::{CONFLICT, INVALID, REFERENCE};
 use crate::checks::{Cursor, quoted};
-use crate::model::Fault;
-use crate::syntax::names::shape;
+use crate::common::model::Fault;
+use crate::text::syntax::names::shape;
 
 const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";

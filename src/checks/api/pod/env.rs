@@ -6,8 +6,8 @@ use crate::checks::Cursor;
 use crate::checks::api::formats::{CONFIG_KEY, DNS_SUBDOMAIN, Format, PATH_WITHOUT_BACKSTEPS, in_any_case};
 use crate::checks::api::resources::{HUGE_PAGES, quantity};
 use crate::checks::api::{NAME, metadata};
-use crate::syntax::names::{self, shape};
-use crate::syntax::quantity::Quantity;
+use crate::text::syntax::names::{self, shape};
+use crate::text::syntax::quantity::Quantity;
 
 const SOURCES: &[&str] = &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"];
 

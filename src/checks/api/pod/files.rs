@@ -6,8 +6,8 @@ use crate::checks::api::INVALID;
 use crate::checks::api::formats::{DOMAIN_PREFIXED_PATH, Format, RELATIVE_PATH};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
-use crate::model::Fault;
-use crate::syntax::names::shape;
+use crate::common::model::Fault;
+use crate::text::syntax::names::shape;
 
 const POD_FIELDS: &[&str] =
     &["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];

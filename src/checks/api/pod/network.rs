@@ -4,7 +4,7 @@ use super::subject::Pod;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{self, DNS_SUBDOMAIN, Format};
 use crate::checks::api::{INVALID, REQUIRED};
-use crate::syntax::names;
+use crate::text::syntax::names;
 
 const SEARCH_BYTES: usize = 2048;
 

@@ -4,7 +4,7 @@ use super::subject::{Pod, all_containers};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_SUBDOMAIN, Format};
 use crate::checks::api::{CONFLICT, INVALID};
-use crate::syntax::names::{self, Checked, Flaw, shape};
+use crate::text::syntax::names::{self, Checked, Flaw, shape};
 
 /// Fields of a security context that Windows refuses, each with the release from which it counts.
 const LINUX_ONLY: &[(&str, u8)] = &[

@@ -4,7 +4,7 @@ use super::subject::Pod;
 use crate::checks::Cursor;
 use crate::checks::api::formats::{self, Format};
 use crate::checks::api::{CONFLICT, NAME};
-use crate::syntax::names;
+use crate::text::syntax::names;
 
 static HEADER_NAME: Format = Format {
     rule: &NAME,

@@ -7,8 +7,8 @@ use crate::checks::api::resources::{self, Amount, Amounts, CONTAINER_RESOURCE, H
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{CONFLICT, NAME};
 use crate::kubernetes::resources::{Demand, total};
-use crate::syntax::names::{self, shape};
-use crate::syntax::quantity::Quantity;
+use crate::text::syntax::names::{self, shape};
+use crate::text::syntax::quantity::Quantity;
 
 static POD_RESOURCE: Format = Format {
     rule: &NAME,

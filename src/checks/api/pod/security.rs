@@ -5,7 +5,7 @@ use crate::checks::Cursor;
 use crate::checks::api::NAME;
 use crate::checks::api::formats::{Format, RELATIVE_PATH};
 use crate::checks::api::seen::Seen;
-use crate::syntax::names::{self, shape};
+use crate::text::syntax::names::{self, shape};
 
 static SYSCTL: Format = Format {
     rule: &NAME,

@@ -8,8 +8,8 @@ use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, RELATIVE
 use crate::checks::api::resources::quantity;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{CONFLICT, NAME, metadata, storage};
-use crate::syntax::names;
-use crate::syntax::quantity::Quantity;
+use crate::text::syntax::names;
+use crate::text::syntax::quantity::Quantity;
 
 /// Checks the volumes, and returns what containers can mount.
 pub fn check_all<'a>(pod: Pod<'a>) -> Volumes<'a> {

@@ -9,7 +9,7 @@ use super::{CONFLICT, INVALID, REQUIRED, selector};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, PATH_WITHOUT_BACKSTEPS};
 use crate::checks::api::selector::label_selector;
-use crate::syntax::quantity::Quantity;
+use crate::text::syntax::quantity::Quantity;
 
 const VOLUME_MODES: &[&str] = &["Filesystem", "Block"];
 

@@ -3,7 +3,7 @@
 use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_LABEL, Format, PATH_WITHOUT_BACKSTEPS};
 use crate::checks::api::{INVALID, NAME};
-use crate::syntax::names::shape;
+use crate::text::syntax::names::shape;
 
 const HOST_PATH_TYPES: &[&str] =
     &["Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice"];

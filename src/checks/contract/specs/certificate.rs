@@ -5,8 +5,8 @@ use super::super::tables::cert_manager::{CERT_MANAGER, DEFAULT_LIFETIME, PERCENT
 use super::super::types::ValueRule::{Code, Duration, Int, Or, Word};
 use super::super::types::{BadValue, Checked, require, require_form};
 use crate::checks::Cursor;
-use crate::syntax::go::{self, HOUR, MINUTE};
-use crate::syntax::names;
+use crate::text::syntax::go::{self, HOUR, MINUTE};
+use crate::text::syntax::names;
 
 pub static SPEC: Spec = Spec {
     group: "cert-manager.io",

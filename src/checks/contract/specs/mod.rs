@@ -6,7 +6,7 @@ mod prometheus_rule;
 
 use super::spec::{Spec, fields};
 use crate::checks::Cursor;
-use crate::model::Rule;
+use crate::common::model::Rule;
 
 pub static RULES: &[&Rule] = &[&prometheus_rule::RULE];
 

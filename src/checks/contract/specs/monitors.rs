@@ -4,7 +4,7 @@ use super::super::spec::{Spec, fields};
 use super::super::types::{BadValue, Checked};
 use super::prometheus_rule::{DURATION, RULE};
 use crate::checks::Cursor;
-use crate::syntax::{go_regex, promql};
+use crate::text::syntax::{go_regex, promql};
 
 pub static SPEC: Spec = Spec {
     group: "monitoring.coreos.com",

@@ -6,10 +6,11 @@ use super::super::spec::{Spec, fields};
 use super::super::types::ValueRule::{Code, Or};
 use super::super::types::{BadValue, Checked, ValueRule, require, require_form};
 use crate::checks::Cursor;
-use crate::model::{Gap, Rule, Severity};
-use crate::syntax::promql::{self, Flaw};
-use crate::syntax::suggest::nearest;
-use crate::template::{self, Undefined};
+use crate::common::model::{Gap, Rule, Severity};
+use crate::common::model::{Help, Suggestion};
+use crate::text::syntax::promql::{self, Flaw};
+use crate::text::syntax::suggest::nearest;
+use crate::text::template::{self, Undefined};
 
 macro_rules! example {
     ($expression:literal) => {
@@ -156,10 +157,8 @@ fn alert_template(text: &str) -> Checked {
                 ("function ", name, similar, is_certain)
             }
         };
-    let help = similar
-        .map_or("an alert's template has $labels and $value, and none of helm's functions".into(), |similar| {
-            format!("did you mean `{similar}`?")
-        });
+    let suggestion = similar.map(|similar| Suggestion::replace_word(&name, similar));
+    let help = Help::either(suggestion, "an alert's template has $labels and $value, and none of helm's functions");
     let flaw = BadValue::new(format!("Prometheus has no template {what}{name:.80}")).help(help);
     Err(if is_certain { flaw } else { flaw.warning() })
 }

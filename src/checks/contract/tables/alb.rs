@@ -7,9 +7,9 @@ use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, Word};
 use super::super::types::{BadValue, Checked, decode_json, one_of, require};
 use crate::checks::links::ingress_services;
-use crate::syntax::go_json;
-use crate::syntax::go_json::GoType::{self, Bool, Int32, IntOrText, List, Map, Struct, Text};
-use crate::yaml::Node;
+use crate::text::syntax::go_json;
+use crate::text::syntax::go_json::GoType::{self, Bool, Int32, IntOrText, List, Map, Struct, Text};
+use crate::text::yaml::Node;
 
 const FAILS: &str = "the controller cannot build the load balancer";
 const TARGET: ReadAt = ReadAt { is_home: |site| site.is(&["Ingress", "Service"]), ..INGRESS };

@@ -6,7 +6,7 @@ use super::super::types::ValueRule::{Code, Duration, Int, List, Or, Trimmed, Wor
 use super::super::types::{BadValue, Checked, INT, ValueRule, require, require_form};
 use crate::checks::Cursor;
 use crate::checks::api::KEY_USAGES;
-use crate::syntax::go::{self, HOUR, MINUTE};
+use crate::text::syntax::go::{self, HOUR, MINUTE};
 
 const ISSUER: &str = "cert-manager.io/issuer";
 const CLUSTER_ISSUER: &str = "cert-manager.io/cluster-issuer";

@@ -5,8 +5,9 @@ use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, List, Options, Trimmed, Word, WordInAnyCase};
 use super::super::types::{BadValue, Checked, INT, ValueRule, require, require_form};
 use crate::checks::{Cursor, quoted};
-use crate::model::ARGO_HOOK;
-use crate::syntax::suggest::nearest;
+use crate::common::model::ARGO_HOOK;
+use crate::common::model::{Help, Suggestion};
+use crate::text::syntax::suggest::nearest;
 
 pub static HELM: Controller = Controller {
     rule: &rule!(
@@ -148,7 +149,7 @@ fn compare_option(item: &str) -> Checked {
     if item.eq_ignore_ascii_case(IGNORE) {
         return Word(&[IGNORE]).check(item);
     }
-    Err(BadValue::not(item, "an option that is read here").warning().help(format!("did you mean `{IGNORE}`?")))
+    Err(BadValue::not(item, "an option that is read here").warning().help(Suggestion::replace_word(item, IGNORE)))
 }
 
 fn application_compare_option(item: &str) -> Checked {
@@ -162,10 +163,11 @@ fn application_compare_option(item: &str) -> Checked {
 fn option(item: &str, options: &[(&str, &[&str])], advice: &str) -> Checked {
     let (name, value) = item.split_once('=').unwrap_or((item, ""));
     let Some((known, values)) = options.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) else {
-        let help = match nearest(name, options.iter().map(|(known, _)| *known)) {
-            Some(similar) => format!("did you mean `{similar}`?"),
-            None => advice.into(),
-        };
+        let help = Help::either(
+            nearest(name, options.iter().map(|(known, _)| *known))
+                .map(|similar| Suggestion::replace_word(name, similar)),
+            advice,
+        );
         return Err(BadValue::not(item, "an option that is read here").warning().help(help));
     };
     require(*known == name && values.contains(&value), || {

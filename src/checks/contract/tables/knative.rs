@@ -5,8 +5,8 @@ use super::super::terms::{Controller, Term, term};
 use super::super::types::ValueRule::{All, Any, Code, Duration, Float, Int, Or};
 use super::super::types::{BadValue, Checked, ValueRule, one_of, require};
 use crate::checks::Cursor;
-use crate::model::{Fault, Rule, Severity};
-use crate::syntax::go::{self, HOUR, SECOND};
+use crate::common::model::{Fault, Rule, Severity};
+use crate::text::syntax::go::{self, HOUR, SECOND};
 
 const DOMAIN: &str = "autoscaling.knative.dev";
 const KPA: &str = "kpa.autoscaling.knative.dev";

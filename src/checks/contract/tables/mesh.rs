@@ -4,8 +4,8 @@ use super::super::site::{BOTH, POD, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, Int, List, Or, Quantity, Trimmed, Word};
 use super::super::types::{BadValue, Checked, ValueRule, one_of, require_form};
-use crate::syntax::names;
-use crate::yaml;
+use crate::text::syntax::names;
+use crate::text::yaml;
 
 const FAILS: &str = "sidecar injection fails, and no pod is created";
 const EITHER: ReadAt = ReadAt { maps: BOTH, ..POD };

@@ -4,9 +4,9 @@
 /// with a bad value and with a good one.
 macro_rules! rule {
     ($id:literal, $severity:ident, $summary:literal, $explanation:literal, $object:expr, $bad:literal, $good:literal) => {
-        crate::model::Rule {
+        crate::common::model::Rule {
             id: $id,
-            severity: crate::model::Severity::$severity,
+            severity: crate::common::model::Severity::$severity,
             summary: $summary,
             explanation: $explanation,
             failing: concat!($object, $bad, "\n"),
@@ -47,7 +47,7 @@ mod sync;
 
 use super::custom;
 use super::terms::Controller;
-use crate::model::Rule;
+use crate::common::model::Rule;
 
 macro_rules! controllers {
     ($($controller:path $(| $sharing_its_rule:path)?),*) => {

@@ -5,7 +5,7 @@ use super::super::site::INGRESS;
 use super::super::terms::{Controller, Term, known, term};
 use super::super::types::ValueRule::{All, Bool, Code, Int, List, Options, Or, Trimmed, Word, WordInAnyCase};
 use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require, require_form};
-use crate::syntax::{go_regex, names};
+use crate::text::syntax::{go_regex, names};
 
 const DEFAULTS: &str = "ingress-nginx uses its default instead";
 const DENIES: &str = "ingress-nginx denies every request";

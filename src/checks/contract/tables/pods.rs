@@ -7,9 +7,9 @@ use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Code, Word};
 use super::super::types::{BadValue, Checked, decode_json, each_item, require, require_form};
 use crate::checks::policy::pod_security;
-use crate::schema::formats::is_mac;
-use crate::syntax::go_json::GoType::{self, Any, List, Map, Struct, Text};
-use crate::syntax::{go_json, names};
+use crate::kubernetes::schema::formats::is_mac;
+use crate::text::syntax::go_json::GoType::{self, Any, List, Map, Struct, Text};
+use crate::text::syntax::{go_json, names};
 
 const SCRAPED: ReadAt =
     ReadAt { is_home: |site| site.is_pod() || site.is(&["Service"]), home: "the pod template or a Service", ..POD };

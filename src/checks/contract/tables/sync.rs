@@ -4,7 +4,7 @@ use super::super::site::{Metadata, OBJECT, ReadAt};
 use super::super::terms::{Controller, known, term};
 use super::super::types::ValueRule::{Bool, Code, List, Or, Trimmed, Word};
 use super::super::types::{BadValue, Checked, ValueRule, require, require_form};
-use crate::syntax::{go, go_regex};
+use crate::text::syntax::{go, go_regex};
 
 const CONFIG: ReadAt = ReadAt {
     is_home: |site| site.is(&["ConfigMap", "Secret"]),

@@ -1,8 +1,8 @@
 //! Where Kyverno's ValidatingPolicy differs from Kubernetes' own.
 
 use super::matching::Resource;
-use crate::model::Object;
-use crate::yaml::Node;
+use crate::common::model::Object;
+use crate::text::yaml::Node;
 
 pub const GROUP: &str = "policies.kyverno.io";
 pub const POLICIES: [&str; 2] = ["ValidatingPolicy", "NamespacedValidatingPolicy"];

@@ -2,10 +2,10 @@
 
 use super::request::Request;
 pub(super) use super::request::Resource;
+use crate::common::model::Object;
 use crate::kubernetes::defaults::NAME_LABEL;
 use crate::kubernetes::selector;
-use crate::model::Object;
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,11 +13,11 @@ use super::unevaluated;
 use crate::checks::cluster::Cluster;
 use crate::checks::links::Kind;
 use crate::checks::{Cursor, Scope, Verdicts, custom};
-use crate::config::Settings;
+use crate::common::config::Settings;
+use crate::common::model::{Fatal, Fault, Gap, Identity, Object, Rule, ScopeKey, Severity};
 use crate::kubernetes::pod;
-use crate::model::{Fatal, Fault, Gap, Identity, Object, Rule, ScopeKey, Severity};
-use crate::schema::catalog::files::{self, Broken};
-use crate::schema::cel::{self, Value};
+use crate::kubernetes::schema::catalog::files::{self, Broken};
+use crate::kubernetes::schema::cel::{self, Value};
 use matching::{Match, Resource};
 pub use mutators::Mutators;
 use policy::{Denial, Policy};
@@ -88,7 +88,7 @@ impl Policies {
         let mut objects = Vec::new();
         for place in &settings.policies {
             // A file may hold only parameters or namespaces, for the policies of another.
-            let read = files::read(place, None, Broken::Refused);
+            let read = files::read(place, None, Broken::Refused, &settings.files);
             objects.extend(read.map_err(|reason| Fatal(format!("cannot use --policies {reason}")))?);
         }
         let given = Set::given(objects);

@@ -10,9 +10,9 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::hash;
 use crate::checks::index::Collection;
 use crate::checks::links;
+use crate::common::model::{Identity, Object};
 use crate::kubernetes::pod;
-use crate::model::{Identity, Object};
-use crate::yaml::Node;
+use crate::text::yaml::Node;
 
 const WEBHOOKS: &str = "MutatingWebhookConfiguration";
 

@@ -7,13 +7,13 @@ use super::kyverno;
 use super::matching::{self, Match, Resource};
 use super::request::Request;
 use super::set::{BINDING, Member, POLICY, Set};
-use crate::budget::Budget;
 use crate::checks::custom;
+use crate::common::model::{Fault, Object, ObjectId};
+use crate::kubernetes::schema::cel::{Error, Program, Value};
 use crate::kubernetes::selector;
-use crate::model::{Fault, Object, ObjectId};
-use crate::path::{FieldPath, Step};
-use crate::schema::cel::{Error, Program, Value};
-use crate::yaml::Node;
+use crate::text::budget::Budget;
+use crate::text::path::{FieldPath, Step};
+use crate::text::yaml::Node;
 
 pub(super) struct Policy<'a> {
     object: &'a Object,

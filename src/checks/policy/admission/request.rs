@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use serde_json::{Value as Json, json};
 
 use crate::checks::custom;
-use crate::config::Settings;
+use crate::common::config::Settings;
+use crate::common::model::{Identity, Object};
+use crate::kubernetes::schema::builtin;
+use crate::kubernetes::schema::catalog::Distance;
+use crate::kubernetes::schema::cel::{Error, Value};
+use crate::kubernetes::schema::crd::Definition;
 use crate::kubernetes::{defaults, pod};
-use crate::model::{Identity, Object};
-use crate::schema::builtin;
-use crate::schema::catalog::Distance;
-use crate::schema::cel::{Error, Value};
-use crate::schema::crd::Definition;
 
 const SET_BY_SERVER: Error = Error::unknown("it reads a field that the server sets");
 const NO_NAMESPACE: Error = Error::unknown("it reads the namespace, which is chosen when the object is applied");

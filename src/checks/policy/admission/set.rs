@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kyverno;
 use crate::checks::Scope;
-use crate::model::{Identity, Object, ObjectId};
+use crate::common::model::{Identity, Object, ObjectId};
 
 pub(super) const POLICY: &str = "ValidatingAdmissionPolicy";
 pub(super) const BINDING: &str = "ValidatingAdmissionPolicyBinding";

@@ -7,7 +7,7 @@ use crate::checks::api::groups::choices::{has_wildcard, wildcard_or_items};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::{Cursor, quoted};
-use crate::schema::cel::Kind;
+use crate::kubernetes::schema::cel::Kind;
 
 pub fn selectors(matcher: Cursor<'_>) {
     matcher.at("matchPolicy").if_set().one_of(&["Equivalent", "Exact"]);

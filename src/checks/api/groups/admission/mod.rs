@@ -9,9 +9,9 @@ use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_1035_LABEL, Format, PORTS};
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{INVALID, NAME, REQUIRED};
-use crate::model::Fault;
-use crate::syntax::names::{self, Checked, Flaw, shape};
-use crate::syntax::url::Url;
+use crate::common::model::Fault;
+use crate::text::syntax::names::{self, Checked, Flaw, shape};
+use crate::text::syntax::url::Url;
 
 const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];
 const REINVOCATION_POLICIES: &[&str] = &["Never", "IfNeeded"];

@@ -8,9 +8,9 @@ use crate::checks::api::groups::choices::tagged;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::selector::label_selector;
 use crate::checks::api::{CONFLICT, INVALID, NAME};
-use crate::model::Fault;
-use crate::schema::cel::{self, Kind};
-use crate::syntax::names::{self, shape};
+use crate::common::model::Fault;
+use crate::kubernetes::schema::cel::{self, Kind};
+use crate::text::syntax::names::{self, shape};
 
 static VARIABLE_NAME: Format = Format {
     rule: &NAME,

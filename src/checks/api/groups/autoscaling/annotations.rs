@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::spec;
 use crate::checks::{Cursor, inspect};
+use crate::common::model::{Fault, Object};
 use crate::kubernetes::autoscaler::{BEHAVIOR, METRICS};
-use crate::model::{Fault, Object};
-use crate::path::FieldPath;
-use crate::source::Source;
-use crate::syntax::go_json::{self, GoType};
+use crate::text::path::FieldPath;
+use crate::text::source::Source;
+use crate::text::syntax::go_json::{self, GoType};
 
 /// Returns whether any metric can be read while there are no pods.
 pub fn check(annotations: Cursor<'_>) -> bool {

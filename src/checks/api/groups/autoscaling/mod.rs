@@ -5,7 +5,7 @@ mod spec;
 
 use crate::checks::Cursor;
 use crate::checks::api::{CONFLICT, INVALID, REQUIRED};
-use crate::model::group_of;
+use crate::common::model::group_of;
 use spec::{behavior, metrics, reference};
 
 pub fn autoscaler(root: Cursor<'_>) {

@@ -4,7 +4,7 @@ use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_LABEL, PATH_SEGMENT};
 use crate::checks::api::groups::choices::tagged;
 use crate::checks::api::resources::{CONTAINER_RESOURCE, not_negative, quantity};
-use crate::syntax::quantity::Quantity;
+use crate::text::syntax::quantity::Quantity;
 
 const SOURCES: &[(&str, &str)] = &[
     ("Resource", "resource"),

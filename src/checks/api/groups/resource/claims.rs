@@ -5,7 +5,7 @@ use crate::checks::Cursor;
 use crate::checks::api::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_KEY, LABEL_VALUE};
 use crate::checks::api::metadata;
 use crate::checks::api::seen::Seen;
-use crate::syntax::names::shape;
+use crate::text::syntax::names::shape;
 
 static FULL_ATTRIBUTE_NAME: Format =
     Format { check: |name| attribute_name(name).and(shape(name.contains('/'), "it has no domain")), ..ATTRIBUTE_NAME };

@@ -10,8 +10,8 @@ use super::cel::{Record, compiles, identifier};
 use crate::checks::Cursor;
 use crate::checks::api::formats::{CSI_DRIVER, Format};
 use crate::checks::api::{INVALID, NAME};
-use crate::schema::cel::{Kind, Program, check_syntax};
-use crate::syntax::names::{self, Checked};
+use crate::kubernetes::schema::cel::{Kind, Program, check_syntax};
+use crate::text::syntax::names::{self, Checked};
 
 const MOST_ITEMS: usize = 32;
 const MOST_BYTES: usize = 10 << 10;

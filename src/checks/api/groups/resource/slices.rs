@@ -7,7 +7,7 @@ use crate::checks::api::pod::taint;
 use crate::checks::api::resources::quantity;
 use crate::checks::api::seen::Seen;
 use crate::checks::api::{CONFLICT, INVALID, REQUIRED, selector};
-use crate::syntax::names::{self, shape};
+use crate::text::syntax::names::{self, shape};
 
 const NODE_CHOICES: &[&str] = &["nodeName", "nodeSelector", "allNodes"];
 

@@ -1,0 +1,34 @@
+//! The types that the stages of a run hand to each other.
+
+mod difference;
+mod fault;
+mod finding;
+mod help;
+mod object;
+mod place;
+mod plan;
+mod render;
+mod report;
+mod review;
+mod rule;
+mod target;
+mod undeployed;
+
+pub use difference::*;
+pub use fault::*;
+pub use finding::*;
+pub use help::*;
+pub use object::*;
+pub use place::*;
+pub use plan::*;
+pub use render::*;
+pub use report::*;
+pub use review::*;
+pub use rule::*;
+pub use target::*;
+pub use undeployed::*;
+
+/// Why the run could not be made at all: exit status 2.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Fatal(pub String);

@@ -1,0 +1,169 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::{cluster, crds};
+use crate::interface::report::Format;
+use crate::run::request::{Inputs, Request, SchemaSources, Targets};
+
+/// Renders Kustomize overlays and Helm charts and gives the Kubernetes API server's verdict on them, offline.
+///
+/// Without a command, kubevet runs `check`.
+#[derive(Parser)]
+#[command(name = "kubevet", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Exit status: 0 passed, 1 findings at or above --fail-on, 2 the run could not be made.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub check: Check,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Render the targets and report what is wrong with them (the default)
+    Check(Box<Check>),
+    /// Show the targets, and why each is one
+    List(Box<Targets>),
+    /// Print what the targets render, with the values of Secrets masked
+    Render(Box<Render>),
+    /// Show what the changes since a git revision or a released chart do to the rendered objects
+    Diff(Box<Diff>),
+    /// Download all that a check needs and the cache lacks, so that it is whole offline
+    Fetch(Box<Fetch>),
+    /// Describe a rule, or list all rules
+    Explain {
+        /// A rule, such as placeholder/unreplaced, or a family, such as placeholder
+        rule: Option<String>,
+        /// Print the reference page of the rules, as Markdown
+        #[arg(long)]
+        reference: bool,
+    },
+    /// Write a starting kubevet.yaml and GitHub workflow into the working directory
+    Init(Init),
+    /// Work with a cluster's CustomResourceDefinitions
+    #[command(subcommand)]
+    Crds(crds::Command),
+    /// Record what a cluster holds, for --cluster
+    #[command(subcommand)]
+    Cluster(cluster::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub request: Request,
+    #[command(flatten)]
+    pub reports: Reports,
+}
+
+#[derive(Args)]
+pub struct Render {
+    #[command(flatten)]
+    pub targets: Targets,
+    /// Print the values of Secrets too
+    #[arg(long)]
+    pub show_secrets: bool,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The git revision to compare the working tree with, or a chart's released package
+    #[arg(value_name = "REF")]
+    pub reference: String,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// What goes to standard output
+    #[arg(long, default_value = "text")]
+    pub format: DiffFormat,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum DiffFormat {
+    Text,
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The GitHub repository that holds kubevet's action
+    #[arg(long, value_name = "OWNER/NAME", value_parser = repository_name)]
+    pub action: Option<String>,
+    /// Print the JSON schema of kubevet.yaml instead
+    #[arg(long, conflicts_with = "action")]
+    pub schema: bool,
+}
+
+#[derive(Args)]
+pub struct Fetch {
+    #[command(flatten)]
+    pub targets: Targets,
+    #[command(flatten)]
+    pub schemas: SchemaSources,
+    /// Download tags and versions again, in case they have moved
+    #[arg(long, help_heading = "Network")]
+    pub refresh: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Reports {
+    /// What goes to standard output
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+    /// Show every finding in the text, however many there are
+    #[arg(long)]
+    pub all: bool,
+    /// Also write the JSON report
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also write SARIF
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Also write Markdown
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Also write GitHub annotations
+    #[arg(long, value_name = "FILE")]
+    github: Option<PathBuf>,
+    /// Also write a GitLab Code Quality report
+    #[arg(long, value_name = "FILE")]
+    gitlab: Option<PathBuf>,
+    /// Show on standard error where the time went
+    #[arg(long)]
+    pub timings: bool,
+}
+
+impl Reports {
+    pub fn has(&self, format: Format) -> bool {
+        self.format == format || self.files().any(|(other, _)| other == format)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (Format, &PathBuf)> {
+        let files = [
+            (Format::Json, &self.json),
+            (Format::Junit, &self.junit),
+            (Format::Sarif, &self.sarif),
+            (Format::Markdown, &self.markdown),
+            (Format::Github, &self.github),
+            (Format::Gitlab, &self.gitlab),
+        ];
+        files.into_iter().filter_map(|(format, file)| Some((format, file.as_ref()?)))
+    }
+}
+
+fn repository_name(text: &str) -> Result<String, &'static str> {
+    let is_name = |part: &str| {
+        !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let is_sound = text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
+    is_sound.then(|| text.into()).ok_or("write it as OWNER/NAME")
+}

@@ -1,0 +1,87 @@
+//! `kubevet init`.
+
+use std::fs;
+use std::path::Path;
+
+use super::arguments::Init;
+use super::output;
+use super::survey::Survey;
+use crate::common::config::file::Content;
+use crate::common::config::{SETTINGS_FILES, Workspace};
+use crate::common::files::Files;
+use crate::common::model::Fatal;
+use crate::common::show::text::printable;
+use crate::kubernetes::schema::builtin::NEWEST;
+
+const WORKFLOW: &str = ".github/workflows/kubevet.yaml";
+const PLACEHOLDER: &str = "OWNER/kubevet";
+
+pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
+    if *schema {
+        let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+        return output::print(|out| writeln!(out, "{:#}", generator.into_root_schema_for::<Content>().as_value()));
+    }
+    // A released binary knows the repository that it was built in.
+    let action = action.as_deref().or(option_env!("KUBEVET_REPOSITORY")).unwrap_or(PLACEHOLDER);
+    let workspace = Workspace::new(&[], None, &Files::default())?;
+    let survey = Survey::of(&workspace.repository, &workspace.here);
+    let version = match &survey.version {
+        Some((minor, file)) => format!("# {} states it.\nkubernetesVersion: \"1.{minor}\"", printable(file)),
+        None => format!("# kubernetesVersion: \"1.{NEWEST}\""),
+    };
+    let settings = include_str!("starters/settings.yaml.in")
+        .replace("@EXPLORE@", if survey.is_of_charts { "explore: true" } else { "# explore: true" })
+        .replace("@KUBERNETES@", &version);
+    let workflow = include_str!("starters/workflow.yaml.in")
+        .replace("VERSION", env!("CARGO_PKG_VERSION"))
+        .replace(PLACEHOLDER, action);
+
+    let mut steps = Vec::new();
+    let settings_name = SETTINGS_FILES
+        .into_iter()
+        .find(|name| workspace.repository.files.exists(name.as_ref()))
+        .unwrap_or(SETTINGS_FILES[0]);
+    for (name, text) in [(settings_name, settings), (WORKFLOW, workflow)] {
+        let path = Path::new(name);
+        if path.symlink_metadata().is_ok() {
+            output::print(|out| writeln!(out, "kept {name}, which exists already"))?;
+            continue;
+        }
+        let folders: Vec<_> = path.ancestors().skip(1).filter(|folder| folder.file_name().is_some()).collect();
+        for folder in folders.into_iter().rev() {
+            if folder.symlink_metadata().is_err() {
+                fs::create_dir(folder)
+                    .map_err(|error| Fatal(format!("cannot create {}: {error}", folder.display())))?;
+            }
+            workspace.named("the folder", folder)?;
+        }
+        output::save(path, |out| out.write_all(text.as_bytes()))?;
+        let mut facts = Vec::new();
+        if name == WORKFLOW {
+            facts
+                .push("it checks what each pull request changes, downloads what that needs, and posts a review".into());
+            steps.extend(
+                text.contains(PLACEHOLDER).then(|| format!("in {name}, replace OWNER with the owner of the action")),
+            );
+        } else {
+            facts.extend(
+                survey
+                    .version
+                    .iter()
+                    .map(|(minor, file)| format!("Kubernetes 1.{minor}, as {} states", printable(file))),
+            );
+            facts.extend(survey.is_of_charts.then(|| "charts are explored".into()));
+            steps.extend(
+                survey.version.is_none().then(|| format!("in {name}, set kubernetesVersion to your cluster's")),
+            );
+        }
+        let facts = if facts.is_empty() { String::new() } else { format!(": {}", facts.join("; ")) };
+        output::print(|out| writeln!(out, "wrote {name}{facts}"))?;
+    }
+    steps.push("run `kubevet fetch` and then `kubevet`, to see today's findings".into());
+    steps.push("commit the files, and make the job `kubevet` a required check".into());
+    output::print(|out| {
+        writeln!(out, "\nnext:")?;
+        steps.iter().zip(1..).try_for_each(|(step, number)| writeln!(out, "  {number}. {step}"))
+    })
+}

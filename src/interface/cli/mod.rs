@@ -1,0 +1,94 @@
+//! Arguments and exit status.
+
+mod arguments;
+mod check;
+mod cluster;
+mod crds;
+mod explain;
+mod fetch;
+mod init;
+mod kubectl;
+mod list;
+mod output;
+mod render;
+mod survey;
+
+use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::common::files::Files;
+use crate::common::guard;
+use crate::common::model::Fatal;
+use crate::common::workers::Workers;
+use crate::render::Renderer;
+use crate::run::request::{Checks, Inputs};
+use crate::run::{Session, diff};
+use arguments::{Arguments, Command, Diff, DiffFormat};
+use output::Ending;
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let Arguments { command, check } = Arguments::parse();
+    output::start_log();
+    match dispatch(command.unwrap_or_else(|| Command::Check(Box::new(check)))) {
+        Ok(Ending::Passed) => ExitCode::SUCCESS,
+        Ok(Ending::Failed) => ExitCode::from(1),
+        Err(Fatal(message)) => {
+            output::tell("error", &message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<Ending, Fatal> {
+    match command {
+        Command::Check(check) => {
+            return on_workers(&check.request.targets.inputs, |session| check::run(&check, session));
+        }
+        Command::Render(render) => return on_workers(&render.targets.inputs, |session| render::run(&render, session)),
+        Command::Diff(diff) => return on_workers(&diff.inputs, |session| show_changes(&diff, session)),
+        Command::Fetch(mut fetch) => {
+            let jobs = std::thread::available_parallelism().map_or(0, usize::from).max(fetch::LEAST_JOBS);
+            fetch.targets.inputs.jobs = fetch.targets.inputs.jobs.or(NonZeroUsize::new(jobs));
+            return on_workers(&fetch.targets.inputs, |session| fetch::run(&fetch, session));
+        }
+        Command::List(targets) => on_workers(&targets.inputs, |session| list::run(&targets, session)),
+        Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Crds(command) => crds::run(&command),
+        Command::Cluster(command) => cluster::run(&command),
+        Command::Completions { shell } => {
+            // The generator panics when it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "kubevet", &mut script);
+            output::print(|out| out.write_all(&script))
+        }
+    }?;
+    Ok(Ending::Passed)
+}
+
+fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce(&Session) -> Result<T, Fatal> + Send) -> Result<T, Fatal> {
+    guard::hide_guarded_panics();
+    let files = Files::default();
+    let cache_folder = match std::env::var_os("KUBEVET_CACHE_DIR").filter(|folder| !folder.is_empty()) {
+        Some(folder) => Some(files.working_directory().join(folder)),
+        None => dirs::cache_dir().map(|folder| folder.join("kubevet")),
+    };
+    // These end with the process, which is quicker than piece by piece.
+    let session = ManuallyDrop::new(Session { files, cache_folder });
+    ManuallyDrop::new(Workers::new(inputs.jobs.map(usize::from))?).run(|| work(&session))
+}
+
+fn show_changes(Diff { reference, inputs, format }: &Diff, session: &Session) -> Result<Ending, Fatal> {
+    let settings = session.settings(inputs, &Checks::default())?;
+    let changes = diff::run(reference, &inputs.paths, &Renderer::new(settings))?;
+    let text = match format {
+        DiffFormat::Text => changes.text(),
+        DiffFormat::Markdown => changes.markdown(),
+    };
+    output::print(|out| out.write_all(text.as_bytes()))?;
+    Ok(if changes.has_errors() { Ending::Failed } else { Ending::Passed })
+}

@@ -1,0 +1,67 @@
+//! `kubevet render`.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::arguments::Render;
+use super::output::{self, Ending};
+use crate::common::model::{Fatal, Severity};
+use crate::common::show::Mask;
+use crate::render::Renderer;
+use crate::run::request::Checks;
+use crate::run::{Selection, Session};
+use crate::text::source::Source;
+use crate::text::yaml;
+
+pub fn run(Render { targets, show_secrets }: &Render, session: &Session) -> Result<Ending, Fatal> {
+    let renderer = Renderer::new(session.settings(&targets.inputs, &Checks::default())?);
+    let selection = Selection::new(targets, &renderer)?;
+    let selected: Vec<_> = selection.selected().collect();
+    let renders = selected.par_iter().map(|target| renderer.render(target)).collect::<Result<Vec<_>, _>>()?;
+    let identities: Vec<_> =
+        renders.par_iter().flat_map_iter(|it| it.objects().map(|object| object.identity())).collect();
+    let names = identities.iter().flat_map(|identity| [identity.namespace(), identity.name()]);
+    let mask = renderer.secrets(selection.all()).into_mask(names.chain(selection.all().map(|target| &*target.name)));
+
+    let (mut ending, mut is_masked) = (Ending::Passed, false);
+    for (target, render) in selected.iter().zip(renders) {
+        let name = mask.line(&target.name);
+        output::print(|out| {
+            for source in &render.sources {
+                is_masked |= write_documents(&name, source, (!show_secrets).then_some(&mask), out)?;
+            }
+            Ok(())
+        })?;
+        for fault in render.remarks.problems.iter().map(|problem| &problem.fault) {
+            let help = fault.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+            let label = format!("{}[{}]", fault.severity.name(), fault.rule.id);
+            output::tell(&label, &mask.message(&format!("{name}: {}{help}", fault.message)));
+            if fault.severity == Severity::Error {
+                ending = Ending::Failed;
+            }
+        }
+        for gap in &render.remarks.gaps {
+            output::tell("not rendered", &mask.message(&format!("{name}: {}\nhelp: {}", gap.reason, gap.remedy)));
+        }
+    }
+    if is_masked {
+        output::tell("note", "the values of Secrets are masked; --show-secrets prints them");
+    }
+    Ok(ending)
+}
+
+/// Returns whether anything was masked.
+fn write_documents(target: &str, source: &Arc<Source>, mask: Option<&Mask>, out: &mut dyn Write) -> io::Result<bool> {
+    let mut is_masked = false;
+    for piece in yaml::split(source.text()) {
+        let rewritten = mask.and_then(|mask| mask.document(piece, source));
+        is_masked |= rewritten.is_some();
+        let text = rewritten.as_deref().unwrap_or(&source.text()[piece.span.range()]);
+        if !text.trim().is_empty() {
+            writeln!(out, "---\n# Target: {target}\n{}", text.strip_suffix('\n').unwrap_or(text))?;
+        }
+    }
+    Ok(is_masked)
+}

@@ -1,0 +1,89 @@
+//! Makes a finding of what helm printed when it failed.
+
+use super::chart::Subchart;
+use crate::common::model::{Complaint, Problem};
+use crate::common::show::Mask;
+use crate::render::tool::failure::{self, error_of};
+
+const REMEDIES: &[(&str, &str)] = &[
+    ("execution error at", "set the value in values.yaml, in a ci/*.yaml file, or with --values or --set"),
+    ("specifications of the schema", "change the value, or values.schema.json"),
+    ("nil pointer", "give the parent of that value a default in values.yaml, or guard it with `with`"),
+    ("YAML parse error", "the line is one of the rendered text, which `helm template --debug` prints"),
+    ("requires kubeVersion", "choose a version that the chart supports with --kubernetes-version"),
+    ("missing in charts/", "run `helm dependency build`"),
+    ("cannot load ", "mend the YAML of the file that is named"),
+    ("unknown flag", "update helm to 3.16 or later"),
+    ("", "run `helm template` on the chart to see the whole message"),
+];
+
+pub fn problem(complaint: &str, mask: &Mask) -> Problem {
+    let cause = error_of(complaint).split("Use --debug flag").next().unwrap_or_default();
+    let mut problem = failure::problem("helm", cause, complaint, mask, REMEDIES);
+    problem.fault.complaint = Some(sort_of(cause));
+    problem
+}
+
+/// Whether the chart itself refuses its values, as it does where one is required.
+pub fn is_missing_value(complaint: &str) -> bool {
+    is_refusal(complaint) || complaint.contains("specifications of the schema")
+}
+
+/// Whether it wants a value that is absent, rather than refusing one that is there.
+pub fn asks_for_a_value(complaint: &str) -> bool {
+    // How helm 3 and helm 4 say that a value is missing or empty.
+    let signs = [
+        "missing propert",
+        "is required",
+        "minLength",
+        "minItems",
+        "got null",
+        "given: null",
+        "String length",
+        "at least",
+    ];
+    let mut faults = complaint.lines().filter(|line| line.starts_with("- "));
+    is_refusal(complaint)
+        || (is_missing_value(complaint) && faults.all(|it| signs.iter().any(|sign| it.contains(sign))))
+}
+
+/// Whether a template has called `fail` or `required`.
+pub fn is_refusal(complaint: &str) -> bool {
+    complaint.contains("execution error at")
+}
+
+/// Whether other values might mend it.
+pub fn may_lack_a_value(complaint: &str) -> bool {
+    is_missing_value(complaint) || complaint.contains(" executing ")
+}
+
+/// Whether it failed on a value such as `_cluster`, whose name says that it is not the user's to set.
+pub fn is_of_injected_value(complaint: &str) -> bool {
+    complaint.contains(".Values._") && complaint.contains(" nil")
+}
+
+/// Whether the real dependency might not fail as its stand-in did.
+pub fn may_be_the_cause(subchart: &Subchart, complaint: &str) -> bool {
+    let key = subchart.key();
+    let signs = ["no template \"", ".Subcharts", &format!("/charts/{key}/"), &format!("\n{key}:\n")].map(String::from);
+    // The dependency's defaults are missing, its own and the global ones.
+    let lacks_defaults = complaint.contains("nil pointer") && (complaint.contains(key) || complaint.contains("global"));
+    subchart.is_doubtful() && (lacks_defaults || signs.iter().any(|sign| complaint.contains(sign)))
+}
+
+fn sort_of(cause: &str) -> Complaint {
+    let has = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
+    if is_missing_value(cause) {
+        Complaint::Refusal
+    } else if has(&["nil pointer", "can't evaluate field", "no template ", "not defined", "wrong number of args"]) {
+        if has(&["error calling tpl"]) { Complaint::CrashInValue } else { Complaint::Crash }
+    } else if has(&["YAML parse error", "error parsing"]) {
+        Complaint::NotYaml
+    } else if has(&["invalid value", "out of range", "untyped nil", "got interface {}"]) {
+        Complaint::Empty
+    } else if has(&[" executing "]) {
+        Complaint::WrongType
+    } else {
+        Complaint::Other
+    }
+}

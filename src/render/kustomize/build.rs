@@ -1,0 +1,374 @@
+//! Builds a kustomization, once all that it loads is known to be in the repository.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::file::{FILE_NAMES, PathEntry, Role, Unreadable, is_key};
+use super::inputs::{BuildInputs, Kustomizations, Obstacle, Output};
+use super::overlay::{Fields, lay_over, with_origins, write_kustomization};
+use super::{failure, origin, secrets};
+use crate::common::downloads::DownloadError;
+use crate::common::files::{Files, normalize, relative};
+use crate::common::model::{Fault, Gap, Kustomize, LineOf, Place, Problem, Render, Subject, Target};
+use crate::common::show::Secrets;
+use crate::common::show::text::without_credentials;
+use crate::render::helm::{ChartFiles, Charts, values_schema};
+use crate::render::tool::rules::{FAILED, MISSING_FILE};
+use crate::render::tool::stage::{self, Stage};
+use crate::render::tool::{CacheKey, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
+use crate::text::source::Source;
+
+const CROSSES_FOLDERS: &str =
+    "it loads files from outside their kustomization's folder, which needs --load-restrictor LoadRestrictionsNone";
+
+pub struct Build<'a> {
+    toolbox: &'a Toolbox,
+    kustomizations: &'a Kustomizations,
+    target: &'a Target,
+    recipe: &'a Kustomize,
+    inputs: Arc<BuildInputs>,
+    /// Those of `helmCharts`.
+    charts: Vec<Arc<ChartFiles>>,
+}
+
+impl RenderJob for Build<'_> {
+    fn inputs(&self) -> Arc<[PathBuf]> {
+        let BuildInputs { files, probed, links, charts, shared, .. } = &*self.inputs;
+        let find = || {
+            let chart_links = self.charts.iter().flat_map(|chart| &chart.links);
+            let searched = self.recipe.generated.as_ref().map(|_| &self.recipe.folder);
+            let mut inputs: Vec<_> =
+                files.iter().chain(probed).chain(charts.values()).chain(chart_links).chain(searched).cloned().collect();
+            // Of a folder that is reached through a link, only the link and the files that are read count.
+            inputs.extend(links.iter().map(|link| {
+                if self.target.repository.files.is_dir(link) { link.join(FILE_NAMES[0]) } else { link.clone() }
+            }));
+            self.target.repository.with_links(inputs).into()
+        };
+        shared.paths.get_or_init(find).clone()
+    }
+
+    fn weight(&self) -> u64 {
+        self.files().map(|file| self.target.repository.files.size(file)).sum()
+    }
+
+    fn render(&self, render: &mut Render) -> Result<(), NotRendered> {
+        render.declared_vars = self.inputs.vars.iter().cloned().collect();
+        let absent_bases = self.check_inputs()?;
+        if self.recipe.generated.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(());
+        }
+        if self.inputs.crosses_folders && self.target.owner.is_none() {
+            render.remarks.notes.push(CROSSES_FOLDERS.into());
+        }
+
+        let arguments = if self.has_charts() { self.helm_arguments() } else { Vec::new() };
+        let output = self.inputs.shared.outputs.get(arguments, || self.cached_output())?;
+        let text = output.text.text();
+        (render.cached, render.inputs_hash) = (output.cached.is_hit, output.cached.hash);
+        if output.skipped_schema {
+            return Err(NotRendered::Unchecked(vec![values_schema::gap("the chart of `helmCharts`")]));
+        }
+        render.completeness.lacks_bases = !absent_bases.is_empty();
+        if render.completeness.lacks_bases && (output.failed || text.trim().len() <= "---".len()) {
+            return Err(NotRendered::Unchecked(absent_bases));
+        }
+        render.remarks.gaps = absent_bases;
+        if output.failed {
+            if failure::is_of_network(text)
+                && let Some(remote) = self.inputs.plugin_urls.iter().find(|remote| text.contains(&remote.text))
+            {
+                return Err(NotRendered::Unchecked(vec![remote_gap(
+                    remote,
+                    &DownloadError::Failed("kustomize cannot download it".into()),
+                )]));
+            }
+            return Err(failure::problem(text, &self.secrets().into_failure_mask(|_| false)).into());
+        }
+        render.sources.push(output.text);
+        Ok(())
+    }
+
+    fn secrets(&self) -> Secrets {
+        let of_build = self
+            .inputs
+            .shared
+            .secrets
+            .get_or_init(|| secrets::among(&self.inputs, &self.target.repository, self.kustomizations));
+        of_build.clone().join(Secrets::of(self.target))
+    }
+}
+
+impl<'a> Build<'a> {
+    pub fn new(
+        kustomizations: &'a Kustomizations,
+        all_charts: &'a Charts,
+        target: &'a Target,
+        recipe: &'a Kustomize,
+    ) -> Self {
+        let (toolbox, inputs) = (&*kustomizations.toolbox, kustomizations.inputs(target, recipe));
+        Self { toolbox, kustomizations, target, recipe, charts: chart_files(&inputs, all_charts, target), inputs }
+    }
+
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inputs.files.iter().chain(self.charts.iter().flat_map(|chart| &chart.files))
+    }
+
+    fn has_charts(&self) -> bool {
+        !self.charts.is_empty()
+    }
+
+    /// `None` if kustomize fetches something by itself, which may change unseen.
+    fn cache_key(&self) -> Result<Option<CacheKey<'_>>, NotRendered> {
+        let BuildInputs { added, redirects, crosses_folders, charts, left_out, plugin_urls, .. } = &*self.inputs;
+        let mut key = CacheKey::default();
+        key.program(self.toolbox.kustomize()?);
+        if self.has_charts() {
+            key.program(self.toolbox.helm()?);
+            key.setting((self.helm_arguments(), self.toolbox.settings.network.is_open_to_renderers));
+        }
+        key.setting((added, crosses_folders));
+        key.paths([self.target.repository.root(), &self.recipe.folder]);
+        key.paths(charts.keys().chain(charts.values()));
+        for (folder, references) in redirects {
+            key.setting(Vec::from_iter(references.keys()));
+            key.paths([folder].into_iter().chain(references.values()));
+        }
+        key.setting(Vec::from_iter(left_out.values()));
+        key.paths(left_out.keys());
+        key.files(self.files());
+        Ok(plugin_urls.is_empty().then_some(key))
+    }
+
+    fn cached_output(&self) -> Result<Output, NotRendered> {
+        let (ToolOutput { text, failed, skipped_schema }, cached) =
+            self.toolbox.cached(self.cache_key()?.as_ref(), &self.target.repository, || self.build())?;
+        Ok(Output { text: Source::generated(text), failed, skipped_schema, cached })
+    }
+
+    /// Of those who build with helm, only Argo CD tells it what the cluster serves.
+    fn helm_arguments(&self) -> Vec<String> {
+        let (target, capabilities) = (self.target, &self.recipe.capabilities);
+        let mut arguments = vec![format!("--helm-kube-version={}", self.toolbox.kube_version(target, capabilities))];
+        if target.is_synced_by_argo() {
+            let served = self.toolbox.api_versions(target, capabilities);
+            arguments.extend(served.iter().map(|api| format!("--helm-api-versions={api}")));
+        }
+        arguments
+    }
+
+    /// Stops before kustomize would read or run what it must not, or cannot. Gives a gap for each base that is left out.
+    fn check_inputs(&self) -> Result<Vec<Gap>, NotRendered> {
+        let (mut problems, mut gaps, mut absent_bases) = (Vec::new(), Vec::new(), Vec::new());
+        let at =
+            |reference: &PathEntry, fault: Fault| fault.about(reference.place().map_or(Subject::Owner, Subject::Place));
+        for obstacle in &self.inputs.obstacles {
+            match obstacle {
+                Obstacle::Missing(..) if self.target.completeness.awaits_plugin => {
+                    gaps.push(Gap::new(
+                        "it lacks a file that a plugin may write",
+                        "pipe the plugin's output into `kubevet -`",
+                    ));
+                }
+                Obstacle::Missing(reference, error) => match self.why_not_committed(reference) {
+                    Some(reason) => gaps.push(Gap::new(reason, "run kubevet after the step that writes the file")),
+                    None => problems.push(at(reference, stop::unreadable(reference.shown(), error))),
+                },
+                Obstacle::Outside(reference) => problems.push(at(reference, stop::outside(reference.shown()))),
+                Obstacle::Refused(reference) => {
+                    gaps.push(Gap::new(&reference.text, "render it yourself and pipe the output to `kubevet -`"));
+                }
+                Obstacle::LeftOut(reference, error) => absent_bases.push(remote_gap(reference, error)),
+                Obstacle::Remote(reference, error) => gaps.push(remote_gap(reference, error)),
+                Obstacle::NotForFlux(reference, why) => problems.push(at(reference, not_for_flux(reference, why))),
+                Obstacle::Unreadable(file, read) => problems.extend(
+                    read.as_ref().as_ref().err().map(|why| unreadable(file, why, &self.target.repository.files)),
+                ),
+            }
+        }
+        let chart_faults = self.charts.iter().flat_map(|chart| &chart.faults);
+        problems.extend(
+            chart_faults.map(|(path, error)| stop::unreadable_file(path, error, &self.target.repository.files)),
+        );
+        if !self.inputs.plugin_urls.is_empty() && !self.toolbox.settings.network.is_open_to_renderers {
+            let remedy = "commit the file, or run `kubevet check --allow-network` without --allow-host";
+            gaps.push(Gap::new("a plugin configuration names a URL", remedy));
+        }
+        if !problems.is_empty() {
+            return Err(NotRendered::Failed(problems));
+        }
+        if gaps.is_empty() { Ok(absent_bases) } else { Err(NotRendered::Unchecked([gaps, absent_bases].concat())) }
+    }
+
+    fn why_not_committed(&self, reference: &PathEntry) -> Option<&'static str> {
+        let scripts = &self.target.undeployed.as_ref()?.scripts;
+        let tail = normalize(Path::new(&reference.text));
+        let tail: PathBuf = tail.components().skip_while(|step| *step == Component::ParentDir).collect();
+        let paths = || self.inputs.probed.iter().filter(|path| path.ends_with(&tail));
+        if paths().any(|path| self.target.repository.ignores(path)) {
+            return Some("it needs a file that `.gitignore` keeps out of the repository");
+        }
+        // operator-sdk writes this one when it makes a bundle.
+        let is_written = reference.text.ends_with(".clusterserviceversion.yaml") || paths().any(|it| scripts.write(it));
+        is_written.then_some("it needs a file that a script writes")
+    }
+
+    fn build(&self) -> Result<ToolOutput, NotRendered> {
+        let settings = &self.toolbox.settings;
+        if self.charts.iter().any(|chart| values_schema::leads_away(chart, settings)) {
+            return Ok(ToolOutput { skipped_schema: true, ..ToolOutput::default() });
+        }
+        let kustomize = self.toolbox.kustomize()?;
+        let stage = Stage::new()?;
+        // The request for origins then stands in the kustomization itself, which Flux also uses to build an empty one.
+        let may_be_empty =
+            (self.target.is_applied_by_flux() || self.target.completeness.is_fragment) && self.inputs.files.len() == 1;
+        let is_copied = !self.inputs.added.is_empty()
+            || self.inputs.is_mapped
+            || self.has_charts()
+            || may_be_empty
+            || self.inputs().iter().any(|input| settings.files.is_overlaid(input))
+            || !self.inputs.left_out.is_empty();
+        let built = if is_copied { self.copy(&stage)? } else { self.wrap(&stage)? };
+
+        let mut command = kustomize.command().env("TMPDIR", stage.path());
+        if self.inputs.crosses_folders || self.inputs.is_mapped {
+            command = command.arg("--load-restrictor=LoadRestrictionsNone");
+        }
+        if self.has_charts() {
+            command = command.args(["--enable-helm", "--helm-command"]).arg(&self.toolbox.helm()?.path);
+            command = command.args(self.helm_arguments());
+        }
+        let (mut output, _) = kustomize.run(&command.arg(&built), settings)?;
+
+        let root = self.target.repository.root();
+        let built_root = if is_copied { stage.mirror(root) } else { root.to_owned() };
+        output.text = if output.failed {
+            let text = output.text.replace(&*stage.path().join(stage::MIRROR).to_string_lossy(), "");
+            text.replace(&relative(&self.recipe.folder, stage.path()), &self.recipe.folder.to_string_lossy())
+        } else {
+            let name = |path: &str| {
+                Some(relative(normalize(&built.join(path)).strip_prefix(&built_root).ok()?, Path::new("")))
+            };
+            origin::to_comments(&output.text, name)
+        };
+        Ok(output)
+    }
+
+    /// A kustomization around the target, which asks for origins.
+    fn wrap(&self, stage: &Stage) -> Result<PathBuf, NotRendered> {
+        let own = self.fields_of(&self.recipe.folder);
+        let list = if own.get("kind").is_some_and(|kind| kind == "Component") { "components" } else { "resources" };
+        let mut fields = Fields::from_iter([(list.to_owned(), json!([relative(&self.recipe.folder, stage.path())]))]);
+        // These count only in the outermost kustomization.
+        fields.extend(own.into_iter().filter(|(key, _)| key == "sortOptions" || key == "buildMetadata"));
+        write_kustomization(&stage.path().join("kustomization.yaml"), with_origins(fields))?;
+        Ok(stage.path().to_owned())
+    }
+
+    /// Flux and Argo CD edit the folder's kustomization rather than wrap it, and so does this, in a copy.
+    fn copy(&self, stage: &Stage) -> Result<PathBuf, NotRendered> {
+        for file in &self.inputs.files {
+            stage::copy(file, &self.toolbox.boundary(file, &self.target.repository), &stage.mirror(file))?;
+        }
+        for ((looked_for, folder), chart) in self.inputs.charts.iter().zip(&self.charts) {
+            for file in &chart.files {
+                let copy = stage.mirror(&looked_for.join(file.strip_prefix(folder).unwrap_or(file)));
+                stage::copy(file, &chart.boundary, &copy)?;
+            }
+        }
+        let top = &self.recipe.folder;
+        let edited: BTreeSet<_> =
+            self.inputs.redirects.keys().chain(self.inputs.left_out.keys()).chain([top]).collect();
+        for folder in edited {
+            let mut fields = self.fields_of(folder);
+            if let Some(bases) = self.inputs.left_out.get(folder) {
+                leave_out(&mut fields, bases);
+            }
+            if folder == top {
+                for (key, value) in &self.inputs.added {
+                    lay_over(&mut fields, key, value);
+                }
+                fields = with_origins(fields);
+            }
+            if let Some(redirects) = self.inputs.redirects.get(folder) {
+                let redirect = |text: &str| redirects.get(text).map(|real| format!("./{}", relative(real, folder)));
+                fields.iter_mut().for_each(|(key, value)| rewrite_paths(key, value, &redirect));
+            }
+            let file = self.inputs.folders.get(folder).cloned().unwrap_or_else(|| folder.join("kustomization.yaml"));
+            write_kustomization(&stage.mirror(&file), fields)?;
+        }
+        Ok(stage.mirror(top))
+    }
+
+    fn fields_of(&self, folder: &Path) -> Fields {
+        let read = self.inputs.folders.get(folder).map(|file| self.kustomizations.get(file, &self.target.repository));
+        match read.as_deref().and_then(|read| read.as_ref().ok()).map(|own| own.document.root().to_json()) {
+            Some(Value::Object(fields)) => fields,
+            _ => Fields::new(),
+        }
+    }
+}
+
+fn chart_files(inputs: &BuildInputs, charts: &Charts, target: &Target) -> Vec<Arc<ChartFiles>> {
+    inputs.charts.values().map(|chart| charts.files(chart, &target.repository)).collect()
+}
+
+fn leave_out(fields: &mut Fields, bases: &BTreeSet<String>) {
+    for (_, list) in fields.iter_mut().filter(|(key, _)| is_key(key, "resources") || is_key(key, "bases")) {
+        match list {
+            Value::Array(entries) => entries.retain(|entry| entry.as_str().is_none_or(|entry| !bases.contains(entry))),
+            _ => *list = json!([]),
+        }
+    }
+    // kustomize refuses a kustomization that has nothing in it.
+    fields.entry("generatorOptions").or_insert(json!({}));
+}
+
+/// Rewrites the strings of a kustomization's field that name a file or a folder.
+fn rewrite_paths(key: &str, value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
+    const PATHS: &str = "resources bases components crds configurations path patchesStrategicMerge generators \
+        transformers validators files env envs valuesFile additionalValuesFiles";
+    match value {
+        Value::String(text) if PATHS.split(' ').any(|name| is_key(key, name)) => {
+            let start = text.find('=').filter(|_| is_key(key, "files")).map_or(0, |sign| sign + 1);
+            if let Some(path) = rewrite(&text[start..]) {
+                text.replace_range(start.., &path);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_paths(key, item, rewrite)),
+        Value::Object(map) => map.iter_mut().for_each(|(key, value)| rewrite_paths(key, value, rewrite)),
+        _ => {}
+    }
+}
+
+fn unreadable(file: &Path, why: &Unreadable, files: &Files) -> Problem {
+    match why {
+        Unreadable::File(error) => stop::unreadable_file(file, error, files),
+        Unreadable::Syntax(error, source) => {
+            Fault::new(&FAILED, format!("{} is not valid YAML: {error}", files.display(file)))
+                .help("mend the syntax; kustomize cannot read it either")
+                .about(Subject::Place(Place::new(source, error.span).of(LineOf::FailedRender)))
+        }
+    }
+}
+
+fn not_for_flux(reference: &PathEntry, why: &str) -> Fault {
+    match reference.role {
+        Role::Chart(_) => Fault::new(&FAILED, format!("`helmCharts` stops the build: {why}")).help("use a HelmRelease"),
+        Role::Program => Fault::new(&FAILED, format!("this stops the build: {why}")).help("commit what it makes"),
+        _ => Fault::new(&MISSING_FILE, format!("Flux does not get {}: {why}", reference.shown()))
+            .help("commit it as a plain file, and include it in .sourceignore or in the source's `ignore`"),
+    }
+}
+
+fn remote_gap(remote: &PathEntry, error: &DownloadError) -> Gap {
+    match &remote.role {
+        Role::Chart(Some(_)) if *error == DownloadError::NotCached => error.gap("a remote chart of `helmCharts`"),
+        Role::Chart(Some(chart)) => error.gap(&format!("the chart {} of `helmCharts`", chart.shown())),
+        _ => error.gap(&format!("the remote base {}", without_credentials(&remote.text))),
+    }
+}

@@ -1,0 +1,163 @@
+//! What a run is asked to do, as the flags of the command line say it.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::common::config::network::AllowedHost;
+use crate::common::config::{self, ApplyMode};
+use crate::common::files::Files;
+use crate::common::model::FailOn;
+use crate::kubernetes::schema::builtin::{NEWEST, OLDEST};
+
+#[derive(Args)]
+pub struct Request {
+    #[command(flatten)]
+    pub targets: Targets,
+    #[command(flatten)]
+    pub checks: Checks,
+}
+
+#[derive(Args)]
+pub struct Targets {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// Take only the targets that the changes since this git revision reach
+    #[arg(long, value_name = "REF", help_heading = "Targets")]
+    pub changed_since: Option<String>,
+    /// Take only the Ith of N parts, such as 2/4
+    #[arg(long, value_name = "I/N", value_parser = shard, help_heading = "Targets")]
+    pub shard: Option<(usize, usize)>,
+}
+
+impl Targets {
+    /// Whether the run takes every target in a folder, so that what it does not find there is gone.
+    pub fn cover(&self, folder: &Path, files: &Files) -> bool {
+        let holds_folder = |path: &PathBuf| files.canonical(path).is_ok_and(|path| folder.starts_with(path));
+        let is_narrowed = self.changed_since.is_some() || self.shard.is_some() || !self.inputs.exclude.is_empty();
+        !is_narrowed && self.inputs.paths.iter().any(holds_folder)
+    }
+}
+
+/// What to render, and how.
+#[derive(Args)]
+pub struct Inputs {
+    /// Folders to search for targets, manifest files, packaged charts, or - for standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Pass over paths that match, in .gitignore syntax
+    #[arg(long, value_name = "GLOB", help_heading = "Targets")]
+    pub exclude: Vec<String>,
+    /// The folder outside which nothing is read [default: the git checkout]
+    #[arg(long, value_name = "FOLDER", help_heading = "Targets")]
+    pub root: Option<PathBuf>,
+    /// The settings file [default: the nearest kubevet.yaml]
+    #[arg(long, value_name = "FILE", help_heading = "Targets")]
+    pub config: Option<PathBuf>,
+
+    /// The cluster's version, such as 1.33, or several, such as 1.30,1.34 [default: the newest built in]
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = kubernetes_minor, help_heading = "Rendering")]
+    pub kubernetes_version: Vec<u8>,
+    /// More APIs that charts are told of
+    #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',', value_parser = config::api_version, help_heading = "Rendering")]
+    pub api_versions: Vec<String>,
+    /// What else is in the cluster: `new` for nothing, or a file from `kubevet cluster pull`
+    #[arg(long, value_name = "new|FILE", help_heading = "Rendering")]
+    pub cluster: Option<PathBuf>,
+    /// A values file for every chart, or - for standard input
+    #[arg(long, short = 'f', value_name = "FILE", help_heading = "Rendering")]
+    pub values: Vec<PathBuf>,
+    /// A value for every chart, as helm's --set takes it
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Rendering")]
+    pub set: Vec<(String, String)>,
+    /// The same, as helm's --set-string takes it
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Rendering")]
+    pub set_string: Vec<(String, String)>,
+    /// The release name for every chart
+    #[arg(long, value_name = "NAME", help_heading = "Rendering")]
+    pub release_name: Option<String>,
+    /// The namespace for every chart
+    #[arg(long, value_name = "NAME", help_heading = "Rendering")]
+    pub namespace: Option<String>,
+    /// The value of a variable that a later step fills in
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Rendering")]
+    pub var: Vec<(String, String)>,
+    /// How many targets to work on at once [default: the number of cores]
+    #[arg(long, short, value_name = "N", help_heading = "Rendering")]
+    pub jobs: Option<NonZeroUsize>,
+    /// How long one render or download may take [default: 120]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Rendering")]
+    pub timeout: Option<Duration>,
+    /// Render afresh, and keep no render
+    #[arg(long, help_heading = "Rendering")]
+    pub no_cache: bool,
+
+    /// Download the charts, bases, sources and schemas that the cache lacks
+    #[arg(long, help_heading = "Network")]
+    pub allow_network: bool,
+    /// Download from these hosts only, such as ghcr.io,*.example.com
+    #[arg(long, value_name = "HOSTS", value_delimiter = ',', help_heading = "Network")]
+    pub allow_host: Vec<AllowedHost>,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Schemas")]
+pub struct SchemaSources {
+    /// More CRDs: a file, a folder or a URL
+    #[arg(long, value_name = "PATH")]
+    pub crds: Vec<String>,
+    /// Where to find JSON schemas of custom resources, in kubeconform's syntax
+    #[arg(long, value_name = "TEMPLATE")]
+    pub schema_location: Vec<String>,
+    /// Schemas for the custom resources that nothing else defines [default: two public catalogues]
+    #[arg(long, value_name = "URL|FOLDER|none")]
+    pub catalog: Vec<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Checks")]
+pub struct Checks {
+    /// Also render what the values of each chart leave out, and check that
+    #[arg(long)]
+    pub explore: bool,
+    /// More ValidatingAdmissionPolicies: a file or a folder
+    #[arg(long, value_name = "PATH")]
+    pub policies: Vec<PathBuf>,
+    /// How objects are applied where no controller says so; what only this mode refuses becomes an error
+    #[arg(long, value_name = "MODE")]
+    pub apply_mode: Option<ApplyMode>,
+    /// The least that gives exit status 1 [default: error]
+    #[arg(long, value_name = "LEVEL")]
+    pub fail_on: Option<FailOn>,
+    /// With --changed-since, leave out the findings that were there before the change
+    #[arg(long)]
+    pub only_new: bool,
+    /// Leave out the findings that this file records
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Record today's findings, and pass
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "changed_since", "shard"])]
+    pub write_baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub schemas: SchemaSources,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
+    numbers.filter(|(number, count)| (1..=*count).contains(number)).ok_or("write it as I/N, with I from 1 to N")
+}
+
+fn kubernetes_minor(version: &str) -> Result<u8, String> {
+    config::kubernetes_minor(version, OLDEST..=NEWEST)
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    config::timeout(text.parse().unwrap_or(f64::NAN))
+}

@@ -1,0 +1,106 @@
+//! The part of a plan that a run is asked about: all of it, a shard, or what a change reaches.
+
+mod mentions;
+mod reached;
+mod role;
+mod shard;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+pub use role::{Role, RunTarget};
+
+use super::request::Targets;
+use crate::common::model::{Fatal, Plan, Target};
+use crate::plan;
+use crate::render::Renderer;
+use crate::run::change::{Change, Comparison};
+use mentions::{DEFINITION, Mentions};
+use shard::Shard;
+
+pub struct Selection {
+    pub plan: Plan,
+    /// Every target of the plan, and then those that a change deletes.
+    pub targets: Vec<RunTarget>,
+    /// With the comparisons of the targets that it reaches.
+    pub change: Option<(Change, Vec<Comparison>)>,
+    pub time: Duration,
+}
+
+impl Selection {
+    /// It may select nothing, but finding no target at all is `Fatal`.
+    pub fn new(options: &Targets, renderer: &Renderer) -> Result<Self, Fatal> {
+        let paths = &options.inputs.paths;
+        let started = Instant::now();
+        let plan = plan::make(paths, renderer)?;
+        if plan.targets().is_empty() {
+            return Err(Fatal("nothing to check: found no kustomization, chart or manifest".into()));
+        }
+        let shard = Shard::new(options.shard, plan.targets());
+        let mut compared = None;
+        let mut targets: Vec<_> = if let Some(reference) = &options.changed_since {
+            let change = Change::since(reference, paths, &plan, renderer)?;
+            let (targets, comparisons) = reached::select(&plan, &change, &shard, renderer)?;
+            compared = Some((change, comparisons));
+            targets
+        } else {
+            let role_of = |target: &Target| if shard.holds(&target.scope) { Role::Selected } else { Role::Unselected };
+            plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect()
+        };
+        for other in targets.iter_mut().filter(|it| it.role != Role::Unselected && shard.leaves(&it.target)) {
+            other.role = Role::OtherShard;
+        }
+        for unselected in targets.iter().filter(|it| it.role == Role::Unselected) {
+            log::debug!("{}: passed over by --shard or --changed-since", unselected.target.name);
+        }
+        Ok(Self { plan, targets, change: compared, time: started.elapsed() })
+    }
+
+    /// The targets of these names, with what is deployed together with them.
+    pub fn of_names(plan: &Plan, names: &BTreeSet<&str>) -> Self {
+        let is_named = |target: &Target| names.contains(&*target.name);
+        let scopes: BTreeSet<_> = plan.targets().iter().filter(|it| is_named(it)).map(|target| &target.scope).collect();
+        let role_of = |target: &Target| match scopes.contains(&target.scope) {
+            true if is_named(target) => Role::Selected,
+            true => Role::Neighbour,
+            false => Role::Unselected,
+        };
+        let targets = plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect();
+        Self { plan: plan.clone(), targets, change: None, time: Duration::ZERO }
+    }
+
+    /// One target that is deployed alone.
+    pub fn of_one(target: Arc<Target>) -> Self {
+        let targets = vec![RunTarget::new(&target, Role::Selected)];
+        Self { plan: Plan::new(vec![target], &[], Vec::new()), targets, change: None, time: Duration::ZERO }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Target> {
+        self.targets.iter().map(|it| &*it.target)
+    }
+
+    pub fn selected(&self) -> impl Iterator<Item = &Target> {
+        self.targets.iter().filter(|it| it.role == Role::Selected).map(|it| &*it.target)
+    }
+
+    /// The positions of the unselected targets that may define one of these groups and kinds, or be
+    /// deployed with a policy.
+    pub fn needed_for(&self, kinds: BTreeSet<(&str, &str)>, renderer: &Renderer) -> Vec<usize> {
+        let definitions = Mentions::new(kinds.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect());
+        let policies = Mentions::of_policies();
+        let unselected = || self.targets.par_iter().enumerate().filter(|(_, it)| it.role == Role::Unselected);
+        let with_policies = unselected().filter(|(_, it)| policies.are_in(&it.target, renderer));
+        let scopes: BTreeSet<_> = with_policies.map(|(_, it)| &it.target.scope).collect();
+        // Where all of a cluster is known, an object is absent only if no other target has it.
+        let wants_all = self.selected().any(|target| renderer.settings().of(target).cluster.is_some());
+        let is_needed =
+            |target: &Target| wants_all || scopes.contains(&target.scope) || definitions.are_in(target, renderer);
+        let needed = unselected().filter(|(_, it)| is_needed(&it.target));
+        let log = |(_, it): &(usize, &RunTarget)| {
+            log::debug!("{}: read for what it may give to the selected targets", it.target.name)
+        };
+        needed.inspect(log).map(|(position, _)| position).collect()
+    }
+}
