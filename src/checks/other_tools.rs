@@ -69,7 +69,7 @@ impl Evidence<'_> {
         }
         // Unquoted, `{NAME}` is a map.
         let value = node.as_str().or_else(|| Some(node.written()).filter(|text| !text.contains(['\n', ':'])));
-        let key = node.key().and_then(|key| key.as_str()).filter(|_| depth == fault.field.steps().len());
+        let key = if depth == fault.field.steps().len() { node.key().and_then(|key| key.as_str()) } else { None };
         let is_image = key == Some("image") && self.is_plain();
         // And `[NAME]` is a list.
         let in_brackets = value.and_then(|text| text.strip_prefix('[')?.strip_suffix(']'));

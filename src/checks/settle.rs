@@ -29,7 +29,9 @@ pub fn settle(verdict: Verdict, completeness: &Completeness) -> Vec<Fault> {
     let mut kept = Vec::new();
     for fault in &faults {
         let rank = rank(fault);
-        if let Some(field) = covering(&muted, fault).filter(|_| rank.is_some()) {
+        if let Some(field) = covering(&muted, fault)
+            && rank.is_some()
+        {
             if fault.severity == Severity::Error {
                 refused.insert(field);
             }

@@ -15,7 +15,7 @@ pub fn check(cluster: &Cluster<'_>) -> Verdicts {
     for &position in &cluster.index.scope.targets {
         let target = cluster.store.targets[position].target;
         let Some(owner) = target.owner.as_ref().filter(|owner| owner.target.scope == target.scope) else { continue };
-        let spec = owner.object.root().get("spec").filter(|_| target.is_applied_by_flux());
+        let spec = if target.is_applied_by_flux() { owner.object.root().get("spec") } else { None };
         // With `wait`, Flux looks at all that it applies, and not at the list.
         if spec.is_none_or(|spec| spec.get("healthChecks").is_none() || spec.is_true_at("wait")) {
             continue;

@@ -54,32 +54,32 @@ impl<'a> Order<'a> {
     }
 
     /// Whether [`Self::check`] may find fault with what a pod needs. It reads no object.
-    pub fn may_be_late(&self, needer: ObjectId, provider: ObjectId) -> bool {
+    pub fn may_be_late(&self, dependent: ObjectId, provider: ObjectId) -> bool {
         let index = &self.cluster.index;
-        if needer.target != provider.target {
+        if dependent.target != provider.target {
             return index.scope.is_cluster()
-                && self.earlier(self.target(provider)).applied.contains(&self.target(needer).id);
+                && self.earlier(self.target(provider)).applied.contains(&self.target(dependent).id);
         }
-        index.facts(needer).has(Fact::HasOwnTurn)
+        index.facts(dependent).has(Fact::HasOwnTurn)
             || index.facts(provider).has(Fact::HasOwnTurn)
-            || (index.identity(needer).kind() == "Pod" && needer < provider)
+            || (index.identity(dependent).kind() == "Pod" && dependent < provider)
     }
 
     /// A fault if each of the objects that provide what is needed comes too late.
     pub fn check(
         &self,
-        needer: Side<'_>,
+        dependent: Side<'_>,
         kind: Kind,
         name: &str,
         providers: impl Iterator<Item = ObjectId>,
     ) -> Option<Fault> {
         let mut delays = Vec::new();
         for provider in providers {
-            delays.push((provider, self.delay(needer, kind, provider)?));
+            delays.push((provider, self.delay(dependent, kind, provider)?));
         }
         let (provider, Delay { cause, remedy, certainty }) =
             delays.into_iter().min_by_key(|(_, delay)| delay.certainty)?;
-        let is_known = self.is_added(provider) || self.cluster.knows_all(needer.0, kind);
+        let is_known = self.is_added(provider) || self.cluster.knows_all(dependent.0, kind);
         let is_certain = (certainty == Certainty::Always || (certainty == Certainty::OnNewCluster && is_known))
             && !self.cluster.store.around(provider).render.may_differ();
         let mut help = remedy.to_owned();
@@ -87,7 +87,7 @@ impl<'a> Order<'a> {
             help += "\nonly a cluster that has it from an earlier deployment gets past this";
         }
         let subject = if kind == Kind::Definition {
-            format!("the CRD of {}", needer.1.kind())
+            format!("the CRD of {}", dependent.1.kind())
         } else {
             format!("{} {name:.120}", kind.name())
         };
@@ -105,10 +105,10 @@ impl<'a> Order<'a> {
         self.cluster.store.around(id).edits.is_some_and(|edits| edits.added.contains(self.cluster.index.identity(id)))
     }
 
-    fn on_upgrade(&self, needer: &Object, provider: Side<'_>) -> Option<Delay> {
+    fn on_upgrade(&self, dependent: &Object, provider: Side<'_>) -> Option<Delay> {
         let is_upgraded = self.cluster.store.around(provider.0).edits?.was_deployed;
         let runs_first =
-            needer.annotation(HELM_HOOK)?.contains("pre-upgrade") && matches!(needer.kind(), "Job" | "Pod");
+            dependent.annotation(HELM_HOOK)?.contains("pre-upgrade") && matches!(dependent.kind(), "Job" | "Pod");
         (is_upgraded && runs_first && self.is_added(provider.0) && provider.1.annotation(HELM_HOOK).is_none()).then(|| Delay {
             cause: "the change adds it, and this pre-upgrade hook runs before the release's ordinary objects are applied".into(),
             remedy: "make it a pre-upgrade hook of a lower weight, or add it in an earlier change",
@@ -116,24 +116,23 @@ impl<'a> Order<'a> {
         })
     }
 
-    fn delay(&self, needer: Side<'_>, kind: Kind, provider: ObjectId) -> Option<Delay> {
+    fn delay(&self, dependent: Side<'_>, kind: Kind, provider: ObjectId) -> Option<Delay> {
         // Without these the server refuses the object itself. For the rest, a controller or the kubelet tries again.
         let is_refused = matches!(kind, Kind::Namespace | Kind::Definition)
-            || (needer.1.kind() == "Pod"
+            || (dependent.1.kind() == "Pod"
                 && matches!(kind, Kind::ServiceAccount | Kind::PriorityClass | Kind::RuntimeClass));
-        if !is_refused && self.cluster.index.facts(needer.0).has(Fact::IsIdle) {
+        if !is_refused && self.cluster.index.facts(dependent.0).has(Fact::IsIdle) {
             return None;
         }
-        let target = self.target(needer.0);
-        if needer.0.target != provider.target {
-            return self.between_targets(needer, is_refused, self.target(provider));
+        let target = self.target(dependent.0);
+        if dependent.0.target != provider.target {
+            return self.between_targets(dependent, is_refused, self.target(provider));
         }
         let provider = (provider, &self.cluster.store.load(provider)?);
         match Applier::of(target) {
-            Applier::Helm => {
-                in_release(needer, provider, kind, is_refused, target).or_else(|| self.on_upgrade(needer.1, provider))
-            }
-            Applier::ArgoCd => in_sync(needer.1, provider.1, kind, is_refused),
+            Applier::Helm => in_release(dependent, provider, kind, is_refused, target)
+                .or_else(|| self.on_upgrade(dependent.1, provider)),
+            Applier::ArgoCd => in_sync(dependent.1, provider.1, kind, is_refused),
             // Flux applies CRDs and Namespaces first, and a Pod after what it needs. A cluster's own folder is Flux's too.
             Applier::Flux => None,
             Applier::Kubectl if !is_refused || self.cluster.index.scope.is_cluster() => None,
@@ -143,7 +142,7 @@ impl<'a> Order<'a> {
                 remedy: "apply the CRD first, or apply twice",
                 certainty: Certainty::Possible,
             }),
-            Applier::Kubectl if needer.0 < provider.0 => delay(
+            Applier::Kubectl if dependent.0 < provider.0 => delay(
                 "kubectl applies it only later".into(),
                 "move it above this object, or apply twice",
                 Certainty::Possible,
@@ -153,18 +152,18 @@ impl<'a> Order<'a> {
     }
 
     /// Flux tries again and again, so another target is too late only if it waits for this one.
-    fn between_targets(&self, (id, needer): Side<'_>, is_refused: bool, provider: &Target) -> Option<Delay> {
+    fn between_targets(&self, (id, dependent): Side<'_>, is_refused: bool, provider: &Target) -> Option<Delay> {
         let target = self.target(id);
         if !matches!(Applier::of(target), Applier::Flux | Applier::Helm) || target.owner.is_none() {
             return None;
         }
         let earlier = self.earlier(provider);
         let is_hook = Applier::of(target) == Applier::Helm
-            && Timing::of(needer, Applier::Helm).is_hook
-            && matches!(needer.kind(), "Job" | "Pod");
+            && Timing::of(dependent, Applier::Helm).is_hook
+            && matches!(dependent.kind(), "Job" | "Pod");
         let mut is_stuck = is_refused && earlier.applied.contains(&target.id);
         // A target that does not become ready holds up the owners that wait for it too.
-        let mut unready = Some(target).filter(|_| is_refused || is_hook || waits_for(target, needer));
+        let mut unready = if is_refused || is_hook || waits_for(target, dependent) { Some(target) } else { None };
         while let Some(target) = unready {
             is_stuck |= earlier.ready.contains(&target.id);
             let holder = target.owner.as_ref().map(|owner| (&*owner.target, &owner.object));
@@ -194,8 +193,8 @@ impl<'a> Order<'a> {
     }
 }
 
-fn in_release(needer: Side<'_>, provider: Side<'_>, kind: Kind, is_refused: bool, target: &Target) -> Option<Delay> {
-    let (own, other) = (Timing::of(needer.1, Applier::Helm), Timing::of(provider.1, Applier::Helm));
+fn in_release(dependent: Side<'_>, provider: Side<'_>, kind: Kind, is_refused: bool, target: &Target) -> Option<Delay> {
+    let (own, other) = (Timing::of(dependent.1, Applier::Helm), Timing::of(provider.1, Applier::Helm));
     let phase = *own.phases.first()?;
     // Helm installs a chart's crds folder before all else.
     if kind == Kind::Definition && !provider.1.origin().is_some_and(is_template_origin) {
@@ -214,15 +213,15 @@ fn in_release(needer: Side<'_>, provider: Side<'_>, kind: Kind, is_refused: bool
     // Helm waits for a hook that is a Job or a Pod. By hand, it waits for the ordinary objects only with `--wait`.
     let blocking = match phase {
         _ if is_refused => Some(Certainty::Always),
-        Phase::Main if needer.1.kind() == "CronJob" => None,
+        Phase::Main if dependent.1.kind() == "CronJob" => None,
         Phase::Main if target.owner.is_none() => Some(Certainty::Possible),
-        Phase::Main => waits_for(target, needer.1).then_some(Certainty::Always),
-        _ => matches!(needer.1.kind(), "Job" | "Pod").then_some(Certainty::Always),
+        Phase::Main => waits_for(target, dependent.1).then_some(Certainty::Always),
+        _ => matches!(dependent.1.kind(), "Job" | "Pod").then_some(Certainty::Always),
     };
     // Hooks of one weight go by name, and then in the order of kinds, as helm prints them.
     let is_earlier = |at: Phase| match at.cmp(&phase).is_eq() {
-        true if phase == Phase::Main => !is_refused || provider.0 < needer.0,
-        true => (other.weight, provider.1.name(), provider.0) < (own.weight, needer.1.name(), needer.0),
+        true if phase == Phase::Main => !is_refused || provider.0 < dependent.0,
+        true => (other.weight, provider.1.name(), provider.0) < (own.weight, dependent.1.name(), dependent.0),
         false => at < phase && !other.is_deleted,
     };
     if other.phases.iter().any(|&at| is_earlier(at)) {
@@ -254,13 +253,13 @@ fn in_release(needer: Side<'_>, provider: Side<'_>, kind: Kind, is_refused: bool
     delay(cause, remedy, blocking?)
 }
 
-fn in_sync(needer: &Object, provider: &Object, kind: Kind, is_refused: bool) -> Option<Delay> {
-    let (own, other) = (Timing::of(needer, Applier::ArgoCd), Timing::of(provider, Applier::ArgoCd));
+fn in_sync(dependent: &Object, provider: &Object, kind: Kind, is_refused: bool) -> Option<Delay> {
+    let (own, other) = (Timing::of(dependent, Applier::ArgoCd), Timing::of(provider, Applier::ArgoCd));
     let (phase, at) = (*own.phases.first()?, *other.phases.first()?);
     // Argo CD moves a Namespace ahead of what is in it, and takes a CronJob for healthy at once.
     if (at, other.weight) <= (phase, own.weight)
         || kind == Kind::Namespace
-        || (needer.kind() == "CronJob" && !is_refused)
+        || (dependent.kind() == "CronJob" && !is_refused)
     {
         return None;
     }

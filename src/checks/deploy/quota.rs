@@ -88,7 +88,7 @@ impl Share<'_> {
         let stating = containers.into_iter().flat_map(Node::items).find(has_key).and_then(|it| it.get("resources"));
         let storage =
             self.member.claims().first().and_then(|claim| claim.get("resources")).filter(|_| key.ends_with(".storage"));
-        let replicas = root.dig(&["spec", "replicas"]).filter(|_| self.replicas > 1);
+        let replicas = if self.replicas > 1 { root.dig(&["spec", "replicas"]) } else { None };
         stating.or(storage).or(replicas).map_or(FieldPath::of(&["metadata", "name"]), |node| node.path_from(root))
     }
 }
@@ -257,7 +257,9 @@ fn share_of<'a>(
         spec.get("scaleTargetRef")
             .is_some_and(|it| (it.str_at("kind"), it.str_at("name")) == (object.kind(), object.name()))
     };
-    if let Some(autoscaler) = autoscalers.iter().find(scales_it).filter(|_| replicas > 0) {
+    if let Some(autoscaler) = autoscalers.iter().find(scales_it)
+        && replicas > 0
+    {
         replicas = autoscaler.get("minReplicas").map_or(1, |it| it.as_int().unwrap_or(0)).max(0);
         most = autoscaler.get("maxReplicas").and_then(Node::as_int).unwrap_or(0).max(replicas);
     }
