@@ -4,7 +4,7 @@ WORKDIR /source
 COPY scripts scripts
 RUN scripts/tools /out
 COPY . .
-RUN cargo install --locked --path . --root /out
+RUN cargo install --locked --profile published --path . --root /out
 
 FROM alpine:3.22
 # A mounted checkout belongs to another user, which git refuses by default.

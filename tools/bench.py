@@ -174,7 +174,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["render", "objects"])
     parser.add_argument("--objects", type=int, default=50_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--kubevet", type=Path, default=Path(__file__).parent.parent / "target/release/kubevet")
+    parser.add_argument("--kubevet", type=Path, default=Path(__file__).parent.parent / "target/published/kubevet")
     arguments = parser.parse_args()
     for program in (arguments.kubevet, "time", "kubectl-validate" if arguments.crds else "kubeconform"):
         if not shutil.which(program):

@@ -54,7 +54,7 @@ SHAPES: list[tuple[Callable[[int], Files], int]] = [
 
 
 def main() -> None:
-    kubevet = Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent.parent / "target/release/kubevet")
+    kubevet = Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent.parent / "target/published/kubevet")
     for shape, usual in SHAPES:
         with tempfile.TemporaryDirectory() as scratch:
             bench = Bench(kubevet.resolve(), Path(scratch), runs=3)

@@ -17,6 +17,7 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
       - run: cargo fmt --check
+      - run: tools/import-circles
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: scripts/test
 

@@ -25,7 +25,7 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
       PLATFORM: ${{ matrix.platform }}
-      BINARY: target/${{ matrix.target }}/release/kubevet${{ matrix.exe }}
+      BINARY: target/${{ matrix.target }}/published/kubevet${{ matrix.exe }}
       # `kubevet init` names this repository's action in the workflow that it writes.
       KUBEVET_REPOSITORY: ${{ github.repository }}
       CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
@@ -36,7 +36,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools && echo CC=musl-gcc >>"$GITHUB_ENV"
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
-      - run: cargo build --locked --release --target "$TARGET"
+      - run: cargo build --locked --profile published --target "$TARGET"
       - name: Check that the binary runs and matches the tag
         if: matrix.platform != 'darwin-amd64'
         run: test "$("$BINARY" --version)" = "kubevet ${GITHUB_REF_NAME#v}"

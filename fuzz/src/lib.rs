@@ -1,33 +1,12 @@
 //! kubevet's parsers, compiled from their own files, so that fuzzing them needs no public interface.
 
-#[path = "../../src/budget.rs"]
-mod budget;
-#[path = "../../src/path.rs"]
-mod path;
-#[path = "../../src/properties.rs"]
-pub mod properties;
-#[path = "../../src/source.rs"]
-mod source;
-#[path = "../../src/syntax/mod.rs"]
-mod syntax;
-#[path = "../../src/yaml/mod.rs"]
-mod yaml;
+#[path = "../../src/text/mod.rs"]
+mod text;
 
-#[path = "../../src/template/mod.rs"]
-mod template;
-#[path = "../../src/trace"]
-mod trace {
-    mod suspect;
-    mod text;
-    mod value;
-
-    pub use text::{Fit, Layer, Origin, Spot, Text};
-    pub use value::{Data, Value};
-}
-
-use source::Source;
-use template::{Defines, Host, replay};
-use trace::{Layer, Text, Value};
+pub use text::properties;
+use text::source::Source;
+use text::template::{Defines, Host, replay};
+use text::trace::{Layer, Text, Value};
 
 const VALUES: &str = "a: web\nb: 8080\nc: null\nd: [b, é, b]\ne: {x: 1, z: 'a: b'}\nf: '{{ .a }}'";
 

@@ -123,9 +123,12 @@ impl Evidence<'_> {
 
     /// `{{ name }}`.
     fn has_action(&self, text: &str) -> bool {
-        let is_for_later = |action: &str| match blanks::is_helm_action(action) {
-            true => !self.is_plain() && self.undeployed.scripts.have(BuildStep::MakeChartTemplate),
-            false => self.is_plain(),
+        let is_for_later = |action: &str| {
+            if blanks::is_helm_action(action) {
+                !self.is_plain() && self.undeployed.scripts.have(BuildStep::MakeChartTemplate)
+            } else {
+                self.is_plain()
+            }
         };
         blanks::actions(text).any(|action| self.is_scaffold() || is_for_later(action) || self.is_replaced(action))
     }

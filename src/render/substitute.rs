@@ -121,12 +121,12 @@ impl Pass<'_> {
 
     /// A secret whose name is in `public` counts as unknown.
     fn expand<'t>(&self, text: &'t str, public: &str) -> Expansion<'t> {
-        let Substitution { variables, is_open, secret_names, .. } = self.substitution;
+        let Substitution { variables, may_have_more, secret_names, .. } = self.substitution;
         envsubst::expand(text, &|name| match variables.get(name) {
             Some(Some(value)) if !secret_names.iter().any(|secret| secret == name) => Variable::Set(value),
             Some(Some(value)) if !public.contains(name) => Variable::Secret(value),
             Some(_) => Variable::Unknown,
-            None if *is_open => Variable::Doubtful,
+            None if *may_have_more => Variable::Doubtful,
             None => Variable::Unset,
         })
     }
@@ -146,9 +146,10 @@ impl Pass<'_> {
                 crate::text::syntax::suggest::nearest(name, defined).map(|meant| Suggestion::replace_word(name, meant)),
                 "define it in postBuild or give it a default; if it is not meant for Flux, write `$${`",
             );
-            let (severity, fate) = match self.substitution.is_lenient {
-                true => (Severity::Warning, "this release of Flux empties it"),
-                false => (Severity::Error, "Flux empties or refuses it"),
+            let (severity, fate) = if self.substitution.is_lenient {
+                (Severity::Warning, "this release of Flux empties it")
+            } else {
+                (Severity::Error, "Flux empties or refuses it")
             };
             let message = format!("{} is not defined, so {fate}", shown(&format!("${{{name}}}")));
             let fault = Fault::new(&UNDEFINED, message).severity(severity).help(help);

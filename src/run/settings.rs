@@ -136,7 +136,7 @@ fn lay_clusters(
         .as_ref()
         .map(|name| Knowledge::named(name, &settings.files, || workspace.named("--cluster", name)))
         .transpose()?;
-    let flag_minor = chosen_minor.filter(|_| !inputs.kubernetes_version.is_empty());
+    let flag_minor = if !inputs.kubernetes_version.is_empty() { chosen_minor } else { None };
     let lay = |settings: &mut Settings, knowledge: Option<Knowledge>, minor: Option<u8>| {
         if let Some(knowledge) = knowledge {
             if let Some(recorded) = knowledge.file() {

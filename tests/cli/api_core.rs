@@ -244,7 +244,7 @@ fn a_secret_over_the_size_limit_is_refused_without_showing_it() {
 #[test]
 fn help_says_what_was_meant() {
     for (spec, help) in [
-        ("containers: [{name: a, image: a, imagePullPolicy: always}]", "did you mean Always?"),
+        ("containers: [{name: a, image: a, imagePullPolicy: always}]", "did you mean `Always`?"),
         (
             "containers: [{name: a, image: a, volumeMounts: [{name: cahce, mountPath: /a}]}], volumes: [{name: cache}]",
             "\"cache\"",

@@ -91,7 +91,7 @@ fn values_are_decoded_as_the_server_decodes_them() {
     let lease = |time: &str| object("coordination.k8s.io/v1", "Lease", &format!("spec: {{renewTime: {time}}}"));
     let created = |time: &str| config_map("").replace("demo", &format!("demo, creationTimestamp: {time}"));
     for (manifest, field, words) in [
-        (memory("512MiB"), "spec.containers[0].resources.limits[memory]", "did you mean 512Mi?"),
+        (memory("512MiB"), "spec.containers[0].resources.limits[memory]", "did you mean `512Mi`?"),
         (memory("''"), "spec.containers[0].resources.limits[memory]", "not a quantity"),
         (bytes("YQ"), "binaryData[key]", "not base64"),
         (bytes("-_-_"), "binaryData[key]", "not base64"),

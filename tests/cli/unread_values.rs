@@ -20,7 +20,7 @@ fn reading(actions: &str) -> Project {
 #[test]
 fn a_key_under_the_wrong_parent_or_with_an_old_name_is_a_warning() {
     let project = reading("{{ if .Values.server }}{{ index .Values \"note\" }}{{ end }}");
-    assert_eq!(unread(&project, "replicas: 2\n"), ["did you mean server.replicas?"]);
+    assert_eq!(unread(&project, "replicas: 2\n"), ["did you mean `server.replicas`?"]);
     assert_eq!(unread(&project, "server: {count: 2}\nold: {a: 1}\n").len(), 2);
 }
 

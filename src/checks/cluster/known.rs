@@ -105,8 +105,8 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// Whether all the objects of a kind are known that `needer` could get from outside the repository.
-    pub fn knows_all(&self, needer: ObjectId, kind: Kind) -> bool {
+    /// Whether all the objects of a kind are known that `dependent` could get from outside the repository.
+    pub fn knows_all(&self, dependent: ObjectId, kind: Kind) -> bool {
         match &self.settings.cluster {
             Knowledge::None => false,
             Knowledge::New => true,
@@ -117,7 +117,7 @@ impl<'a> Cluster<'a> {
                     Kind::Other(_) => kind.name() == "IngressClass",
                     _ => true,
                 };
-                is_recorded && !file.is_unknown(kind.name()) && (!kind.is_namespaced() || self.is_placed(needer))
+                is_recorded && !file.is_unknown(kind.name()) && (!kind.is_namespaced() || self.is_placed(dependent))
             }
         }
     }
@@ -133,14 +133,14 @@ impl<'a> Cluster<'a> {
 
     /// Whether [`Self::absence`] can be more than `Unknown`. It reads no object.
     /// A namespace that the scope creates is unlikely to hold much else.
-    pub fn may_be_sure(&self, needer: ObjectId, kind: Kind) -> bool {
-        self.knows_all(needer, kind)
+    pub fn may_be_sure(&self, dependent: ObjectId, kind: Kind) -> bool {
+        self.knows_all(dependent, kind)
             || match kind {
                 // A deployment that brings classes of its own is unlikely to rely on others.
                 Kind::PriorityClass | Kind::RuntimeClass => {
                     !self.index.rows_in(Collection::of(kind, hash(""))).is_empty()
                 }
-                _ => kind.is_namespaced() && self.created_namespaces.contains(self.index.namespace(needer)),
+                _ => kind.is_namespaced() && self.created_namespaces.contains(self.index.namespace(dependent)),
             }
     }
 
@@ -176,28 +176,28 @@ impl<'a> Cluster<'a> {
         self.settings.provided.iter().find(|provided| provided.is(kind.name(), namespace, name))
     }
 
-    /// The cluster file, unless it is not known in which namespace `needer` looks.
-    fn recorded_for(&self, needer: ObjectId, kind: Kind) -> Option<&'a Index<'a>> {
-        if kind.is_namespaced() && !self.is_placed(needer) { None } else { self.recorded }
+    /// The cluster file, unless it is not known in which namespace `dependent` looks.
+    fn recorded_for(&self, dependent: ObjectId, kind: Kind) -> Option<&'a Index<'a>> {
+        if kind.is_namespaced() && !self.is_placed(dependent) { None } else { self.recorded }
     }
 
     /// What the cluster file has of that name.
-    pub fn in_file(&self, needer: ObjectId, kind: Kind, name: Hash) -> Option<ObjectId> {
-        let recorded = self.recorded_for(needer, kind)?;
-        recorded.find(kind, hash(self.index.namespace(needer)), name).next().map(|row| row.object)
+    pub fn in_file(&self, dependent: ObjectId, kind: Kind, name: Hash) -> Option<ObjectId> {
+        let recorded = self.recorded_for(dependent, kind)?;
+        recorded.find(kind, hash(self.index.namespace(dependent)), name).next().map(|row| row.object)
     }
 
     /// Whether it is there before the scope is deployed.
-    pub fn is_given(&self, needer: ObjectId, kind: Kind, name: &str) -> bool {
+    pub fn is_given(&self, dependent: ObjectId, kind: Kind, name: &str) -> bool {
         (kind == Kind::Namespace && self.made_namespaces.contains(name))
-            || self.provided(kind, self.index.namespace(needer), name).is_some()
-            || self.in_file(needer, kind, hash(name)).is_some()
+            || self.provided(kind, self.index.namespace(dependent), name).is_some()
+            || self.in_file(dependent, kind, hash(name)).is_some()
     }
 
-    /// The objects of a kind that are where `needer` is: the scope's, and the cluster file's others.
-    pub fn all_of(&self, needer: ObjectId, kind: Kind) -> Vec<(ObjectId, Object)> {
-        let collection = self.index.collection_for(needer, kind, None);
-        let recorded = self.recorded_for(needer, kind);
+    /// The objects of a kind that are where `dependent` is: the scope's, and the cluster file's others.
+    pub fn all_of(&self, dependent: ObjectId, kind: Kind) -> Vec<(ObjectId, Object)> {
+        let collection = self.index.collection_for(dependent, kind, None);
+        let recorded = self.recorded_for(dependent, kind);
         let mut rows = self.index.rows_in(collection).to_vec();
         rows.extend(recorded.into_iter().flat_map(|recorded| recorded.rows_in(collection)));
         rows.sort_by_key(|row| row.name);
@@ -233,17 +233,17 @@ impl<'a> Cluster<'a> {
         found.copied().filter(|&id| self.index.identity(id).name().starts_with(name)).collect()
     }
 
-    /// How sure it is that `needer` will not find an object that the scope lacks. Pods have no `name`.
-    pub fn absence(&self, needer: ObjectId, kind: Kind, name: &str) -> Absence {
-        let (namespace, knows_all) = (self.index.namespace(needer), self.knows_all(needer, kind));
-        if self.is_given(needer, kind, name) || (knows_all && self.is_deployed_apart(needer, kind, name)) {
+    /// How sure it is that `dependent` will not find an object that the scope lacks. Pods have no `name`.
+    pub fn absence(&self, dependent: ObjectId, kind: Kind, name: &str) -> Absence {
+        let (namespace, knows_all) = (self.index.namespace(dependent), self.knows_all(dependent, kind));
+        if self.is_given(dependent, kind, name) || (knows_all && self.is_deployed_apart(dependent, kind, name)) {
             return Absence::Unlikely;
         }
-        if !self.may_be_sure(needer, kind) {
+        if !self.may_be_sure(dependent, kind) {
             return Absence::Unknown;
         }
         let is_mentioned =
-            |(makers, index): (&Makers, _)| makers.mention(index, needer, (kind, namespace, name), self.settings);
+            |(makers, index): (&Makers, _)| makers.mention(index, dependent, (kind, namespace, name), self.settings);
         if MADE_EVERYWHERE.contains(&name) || self.makers().any(is_mentioned) {
             let reason = format!("a {} that is needed seems to be made by an operator or a Job", kind.name());
             let gap =
@@ -263,8 +263,10 @@ impl<'a> Cluster<'a> {
                     "render that part, or list the object under `provided` in kubevet.yaml",
                 ))
             }
-            (true, false) => self.doubt(needer, kind, name).map_or(Absence::Certain, Absence::Likely),
-            (false, false) if self.doubt(needer, kind, name).is_none() => Absence::Likely("it is made by hand".into()),
+            (true, false) => self.doubt(dependent, kind, name).map_or(Absence::Certain, Absence::Likely),
+            (false, false) if self.doubt(dependent, kind, name).is_none() => {
+                Absence::Likely("it is made by hand".into())
+            }
             (false, _) => Absence::Unknown,
         }
     }
@@ -274,42 +276,43 @@ impl<'a> Cluster<'a> {
         self.makers.operator(&self.index, namespace, self.settings).is_some()
     }
 
-    /// A binding that lets a program write this kind where `needer` is, in words.
-    pub fn writer(&self, needer: ObjectId, kind: Kind, right: Right) -> Option<String> {
-        let binding = makers::writer(&self.index, needer, (kind, right), self.index.namespace(needer))?;
+    /// A binding that lets a program write this kind where `dependent` is, in words.
+    pub fn writer(&self, dependent: ObjectId, kind: Kind, right: Right) -> Option<String> {
+        let binding = makers::writer(&self.index, dependent, (kind, right), self.index.namespace(dependent))?;
         Some(format!("a program writes it, as {} allows", self.index.identity(binding)))
     }
 
     /// How an object could get there after all, to follow "unless".
-    pub fn doubt(&self, needer: ObjectId, kind: Kind, name: &str) -> Option<String> {
-        let namespace = self.index.namespace(needer);
+    pub fn doubt(&self, dependent: ObjectId, kind: Kind, name: &str) -> Option<String> {
+        let namespace = self.index.namespace(dependent);
         let operator = self.makers().find_map(|(makers, index)| makers.operator(index, namespace, self.settings));
         if kind.is_namespaced()
             && let Some(resource) = operator
         {
             return Some(format!("an operator makes it, such as that of {}", self.index.identity(resource)));
         }
-        if let Some(writer) = self.writer(needer, kind, Right::Create) {
+        if let Some(writer) = self.writer(dependent, kind, Right::Create) {
             return Some(writer);
         }
         let is_unplaced = |&other: &ObjectId| {
-            self.index.identity(other).name() == name && !(self.is_placed(needer) && self.is_placed(other))
+            self.index.identity(other).name() == name && !(self.is_placed(dependent) && self.is_placed(other))
         };
         if kind.is_namespaced() && self.namesakes(kind, name).iter().any(is_unplaced) {
             return Some("both are applied to one namespace".into());
         }
         let release =
-            if let Recipe::Helm(release) = &self.store.around(needer).target.recipe { Some(release) } else { None };
+            if let Recipe::Helm(release) = &self.store.around(dependent).target.recipe { Some(release) } else { None };
         let is_guess = release.is_some_and(|release| release.release_name.is_none());
         if is_guess && self.recorded.is_some() && name.contains(DEFAULT_RELEASE_NAME) {
             return Some("it is there under the release's real name (`--release-name`)".into());
         }
-        for row in self.index.candidates(self.index.collection_for(needer, kind, None)) {
+        for row in self.index.candidates(self.index.collection_for(dependent, kind, None)) {
             let other = self.index.identity(row.object).name();
             if other.contains('$') || other.starts_with("ENC[") {
                 return Some("an object whose name is not known here is meant".into());
             }
-            if let Some((_, rest)) = other.split_once(DEFAULT_RELEASE_NAME).filter(|_| is_guess)
+            if let Some((_, rest)) = other.split_once(DEFAULT_RELEASE_NAME)
+                && is_guess
                 && (name.ends_with(rest) || other.ends_with(name))
             {
                 return Some(format!("the release's real name (`--release-name`) turns {other} into it"));
@@ -319,7 +322,7 @@ impl<'a> Cluster<'a> {
         let elsewhere = &self.surroundings.hidden;
         let is_near = if kind.is_namespaced() { elsewhere.contains(&Some(namespace)) } else { !elsewhere.is_empty() };
         let may_be_hidden =
-            (!self.hidden.is_empty() || (is_near && !self.index.scope.is_cluster())) && self.knows_all(needer, kind);
+            (!self.hidden.is_empty() || (is_near && !self.index.scope.is_cluster())) && self.knows_all(dependent, kind);
         may_be_hidden.then(|| "a part that was not rendered has it".into())
     }
 
@@ -330,12 +333,12 @@ impl<'a> Cluster<'a> {
         [(&self.makers, &self.index)].into_iter().chain(of_all.map(|all| (&self.surroundings.makers, all)))
     }
 
-    /// Whether another scope has it. One that also has `needer` is an alternative to this one, and does not count.
-    fn is_deployed_apart(&self, needer: ObjectId, kind: Kind, name: &str) -> bool {
+    /// Whether another scope has it. One that also has `dependent` is an alternative to this one, and does not count.
+    fn is_deployed_apart(&self, dependent: ObjectId, kind: Kind, name: &str) -> bool {
         let Some(all) = &self.surroundings.all else { return false };
-        let namespace = hash(self.index.namespace(needer));
+        let namespace = hash(self.index.namespace(dependent));
         let scope_of = |id| &self.store.around(id).target.scope;
-        let identity = self.index.identity(needer);
+        let identity = self.index.identity(dependent);
         let twins = all.named(Collection::named(identity.kind(), namespace), hash(identity.name()));
         let alternatives: FxHashSet<_> = twins.iter().map(|twin| scope_of(twin.object)).collect();
         all.find(kind, namespace, hash(name)).any(|row| !alternatives.contains(scope_of(row.object)))

@@ -80,7 +80,7 @@ impl Makers {
     pub fn mention(
         &self,
         index: &Index<'_>,
-        needer: ObjectId,
+        dependent: ObjectId,
         (kind, namespace, name): (Kind, &str, &str),
         settings: &Settings,
     ) -> bool {
@@ -106,7 +106,7 @@ impl Makers {
                 name,
             )
         });
-        if is_in_resources || writer(index, needer, (kind, Right::Create), namespace).is_none() {
+        if is_in_resources || writer(index, dependent, (kind, Right::Create), namespace).is_none() {
             return is_in_resources;
         }
         let rows = ["Role", "Job", "CronJob"].map(|kind| index.candidates(Collection::named(kind, hash(namespace))));
@@ -138,11 +138,16 @@ fn has_word(text: &str, word: &str) -> bool {
 ///
 /// Flux, Argo CD and many operators may write everywhere, but do so only when an object asks them to. So for a
 /// namespaced kind, a ClusterRoleBinding counts only if it is deployed with the object that has the need.
-pub fn writer(index: &Index<'_>, needer: ObjectId, (kind, right): (Kind, Right), namespace: &str) -> Option<ObjectId> {
+pub fn writer(
+    index: &Index<'_>,
+    dependent: ObjectId,
+    (kind, right): (Kind, Right),
+    namespace: &str,
+) -> Option<ObjectId> {
     let local =
         if kind.is_namespaced() { index.rows_in(Collection::named("RoleBinding", hash(namespace))) } else { &[] };
     let wide = index.rows_in(Collection::named("ClusterRoleBinding", hash(""))).iter();
-    let is_near = |id: ObjectId| id.target == needer.target || kind == Kind::Definition || !index.scope.is_cluster();
+    let is_near = |id: ObjectId| id.target == dependent.target || kind == Kind::Definition || !index.scope.is_cluster();
     let grants = |binding: &ObjectId| {
         index.facts(*binding).iter().any(|fact| match fact {
             Fact::Writes(..) => fact == Fact::Writes(kind, right),

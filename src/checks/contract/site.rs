@@ -67,10 +67,10 @@ impl<'a> Metadata<'a> {
 
     /// The text of a value, unless it is a template that a custom resource's controller fills in for each pod.
     pub fn settled(self, field: Cursor<'a>) -> Option<&'a str> {
-        let is_open = |text: &str| {
+        let is_unfilled = |text: &str| {
             self.is_template && (text.contains("{{") || text.contains('$')) && !is_builtin_group(self.group)
         };
-        field.str().filter(|text| !is_open(text))
+        field.str().filter(|text| !is_unfilled(text))
     }
 
     /// Whether it is the own metadata of an object of one of these kinds.

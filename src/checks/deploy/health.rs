@@ -50,13 +50,14 @@ fn check_entry(entry: Cursor<'_>, cluster: &Cluster<'_>) {
     }
     let is_of_flux = matches!(kind, "HelmRelease" | "Kustomization");
     let mut targets = index.scope.targets.iter().map(|&position| &store.targets[position]);
-    let is_all_seen = match is_of_flux {
-        true => targets.all(|it| {
+    let is_all_seen = if is_of_flux {
+        targets.all(|it| {
             let has_objects = it.identities().next().is_some() && !matches!(it.target.recipe, Recipe::Generated(_));
             !it.render.completeness.lacks_neighbours
                 && (it.is_whole() || has_objects || it.target.recipe.kind() == TargetKind::Helm)
-        }),
-        false => !namespace.is_empty() && !cluster.is_partly_hidden(namespace) && !cluster.has_operator(namespace),
+        })
+    } else {
+        !namespace.is_empty() && !cluster.is_partly_hidden(namespace) && !cluster.has_operator(namespace)
     };
     let neighbours = of_kind().filter(|&id| index.namespace(id) == namespace).map(|id| index.identity(id).name());
     let similar = nearest(name, neighbours).map(|similar| Help::from(Suggestion::refer_to(similar)));

@@ -103,9 +103,10 @@ fn forbidding_list(project: &Project, object: &Identity, is_namespaced: bool) ->
                 && (entry.str_at("name").is_empty() || glob::matches(entry.str_at("name"), object.name()))
         })
     };
-    let (allowed, denied) = match is_namespaced {
-        true => ("namespaceResourceWhitelist", "namespaceResourceBlacklist"),
-        false => ("clusterResourceWhitelist", "clusterResourceBlacklist"),
+    let (allowed, denied) = if is_namespaced {
+        ("namespaceResourceWhitelist", "namespaceResourceBlacklist")
+    } else {
+        ("clusterResourceWhitelist", "clusterResourceBlacklist")
     };
     if list(project, denied).is_some_and(has) {
         return Some(denied);

@@ -65,7 +65,7 @@ impl<'a, 's> Judge<'a, 's> {
     }
 
     fn go_marker(&self, spot: Spot<'_, 'a>, text: &str) -> bool {
-        let printed_map = || scan::go_map(text).filter(|_| !text.contains('\n'));
+        let printed_map = || if text.contains('\n') { None } else { scan::go_map(text) };
         let in_lines = || text.lines().find_map(scan::go_marker);
         let marker = (text.contains("%!") || text.contains("<n")).then(in_lines).flatten();
         let Some(marker) = marker.or_else(printed_map) else { return false };
@@ -98,11 +98,10 @@ impl<'a, 's> Judge<'a, 's> {
             let is_helm = blanks::is_helm_action(found);
             let is_from_chart = self.root.context().target.recipe.kind() == TargetKind::Helm;
             if (is_literal || (is_helm && self.is_builtin)) && !self.may_survive(spot, found) {
-                let help = match is_from_chart {
-                    true => {
-                        "helm leaves a template that comes from a value as it is, unless the chart passes it to `tpl`"
-                    }
-                    false => "no template engine runs on this file; fill the value in, or exclude the file",
+                let help = if is_from_chart {
+                    "helm leaves a template that comes from a value as it is, unless the chart passes it to `tpl`"
+                } else {
+                    "no template engine runs on this file; fill the value in, or exclude the file"
                 };
                 let severity = if is_literal { Severity::Error } else { Severity::Warning };
                 let fault = self.fault(&TEMPLATE, spot, found, "was never rendered");
@@ -218,9 +217,10 @@ impl<'a, 's> Judge<'a, 's> {
             && !self.is_declared(name)
             && (container::is_passed_on(spot.node) || self.root.context().target.recipe.kind() == TargetKind::Helm);
         let severity = if is_for_operator { Severity::Warning } else { Severity::Error };
-        Some(self.unreplaced(spot, variable).severity(severity).help(match is_in_env && !self.is_declared(name) {
-            true => "the kubelet expands variables only in `command`, `args`, `env` and `subPathExpr`".into(),
-            false => self.why(spot, name),
+        Some(self.unreplaced(spot, variable).severity(severity).help(if is_in_env && !self.is_declared(name) {
+            "the kubelet expands variables only in `command`, `args`, `env` and `subPathExpr`".into()
+        } else {
+            self.why(spot, name)
         }))
     }
 

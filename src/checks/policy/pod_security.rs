@@ -86,7 +86,10 @@ pub fn check(cluster: &Cluster<'_>, mutators: &Mutators<'_>) -> Verdicts {
     let review = |&id| {
         let namespace = store.namespace(id)?;
         let recorded = || {
-            let namespace = cluster.in_file(id, Kind::Namespace, hash(namespace)).filter(|_| cluster.is_placed(id))?;
+            if !cluster.is_placed(id) {
+                return None;
+            }
+            let namespace = cluster.in_file(id, Kind::Namespace, hash(namespace))?;
             Policy::of(&store.load(namespace)?, namespace)
         };
         let policy = policies.get(namespace).copied().unwrap_or_else(recorded)?;

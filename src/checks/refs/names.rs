@@ -25,7 +25,7 @@ pub struct Names<'a> {
 #[derive(Default)]
 struct Lacking {
     /// The first gets the finding.
-    needers: Vec<(Need, ObjectId)>,
+    dependents: Vec<(Need, ObjectId)>,
     absence: OnceLock<Absence>,
 }
 
@@ -42,13 +42,14 @@ impl<'a> Names<'a> {
                     lacking
                         .entry((index.collection_for(object, kind, None), name))
                         .or_default()
-                        .needers
+                        .dependents
                         .push((need, object));
                 }
             }
         }
-        for Lacking { needers, .. } in lacking.values_mut() {
-            needers.sort_by_key(|&(need, object)| (!need.stops_pods(), index.facts(object).has(Fact::IsIdle), object));
+        for Lacking { dependents, .. } in lacking.values_mut() {
+            dependents
+                .sort_by_key(|&(need, object)| (!need.stops_pods(), index.facts(object).has(Fact::IsIdle), object));
         }
         Self { cluster, order, lacking }
     }
@@ -97,13 +98,13 @@ impl<'a> Names<'a> {
                 {
                     root.to(reference.field).report(fault);
                 }
-            } else if let Some(Lacking { needers, absence }) =
+            } else if let Some(Lacking { dependents, absence }) =
                 self.lacking.get(&(Collection::of(kind, hash(namespace)), hash(name)))
-                && let absence = absence.get_or_init(|| self.cluster.absence(needers[0].1, kind, name))
+                && let absence = absence.get_or_init(|| self.cluster.absence(dependents[0].1, kind, name))
                 && !matches!(absence, Absence::Unknown)
             {
-                if is_first && needers[0].1 == object {
-                    self.absent(object, root.to(reference.field), reference, absence, needers);
+                if is_first && dependents[0].1 == object {
+                    self.absent(object, root.to(reference.field), reference, absence, dependents);
                 }
             } else if !(need == Need::Build && index.scope.is_cluster() && root.object().group().contains("fluxcd."))
                 && fields.insert(reference.field.id())
@@ -137,7 +138,7 @@ impl<'a> Names<'a> {
         field: Cursor<'_>,
         reference: Reference<'_>,
         absence: &Absence,
-        needers: &[(Need, ObjectId)],
+        dependents: &[(Need, ObjectId)],
     ) {
         let (index, kind, name) = (&self.cluster.index, reference.kind, reference.name);
         let slip = self.slip(object, reference);
@@ -161,7 +162,7 @@ impl<'a> Names<'a> {
                 .point_at(other, fault.help(format!("{} is not in the same namespace{cause}", index.identity(other))));
         }
         fault = fault.more_help(&absence.qualify(reference.symptom()));
-        let mut others: Vec<_> = needers.iter().map(|&(_, id)| id).filter(|&id| id != object).collect();
+        let mut others: Vec<_> = dependents.iter().map(|&(_, id)| id).filter(|&id| id != object).collect();
         others.sort_unstable();
         others.dedup();
         if !others.is_empty() {

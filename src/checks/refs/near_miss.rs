@@ -50,9 +50,10 @@ pub fn evidence(index: &Index<'_>, object: ObjectId, reference: Reference<'_>) -
         is_evidence.then_some((candidate, other, unhashed.is_some()))
     });
     if let Some((candidate, other, is_hashed)) = renamed.min() {
-        let cause = match is_hashed {
-            true => "kustomize added a hash to the name but not to this field; list the field under `nameReference`",
-            false => "the name got a prefix or suffix that this reference did not",
+        let cause = if is_hashed {
+            "kustomize added a hash to the name but not to this field; list the field under `nameReference`"
+        } else {
+            "the name got a prefix or suffix that this reference did not"
         };
         return Some((other, Suggestion::refer_to(candidate).because(cause)));
     }

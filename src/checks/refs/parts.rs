@@ -48,7 +48,7 @@ pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, refe
     if is_offered(&cluster.index, rows.iter(), hash(part)) || rows.iter().any(|row| has(row.object)) {
         return;
     }
-    let recorded = cluster.in_file(object, kind, hash(name)).filter(|_| reference.namespace.is_none());
+    let recorded = if reference.namespace.is_none() { cluster.in_file(object, kind, hash(name)) } else { None };
     let provided = cluster.provided(kind, cluster.index.namespace(object), name);
     if provided.is_some_and(|it| it.keys.as_ref().is_none_or(|keys| keys.iter().any(|key| serves(Part::Name(key))))) {
         return;
@@ -102,7 +102,9 @@ fn doubt(cluster: &Cluster<'_>, object: ObjectId, kind: Kind, other: ObjectId, p
     let annotations = provider.root().dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries);
     let mut foreign =
         annotations.filter(|(key, _)| key.contains('/') && !INERT_ANNOTATIONS.iter().any(|it| key.starts_with(it)));
-    if let Some((key, _)) = foreign.next().filter(|_| provider.kind() == kind.name()) {
+    if let Some((key, _)) = foreign.next()
+        && provider.kind() == kind.name()
+    {
         return Some(format!("the annotation {key:.100} has a controller add it"));
     }
     if cluster.store.around(other).render.may_differ() {
@@ -154,10 +156,10 @@ pub fn may_define(index: &Index<'_>, object: ObjectId, source: Node<'_>, variabl
     [("configMapRef", Kind::ConfigMap), ("secretRef", Kind::Secret)].into_iter().any(|(field, kind)| {
         source.get(field).is_some_and(|source| {
             let found = index.find(kind, hash(index.namespace(object)), hash(source.str_at("name")));
-            let is_open =
+            let is_unfilled =
                 |row: &Row| row.is_derived || !index.facts(row.object).iter().any(|it| matches!(it, Fact::Offers(_)));
             found.clone().next().is_none()
-                || found.clone().any(is_open)
+                || found.clone().any(is_unfilled)
                 || is_offered(index, found, hash(Part::Name(key)))
         })
     })

@@ -64,7 +64,8 @@ impl<'a> Labels<'a> {
 
     /// What has all the labels that an object's selector asks for outright. `None` if it asks for none.
     pub fn bearers_for(&self, object: ObjectId) -> Option<Vec<ObjectId>> {
-        let collection = collection_of(self.index, object).filter(|_| self.pairs(object).next().is_some())?;
+        self.pairs(object).next()?;
+        let collection = collection_of(self.index, object)?;
         Some(self.selected(object, collection).collect())
     }
 

@@ -40,9 +40,10 @@ pub fn data_in(object: &Object) -> Option<&'static str> {
         ("", "PersistentVolume") if is(&["persistentVolumeReclaimPolicy"], "Delete") => "its data",
         ("apiextensions.k8s.io", "CustomResourceDefinition") => "every resource of that kind",
         ("apps", "StatefulSet") if spec(&["volumeClaimTemplates"]).is_some_and(|claims| claims.len() > 0) => {
-            match is(&["persistentVolumeClaimRetentionPolicy", "whenDeleted"], "Delete") {
-                true => "its claims and their data",
-                false => "its pods; the claims stay behind, and only a set of the same name finds them again",
+            if is(&["persistentVolumeClaimRetentionPolicy", "whenDeleted"], "Delete") {
+                "its claims and their data"
+            } else {
+                "its pods; the claims stay behind, and only a set of the same name finds them again"
             }
         }
         _ if DATABASES.iter().any(|row| row.0 == group && row.1.split(' ').any(|it| it == kind)) => {

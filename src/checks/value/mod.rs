@@ -121,9 +121,10 @@ fn image_reference(field: Cursor<'_>) {
         return;
     }
     let fault = Fault::new(&IMAGE, format!("{} is not an image reference: {flaw}", field.shown()));
-    field.report(match text.starts_with("ko://") {
-        true => fault.severity(Severity::Warning).help("it works only if `ko` builds and replaces it before deploying"),
-        false => fault.help("the pod would stay in InvalidImageName; write `[registry/]name[:tag][@digest]`"),
+    field.report(if text.starts_with("ko://") {
+        fault.severity(Severity::Warning).help("it works only if `ko` builds and replaces it before deploying")
+    } else {
+        fault.help("the pod would stay in InvalidImageName; write `[registry/]name[:tag][@digest]`")
     });
 }
 

@@ -30,7 +30,9 @@ fn overlap(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>, workloads: &[N
         let Some(label_selector) = budget.root().dig(&["spec", "selector"]).filter(|it| it.is_map()) else { continue };
         let is_selected =
             |(_, it): &&Neighbour| selector::matches(label_selector, links::labels(it).and_then(|it| it.1));
-        if let Some((_, workload)) = workloads.iter().find(is_selected).filter(|_| near.are_certain(id, *other)) {
+        if let Some((_, workload)) = workloads.iter().find(is_selected)
+            && near.are_certain(id, *other)
+        {
             let message = format!("the pods of {} are also under {}", workload.identity(), budget.identity());
             let fault = Fault::new(&DISRUPTION, message).help(format!("keep one budget for each pod\n{SYMPTOM}"));
             return root.at("spec").at("selector").report(near.cluster.index.point_at(*other, fault));

@@ -1,6 +1,6 @@
 //! In the Gateway API, a reference into another namespace needs a ReferenceGrant there.
 
-use super::hosts::is_open;
+use super::hosts::is_unfilled;
 use super::neighbours::{GATEWAY_API, Neighbours};
 use super::rules::GRANT;
 use crate::checks::facts::hash;
@@ -38,15 +38,15 @@ pub fn of_listeners(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
 fn check(near: &Neighbours<'_>, id: ObjectId, reference: Cursor<'_>, default_kind: &str, symptom: &str) {
     let (cluster, own) = (near.cluster, near.namespace(id));
     let (namespace, name) = (reference.at("namespace").text_or(own), reference.at("name").text());
-    if namespace == own || !cluster.is_placed(id) || is_open(namespace) || cluster.is_partly_hidden(namespace) {
+    if namespace == own || !cluster.is_placed(id) || is_unfilled(namespace) || cluster.is_partly_hidden(namespace) {
         return;
     }
     let Some(grants) = near.all("ReferenceGrant", namespace) else { return };
     let (from_kind, kind) = (reference.object().kind(), reference.at("kind").str().unwrap_or(default_kind));
-    let says = |entry: Node<'_>, key, value| entry.str_at(key) == value || is_open(entry.str_at(key));
+    let says = |entry: Node<'_>, key, value| entry.str_at(key) == value || is_unfilled(entry.str_at(key));
     let is_from = |it| says(it, "group", GATEWAY_API) && says(it, "kind", from_kind) && says(it, "namespace", own);
     let is_to = |it: Node<'_>| {
-        let is_named = it.str_at("name").is_empty() || says(it, "name", name) || is_open(name);
+        let is_named = it.str_at("name").is_empty() || says(it, "name", name) || is_unfilled(name);
         says(it, "group", reference.at("group").text()) && says(it, "kind", kind) && is_named
     };
     let mut specs = grants.iter().filter_map(|(_, grant)| grant.root().get("spec"));

@@ -1,7 +1,7 @@
 //! Host names with wildcards.
 
 /// Whether a later step still fills in a part of the text.
-pub fn is_open(text: &str) -> bool {
+pub fn is_unfilled(text: &str) -> bool {
     text.contains(['$', '{']) || text.starts_with("ENC[")
 }
 
@@ -9,13 +9,16 @@ pub fn is_open(text: &str) -> bool {
 pub fn overlap(one: &str, other: &str) -> bool {
     let (one, other) = (one.to_ascii_lowercase(), other.to_ascii_lowercase());
     let includes = |wide: &str, narrow: &str| wide.strip_prefix('*').is_some_and(|end| narrow.ends_with(end));
-    one == other || includes(&one, &other) || includes(&other, &one) || is_open(&one) || is_open(&other)
+    one == other || includes(&one, &other) || includes(&other, &one) || is_unfilled(&one) || is_unfilled(&other)
 }
 
 /// Whether a name in a certificate is valid for a host. There, a `*` stands for one label.
 pub fn covers(name: &str, host: &str) -> bool {
     let is_below = |domain: &str| host.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(domain));
-    name.eq_ignore_ascii_case(host) || name.strip_prefix("*.").is_some_and(is_below) || is_open(name) || is_open(host)
+    name.eq_ignore_ascii_case(host)
+        || name.strip_prefix("*.").is_some_and(is_below)
+        || is_unfilled(name)
+        || is_unfilled(host)
 }
 
 #[cfg(test)]

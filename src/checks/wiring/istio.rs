@@ -1,6 +1,6 @@
 //! Istio's VirtualService against its Gateways and DestinationRules.
 
-use super::hosts::{is_open, overlap};
+use super::hosts::{is_unfilled, overlap};
 use super::neighbours::Neighbours;
 use super::rules::{ROUTE, SUBSET};
 use crate::checks::Cursor;
@@ -24,7 +24,7 @@ pub fn hosts_are_served(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
         // A server's host may start with the one namespace that can bind to it.
         let takes = |entry: &&str| {
             let (from, host) = entry.split_once('/').unwrap_or(("*", entry));
-            let is_from = from == "*" || from == own || (from == "." && namespace == own) || is_open(from);
+            let is_from = from == "*" || from == own || (from == "." && namespace == own) || is_unfilled(from);
             (is_from || !near.cluster.is_placed(id)) && hosts.items().any(|it| overlap(host, it.text()))
         };
         if !served.is_empty() && !served.iter().any(takes) {
@@ -42,7 +42,7 @@ pub fn subsets_exist(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     let Some(spec) = root.at("spec").node() else { return };
     for destination in paths.iter().flat_map(|path| links::follow(spec, path)) {
         let (host, subset) = (full_host(destination.str_at("host"), near.namespace(id)), destination.str_at("subset"));
-        if subset.is_empty() || is_open(subset) || is_open(&host) {
+        if subset.is_empty() || is_unfilled(subset) || is_unfilled(&host) {
             continue;
         }
         let rules = near.destination_rules().iter().filter(|(other, rule)| {
@@ -56,7 +56,7 @@ pub fn subsets_exist(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
         let (namespace, name) = service_of(&host).unwrap_or_default();
         let is_ours =
             near.named(("", "Service"), namespace, name).iter().any(|(it, _)| near.cluster.are_together(id, *it));
-        if subsets.iter().any(|it| *it == subset || is_open(it))
+        if subsets.iter().any(|it| *it == subset || is_unfilled(it))
             || near.cluster.is_partly_hidden(namespace)
             || (subsets.is_empty() && !is_ours)
         {

@@ -44,12 +44,12 @@ fn ports(near: &Neighbours<'_>, id: ObjectId, rule: Cursor<'_>, direction: &str,
         let has_number = |port: Node<'_>| port.get("port").and_then(Node::as_int) == Some(number);
         let Some(&(workload, service, port, target)) = mappings.iter().find(|it| has_number(it.2)) else { continue };
         let Some(policies) = near.all("NetworkPolicy", near.namespace(id)) else { return };
-        let is_open = |(other, policy): &Neighbour| {
+        let admits_port = |(other, policy): &Neighbour| {
             let selector = policy.root().dig(&["spec", "podSelector"]);
             let is_for_it = selector.is_some_and(|it| near.workloads(*other, it).iter().any(|it| it.0 == workload.0));
             (*other == id || (direction == "ingress" && is_for_it)) && opens(policy, direction, target, &workload.1)
         };
-        if mappings.iter().any(|it| it.3 == number) || policies.iter().any(is_open) {
+        if mappings.iter().any(|it| it.3 == number) || policies.iter().any(admits_port) {
             continue;
         }
         let message = format!("{number} is the port of {}, and its pods listen on {target}", service.1.identity());

@@ -1,6 +1,6 @@
 //! Whether a Gateway accepts a route, by the rules of the Gateway API's `ParentReference` and `Listener`.
 
-use super::hosts::{is_open, overlap};
+use super::hosts::{is_unfilled, overlap};
 use super::neighbours::{GATEWAY_API, Neighbour, Neighbours};
 use super::rules::ROUTE;
 use crate::checks::Cursor;
@@ -61,7 +61,7 @@ fn refusal_by_listener(
     listener: Node<'_>,
 ) -> Option<Refusal> {
     let (section, name) = (parent.at("sectionName").text(), listener.str_at("name"));
-    if !section.is_empty() && section != name && !is_open(section) && !is_open(name) {
+    if !section.is_empty() && section != name && !is_unfilled(section) && !is_unfilled(name) {
         return Some(Refusal::Section);
     }
     if parent.at("port").int().zip(listener.get("port").and_then(Node::as_int)).is_some_and(|(one, other)| one != other)
@@ -102,7 +102,7 @@ fn takes_kind(listener: Node<'_>, kind: &str) -> bool {
 }
 
 fn may_select(near: &Neighbours<'_>, label_selector: Node<'_>, namespace: &str) -> bool {
-    if is_open(&label_selector.to_json().to_string().replace('{', "")) {
+    if is_unfilled(&label_selector.to_json().to_string().replace('{', "")) {
         return true;
     }
     let rendered = near.named(("", "Namespace"), "", namespace);

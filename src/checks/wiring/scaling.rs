@@ -54,7 +54,9 @@ pub fn requests(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
         let sidecars = spec.items_at("initContainers").filter(|it| it.str_at("restartPolicy") == "Always");
         let mut measured =
             spec.items_at("containers").chain(sidecars).filter(|it| only.is_empty() || it.str_at("name") == only);
-        if let Some(container) = measured.find(|it| !asks(*it)).filter(|_| !(only.is_empty() && asks(spec))) {
+        if let Some(container) = measured.find(|it| !asks(*it))
+            && !(only.is_empty() && asks(spec))
+        {
             let message = format!(
                 "the target is a share of the {resource:.40} request, but the container {:.80} of {} has none",
                 container.str_at("name"),

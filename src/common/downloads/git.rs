@@ -79,9 +79,10 @@ impl Fetcher {
             Ok(output) => {
                 let line = output.stderr.lines().find(|line| !line.starts_with("remote:")).unwrap_or("git failed");
                 let error = failed(format!("{:.300}", without_credentials(line.trim_start_matches("fatal: "))));
-                match PASSING.iter().any(|sign| output.stderr.contains(sign)) {
-                    true => Try::Passing(error, None),
-                    false => Try::Final(Err(error)),
+                if PASSING.iter().any(|sign| output.stderr.contains(sign)) {
+                    Try::Passing(error, None)
+                } else {
+                    Try::Final(Err(error))
                 }
             }
         })

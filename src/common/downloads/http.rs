@@ -81,8 +81,12 @@ pub fn resolve(base: &str, link: &str) -> String {
 
 impl Client {
     pub fn new(settings: &Settings) -> Self {
-        let (agent, silent) = Default::default();
-        Self { network: settings.network.clone(), timeout: settings.timeout, agent, silent }
+        Self {
+            network: settings.network.clone(),
+            timeout: settings.timeout,
+            agent: Default::default(),
+            silent: Default::default(),
+        }
     }
 
     /// Follows redirects. The header `Authorization` goes to the first host only.

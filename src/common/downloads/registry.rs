@@ -32,7 +32,7 @@ impl<'a> Registry<'a> {
     /// `url` is `oci://HOST/NAME`. Only a registry on this machine is reached without TLS.
     pub fn new(url: &str, client: &'a Client) -> Fetched<Self> {
         let (host, name) = url.trim_start_matches("oci://").split_once('/').unwrap_or_default();
-        let address = Address::of(&format!("https://{host}/")).filter(|_| name.split('/').all(is_name));
+        let address = if name.split('/').all(is_name) { Address::of(&format!("https://{host}/")) } else { None };
         let address = address.ok_or_else(|| failed("it is not the address of an OCI repository"))?;
         let scheme = if address.is_loopback() { "http" } else { "https" };
         let server = if logins::is_docker_hub(host) { "registry-1.docker.io" } else { host };

@@ -201,9 +201,10 @@ impl Downloads {
                 git.check_out(&if *is_range { git.newest_tag(revision)? } else { revision.clone() })
             }
             Remote::Chart { repository, name, version } => {
-                let packed = match repository.starts_with("oci://") {
-                    true => Registry::new(&format!("{repository}/{name}"), &self.client)?.chart(version)?,
-                    false => self.indexes.chart(repository, name, version, &self.client)?,
+                let packed = if repository.starts_with("oci://") {
+                    Registry::new(&format!("{repository}/{name}"), &self.client)?.chart(version)?
+                } else {
+                    self.indexes.chart(repository, name, version, &self.client)?
                 };
                 archive::unpack_chart(&packed, to)
             }

@@ -99,7 +99,10 @@ impl Object {
     /// The group and kind that it defines, if it is a CustomResourceDefinition.
     pub fn defined_kind(&self) -> Option<(&str, &str)> {
         let is_definition = self.kind() == "CustomResourceDefinition" && self.group() == "apiextensions.k8s.io";
-        let spec = self.root().get("spec").filter(|_| is_definition)?;
+        if !is_definition {
+            return None;
+        }
+        let spec = self.root().get("spec")?;
         Some((spec.str_at("group"), spec.get("names")?.str_at("kind")))
     }
 

@@ -353,7 +353,7 @@ pub struct Substitution {
     /// `None` is a variable whose value cannot be known, such as an encrypted one.
     pub variables: BTreeMap<String, Option<String>>,
     /// A source of variables is not in the repository, so any name may be defined.
-    pub is_open: bool,
+    pub may_have_more: bool,
     /// The variables that come from Secrets.
     pub secret_names: Vec<String>,
     /// This Flux is known to empty an undefined variable, rather than stop.

@@ -90,9 +90,12 @@ impl Finder<'_> {
         }
         helmfile::mark_charts(&helmfiles, &mut self.found.targets[first_chart..], repository);
 
-        let examine = |file: &PathBuf| match taken.contains(file.as_path()) || is_within(file, &charts) {
-            true => (true, sniff::of_input(repository.read_input(file))),
-            false => (false, sniff::sniff(repository.read(file))),
+        let examine = |file: &PathBuf| {
+            if taken.contains(file.as_path()) || is_within(file, &charts) {
+                (true, sniff::of_input(repository.read_input(file)))
+            } else {
+                (false, sniff::sniff(repository.read(file)))
+            }
         };
         let sniffs: Vec<_> = files.par_iter().with_max_len(64).map(examine).collect();
         let mut known = BTreeMap::new();

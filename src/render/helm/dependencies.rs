@@ -29,8 +29,14 @@ pub struct Charts {
 
 impl Charts {
     pub fn new(toolbox: Arc<Toolbox>) -> Self {
-        let (files, charts, api_groups, readers, vocabularies) = Default::default();
-        Self { toolbox, files, charts, api_groups, readers, vocabularies }
+        Self {
+            toolbox,
+            files: Default::default(),
+            charts: Default::default(),
+            api_groups: Default::default(),
+            readers: Default::default(),
+            vocabularies: Default::default(),
+        }
     }
 
     /// Which values a chart's own files read. Many charts may share a subchart.

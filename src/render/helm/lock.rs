@@ -47,7 +47,9 @@ pub fn problems(chart: &Chart) -> Vec<Problem> {
             problems.push(problem_at(entry.get("version").unwrap_or(entry), fault));
         }
     }
-    if let Some(lock) = lock.filter(|_| problems.is_empty() && chart.files.package.is_none())
+    if let Some(lock) = lock
+        && problems.is_empty()
+        && chart.files.package.is_none()
         && let Some(digest) = lock.root().get("digest")
         && expected_digest(chart, &lock).is_some_and(|expected| expected != digest.spelling())
     {
@@ -126,7 +128,10 @@ fn expected_digest(chart: &Chart, lock: &Document) -> Option<String> {
         let is_plain = keys.iter().all(is_text) && (repository.is_empty() || repository.contains("://"));
         is_plain.then_some(Hashed { name, version, repository, condition, tags, enabled, import_values, alias })
     }
-    let (_, list) = chart.metadata.list().filter(|_| chart.metadata.text("apiVersion") == "v2")?;
+    if chart.metadata.text("apiVersion") != "v2" {
+        return None;
+    }
+    let (_, list) = chart.metadata.list()?;
     let [asked, locked] =
         [list, lock].map(|file| file.root().items_at("dependencies").map(hashed).collect::<Option<Vec<_>>>());
     let json = serde_json::to_string(&[asked?, locked?]).ok()?;

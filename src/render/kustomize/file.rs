@@ -162,9 +162,10 @@ pub fn plugin_references(source: &Arc<Source>) -> Vec<PathEntry> {
 
 /// Keys match in any case, as they do in Go's JSON decoder.
 pub fn is_key(key: &str, name: &str) -> bool {
-    match key.is_ascii() {
-        true => key.eq_ignore_ascii_case(name),
-        false => key.to_lowercase().to_uppercase().eq_ignore_ascii_case(name),
+    if key.is_ascii() {
+        key.eq_ignore_ascii_case(name)
+    } else {
+        key.to_lowercase().to_uppercase().eq_ignore_ascii_case(name)
     }
 }
 

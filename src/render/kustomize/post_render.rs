@@ -70,9 +70,10 @@ fn build(toolbox: &Toolbox, release: &str, overlay: &OwnerEdits, takes_hooks: bo
         let number = file.trim_end_matches(".yaml").parse::<usize>().ok();
         number.and_then(|number| templates.get(number)).map(ToString::to_string)
     };
-    let text = match built.failed {
-        true => built.text.replace(&*stage.path().to_string_lossy(), "the release"),
-        false => passed_by + &origin::to_comments(&built.text, template_of),
+    let text = if built.failed {
+        built.text.replace(&*stage.path().to_string_lossy(), "the release")
+    } else {
+        passed_by + &origin::to_comments(&built.text, template_of)
     };
     Ok(ToolOutput { text, ..built })
 }

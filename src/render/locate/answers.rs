@@ -25,8 +25,14 @@ pub struct Answers<'a> {
 
 impl<'a> Answers<'a> {
     pub fn new(target: &'a Target, render: &'a Render, toolbox: &'a Toolbox) -> Self {
-        let (entry, has_new, is_closed) = Default::default();
-        Self { target, render, toolbox, entry, has_new, is_closed }
+        Self {
+            target,
+            render,
+            toolbox,
+            entry: Default::default(),
+            has_new: Default::default(),
+            is_closed: Default::default(),
+        }
     }
 
     /// Keeps no answer from now on, since the replay has read something that the entry's key does not cover.

@@ -44,7 +44,7 @@ fn matching_item(list: &Value, index: usize, rendered: Node<'_>) -> Option<Value
         if rendered.is_map() { item.at("name").as_str() == rendered.str_at("name") } else { agrees(item, rendered) }
     };
     list.item(index).filter(is_it).or_else(|| {
-        let mut others = list.items().into_iter().filter(is_it).filter(|_| rendered.get("name").is_some());
+        let mut others = list.items().into_iter().filter(|item| is_it(item) && rendered.get("name").is_some());
         others.next().filter(|_| others.next().is_none()).or_else(|| list.item(index))
     })
 }
@@ -87,7 +87,9 @@ fn scalar(value: &Value, query: &Query<'_>, rework: Rework<'_>) -> Origin {
 /// Of several occurrences it is the one with the same number, if both texts have as many.
 fn needle_in(text: &Text, query: &Query<'_>) -> Option<Origin> {
     let (needle, rendered) = (query.needle?, query.node.spelling());
-    if let Some(part) = query.part.clone().filter(|_| text.as_str() == rendered) {
+    if let Some(part) = query.part.clone()
+        && text.as_str() == rendered
+    {
         return Some(text.suspect(part));
     }
     let starts: Vec<_> = text.as_str().match_indices(needle).map(|(start, _)| start).collect();

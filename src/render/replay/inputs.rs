@@ -26,8 +26,13 @@ pub struct ReplayInputs<'a> {
 
 impl<'a> ReplayInputs<'a> {
     pub fn new(target: &'a Target, toolbox: &'a Toolbox, owner_render: impl Fn() -> Option<Render> + 'a) -> Self {
-        let (files, beside_owner) = Default::default();
-        Self { target, toolbox, owner_render: Box::new(owner_render), files, beside_owner }
+        Self {
+            target,
+            toolbox,
+            owner_render: Box::new(owner_render),
+            files: Default::default(),
+            beside_owner: Default::default(),
+        }
     }
 
     pub fn read(&self, path: &Path) -> Option<Arc<Source>> {

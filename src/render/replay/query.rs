@@ -69,7 +69,10 @@ impl<'a> Query<'a> {
         }
         let mut query = Self::new(root, &node.path_from(root), &Focus::Value);
         query.on_key = node.key().as_ref().is_some_and(holds);
-        if let Some(string) = node.as_str().filter(|_| !query.on_key && span != node.span()) {
+        if let Some(string) = node.as_str()
+            && !query.on_key
+            && span != node.span()
+        {
             let text = Text::of_scalar(node, Layer::Base);
             let (start, end) = (text.offset_of(span.start), text.offset_of(span.end));
             query.needle = string.get(start..end).filter(|needle| !needle.is_empty());

@@ -85,7 +85,7 @@ type Boundary<'a> = &'a dyn Fn(&Path) -> Repository;
 
 impl Cache {
     pub fn new(settings: &Settings) -> Self {
-        let folder = settings.cache_folder.as_ref().filter(|_| settings.cache_renders);
+        let folder = if settings.cache_renders { settings.cache_folder.as_ref() } else { None };
         let folder = folder.map(|folder| folder.join("renders"));
         Self {
             folder,

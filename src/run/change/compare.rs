@@ -219,7 +219,7 @@ fn join_moves<'p, Group: Hash + Eq>(
     for target in 0..comparisons.len() {
         for position in 0..comparisons[target].objects.len() {
             let added = &comparisons[target].objects[position];
-            let moved_from = key(target, added).filter(|_| matches!(added.edit, Edit::Added));
+            let moved_from = if matches!(added.edit, Edit::Added) { key(target, added) } else { None };
             let Some((old_target, old_position)) = moved_from.and_then(|key| removed.get_mut(&key)?.pop()) else {
                 continue;
             };

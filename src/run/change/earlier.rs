@@ -25,7 +25,7 @@ pub fn files(git: &Git<'_>, today: &Repository, changed: &[ChangedPath]) -> Resu
     // A folder is new if all that it holds is new, so the inner folders come first.
     for folder in Vec::from_iter(may_be_new.difference(&had_files)).into_iter().rev() {
         if today.entries(folder).unwrap_or_default().iter().all(|(path, _)| replacements.contains_key(path)) {
-            replacements.insert(folder.clone(), Replacement::Absent);
+            replacements.entry(folder.clone()).or_insert(Replacement::Absent);
         }
     }
     Ok(today.files.with_overlay(replacements))

@@ -80,11 +80,18 @@ impl<'a> Replays<'a> {
     /// `has_rendered` says that helm takes the release as it is, so that whatever refuses it here is mistaken.
     pub fn new(release: &'a ReleaseReplay<'a>, has_rendered: bool) -> Self {
         let (templates, values) = (release.templates(), release.values_with_paths());
-        let (false_alarms, false_refusals, count) = Default::default();
-        let mut replays = Self { release, templates, values, false_alarms, false_refusals, count };
+        let mut replays = Self {
+            release,
+            templates,
+            values,
+            false_alarms: Default::default(),
+            false_refusals: Default::default(),
+            count: Default::default(),
+        };
         for template in 0..replays.templates.len() {
             while let Some(replay) = release.observe(&replays.templates[template], &replays.circumstances(&[])) {
-                if let Some((origin, _)) = replay.refusal.as_ref().filter(|_| has_rendered)
+                if let Some((origin, _)) = replay.refusal.as_ref()
+                    && has_rendered
                     && !replays.false_refusals.contains(&Site::of(origin))
                 {
                     replays.false_refusals.push(Site::of(origin));

@@ -56,8 +56,16 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(replays: &'a Replays<'a>, schema: &'a Json) -> Self {
-        let (marks, reads, reads_by_template, printing, queue, found) = Default::default();
-        Self { replays, schema, marks, reads, reads_by_template, printing, queue, found }
+        Self {
+            replays,
+            schema,
+            marks: Default::default(),
+            reads: Default::default(),
+            reads_by_template: Default::default(),
+            printing: Default::default(),
+            queue: Default::default(),
+            found: Default::default(),
+        }
     }
 
     /// Gives the state that all others start from: the defaults, with what the chart insists on.
@@ -98,7 +106,9 @@ impl<'a> Search<'a> {
         for template in (0..start.runs.len()).filter(|&template| !self.replays.templates[template].ends_with(".txt")) {
             let (mut queue, mut seen) = (VecDeque::from([start.clone()]), FxHashSet::default());
             let limit = self.replays.count.get() + MAX_REPLAYS_FOR_A_TEMPLATE;
-            while let Some(state) = queue.pop_front().filter(|_| !self.printing.contains(&template)) {
+            while let Some(state) = queue.pop_front()
+                && !self.printing.contains(&template)
+            {
                 let paths: Vec<_> = state.runs[template].uses.iter().map(|used| used.path.clone()).collect();
                 let mut tried = FxHashSet::default();
                 for path in paths.iter().filter(|path| tried.insert(*path)) {
@@ -238,8 +248,8 @@ impl<'a> Search<'a> {
 
     fn fill(&self, state: &State, template: usize, path: &[String]) -> Option<State> {
         let (default, _) = self.replays.default_at(&path[1..])?;
-        let is_open = !state.settings.iter().any(|setting| setting.overlaps(path));
-        is_open.then(|| self.replays.with(state, &[self.sampler(state, template, path).sample(&default).companion()]))
+        let is_unset = !state.settings.iter().any(|setting| setting.overlaps(path));
+        is_unset.then(|| self.replays.with(state, &[self.sampler(state, template, path).sample(&default).companion()]))
     }
 
     /// For trouble that no single one of them mends.

@@ -120,7 +120,7 @@ impl<'a> Trials<'a> {
                 self.templates.extend(templates.iter().cloned());
                 self.branches.extend(trials.iter().flat_map(|&trial| &self.tour.trials[trial].branches));
                 for finding in &checked.findings {
-                    if self.is_open(finding) {
+                    if self.needs_judging(finding) {
                         self.narrow(finding, &trials)?;
                     }
                 }
@@ -142,7 +142,7 @@ impl<'a> Trials<'a> {
             }
             self.failed.push(cause);
             for finding in alone.findings.iter().filter(|finding| finding.rule.family() == "render") {
-                if self.is_open(finding) {
+                if self.needs_judging(finding) {
                     self.report(finding, Some(cause))?;
                 }
             }
@@ -151,7 +151,7 @@ impl<'a> Trials<'a> {
         set_aside.into_iter().try_for_each(|trial| self.batch(vec![trial]))
     }
 
-    fn is_open(&mut self, finding: &Finding) -> bool {
+    fn needs_judging(&mut self, finding: &Finding) -> bool {
         let has_room = self.renders() < MAX_RENDERS;
         has_room
             && judge::may_count(finding, self.group)

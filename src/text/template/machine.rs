@@ -271,9 +271,10 @@ impl<'a> Machine<'a> {
                     _ => self.bind(head, dot, frame).and_then(|value| {
                         self.note(frame, &head.range, |notes, site| notes.used(site, &value, How::Tested));
                         self.note_branch(frame, head, !value.is_true());
-                        match value.is_true() {
-                            true => self.items(body, if *keyword == Keyword::With { &value } else { dot }, frame),
-                            false => self.items(otherwise, dot, frame),
+                        if value.is_true() {
+                            self.items(body, if *keyword == Keyword::With { &value } else { dot }, frame)
+                        } else {
+                            self.items(otherwise, dot, frame)
                         }
                     }),
                 };
@@ -429,9 +430,10 @@ impl<'a> Machine<'a> {
         let shallow_weight = |value: &Value| value.as_text().map_or(value.len() / 8, Text::weight);
         self.budget.spend(STEPS_PER_CALL)?;
         for argument in arguments {
-            match functions::is_shallow(name) {
-                true => self.budget.spend(shallow_weight(argument))?,
-                false => argument.pay_for_walk(self.budget)?,
+            if functions::is_shallow(name) {
+                self.budget.spend(shallow_weight(argument))?
+            } else {
+                argument.pay_for_walk(self.budget)?
             }
         }
         let call = Call { name, arguments, at, budget: self.budget };
@@ -462,9 +464,12 @@ impl<'a> Machine<'a> {
     }
 
     fn call_in_helm(&mut self, call: &Call<'_>) -> Outcome<Option<Value>> {
-        let refuse = |message: &Value| match self.host.overlooks(Site::of(&call.at)) {
-            true => Ok(None),
-            false => Err(Exit::Refused(call.at.clone(), message.as_str().into())),
+        let refuse = |message: &Value| {
+            if self.host.overlooks(Site::of(&call.at)) {
+                Ok(None)
+            } else {
+                Err(Exit::Refused(call.at.clone(), message.as_str().into()))
+            }
         };
         Ok(match (call.name, call.arguments) {
             ("include", [name, dot]) => self.include(name.as_str(), dot)?,

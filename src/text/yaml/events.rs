@@ -102,8 +102,14 @@ struct OpenCollection {
 
 impl<'s> EventReader<'s> {
     fn new(source: &'s Arc<Source>, piece: Span) -> Self {
-        let (anchors, open, merges, budget) = Default::default();
-        Self { text: source.text(), builder: Builder::new(source, piece), anchors, open, merges, budget }
+        Self {
+            text: source.text(),
+            builder: Builder::new(source, piece),
+            anchors: Default::default(),
+            open: Default::default(),
+            merges: Default::default(),
+            budget: Default::default(),
+        }
     }
 
     fn add(&mut self, event: EventData, span: Span) -> Result<(), Error> {

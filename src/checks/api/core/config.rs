@@ -67,9 +67,10 @@ fn keys_and_size<'a>(text: Cursor<'a>, encoded: Cursor<'a>, in_both: impl Fn(&st
     if encoded.len() > 0 {
         let text_keys = Seen::of(text.entries().map(|(key, _)| key));
         for (key, value) in encoded.entries() {
-            match text_keys.contains(key) {
-                true => in_both(key, value),
-                false => size += value.text().bytes().filter(|byte| !b"=\r\n".contains(byte)).count() * 3 / 4,
+            if text_keys.contains(key) {
+                in_both(key, value)
+            } else {
+                size += value.text().bytes().filter(|byte| !b"=\r\n".contains(byte)).count() * 3 / 4
             }
         }
     }

@@ -153,9 +153,10 @@ fn compare_option(item: &str) -> Checked {
 }
 
 fn application_compare_option(item: &str) -> Checked {
-    match item.contains('=') {
-        true => option(item, &[("ServerSideDiff", SWITCH), ("IncludeMutationWebhook", SWITCH)], "remove it"),
-        false => compare_option(item),
+    if item.contains('=') {
+        option(item, &[("ServerSideDiff", SWITCH), ("IncludeMutationWebhook", SWITCH)], "remove it")
+    } else {
+        compare_option(item)
     }
 }
 

@@ -62,7 +62,7 @@ impl<'a> Mutators<'a> {
             let given = self.given.objects().filter(|object| is_mutator(&object.identity())).cloned();
             ids.filter_map(|&id| self.cluster.store.load(id)).chain(given).collect()
         });
-        let template = pod::template(object).filter(|_| is_of_pod);
+        let template = if is_of_pod { pod::template(object) } else { None };
         let kind = if template.is_some() { ["v1", "Pod"] } else { [object.api_version(), object.kind()] };
         let identity = Identity::new([kind[0], kind[1], namespace, object.name()]);
         let resource = Resource::new(&identity, None);

@@ -90,7 +90,8 @@ impl<'a> Request<'a> {
         }
         // Go's type for a role writes its rules out even if there are none.
         if matches!(object.kind(), "Role" | "ClusterRole")
-            && let Some(fields) = admitted_object.as_object_mut().filter(|_| builtin::is_builtin_group(object.group()))
+            && let Some(fields) = admitted_object.as_object_mut()
+            && builtin::is_builtin_group(object.group())
         {
             fields.entry("rules").or_insert(Json::Null);
         }

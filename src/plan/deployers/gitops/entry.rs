@@ -63,7 +63,9 @@ impl Candidate {
         {
             let blank = leftovers::blank_value(release, &target.repository);
             deploys_nothing = blank.is_some() || leftovers::has_installations(release);
-            if let Some(value) = blank.filter(|_| !leftovers::has_installations(release)) {
+            if let Some(value) = blank
+                && !leftovers::has_installations(release)
+            {
                 let reason =
                     format!("the chart leaves {value} blank, so what its defaults would deploy is not followed");
                 target.remarks.gaps.push(Gap::new(reason, "give it its values under `targets` in kubevet.yaml"));

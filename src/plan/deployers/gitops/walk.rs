@@ -192,9 +192,10 @@ impl Walk<'_> {
         let describe = |deployer: &Deployer| {
             let inventory = &self.cluster.inventories[self.scope_of(deployer)];
             let is_deployed = self.cluster.nodes[deployer.holder].deployer.is_some();
-            match deployer.kind.is_flux() {
-                true => Vec::from_iter(flux::describe(deployer, is_deployed, inventory, self.scan, self.checkout)),
-                false => argo::describe(deployer, inventory, self.scan, self.checkout),
+            if deployer.kind.is_flux() {
+                Vec::from_iter(flux::describe(deployer, is_deployed, inventory, self.scan, self.checkout))
+            } else {
+                argo::describe(deployer, inventory, self.scan, self.checkout)
             }
         };
         let described: Vec<_> = wave.par_iter().with_max_len(4).map(describe).collect();
@@ -379,7 +380,7 @@ fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
     if awaits_patch || awaits_variables || completeness.is_fragment {
         deployment.completeness.is_fragment = true;
         if let Some(substitution) = &mut deployment.substitution {
-            substitution.is_open = true;
+            substitution.may_have_more = true;
             for value in substitution.variables.values_mut() {
                 value.take_if(|value| value.contains("${"));
             }

@@ -43,8 +43,7 @@ impl<'a> ReleaseReplay<'a> {
 
     /// It reads nothing until it is asked.
     pub fn of_chart(inputs: &'a ReplayInputs<'a>, chart: Arc<Chart>, recipe: &'a Helm) -> Self {
-        let (values, defines) = Default::default();
-        Self { inputs, recipe, chart: ChartView::new(chart), values, defines }
+        Self { inputs, recipe, chart: ChartView::new(chart), values: Default::default(), defines: Default::default() }
     }
 
     pub(super) fn values(&self) -> &Value {

@@ -28,8 +28,14 @@ pub struct ChartView {
 impl ChartView {
     pub fn new(chart: Arc<Chart>) -> Self {
         let name = chart.metadata.name().to_owned();
-        let (entry, subcharts, files) = Default::default();
-        Self { chart, path: name.clone(), name, entry, subcharts, files }
+        Self {
+            chart,
+            path: name.clone(),
+            name,
+            entry: Default::default(),
+            subcharts: Default::default(),
+            files: Default::default(),
+        }
     }
 
     pub fn metadata(&self) -> Value {

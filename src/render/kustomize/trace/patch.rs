@@ -190,7 +190,8 @@ fn merge(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Option<Valu
 fn merge_list(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Value {
     let is_directive = |item: &Value| item.len() == 1 && item.get("$patch").is_some();
     let (directives, new): (Vec<_>, Vec<_>) = patch.items().into_iter().partition(is_directive);
-    let merge_key = new.first().and_then(|item| merge_key(key, item)).filter(|_| is_builtin && directives.is_empty());
+    let merge_key =
+        if is_builtin && directives.is_empty() { new.first().and_then(|item| merge_key(key, item)) } else { None };
     let Some(merge_key) = merge_key.filter(|_| old.is_list()) else {
         return Value { data: Value::list(new).data, ..patch.clone() };
     };

@@ -171,7 +171,9 @@ fn slots_in(parent: &Value, step: &str, cause: Option<&Origin>) -> Vec<FieldSlot
     };
     let found = parent.items().into_iter().enumerate().filter(|(_, item)| is_wanted(item));
     let mut slots: Vec<_> = found.map(|(index, _)| FieldSlot::Item(parent.clone(), index)).collect();
-    if let Some(cause) = cause.filter(|_| slots.is_empty()) {
+    if let Some(cause) = cause
+        && slots.is_empty()
+    {
         slots.push(FieldSlot::Item(parent.clone(), parent.len()));
         slots[0].set(Value::new(Value::map([(key, Text::new(wanted, cause.clone()).into())]).data, cause.clone()));
     }

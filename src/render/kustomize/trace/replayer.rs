@@ -223,7 +223,9 @@ impl<'a> Replayer<'a> {
         let mut seen = rustc_hash::FxHashMap::default();
         for (position, resource) in built.resources.iter().enumerate() {
             let first = seen.insert((resource.string(&["apiVersion"]), resource.kind(), resource.id()), &resource.file);
-            if let Some(first) = first.filter(|_| position >= known) {
+            if let Some(first) = first
+                && position >= known
+            {
                 let name = resource.root.dig(&["metadata", "name"]);
                 let is_listed_twice =
                     *first == resource.file && built.resources[..known].iter().any(|old| old.file == *first);

@@ -58,7 +58,10 @@ impl Replayer<'_> {
     }
 
     fn namespace(&mut self, namespace: &Value, specs: Vec<FieldSpec>, built: &mut Built) {
-        let Some(text) = namespace.as_text().filter(|_| namespace.is_true()) else { return };
+        if !namespace.is_true() {
+            return;
+        }
+        let Some(text) = namespace.as_text() else { return };
         self.notes.namespaces.push(text.clone());
         for resource in &mut built.resources {
             resource.remember();

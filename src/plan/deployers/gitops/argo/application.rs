@@ -28,9 +28,10 @@ impl<'a> Application<'a> {
     /// The repository, at the revision, that one of its sources names. `path` is what is wanted of it.
     pub fn tree_of(&self, source: &Field<'_>, path: Option<&str>) -> Followed<Tree> {
         let (url, revision) = (source.at("repoURL").text(), source.at("targetRevision"));
-        let remote = match url.starts_with("oci://") {
-            true => Remote::Artifact { url: url.into(), version: revision.scalar().into(), media_type: String::new() },
-            false => Remote::git(url, revision.scalar()),
+        let remote = if url.starts_with("oci://") {
+            Remote::Artifact { url: url.into(), version: revision.scalar().into(), media_type: String::new() }
+        } else {
+            Remote::git(url, revision.scalar())
         };
         self.checkout.tree_at(&remote, path, &revision)
     }

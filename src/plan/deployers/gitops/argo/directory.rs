@@ -14,11 +14,10 @@ use crate::text::yaml;
 pub fn describe(OpenSource { application, field, tree, folder }: &OpenSource<'_>, out: &mut TargetDraft) {
     let (checkout, options) = (application.checkout, field.at("directory"));
     let [include, exclude] = ["include", "exclude"].map(|key| options.at(key).given().and_then(glob::across_slashes));
-    let entries: Vec<(PathBuf, bool)> = match options.at("recurse").is_true() {
-        true => checkout.committed(tree, folder),
-        false => {
-            tree.boundary().entries(folder).into_iter().flatten().map(|(path, kind)| (path, kind.is_dir())).collect()
-        }
+    let entries: Vec<(PathBuf, bool)> = if options.at("recurse").is_true() {
+        checkout.committed(tree, folder)
+    } else {
+        tree.boundary().entries(folder).into_iter().flatten().map(|(path, kind)| (path, kind.is_dir())).collect()
     };
     let takes_any_name = options.at("disableExtensionFilter").is_true();
     let mut files = Vec::new();

@@ -95,7 +95,9 @@ impl Generators<'_> {
             let filled = yaml::parse_str(&filled.to_string()).map_err(|error| second.fault(&SPEC, error.message))?;
             for mut inner in self.selected(&Field { node: Some(filled.root()), ..second.clone() }, depth + 1)? {
                 inner.basis = inner.basis.max(outer.basis);
-                if let Some(key) = clash(&outer.values, &inner.values).filter(|_| self.shaper.syntax == Syntax::Flat) {
+                if let Some(key) = clash(&outer.values, &inner.values)
+                    && self.shaper.syntax == Syntax::Flat
+                {
                     let fault = second.fault(&SPEC, format!("both generators give {}, with other values", quoted(key)));
                     return Err(fault
                         .help("rename one of the two, as `pathParamPrefix` does, or use goTemplate")

@@ -37,7 +37,7 @@ pub fn check(cluster: &mut EntryTree, scan: &Scan, settings: &Settings) {
             )
         });
         let rendered = inventory.all(KIND).filter(|item| item.name == *name).last().map(|item| &item.object);
-        let written = || scan.only(KIND, name).filter(|object| !is_open(object.document().text()));
+        let written = || scan.only(KIND, name).filter(|object| !is_unfilled(object.document().text()));
         match rendered.or_else(written) {
             Some(_) if *has_global => unjudged.push(position),
             Some(object) => {
@@ -91,18 +91,19 @@ fn has_scoped_secret(inventory: &Inventory) -> bool {
     inventory.all("Secret").filter(is_of_argo).any(|item| item.data().contains_key("project"))
 }
 
-fn is_open(text: &str) -> bool {
+fn is_unfilled(text: &str) -> bool {
     text.contains("${") || text.contains("{{")
 }
 
 fn refusals(request: &ProjectRequest, project: &Project) -> Vec<Fault> {
     let name = project.object.name();
     let mut faults = Vec::new();
-    for (url, field) in request.repositories.iter().filter(|(url, _)| !is_open(url) && !allows_source(project, url)) {
+    for (url, field) in request.repositories.iter().filter(|(url, _)| !is_unfilled(url) && !allows_source(project, url))
+    {
         let message = format!("the AppProject {name} does not allow the source {}", quoted(&without_credentials(url)));
         faults.push(Fault::new(&FORBIDDEN, message).help("add it to the project's `sourceRepos`").at(field.clone()));
     }
-    if !is_open(&request.namespace) && !allows_destination(project, &request.namespace) {
+    if !is_unfilled(&request.namespace) && !allows_destination(project, &request.namespace) {
         let elsewhere = Project { server: None, cluster_name: None, ..project.clone() };
         let (key, what) = match (allows_destination(&elsewhere, &request.namespace), request.server.is_empty()) {
             (false, _) => ("namespace", format!("the namespace {}", quoted(&request.namespace))),
@@ -125,7 +126,11 @@ fn absent(
     let deployed = inventory.all(KIND).map(|item| item.name.as_str());
     let names: Vec<_> = deployed.clone().chain(scan.all(KIND).map(|object| object.name())).chain(["default"]).collect();
     let is_provided = settings.provided.iter().any(|provided| provided.kind == KIND && provided.name.matches(name));
-    if name.is_empty() || is_open(name) || is_provided || names.iter().any(|other| other == name || is_open(other)) {
+    if name.is_empty()
+        || is_unfilled(name)
+        || is_provided
+        || names.iter().any(|other| other == name || is_unfilled(other))
+    {
         return None;
     }
     let similar = nearest(name, names);

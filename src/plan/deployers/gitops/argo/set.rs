@@ -47,8 +47,14 @@ pub fn describe(deployer: &Deployer, clusters: &Clusters, checkout: &Checkout<'_
         }
     }
 
-    let (names, guessed, deployments) = Default::default();
-    let mut expansion = Expansion { deployer, checkout, shaper, names, guessed, deployments };
+    let mut expansion = Expansion {
+        deployer,
+        checkout,
+        shaper,
+        names: Default::default(),
+        guessed: Default::default(),
+        deployments: Default::default(),
+    };
     for (generator, all) in generated {
         match all.and_then(|all| all.iter().try_for_each(|parameters| expansion.add(&generator, parameters))) {
             Err(stop) if budget.check().is_err() => return vec![stopped(stop)],
@@ -86,7 +92,9 @@ impl Expansion<'_> {
             self.add_for_stand_in(&application, *basis);
             return Ok(());
         }
-        if let Some(flaw) = names::dns_subdomain(name.text()).err().filter(|_| !name.text().contains("${")) {
+        if let Some(flaw) = names::dns_subdomain(name.text()).err()
+            && !name.text().contains("${")
+        {
             let fault = name.fault(
                 &SPEC,
                 format!("an Application gets the name {}, which is not valid: {flaw}", quoted(name.text())),

@@ -32,7 +32,9 @@ pub fn build(artifact: &Artifact, flux: &FluxObject<'_>, out: &mut TargetDraft) 
     let mut overlay = OwnerEdits::default();
     lay(&mut overlay, "namespace", &spec.at("targetNamespace"), spec.at("targetNamespace").json());
     lay_alike(&mut overlay, spec, &["namePrefix", "nameSuffix", "patches", "images"]);
-    if let Some(Value::Array(images)) = overlay.fields.get_mut("images").filter(|_| !flux.installation.is_older()) {
+    if let Some(Value::Array(images)) = overlay.fields.get_mut("images")
+        && !flux.installation.is_older()
+    {
         let own = flux.checkout.kustomization(&build.folder);
         images.iter_mut().for_each(|image| merge_image(image, go_json::items(&own["images"])));
     }
@@ -87,12 +89,12 @@ fn gather(folder: &Path, artifact: &Artifact, resources: &mut Vec<PathBuf>, left
 fn variables(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Option<Substitution> {
     let post_build = flux.spec.at("postBuild");
     let mut substitution = Substitution { is_lenient: flux.installation.is_lenient(), ..Substitution::default() };
-    substitution.is_open = flux.gets_variables;
+    substitution.may_have_more = flux.gets_variables;
     let mut definitions = Vec::new();
     for source in post_build.at("substituteFrom").items() {
         let reference = Reference::new(&source, flux.namespace);
         let item = flux.inventory.get(&reference);
-        substitution.is_open |= item.is_none();
+        substitution.may_have_more |= item.is_none();
         let data = item.into_iter().flat_map(|item| item.data());
         definitions.extend(data.map(|(name, value)| (name, value, reference.is_secret(), source.at("name"))));
     }
@@ -121,5 +123,5 @@ fn variables(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Option<Substitutio
         }
     }
     let is_forced = post_build.at("substituteStrategy").text() == "Always";
-    (is_forced || substitution.is_open || !substitution.variables.is_empty()).then_some(substitution)
+    (is_forced || substitution.may_have_more || !substitution.variables.is_empty()).then_some(substitution)
 }

@@ -163,7 +163,10 @@ fn likely_root(flux: &FluxObject<'_>) -> PathBuf {
 /// A tutorial keeps what its reader copies into a repository of their own. Its paths start at a folder around it, or are absent.
 fn is_copied_elsewhere(flux: &FluxObject<'_>) -> bool {
     let root = flux.checkout.repository.root();
-    let Some(folder) = flux.file.as_deref().and_then(Path::parent).filter(|_| !flux.is_deployed) else { return false };
+    if flux.is_deployed {
+        return false;
+    }
+    let Some(folder) = flux.file.as_deref().and_then(Path::parent) else { return false };
     let is_cluster =
         folder.strip_prefix(root).into_iter().flatten().any(|name| name == "clusters" || name == "cluster");
     !is_cluster && (likely_root(flux) != root || files::holds_examples(folder, root))

@@ -20,7 +20,7 @@ const SOURCES: [&str; 6] =
 
 /// `is_whole` says that no folder outside the entry point is expected to add to the cluster.
 pub fn check(cluster: &mut EntryTree, is_whole: bool, settings: &Settings) {
-    let sight = Sight {
+    let known = KnownParts {
         is_whole,
         is_self_managed: cluster.is_self_managed,
         has_all_folders: cluster.has_all_deployers(),
@@ -40,15 +40,17 @@ pub fn check(cluster: &mut EntryTree, is_whole: bool, settings: &Settings) {
             let severity = match (is_data, found) {
                 (true, _) => {
                     let may_be_made = has_other_release(cluster, deployer);
-                    sight.of_data(&reference, slip.is_some(), may_be_made, &settings.cluster)
+                    known.of_data(&reference, slip.is_some(), may_be_made, &settings.cluster)
                 }
-                (false, Some(_)) => (sight.is_self_managed && sight.has_all_folders).then_some(Severity::Warning),
-                (false, None) => sight.of_source(slip.is_some(), &settings.cluster),
+                (false, Some(_)) => (known.is_self_managed && known.has_all_folders).then_some(Severity::Warning),
+                (false, None) => known.of_source(slip.is_some(), &settings.cluster),
             };
             // One that is made by hand is often named by every deployer.
             let is_first =
                 reported.insert((reference.kind.clone(), reference.namespace.clone(), reference.name.clone()));
-            if let Some(severity) = severity.filter(|_| is_first || slip.is_some()) {
+            if let Some(severity) = severity
+                && (is_first || slip.is_some())
+            {
                 faults.push((position, absent(&reference, &field, found.is_some(), slip).severity(severity)));
             }
         }
@@ -69,14 +71,14 @@ pub fn is_set_up_elsewhere(cluster: &EntryTree) -> bool {
 }
 
 /// How much of a cluster planning has seen.
-struct Sight {
+struct KnownParts {
     is_whole: bool,
     is_self_managed: bool,
     has_all_folders: bool,
     has_all_charts: bool,
 }
 
-impl Sight {
+impl KnownParts {
     fn of_source(&self, is_slip: bool, knowledge: &Knowledge) -> Option<Severity> {
         let is_closed = self.is_self_managed || matches!(knowledge, Knowledge::New);
         let is_certain = if is_slip { is_closed || self.is_whole } else { is_closed && self.has_all_charts };
@@ -158,9 +160,10 @@ fn slip(reference: &Reference, inventory: &Inventory) -> Option<(&'static str, H
 
 fn absent(reference: &Reference, field: &Field<'_>, is_in_a_file: bool, slip: Option<(&str, Help)>) -> Fault {
     let Reference { kind, namespace, name } = reference;
-    let usual = match is_in_a_file {
-        true => "a file of the repository has it, but no kustomization of this cluster lists that",
-        false => "deploy it, or list it under `provided` in kubevet.yaml",
+    let usual = if is_in_a_file {
+        "a file of the repository has it, but no kustomization of this cluster lists that"
+    } else {
+        "deploy it, or list it under `provided` in kubevet.yaml"
     };
     let (key, help) = slip.unwrap_or(("name", usual.into()));
     let label = deployer::label(kind, namespace, name);
