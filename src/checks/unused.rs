@@ -91,7 +91,10 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
         }
         UnusedInput::Value { path, meant, field } => {
             Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing")).at(field).help(
-                meant.map_or("look for its present name in the chart's values.yaml, or remove it".into(), suggest),
+                Help::either(
+                    (!meant.is_empty()).then_some(Suggestion::ReferToOneOf(meant)),
+                    "look for its present name in the chart's values.yaml, or remove it",
+                ),
             )
         }
     };

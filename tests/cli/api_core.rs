@@ -247,7 +247,7 @@ fn help_says_what_was_meant() {
         ("containers: [{name: a, image: a, imagePullPolicy: always}]", "did you mean `Always`?"),
         (
             "containers: [{name: a, image: a, volumeMounts: [{name: cahce, mountPath: /a}]}], volumes: [{name: cache}]",
-            "\"cache\"",
+            "`cache`",
         ),
         (
             "containers: [{name: a, image: a}], volumes: [{name: a, secret: {secretName: a, defaultMode: 640}}]",

@@ -23,6 +23,8 @@ pub enum Suggestion {
     },
     /// Name something else that exists. Only the author knows whether that was meant.
     ReferTo(String),
+    /// The same, where several names may have been meant.
+    ReferToOneOf(Vec<String>),
     /// Put the value in quotes. It holds the text as written, if that may be shown.
     Quote(Option<String>),
     /// Add `| quote` to the template's action.
@@ -44,6 +46,7 @@ impl Help {
                 texts.push(text)
             }
             Some(Suggestion::ReplaceWord { written, meant }) => texts.extend([written, meant]),
+            Some(Suggestion::ReferToOneOf(names)) => texts.extend(names),
             Some(Suggestion::Quote(text)) => texts.extend(text),
             Some(Suggestion::QuoteInTemplate | Suggestion::Unquote) | None => {}
         }
@@ -115,6 +118,7 @@ impl fmt::Display for Suggestion {
             Self::RenameKey(meant) | Self::SetValue(meant) | Self::ReplaceWord { meant, .. } | Self::ReferTo(meant) => {
                 write!(out, "did you mean `{}`?", shortened(meant, 320))
             }
+            Self::ReferToOneOf(names) => write!(out, "did you mean `{}`?", names.join("` or `")),
             Self::Quote(Some(text)) => write!(out, "quote it: \"{text}\""),
             Self::Quote(None) => out.write_str("put it in quotes"),
             Self::QuoteInTemplate => out.write_str("the template prints it without quotes; add `| quote`"),

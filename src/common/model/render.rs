@@ -119,7 +119,7 @@ pub enum UnusedInput {
     /// A key of a user's values that the chart does not read.
     Value {
         path: String,
-        meant: Option<String>,
+        meant: Vec<String>,
         /// The field of the owner that it is, if it is one.
         field: FieldPath,
     },

@@ -106,7 +106,7 @@ impl ReleaseReplay<'_> {
                     || unknown.is_for_another_reader()
             };
             if !may_be_read {
-                let meant = similar.map(String::from).or_else(|| elsewhere(&unknown, declared));
+                let meant = similar.map_or_else(|| elsewhere(&unknown, declared), |name| vec![name.into()]);
                 let keys = [unknown.parent, vec![unknown.key]].concat();
                 let field = self.owner_field(&keys).unwrap_or_default();
                 found.push((UnusedInput::Value { path: keys.join("."), meant, field }, unknown.origin));
@@ -183,7 +183,7 @@ fn absent_scopes(chart: &ChartView) -> Vec<Vec<String>> {
 }
 
 /// The declared value of the same name under another parent, if there are few.
-fn elsewhere(unknown: &UnknownKey, declared: &Keys) -> Option<String> {
+fn elsewhere(unknown: &UnknownKey, declared: &Keys) -> Vec<String> {
     let (mut found, mut pending) = (Vec::new(), VecDeque::from([(String::new(), declared)]));
     while let Some((way, map)) = pending.pop_front() {
         for (key, value) in &map.0 {
@@ -191,7 +191,7 @@ fn elsewhere(unknown: &UnknownKey, declared: &Keys) -> Option<String> {
             pending.push_back((format!("{way}{key}."), value));
         }
     }
-    (1..=3).contains(&found.len()).then(|| found.join(" or "))
+    if found.len() <= 3 { found } else { Vec::new() }
 }
 
 /// Keys that helm itself reads, and the globals that any subchart declares.
