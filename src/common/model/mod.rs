@@ -1,6 +1,7 @@
 //! The types that the stages of a run hand to each other.
 
 mod difference;
+mod doubt;
 mod fault;
 mod finding;
 mod help;
@@ -11,10 +12,12 @@ mod render;
 mod report;
 mod review;
 mod rule;
+mod step;
 mod target;
 mod undeployed;
 
 pub use difference::*;
+pub use doubt::*;
 pub use fault::*;
 pub use finding::*;
 pub use help::*;
@@ -25,6 +28,7 @@ pub use render::*;
 pub use report::*;
 pub use review::*;
 pub use rule::*;
+pub use step::*;
 pub use target::*;
 pub use undeployed::*;
 

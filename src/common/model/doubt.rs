@@ -1,0 +1,85 @@
+//! What kubevet cannot know of a target. `run/doubts.rs` decides which faults that excuses.
+
+use super::Place;
+
+/// Every sample of text starts with this.
+pub const SAMPLE_PREFIX: &str = "unknown-";
+
+/// A sample must leave room in a name of 63 characters.
+const MAX_SAMPLE_BYTES: usize = 24;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Doubt {
+    pub unknown: Unknown,
+    /// A clause for reports, such as "the value of GITHUB_SHA is not known".
+    pub cause: String,
+    /// The line or the file that shows it. `None` for the target's owner, or its own files.
+    pub place: Option<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Unknown {
+    /// This word is rendered in place of a value of any type.
+    Sample(String),
+    /// These digits are rendered in place of a number.
+    Number(String),
+    /// A variable that stays in the render as it is written, and is filled later.
+    Variable(String),
+    /// A release gets more values than those at hand.
+    Values,
+    /// Something adds fields or objects to the render, as an overlay does to its base.
+    Additions,
+    /// A remote base was left out. Its `vars` may fill placeholders.
+    Bases,
+    /// A tool that kubevet does not follow may write files, add fields and fill in templates.
+    LaterSteps,
+    /// ingress-nginx may run without its validation of annotations.
+    NginxValidation,
+}
+
+impl Doubt {
+    pub fn new(unknown: Unknown, cause: impl Into<String>) -> Self {
+        Self { unknown, cause: cause.into(), place: None }
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
+    }
+
+    /// For a value that cannot be known: the doubt, and the word to render, such as `unknown-github-sha`.
+    /// The word is valid as a name, a label, a tag and a host.
+    pub fn sample(name: &str, place: &Place) -> (Self, String) {
+        let word = sample_word(name);
+        (Self::of_value(Unknown::Sample(word.clone()), name).at(place.clone()), word)
+    }
+
+    /// The same for a value that is known to be a whole number.
+    pub fn number(name: &str, place: &Place) -> (Self, String) {
+        let [high, low, ..] = *blake3::hash(name.as_bytes()).as_bytes();
+        let digits = (40_000 + u16::from_be_bytes([high, low]) % 20_000).to_string();
+        (Self::of_value(Unknown::Number(digits.clone()), name).at(place.clone()), digits)
+    }
+
+    pub fn of_value(unknown: Unknown, name: &str) -> Self {
+        Self::new(unknown, format!("the value of {name:.80} is not known"))
+    }
+}
+
+pub fn sample_word(name: &str) -> String {
+    let parts: Vec<_> = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|part| !part.is_empty()).collect();
+    let mut word = SAMPLE_PREFIX.to_owned() + if parts.is_empty() { "value" } else { "" } + &parts.join("-");
+    word.truncate(MAX_SAMPLE_BYTES);
+    word.trim_end_matches('-').to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::sample_word;
+
+    #[test]
+    fn a_sample_is_a_short_dns_label() {
+        assert_eq!(sample_word("GITHUB_SHA"), "unknown-github-sha");
+        assert_eq!(sample_word("secrets.A_VERY_LONG_NAME"), "unknown-secrets-a-very-l");
+        assert_eq!(sample_word("$@é"), "unknown-value");
+    }
+}
