@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use super::{Completeness, Object, Purpose, Remarks, Severity, Undeployed};
 use crate::common::files::{self, Repository, SourceIgnore};
 use crate::text::path::FieldPath;
+use crate::text::trace::TracedText;
 
 /// Tells targets apart. Threads draw these numbers in any order, so nothing may be sorted by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -318,6 +319,8 @@ pub enum Values {
     File(PathBuf),
     /// The text of `--values -`.
     Piped(String),
+    /// A values document that planning has made from pieces of files.
+    Traced(TracedText),
     /// A values document, with the field of the owner that holds it (as a map or as text) or names it.
     Inline {
         yaml: String,

@@ -159,6 +159,7 @@ impl<'a> Release<'a> {
         texts.extend(self.recipe.values.iter().filter_map(|values| match values {
             Values::File(file) => self.read(file),
             Values::Inline { yaml, .. } | Values::Piped(yaml) => Some(Source::generated(yaml)),
+            Values::Traced(text) => Some(Source::generated(text.as_str())),
             Values::Set { assignment, .. } => Some(Source::generated(secrets::assigned(assignment).to_string())),
         }));
         texts
@@ -377,6 +378,7 @@ impl<'a> Release<'a> {
             Values::Set { assignment, as_string: true, .. } => return Ok(format!("--set-string={assignment}")),
             Values::Set { assignment, .. } => return Ok(format!("--set={assignment}")),
             Values::Inline { yaml, .. } | Values::Piped(yaml) => stage::write(&spare, yaml).map(|()| &spare)?,
+            Values::Traced(text) => stage::write(&spare, text.as_str()).map(|()| &spare)?,
             Values::File(file) => match alter.and_then(|alter| alter(self.read(file)?.text())) {
                 Some(text) => stage::write(&spare, text).map(|()| &spare)?,
                 None if is_overlaid(file) => {

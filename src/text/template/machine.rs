@@ -62,6 +62,11 @@ pub trait Host {
         None
     }
 
+    /// With [`MissingKey::Error`], a value for a key that is not there. `None` ends the run.
+    fn absent_key(&self, _parent: &Value, _key: &str, _at: &Origin) -> Option<Value> {
+        None
+    }
+
     fn delimiters(&self) -> Delimiters {
         syntax::BRACES
     }
@@ -125,14 +130,27 @@ pub fn evaluate(
     missing_key: MissingKey,
     budget: &Budget,
 ) -> Result<String, Failure> {
-    let defines = Defines::default();
-    let mut machine = Machine::new(Mode::Exact(missing_key), &defines, host, budget);
-    let template = machine.load(Text::new(template, Origin::default()));
+    let template = Text::new(template, Origin::default());
+    let output = evaluate_text(template, dot, &Defines::default(), host, missing_key, budget);
+    output.map(|output| output.as_str().into()).map_err(|(failure, _)| failure)
+}
+
+/// The same, for output that remembers where it was written. A failure has a place only if the template calls `fail`.
+pub fn evaluate_text(
+    template: Text,
+    dot: &Value,
+    defines: &Defines,
+    host: &dyn Host,
+    missing_key: MissingKey,
+    budget: &Budget,
+) -> Result<Text, (Failure, Origin)> {
+    let mut machine = Machine::new(Mode::Exact(missing_key), defines, host, budget);
+    let template = machine.load(template);
     match machine.expand(template, dot) {
-        Ok(Some(output)) => Ok(output.as_str().into()),
-        Err(Exit::Failed(failure)) => Err(failure),
-        Err(Exit::Refused(_, message)) => Err(Failure::Refused(message)),
-        _ => Err(Failure::Unsupported("unknown syntax".into())),
+        Ok(Some(output)) => Ok(output.as_text().cloned().unwrap_or_default()),
+        Err(Exit::Failed(failure)) => Err((failure, Origin::default())),
+        Err(Exit::Refused(at, message)) => Err((Failure::Refused(message), at)),
+        _ => Err((Failure::Unsupported("unknown syntax".into()), Origin::default())),
     }
 }
 
@@ -416,7 +434,8 @@ impl<'a> Machine<'a> {
             }
             value = match field {
                 Some(field) if self.mode == Mode::Exact(MissingKey::Error) => {
-                    value.get(field).ok_or_else(|| Exit::Failed(Failure::MissingKey(field.clone())))?
+                    let absent = || self.host.absent_key(&value, field, &frame.origin(&operand.range));
+                    value.get(field).or_else(absent).ok_or_else(|| Exit::Failed(Failure::MissingKey(field.clone())))?
                 }
                 Some(field) if field == "AsConfig" => self.call(field, &[value], frame.origin(&operand.range))?,
                 Some(field) if !matches!(value.data, Data::Unknown) => value.at(field).placed(&value, field),

@@ -84,6 +84,7 @@ impl ReleaseReplay<'_> {
         }
         let inline = self.recipe.values.iter().filter_map(|values| match values {
             Values::Inline { yaml: text, .. } | Values::Set { assignment: text, .. } => Some(Source::generated(text)),
+            Values::Traced(text) => Some(Source::generated(text.as_str())),
             _ => None,
         });
         let of_values = (Vec::new(), Reader::of_values(self.user_files().chain(inline)).into());

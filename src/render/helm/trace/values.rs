@@ -15,6 +15,7 @@ pub fn given(inputs: &ReplayInputs<'_>, values: &Values) -> Value {
         Values::File(_) | Values::Piped(_) => {
             source(inputs, values).map(|file| Value::load(&file, Layer::Override)).unwrap_or_default()
         }
+        Values::Traced(text) => Value::parse(&text.to_text()).into_iter().next().unwrap_or_default(),
         Values::Inline { yaml, written } => inputs.values(yaml, written.as_ref()),
         Values::Set { assignment, as_string, written } => {
             inputs.adopted(assigned(assignment, *as_string), written.as_ref())

@@ -8,7 +8,7 @@ use crate::common::model::{UnusedInput, group_of};
 use crate::kubernetes::schema::builtin;
 use crate::text::source::Source;
 use crate::text::syntax::suggest;
-use crate::text::trace::{Data, Layer, Origin, Spot, Text, Value};
+use crate::text::trace::{Data, Layer, Origin, Spot, Text, Value, json_patch};
 use crate::text::yaml;
 
 /// kustomize's words for a patch that it cannot read depend on the field that lists it.
@@ -82,7 +82,7 @@ impl Replayer<'_> {
                 let op = operation.at("op");
                 if !["add", "remove", "replace", "move", "copy", "test"].contains(&op.as_str()) {
                     self.may_fail(op.whole(), "Unexpected kind");
-                } else if operate(&resource.root, &operation).is_none() {
+                } else if json_patch::operate(&resource.root, &operation).is_none() {
                     let path = operation.at("path");
                     self.may_fail(path.whole(), path.as_str());
                 }
@@ -206,49 +206,4 @@ fn merge_list(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Value 
     }
     items.extend(rest);
     Value { data: Value::list(items).data, ..old.clone() }
-}
-
-/// The parent that a JSON pointer leads to, and its last step.
-fn resolve(root: &Value, pointer: &Value) -> Option<(Value, String)> {
-    let mut steps: Vec<_> =
-        pointer.as_str().split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
-    let last = steps.pop()?;
-    Some((steps.iter().try_fold(root.clone(), |parent, step| parent.child(step))?, last))
-}
-
-fn take(parent: &Value, step: &str) -> Option<Value> {
-    match &parent.data {
-        Data::List(items) => {
-            step.parse().ok().filter(|&index| index < parent.len()).map(|index| items.borrow_mut().remove(index))
-        }
-        _ => parent.remove(step),
-    }
-}
-
-/// Gives nothing where the operation fails.
-fn operate(root: &Value, operation: &Value) -> Option<()> {
-    let (path, op) = (operation.at("path"), operation.at("op"));
-    let source = || resolve(root, &operation.at("from"));
-    let value = match op.as_str() {
-        "move" => source().and_then(|(parent, step)| take(&parent, &step))?,
-        "copy" => source().and_then(|(parent, step)| parent.child(&step))?.deep_copy(),
-        _ => operation.at("value").deep_copy(),
-    };
-    let (parent, step) = resolve(root, &path)?;
-    let key = match op.as_str() {
-        "test" => return (parent.child(&step)? == value).then_some(()),
-        "remove" => return take(&parent, &step).map(drop),
-        "replace" => take(&parent, &step).map(|old| old.key),
-        _ => None,
-    };
-    match &parent.data {
-        Data::List(items) => {
-            let index =
-                if step == "-" { parent.len() } else { step.parse().ok().filter(|&index| index <= parent.len())? };
-            items.borrow_mut().insert(index, value);
-        }
-        Data::Map(_) => parent.set(&step, value.under(key.unwrap_or_else(|| path.whole()))),
-        _ => return None,
-    }
-    Some(())
 }

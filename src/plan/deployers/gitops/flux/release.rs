@@ -90,7 +90,7 @@ fn drop_overridden(values: &mut Vec<Values>) {
                     values.remove(position);
                 }
             }
-            Values::File(_) | Values::Piped(_) => {}
+            Values::File(_) | Values::Piped(_) | Values::Traced(_) => {}
         }
     }
 }
