@@ -12,6 +12,7 @@ pub mod custom;
 pub mod deploy;
 pub mod document;
 mod facts;
+pub mod images;
 mod index;
 mod links;
 pub mod other_tools;

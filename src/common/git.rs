@@ -40,6 +40,16 @@ impl<'a> Git<'a> {
         Ok(Self { command, settings })
     }
 
+    /// A remote that is a local path says nothing of the repository's address, and is left out.
+    pub fn remote_urls(root: &Path, settings: &'a Settings) -> Vec<String> {
+        let output =
+            Self::new(root, settings).and_then(|git| git.run(&["config", "--get-regexp", r"^remote\..*\.url$"]));
+        let output = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+        let urls = output.lines().filter_map(|line| Some(line.split_once(' ')?.1));
+        let is_address = |url: &&str| !url.starts_with("file:") && (url.contains("://") || url.contains('@'));
+        urls.filter(is_address).map(String::from).collect()
+    }
+
     fn run(&self, arguments: &[&str]) -> Result<Output, Fatal> {
         self.command.clone().args(arguments).run(self.settings.timeout).map_err(|error| Fatal(format!("git {error}")))
     }

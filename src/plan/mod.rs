@@ -7,6 +7,7 @@ mod aside;
 mod capabilities;
 pub mod deployers;
 pub mod discover;
+pub mod image_builds;
 
 use std::path::PathBuf;
 

@@ -6,6 +6,7 @@ mod definitions;
 pub mod helm;
 pub mod kustomize;
 pub mod locate;
+pub mod namespaces;
 mod plain;
 mod renderer;
 pub mod replay;

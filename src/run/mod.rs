@@ -8,6 +8,7 @@ mod charts;
 pub mod diff;
 mod explore;
 mod findings;
+mod images;
 mod merge;
 mod old;
 mod pipeline;
@@ -16,6 +17,7 @@ pub mod rules;
 mod select;
 mod session;
 mod settings;
+mod stale;
 #[cfg(test)]
 mod tests;
 mod triage;

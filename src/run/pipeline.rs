@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{charts, findings, merge, old};
+use super::{charts, findings, images, merge, old, stale};
 use crate::checks::policy::admission::Policies;
 use crate::checks::{self, Readings, Scope, Store, TargetObjects, Verdict, Verdicts, across};
 use crate::common::config::Settings;
@@ -116,11 +116,16 @@ impl<'a> Pipeline<'a> {
         verdicts.extend(across::check_scopes(&store, &selection.plan, policies, catalog, is_wanted));
         lap("check across objects");
 
+        if self.trial_of.is_none() {
+            verdicts.extend(images::check(&store, &run_targets, &verdicts, selection, renderer));
+        }
+
         let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
         lap("locate");
 
         let mut reach = Vec::new();
         if self.trial_of.is_none() {
+            stale::count(&mut targets, selection, renderer);
             let trial = |target| self.check_trial(target, catalog);
             charts::excuse_guesses(&run_targets, &targets, &mut findings, &trial)?;
             if renderer.settings().explores {

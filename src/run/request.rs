@@ -122,6 +122,9 @@ pub struct Checks {
     /// Also render what the values of each chart leave out, and check that
     #[arg(long)]
     pub explore: bool,
+    /// Look up all images in their registries, not only those that a change adds; offline, the cache answers
+    #[arg(long)]
+    pub images: bool,
     /// More ValidatingAdmissionPolicies: a file or a folder
     #[arg(long, value_name = "PATH")]
     pub policies: Vec<PathBuf>,

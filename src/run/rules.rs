@@ -29,6 +29,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::refs::RULES,
         checks::wiring::RULES,
         checks::deploy::RULES,
+        checks::images::RULES,
         helm::RELEASE_RULES,
         checks::update::RULES,
         checks::versioned::RULES,

@@ -253,3 +253,60 @@ fn equal_copies_in_one_application_are_a_warning() {
     project.write("web/b.yaml", DEPLOYMENT.replace("web:1.0", "web:1.1"));
     assert!(matches!(project.check(&[]).findings(), [only] if only["severity"] == "error"));
 }
+
+#[test]
+fn what_needs_no_chart_is_checked_without_it() {
+    let chart = "repoURL: https://charts.example.com, chart: web, targetRevision: 1.0.0";
+    let lent = |file: &str, lender: &str| format!("sources: [{{{chart}, helm: {{valueFiles: [{file}]}}}}, {lender}]");
+    let (here, at_file) = (&format!("{{{HERE}, ref: envs}}"), "spec.sources[0].helm.valueFiles[0]");
+    for (spec, expected) in [
+        (lent("$envs/envs/big/values.yaml", here), String::new()),
+        (lent("$env/envs/big/values.yaml", here), format!("error render/controller {at_file}")),
+        (lent("$envs/envs/bg/values.yaml", here), format!("error render/source {at_file}")),
+        (lent("$envs/values.yaml", &format!("{{{chart}, ref: envs}}")), format!("error render/controller {at_file}")),
+        (lent("a.yaml", &format!("{here}, {here}")), "error render/controller spec.sources[2].ref".into()),
+        (format!("source: {{{HERE}, path: /apps/plain}}"), "error render/source spec.source.path".into()),
+        (
+            "source: {repoURL: example.com/team/fleet, path: apps/plain}".into(),
+            "error render/controller spec.source.repoURL".into(),
+        ),
+        (
+            format!("source: {{{}}}", chart.replace("https://", "")),
+            "warning render/controller spec.source.repoURL".into(),
+        ),
+        ("source: {repoURL: example.com/charts, chart: web, targetRevision: 1.0.0}".into(), String::new()),
+    ] {
+        assert_eq!(fleet(&application("web", &format!("  {spec}"))).check(&[]).faults().join(", "), expected, "{spec}");
+    }
+}
+
+#[test]
+fn render_prints_the_namespace_that_the_objects_get() {
+    let project = fleet(&source("path: apps/mixed"));
+    let documents = [
+        (
+            "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a # kept\ndata: {a: 'on'}",
+            "  namespace: shop\n  name: a # kept\ndata: {a: 'on'}",
+        ),
+        ("{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}", r#"{"namespace": "shop", name: b}"#),
+        (
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: ''}}",
+            "\"name\": \"c\",\n    \"namespace\": \"shop\"",
+        ),
+        ("{apiVersion: v1, kind: ConfigMap, metadata: {name: d, namespace: own}}", "{name: d, namespace: own}"),
+        ("{apiVersion: v1, kind: Namespace, metadata: {name: e}}", "metadata: {name: e}"),
+        (
+            "apiVersion: v1\nkind: List\nitems:\n- apiVersion: v1\n  kind: ConfigMap\n  metadata:\n    name: f",
+            "    namespace: shop\n    name: f",
+        ),
+        ("{apiVersion: example.com/v1, kind: Till, metadata: {name: g}}", "metadata: {name: g}"),
+    ];
+    project.write("apps/mixed/all.yaml", documents.map(|(written, _)| written).join("\n---\n"));
+    project.write("apps/mixed/crd.yaml", crate::remote::DEFINITION.replace("Namespaced", "Cluster"));
+    let rendered = project.run(&["render"]).stdout;
+    for (_, expected) in documents {
+        assert!(rendered.contains(expected), "{expected}\n{rendered}");
+    }
+    let of_chart = |flags: &[&str]| project.run(&[&["render", "apps/chart"], flags].concat()).stdout;
+    assert!(of_chart(&["--namespace=123"]).contains("namespace: \"123\"") && !of_chart(&[]).contains("namespace"));
+}

@@ -40,3 +40,28 @@ fn a_project_that_nothing_deploys() {
     assert_eq!(faults("shosp", OPEN, &[]), "warning ref/controller spec.project");
     assert_eq!(faults("shosp", OPEN, &["--cluster=new"]), "error ref/controller spec.project");
 }
+
+#[test]
+fn a_project_must_allow_the_namespace_that_is_created() {
+    const REFUSED: &str = "error policy/project spec.syncPolicy.syncOptions[0]";
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n";
+    let provided = "provided: [{kind: Namespace, name: shop}]";
+    let settings = "configs: {cm: {globalProjects: '- projectName: all'}}";
+    for (allowed, policy, (file, content), expected) in [
+        ("", "", ("a.txt", ""), REFUSED),
+        ("{group: '', kind: Namespace}", "", ("a.txt", ""), ""),
+        ("", "", ("kubevet.yaml", provided), ""),
+        ("", "managedNamespaceMetadata: {labels: {a: b}}", ("kubevet.yaml", provided), REFUSED),
+        ("", "", ("apps/plain/shop.yaml", namespace), "error policy/project kind"),
+        ("", "", ("bootstrap/argo-values.yaml", settings), ""),
+    ] {
+        let application =
+            source(&format!("path: apps/plain\n  syncPolicy: {{syncOptions: [CreateNamespace=true], {policy}}}"));
+        let repository = fleet(&application.replace("project: default", "project: shops"));
+        let head = "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: shops, labels: {team: a}}";
+        repository
+            .write("projects/shops.yaml", format!("{head}\nspec: {{{OPEN}, clusterResourceWhitelist: [{allowed}]}}"));
+        repository.write(file, content);
+        assert_eq!(repository.check(&[]).faults().join(", "), expected, "{allowed} {policy} {file}");
+    }
+}

@@ -167,3 +167,38 @@ fn an_entry_chart_that_deploys_itself_through_a_set_is_followed_once() {
     assert_eq!(report.faults(), [""; 0]);
     assert_eq!(report.targets().iter().filter(|name| name.contains("/web ")).count(), 1, "{:?}", report.targets());
 }
+
+#[test]
+fn the_functions_of_real_sets_are_evaluated() {
+    let list = r#"{list: {elements: [{skip: '["a"]', url: 'https://Me@east.example.com:6443/k8s', path: a/b/../c/}]}}"#;
+    for (name, expected) in [
+        (r#"{{ has "a" (fromJson .skip) }}-{{ has "a" (fromJson "no") }}"#, "true-false"),
+        (r#"{{ index (mustFromJson .skip) 0 }}{{ len (fromYaml "") }}"#, "a0"),
+        ("{{ (urlParse .url).hostname }}", "east.example.com"),
+        ("{{ clean .path | normalize }}.{{ dir .path | base }}.{{ isAbs .path }}", "a-c.c.false"),
+    ] {
+        assert_eq!(applications(&of_chart(list, name, "1").check(&[])), expected);
+    }
+}
+
+#[test]
+fn a_stand_in_causes_no_error() {
+    let merge = "{merge: {mergeKeys: [name], generators: [{clusters: {}}, \
+        {clusters: {selector: {matchLabels: {stage: test}}, values: {replicas: COUNT}}}]}}";
+    let check = |generators: &str, replicas: &str| {
+        let head = format!("  goTemplate: true\n  goTemplateOptions: [missingkey=error]\n  generators: [{generators}]");
+        fleet(&set(&head, "{{.name}}", &format!("path: apps/chart, helm: {{values: 'replicas: {replicas}'}}")))
+            .check(&[])
+    };
+    for (generators, replicas, expected) in [
+        (&*merge.replace("COUNT", "'2'"), "{{ .values.replicas }}", ""),
+        (&merge.replace("COUNT", "many"), "{{ .values.replicas }}", "error schema/type spec.replicas"),
+        ("{clusters: {}}", "{{ with .metadata.labels }}{{ .replicas }}{{ end }}", ""),
+        ("{clusters: {}}", r#"{{ if ne .name "east" }}{{ fail "where?" }}{{ end }}"#, ""),
+        ("{clusters: {}}", "{{ .nmae }}", "error render/controller spec.template.spec.source.helm.values"),
+    ] {
+        let report = check(generators, replicas);
+        assert_eq!(report.faults().join(", "), expected, "{replicas}");
+        assert!(report.status == 1 || report.json["summary"]["unchecked"] != 0, "{replicas}");
+    }
+}

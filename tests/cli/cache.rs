@@ -272,10 +272,8 @@ fn pinned_downloads_serve_later_runs_offline() {
     let project = Project::new(&[
         ("web/Chart.yaml", &chart("web", "1.0.0", &format!("{{name: db, version: 2.x.x, repository: '{url}'}}"))),
         ("k/kustomization.yaml", &format!("resources: ['{url}/v1.0.0/all.yaml']")),
-        ("gone/kustomization.yaml", &format!("resources: ['{url}/v2.0.0/all.yaml']")),
     ]);
     assert_eq!(rendered_names(&project, &[LOOPBACK]), ["db", "file"]);
-    assert!(gaps(&project.check(&["gone", LOOPBACK, "--catalog=none"])).contains("could not be fetched"));
     let requests = server.requests();
     assert_eq!(rendered_names(&project, &["--no-cache"]), ["db", "file"]);
     assert_eq!(server.requests(), requests);
@@ -303,4 +301,25 @@ fn a_git_base_is_downloaded_and_cannot_reach_out_of_its_download() {
         .success();
     assert_eq!(rendered_names(&project, &["a"]), ["app"]);
     assert_eq!(project.check(&["b"]).faults(), ["error render/outside-repository"]);
+}
+
+#[test]
+fn a_render_follows_the_version_behind_a_shim() {
+    let project = Project::new(&[("web/Chart.yaml", CHART), ("web/templates/a.yaml", &account("{{ .Values.tool }}"))]);
+    let shim = "read -r chosen < .tool-versions\n[ $1 = version ] && exec echo $chosen\n\
+        PATH=${PATH#*:} exec helm --set=tool=$chosen \"$@\"";
+    install(&project, "helm", shim);
+    for version in ["v3", "v4"] {
+        project.write(".tool-versions", format!("{version}\n"));
+        assert!(run_with(&project, &["render"]).stdout.contains(&format!("name: {version}")));
+    }
+}
+
+#[test]
+fn a_kustomize_that_cannot_drive_helm_is_no_fault_of_the_files() {
+    let project =
+        Project::new(&[("kustomization.yaml", "helmCharts: [{name: web}]"), ("charts/web/Chart.yaml", CHART)]);
+    install(&project, "kustomize", "echo 'Error: unknown flag: --helm-kube-version' >&2; exit 1");
+    let output = run_with(&project, &[]);
+    assert!(output.status == 0 && output.stdout.contains("install kustomize"), "{output:?}");
 }

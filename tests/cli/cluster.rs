@@ -253,3 +253,32 @@ esac
     );
     assert_eq!(found(&project, &["--cluster", "cluster.yaml"]), "");
 }
+
+#[cfg(unix)]
+#[test]
+fn pull_keeps_the_path_of_a_server_behind_a_proxy() {
+    let project = Project::new(&[]);
+    let kubectl = r#"case "$1 $3 $4" in
+  config*) printf https://proxy.example.com/k8s/c-1/ ;;
+  'get /k8s/c-1/'*' --server=https://proxy.example.com') echo '{"gitVersion": "v1.31.0", "items": []}' ;;
+  *) exit 1 ;;
+esac"#;
+    crate::containment::install(&project, "kubectl", kubectl);
+    assert_eq!(crate::containment::run_with(&project, &["cluster", "pull", "cluster.yaml"]).status, 0);
+    assert!(project.read("cluster.yaml").contains("1.31"));
+}
+
+#[test]
+fn an_external_secret_has_the_keys_that_its_template_leaves() {
+    let data = "data: [{secretKey: token, remoteRef: {key: a}}]";
+    for (spec, expected) in [
+        (format!("{data}, target: {{template: {{data: {{url: a}}}}}}"), NO_KEY),
+        (format!("{data}, target: {{template: {{mergePolicy: Merge, data: {{url: a}}}}}}"), ""),
+        (format!("{data}, target: {{template: {{type: Opaque}}}}"), ""),
+        ("dataFrom: [{extract: {key: a}}], target: {template: {data: {url: a}}}".into(), NO_KEY),
+        (format!("{}, target: {{creationPolicy: CreateOrMerge}}", data.replace("token", "other")), ""),
+    ] {
+        let secret = object("external-secrets.io/v1", "ExternalSecret", "login", &format!("spec: {{{spec}}}"));
+        assert_eq!(found(&Project::new(&[("a.yaml", &(secret + POD))]), &[]), expected, "{spec}");
+    }
+}

@@ -59,7 +59,7 @@ fn a_chart_repository_that_misbehaves() {
     let more: [(Mischief, &str); 3] = [
         (|_, _| reply(429, "Retry-After: 3600\r\n", ""), "429"),
         (|_, _| b"HTTP/1.1 200 -\r\nContent-Length: 999999999\r\n\r\n".into(), "limit of 128 MiB"),
-        (|request, answer| if request.number == 0 { answer } else { reply(200, "", "another") }, "digest"),
+        (|request, answer| if request.number == 0 { answer } else { reply(200, "", "another") }, "cannot be unpacked"),
     ];
     for (mischief, cause) in MISCHIEFS.into_iter().chain(more) {
         let server = serve(&publisher, servers::file, mischief);
@@ -91,7 +91,7 @@ fn a_host_that_is_not_allowed_is_never_asked() {
         (from_charts(&charts), "not allowed"),
         (from_charts(&to_charts), "not allowed"),
         (from_git(&git, "tag: v1.0.0", "./app"), "not allowed"),
-        (from_git(&to_git, "tag: v1.0.0", "./app"), "302"),
+        (from_git(&to_git, "tag: v1.0.0", "./app"), "not allowed"),
     ] {
         assert_unchecked(&project.check(&[&hosts, "--catalog=none"]), reason);
     }

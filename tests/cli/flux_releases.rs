@@ -99,3 +99,24 @@ fn a_long_release_name_is_shortened_as_flux_does() {
     // `printf %s NAME | sha256sum` starts with these twelve digits.
     assert!(rendered.contains(&format!("{}-788ca0d0d7b0'", &name[..40])), "{rendered}");
 }
+
+#[test]
+fn an_oci_repository_adds_its_digest_to_the_version_of_its_chart() {
+    let manifests = release("  chartRef: {kind: OCIRepository, name: charts}")
+        + &crate::flux::flux_source("OCIRepository", "url: 'oci://example.com/web', ref: {tag: 1.0.0}");
+    let gate = "---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: helm-controller, namespace: flux-system}\n\
+        spec:\n  selector: {matchLabels: {app: a}}\n  template:\n    metadata: {labels: {app: a}}\n    \
+        spec: {containers: [{name: a, image: a, args: [--feature-gates=DisableChartDigestTracking=true]}]}\n";
+    for (more, status) in [("", 1), (gate, 0)] {
+        let project = Project::new(&[
+            ("clusters/prod/web.yaml", &(manifests.clone() + more)),
+            ("kubevet.yaml", "sources: [{url: 'oci://example.com/web', path: web}]"),
+            ("web/Chart.yaml", crate::support::CHART),
+            (
+                "web/templates/a.yaml",
+                "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {v: {{ .Chart.Version }} }}}",
+            ),
+        ]);
+        assert_eq!(project.check(&[]).status, status, "{more}");
+    }
+}

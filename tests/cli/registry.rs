@@ -6,24 +6,41 @@ use std::process::{Child, Command, Stdio};
 
 use crate::argo::application;
 use crate::downloads::{MISCHIEFS, assert_survives, redirecting_to};
-use crate::flux::{BROKEN, assert_unchecked, flux_source, kustomization, release};
-use crate::remote::{assert_whole_after_fetch, fetch, from_repository, helm, publisher};
+use crate::flux::{BROKEN, assert_unchecked, flux_source, kustomization, release, write_chart};
+use crate::remote::{DEFINITION, assert_whole_after_fetch, fetch, from_repository, helm};
 use crate::servers::{Request, Server, reply};
 use crate::support::{LOOPBACK, Project};
 
-/// It holds the chart `charts/web` 1.0.0.
-struct Registry {
-    host: String,
+pub struct Registry {
+    pub host: String,
     digest: String,
     publisher: Project,
     process: Child,
 }
 
 impl Registry {
+    /// It holds the chart `charts/web` 1.0.0.
     fn start() -> Self {
+        let mut registry = Self::empty("", &[]);
+        write_chart(&registry.publisher, "web");
+        registry.publisher.write("web/crds/till.yaml", DEFINITION);
+        registry.digest = registry.push("1.0.0");
+        registry
+    }
+
+    /// Gives the digest.
+    fn push(&self, version: &str) -> String {
+        helm(&self.publisher, &["package", "web", "--version", version]);
+        let (package, to) = (format!("web-{version}.tgz"), format!("oci://{}/charts", self.host));
+        let pushed = helm(&self.publisher, &["push", "--plain-http", &package, &to]);
+        pushed.lines().find_map(|line| line.strip_prefix("Digest: ")).unwrap().into()
+    }
+
+    /// With more settings, and the files that those name.
+    pub fn empty(more: &str, files: &[(&str, &str)]) -> Self {
         let (publisher, host) =
-            (publisher(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string());
-        let settings = format!("{{version: 0.1, storage: {{inmemory: {{}}}}, http: {{addr: '{host}'}}}}");
+            (Project::new(files), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string());
+        let settings = format!("{{version: 0.1, storage: {{inmemory: {{}}}}, http: {{addr: '{host}'}}, {more}}}");
         publisher.write("registry.yaml", settings);
         let mut command = Command::new("docker-registry");
         command.current_dir(publisher.root()).args(["serve", "registry.yaml"]);
@@ -31,20 +48,16 @@ impl Registry {
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         assert!(log.any(|line| line.contains("listening on")));
         std::thread::spawn(move || log.for_each(drop));
-        let mut registry = Self { host, digest: String::new(), publisher, process };
-        let to = format!("oci://{}/charts", registry.host);
-        let pushed = helm(&registry.publisher, &["push", "--plain-http", "web-1.0.0.tgz", &to]);
-        registry.digest = pushed.lines().find_map(|line| line.strip_prefix("Digest: ")).unwrap().into();
-        registry
+        Self { host, digest: String::new(), publisher, process }
     }
 
     /// A server in front of it, which may change its answers.
-    fn behind(&self, change: impl Fn(&Request, Vec<u8>) -> Vec<u8> + Send + Sync + 'static) -> Server {
+    pub fn behind(&self, change: impl Fn(&Request, Vec<u8>) -> Vec<u8> + Send + Sync + 'static) -> Server {
         let host = self.host.clone();
         Server::answering(move |request| {
             let (mut stream, mut answer) = (TcpStream::connect(&host).unwrap(), Vec::new());
-            let accepted = "application/vnd.oci.image.manifest.v1+json";
-            write!(stream, "GET {} HTTP/1.0\r\nAccept: {accepted}\r\n\r\n", request.path).unwrap();
+            let (Request { method, path, .. }, accepted) = (request, request.header("Accept"));
+            write!(stream, "{method} {path} HTTP/1.0\r\nAccept: {accepted}\r\n\r\n").unwrap();
             stream.read_to_end(&mut answer).unwrap();
             change(request, answer)
         })
@@ -84,8 +97,46 @@ fn a_chart_is_found_by_tag_range_and_digest() {
     ] {
         assert_whole_after_fetch(&manifest, || server.requests());
     }
-    let absent = Project::new(&[("web.yaml", &by_reference(host, "tag: 9.9.9"))]);
-    assert!(absent.check(&[LOOPBACK, "--catalog=none"]).faults()[0].starts_with("error render/source"));
+}
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn a_tag_is_asked_for_as_it_is_written_and_a_range_is_filtered() {
+    const ABSENT: &str = "error render/source";
+    const RENDERED: &str = "error schema/type";
+    let registry = Registry::start();
+    registry.push("v2.0.0");
+    registry.publisher.write("web/templates/web.yaml", BROKEN);
+    registry.push("3.0.0-dev.1");
+    let host = &registry.host;
+    let argo = |path: &str| {
+        let source = format!("repoURL: 'oci://{host}/charts/web', targetRevision: 3.0.0-dev.1, path: {path}");
+        application("web", &format!("  source: {{{source}}}"))
+    };
+    for (manifest, expected) in [
+        (by_reference(host, "tag: v2.0.0"), RENDERED),
+        (by_reference(host, "tag: 2.0.0"), ABSENT),
+        (by_reference(host, "tag: 1.x"), ABSENT),
+        (by_reference(host, &format!("digest: 'sha256:{}'", "0".repeat(64))), ABSENT),
+        (by_reference(host, "semver: 2.0.0"), RENDERED),
+        (by_reference(host, "semver: '>=1.0.0-0', semverFilter: '^[^-]*$'"), RENDERED),
+        (from_repository(&format!("oci://{host}/charts"), "web", "2.0.0"), ABSENT),
+        (argo("."), "error api/name"),
+        (argo("web"), ABSENT),
+    ] {
+        let faults = Project::new(&[("web.yaml", &manifest)]).check(&[LOOPBACK, "--catalog=none"]).faults();
+        assert!(faults.len() == 1 && faults[0].starts_with(expected), "{manifest} {faults:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn a_chart_is_found_behind_an_index() {
+    let registry = Registry::start();
+    let index = serde_json::json!({"schemaVersion": 2, "manifests": [{"digest": registry.digest}]}).to_string();
+    let server =
+        registry.behind(move |it, answer| if it.path.ends_with("/1.0.0") { reply(200, "", &index) } else { answer });
+    assert_whole_after_fetch(&by_reference(server.host(), "tag: 1.0.0"), || server.requests());
 }
 
 #[test]

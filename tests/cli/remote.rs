@@ -118,7 +118,7 @@ pub fn from_git(server: &Server, reference: &str, path: &str) -> Project {
     fleet(&(deployer + &source))
 }
 
-fn fleet(manifest: &str) -> Project {
+pub fn fleet(manifest: &str) -> Project {
     let project = Project::new(&[("clusters/prod/app.yaml", manifest)]);
     project.git(&["remote", "add", "origin", "https://example.com/team/fleet"]);
     project
@@ -134,7 +134,7 @@ pub fn upstream() -> Project {
     upstream
 }
 
-fn serve_git(upstream: &Project) -> Server {
+pub fn serve_git(upstream: &Project) -> Server {
     let root = upstream.root();
     Server::answering(move |request| servers::git(&root, request))
 }

@@ -176,6 +176,14 @@ impl<'a> Cluster<'a> {
         self.settings.provided.iter().find(|provided| provided.is(kind.name(), namespace, name))
     }
 
+    /// Whether a namespace is there before anything of the scope is deployed.
+    pub fn has_namespace_at_start(&self, name: &str) -> bool {
+        BUILT_IN_NAMESPACES.contains(&name)
+            || CONTROLLER_NAMESPACES.contains(&name)
+            || self.provided(Kind::Namespace, "", name).is_some()
+            || self.recorded.is_some_and(|file| file.find(Kind::Namespace, hash(""), hash(name)).next().is_some())
+    }
+
     /// The cluster file, unless it is not known in which namespace `dependent` looks.
     fn recorded_for(&self, dependent: ObjectId, kind: Kind) -> Option<&'a Index<'a>> {
         if kind.is_namespaced() && !self.is_placed(dependent) { None } else { self.recorded }
@@ -346,7 +354,7 @@ impl<'a> Cluster<'a> {
 }
 
 /// The namespace that is made for a target, or must be there before anyone could install it.
-fn made_namespace(target: &Target) -> Option<&str> {
+pub fn made_namespace(target: &Target) -> Option<&str> {
     let Some(owner) = &target.owner else {
         return if let Recipe::Helm(release) = &target.recipe { release.namespace.as_deref() } else { None };
     };

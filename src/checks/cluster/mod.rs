@@ -4,5 +4,5 @@ mod known;
 mod makers;
 mod run;
 
-pub use known::{Absence, Cluster};
+pub use known::{Absence, Cluster, made_namespace};
 pub use run::Surroundings;

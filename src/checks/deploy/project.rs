@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::checks::Verdicts;
-use crate::checks::cluster::Cluster;
-use crate::common::model::{Fault, Identity, Project, Rule, Severity};
+use crate::checks::cluster::{Cluster, made_namespace};
+use crate::checks::facts::hash;
+use crate::checks::links::Kind;
+use crate::checks::{Verdict, Verdicts};
+use crate::common::model::{Fault, Identity, ObjectId, Project, Rule, Severity, Target};
 use crate::text::path::FieldPath;
 use crate::text::syntax::glob;
 use crate::text::yaml::Node;
@@ -30,8 +32,9 @@ pub static FORBIDDEN: Rule = Rule {
     summary: "An Application's AppProject does not allow its source, its destination, or one of its objects.",
     explanation: "Argo CD syncs nothing of the Application. A project allows no kind without a namespace unless \
         `clusterResourceWhitelist` lists it, and each object's own namespace must be among the `destinations` too. \
-        It is a warning where the cluster does not deploy the project itself, or where a Secret with a `project` \
-        or an unseen global project may allow more. Where there is a global project, projects are not checked.",
+        With `CreateNamespace=true` the project must allow the kind Namespace, unless that namespace is known to exist. \
+        It is a warning where a Secret with a `project` or a patch may allow more. Where the repository configures \
+        `globalProjects`, projects are not checked.",
     failing: example!("web"),
     passing: example!("shop"),
 };
@@ -145,5 +148,38 @@ pub fn check(cluster: &Cluster<'_>) -> Verdicts {
             report(format!("the namespace {namespace:.80}"), help, &["metadata", "namespace"]);
         }
     }
+    verdicts.extend(cluster.index.scope.targets.iter().filter_map(|&target| created_namespace(cluster, target)));
     verdicts
+}
+
+/// Argo CD makes the namespace as a part of the sync, so the project must allow that too.
+fn created_namespace(cluster: &Cluster<'_>, position: usize) -> Option<(ObjectId, Verdict)> {
+    let (store, scope) = (cluster.store, cluster.index.scope);
+    let forbidden = |target: &Target| {
+        let (project, name) = (target.project.as_ref().filter(|it| !is_unknown(it))?, target.namespace.as_deref()?);
+        forbidding_list(project, &Identity::new(["v1", "Namespace", "", name]), false)
+    };
+    let target = store.targets[position].target;
+    let (project, name, owner) = (target.project.as_ref()?, target.namespace.as_deref()?, target.owner.as_ref()?);
+    let (creation, list) = (project.creation.as_ref()?, forbidden(target)?);
+
+    let written: Vec<_> = cluster.index.find(Kind::Namespace, hash(""), hash(name)).map(|row| row.object).collect();
+    let mut others = scope.targets.iter().map(|&other| store.targets[other].target);
+    let exists = !written.is_empty()
+        || cluster.has_namespace_at_start(name)
+        || others.any(|other| made_namespace(other) == Some(name) && forbidden(other).is_none());
+    // A Namespace among its own objects has a finding already.
+    if written.iter().any(|id| id.target as usize == position) || (exists && !creation.is_managed) {
+        return None;
+    }
+    let holder = store.targets.iter().position(|it| it.target.id == owner.target.id)?;
+    let id = store.ids_of(holder).find(|&id| store[id].identity == owner.object.identity())?;
+    let message =
+        format!("the AppProject {} does not allow the Application to create its namespace", project.object.name());
+    let change = if list.ends_with("Whitelist") { "add Namespace to" } else { "remove Namespace from" };
+    let mut help = format!("{change} the project's `{list}`");
+    if !creation.is_managed {
+        help += "\nif the namespace exists already, remove this option, or list it under `provided` in kubevet.yaml";
+    }
+    Some((id, Fault::new(&FORBIDDEN, message).severity(project.severity).help(help).at(creation.option.clone()).into()))
 }

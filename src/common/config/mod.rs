@@ -42,6 +42,7 @@ pub struct Settings {
     /// For every chart that discovery finds.
     pub chart: ChartOptions,
     pub explores: bool,
+    pub checks_all_images: bool,
     /// What helm is told that the cluster serves, besides what kubevet knows of.
     pub api_versions: Vec<String>,
     /// The released package that a chart is compared with.

@@ -51,6 +51,20 @@ const fn config_map(group: &'static str, kind: &'static str, name: &'static [&'s
     Producer { makes: Product::ConfigMap, ..secret(group, kind, name) }
 }
 
+/// The first does not count where a template replaces the fetched keys.
+const KEEPS_OTHER_KEYS: &[&str] = &[
+    "spec.dataFrom",
+    "spec.target.template.templateFrom",
+    "spec.target.creationPolicy=Merge",
+    "spec.target.creationPolicy=CreateOrMerge",
+];
+
+const EXTERNAL_SECRET: Producer = Producer {
+    keys: &["spec.data[].secretKey"],
+    other_keys_when: KEEPS_OTHER_KEYS,
+    ..secret("external-secrets.io", "ExternalSecret", &["spec.target.name", OWN_NAME])
+};
+
 const TLS: &[&str] = &["tls.crt", "tls.key", "ca.crt"];
 
 const ASKS_CERT_MANAGER: &[&str] = &[
@@ -78,11 +92,19 @@ pub const REFLECTORS: &[&str] = &[
 ];
 
 pub static BUILT_IN: &[Producer] = &[
+    // The first row that holds gives the keys. A template's data replaces the fetched keys, unless it is merged with them.
     Producer {
+        when: &["spec.target.template.mergePolicy=Merge"],
         keys: &["spec.data[].secretKey", "spec.target.template.data"],
-        other_keys_when: &["spec.dataFrom", "spec.target.template.templateFrom", "spec.target.creationPolicy=Merge"],
-        ..secret("external-secrets.io", "ExternalSecret", &["spec.target.name", OWN_NAME])
+        ..EXTERNAL_SECRET
     },
+    Producer {
+        when: &["spec.target.template.data"],
+        keys: &["spec.target.template.data"],
+        other_keys_when: KEEPS_OTHER_KEYS.split_at(1).1,
+        ..EXTERNAL_SECRET
+    },
+    EXTERNAL_SECRET,
     Producer {
         in_every_namespace: true,
         ..secret(

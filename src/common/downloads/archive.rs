@@ -34,11 +34,14 @@ pub fn unpack_chart(packed: &[u8], to: &Path) -> Fetched<()> {
     }
 }
 
-/// Writes the regular files of a `.tar.gz`, each without its first folders. It makes no link, so none can lead out.
+/// Writes the regular files of a `.tar.gz` or a `.tar`, each without its first folders. It makes no link, so none can lead out.
 pub fn unpack(packed: &[u8], to: &Path, folders_dropped: usize) -> Fetched<()> {
     let damaged = |error: io::Error| -> DownloadError { failed(format!("the archive cannot be unpacked: {error}")) };
+    let is_plain_tar = packed.get(257..262) == Some(b"ustar");
+    let stream: Box<dyn Read> =
+        if is_plain_tar { Box::new(packed) } else { Box::new(flate2::read::MultiGzDecoder::new(packed)) };
     // Names and headers take room too, and the reader holds a name in memory.
-    let mut archive = tar::Archive::new(flate2::read::MultiGzDecoder::new(packed).take(MAX_BYTES + (64 << 20)));
+    let mut archive = tar::Archive::new(stream.take(MAX_BYTES + (64 << 20)));
     let mut bytes = 0u64;
     for (count, entry) in (1..).zip(archive.entries().map_err(damaged)?) {
         let mut entry = entry.map_err(damaged)?;

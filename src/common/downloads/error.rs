@@ -13,6 +13,8 @@ pub enum DownloadError {
     /// The server has said what it holds, and this is not among it.
     #[error("the server does not have it")]
     Absent,
+    #[error("the server limits the rate of requests (429)")]
+    RateLimited,
     #[error("{0}")]
     Failed(String),
 }
@@ -43,6 +45,7 @@ impl DownloadError {
         match self {
             Self::NotCached => "run `kubevet fetch`, or pass --allow-network",
             Self::HostNotAllowed(_) => "if you trust the host, add it with --allow-host",
+            Self::RateLimited => "try again later, or log in; a cache that is kept between runs saves requests",
             _ => "check the address and your credentials, or map it to a folder under `sources` in kubevet.yaml",
         }
     }

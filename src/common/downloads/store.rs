@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
 use super::charts::Indexes;
+use super::content::Content;
 use super::error::{DownloadError, Fetched, failed};
-use super::http::Client;
-use super::registry::Registry;
-use super::remote::{Remote, Renewal};
+use super::images::Images;
+use super::registry::{Registry, Servers};
+use super::remote::{Found, Remote, Renewal};
 use super::{archive, git};
 use crate::common::cache_folder;
 use crate::common::config::Settings;
@@ -24,7 +25,8 @@ const MAX_BYTES: u64 = 2 << 30;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The extensions of two empty files beside a download. Their times say when it was fetched, or found to be absent.
+/// The extensions of two files beside a download. Their times say when it was fetched, or found to be absent.
+/// The first holds what the download has turned out to be.
 const FETCHED: &str = "fetched";
 const ABSENT: &str = "absent";
 
@@ -45,8 +47,8 @@ pub struct Downloads {
     /// Canonical. `None` if there is none, and can be none.
     folder: Option<PathBuf>,
     network: Network,
-    timeout: Duration,
-    client: Client,
+    servers: Arc<Servers>,
+    pub images: Images,
     indexes: Indexes,
     folders: Memo<Remote, Fetched<PathBuf>>,
     outcomes: Mutex<Vec<(Remote, Outcome)>>,
@@ -60,6 +62,11 @@ fn is_there(place: &Path) -> bool {
     place.is_dir()
 }
 
+fn found_in(place: &Path) -> Option<Found> {
+    let text = cache_folder::read(&place.with_extension(FETCHED))?;
+    Found::ALL.into_iter().find(|found| found.name().as_bytes() == text)
+}
+
 impl Downloads {
     pub fn new(settings: &Settings) -> Self {
         let folder = settings.cache_folder.as_ref().map(|cache| cache.join("downloads"));
@@ -69,12 +76,13 @@ impl Downloads {
             cache_folder::create_private_folder(folder).ok();
         }
         let folder = folder.and_then(|folder| dunce::canonicalize(folder).ok());
+        let servers = Arc::new(Servers::new(settings));
         Self {
+            images: Images::new(settings, servers.clone()),
+            servers,
             files: settings.files.on_disk().clone(),
             folder,
             network: settings.network.clone(),
-            timeout: settings.timeout,
-            client: Client::new(settings),
             indexes: Indexes::default(),
             folders: Memo::default(),
             outcomes: Mutex::default(),
@@ -93,6 +101,26 @@ impl Downloads {
         let mut outcomes = self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).clone();
         outcomes.sort_by_cached_key(|(remote, _)| remote.shown());
         outcomes
+    }
+
+    /// Takes back what the run has said of an address that was only tried, and turned out to name something else.
+    pub fn forget(&self, remote: &Remote) {
+        self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).retain(|(asked, _)| asked != remote);
+    }
+
+    /// The URL that `helm repo add` has stored under a name.
+    pub fn chart_repository_named(&self, name: &str) -> Option<&str> {
+        self.servers.logins.chart_repository_named(name).map(|repository| repository.url.as_str())
+    }
+
+    /// The folder of the chart, if the artifact in this download is one.
+    pub fn chart_in(&self, download: &Path) -> Option<PathBuf> {
+        if found_in(download) == Some(Found::Other) {
+            return None;
+        }
+        let entries = self.holding(download)?.entries(download).ok()?;
+        let [(folder, _)] = &entries[..] else { return None };
+        self.files.is_file(&folder.join("Chart.yaml")).then(|| folder.clone())
     }
 
     /// The download that holds a path. Nothing in it may lead out of it.
@@ -118,12 +146,13 @@ impl Downloads {
         })
     }
 
-    pub fn file(&self, url: &str) -> Fetched<Arc<Source>> {
-        let folder = self.get(&Remote::File { url: url.into() })?;
+    pub fn file(&self, url: &str, content: Content) -> Fetched<Arc<Source>> {
+        let folder = self.get(&Remote::File { url: url.into(), content })?;
         self.files.repository(&folder).read(&folder.join(Remote::file_name(url))).map_err(failed)
     }
 
-    fn place(&self, remote: &Remote) -> Option<PathBuf> {
+    /// Where it is in the cache, or would be.
+    pub fn place(&self, remote: &Remote) -> Option<PathBuf> {
         let parts: Vec<_> = remote.key().into_iter().map(|part| serde_json::json!(part).to_string()).collect();
         let hash = blake3::hash(format!("[{}]", parts.join(", ")).as_bytes());
         Some(self.folder.as_ref()?.join(&hash.to_hex()[..32]))
@@ -132,7 +161,7 @@ impl Downloads {
     fn is_due(&self, remote: &Remote, place: &Path, mark: &str) -> bool {
         let is_old = || cache_folder::age(&place.with_extension(mark)).is_none_or(|age| age > DAY);
         self.network.is_allowed
-            && match remote.renewal() {
+            && match remote.renewal(found_in(place)) {
                 Renewal::Never => false,
                 Renewal::OnRequest => self.network.refreshes,
                 Renewal::Daily => self.network.refreshes || is_old(),
@@ -143,7 +172,7 @@ impl Downloads {
     /// A catalogue lacks most kinds for good. A version that is absent makes an error, and may be published any minute.
     fn is_known_absent(&self, remote: &Remote, place: &Path) -> bool {
         cache_folder::age(&place.with_extension(ABSENT)).is_some_and(|age| match remote {
-            Remote::File { .. } if !remote.is_pinned() => !self.is_due(remote, place, ABSENT),
+            Remote::File { content: Content::Schema, .. } if !remote.is_pinned() => !self.is_due(remote, place, ABSENT),
             _ => !self.network.is_allowed && age < DAY,
         })
     }
@@ -174,10 +203,13 @@ impl Downloads {
         let new = scratch.path().join("new");
         fs::create_dir(&new)?;
         let fetched = self.fetch(remote, &new, scratch.path());
-        if matches!(fetched, Ok(()) | Err(DownloadError::Absent)) {
-            fs::rename(place, scratch.path().join("old")).ok();
-            cache_folder::write(&place.with_extension(if fetched.is_ok() { FETCHED } else { ABSENT }), &[])?;
-        }
+        let (mark, text) = match &fetched {
+            Ok(found) => (FETCHED, found.name()),
+            Err(DownloadError::Absent) => (ABSENT, ""),
+            Err(error) => return Err(error.clone()),
+        };
+        fs::rename(place, scratch.path().join("old")).ok();
+        cache_folder::write(&place.with_extension(mark), &[text.as_bytes()])?;
         fetched?;
         fs::remove_file(place.with_extension(ABSENT)).ok();
         match fs::rename(new, place) {
@@ -187,29 +219,33 @@ impl Downloads {
         }
     }
 
-    fn fetch(&self, remote: &Remote, to: &Path, scratch: &Path) -> Fetched<()> {
+    fn fetch(&self, remote: &Remote, to: &Path, scratch: &Path) -> Fetched<Found> {
+        let servers = &*self.servers;
         match remote {
-            Remote::File { url } => {
-                let reply = self.client.get(url, &[])?;
+            Remote::File { url, content } => {
+                let reply = servers.client.get(url, &[])?;
                 if reply.status == 404 {
                     return Err(DownloadError::Absent);
                 }
-                Ok(fs::write(to.join(Remote::file_name(url)), reply.into_body()?)?)
+                let (name, bytes) = (Remote::file_name(url), reply.into_body()?);
+                content.verify(name, &bytes)?;
+                fs::write(to.join(name), bytes)?;
+                Ok(Found::Other)
             }
-            Remote::Git { url, revision, is_range } => {
-                let git = git::Fetcher::new(url, &self.network, self.timeout, scratch, to)?;
-                git.check_out(&if *is_range { git.newest_tag(revision)? } else { revision.clone() })
+            Remote::Git { url, revision, lookup } => {
+                git::check_out(url, revision, lookup, &servers.client, scratch, to)
             }
-            Remote::Chart { repository, name, version } => {
+            Remote::Chart { repository, name, version, lookup } => {
                 let packed = if repository.starts_with("oci://") {
-                    Registry::new(&format!("{repository}/{name}"), &self.client)?.chart(version)?
+                    Registry::new(&format!("{repository}/{name}"), servers)?.chart(version, lookup)?
                 } else {
-                    self.indexes.chart(repository, name, version, &self.client)?
+                    self.indexes.chart(repository, name, version, servers)?
                 };
-                archive::unpack_chart(&packed, to)
+                archive::unpack_chart(&packed, to).map(|()| Found::Chart)
             }
-            Remote::Artifact { url, version, media_type } => {
-                archive::unpack(&Registry::new(url, &self.client)?.layer(version, &[media_type])?, to, 0)
+            Remote::Artifact { url, version, media_type, lookup } => {
+                let (packed, found) = Registry::new(url, servers)?.layer(version, lookup, &[media_type])?;
+                archive::unpack(&packed, to, 0).map(|()| found)
             }
         }
     }

@@ -166,6 +166,16 @@ pub struct Project {
     pub cluster_name: Option<String>,
     /// A warning where something else may widen the project.
     pub severity: Severity,
+    pub creation: Option<NamespaceCreation>,
+}
+
+/// An Application's `CreateNamespace=true`.
+#[derive(Clone, Debug)]
+pub struct NamespaceCreation {
+    /// The field of the owner that says so.
+    pub option: FieldPath,
+    /// Argo CD applies the Namespace even if it exists.
+    pub is_managed: bool,
 }
 
 /// Targets with equal keys are deployed together, so their objects may refer to each other.

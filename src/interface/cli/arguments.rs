@@ -108,6 +108,9 @@ pub struct Fetch {
     /// Download tags and versions again, in case they have moved
     #[arg(long, help_heading = "Network")]
     pub refresh: bool,
+    /// Also ask the registries about all images
+    #[arg(long, help_heading = "Network")]
+    pub images: bool,
 }
 
 #[derive(Args)]

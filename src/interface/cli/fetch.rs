@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::arguments::Fetch;
 use super::output::{self, Ending};
-use crate::common::downloads::{DownloadError, Outcome, Remote};
+use crate::common::downloads::{Content, DownloadError, Downloads, Outcome, Presence, Remote};
 use crate::common::model::Fatal;
 use crate::common::show::text::{count, printable};
 use crate::render::Renderer;
@@ -14,8 +14,9 @@ use crate::run::{Pipeline, Selection, Session};
 /// Most of them wait for a server, so they need no core each.
 pub const LEAST_JOBS: usize = 8;
 
-pub fn run(Fetch { targets, schemas, refresh }: &Fetch, session: &Session) -> Result<Ending, Fatal> {
-    let mut settings = session.settings(&targets.inputs, &Checks { schemas: schemas.clone(), ..Checks::default() })?;
+pub fn run(Fetch { targets, schemas, images, refresh }: &Fetch, session: &Session) -> Result<Ending, Fatal> {
+    let checks = Checks { schemas: schemas.clone(), images: *images, ..Checks::default() };
+    let mut settings = session.settings(&targets.inputs, &checks)?;
     // Its renders are then those that a check will ask the cache for.
     settings.network.is_open_to_renderers = false;
     (settings.network.is_allowed, settings.network.refreshes) = (true, *refresh);
@@ -27,38 +28,29 @@ pub fn run(Fetch { targets, schemas, refresh }: &Fetch, session: &Session) -> Re
         renderer.toolbox.downloads.listen(move |remote| {
             let number = started.fetch_add(1, Ordering::Relaxed) + 1;
             // Its address may hold a Secret's value, and those are not all known yet.
-            spinner.upgrade().inspect(|it| it.set_message(format!("download {number}: {}", sort_of(remote))));
+            spinner.upgrade().inspect(|it| it.set_message(format!("download {number}: {}", remote.noun())));
         });
     }
     let selection = Selection::new(targets, renderer)?;
     Pipeline::new(renderer, &()).check(&selection)?;
     drop(spinner);
 
-    let (lines, ending) = summary(renderer.toolbox.downloads.outcomes());
+    let (lines, ending) = summary(&renderer.toolbox.downloads);
     let mask = renderer.secrets(selection.all()).into_mask(selection.all().map(|target| &*target.name));
     output::print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(&mask.line(line)))))?;
     Ok(ending)
 }
 
-fn sort_of(remote: &Remote) -> &'static str {
-    match remote {
-        Remote::File { .. } => "file",
-        Remote::Git { .. } => "repository",
-        Remote::Chart { .. } => "chart",
-        Remote::Artifact { .. } => "artifact",
-    }
-}
-
-fn summary(outcomes: Vec<(Remote, Outcome)>) -> (Vec<String>, Ending) {
+fn summary(downloads: &Downloads) -> (Vec<String>, Ending) {
     let (mut lines, mut failures, mut hosts, mut cached) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for (remote, outcome) in outcomes {
-        let name = format!("{} {}", sort_of(&remote), remote.shown());
+    for (remote, outcome) in downloads.outcomes() {
+        let name = format!("{} {}", remote.noun(), remote.shown());
         match outcome {
             Outcome::Cached => cached += 1,
             Outcome::Fetched => lines.push(format!("fetched {name}")),
             // A catalogue is asked for every kind, and lacks many.
-            Outcome::Lacking(DownloadError::Absent) if matches!(&remote, Remote::File { url } if url.ends_with(".json")) =>
-                {}
+            Outcome::Lacking(DownloadError::Absent)
+                if matches!(remote, Remote::File { content: Content::Schema, .. }) => {}
             Outcome::Lacking(DownloadError::HostNotAllowed(host))
             | Outcome::Stale(DownloadError::HostNotAllowed(host)) => {
                 hosts.push(host);
@@ -67,7 +59,20 @@ fn summary(outcomes: Vec<(Remote, Outcome)>) -> (Vec<String>, Ending) {
             Outcome::Lacking(error) => failures.push(format!("failed {name}: {error}")),
         }
     }
-    let totals = format!("{} fetched, {cached} in the cache already, {} failed", lines.len(), failures.len());
+    let (fetched, mut answered) = (lines.len(), 0);
+    for (image, outcome) in downloads.images.outcomes() {
+        match outcome {
+            Ok(Presence::Present { .. }) => answered += 1,
+            // That is an answer too, and the check judges it.
+            Ok(_) => lines.push(format!("absent image {image}")),
+            Err(DownloadError::HostNotAllowed(host)) => hosts.push(host),
+            Err(error) => failures.push(format!("failed image {image}: {error}")),
+        }
+    }
+    if answered > 0 {
+        lines.push(format!("found {}", count(answered, "image")));
+    }
+    let totals = format!("{fetched} fetched, {cached} in the cache already, {} failed", failures.len());
     let ending = if failures.is_empty() { Ending::Passed } else { Ending::Failed };
     lines.append(&mut failures);
     if !hosts.is_empty() {

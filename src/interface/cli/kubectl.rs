@@ -1,11 +1,13 @@
 //! Reads from a cluster through the user's kubectl. It only ever sends GET.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::common::model::Fatal;
-use crate::common::process;
+use crate::common::process::{self, Command};
+use crate::text::syntax::url::Url;
 
 /// A cluster with a thousand CRDs takes kubectl about a minute.
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -18,6 +20,9 @@ pub struct Kubectl {
     /// The kubeconfig context, in place of the current one
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+    /// The server's address and its path, if it has one.
+    #[arg(skip)]
+    proxy: OnceLock<Option<(String, String)>>,
 }
 
 pub enum Error {
@@ -37,11 +42,15 @@ impl Kubectl {
     pub fn get(&self, path: &str) -> Result<Vec<u8>, Error> {
         let other = |message| Error::Other(Fatal(message));
         let kubectl = process::find("kubectl").ok_or_else(|| other("kubectl is not in PATH".into()))?;
-        let output = process::Command::new(kubectl)
-            .args(self.context.iter().map(|context| format!("--context={context}")))
-            .args(["get", "--raw", path])
-            .run(TIMEOUT)
-            .map_err(|error| other(format!("kubectl {error}")))?;
+        let kubectl = Command::new(kubectl).args(self.context.iter().map(|context| format!("--context={context}")));
+        // Before 1.34, kubectl drops the server's path, by which a proxy such as Rancher tells its clusters apart.
+        let request = match self.proxy.get_or_init(|| server_with_path(&kubectl)) {
+            Some((server, base)) => {
+                kubectl.args(["get", "--raw", &format!("{base}{path}"), &format!("--server={server}")])
+            }
+            None => kubectl.args(["get", "--raw", path]),
+        };
+        let output = request.run(TIMEOUT).map_err(|error| other(format!("kubectl {error}")))?;
         if output.succeeded() {
             return Ok(output.stdout);
         }
@@ -72,4 +81,12 @@ impl Kubectl {
             }
         }
     }
+}
+
+fn server_with_path(kubectl: &Command) -> Option<(String, String)> {
+    let view = kubectl.clone().args(["config", "view", "--minify", "--output=jsonpath={.clusters[0].cluster.server}"]);
+    let printed = String::from_utf8(view.run(TIMEOUT).ok()?.stdout).ok()?;
+    let url = Url::parse(printed.trim()).filter(|url| !url.host.is_empty())?;
+    let path = url.path.trim_end_matches('/');
+    (!path.is_empty()).then(|| (format!("{}://{}", url.scheme, url.host), path.into()))
 }

@@ -4,12 +4,14 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::arguments::Render;
 use super::output::{self, Ending};
-use crate::common::model::{Fatal, Severity};
+use crate::common::model::{Fatal, Object, Recipe, Severity};
 use crate::common::show::Mask;
-use crate::render::Renderer;
+use crate::kubernetes::schema::builtin;
+use crate::render::{Renderer, namespaces};
 use crate::run::request::Checks;
 use crate::run::{Selection, Session};
 use crate::text::source::Source;
@@ -24,13 +26,23 @@ pub fn run(Render { targets, show_secrets }: &Render, session: &Session) -> Resu
         renders.par_iter().flat_map_iter(|it| it.objects().map(|object| object.identity())).collect();
     let names = identities.iter().flat_map(|identity| [identity.namespace(), identity.name()]);
     let mask = renderer.secrets(selection.all()).into_mask(names.chain(selection.all().map(|target| &*target.name)));
+    let scopes: FxHashMap<_, _> =
+        renders.par_iter().flat_map_iter(|it| it.objects().filter_map(defined_scope)).collect();
+    let is_namespaced = |object: &Object| {
+        let defined = scopes.get(&(object.group().to_owned(), object.kind().to_owned())).copied();
+        defined.unwrap_or_else(|| builtin::seems_namespaced(object.group(), object.kind()))
+    };
 
     let (mut ending, mut is_masked) = (Ending::Passed, false);
     for (target, render) in selected.iter().zip(renders) {
         let name = mask.line(&target.name);
+        let of_release = if let Recipe::Helm(release) = &target.recipe { release.namespace.as_deref() } else { None };
+        let namespace = target.namespace.as_deref().or(of_release);
         output::print(|out| {
             for source in &render.sources {
-                is_masked |= write_documents(&name, source, (!show_secrets).then_some(&mask), out)?;
+                let source =
+                    namespace.map_or(source.clone(), |it| namespaces::with_namespace(source, it, is_namespaced));
+                is_masked |= write_documents(&name, &source, (!show_secrets).then_some(&mask), out)?;
             }
             Ok(())
         })?;
@@ -50,6 +62,12 @@ pub fn run(Render { targets, show_secrets }: &Render, session: &Session) -> Resu
         output::tell("note", "the values of Secrets are masked; --show-secrets prints them");
     }
     Ok(ending)
+}
+
+/// The group and the kind that a CRD defines, and whether its objects have a namespace.
+fn defined_scope(object: Object) -> Option<((String, String), bool)> {
+    let (group, kind) = object.defined_kind()?;
+    Some(((group.into(), kind.into()), object.root().get("spec")?.str_at("scope") != "Cluster"))
 }
 
 /// Returns whether anything was masked.

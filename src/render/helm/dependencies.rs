@@ -119,8 +119,10 @@ impl StandIns<'_> {
 
     /// Fills in the subchart from the most faithful source that there is.
     fn find(&mut self, folder: &Path, subchart: &mut Subchart, probed: &mut Vec<PathBuf>) -> Supply {
-        let Subchart { dependency, chart, pull_failure, .. } = subchart;
+        let (Subchart { dependency, chart, pull_failure, .. }, downloads) = (subchart, &self.charts.toolbox.downloads);
         let (name, url) = (&dependency.name, dependency.repository.as_deref().unwrap_or_default());
+        let alias = url.strip_prefix('@').or(url.strip_prefix("alias:"));
+        let url = alias.and_then(|name| downloads.chart_repository_named(name)).unwrap_or(url);
         let local = url.strip_prefix("file://").map(|path| normalize(&folder.join(path)));
         if let Some(path) = &local
             && let Err(error) = self.repository.resolve(&path.join(CHART_FILE))
@@ -133,7 +135,7 @@ impl StandIns<'_> {
         *chart = local.into_iter().chain(mapped.into_iter().flatten()).find_map(|path| self.local(&path, name, probed));
         if chart.is_none() && ["http://", "https://", "oci://"].iter().any(|scheme| url.starts_with(scheme)) {
             let version = dependency.locked_version(&|file| self.repository.read(&folder.join(file)).ok());
-            match self.charts.toolbox.downloads.get(&Remote::chart(url, name, &version)) {
+            match downloads.get(&Remote::chart(url, name, &version)) {
                 Ok(pulled) => {
                     *chart = Some(Chart::vendored(&pulled, self.charts.files(&pulled, self.repository)).into())
                 }

@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use super::chart::{Chart, Subchart, Supply};
 use super::lint::problem_at;
 use super::metadata::{Dependency, listed_in, lock_file};
+use crate::common::downloads::DownloadError;
 use crate::common::model::{Fault, Problem, Rule, Severity};
 use crate::text::syntax::digest::sha256;
 use crate::text::syntax::versions::is_exact;
@@ -26,8 +27,8 @@ pub static DEPENDENCY: Rule = Rule {
     id: "render/dependency",
     severity: Severity::Error,
     summary: "A chart's dependencies disagree with its lock file, or with the charts at hand.",
-    explanation: "helm cannot build a `file://` dependency whose chart has another version than is asked for. That is \
-        an error. A `Chart.lock` that is out of date is a warning: `helm dependency build` refuses it, and so does \
+    explanation: "helm cannot build a `file://` dependency whose chart has another version than is asked for, nor one \
+        that its repository lacks. Those are errors. A `Chart.lock` that is out of date is a warning: `helm dependency build` refuses it, and so does \
         Argo CD, but `helm dependency update` replaces it. A chart of another version in `charts/` is a warning too: \
         helm installs that one, and does not apply the entry's alias to it.",
     failing: chart!("1.x"),
@@ -64,6 +65,13 @@ fn disagreement(subchart: &Subchart, locked: Option<&[Dependency]>) -> Option<Fa
     let Subchart { dependency, supply, .. } = subchart;
     let (name, wanted) = (&dependency.name, dependency.version.as_deref().unwrap_or_default());
     let warning = |message: String| Some(Fault::new(&DEPENDENCY, message).severity(Severity::Warning).help(UPDATE));
+    // The chart beside it may be published together with this one.
+    if subchart.pull_failure == Some(DownloadError::Absent) && subchart.is_doubtful() {
+        let message = format!("the repository of the dependency {name} has no version {wanted}");
+        return Some(
+            Fault::new(&DEPENDENCY, message).help("check its name, its version, and the version in the lock file"),
+        );
+    }
     let is_local = dependency.repository.as_deref().is_some_and(|url| url.starts_with("file://"));
     let at_hand = match supply {
         Supply::Packed(archive) => archive.file_stem()?.to_str()?.strip_prefix(name)?.strip_prefix('-'),

@@ -78,6 +78,10 @@ impl RenderJob for Build<'_> {
         }
         render.remarks.gaps = absent_bases;
         if output.failed {
+            if self.has_charts() && failure::is_of_tool_versions(text) {
+                let reason = "this kustomize cannot render `helmCharts` with this helm";
+                return Err(NotRendered::Unchecked(vec![Gap::new(reason, "install kustomize 5.8.1 or later")]));
+            }
             if failure::is_of_network(text)
                 && let Some(remote) = self.inputs.plugin_urls.iter().find(|remote| text.contains(&remote.text))
             {
@@ -180,6 +184,10 @@ impl<'a> Build<'a> {
                 Obstacle::Outside(reference) => problems.push(at(reference, stop::outside(reference.shown()))),
                 Obstacle::Refused(reference) => {
                     gaps.push(Gap::new(&reference.text, "render it yourself and pipe the output to `kubevet -`"));
+                }
+                Obstacle::LeftOut(reference, DownloadError::Absent)
+                | Obstacle::Remote(reference, DownloadError::Absent) => {
+                    problems.push(at(reference, not_on_server(reference)));
                 }
                 Obstacle::LeftOut(reference, error) => absent_bases.push(remote_gap(reference, error)),
                 Obstacle::Remote(reference, error) => gaps.push(remote_gap(reference, error)),
@@ -363,6 +371,15 @@ fn not_for_flux(reference: &PathEntry, why: &str) -> Fault {
         _ => Fault::new(&MISSING_FILE, format!("Flux does not get {}: {why}", reference.shown()))
             .help("commit it as a plain file, and include it in .sourceignore or in the source's `ignore`"),
     }
+}
+
+fn not_on_server(remote: &PathEntry) -> Fault {
+    let what = match &remote.role {
+        Role::Chart(Some(chart)) => format!("the chart {}", chart.shown()),
+        _ => without_credentials(&remote.text).into(),
+    };
+    Fault::new(&MISSING_FILE, format!("{what} does not exist"))
+        .help("check its name and its version against its server")
 }
 
 fn remote_gap(remote: &PathEntry, error: &DownloadError) -> Gap {

@@ -67,3 +67,10 @@ pub fn problem(complaint: &str, mask: &Mask) -> Problem {
 pub fn is_of_network(complaint: &str) -> bool {
     ["git fetch", "Get \"", "status code", "git' program"].iter().any(|words| complaint.contains(words))
 }
+
+/// Whether kustomize is too old for the flags of `helmCharts`, or for helm 4.
+pub fn is_of_tool_versions(complaint: &str) -> bool {
+    const SIGNS: [&str; 4] =
+        ["unknown flag: --helm-", "unknown flag: --enable-helm", "unknown shorthand flag: 'c'", "requires helm V3"];
+    SIGNS.iter().any(|words| complaint.contains(words))
+}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::file::{PathEntry, Role};
-use crate::common::downloads::{DownloadError, Downloads, Remote};
+use crate::common::downloads::{Content, DownloadError, Downloads, Remote};
 use crate::common::files::normalize;
 use crate::text::yaml;
 
@@ -11,18 +11,21 @@ use crate::text::yaml;
 pub fn get(downloads: &Downloads, entry: &PathEntry) -> Result<PathBuf, DownloadError> {
     let readings = readings(entry);
     let mut failure = DownloadError::Failed("kubevet cannot read its address".into());
-    for (remote, path) in &readings {
+    for (position, (remote, path)) in readings.iter().enumerate() {
         let may_be_page = readings.len() > 1 && matches!(remote, Remote::File { .. });
         match downloads.get(remote) {
             Ok(folder) if may_be_page && !is_manifest(&folder, path, downloads) => {}
-            Ok(folder) => return Ok(folder.join(path).components().collect()),
+            Ok(folder) => {
+                readings[..position].iter().for_each(|(tried, _)| downloads.forget(tried));
+                return Ok(folder.join(path).components().collect());
+            }
             Err(error) => failure = error,
         }
     }
     Err(failure)
 }
 
-/// The address of a repository also gives a page, which is no manifest.
+/// The address of a repository also gives a page, which older releases kept in the cache.
 fn is_manifest(folder: &Path, file: &Path, downloads: &Downloads) -> bool {
     let Some(Ok(source)) = downloads.holding(folder).map(|download| download.read(&folder.join(file))) else {
         return false;
@@ -33,7 +36,9 @@ fn is_manifest(folder: &Path, file: &Path, downloads: &Downloads) -> bool {
 /// What an entry may stand for, in the order that kustomize tries, each with the path within the download.
 fn readings(entry: &PathEntry) -> Vec<(Remote, PathBuf)> {
     let text = entry.text.as_str();
-    let file = text.starts_with("http").then(|| (Remote::File { url: text.into() }, Remote::file_name(text).into()));
+    let content = if entry.role == Role::Resource { Content::Manifests } else { Content::Any };
+    let file =
+        text.starts_with("http").then(|| (Remote::File { url: text.into(), content }, Remote::file_name(text).into()));
     let (address, query) = text.split_once('?').unwrap_or((text, ""));
     let has_extension = [".yaml", ".yml", ".json"].iter().any(|extension| address.ends_with(extension));
     let is_repository = address.matches("//").count() > 1 || address.contains(".git/") || address.ends_with(".git");

@@ -32,7 +32,7 @@ pub struct Cache {
 #[derive(Default)]
 pub struct CacheKey<'a> {
     settings: blake3::Hasher,
-    programs: Vec<&'a Path>,
+    programs: Vec<&'a Program>,
     files: Vec<&'a Path>,
 }
 
@@ -49,7 +49,7 @@ impl<'a> CacheKey<'a> {
     }
 
     pub fn program(&mut self, program: &'a Program) {
-        self.programs.push(&program.path);
+        self.programs.push(program);
     }
 
     /// Their paths and their content.
@@ -168,7 +168,7 @@ impl Cache {
         let mut hasher = key.settings.clone();
         hasher.update(FORMAT.as_bytes());
         for program in &key.programs {
-            hasher.update(self.program(program)?.as_bytes());
+            hasher.update(self.program(&program.path)?.as_bytes()).update(program.version_behind_shim().as_bytes());
         }
         for file in &key.files {
             let content = self.file(file, boundary)?;

@@ -1,10 +1,13 @@
 //! An installed program, and the environment that it runs in.
 
+use std::io::Read;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use super::rules::LIMIT;
 use super::stop::NotRendered;
-use crate::common::config::Settings;
+use crate::common::config::{DEFAULT_TIMEOUT, Settings};
+use crate::common::files::Files;
 use crate::common::model::Fault;
 use crate::common::process::{self, Command};
 use crate::common::workers;
@@ -14,6 +17,7 @@ pub struct Program {
     pub name: &'static str,
     pub path: PathBuf,
     command: Command,
+    behind_shim: OnceLock<String>,
 }
 
 /// What a renderer gave, as the cache keeps it.
@@ -40,7 +44,34 @@ impl Program {
             // A renderer lives for a moment, and spends much of it collecting garbage.
             .env("GOGC", "400")
             .env("GOMEMLIMIT", "1GiB");
-        Some(Self { name, path, command })
+        Some(Self { name, path, command, behind_shim: OnceLock::new() })
+    }
+
+    /// A version manager's shim stays the same file when the version behind it changes, so it is asked for that.
+    /// Empty for a program that is no shim.
+    pub fn version_behind_shim(&self) -> &str {
+        self.behind_shim.get_or_init(|| {
+            if !self.is_shim() {
+                return String::new();
+            }
+            let client = (self.name == "kubectl").then_some("--client");
+            let output = Command::new(&self.path).arg("version").args(client).run(DEFAULT_TIMEOUT);
+            output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+        })
+    }
+
+    /// The shims of mise and aqua are links to one program. Those of asdf, and home-made ones, are scripts that look
+    /// up what to run.
+    fn is_shim(&self) -> bool {
+        const LOOK_UPS: [&str; 8] = ["asdf", "mise", "-version", "_version", "/version", "read ", "$(", "`"];
+        let Ok(real) = dunce::canonicalize(&self.path) else { return false };
+        let mut start = Vec::new();
+        Files::default().only(&real).open(&real).and_then(|file| file.take(4096).read_to_end(&mut start)).ok();
+        let script =
+            if start.starts_with(b"#!") { String::from_utf8_lossy(&start).to_lowercase() } else { String::new() };
+        self.path.parent().is_some_and(|folder| folder.ends_with("shims"))
+            || real.file_name().is_some_and(|name| !name.to_string_lossy().starts_with(self.name))
+            || LOOK_UPS.iter().any(|sign| script.contains(sign))
     }
 
     pub fn command(&self) -> Command {

@@ -148,7 +148,7 @@ fn removal(ObjectChange { object, edit, loss, .. }: &ObjectChange) -> Option<Fau
 /// Where an object of a target lands, as far as is known.
 pub fn namespace_of<'a>(object: &'a Object, of_target: Option<&'a str>) -> &'a str {
     let (group, kind) = (object.group(), object.kind());
-    match builtin::is_namespaced(group, kind).unwrap_or(!kind.starts_with("Cluster") && !kind.ends_with("Class")) {
+    match builtin::seems_namespaced(group, kind) {
         false => "",
         true if object.namespace().is_empty() => of_target.unwrap_or_default(),
         true => object.namespace(),

@@ -3,6 +3,49 @@
 const MAX_NAME: usize = 255;
 const MAX_TAG: usize = 128;
 
+const DOCKER_HUB: &str = "docker.io";
+
+/// What the kubelet pulls for a reference.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reference {
+    /// With its registry: `docker.io/library/nginx`.
+    pub repository: String,
+    /// The digest if there is one, and else the tag.
+    pub version: String,
+}
+
+impl Reference {
+    pub fn parse(text: &str) -> Option<Self> {
+        check(text).ok()?;
+        let [name, tag, digest] = split(text);
+        let is_host = |first: &str| first.contains(['.', ':']) || first == "localhost" || first != first.to_lowercase();
+        let (host, path) = name.split_once('/').filter(|(first, _)| is_host(first)).unwrap_or((DOCKER_HUB, name));
+        let host = if host == "index.docker.io" { DOCKER_HUB } else { host };
+        let owner = if host == DOCKER_HUB && !path.contains('/') { "library/" } else { "" };
+        let version = digest.get(1..).or(tag.get(1..)).unwrap_or("latest");
+        Some(Self { repository: format!("{host}/{owner}{path}"), version: version.into() })
+    }
+
+    pub fn registry(&self) -> &str {
+        self.repository.split('/').next().unwrap_or_default()
+    }
+
+    pub fn path(&self) -> &str {
+        self.repository.split_once('/').unwrap_or_default().1
+    }
+
+    /// One of Docker Hub's own, such as `nginx`.
+    pub fn is_official(&self) -> bool {
+        self.registry() == DOCKER_HUB && self.path().starts_with("library/")
+    }
+}
+
+impl std::fmt::Display for Reference {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}{}{}", self.repository, if self.version.contains(':') { '@' } else { ':' }, self.version)
+    }
+}
+
 /// The name, the tag with its colon and the digest with its `@`. What is absent is empty.
 pub fn split(image: &str) -> [&str; 3] {
     let (rest, digest) = image.split_at(image.find('@').unwrap_or(image.len()));
@@ -89,7 +132,21 @@ fn is_lower_hex(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::check;
+    use super::{Reference, check};
+
+    #[test]
+    fn a_short_name_is_on_docker_hub() {
+        let digest = format!("sha256:{}", "0f".repeat(32));
+        for (text, expected) in [
+            ("nginx", "docker.io/library/nginx:latest"),
+            ("index.docker.io/nginx:1", "docker.io/library/nginx:1"),
+            ("team/web:1", "docker.io/team/web:1"),
+            ("localhost/web", "localhost/web:latest"),
+            (&format!("host:5000/web:1@{digest}"), &format!("host:5000/web@{digest}")),
+        ] {
+            assert_eq!(Reference::parse(text).unwrap().to_string(), expected);
+        }
+    }
 
     #[test]
     fn references_that_the_kubelet_parses() {

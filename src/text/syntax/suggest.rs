@@ -18,6 +18,17 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
         .map(|(_, candidate)| candidate)
 }
 
+/// The candidates that are fewest edits away, however many that is. Of equals, the one that starts most alike is first.
+pub fn most_alike<'a>(written: &str, candidates: impl Iterator<Item = &'a str>, count: usize) -> Vec<String> {
+    let rank = |candidate: &'a str| {
+        let shared = written.bytes().zip(candidate.bytes()).take_while(|(one, other)| one == other).count();
+        (strsim::osa_distance(written, candidate), std::cmp::Reverse((shared, candidate)))
+    };
+    let mut ranked: Vec<_> = candidates.filter(|candidate| candidate.len() <= 128).map(rank).collect();
+    ranked.sort_unstable();
+    ranked.into_iter().take(count).map(|(_, rest)| rest.0.1.into()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::nearest;

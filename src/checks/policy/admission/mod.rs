@@ -19,7 +19,7 @@ use crate::kubernetes::pod;
 use crate::kubernetes::schema::catalog::files::{self, Broken};
 use crate::kubernetes::schema::cel::{self, Value};
 use matching::{Match, Resource};
-pub use mutators::Mutators;
+pub use mutators::{Mutators, is_mutator};
 use policy::{Denial, Policy};
 use request::Request;
 use set::{POLICY, Set};

@@ -62,6 +62,11 @@ pub fn is_namespaced(group: &str, kind: &str) -> Option<bool> {
     named(kind).find(|known| known.group() == group).map(|known| known.namespaced)
 }
 
+/// Without its CRD, the name of a custom kind must tell.
+pub fn seems_namespaced(group: &str, kind: &str) -> bool {
+    is_namespaced(group, kind).unwrap_or(!kind.starts_with("Cluster") && !kind.ends_with("Class"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::common::config::{Settings, is_url};
-use crate::common::downloads::{DownloadError, Downloads};
+use crate::common::downloads::{Content, DownloadError, Downloads};
 use crate::common::files::Files;
 use crate::common::model::Fatal;
 use crate::common::show::text::shown_url;
@@ -106,7 +106,7 @@ impl Locations {
 
     fn load(&self, template: &str, place: &str) -> Result<Option<Document>, Obstacle> {
         let (name, source) = if is_url(place) {
-            match self.downloads.file(place) {
+            match self.downloads.file(place, Content::Schema) {
                 Err(DownloadError::Absent) => return Ok(None),
                 source => (shown_url(place), Ok(source.map_err(Obstacle::Download)?)),
             }

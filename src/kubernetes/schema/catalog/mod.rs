@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::builtin;
 use super::crd::{Definition, Tree, Version};
 use crate::common::config::{Settings, is_url};
-use crate::common::downloads::{DownloadError, Downloads};
+use crate::common::downloads::{Content, DownloadError, Downloads};
 use crate::common::model::{Fatal, Object, ScopeKey, Target, TargetId};
 use crate::common::show::text::shown_url;
 use crate::text::memo::Memo;
@@ -95,7 +95,7 @@ pub fn supplied(place: &str, settings: &Settings, downloads: &Downloads) -> Resu
     if !is_url(place) {
         return files::read(place.as_ref(), Some(DEFINITION), files::Broken::Skipped, &settings.files).map(Some);
     }
-    match downloads.file(place) {
+    match downloads.file(place, Content::Manifests) {
         Ok(source) => files::objects_in(&source, &shown_url(place), Some(DEFINITION)).map(Some),
         Err(DownloadError::NotCached) => Ok(None),
         Err(error) => Err(format!("{}: {error}", shown_url(place))),

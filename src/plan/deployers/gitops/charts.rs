@@ -6,7 +6,7 @@ use super::checkout::{Checkout, without_variables};
 use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
 use super::rules::PATH;
-use crate::common::downloads::{DownloadError, Remote};
+use crate::common::downloads::{DownloadError, Remote, TagLookup};
 
 pub struct RemoteChart<'a> {
     /// A chart repository, or the `oci://` path that holds the chart.
@@ -14,11 +14,17 @@ pub struct RemoteChart<'a> {
     name: &'a str,
     /// A version, a range of versions, a digest, or empty for the newest.
     version: &'a str,
+    lookup: TagLookup,
 }
 
 impl<'a> RemoteChart<'a> {
     pub fn new(repository: &str, name: &'a str, version: &'a str) -> Self {
-        Self { repository: repository.trim_end_matches('/').into(), name, version: version.trim() }
+        let repository = repository.trim_end_matches('/').into();
+        Self { repository, name, version: version.trim(), lookup: TagLookup::default() }
+    }
+
+    pub fn by(self, lookup: TagLookup) -> Self {
+        Self { lookup, ..self }
     }
 
     /// From an `oci://` URL that ends in the chart's name.
@@ -33,7 +39,7 @@ impl<'a> RemoteChart<'a> {
 
     /// The chart's folder, in the repository or in the cache. `named` is the field that asks for it.
     pub fn open(&self, checkout: &Checkout<'_>, named: &Field<'_>, out: &mut TargetDraft) -> Followed<PathBuf> {
-        let remote = Remote::chart(&self.repository, self.name, self.version);
+        let remote = Remote::chart_by(self.lookup.clone(), &self.repository, self.name, self.version);
         let mut mapped = [self.url(), self.repository.clone()].into_iter().filter_map(|url| checkout.mapped(&url));
         if let Some(folder) = mapped.find(|folder| checkout.repository.files.is_file(&folder.join("Chart.yaml"))) {
             out.remarks.notes.push(format!("`sources` maps the chart {} to this folder", remote.shown()));

@@ -7,12 +7,13 @@ use std::sync::{Arc, OnceLock};
 use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
 use super::rules::PATH;
+use super::widening::Widening;
 use crate::common::config::{Settings, sources};
 use crate::common::downloads::{DownloadError, Remote};
 use crate::common::files::{self, Files, Repository, Skip, SourceIgnore};
+use crate::common::git::Git;
 use crate::common::model::{Fatal, Gap, Lack};
 use crate::common::model::{Help, Suggestion};
-use crate::common::process;
 use crate::plan::discover::Excludes;
 use crate::render::Renderer;
 use crate::render::kustomize::kustomization_in;
@@ -27,6 +28,7 @@ pub struct Checkout<'a> {
     pub excludes: Excludes,
     pub renderer: &'a Renderer,
     remotes: OnceLock<Vec<String>>,
+    widening: OnceLock<Widening>,
     /// By the root of a Flux source and its `ignore`.
     source_ignores: Memo<(PathBuf, String), Arc<SourceIgnore>>,
 }
@@ -57,7 +59,13 @@ impl<'a> Checkout<'a> {
     pub fn new(repository: Repository, renderer: &'a Renderer) -> Result<Self, Fatal> {
         let settings = renderer.settings();
         let (excludes, (remotes, source_ignores)) = (Excludes::new(settings)?, Default::default());
-        Ok(Self { repository, settings, excludes, renderer, remotes, source_ignores })
+        Ok(Self { repository, settings, excludes, renderer, remotes, widening: OnceLock::new(), source_ignores })
+    }
+
+    pub fn widening(&self) -> Widening {
+        // The search waits for rayon, so it must not run inside the lock.
+        let found = self.widening.get().copied().unwrap_or_else(|| Widening::search(&self.repository));
+        *self.widening.get_or_init(|| found)
     }
 
     pub fn tree(&self, name: &str, matches: SourceMatch) -> Tree {
@@ -79,7 +87,7 @@ impl<'a> Checkout<'a> {
             return Ok(Tree { files: self.repository.files.clone(), root, name, matches: SourceMatch::Same });
         }
         let is_named = |other: Option<&str>| other.zip(steps.last()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
-        let remotes = self.remotes.get_or_init(|| self.read_remotes().unwrap_or_default());
+        let remotes = self.remotes.get_or_init(|| Git::remote_urls(self.repository.root(), self.settings));
         let matches = if remotes.iter().any(|remote| sources::below(url, remote).is_some_and(|rest| rest.is_empty())) {
             let is_trunk = matches!(revision.trim_start_matches("refs/heads/"), "" | "HEAD" | "main" | "master");
             if is_trunk { SourceMatch::Same } else { SourceMatch::Pinned }
@@ -114,7 +122,7 @@ impl<'a> Checkout<'a> {
             Ok(root) => Ok(Tree { files: self.repository.files.clone(), root, name, matches: SourceMatch::Same }),
             Err(DownloadError::Absent) => {
                 let fault = named.fault(&PATH, format!("the source {name} has no revision {}", quoted(revision)));
-                Err(fault.help("check the name of the branch or the tag").into())
+                Err(fault.help("check the name of the branch, the tag or the commit").into())
             }
             Err(DownloadError::NotCached) => {
                 let reason = format!("the source {name} is not known to be this repository, and is not in the cache");
@@ -152,16 +160,6 @@ impl<'a> Checkout<'a> {
         let read = kustomization_in(folder, &self.repository.files)
             .map(|file| self.renderer.kustomizations.get(&file, &self.repository));
         read.and_then(|read| Some(read.as_ref().as_ref().ok()?.document.root().to_json())).unwrap_or_default()
-    }
-
-    /// The URLs of the git remotes. One that is a local path says nothing of the repository's address.
-    fn read_remotes(&self) -> Option<Vec<String>> {
-        let git = process::Command::new(process::find("git")?).folder(self.repository.root());
-        let output = git.args(["config", "--get-regexp", r"^remote\..*\.url$"]).run(self.settings.timeout).ok()?;
-        let output = String::from_utf8_lossy(&output.stdout);
-        let urls = output.lines().filter_map(|line| Some(line.split_once(' ')?.1));
-        let is_address = |url: &&str| !url.starts_with("file:") && (url.contains("://") || url.contains('@'));
-        Some(urls.filter(is_address).map(String::from).collect())
     }
 
     /// The folder that a deployment is built from. `way` is how the controller reads `path`.

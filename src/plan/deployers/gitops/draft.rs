@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use super::field::Field;
-use crate::common::model::{Applier, Completeness, Fault, Gap, OwnerEdits, Recipe, Remarks, Substitution, Values};
+use crate::common::model::{
+    Applier, Completeness, Fault, Gap, NamespaceCreation, OwnerEdits, Recipe, Remarks, Substitution, Values,
+};
 use crate::text::path::FieldPath;
 
 /// Stands for the commit that is deployed, so that a render does not change with each one.
@@ -69,6 +71,7 @@ pub struct ProjectRequest {
     pub cluster_name: String,
     pub namespace: String,
     pub destination: FieldPath,
+    pub creation: Option<NamespaceCreation>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

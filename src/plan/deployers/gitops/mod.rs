@@ -24,12 +24,14 @@ mod schedule;
 mod templates;
 mod tree;
 mod walk;
+mod widening;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub use draft::ANY_COMMIT;
 pub use rules::RULES;
 
 use crate::common::files;
@@ -153,7 +155,7 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
                 (!is_whole && scan.defines(kind, name)) || (is_set_up_elsewhere && kind == DeployerKind::Kustomization)
             });
             flux::wiring::check(&mut cluster, is_whole, checkout.settings);
-            argo::project::check(&mut cluster, scan, checkout.settings);
+            argo::project::check(&mut cluster, scan, checkout);
             apis::serve(&mut cluster, checkout);
             cluster
         }));

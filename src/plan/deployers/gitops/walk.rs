@@ -316,6 +316,7 @@ impl Walk<'_> {
         };
         target.recipe = Recipe::Nothing(target.recipe.kind());
         target.completeness.awaits_plugin = deployment.completeness.awaits_plugin;
+        target.remarks.problems = deployment.remarks.problems;
         let mut dropped = None;
         match not_followed {
             NotFollowed::Gap(gap) => target.remarks.gaps.push(gap),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::common::downloads::Remote;
+use crate::common::downloads::{Remote, TagLookup};
 use crate::plan::deployers::gitops::checkout::{Checkout, Tree};
 use crate::plan::deployers::gitops::draft::{ANY_COMMIT, Followed};
 use crate::plan::deployers::gitops::field::Field;
@@ -28,12 +28,16 @@ impl<'a> Application<'a> {
     /// The repository, at the revision, that one of its sources names. `path` is what is wanted of it.
     pub fn tree_of(&self, source: &Field<'_>, path: Option<&str>) -> Followed<Tree> {
         let (url, revision) = (source.at("repoURL").text(), source.at("targetRevision"));
-        let remote = if url.starts_with("oci://") {
-            Remote::Artifact { url: url.into(), version: revision.scalar().into(), media_type: String::new() }
-        } else {
-            Remote::git(url, revision.scalar())
-        };
-        self.checkout.tree_at(&remote, path, &revision)
+        if !url.starts_with("oci://") {
+            let remote = Remote::git_of_argo(url, revision.scalar(), source.at("tagPrefix").text());
+            return self.checkout.tree_at(&remote, path, &revision);
+        }
+        let (version, lookup) = (revision.scalar().into(), TagLookup::NameOrRange);
+        let remote = Remote::Artifact { url: url.into(), version, media_type: String::new(), lookup };
+        let tree = self.checkout.tree_at(&remote, path, &revision)?;
+        // Argo CD moves the files of a chart to the root.
+        let chart = self.checkout.renderer.toolbox.downloads.chart_in(&tree.root);
+        Ok(Tree { root: chart.unwrap_or(tree.root), ..tree })
     }
 }
 

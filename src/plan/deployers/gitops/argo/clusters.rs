@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
+use super::functions::normalize;
 use super::parameters::{Basis, Parameters, Shaper};
-use super::template::{Syntax, normalize};
+use super::template::Syntax;
 use crate::common::config::Settings;
 use crate::common::config::cluster::ArgoCluster;
 use crate::common::model::Object;
@@ -116,7 +117,7 @@ impl<'a> ClusterGenerator<'a> {
         for (cluster, basis) in self.selected(&generator.at("selector")) {
             self.has_stood_in.set(self.has_stood_in.get() || cluster.name == STAND_IN_NAME);
             let values = self.shaper.shaped(self.values_of(&cluster, basis), generator)?;
-            all.push(Parameters { values: self.shaper.with_values(values, generator)?, basis });
+            all.push(Parameters { values: self.shaper.with_values(values, basis, generator)?, basis });
         }
         if generator.at("flatList").is_true() {
             let basis = all.iter().map(|parameters| parameters.basis).max().unwrap_or(Basis::Known);

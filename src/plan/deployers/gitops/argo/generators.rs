@@ -6,11 +6,11 @@ use serde_json::Value;
 use super::clusters::{ClusterGenerator, is_of_cluster};
 use super::git::GitGenerator;
 use super::parameters::{Basis, Parameters, Shaper, within_limit};
-use super::template::{Filler, Syntax, merge};
+use super::template::{Filler, Syntax, for_want_of_clusters, merge};
 use crate::kubernetes::selector;
 use crate::plan::deployers::gitops::draft::{Followed, NotFollowed};
 use crate::plan::deployers::gitops::field::Field;
-use crate::plan::deployers::gitops::rules::SPEC;
+use crate::plan::deployers::gitops::rules::{PATH, SPEC};
 use crate::plan::deployers::gitops::templates;
 use crate::text::syntax::excerpt::quoted;
 use crate::text::template::MissingKey;
@@ -89,11 +89,17 @@ impl Generators<'_> {
             let fault = matrix.at("generators").fault(&SPEC, "a matrix must have exactly two generators");
             return Err(fault.help("to combine three, make one of the two a matrix").into());
         };
-        let mut pairs = Vec::new();
+        let (mut pairs, mut gap) = (Vec::new(), None);
         for outer in self.selected(first, depth + 1)? {
-            let filled = templates::paid_for(self.filled(second, &outer.values)?, second, self.shaper.budget)?;
-            let filled = yaml::parse_str(&filled.to_string()).map_err(|error| second.fault(&SPEC, error.message))?;
-            for mut inner in self.selected(&Field { node: Some(filled.root()), ..second.clone() }, depth + 1)? {
+            let inners = match self.second_of_matrix(second, &outer, depth) {
+                // Another stand-in may get further.
+                Err(stop @ NotFollowed::Gap(_)) if outer.basis != Basis::Known => {
+                    gap = Some(stop);
+                    continue;
+                }
+                inners => inners?,
+            };
+            for mut inner in inners {
                 inner.basis = inner.basis.max(outer.basis);
                 if let Some(key) = clash(&outer.values, &inner.values)
                     && self.shaper.syntax == Syntax::Flat
@@ -108,14 +114,30 @@ impl Generators<'_> {
             }
             within_limit(pairs.len(), matrix)?;
         }
-        Ok(pairs)
+        match gap {
+            Some(gap) if pairs.is_empty() => Err(gap),
+            _ => Ok(pairs),
+        }
+    }
+
+    fn second_of_matrix(&self, second: &Field<'_>, outer: &Parameters, depth: usize) -> Followed<Vec<Parameters>> {
+        let filled = templates::paid_for(self.filled(second, outer)?, second, self.shaper.budget)?;
+        let filled = yaml::parse_str(&filled.to_string()).map_err(|error| second.fault(&SPEC, error.message))?;
+        match self.selected(&Field { node: Some(filled.root()), ..second.clone() }, depth + 1) {
+            // A revision may be named after the cluster.
+            Err(NotFollowed::Fault(fault)) if fault.rule == &PATH && outer.basis != Basis::Known => {
+                Err(for_want_of_clusters())
+            }
+            inners => inners,
+        }
     }
 
     /// The second generator of a matrix may use the parameters of the first. Its `values` may also use its own.
-    fn filled(&self, generator: &Field<'_>, outer: &Value) -> Followed<Value> {
-        let Shaper { syntax, budget } = self.shaper;
+    fn filled(&self, generator: &Field<'_>, outer: &Parameters) -> Followed<Value> {
+        let Shaper { syntax, budget, .. } = self.shaper;
         let strict = if syntax == Syntax::Flat { Syntax::Flat } else { Syntax::Go(MissingKey::Error) };
-        let (filler, strict_filler) = (Filler::new(outer, syntax, budget), Filler::new(outer, strict, budget));
+        let (filler, strict_filler) =
+            (self.shaper.filler(&outer.values, outer.basis), Filler::new(&outer.values, strict, budget));
         let mut filled = templates::paid_for(generator.json(), generator, budget)?;
         for (kind, settings) in generator.entries() {
             for (key, setting) in settings.entries() {
@@ -157,8 +179,23 @@ impl Generators<'_> {
             lists.push(list);
         }
         let mut merged = lists.remove(0);
-        let overrides: Vec<_> = lists.into_iter().flatten().filter(|it| it.basis == Basis::Known).collect();
+        let (overrides, guessed): (Vec<_>, Vec<_>) =
+            lists.into_iter().flatten().partition(|it| it.basis == Basis::Known);
         merged.extend(self.named_stand_ins(&merged, &overrides, &keys, settings)?);
+        // A real cluster may match the selector of a later generator or not, so a stand-in is checked both ways.
+        for position in 0..merged.len() {
+            templates::spend(guessed.len(), settings, self.shaper.budget)?;
+            for overriding in guessed.iter().filter(|it| it.basis == Basis::StandIn) {
+                let mut both = merged[position].clone();
+                if both.basis == Basis::StandIn && key_of(&both.values) == key_of(&overriding.values) {
+                    merge(
+                        &mut both.values,
+                        templates::paid_for(overriding.values.clone(), settings, self.shaper.budget)?,
+                    );
+                    merged.push(both);
+                }
+            }
+        }
 
         let mut by_key = FxHashMap::<_, Vec<_>>::default();
         for overriding in &overrides {
@@ -193,6 +230,13 @@ impl Generators<'_> {
         }
         Ok(named)
     }
+}
+
+/// Whether a generator of this kind is among those of `parent`, at any depth.
+pub fn has_one(kind: &str, parent: &Field<'_>) -> bool {
+    let is_one =
+        |it: &Field<'_>| it.at(kind).is_set() || has_one(kind, &it.at("matrix")) || has_one(kind, &it.at("merge"));
+    parent.at("generators").items().iter().any(is_one)
 }
 
 fn clash<'a>(outer: &'a Value, inner: &Value) -> Option<&'a str> {

@@ -7,8 +7,10 @@ use globset::GlobMatcher;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use super::parameters::Shaper;
-use super::template::{self, Syntax, merge};
+use super::clusters::STAND_IN_VARIABLE;
+use super::functions::normalize;
+use super::parameters::{Basis, Shaper};
+use super::template::{Syntax, merge};
 use crate::common::downloads::Remote;
 use crate::common::files;
 use crate::plan::deployers::gitops::checkout::{self, Checkout, SourceMatch, Tree};
@@ -41,7 +43,7 @@ impl<'a> GitGenerator<'a> {
     }
 
     pub fn parameters(&self, git: &Field<'_>) -> Followed<Vec<Value>> {
-        let remote = Remote::git(git.at("repoURL").text(), git.at("revision").scalar());
+        let remote = Remote::git_of_argo(git.at("repoURL").text(), git.at("revision").scalar(), "");
         let tree = self.checkout.tree_at(&remote, first_folder(git), &git.at("revision"))?;
         let wanted = if git.at("directories").items().is_empty() { Wanted::Files } else { Wanted::Folders };
         let mut all = Vec::new();
@@ -56,10 +58,12 @@ impl<'a> GitGenerator<'a> {
             for content in contents {
                 let mut parameters = self.shaper.shaped(content, git)?;
                 merge(&mut parameters, self.path_parameters(folder, file, git)?);
-                all.push(self.shaper.with_values(parameters, git)?);
+                all.push(self.shaper.with_values(parameters, Basis::Known, git)?);
             }
         }
-        if all.is_empty() && matches!(tree.matches, SourceMatch::SameName | SourceMatch::Possible) {
+        // The set is counted as unchecked anyway if a stand-in cluster names the repository.
+        let is_of_stand_in = STAND_IN_VARIABLE.is_match(git.at("repoURL").text());
+        if all.is_empty() && !is_of_stand_in && matches!(tree.matches, SourceMatch::SameName | SourceMatch::Possible) {
             return Err(checkout::elsewhere(&tree.name));
         }
         Ok(all)
@@ -112,7 +116,7 @@ impl<'a> GitGenerator<'a> {
         let mut path = Map::new();
         for (key, name) in [("basename", segments.last().copied()), ("filename", file)] {
             path.extend(name.map(|name| (key.into(), name.into())));
-            path.extend(name.map(|name| (format!("{key}Normalized"), template::normalize(name).into())));
+            path.extend(name.map(|name| (format!("{key}Normalized"), normalize(name).into())));
         }
         let mut parameters = json!({"path": path});
         if self.shaper.syntax == Syntax::Flat {

@@ -12,8 +12,7 @@ use crate::common::model::{Capabilities, Helm, Recipe, Values};
 use crate::plan::deployers::gitops::checkout::{SourceMatch, Tree, without_variables};
 use crate::plan::deployers::gitops::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft, inline_values, literal};
 use crate::plan::deployers::gitops::field::Field;
-use crate::plan::deployers::gitops::rules::{PATH, SPEC};
-use crate::text::syntax::excerpt::quoted;
+use crate::plan::deployers::gitops::rules::PATH;
 use crate::text::syntax::{glob, versions};
 
 /// A file parameter becomes one argument of helm, which Linux limits to 128 KiB. Escapes may double it.
@@ -104,7 +103,7 @@ fn value_files(source: &OpenSource<'_>, out: &mut TargetDraft) -> Followed<Vec<P
     Ok(kept.map(|(file, _)| file.clone()).collect())
 }
 
-fn is_pattern(path: &str) -> bool {
+pub fn is_pattern(path: &str) -> bool {
     path.contains(['*', '?', '['])
 }
 
@@ -113,17 +112,21 @@ fn is_pattern(path: &str) -> bool {
 fn find(source: &OpenSource<'_>, name: &Field<'_>, is_optional: bool, out: &mut TargetDraft) -> Followed<Vec<PathBuf>> {
     // A stand-in's annotation is most often a folder that all else lies in, which is seldom set.
     let text = STAND_IN_VARIABLE.replace_all(name.text(), "");
-    let (first, rest) = text.split_once('/').unwrap_or_default();
     if name.text().contains("://") {
         out.lacks_values("come from a URL or a helm plugin");
         return Ok(Vec::new());
     }
-    let (tree, base, path) = match first.strip_prefix('$').filter(|_| !first.contains("ARGOCD_")) {
-        Some(reference) => {
-            let tree = lender(source.application, reference, rest, name)?;
+    let (tree, base, path) = match split_ref(&text) {
+        Some((reference, rest)) => {
+            let sources = source.application.sources();
+            let tree = match sources.iter().find(|source| source.at("ref").text() == reference) {
+                Some(lender) => lent_tree(source.application, lender, rest)?,
+                // It is a variable, which is empty unless a later step fills it in.
+                None => without_variables(&text).map(|_| source.tree.clone())?,
+            };
             (tree.clone(), tree.root, rest)
         }
-        None if text.starts_with('/') => (source.tree.clone(), source.tree.root.clone(), rest),
+        None if text.starts_with('/') => (source.tree.clone(), source.tree.root.clone(), &text[1..]),
         None => (source.tree.clone(), source.folder.clone(), &*text),
     };
     let path = source.expand(path);
@@ -151,10 +154,12 @@ fn find(source: &OpenSource<'_>, name: &Field<'_>, is_optional: bool, out: &mut 
     Ok(files)
 }
 
-fn lender(application: &Application<'_>, reference: &str, path: &str, name: &Field<'_>) -> Followed<Tree> {
-    let lender = application.sources().into_iter().find(|source| source.at("ref").text() == reference);
-    let fault = || name.fault(&SPEC, format!("no source has the ref {}", quoted(reference)));
-    let lender = lender.ok_or_else(|| fault().help("give one of `sources` that `ref`"))?;
-    // The file may be optional, so its first folder tells whose it is.
-    application.tree_of(&lender, path.split('/').next().filter(|first| !is_pattern(first)))
+/// The ref and the path of `$ref/path`.
+pub fn split_ref(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix('$')?.split_once('/').filter(|(reference, _)| !reference.contains("ARGOCD_"))
+}
+
+/// The file may be optional, so the first folder of its path tells whose it is.
+pub fn lent_tree(application: &Application<'_>, lender: &Field<'_>, path: &str) -> Followed<Tree> {
+    application.tree_of(lender, path.split('/').next().filter(|first| !is_pattern(first)))
 }

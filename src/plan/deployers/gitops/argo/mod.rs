@@ -3,12 +3,14 @@
 mod application;
 mod clusters;
 mod directory;
+mod functions;
 mod generators;
 mod git;
 mod helm;
 mod kustomize;
 mod parameters;
 pub mod project;
+mod refusals;
 mod set;
 mod source;
 mod template;
@@ -16,7 +18,6 @@ mod template;
 use super::checkout::Checkout;
 use super::deployer::{Deployer, DeployerKind};
 use super::draft::{NotFollowed, TargetDraft};
-use super::field::Field;
 use super::inventory::Inventory;
 use super::scan::Scan;
 use application::Application;
@@ -37,10 +38,5 @@ pub fn describe(deployer: &Deployer, inventory: &Inventory, scan: &Scan, checkou
 
 /// Whether it is an ApplicationSet with a `clusters` generator.
 pub fn needs_clusters(deployer: &Deployer) -> bool {
-    fn has_one(parent: &Field<'_>) -> bool {
-        let is_one =
-            |it: &Field<'_>| it.at("clusters").is_set() || has_one(&it.at("matrix")) || has_one(&it.at("merge"));
-        parent.at("generators").items().iter().any(is_one)
-    }
-    deployer.kind == DeployerKind::ApplicationSet && has_one(&deployer.spec())
+    deployer.kind == DeployerKind::ApplicationSet && generators::has_one("clusters", &deployer.spec())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::template::{Filler, Syntax};
+use super::template::{Filler, Syntax, Unknown};
 use crate::plan::deployers::gitops::draft::Followed;
 use crate::plan::deployers::gitops::field::Field;
 use crate::plan::deployers::gitops::rules::{FAN_OUT, MAX_DEPLOYMENTS};
@@ -37,9 +37,18 @@ impl From<Value> for Parameters {
 pub struct Shaper<'a> {
     pub syntax: Syntax,
     pub budget: &'a Budget,
+    pub has_merge: bool,
 }
 
-impl Shaper<'_> {
+impl<'a> Shaper<'a> {
+    pub fn filler(&self, parameters: &Value, basis: Basis) -> Filler<'a> {
+        let mut filler = Filler::new(parameters, self.syntax, self.budget);
+        if basis != Basis::Known {
+            filler.unknown = if self.has_merge { Unknown::Anything } else { Unknown::Metadata };
+        }
+        filler
+    }
+
     pub fn shaped(&self, parameters: Value, generator: &Field<'_>) -> Followed<Value> {
         match self.syntax {
             Syntax::Flat => self.flattened(&parameters, generator),
@@ -56,9 +65,9 @@ impl Shaper<'_> {
     }
 
     /// Adds the generator's `values`, which may use its other parameters.
-    pub fn with_values(&self, mut parameters: Value, generator: &Field<'_>) -> Followed<Value> {
+    pub fn with_values(&self, mut parameters: Value, basis: Basis, generator: &Field<'_>) -> Followed<Value> {
         if generator.at("values").is_set() {
-            let values = Filler::new(&parameters, self.syntax, self.budget).fill(&generator.at("values"))?;
+            let values = self.filler(&parameters, basis).fill(&generator.at("values"))?;
             if let (Value::Object(all), Value::Object(added)) =
                 (&mut parameters, self.shaped(json!({"values": values}), generator)?)
             {

@@ -10,6 +10,7 @@ use crate::common::config::cluster::Knowledge;
 use crate::common::model::{Fault, Object, Project, Severity};
 use crate::common::model::{Help, Suggestion};
 use crate::common::show::text::without_credentials;
+use crate::plan::deployers::gitops::checkout::Checkout;
 use crate::plan::deployers::gitops::draft::ProjectRequest;
 use crate::plan::deployers::gitops::inventory::{CLUSTER_LABEL, Inventory, InventoryItem};
 use crate::plan::deployers::gitops::rules::WIRING;
@@ -17,35 +18,38 @@ use crate::plan::deployers::gitops::scan::Scan;
 use crate::plan::deployers::gitops::tree::EntryTree;
 use crate::text::syntax::excerpt::quoted;
 use crate::text::syntax::suggest::nearest;
-use crate::text::yaml::Node;
 
 const KIND: &str = "AppProject";
 
 /// Also gives each target its project, which the checks hold the objects to.
-pub fn check(cluster: &mut EntryTree, scan: &Scan, settings: &Settings) {
+pub fn check(cluster: &mut EntryTree, scan: &Scan, checkout: &Checkout<'_>) {
     let (mut faults, mut projects, has_all) = (Vec::new(), Vec::new(), cluster.has_all_deployers());
-    let (mut known, mut unjudged) = (BTreeMap::new(), Vec::new());
+    let (mut known, mut unjudged, settings) = (BTreeMap::new(), Vec::new(), checkout.settings);
     for (position, deployer) in cluster.deployers() {
         let Some(request) = &cluster.nodes[position].request else { continue };
         let holder = &cluster.nodes[deployer.holder].target;
         let (inventory, name) = (&cluster.inventories[&holder.scope], &request.project.0);
-        let (clusters, has_global, has_scoped) = known.entry(&holder.scope).or_insert_with(|| {
-            (
-                Clusters::known(inventory, scan, settings),
-                has_global_project(inventory, scan),
-                has_scoped_secret(inventory),
-            )
-        });
+        let (clusters, scoped) = known
+            .entry(&holder.scope)
+            .or_insert_with(|| (Clusters::known(inventory, scan, settings), projects_of_secrets(inventory)));
         let rendered = inventory.all(KIND).filter(|item| item.name == *name).last().map(|item| &item.object);
         let written = || scan.only(KIND, name).filter(|object| !is_unfilled(object.document().text()));
         match rendered.or_else(written) {
-            Some(_) if *has_global => unjudged.push(position),
+            Some(_) if checkout.widening().has_global_projects => unjudged.push(position),
             Some(object) => {
-                let is_certain = rendered.is_some() && !*has_scoped && !may_be_selected(object, inventory);
+                let is_certain = (rendered.is_some() || !checkout.widening().has_patches)
+                    && !scoped.iter().any(|project| project.as_ref().is_none_or(|project| project == name))
+                    && !may_inherit(object, inventory, scan);
                 let severity = if is_certain { Severity::Error } else { Severity::Warning };
                 let (server, cluster_name) =
                     clusters.identify(request.server.trim_end_matches('/'), &request.cluster_name);
-                let project = Project { object: object.clone(), server, cluster_name, severity };
+                let project = Project {
+                    object: object.clone(),
+                    server,
+                    cluster_name,
+                    severity,
+                    creation: request.creation.clone(),
+                };
                 let refused = refusals(request, &project);
                 // Argo CD does not get to the objects of an Application that is refused.
                 projects.extend(refused.is_empty().then_some((position, project)));
@@ -66,29 +70,18 @@ pub fn check(cluster: &mut EntryTree, scan: &Scan, settings: &Settings) {
     cluster.report(faults);
 }
 
-fn argo_settings(inventory: &Inventory) -> Option<&InventoryItem> {
-    inventory.all("ConfigMap").filter(|item| item.name == "argocd-cm").last()
-}
-
-/// Other projects inherit what a global one allows. Where Argo CD's settings are not at hand, the name must tell.
-fn has_global_project(inventory: &Inventory, scan: &Scan) -> bool {
+/// Argo CD's settings are not in the repository, but a project is named as a global one, and this one has labels for it to select.
+fn may_inherit(project: &Object, inventory: &Inventory, scan: &Scan) -> bool {
     let mut names = inventory.all(KIND).map(|item| item.name.as_str()).chain(scan.all(KIND).map(Object::name));
-    argo_settings(inventory)
-        .map_or_else(|| names.any(|name| name.contains("global")), |it| it.data().contains_key("globalProjects"))
+    inventory.all("ConfigMap").all(|item| item.name != "argocd-cm")
+        && project.root().dig(&["metadata", "labels"]).is_some()
+        && names.any(|name| name.contains("global"))
 }
 
-/// A global project chooses its heirs by their labels.
-fn may_be_selected(project: &Object, inventory: &Inventory) -> bool {
-    let mut labels = project.root().dig(&["metadata", "labels"]).into_iter().flat_map(Node::entries);
-    let is_of_a_tool =
-        |key: &str| ["app.kubernetes.io/", "helm.sh/", "argocd.argoproj.io/"].iter().any(|it| key.starts_with(it));
-    argo_settings(inventory).is_none() && labels.any(|(key, _)| !is_of_a_tool(key))
-}
-
-/// The Secret of a repository or a cluster can add that to a project.
-fn has_scoped_secret(inventory: &Inventory) -> bool {
+/// The Secret of a repository or a cluster can add that to a project. `None` is a name that is encrypted.
+fn projects_of_secrets(inventory: &Inventory) -> Vec<Option<String>> {
     let is_of_argo = |item: &&InventoryItem| item.object.document().text().contains(CLUSTER_LABEL);
-    inventory.all("Secret").filter(is_of_argo).any(|item| item.data().contains_key("project"))
+    inventory.all("Secret").filter(is_of_argo).filter_map(|item| item.data().remove("project")).collect()
 }
 
 fn is_unfilled(text: &str) -> bool {

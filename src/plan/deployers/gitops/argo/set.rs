@@ -1,15 +1,18 @@
 //! An ApplicationSet: its template, filled in with each set of parameters.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::application::Application;
 use super::clusters::{ClusterGenerator, Clusters, STAND_IN_VARIABLE};
-use super::generators::Generators;
+use super::generators::{Generators, has_one};
 use super::git::GitGenerator;
 use super::parameters::{Basis, Parameters, Shaper, within_limit};
 use super::source;
-use super::template::{self, Filler, Syntax, merge};
+use super::template::{self, Filler, LIST_THE_CLUSTERS, Syntax, for_want_of_clusters, merge, unknown_clusters};
+use crate::common::model::{Gap, Severity};
 use crate::plan::deployers::gitops::checkout::Checkout;
 use crate::plan::deployers::gitops::deployer::Deployer;
 use crate::plan::deployers::gitops::draft::{Destination, Followed, NotFollowed, TargetDraft};
@@ -22,8 +25,6 @@ use crate::text::syntax::names;
 use crate::text::template::MissingKey;
 use crate::text::yaml::{self, Document};
 
-const LIST_THE_CLUSTERS: &str = "list the clusters under `argoClusters` in kubevet.yaml";
-
 /// A generator that cannot be followed is one deployment, which says why. So is a whole set that runs into a limit.
 pub fn describe(deployer: &Deployer, clusters: &Clusters, checkout: &Checkout<'_>) -> Vec<TargetDraft> {
     let (spec, budget) = (&deployer.spec(), &Budget::new(templates::BOUNDS));
@@ -31,7 +32,7 @@ pub fn describe(deployer: &Deployer, clusters: &Clusters, checkout: &Checkout<'_
     let is_strict = spec.at("goTemplateOptions").items().iter().any(|option| option.text() == "missingkey=error");
     let missing_key = if is_strict { MissingKey::Error } else { MissingKey::NoValue };
     let syntax = if spec.at("goTemplate").is_true() { Syntax::Go(missing_key) } else { Syntax::Flat };
-    let shaper = Shaper { syntax, budget };
+    let shaper = Shaper { syntax, budget, has_merge: has_one("merge", spec) };
     let (git, clusters) = (GitGenerator::new(shaper, checkout), ClusterGenerator::new(clusters, shaper, spec));
     let generators = Generators { shaper, git, clusters };
 
@@ -51,23 +52,25 @@ pub fn describe(deployer: &Deployer, clusters: &Clusters, checkout: &Checkout<'_
         deployer,
         checkout,
         shaper,
-        names: Default::default(),
-        guessed: Default::default(),
-        deployments: Default::default(),
+        names: FxHashSet::default(),
+        guessed: FxHashSet::default(),
+        deployments: Vec::new(),
+        gaps: BTreeSet::new(),
     };
     for (generator, all) in generated {
         match all.and_then(|all| all.iter().try_for_each(|parameters| expansion.add(&generator, parameters))) {
             Err(stop) if budget.check().is_err() => return vec![stopped(stop)],
+            Err(NotFollowed::Gap(gap)) => drop(expansion.gaps.insert(gap)),
             Err(stop) => expansion.deployments.push(stopped(stop)),
             Ok(()) => {}
         }
     }
-    // One that only a merge's later generator has stood in for overrides nothing.
+    // A stand-in that only a later generator of a merge has used overrides nothing.
     if generators.clusters.has_stood_in.get() && (count == 0 || !expansion.guessed.is_empty()) {
-        let reason = "the clusters of an ApplicationSet are not known, so it is checked for a stand-in";
-        expansion.deployments.push(stopped(NotFollowed::gap(reason, LIST_THE_CLUSTERS)));
+        expansion.gaps.insert(unknown_clusters());
     }
-    expansion.deployments
+    let gaps = expansion.gaps.into_iter().map(|gap| stopped(NotFollowed::Gap(gap)));
+    expansion.deployments.into_iter().chain(gaps).collect()
 }
 
 struct Expansion<'a> {
@@ -78,12 +81,20 @@ struct Expansion<'a> {
     /// The sources that have been followed for a stand-in, each with its namespace.
     guessed: FxHashSet<String>,
     deployments: Vec<TargetDraft>,
+    gaps: BTreeSet<Gap>,
 }
 
 impl Expansion<'_> {
     fn add(&mut self, generator: &Field<'_>, Parameters { values, basis }: &Parameters) -> Followed<()> {
         let spec = &self.deployer.spec();
-        let document = generate(spec, generator, &Filler::new(values, self.shaper.syntax, self.shaper.budget))?;
+        let document = match generate(spec, generator, &self.shaper.filler(values, *basis)) {
+            // The other Applications of the set are still checked.
+            Err(NotFollowed::Gap(gap)) => {
+                self.gaps.insert(gap);
+                return Ok(());
+            }
+            document => document?,
+        };
         let root = Field { node: Some(document.root()), ..spec.at("template") };
         let (name, is_for_stand_in) = (root.at("metadata").at("name"), *basis != Basis::Known);
         let application =
@@ -119,9 +130,12 @@ impl Expansion<'_> {
         let variables = STAND_IN_VARIABLE.captures_iter(&text).map(|found| found[1].to_owned());
         let variables: Vec<_> = variables.collect();
         for mut draft in source::deployments(application, &self.deployer.namespace) {
-            if let Some(NotFollowed::Fault(fault)) = &draft.not_followed {
+            if let Some(NotFollowed::Fault(fault)) = &mut draft.not_followed {
                 let (written, _) = self.deployer.object.root().nearest(fault.field.steps());
-                if written.as_str().is_none_or(|written| written.contains("{{")) {
+                let may_vary = written.as_str().is_none_or(|written| written.contains("{{"));
+                if may_vary && fault.rule == &SPEC && basis == Basis::StandIn {
+                    **fault = fault.clone().severity(Severity::Warning).more_help("this is so for a stand-in cluster");
+                } else if may_vary {
                     let reason = "an ApplicationSet names files that a stand-in cluster does not have";
                     draft.not_followed = Some(NotFollowed::gap(reason, LIST_THE_CLUSTERS));
                     if basis == Basis::Named {
@@ -146,8 +160,13 @@ fn generate(spec: &Field<'_>, generator: &Field<'_>, filler: &Filler<'_>) -> Fol
         merge(&mut application, without_blanks(filler.fill(&own)?));
     }
     let patch = spec.at("templatePatch");
-    let unreadable =
-        |field: &Field<'_>, error: yaml::Error| field.fault(&SPEC, format!("it does not give YAML: {error}"));
+    let unreadable = |field: &Field<'_>, error: yaml::Error| {
+        // A stand-in's labels are variables, whose braces mean something in YAML.
+        if filler.may_read_unknown(field.text()) {
+            return for_want_of_clusters();
+        }
+        field.fault(&SPEC, format!("it does not give YAML: {error}")).into()
+    };
     if let Value::String(text) = filler.fill(&patch)? {
         let document = yaml::parse_str(&text).map_err(|error| unreadable(&patch, error))?;
         if document.root().is_map() {
@@ -157,7 +176,7 @@ fn generate(spec: &Field<'_>, generator: &Field<'_>, filler: &Filler<'_>) -> Fol
             merge(&mut application, project);
         }
     }
-    Ok(yaml::parse_str(&application.to_string()).map_err(|error| unreadable(&spec.at("template"), error))?)
+    yaml::parse_str(&application.to_string()).map_err(|error| unreadable(&spec.at("template"), error))
 }
 
 /// A generator's own template must write some fields, and leaves them empty to keep the set's.

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::application::{Application, OpenSource};
 use super::clusters::OWN_NAME;
 use super::template::merge;
-use super::{directory, helm, kustomize, template};
+use super::{directory, helm, kustomize, refusals, template};
 use crate::common::config::sources;
-use crate::common::model::{Applier, Recipe};
+use crate::common::model::{Applier, NamespaceCreation, Recipe, Subject};
 use crate::plan::deployers::gitops::charts::RemoteChart;
 use crate::plan::deployers::gitops::checkout::Tree;
 use crate::plan::deployers::gitops::deployer;
@@ -75,13 +75,22 @@ fn request(application: &Application<'_>) -> ProjectRequest {
         cluster_name,
         namespace,
         destination: destination.path,
+        creation: namespace_creation(&application.spec.at("syncPolicy")),
     }
+}
+
+fn namespace_creation(policy: &Field<'_>) -> Option<NamespaceCreation> {
+    let option = policy.at("syncOptions").items().into_iter().find(|it| it.text() == "CreateNamespace=true")?;
+    Some(NamespaceCreation { option: option.path, is_managed: policy.at("managedNamespaceMetadata").is_set() })
 }
 
 fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetDraft) -> Followed<()> {
     let (url, revision) = (source.at("repoURL").text(), source.at("targetRevision").scalar());
+    let is_at_root = matches!(source.at("path").text(), "" | "." | "./");
     let chart = match source.at("chart").given() {
-        None if url.starts_with("oci://") && source.at("helm").is_set() => Some(RemoteChart::at(url, revision)),
+        None if url.starts_with("oci://") && source.at("helm").is_set() && is_at_root => {
+            Some(RemoteChart::at(url, revision))
+        }
         Some(name) if url.starts_with("oci://") && url.ends_with(&format!("/{name}")) => {
             Some(RemoteChart::at(url, revision))
         }
@@ -91,12 +100,20 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
     };
     if let Some(chart) = chart {
         out.recipe = Recipe::Helm(Default::default());
-        let folder = chart.open(application.checkout, &source.at("chart"), out)?;
+        refusals::check(application, source)?;
+        let opened = chart.open(application.checkout, &source.at("chart"), out);
+        if let Err(NotFollowed::Gap(_)) = opened {
+            out.remarks
+                .problems
+                .extend(refusals::lacks_scheme(&source.at("repoURL")).map(|it| it.about(Subject::Owner)));
+        }
+        let folder = opened?;
         let tree = Tree::chart(&folder, &application.checkout.repository.files);
         return helm::describe(&OpenSource { application, field: source.clone(), tree, folder }, out);
     }
 
     out.origin = DeployedFrom::Remote(sources::segments(url).join("/"));
+    refusals::check(application, source)?;
     let tree = application.tree_of(source, Some(source.at("path").text()))?;
     let folder = application.checkout.enter(&tree, source.at("path").text(), &source.at("path"), out)?;
     let overridden = overridden(application, source, &tree, &folder)?;

@@ -2,12 +2,14 @@
 
 use serde_json::Value as Json;
 
-use crate::plan::deployers::gitops::draft::Followed;
+use super::functions::ArgoFunctions;
+use crate::common::model::Gap;
+use crate::plan::deployers::gitops::draft::{Followed, NotFollowed};
 use crate::plan::deployers::gitops::field::Field;
 use crate::plan::deployers::gitops::templates::{spend, stop, template_value};
 use crate::text::budget::{Budget, Exceeded};
-use crate::text::template::{self, Failure, Host, MissingKey};
-use crate::text::trace::{Data, Value};
+use crate::text::template::{self, Failure, MissingKey};
+use crate::text::trace::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -20,17 +22,44 @@ pub struct Filler<'a> {
     parameters: Value,
     syntax: Syntax,
     pub budget: &'a Budget,
+    pub unknown: Unknown,
+}
+
+/// What real clusters may add to the parameters of a stand-in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unknown {
+    Nothing,
+    Metadata,
+    /// A merge may give a real cluster any parameter.
+    Anything,
+}
+
+pub const LIST_THE_CLUSTERS: &str = "list the clusters under `argoClusters` in kubevet.yaml";
+
+/// Takes the place of a fault that a real cluster may not have.
+pub fn for_want_of_clusters() -> NotFollowed {
+    NotFollowed::Gap(unknown_clusters())
+}
+
+pub fn unknown_clusters() -> Gap {
+    Gap::new("the clusters of an ApplicationSet are not known, so it is checked for a stand-in", LIST_THE_CLUSTERS)
 }
 
 impl<'a> Filler<'a> {
     pub fn new(parameters: &Json, syntax: Syntax, budget: &'a Budget) -> Self {
-        Self { parameters: template_value(parameters), syntax, budget }
+        Self { parameters: template_value(parameters), syntax, budget, unknown: Unknown::Nothing }
     }
 
     /// A field with the templates in all its strings and keys filled in.
     pub fn fill(&self, field: &Field<'_>) -> Followed<Json> {
         spend(2 + field.path.steps().len(), field, self.budget)?;
-        let fill_text = |text: &str| self.fill_text(text).map_err(|failure| stop(field, failure));
+        let fill_text = |text: &str| {
+            self.fill_text(text).map_err(|failure| match failure {
+                Failure::MissingKey(_) if self.may_read_unknown(text) => for_want_of_clusters(),
+                Failure::Refused(_) if self.unknown != Unknown::Nothing => for_want_of_clusters(),
+                failure => stop(field, failure),
+            })
+        };
         match field.node {
             Some(node) if node.is_list() => field.items().iter().map(|item| self.fill(item)).collect(),
             Some(node) if node.is_map() => {
@@ -39,6 +68,10 @@ impl<'a> Filler<'a> {
             Some(node) if node.as_str().is_some() => fill_text(field.text()).map(Json::String),
             _ => Ok(field.json()),
         }
+    }
+
+    pub fn may_read_unknown(&self, template: &str) -> bool {
+        self.unknown == Unknown::Anything || (self.unknown == Unknown::Metadata && template.contains("metadata"))
     }
 
     fn fill_text(&self, text: &str) -> Result<String, Failure> {
@@ -68,36 +101,6 @@ impl<'a> Filler<'a> {
         }
         Ok(out + rest)
     }
-}
-
-/// What Argo CD adds to the functions of Go and Sprig.
-struct ArgoFunctions;
-
-impl Host for ArgoFunctions {
-    fn functions(&self) -> &[&str] {
-        &["normalize", "slugify", "toYaml", "fromYaml", "fromYamlArray"]
-    }
-
-    fn call(&self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let (text, options) = arguments.split_last()?;
-        let text = text.as_text()?.as_str();
-        let made = match (name, &Vec::from_iter(options.iter().map(|option| &option.data))[..]) {
-            ("normalize", []) => normalize(text),
-            ("slugify", []) => template::slug(&normalize(text), 50, true)?,
-            ("slugify", [Data::Int(longest @ 0..)]) => template::slug(&normalize(text), *longest as usize, true)?,
-            ("slugify", [Data::Int(longest @ 0..), Data::Bool(keeps_words)]) => {
-                template::slug(&normalize(text), *longest as usize, *keeps_words)?
-            }
-            _ => return None,
-        };
-        Some(made.as_str().into())
-    }
-}
-
-/// Argo CD's way to make text a DNS name.
-pub fn normalize(text: &str) -> String {
-    let name = text.to_lowercase().replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "-");
-    name[..name.len().min(253)].trim_matches(['-', '.']).into()
 }
 
 /// Whether it is null, zero, false or without content.

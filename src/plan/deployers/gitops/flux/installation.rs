@@ -56,6 +56,10 @@ impl Installation {
         Some(value.starts_with("true"))
     }
 
+    pub fn tracks_chart_digests(&self) -> bool {
+        self.gate("DisableChartDigestTracking") != Some(true)
+    }
+
     pub fn is_lenient(&self) -> bool {
         self.gate("StrictPostBuildSubstitutions").map_or(self.is_older(), |is_strict| !is_strict)
     }

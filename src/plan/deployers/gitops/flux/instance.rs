@@ -18,11 +18,12 @@ use crate::text::source::Source;
 pub fn source(instance: &Object, namespace: &str) -> Option<Object> {
     let spec = Field::root(instance.root()).at("spec");
     let sync = Some(spec.at("sync")).filter(|sync| instance.kind() == "FluxInstance" && sync.is_set())?;
+    let key = if sync.at("kind").text() == "GitRepository" { "name" } else { "tag" };
     Object::from_json(&json!({
         "apiVersion": "source.toolkit.fluxcd.io/v1",
         "kind": sync.at("kind").text(),
         "metadata": {"name": sync_name(&spec, namespace), "namespace": namespace},
-        "spec": {"url": sync.at("url").text(), "ref": {"tag": sync.at("ref").scalar()}},
+        "spec": {"url": sync.at("url").text(), "ref": {key: sync.at("ref").scalar()}},
     }))
 }
 

@@ -117,9 +117,11 @@ fn chart(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<Helm> {
     let folder = match &*reference.kind {
         "HelmChart" => return chart_from_spec(&spec, &item.namespace, Some(&named), flux, out),
         "OCIRepository" => {
-            let version = Some(source::revision(&spec)).filter(|version| !version.is_empty()).unwrap_or("latest");
-            let chart = RemoteChart::at(spec.at("url").text(), version);
-            chart.open(flux.checkout, &named, out)?
+            let (version, lookup) = source::oci_version(&spec);
+            let chart = RemoteChart::at(spec.at("url").text(), version).by(lookup).open(flux.checkout, &named, out)?;
+            // Flux adds the start of the artifact's digest to the version.
+            let version_metadata = flux.installation.tracks_chart_digests().then(|| ANY_COMMIT[..12].into());
+            return Ok(Helm { chart, version_metadata, ..Helm::default() });
         }
         _ => flux.checkout.enter(&Artifact::find(&reference, "", &named, flux)?.tree, named.text(), &named, out)?,
     };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ignore::gitignore::Gitignore;
 
 use super::object::FluxObject;
-use crate::common::downloads::Remote;
+use crate::common::downloads::{GitLookup, Remote, TagLookup};
 use crate::common::files::{self, SourceIgnore, ignore_rules};
 use crate::plan::deployers::gitops::checkout::{SourceMatch, Tree};
 use crate::plan::deployers::gitops::deployer::within_root;
@@ -29,26 +29,45 @@ pub fn is_bootstrap(reference: &Reference) -> bool {
     reference.kind == "GitRepository" && reference.name == "flux-system"
 }
 
-/// The branch, tag, range or commit of a source's `ref`.
-pub fn revision<'a>(spec: &Field<'a>) -> &'a str {
+/// The key of a source's `ref` that Flux goes by, and its value.
+fn revision<'a>(spec: &Field<'a>) -> Option<(&'static str, &'a str)> {
     let by_precedence = ["digest", "commit", "name", "semver", "tag", "branch"];
-    let mut written = by_precedence.into_iter().map(|key| spec.at("ref").at(key).scalar());
-    written.find(|text| !text.is_empty()).unwrap_or_default()
+    let mut written = by_precedence.into_iter().map(|key| (key, spec.at("ref").at(key).scalar()));
+    written.find(|(_, text)| !text.is_empty())
+}
+
+/// The tag, range or digest of an OCIRepository.
+pub fn oci_version<'a>(spec: &Field<'a>) -> (&'a str, TagLookup) {
+    match revision(spec) {
+        Some(("semver", range)) => {
+            (range, TagLookup::Range { filter: spec.at("ref").at("semverFilter").text().into() })
+        }
+        other => (other.map_or("latest", |(_, name)| name), TagLookup::Name),
+    }
 }
 
 /// What a source would be downloaded as. A Bucket has no URL.
 fn remote(kind: &str, spec: &Field<'_>) -> Option<Remote> {
-    let (url, revision) = (spec.at("url").given()?.into(), revision(spec));
-    Some(match kind {
-        "OCIRepository" => {
-            let version = if revision.is_empty() { "latest" } else { revision }.into();
-            Remote::Artifact { url, version, media_type: spec.at("layerSelector").at("mediaType").text().into() }
-        }
-        _ => {
-            let is_range = !revision.is_empty() && revision == spec.at("ref").at("semver").scalar();
-            Remote::Git { url, revision: revision.into(), is_range }
-        }
-    })
+    let url = spec.at("url").given()?;
+    if kind == "OCIRepository" {
+        let ((version, lookup), media_type) = (oci_version(spec), spec.at("layerSelector").at("mediaType").text());
+        return Some(Remote::Artifact {
+            url: url.into(),
+            version: version.into(),
+            media_type: media_type.into(),
+            lookup,
+        });
+    }
+    // Flux does not ask the server for its default branch.
+    let (key, revision) = revision(spec).unwrap_or(("branch", "master"));
+    let lookup = match key {
+        "semver" => GitLookup::Range,
+        "branch" => GitLookup::Branch,
+        "tag" => GitLookup::Tag,
+        "commit" => GitLookup::NameOrShortCommit,
+        _ => GitLookup::Name,
+    };
+    Some(Remote::git_by(lookup, url, revision))
 }
 
 impl Artifact {
