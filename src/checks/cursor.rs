@@ -213,7 +213,7 @@ impl<'a> Cursor<'a> {
             Value::Null => "nothing".into(),
             Value::List => "a list".into(),
             Value::Map => "a map".into(),
-            _ if self.object().is_secret(&self.path()) => "the value".into(),
+            _ if crate::common::show::is_secret_field(self.object(), &self.path()) => "the value".into(),
             Value::Str(text) => quoted(text),
             Value::Bool(value) => value.to_string(),
             Value::Int(value) => value.to_string(),

@@ -24,7 +24,7 @@ pub mod refs;
 pub mod schema;
 mod scope;
 mod settle;
-mod sops;
+pub mod sops;
 mod store;
 pub mod unused;
 pub mod update;

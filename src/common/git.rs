@@ -1,5 +1,7 @@
 //! What git knows of a change. Nothing here writes to the repository.
 
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 use crate::common::config::Settings;
@@ -11,10 +13,11 @@ const SHALLOW_REMEDY: &str =
 
 pub struct Git<'a> {
     command: Command,
+    root: PathBuf,
     settings: &'a Settings,
 }
 
-/// A path, relative to the root, whose content is not what it was.
+/// A path, relative to the root, whose content may not be what it was.
 pub struct ChangedPath {
     pub path: PathBuf,
     pub before: Before,
@@ -29,15 +32,26 @@ pub enum Before {
     Submodule(String),
 }
 
+impl Before {
+    fn new(mode: &str, id: &str) -> Self {
+        match mode {
+            "000000" => Self::Absent,
+            "160000" => Self::Submodule(id.into()),
+            "120000" => Self::Link(id.into()),
+            _ => Self::File(id.into()),
+        }
+    }
+}
+
 impl<'a> Git<'a> {
     pub fn new(root: &Path, settings: &'a Settings) -> Result<Self, Fatal> {
         let program = process::find("git").ok_or_else(|| Fatal("comparing with a commit needs git on PATH".into()))?;
         let command = Command::new(program)
             .folder(root)
-            .args(["-c", "core.fsmonitor=false"])
+            .args(["-c", "core.fsmonitor=false", "-c", "core.checkStat=default", "-c", "core.trustctime=true"])
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_NO_LAZY_FETCH", if settings.network.is_allowed { "0" } else { "1" });
-        Ok(Self { command, settings })
+        Ok(Self { command, root: root.into(), settings })
     }
 
     /// A remote that is a local path says nothing of the repository's address, and is left out.
@@ -83,27 +97,62 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// From a commit to the working tree, untracked files included. A rename is a deletion and an addition.
+    /// Each path that may differ between a commit and the working tree, untracked files included. A rename is a
+    /// deletion and an addition.
     pub fn changed_paths(&self, commit: &str) -> Result<Vec<ChangedPath>, Fatal> {
-        let arguments =
-            ["diff", "--raw", "-z", "--no-renames", "--no-abbrev", "--no-ext-diff", "--relative", commit, "--"];
-        let (raw, untracked) =
-            rayon::join(|| self.stdout(&arguments), || self.list(&["--others", "--exclude-standard"]));
+        let options = ["--no-renames", "--no-abbrev", "--no-ext-diff", "--ignore-submodules=none", "--relative"];
+        let diff = || self.stdout(&[&["diff", "--raw", "-z"], &options[..], &[commit, "--"]].concat());
+        // kubevet's search obeys no ignore file but the repository's own.
+        let untracked = || self.list(&["--others", "--exclude-per-directory=.gitignore"]);
+        let (raw, (untracked, hidden)) = rayon::join(diff, || rayon::join(untracked, || self.hidden_from_diff()));
         let raw = raw?;
         let fields: Vec<_> = records(&raw).collect();
         let mut changed = Vec::new();
         for [status, path] in fields.as_chunks().0 {
-            let before = match status.split(' ').collect::<Vec<_>>()[..] {
-                [":000000", ..] => Before::Absent,
-                [":160000", _, commit, ..] => Before::Submodule(commit.into()),
-                [":120000", _, blob, ..] => Before::Link(blob.into()),
-                [_, _, blob, ..] => Before::File(blob.into()),
-                _ => return Err(Fatal(format!("git diff printed {status:?}, which is not its raw format"))),
+            let status = String::from_utf8_lossy(status);
+            let [mode, _, id, ..] = status.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..] else {
+                return Err(Fatal(format!("git diff printed {status:?}, which is not its raw format")));
             };
-            changed.extend(below_root(path).map(|path| ChangedPath { path, before }));
+            changed.extend(below_root(path).map(|path| ChangedPath { path, before: Before::new(mode, id) }));
         }
+        changed.extend(hidden?);
         changed.extend(untracked?.into_iter().map(|path| ChangedPath { path, before: Before::Absent }));
+        // A file that was only taken out of the index is both deleted and untracked. The first entry knows more.
+        changed.sort_by(|a, b| a.path.cmp(&b.path));
+        changed.dedup_by(|later, first| later.path == first.path);
         Ok(changed)
+    }
+
+    /// The files that `git diff` is told not to look at, and those that it sees only through a filter.
+    fn hidden_from_diff(&self) -> Result<Vec<ChangedPath>, Fatal> {
+        // The filter of LFS hides nothing, since it gives a hash of the content.
+        let filtered = || self.list(&["--", ".", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)"]);
+        let (index, filtered) = rayon::join(|| self.stdout(&["ls-files", "-z", "--stage", "-v"]), filtered);
+        let filtered = BTreeSet::from_iter(filtered.unwrap_or_default());
+        let mut hidden = Vec::new();
+        for record in records(&index?).filter(|record| record[0] != b'H' || !filtered.is_empty()) {
+            let (head, path) = record.split_at(record.iter().position(|&byte| byte == b'\t').map_or(0, |at| at + 1));
+            let head = String::from_utf8_lossy(head);
+            let (Some(path), [tag, mode, id, ..]) = (below_root(path), &head.split(' ').collect::<Vec<_>>()[..]) else {
+                continue;
+            };
+            let is_hidden = match *tag {
+                // A sparse checkout lacks such a file on purpose.
+                "S" | "s" => self.settings.files.exists(&self.root.join(&path)),
+                "h" => true,
+                _ => filtered.contains(&path),
+            };
+            if is_hidden {
+                hidden.push(ChangedPath { path, before: Before::new(mode, id) });
+            }
+        }
+        Ok(hidden)
+    }
+
+    /// The messages of the commits after this one, up to `HEAD`.
+    pub fn messages_since(&self, commit: &str) -> Result<String, Fatal> {
+        let messages = self.stdout(&["rev-list", "--format=%B", &format!("{commit}..HEAD"), "--"])?;
+        Ok(String::from_utf8_lossy(&messages).into())
     }
 
     /// Git for a submodule, if that is checked out.
@@ -123,23 +172,42 @@ impl<'a> Git<'a> {
 
     fn list(&self, options: &[&str]) -> Result<Vec<PathBuf>, Fatal> {
         let listing = self.stdout(&[&["ls-files", "-z"], options].concat())?;
-        Ok(records(&listing).filter_map(|path| below_root(&path)).collect())
+        Ok(records(&listing).filter_map(below_root).collect())
     }
 
-    /// As it is stored: no filter of the repository runs.
-    pub fn blob(&self, id: &str) -> Result<Vec<u8>, Fatal> {
-        self.stdout(&["cat-file", "blob", id])
+    /// A file of a commit as a checkout would write it: with today's line endings, and decrypted if git-crypt is set up.
+    /// Only the user's own git configuration can name a filter's program. If that fails, the file is as it is stored.
+    pub fn checked_out(&self, commit: &str, path: &Path, blob: &str) -> Result<Vec<u8>, Fatal> {
+        let mut name = OsString::from(format!("{commit}:./"));
+        name.push(path.iter().collect::<Vec<_>>().join(OsStr::new("/")));
+        let command = self.command.clone().env("GIT_LFS_SKIP_SMUDGE", "1").args(["cat-file", "--filters"]).arg(name);
+        match command.run(self.settings.timeout) {
+            Ok(output) if output.succeeded() => Ok(output.stdout),
+            _ => self.stdout(&["cat-file", "blob", blob]),
+        }
+    }
+
+    /// The path that a link holds.
+    pub fn link(&self, blob: &str) -> Result<PathBuf, Fatal> {
+        Ok(path_of(&self.stdout(&["cat-file", "blob", blob])?))
     }
 }
 
-fn records(output: &[u8]) -> impl Iterator<Item = String> {
-    let records = output.split(|&byte| byte == 0).filter(|record| !record.is_empty());
-    records.map(|record| String::from_utf8_lossy(record).into())
+fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}
+
+/// On Unix a name need not be UTF-8.
+fn path_of(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).as_ref().into();
 }
 
 /// A crafted tree can hold names such as `..`.
-fn below_root(path: &str) -> Option<PathBuf> {
-    let path = Path::new(path);
+fn below_root(path: &[u8]) -> Option<PathBuf> {
+    let path = path_of(path);
     path.components()
         .all(|step| matches!(step, Component::Normal(name) if name != ".git"))
         .then(|| path.components().collect())

@@ -191,6 +191,11 @@ impl Renderer {
         Vec::from_iter(targets).into_par_iter().map(secrets_of).reduce(Secrets::default, Secrets::join)
     }
 
+    /// What a chart's values hold under keys such as `password`. A template may print that under any key.
+    pub fn passwords_in_values(&self, target: &Target) -> Secrets {
+        if matches!(target.recipe, Recipe::Helm(_)) { self.job(target).secrets() } else { Secrets::default() }
+    }
+
     fn job<'a>(&'a self, target: &'a Target) -> Box<dyn RenderJob + 'a> {
         match &target.recipe {
             Recipe::Kustomize(recipe) => Box::new(Build::new(&self.kustomizations, &self.charts, target, recipe)),

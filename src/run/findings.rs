@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::time::Duration;
 
 use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 
 use crate::checks::{Store, TargetObjects, Verdict, Verdicts, other_tools, settle, unused};
 use crate::common::guard::guarded;
@@ -35,8 +37,8 @@ pub fn collect(
     }
     let conclude = |(number, verdicts): (usize, _)| {
         let (objects, run_target) = (&store.targets[number], run_targets[number]);
-        let (report, faults) = summarize(objects, verdicts, check_times[number]);
-        let findings = locate(objects, run_target, faults, store, renderer);
+        let (mut report, faults) = summarize(objects, verdicts, check_times[number]);
+        let findings = locate(objects, run_target, faults, &mut report.silenced, store, renderer);
         (run_target.role == Role::Selected || !findings.is_empty()).then_some((number, report, findings))
     };
     // A replay takes as long as its render is large, and the longest should not be the last to start.
@@ -106,6 +108,7 @@ fn summarize(
         objects: objects.identities().cloned().collect(),
         gaps: render.remarks.gaps.iter().map(|gap| (None, gap.clone())).collect(),
         notes: render.remarks.notes.clone(),
+        silenced: Vec::new(),
         render_time: render.time,
         check_time,
         cached: render.cached,
@@ -130,6 +133,7 @@ fn locate(
     objects: &TargetObjects<'_>,
     run_target: &RunTarget,
     faults: Faults,
+    silenced: &mut Vec<u64>,
     store: &Store<'_>,
     renderer: &Renderer,
 ) -> Vec<Located> {
@@ -142,7 +146,7 @@ fn locate(
         return Vec::new();
     }
     Locator::with(target, &objects.render, renderer, |locator| {
-        let mut placer = Placer { objects, store, renderer, locator, findings: Vec::new() };
+        let mut placer = Placer { objects, store, renderer, locator, findings: Vec::new(), silenced };
         if has_target_findings {
             for problem in problems {
                 placer.problem(problem);
@@ -171,6 +175,7 @@ struct Placer<'a> {
     renderer: &'a Renderer,
     locator: &'a Locator<'a>,
     findings: Vec<Located>,
+    silenced: &'a mut Vec<u64>,
 }
 
 impl Placer<'_> {
@@ -185,6 +190,13 @@ impl Placer<'_> {
         self.findings.push(Located { finding, object, elsewhere: Vec::new() });
     }
 
+    /// Whether the object's own annotation drops the fault. If so, it is counted.
+    fn silences(&mut self, object: Option<&Object>, fault: &Fault) -> bool {
+        let Some(object) = object.filter(|object| triage::is_silenced(object, fault.rule)) else { return false };
+        self.silenced.push(FxBuildHasher.hash_one((object.identity(), fault.rule.id, &fault.field, &fault.message)));
+        true
+    }
+
     fn problem(&mut self, Problem { fault, subject }: &Problem) {
         let owner = self.objects.target.owner.as_ref().map(|owner| &owner.object);
         match subject {
@@ -193,7 +205,8 @@ impl Placer<'_> {
                 self.add(fault.clone(), None, self.trace(|| Some(self.locator.failure(output))))
             }
             Subject::Object(object) => self.fault(Some(object), &object.identity(), fault.clone()),
-            Subject::Owner if owner.is_some_and(|owner| triage::is_silenced(owner, fault.rule)) => {}
+            Subject::Removed(object, place) => self.add(fault.clone(), Some(object.clone()), place.clone().into()),
+            Subject::Owner if self.silences(owner, fault) => {}
             Subject::Owner => {
                 let trace = self.trace(|| Some(self.locator.owner_field(&fault.field, &fault.focus)));
                 self.add(fault.clone(), owner.map(Object::identity), trace);
@@ -213,7 +226,7 @@ impl Placer<'_> {
     }
 
     fn fault(&mut self, object: Option<&Object>, identity: &Identity, mut fault: Fault) {
-        if object.is_some_and(|object| triage::is_silenced(object, fault.rule)) {
+        if self.silences(object, &fault) {
             return;
         }
         let mut trace = self.trace(|| Some(self.locator.field(object?, &fault.field, &fault.focus)));

@@ -10,6 +10,7 @@ mod explore;
 mod findings;
 mod images;
 mod merge;
+mod neighbours;
 mod old;
 mod pipeline;
 pub mod request;

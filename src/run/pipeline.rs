@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{charts, findings, images, merge, old, stale};
+use super::{charts, findings, images, merge, neighbours, stale};
 use crate::checks::policy::admission::Policies;
 use crate::checks::{self, Readings, Scope, Store, TargetObjects, Verdict, Verdicts, across};
 use crate::common::config::Settings;
 use crate::common::config::cluster::ClusterFile;
-use crate::common::model::{Fatal, Finding, ObjectId, Recipe, Report, ScopeKey, Target, TargetReport};
-use crate::common::show::Secrets;
+use crate::common::model::{Fatal, ObjectId, Recipe, Report, ScopeKey, Target, TargetReport};
+use crate::common::show::{Mask, Secrets};
+use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::schema::catalog::Catalog;
 use crate::render::helm::rendered_templates;
 use crate::render::{self, Renderer};
@@ -55,10 +56,6 @@ impl<'a> Pipeline<'a> {
     pub fn check(&self, selection: &Selection) -> Result<Report, Fatal> {
         let mut report = self.run_stages(selection)?;
         report.findings = merge::merge(report.findings);
-        if let Some((change, _)) = &selection.change {
-            let earlier = Pipeline::new(&change.earlier, &());
-            old::mark(&mut report, |names| earlier.check(&Selection::of_names(&change.earlier_plan, names)))?;
-        }
         Ok(report)
     }
 
@@ -113,7 +110,8 @@ impl<'a> Pipeline<'a> {
         lap("check custom resources");
 
         let is_wanted = |scope: &Scope<'_>| run_targets[scope.targets[0]].role != Role::Unselected;
-        verdicts.extend(across::check_scopes(&store, &selection.plan, policies, catalog, is_wanted));
+        let of_scopes = across::check_scopes(&store, &selection.plan, policies, catalog, is_wanted);
+        let mut verdicts = neighbours::join(verdicts, of_scopes, &store, &run_targets);
         lap("check across objects");
 
         if self.trial_of.is_none() {
@@ -135,8 +133,12 @@ impl<'a> Pipeline<'a> {
                 reach = charts::reach(&store, &run_targets, renderer);
             }
         }
-        if !findings.is_empty() || targets.iter().any(|target| !target.gaps.is_empty() || !target.notes.is_empty()) {
-            hide_secrets(&mut targets, &mut findings, selection, &store, renderer);
+        let has_text = |target: &TargetReport| !target.gaps.is_empty() || !target.notes.is_empty();
+        if !findings.is_empty() || targets.iter().any(has_text) || renderer.settings().explores {
+            let mask = mask(selection, &store, renderer);
+            targets.par_iter_mut().with_max_len(16).for_each(|target| mask.target(target));
+            findings.par_iter_mut().for_each(|finding| mask.finding(finding));
+            reach.iter_mut().for_each(|reach| mask.reach(reach));
         }
         lap("mask and merge");
         let others = selection.targets.iter().filter(|it| it.role != Role::Selected);
@@ -173,7 +175,7 @@ fn read_needed<'a>(
     let read_one = |position: usize| {
         let RunTarget { target, role, edits, .. } = &selection.targets[position];
         let (settings, mut started) = (renderer.settings().of(target), Instant::now());
-        let (mut objects, mut verdicts) = match renderer.in_sections(target)? {
+        let (mut objects, verdicts) = match renderer.in_sections(target)? {
             Some((render, text)) => {
                 readings.read_sections(target, render, text, settings).map_err(|it| render::unreadable(target, &it))?
             }
@@ -186,10 +188,6 @@ fn read_needed<'a>(
         objects.edits = Some(edits);
         if *role == Role::Selected {
             progress.checked(target);
-        } else {
-            for (_, verdict) in &mut verdicts {
-                (verdict.faults, verdict.gaps) = Default::default();
-            }
         }
         Ok(ReadTarget { position, objects, verdicts, time: started.elapsed() })
     };
@@ -203,20 +201,16 @@ fn read_needed<'a>(
         read_all(positions.filter(|&position| selection.targets[position].role != Role::Unselected).collect())?;
     if !read.is_empty() && read.len() < selection.targets.len() {
         let undefined = read.iter().flat_map(|target| target.objects.undefined_kinds()).collect();
-        read.extend(read_all(selection.needed_for(undefined, renderer))?);
+        let groups = read.iter().flat_map(|target| target.objects.identities()).map(|identity| identity.group());
+        let groups = groups.filter(|group| !is_builtin_group(group)).collect();
+        read.extend(read_all(selection.needed_for(undefined, groups, renderer))?);
     }
     read.sort_unstable_by_key(|target| target.position);
     Ok(read)
 }
 
 /// With the secrets of every target, selected or not: a value may be copied anywhere.
-fn hide_secrets(
-    targets: &mut [TargetReport],
-    findings: &mut [Finding],
-    selection: &Selection,
-    store: &Store<'_>,
-    renderer: &Renderer,
-) {
+fn mask(selection: &Selection, store: &Store<'_>, renderer: &Renderer) -> Mask {
     // Asking the renderer would read a large file a second time, while the store still holds it.
     let read: Vec<_> = store.targets.iter().filter(|it| it.identities().next().is_some()).collect();
     let is_read: FxHashSet<_> = read.iter().map(|it| it.target.id).collect();
@@ -225,7 +219,5 @@ fn hide_secrets(
     let secrets = of_read.reduce(Secrets::default, Secrets::join).join(of_others);
     let identities = store.targets.iter().flat_map(TargetObjects::identities);
     let names = identities.flat_map(|identity| [identity.namespace(), identity.name()]);
-    let mask = secrets.into_mask(names.chain(selection.all().map(|target| &*target.name)));
-    targets.par_iter_mut().with_max_len(16).for_each(|target| mask.target(target));
-    findings.par_iter_mut().for_each(|finding| mask.finding(finding));
+    secrets.into_mask(names.chain(selection.all().map(|target| &*target.name)))
 }

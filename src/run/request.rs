@@ -35,14 +35,18 @@ pub struct Targets {
 impl Targets {
     /// Whether the run takes every target in a folder, so that what it does not find there is gone.
     pub fn cover(&self, folder: &Path, files: &Files) -> bool {
+        self.changed_since.is_none() && self.plan_all_of(folder, files)
+    }
+
+    /// The same, but for `--changed-since`.
+    pub fn plan_all_of(&self, folder: &Path, files: &Files) -> bool {
         let holds_folder = |path: &PathBuf| files.canonical(path).is_ok_and(|path| folder.starts_with(path));
-        let is_narrowed = self.changed_since.is_some() || self.shard.is_some() || !self.inputs.exclude.is_empty();
-        !is_narrowed && self.inputs.paths.iter().any(holds_folder)
+        self.shard.is_none() && self.inputs.exclude.is_empty() && self.inputs.paths.iter().any(holds_folder)
     }
 }
 
 /// What to render, and how.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Inputs {
     /// Folders to search for targets, manifest files, packaged charts, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
@@ -116,7 +120,7 @@ pub struct SchemaSources {
     pub catalog: Vec<String>,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Checks")]
 pub struct Checks {
     /// Also render what the values of each chart leave out, and check that
@@ -137,6 +141,9 @@ pub struct Checks {
     /// With --changed-since, leave out the findings that were there before the change
     #[arg(long)]
     pub only_new: bool,
+    /// With --changed-since, accept that the change deletes this object, as in PersistentVolumeClaim/shop/data
+    #[arg(long, value_name = "OBJECT")]
+    pub accept: Vec<String>,
     /// Leave out the findings that this file records
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,

@@ -21,6 +21,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::placeholder::RULES,
         render::substitute::RULES,
         checks::value::RULES,
+        checks::sops::RULES,
         checks::contract::RULES,
         checks::contract::SPEC_RULES,
         checks::policy::admission::RULES,

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
+
 use super::pipeline::{Pipeline, Progress};
-use super::request::{Checks, Inputs, Request, Targets};
+use super::request::{Checks, Inputs, Request};
 use super::select::Selection;
 use super::settings::{self, Setup};
 use super::triage::{self, Baseline, Triage};
-use super::{diff, merge, rules};
+use super::{diff, merge, old, rules};
 use crate::common::config::file::SettingsFile;
 use crate::common::config::{self, Settings, Workspace};
 use crate::common::files::Files;
@@ -45,32 +47,33 @@ impl Session {
         settings::load(inputs, checks, &base)
     }
 
-    /// `with_review` also compares the objects of a change, for the Markdown report.
-    pub fn check(&self, request: &Request, with_review: bool, progress: &dyn Progress) -> Result<Conclusion, Fatal> {
+    pub fn check(&self, request: &Request, progress: &dyn Progress) -> Result<Conclusion, Fatal> {
         let Request { targets, checks } = request;
-        let Setup { mut settings, other_versions, workspace, file } = self.load(&targets.inputs, checks)?;
+        let setup = self.load(&targets.inputs, checks)?;
+        let baseline = setup.baseline(checks);
+        let Setup { mut settings, other_versions, workspace, file } = setup;
         let triage = file.as_ref().map(|file| Triage::new(file, &workspace, rules::named)).transpose()?;
-        settings.baseline = match (&checks.write_baseline, &checks.baseline, &file) {
-            (None, Some(path), _) => Some(workspace.named("--baseline", path)?),
-            (None, None, Some(file)) => file.baseline()?,
-            _ => None,
-        };
+        settings.baseline = baseline?;
         let stored = settings.baseline.as_ref().map(|path| Baseline::read(path, &self.files)).transpose()?;
 
-        let check = |renderer: &Renderer| check_version(targets, file.as_ref(), with_review, renderer, progress);
+        let check = |renderer: &Renderer| check_version(request, file.as_ref(), triage.as_ref(), renderer, progress);
         let renderer = Renderer::new(settings);
-        let mut report = check(&renderer)?;
+        let (mut report, selection) = check(&renderer)?;
         if other_versions.is_empty() {
             report.findings.iter_mut().for_each(|finding| finding.versions.clear());
         }
         for mut settings in other_versions {
             settings.baseline = renderer.settings().baseline.clone();
-            merge::add_version(&mut report, check(&renderer.for_settings(settings))?);
+            merge::add_version(&mut report, check(&renderer.for_settings(settings))?.0);
         }
 
-        let mut set_aside = SetAside::default();
+        let silenced: FxHashSet<_> = report.targets.iter().flat_map(|target| &target.silenced).collect();
+        let mut set_aside = SetAside { ignored: silenced.len(), ..SetAside::default() };
         if let Some(triage) = triage {
-            set_aside.ignored = triage.apply(&mut report, targets.cover(triage.folder(), &self.files));
+            // An edit of the settings reaches every target.
+            let reaches_all = selection.change.as_ref().is_none_or(|(change, _)| change.settings.edits("ignore"));
+            set_aside.ignored +=
+                triage.apply(&mut report, reaches_all && targets.plan_all_of(triage.folder(), &self.files));
         }
         let recorded = checks.write_baseline.is_some().then(|| Baseline::of(&report, &workspace));
         if let Some(baseline) = recorded.as_ref().or(stored.as_ref()) {
@@ -80,30 +83,36 @@ impl Session {
         if checks.only_new || file.as_ref().is_some_and(|file| file.content.only_new) {
             set_aside.old = Some(triage::drop_old(&mut report));
         }
+        if let Some((change, comparisons)) = &selection.change {
+            let review = diff::review(change, comparisons, &report, &selection.plan, &renderer);
+            let accepted = review.deleted.iter().filter(|row| row.what.is_accepted);
+            set_aside.accepted = Some(accepted.map(|row| row.objects.len()).sum());
+            report.review = Some(review);
+        }
         let fail_on = checks.fail_on.or(file.as_ref().and_then(|file| file.content.fail_on)).unwrap_or_default();
         Ok(Conclusion { report, workspace, fail_on, set_aside, recorded, _renderer: renderer })
     }
 }
 
 fn check_version(
-    targets: &Targets,
+    Request { targets, checks }: &Request,
     file: Option<&SettingsFile>,
-    with_review: bool,
+    triage: Option<&Triage<'_>>,
     renderer: &Renderer,
     progress: &dyn Progress,
-) -> Result<Report, Fatal> {
-    let selection = Selection::new(targets, renderer)?;
+) -> Result<(Report, Selection), Fatal> {
+    let selection = Selection::for_checks(targets, checks, renderer)?;
     if let Some(file) = file
-        && targets.cover(&file.folder, &renderer.settings().files)
+        && targets.plan_all_of(&file.folder, &renderer.settings().files)
     {
         check_cluster_names(file, &selection)?;
     }
     progress.selected(selection.selected().count());
     let mut report = Pipeline::new(renderer, progress).check(&selection)?;
-    if with_review && let Some((change, comparisons)) = &selection.change {
-        report.review = Some(diff::review(change, comparisons, &selection.plan, renderer));
+    if let Some((change, _)) = &selection.change {
+        old::mark(&mut report, &selection, change, triage);
     }
-    Ok(report)
+    Ok((report, selection))
 }
 
 /// An entry under `clusters` that matches nothing would leave its cluster file unused, in silence.

@@ -20,6 +20,17 @@ pub struct Setup {
     pub file: Option<SettingsFile>,
 }
 
+impl Setup {
+    /// The baseline that a check reads.
+    pub fn baseline(&self, checks: &Checks) -> Result<Option<PathBuf>, Fatal> {
+        match (&checks.write_baseline, &checks.baseline, &self.file) {
+            (None, Some(path), _) => self.workspace.named("--baseline", path).map(Some),
+            (None, None, Some(file)) => file.baseline(),
+            _ => Ok(None),
+        }
+    }
+}
+
 /// `base` has the files and the cache folder. A flag replaces a single value of the file, and adds to a list.
 pub fn load(inputs: &Inputs, checks: &Checks, base: &Settings) -> Result<Setup, Fatal> {
     let workspace = Workspace::new(&inputs.paths, inputs.root.as_deref(), &base.files)?;

@@ -66,7 +66,7 @@ impl Editor {
     fn check(&self, files: &Files, flags: &[&str]) -> Report {
         let session = Session { files: files.clone(), cache_folder: Some(self.root().with_file_name("cache")) };
         let Flags { request } = Flags::parse_from(["kubevet"].iter().chain(flags));
-        self.workers.run(|| session.check(&request, false, &())).unwrap().report
+        self.workers.run(|| session.check(&request, &())).unwrap().report
     }
 }
 

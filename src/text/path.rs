@@ -33,6 +33,11 @@ impl FieldPath {
         &self.0
     }
 
+    /// Without the positions in lists.
+    pub fn keys(&self) -> Vec<&str> {
+        self.0.iter().filter_map(|step| if let Step::Key(key) = step { Some(&**key) } else { None }).collect()
+    }
+
     pub fn starts_with(&self, prefix: &Self) -> bool {
         self.0.starts_with(&prefix.0)
     }

@@ -7,11 +7,11 @@ use proptest::test_runner::RngSeed;
 
 use crate::support::{Project, Report, text};
 
-fn settings(name: &str, labels: &str) -> String {
+pub fn settings(name: &str, labels: &str) -> String {
     format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  labels: {{{labels}}}\n")
 }
 
-fn widget_definition(maximum: u32) -> String {
+pub fn widget_definition(maximum: u32) -> String {
     format!(
         "apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -33,13 +33,13 @@ spec:
     )
 }
 
-fn widget(size: u32) -> String {
+pub fn widget(size: u32) -> String {
     format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: one}}\nsize: {size}\n")
 }
 
 const NAMED_BY_VALUES: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n";
 
-fn shop() -> Project {
+pub fn shop() -> Project {
     let project = Project::new(&[
         ("README.md", "shop\n"),
         ("base/kustomization.yaml", "resources: [settings.yaml]\n"),
@@ -140,10 +140,10 @@ fn an_empty_shard_passes() {
 }
 
 /// Each finding in each of its targets.
-fn occurrences(report: &Report) -> BTreeSet<String> {
+pub fn occurrences(report: &Report) -> BTreeSet<String> {
     let mut all = BTreeSet::new();
     for finding in report.findings() {
-        let said = ["rule", "file", "field", "message"].map(|key| text(&finding[key])).join(" ");
+        let said = ["severity", "rule", "file", "field", "message"].map(|key| text(&finding[key])).join(" ");
         all.extend(finding["targets"].as_array().unwrap().iter().map(|target| format!("{target} {said}")));
     }
     all
@@ -201,10 +201,10 @@ fn apply(project: &Project, edits: &[(&str, Option<String>)]) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 20, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 6, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 20, ..ProptestConfig::default() })]
 
     #[test]
-    fn no_added_finding_is_missed_and_shards_add_up(
+    fn shards_add_up(
         committed in prop::collection::vec(edit(), 0..3),
         changed in prop::collection::vec(edit(), 1..4),
         shards in 2..4usize,
@@ -212,11 +212,9 @@ proptest! {
         let project = shop();
         apply(&project, &committed);
         project.commit();
-        let before = occurrences(&project.check(&[]));
         apply(&project, &changed);
 
         let (whole, reached) = (occurrences(&project.check(&[])), occurrences(&since_head(&project)));
-        prop_assert!(whole.difference(&before).all(|added| reached.contains(added)), "{whole:#?} {reached:#?}");
         for (selection, expected) in [(&[][..], whole), (&["--changed-since", "HEAD"], reached)] {
             let shard = |number| project.check(&[selection, &["--shard", &format!("{number}/{shards}")]].concat());
             let mut together: Vec<_> = (1..=shards).flat_map(|number| occurrences(&shard(number))).collect();

@@ -1,24 +1,24 @@
 //! What a change deletes in a cluster, and what it leaves without something that it needs.
 
-use crate::support::{CHART, LOOPBACK, Project, Report, config_map, pod, text};
+use crate::support::{CHART, Project, Report, config_map, pod, text};
 
 const NONE: [&str; 0] = [];
-const REMOVAL: [&str; 1] = ["warning update/removal"];
+const REMOVAL: [&str; 1] = ["error update/removal"];
 
-const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n";
-const CLAIM: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data, namespace: shop}\n\
+pub const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n";
+pub const CLAIM: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data, namespace: shop}\n\
     spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}\n";
 const SOURCE: &str = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: flux-system, namespace: flux-system}\n\
     spec: {interval: 1m, url: 'https://example.com/fleet.git'}\n";
 
-fn kustomization(name: &str, path: &str, spec: &str) -> String {
+pub fn kustomization(name: &str, path: &str, spec: &str) -> String {
     format!(
         "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
         spec: {{interval: 1m, sourceRef: {{kind: GitRepository, name: flux-system}}, path: {path}, {spec}}}\n"
     )
 }
 
-fn committed(files: &[(&str, &str)]) -> Project {
+pub fn committed(files: &[(&str, &str)]) -> Project {
     let project = Project::new(files);
     project.git(&["remote", "add", "origin", "https://example.com/fleet.git"]);
     project.commit();
@@ -26,7 +26,7 @@ fn committed(files: &[(&str, &str)]) -> Project {
 }
 
 /// A cluster with the Kustomization `shop`, which has these objects.
-fn flux(spec: &str, objects: &str) -> Project {
+pub fn flux(spec: &str, objects: &str) -> Project {
     let root = SOURCE.to_owned() + &kustomization("flux-system", "cluster", "prune: true");
     committed(&[
         ("cluster/root.yaml", &root),
@@ -36,7 +36,7 @@ fn flux(spec: &str, objects: &str) -> Project {
     ])
 }
 
-fn after(project: &Project, file: &str, content: &str) -> Report {
+pub fn after(project: &Project, file: &str, content: &str) -> Report {
     project.write(file, content);
     project.check(&["--changed-since=HEAD"])
 }
@@ -72,7 +72,7 @@ fn a_broken_parent_has_removed_nothing() {
 fn what_goes_to_another_owner_may_be_pruned_first() {
     for (spec, is_at_risk) in [("prune: true", true), ("prune: false", false)] {
         let report = after(&flux(spec, CLAIM), "cluster/shop.yaml", &kustomization("store", "shop", spec));
-        assert_eq!(report.faults(), REMOVAL[..is_at_risk.into()]);
+        assert_eq!(report.faults(), ["warning update/removal"][..is_at_risk.into()]);
     }
 }
 
@@ -222,26 +222,4 @@ fn a_chart_is_rendered_as_an_upgrade_too() {
         after(&project, "templates/a.yaml", &pod("{{- if .Release.IsUpgrade }}\n      stdn: true\n{{- end }}"));
     assert_eq!(report.places(), ["templates/a.yaml:10"]);
     assert_eq!(text(&report.findings()[0]["targets"][0]), ". (upgrade)");
-}
-
-#[test]
-fn a_new_version_that_is_not_at_hand_is_never_passed_in_silence() {
-    let release = |tag| {
-        format!(
-            "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {{name: web, namespace: shop}}\n\
-            spec: {{interval: 1m, url: 'oci://registry.example.com/web', ref: {{tag: {tag}}}}}\n---\n\
-            apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: web, namespace: shop}}\n\
-            spec: {{interval: 1m, chartRef: {{kind: OCIRepository, name: web}}}}\n"
-        )
-    };
-    let project = flux("prune: true", &release("1.0.0"));
-    assert_eq!(after(&project, "shop/all.yaml", &release("1.1.0")).faults(), NONE);
-    let review = project.run(&["--changed-since=HEAD", "--format=markdown"]).stdout;
-    assert!(review.starts_with("## kubevet asks for a look: 1 changed target not fully checked"), "{review}");
-    // The registry is not an allowed host, so the fetch fails without a request.
-    let report = project.check(&["--changed-since=HEAD", LOOPBACK, "--catalog=none"]);
-    assert_eq!(
-        (report.faults(), report.places()),
-        (vec!["warning update/unchecked".into()], vec!["shop/all.yaml:4".into()])
-    );
 }

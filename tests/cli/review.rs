@@ -2,7 +2,7 @@
 
 use crate::support::Project;
 
-const WEB: &str = "apiVersion: apps/v1
+pub const WEB: &str = "apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: web
@@ -45,10 +45,7 @@ fn it_says_what_the_change_does_once_for_all_targets() {
     project.write("base/kustomization.yaml", "resources:\n- web.yaml\n");
     project.git(&["rm", "-q", "base/claim.yaml"]);
     let review = review(&project);
-    assert!(
-        review.starts_with("## kubevet asks for a look: 1 new warning; 1 deletion, of which 1 may hold data\n"),
-        "{review}"
-    );
+    assert!(review.starts_with("## kubevet: 1 new warning; 1 deletion, of which 1 may hold data\n"), "{review}");
     assert!(!review.contains("checksum") && !review.contains("helm.sh/chart"), "{review}");
     assert!(include_str!("../../docs/changes.md").contains(&review), "{review}");
 }
@@ -75,8 +72,8 @@ fn it_fits_a_comment_and_hides_secrets() {
     let project = shop();
     let object = |number| {
         format!(
-            "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: A{number}}}\ndata: {{a: {}}}\n",
-            "b".repeat(200)
+            "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: A{number}}}\ndata: {{a: {}{number}}}\n",
+            "y".repeat(200)
         )
     };
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {image: hunter2-first}\n";
@@ -84,7 +81,7 @@ fn it_fits_a_comment_and_hides_secrets() {
     project.commit();
     project.write(
         "many.yaml",
-        project.read("many.yaml").replace("first", "second").replace("bb", "cc").replace("a: c", "a/: c"),
+        project.read("many.yaml").replace("first", "second").replace("yy", "zz").replace("a: z", "a/: z"),
     );
     let review = review(&project);
     assert!((50_000..65_000).contains(&review.len()) && review.ends_with("</details>\n"), "{}", review.len());

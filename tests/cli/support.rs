@@ -57,6 +57,8 @@ impl Project {
     pub fn kubevet(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kubevet"));
         command.current_dir(self.root()).env("KUBEVET_CACHE_DIR", self.outside().join("cache"));
+        // In CI these would make the links of a report.
+        command.env_remove("GITHUB_SHA").env_remove("CI_COMMIT_SHA");
         command
     }
 

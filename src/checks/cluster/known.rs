@@ -122,6 +122,11 @@ impl<'a> Cluster<'a> {
         }
     }
 
+    /// Whether the cluster file says that the objects of a kind could not be listed.
+    pub fn lists_as_unknown(&self, kind: Kind) -> bool {
+        self.settings.cluster.file().is_some_and(|file| file.is_unknown(kind.name()))
+    }
+
     /// Whether its namespace is the user's, and neither a variable nor the `default` that kubevet assumes.
     pub fn is_placed(&self, id: ObjectId) -> bool {
         let target = self.store.around(id).target;
@@ -247,8 +252,16 @@ impl<'a> Cluster<'a> {
         if self.is_given(dependent, kind, name) || (knows_all && self.is_deployed_apart(dependent, kind, name)) {
             return Absence::Unlikely;
         }
+        let unknown = || {
+            if !self.lists_as_unknown(kind) {
+                return Absence::Unknown;
+            }
+            let reason = format!("a {} is needed, and the cluster file lists that kind as unknown", kind.name());
+            let remedy = "pull the cluster file with the right to list that kind, or list the object under `provided`";
+            Absence::Unchecked(Gap::new(reason, remedy))
+        };
         if !self.may_be_sure(dependent, kind) {
-            return Absence::Unknown;
+            return unknown();
         }
         let is_mentioned =
             |(makers, index): (&Makers, _)| makers.mention(index, dependent, (kind, namespace, name), self.settings);
@@ -275,7 +288,7 @@ impl<'a> Cluster<'a> {
             (false, false) if self.doubt(dependent, kind, name).is_none() => {
                 Absence::Likely("it is made by hand".into())
             }
-            (false, _) => Absence::Unknown,
+            (false, _) => unknown(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Policies in languages that kubevet does not run. They are counted, since they may deny what it passes.
 
 use crate::checks::{Cursor, links};
-use crate::common::model::{Gap, Object};
+use crate::common::model::{Gap, Lack, Object};
 
 /// The API group, the kinds (any if none), a path that shows that it validates, and its name in a report.
 const FOREIGN: &[(&str, &[&str], &str, &str)] = &[
@@ -23,7 +23,10 @@ pub fn gap_of(object: &Object) -> Option<Gap> {
             && (kinds.is_empty() || kinds.contains(&object.kind()))
             && !links::follow(object.root(), path).is_empty()
     })?;
-    Some(Gap::new(format!("{name} was not evaluated"), "pipe `kubevet render` into that engine's own test tool"))
+    Some(
+        Gap::new(format!("{name} was not evaluated"), "pipe `kubevet render` into that engine's own test tool")
+            .of(Lack::Policy),
+    )
 }
 
 pub fn count_unevaluated(root: Cursor<'_>) {

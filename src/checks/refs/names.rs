@@ -177,6 +177,7 @@ impl<'a> Names<'a> {
 fn is_judged_by_cluster(cluster: &Cluster<'_>, object: ObjectId, kind: Kind, need: Need) -> bool {
     match (need, kind) {
         (Need::Loose | Need::Build, _) | (Need::Work, Kind::ConfigMap) => false,
+        _ if cluster.lists_as_unknown(kind) => true,
         (Need::Work, Kind::Secret) => cluster.knows_all(object, kind),
         _ => cluster.may_be_sure(object, kind),
     }

@@ -4,6 +4,7 @@ use super::rules::WRONG_TYPE;
 use crate::checks::Cursor;
 use crate::common::model::{Fault, Focus};
 use crate::common::model::{Help, Suggestion};
+use crate::common::show::is_secret_field;
 use crate::kubernetes::schema::builtin::Shape;
 use crate::text::yaml::{Node, Value};
 
@@ -52,7 +53,7 @@ impl Expected {
 pub fn wrong_type(at: Cursor<'_>, expected: Expected) {
     let Some(node) = at.node() else { return };
     // What was written tells more than what it became: `NO`, not `false`.
-    let written = Some(node.written()).filter(|text| text.len() <= 40 && !at.object().is_secret(&at.path()));
+    let written = Some(node.written()).filter(|text| text.len() <= 40 && !is_secret_field(at.object(), &at.path()));
     let described = |kind: &str| written.map_or(format!("a {kind}"), |text| format!("the {kind} {text}"));
     let found = match node.value() {
         Value::Bool(_) => described("boolean"),

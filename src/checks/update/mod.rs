@@ -3,12 +3,18 @@
 mod immutable;
 mod loss;
 mod naming;
+pub mod privileges;
+pub mod pruning;
+pub mod reload;
 pub mod rules;
+mod versions;
 
 pub use immutable::{changed, is_marked, is_never_updated};
-pub use loss::data_in;
+pub use loss::{Data, Storage, data_in};
 pub use naming::{Name, named_by, provided_by};
+pub use privileges::is_policy;
 pub use rules::RULES;
+pub use versions::{Bump, Version};
 
 use crate::common::model::{Identity, Object};
 

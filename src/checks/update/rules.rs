@@ -2,7 +2,7 @@
 
 use crate::common::model::{Rule, Severity};
 
-pub static RULES: &[&Rule] = &[&IMMUTABLE, &REMOVAL, &STILL_USED, &UNCHECKED];
+pub static RULES: &[&Rule] = &[&IMMUTABLE, &REMOVAL, &STILL_USED, &UNCHECKED, &STALE_DIGEST, &NOT_RELOADED, &DECRYPTED];
 
 pub static IMMUTABLE: Rule = Rule {
     id: "update/immutable",
@@ -30,12 +30,14 @@ pub static IMMUTABLE: Rule = Rule {
 
 pub static REMOVAL: Rule = Rule {
     id: "update/removal",
-    severity: Severity::Warning,
+    severity: Severity::Error,
     summary: "The change deletes something that holds data.",
     explanation: "Reported with `--changed-since`, and shown by `kubevet diff`. A claim, a volume, a Namespace, a CRD, a \
-        StatefulSet or a database is removed, and Flux, Argo CD or Helm prunes it. That includes all that a removed \
-        Kustomization, Application or release deployed, and what moves to another owner, since the old one may delete \
-        it first. To keep it, first merge the annotation with which they leave an object alone.",
+        StatefulSet or a database is removed, and Flux, Argo CD or Helm deletes it. That includes all that a removed \
+        Kustomization, Application or release deployed. It is a warning where it depends on how the change is applied, \
+        or where the data may outlast the object. To keep the object, first merge the annotation with which its \
+        controller leaves it alone. To accept the deletion, pass `--accept KIND/NAMESPACE/NAME`, or add the line \
+        `Kubevet-Accept: KIND/NAMESPACE/NAME` to the message of a commit of the change.",
     failing: "# flags: --changed-since HEAD\n# committed: namespace.yaml\n\
         apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n\
         # file: namespace.yaml\n\
@@ -90,10 +92,92 @@ macro_rules! chart {
 pub static UNCHECKED: Rule = Rule {
     id: "update/unchecked",
     severity: Severity::Warning,
-    summary: "The change makes something unchecked that was checked before.",
+    summary: "The change edits something that could not be checked, or makes it so.",
     explanation: "Reported with `--changed-since`. A target was rendered whole before the change and is not now, or the \
-        version that it now asks for could not be fetched. So the run says nothing of the very thing that changed. What \
-        was unchecked before the change too is only counted.",
+        change edits a release whose chart is not at hand. So the run says nothing of the very thing that changed. It is \
+        an error if the download was allowed and failed. A host that `--allow-host` leaves out gives a warning.",
     failing: chart!("dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.example.com'}]\n"),
     passing: chart!(""),
+};
+
+macro_rules! pinned_pod {
+    ($heading:literal, $version:literal, $digits:literal) => {
+        concat!(
+            $heading,
+            " pod.yaml\napiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec:\n  containers:\n    - name: web\n",
+            "      image: example.com/web:",
+            $version,
+            "@sha256:",
+            $digits,
+            $digits,
+            $digits,
+            $digits,
+            "\n"
+        )
+    };
+}
+
+pub static STALE_DIGEST: Rule = Rule {
+    id: "update/stale-digest",
+    severity: Severity::Warning,
+    summary: "The change gives an image another version, and keeps the digest of the old one.",
+    explanation: "Reported with `--changed-since`. Where a reference has both a tag and a digest, the digest decides \
+        what is pulled. So the old image goes on running, under the name of the new one.",
+    failing: concat!(
+        pinned_pod!("# flags: --changed-since HEAD\n# committed:", "1.0", "0123456789abcdef"),
+        pinned_pod!("# file:", "1.1", "0123456789abcdef")
+    ),
+    passing: concat!(
+        pinned_pod!("# flags: --changed-since HEAD\n# committed:", "1.0", "0123456789abcdef"),
+        pinned_pod!("# file:", "1.1", "fedcba9876543210")
+    ),
+};
+
+macro_rules! settings_and_reader {
+    ($annotations:literal) => {
+        concat!(
+            "# flags: --changed-since HEAD\n# committed: settings.yaml\n",
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {MODE: fast}\n",
+            "# committed: web.yaml\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: web\n",
+            $annotations,
+            "spec:\n  selector: {matchLabels: {app: web}}\n  template:\n    metadata: {labels: {app: web}}\n",
+            "    spec:\n      containers:\n",
+            "        - {name: web, image: example.com/web:1.0, envFrom: [{configMapRef: {name: settings}}]}\n",
+            "# file: settings.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {MODE: safe}\n"
+        )
+    };
+}
+
+pub static NOT_RELOADED: Rule = Rule {
+    id: "update/not-reloaded",
+    severity: Severity::Warning,
+    summary: "The change edits a ConfigMap that running pods do not read again.",
+    explanation: "Reported with `--changed-since`. A container reads its variables, and a file that is mounted with \
+        `subPath`, only when it starts. The change does not touch the pod template, so the new data has no effect until \
+        a pod restarts for another reason. Use a `configMapGenerator`, put a checksum of the data into the template's \
+        annotations, or let Reloader or Wave restart the workload.",
+    failing: settings_and_reader!(""),
+    passing: settings_and_reader!("  annotations: {reloader.stakater.com/auto: \"true\"}\n"),
+};
+
+macro_rules! encrypted_values {
+    ($now:literal) => {
+        concat!(
+            "# flags: --changed-since HEAD\n# committed: namespace.yaml\napiVersion: v1\nkind: Namespace\n",
+            "metadata: {name: shop}\n# committed: login.env\nPASSWORD=ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]\n",
+            "# file: login.env\nPASSWORD=",
+            $now,
+            "\n"
+        )
+    };
+}
+
+pub static DECRYPTED: Rule = Rule {
+    id: "update/decrypted",
+    severity: Severity::Error,
+    summary: "The change writes a value in clear text that SOPS had encrypted.",
+    explanation: "Reported with `--changed-since`, for a file of any format. The file was most likely decrypted in \
+        place and then committed. Encrypt it again. If the commit has been pushed, replace the secrets too.",
+    failing: encrypted_values!("swordfish"),
+    passing: encrypted_values!("ENC[AES256_GCM,data:BB==,iv:BB==,tag:BB==,type:str]"),
 };

@@ -14,8 +14,10 @@ pub struct SourceMapping {
 /// The host and the path of a URL, without what differs between the ways of writing one address:
 /// scheme, user, port, query and `.git`.
 pub fn segments(url: &str) -> Vec<&str> {
-    let url = url.trim().split(['?', '#']).next().unwrap_or_default();
+    let after_login = crate::text::syntax::login::after_password(url.trim());
+    let url = after_login.unwrap_or(url.trim()).split(['?', '#']).next().unwrap_or_default();
     let (authority, path) = match url.split_once("://") {
+        _ if after_login.is_some() => url.split_once('/'),
         Some((_, rest)) => rest.split_once('/'),
         // As scp writes it, `git@host:path`, or with a slash, which Argo CD takes too.
         None => url.split_once(if url.contains('@') { &[':', '/'][..] } else { &['/'] }),

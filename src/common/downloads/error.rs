@@ -37,7 +37,15 @@ impl DownloadError {
         match self {
             Self::NotCached => Gap::new(format!("{what} is not in the cache"), self.remedy()).of(Lack::Download),
             Self::HostNotAllowed(_) => Gap::new(format!("a download is left out, since {self}"), self.remedy()),
-            _ => Gap::new(format!("{what} could not be fetched: {self}"), self.remedy()),
+            _ => Gap::new(format!("{what} could not be fetched: {self}"), self.remedy()).of(self.lack()),
+        }
+    }
+
+    pub fn lack(&self) -> Lack {
+        match self {
+            Self::NotCached => Lack::Download,
+            Self::HostNotAllowed(_) => Lack::Other,
+            _ => Lack::FailedDownload,
         }
     }
 

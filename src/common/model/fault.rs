@@ -124,6 +124,10 @@ pub struct Gap {
 pub enum Lack {
     /// Something that `kubevet fetch` would download.
     Download,
+    /// A download that was allowed, and failed.
+    FailedDownload,
+    /// A policy that was not evaluated. It concerns every object that is deployed with it.
+    Policy,
     /// A schema that a catalogue may have.
     SchemaDownload,
     Schema,

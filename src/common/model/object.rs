@@ -123,10 +123,15 @@ impl Object {
     /// Whether a field may hold the values of a Secret, which no output may show. A misspelt or
     /// misindented `data` holds them too, so only the fields known not to are exempt.
     pub fn is_secret(&self, field: &FieldPath) -> bool {
-        let is_public = |key: &str| matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable");
+        const METADATA: &str = "name generateName namespace labels annotations finalizers ownerReferences uid \
+            resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink";
+        let is_public = || match field.steps() {
+            [Step::Key(first), Step::Key(key), ..] if first == "metadata" => METADATA.split(' ').any(|it| it == key),
+            [Step::Key(key), ..] => matches!(&**key, "apiVersion" | "kind" | "metadata" | "type" | "immutable"),
+            _ => false,
+        };
         // Only a Secret has `stringData`, however its kind is spelt.
-        (self.kind().eq_ignore_ascii_case("Secret") || self.root().get("stringData").is_some())
-            && !matches!(field.steps().first(), Some(Step::Key(key)) if is_public(key))
+        (self.kind().eq_ignore_ascii_case("Secret") || self.root().get("stringData").is_some()) && !is_public()
     }
 }
 

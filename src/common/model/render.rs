@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, Gap, Object, Place, Severity};
+use super::{Fault, Gap, Identity, Object, Place, Severity};
 use crate::text::path::FieldPath;
 use crate::text::source::Source;
 
@@ -97,6 +97,8 @@ pub enum Subject {
     Failure(String),
     /// The fault's field of an object that this target renders.
     Object(Object),
+    /// An object that a change removes, with the place of that edit.
+    Removed(Identity, Place),
     /// The fault's field of the target's owner.
     Owner,
 }

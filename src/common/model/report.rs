@@ -12,7 +12,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Of each chart that is checked by itself.
     pub reach: Vec<Reach>,
-    /// For the Markdown report on a change.
+    /// Of a change.
     pub review: Option<Review>,
     /// The targets of the plan that the run was not asked about, by their names at the root.
     pub other_targets: Vec<String>,
@@ -51,6 +51,8 @@ pub struct TargetReport {
     pub gaps: Vec<(Option<usize>, Gap)>,
     /// How it was rendered, where that is not the usual way.
     pub notes: Vec<String>,
+    /// A hash of each fault that an object's own annotation has silenced. Several targets may have the same.
+    pub silenced: Vec<u64>,
     pub render_time: Duration,
     pub check_time: Duration,
     /// The render came from the cache.
@@ -241,10 +243,13 @@ impl FailOn {
 /// How many findings were left out of a report.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub struct SetAside {
-    /// By an ignore in `kubevet.yaml`.
+    /// By an ignore in `kubevet.yaml`, or by an object's annotation.
     pub ignored: usize,
     pub baselined: usize,
     /// By `--only-new`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub old: Option<usize>,
+    /// The deletions that a person has accepted, in the check of a change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<usize>,
 }

@@ -28,6 +28,8 @@ pub struct Target {
     pub scope: ScopeKey,
     /// The Flux or Argo CD object that deploys it.
     pub owner: Option<Owner>,
+    /// The Application that its owner, an ApplicationSet, generates for it.
+    pub application: Option<Object>,
     pub undeployed: Option<Undeployed>,
     /// Where the objects land that name no namespace, if that is known.
     pub namespace: Option<String>,
@@ -58,6 +60,7 @@ impl Target {
             repository: repository.clone(),
             recipe,
             owner: None,
+            application: None,
             undeployed: None,
             namespace: None,
             kubernetes_minor: None,
@@ -116,6 +119,11 @@ impl Target {
         if let Naming::AfterLocation { suffix: end } | Naming::AfterOwner { label: end, .. } = &mut self.naming {
             *end += more;
         }
+    }
+
+    /// The object that deploys it, which may be a generated one.
+    pub fn deployer(&self) -> Option<&Object> {
+        self.application.as_ref().or(self.owner.as_ref().map(|owner| &owner.object))
     }
 
     pub fn is_synced_by_argo(&self) -> bool {

@@ -1,14 +1,15 @@
-//! Whole documents, as `kubevet render` prints them.
+//! Whole documents and fields, as `kubevet render` and a diff print them.
 
 use std::sync::Arc;
 
 use serde_yaml::Value;
 
-use super::{HIDDEN, Mask};
+use super::mask::{HIDDEN, Mask};
+use super::structure::redacted;
 use crate::common::model::Object;
 use crate::text::path::FieldPath;
 use crate::text::source::Source;
-use crate::text::yaml::Piece;
+use crate::text::yaml::{Node, Piece};
 
 /// `kubectl apply` keeps a copy of the whole object in this annotation.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -41,6 +42,22 @@ impl Mask {
         Some(origin.unwrap_or_default() + &serde_yaml::to_string(&root).expect("it was YAML before"))
     }
 
+    /// The value of a field as [`written_out`] gives it, without its secrets. The empty field is the whole object.
+    pub fn field(&self, object: &Object, field: &FieldPath, node: Node<'_>) -> String {
+        let mut value = redacted(node);
+        if object.is_secret(&FieldPath::default()) {
+            match field.keys()[..] {
+                [] => hide_data(object, &mut value),
+                // An annotation can hold a copy of the whole Secret.
+                ["metadata"] | ["metadata", "annotations", ..] => hide(&mut value),
+                _ if object.is_secret(field) => hide(&mut value),
+                _ => {}
+            }
+        }
+        self.hide_copies(&mut value);
+        text_of(&value)
+    }
+
     fn hide_copies(&self, value: &mut Value) {
         match value {
             Value::Mapping(entries) => {
@@ -57,14 +74,27 @@ impl Mask {
     }
 }
 
+/// As YAML, but a string of several lines as it is.
+pub fn written_out(node: Node<'_>) -> String {
+    text_of(&serde_yaml::to_value(node).expect("a tree of JSON values is valid YAML"))
+}
+
+fn text_of(value: &Value) -> String {
+    match value.as_str() {
+        Some(text) if text.contains('\n') || text == HIDDEN => text.into(),
+        _ => serde_yaml::to_string(value).expect("it was YAML before").trim_end().into(),
+    }
+}
+
 fn hide_data(object: &Object, secret: &mut Value) {
     for (key, value) in secret.as_mapping_mut().into_iter().flatten() {
-        if object.is_secret(&FieldPath::of(&[key.as_str().unwrap_or_default()])) {
+        let key = key.as_str().unwrap_or_default();
+        if object.is_secret(&FieldPath::of(&[key])) {
             hide(value);
         }
         // Misindented, the data stands in the metadata.
-        for field in ["data", "stringData"] {
-            if let Some(data) = value.get_mut(field) {
+        for (inner, data) in value.as_mapping_mut().into_iter().flatten() {
+            if object.is_secret(&FieldPath::of(&[key, inner.as_str().unwrap_or_default()])) {
                 hide(data);
             }
         }

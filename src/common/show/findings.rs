@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::Mask;
-use crate::common::model::{Finding, Help, Identity, LineOf, Place, Snippet, TargetReport};
+use super::mask::Mask;
+use super::structure::is_in_line;
+use crate::common::model::{Finding, Help, Identity, LineOf, Place, Reach, Snippet, TargetReport};
 use crate::text::path::Step;
 
 impl Mask {
     pub fn finding(&self, finding: &mut Finding) {
-        for sentence in finding.help.iter_mut().flat_map(Help::texts_mut).chain([&mut finding.message]) {
+        for sentence in
+            finding.help.iter_mut().flat_map(Help::texts_mut).chain([&mut finding.message]).chain(&mut finding.settings)
+        {
             self.sentence(sentence);
         }
         for step in &mut finding.field.0 {
@@ -34,13 +37,19 @@ impl Mask {
         }
     }
 
+    pub fn reach(&self, reach: &mut Reach) {
+        for unreached in reach.unreached_templates.iter_mut().chain(&mut reach.unreached_branches) {
+            unreached.condition.iter_mut().for_each(|condition| self.sentence(condition));
+        }
+    }
+
     fn sentence(&self, text: &mut String) {
         if let Cow::Owned(masked) = self.message(text) {
             *text = masked;
         }
     }
 
-    fn identity(&self, object: &mut Identity) {
+    pub fn identity(&self, object: &mut Identity) {
         if self.finds(object.namespace()) || self.finds(object.name()) {
             let [namespace, name] = [object.namespace(), object.name()].map(|part| self.value(part));
             *object = Identity::new([object.api_version(), object.kind(), &namespace, &name]);
@@ -67,7 +76,7 @@ impl Mask {
                 text[..*start].trim().is_empty()
             }
         };
-        if !is_safe || self.finds(text) {
+        if !is_safe || self.finds(text) || is_in_line(text) {
             place.snippet = None;
         }
     }

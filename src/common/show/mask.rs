@@ -8,6 +8,7 @@ use base64::{Engine, alphabet};
 use rustc_hash::FxHashSet;
 
 use super::text::printable;
+use crate::text::syntax::login;
 
 pub const HIDDEN: &str = "***";
 
@@ -99,24 +100,13 @@ impl Mask {
     }
 
     fn hide<'t>(&self, text: &'t str, is_in_sentence: impl Fn(&Range<usize>) -> bool) -> Cow<'t, str> {
-        if self.is_empty() {
-            return text.into();
+        let mut found = login::passwords_in(text);
+        if !self.is_empty() {
+            found.extend(self.occurrences(text, is_in_sentence));
+            found.extend(self.cut_short(text));
+            found.extend(self.encoded(text));
         }
-        let mut found = self.occurrences(text, is_in_sentence);
-        found.extend(self.cut_short(text));
-        found.extend(self.encoded(text));
-        if found.is_empty() {
-            return text.into();
-        }
-        found.sort_unstable_by_key(|range| range.start);
-        let (mut masked, mut done) = (String::new(), 0);
-        for range in found {
-            if range.start > done || masked.is_empty() {
-                masked.extend([&text[done..range.start], HIDDEN]);
-            }
-            done = done.max(range.end);
-        }
-        (masked + &text[done..]).into()
+        hide_ranges(text, found)
     }
 
     fn occurrences(&self, text: &str, is_in_sentence: impl Fn(&Range<usize>) -> bool) -> Vec<Range<usize>> {
@@ -190,6 +180,22 @@ impl Mask {
         }
         found
     }
+}
+
+/// The ranges may overlap, and be in any order.
+pub(super) fn hide_ranges(text: &str, mut ranges: Vec<Range<usize>>) -> Cow<'_, str> {
+    if ranges.is_empty() {
+        return text.into();
+    }
+    ranges.sort_unstable_by_key(|range| range.start);
+    let (mut masked, mut done) = (String::new(), 0);
+    for range in ranges {
+        if range.start > done || masked.is_empty() {
+            masked.extend([&text[done..range.start], HIDDEN]);
+        }
+        done = done.max(range.end);
+    }
+    (masked + &text[done..]).into()
 }
 
 /// Not so `password` in `postgres-password`.

@@ -4,16 +4,14 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use super::keys::{is_boolean, is_password_key, is_path, is_placeholder};
 use super::mask::{Extent, MAX_BYTES, MIN_BYTES, MIN_PASSWORD_BYTES, Mask, Needle};
+use super::structure::each_secret;
 use crate::common::model::{Object, Render, Target};
 use crate::text::path::FieldPath;
 use crate::text::source::Source;
 use crate::text::syntax::go::decode_base64_text;
 use crate::text::yaml::{self, Node};
-
-/// The ends of keys whose value is a password, whatever it looks like.
-const PASSWORD_KEYS: [&str; 9] =
-    ["pass", "password", "passwd", "passphrase", "token", "apikey", "accesskey", "secretkey", "privatekey"];
 
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -106,26 +104,33 @@ impl Secrets {
         self.suspects.extend(unusual.map(|needle| Needle { extent: Extent::Text, ..needle }));
     }
 
-    /// Those of a chart's values whose keys say that they are secret.
+    /// The values that are secret by where they stand, such as below the key `password`.
     pub fn add_passwords(&mut self, values: Node<'_>) {
-        each_scalar(values, &mut |key, value| {
-            let key = key.to_lowercase();
-            if is_password_key(&key) || (key.ends_with("secret") && !key.starts_with("existing")) {
-                self.add(&key, value);
-            }
-        });
+        each_secret(values, &mut |value| self.add("password", value));
     }
 
-    /// The Secrets among manifests, those written with a slip too, and the passwords in releases.
+    /// The Secrets among manifests, those written with a typo too, and the passwords in releases.
     pub fn add_manifests(&mut self, source: &Arc<Source>) {
+        let mut follows_secret = false;
         for piece in yaml::split(source.text()) {
             let text = &source.text()[piece.span.range()];
+            // A key in PEM that is not indented starts with `---`, and so ends its Secret.
+            if follows_secret && !text.contains("kind") {
+                self.add_lines(text);
+                continue;
+            }
+            follows_secret = false;
             if !may_hold_secrets(text) {
                 continue;
             }
-            match piece.parse(source) {
-                Ok(document) => Object::all_in(&Arc::new(document)).for_each(|object| self.add_object(&object)),
-                Err(_) => self.add_unparsed(text),
+            let Ok(document) = piece.parse(source) else {
+                self.add_unparsed(text);
+                follows_secret = true;
+                continue;
+            };
+            for object in Object::all_in(&Arc::new(document)) {
+                follows_secret |= object.is_secret(&FieldPath::default());
+                self.add_object(&object);
             }
         }
     }
@@ -135,16 +140,28 @@ impl Secrets {
         if is_release(object) {
             return root.get("spec").into_iter().for_each(|spec| self.add_passwords(spec));
         }
-        for (key, value) in root.entries() {
+        // What SOPS keeps beside the data is public.
+        for (key, value) in root.entries().filter(|(key, _)| *key != "sops") {
             if object.is_secret(&FieldPath::of(&[key])) {
-                // What SOPS keeps beside the data is public.
-                if key != "sops" {
-                    self.add_all(value);
-                }
-            } else if object.is_secret(&FieldPath::default()) {
+                self.add_all(value);
+                value.entries().chain([(key, value)]).for_each(|(key, value)| self.add_stray_key(key, value));
+            } else {
                 // Misindented, the data stands in the metadata.
-                ["data", "stringData"].into_iter().filter_map(|field| value.get(field)).for_each(|it| self.add_all(it));
+                let is_data = |inner: &str| object.is_secret(&FieldPath::of(&[key, inner]));
+                for (inner, value) in value.entries().filter(|(inner, _)| is_data(inner)) {
+                    // A misspelt `name` or `labels` holds nothing secret.
+                    if matches!(inner, "data" | "stringData") { self.add_all(value) } else { self.add_passwords(value) }
+                }
             }
+        }
+    }
+
+    /// `{password:swordfish}`, and the second line of a value in an env file, are read as keys without a value.
+    fn add_stray_key(&mut self, key: &str, value: Node<'_>) {
+        let is_valid = key.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter));
+        let is_blank = value.is_null() || value.as_str().is_some_and(|text| text.chars().all(|it| it == '='));
+        if is_blank && !is_valid {
+            self.add("password", key.split_once([':', '=']).map_or(key, |(_, secret)| secret));
         }
     }
 
@@ -176,11 +193,6 @@ fn each_scalar(node: Node<'_>, visit: &mut dyn FnMut(&str, &str)) {
     }
 }
 
-fn is_password_key(key: &str) -> bool {
-    let letters = key.to_lowercase().replace(|letter: char| !letter.is_alphabetic(), "");
-    PASSWORD_KEYS.iter().any(|end| letters.ends_with(end))
-}
-
 fn add_needles(key: &str, value: &str, needles: &mut Vec<Needle>) {
     let decoded = decode_base64_text(value);
     for text in [value].into_iter().chain(decoded.as_deref()) {
@@ -196,17 +208,16 @@ fn add_needles(key: &str, value: &str, needles: &mut Vec<Needle>) {
 }
 
 fn add_line(line: &str, key: &str, needles: &mut Vec<Needle>) {
-    // Nothing is secret about a placeholder, and findings must be able to name it.
-    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:\$\([A-Za-z0-9_.-]+\)|\$\{[^}]+\}|\{\{.*\}\}|<[a-z _-]+>|%!.\(<nil>\))$").expect("it is valid")
-    });
     // Words as in `admin`, `LogLevel`, `INFO`, `v1beta1` and `8080`, with the marks of names and paths between them.
     static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
         let word = r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15})*|[A-Z]{1,8}|v[0-9](?:(?:alpha|beta)[0-9])?|[0-9]{1,5})";
         Regex::new(&format!(r"^[-/ ]*{word}(?:[-_./: ]+{word})*[:/]?$")).expect("it is valid")
     });
     let is_password = is_password_key(key);
-    if line.len() < if is_password { MIN_PASSWORD_BYTES } else { MIN_BYTES } || PLACEHOLDER.is_match(line) {
+    if line.len() < if is_password { MIN_PASSWORD_BYTES } else { MIN_BYTES } {
+        return;
+    }
+    if is_placeholder(line) || is_boolean(line) || is_path(line) {
         return;
     }
     let extent = match (line.len() < MIN_BYTES || PLAIN.is_match(line), line.chars().all(char::is_alphanumeric)) {

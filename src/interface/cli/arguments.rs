@@ -81,12 +81,16 @@ pub struct Diff {
     /// What goes to standard output
     #[arg(long, default_value = "text")]
     pub format: DiffFormat,
+    /// Accept that the change deletes this object, as in PersistentVolumeClaim/shop/data
+    #[arg(long, value_name = "OBJECT")]
+    pub accept: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum DiffFormat {
     Text,
     Markdown,
+    Json,
 }
 
 #[derive(Args)]
@@ -140,14 +144,26 @@ pub struct Reports {
     /// Also write a GitLab Code Quality report
     #[arg(long, value_name = "FILE")]
     gitlab: Option<PathBuf>,
+    /// With --changed-since, also write the whole diff of the rendered objects
+    #[arg(long, value_name = "FILE", requires = "changed_since")]
+    diff: Option<PathBuf>,
+    /// Link the findings in Markdown to this URL, followed by the file's path [default: the commit on GitHub or GitLab]
+    #[arg(long, value_name = "URL")]
+    link_base: Option<String>,
     /// Show on standard error where the time went
     #[arg(long)]
     pub timings: bool,
 }
 
 impl Reports {
-    pub fn has(&self, format: Format) -> bool {
-        self.format == format || self.files().any(|(other, _)| other == format)
+    pub fn link_base(&self) -> Option<String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let on_github = || {
+            let [server, repository, commit] = ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_SHA"].map(variable);
+            Some(format!("{}/{}/blob/{}", server?, repository?, commit?))
+        };
+        let on_gitlab = || Some(format!("{}/-/blob/{}", variable("CI_PROJECT_URL")?, variable("CI_COMMIT_SHA")?));
+        self.link_base.clone().or_else(on_github).or_else(on_gitlab)
     }
 
     pub fn files(&self) -> impl Iterator<Item = (Format, &PathBuf)> {
@@ -158,6 +174,7 @@ impl Reports {
             (Format::Markdown, &self.markdown),
             (Format::Github, &self.github),
             (Format::Gitlab, &self.gitlab),
+            (Format::Diff, &self.diff),
         ];
         files.into_iter().filter_map(|(format, file)| Some((format, file.as_ref()?)))
     }

@@ -8,7 +8,7 @@ use super::arguments::Check;
 use super::output::{self, Ending};
 use crate::common::model::{Fatal, Target};
 use crate::common::show::text::printable;
-use crate::interface::report::{Format, Outcome, Terminal, timings};
+use crate::interface::report::{Outcome, Terminal, timings};
 use crate::run::{Progress, Session};
 
 pub fn run(Check { request, reports }: &Check, session: &Session) -> Result<Ending, Fatal> {
@@ -16,12 +16,13 @@ pub fn run(Check { request, reports }: &Check, session: &Session) -> Result<Endi
     for file in reports.files().map(|(_, file)| file).chain(baseline_file) {
         output::check_destination(file, &session.files)?;
     }
-    let conclusion = session.check(request, reports.has(Format::Markdown), &output::spinner("finding targets"))?;
+    let conclusion = session.check(request, &output::spinner("finding targets"))?;
     if let (Some(file), Some(baseline)) = (baseline_file, &conclusion.recorded) {
         output::save(file, |out| baseline.write(out))?;
     }
 
-    let outcome = Outcome::new(&conclusion.report, &conclusion.workspace, conclusion.fail_on, conclusion.set_aside);
+    let mut outcome = Outcome::new(&conclusion.report, &conclusion.workspace, conclusion.fail_on, conclusion.set_aside);
+    outcome.link_base = reports.link_base();
     // One destination that fails does not keep the report from the others.
     let mut written: Vec<_> = reports
         .files()

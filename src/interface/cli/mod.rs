@@ -23,6 +23,7 @@ use crate::common::files::Files;
 use crate::common::guard;
 use crate::common::model::Fatal;
 use crate::common::workers::Workers;
+use crate::interface::report;
 use crate::render::Renderer;
 use crate::run::request::{Checks, Inputs};
 use crate::run::{Session, diff};
@@ -82,13 +83,13 @@ fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce(&Session) -> Result<T,
     ManuallyDrop::new(Workers::new(inputs.jobs.map(usize::from))?).run(|| work(&session))
 }
 
-fn show_changes(Diff { reference, inputs, format }: &Diff, session: &Session) -> Result<Ending, Fatal> {
-    let settings = session.settings(inputs, &Checks::default())?;
-    let changes = diff::run(reference, &inputs.paths, &Renderer::new(settings))?;
-    let text = match format {
-        DiffFormat::Text => changes.text(),
-        DiffFormat::Markdown => changes.markdown(),
-    };
-    output::print(|out| out.write_all(text.as_bytes()))?;
-    Ok(if changes.has_errors() { Ending::Failed } else { Ending::Passed })
+fn show_changes(Diff { reference, inputs, format, accept }: &Diff, session: &Session) -> Result<Ending, Fatal> {
+    let checks = &Checks { accept: accept.clone(), ..Checks::default() };
+    let diff = diff::run(reference, inputs, checks, &Renderer::new(session.settings(inputs, checks)?))?;
+    output::print(|out| match format {
+        DiffFormat::Text => report::diff::write_text(&diff, out),
+        DiffFormat::Markdown => report::diff::write_markdown(&diff, out),
+        DiffFormat::Json => report::diff::write_json(&diff, out),
+    })?;
+    Ok(if diff.has_errors { Ending::Failed } else { Ending::Passed })
 }

@@ -11,6 +11,7 @@ use anstream::{AutoStream, ColorChoice};
 use crate::common::files::Files;
 use crate::common::model::Fatal;
 use crate::common::show::text::printable;
+use crate::common::show::without_passwords;
 use indicatif::{ProgressBar, ProgressFinish};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -51,7 +52,7 @@ pub fn start_log() {
             if !record.target().starts_with("kubevet") {
                 return Ok(());
             }
-            writeln!(out, "debug: {}", printable(&record.args().to_string()))
+            writeln!(out, "debug: {}", printable(&without_passwords(&record.args().to_string())))
         })
         .init();
 }

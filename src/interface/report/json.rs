@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use crate::common::model::{
-    BaselineEntry, Coverage, Finding, Identity, Place, Reach, Report, SetAside, Severity, Summary, TargetKind,
+    BaselineEntry, Coverage, Finding, Identity, Place, Reach, Report, Review, SetAside, Severity, Summary, TargetKind,
 };
 
 #[derive(Serialize)]
@@ -21,6 +21,8 @@ struct Document<'a> {
     charts: &'a [Reach],
     #[serde(rename = "staleBaseline", skip_serializing_if = "<[_]>::is_empty")]
     stale: &'a [BaselineEntry],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<&'a Review>,
 }
 
 #[derive(Serialize)]
@@ -105,6 +107,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
         unchecked: unchecked.collect(),
         charts: &report.reach,
         stale: &report.stale,
+        change: report.review.as_ref(),
     };
     write_pretty(&document, out)
 }

@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 
 use super::Outcome;
-use crate::common::model::{Finding, Status};
+use crate::common::files::relative;
+use crate::common::model::{Finding, Place, Status};
 use crate::common::show::text::{markdown, some_of};
+use crate::text::syntax::url;
 
 // Together they stay under the 1 MiB that GitHub takes for a step's summary.
 const FINDINGS_BYTES: usize = 800_000;
@@ -46,8 +48,24 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
 
 pub(super) fn finding_row(outcome: &Outcome<'_>, finding: &Finding) -> String {
     let lines: Vec<_> = outcome.description(finding).iter().map(|line| markdown(line)).collect();
-    let (severity, file, line) = (finding.severity.name(), markdown(&finding.place.file), finding.place.line);
-    format!("| **{severity}**<br>`{}` | {file}:{line} | {} |", finding.rule.id, lines.join("<br>"))
+    let (severity, place) = (finding.severity.name(), linked(outcome, &finding.place));
+    format!("| **{severity}**<br>`{}` | {place} | {} |", finding.rule.id, lines.join("<br>"))
+}
+
+/// `file:line`, as a link if the repository has that file. Without a base, only a review has links, which are relative.
+fn linked(outcome: &Outcome<'_>, place: &Place) -> String {
+    let (text, repository) = (format!("{}:{}", markdown(&place.file), place.line), &outcome.workspace.repository);
+    let base = match &outcome.link_base {
+        Some(base) => url::escape(base.trim_end_matches('/'), b":/%@-._~") + "/",
+        None if outcome.report.review.is_some() => String::new(),
+        None => return text,
+    };
+    match place.path.as_ref().filter(|path| path.starts_with(repository.root()) && repository.files.is_file(path)) {
+        Some(path) => {
+            format!("[{text}]({base}{}#L{})", url::escape(&relative(path, repository.root()), b"/-._~"), place.line)
+        }
+        None => text,
+    }
 }
 
 pub(super) fn write_rows(

@@ -1,6 +1,7 @@
 //! A report as text, in each output format.
 
 mod causes;
+pub mod diff;
 mod github;
 mod gitlab;
 mod json;
@@ -26,6 +27,9 @@ pub enum Format {
     Github,
     Gitlab,
     Markdown,
+    /// Of a change. It is only written to a file.
+    #[value(skip)]
+    Diff,
 }
 
 impl Outcome<'_> {
@@ -37,6 +41,7 @@ impl Outcome<'_> {
             Format::Sarif => sarif::write(self, out),
             Format::Github => github::write(self, out),
             Format::Gitlab => gitlab::write(self, out),
+            Format::Diff => self.report.review.as_ref().map_or(Ok(()), |review| diff::write_text(&review.diff, out)),
             Format::Markdown => match &self.report.review {
                 Some(review) => review::write(self, review, out),
                 None => markdown::write(self, out),

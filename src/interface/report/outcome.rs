@@ -15,6 +15,8 @@ pub struct Outcome<'a> {
     pub(super) coverage: Coverage,
     pub(super) statuses: Vec<Status>,
     pub(super) unchecked: Vec<Unchecked<'a>>,
+    /// The URL that a file's path follows in a link.
+    pub link_base: Option<String>,
 }
 
 /// One line of what was not checked.
@@ -36,7 +38,17 @@ impl<'a> Outcome<'a> {
     pub fn new(report: &'a Report, workspace: &'a Workspace, fail_on: FailOn, set_aside: SetAside) -> Self {
         let (summary, statuses, unchecked) =
             (report.summary(), report.statuses(fail_on.severity()), report.unchecked());
-        Self { report, workspace, fail_on, set_aside, summary, coverage: report.coverage(), statuses, unchecked }
+        Self {
+            report,
+            workspace,
+            fail_on,
+            set_aside,
+            summary,
+            coverage: report.coverage(),
+            statuses,
+            unchecked,
+            link_base: None,
+        }
     }
 
     pub fn fails(&self) -> bool {
@@ -60,19 +72,27 @@ impl<'a> Outcome<'a> {
         });
         let by_status = by_status.into_iter().flatten().collect::<Vec<_>>().join(", ");
         line += &format!(" in {} of {} ({by_status})", count(objects, "object"), count(targets, "target"));
-        let SetAside { ignored, baselined, old } = self.set_aside;
-        for (number, how) in
-            [(ignored, "ignored"), (baselined, "in the baseline"), (old.unwrap_or(0), "from before the change")]
-        {
-            if number > 0 {
-                line += &format!("; {} {how}", count(number, "finding"));
-            }
+        line += &self.findings_set_aside();
+        if let Some(old) = self.set_aside.old.filter(|old| *old > 0) {
+            line += &format!("; {} from before the change", count(old, "finding"));
         }
         match self.report.stale.len() {
             0 => line,
             1 => line + "; 1 stale entry in the baseline",
             stale => format!("{line}; {stale} stale entries in the baseline"),
         }
+    }
+
+    /// What the settings, annotations and people have taken out of the findings, each after a semicolon.
+    pub(super) fn findings_set_aside(&self) -> String {
+        let SetAside { ignored, baselined, accepted, .. } = self.set_aside;
+        let counts = [
+            (ignored, "finding", "ignored"),
+            (baselined, "finding", "in the baseline"),
+            (accepted.unwrap_or(0), "deletion", "accepted"),
+        ];
+        let counts = counts.into_iter().filter(|(number, ..)| *number > 0);
+        counts.map(|(number, noun, how)| format!("; {} {how}", count(number, noun))).collect()
     }
 
     /// `412 of 528 objects, 10 of 79 releases`, and how to check more.

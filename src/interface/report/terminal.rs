@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::causes;
 use super::outcome::Outcome;
-use crate::common::model::{self, Finding, Place, Severity};
-use crate::common::show::text::printable;
+use crate::common::model::{self, Finding, Place, Repeated, Severity};
+use crate::common::show::text::{printable, some_of};
 
 /// Findings are laid out in parallel, this many at a time, to bound the memory that takes.
 const BATCH: usize = 4096;
@@ -81,6 +81,15 @@ impl Terminal {
         );
         self.write_list("not checked", &lines, out)?;
         self.write_list("never reached", &self.items(outcome.unreached()), out)?;
+
+        if let Some(review) = &outcome.report.review {
+            let flags = review.flags.iter().map(|Repeated { what, objects, .. }| {
+                format!("{}: {}: {}", what.concern.name(), some_of(objects.iter().map(String::as_str)), what.detail)
+            });
+            self.write_list("look at this", &self.items(flags.collect()), out)?;
+            let left = review.left_behind.iter().flat_map(|row| row.objects.clone());
+            self.write_list("left in the cluster without an owner", &self.items(left.collect()), out)?;
+        }
 
         let stale = outcome.report.stale.iter().map(|entry| {
             let object = entry.objects.first().map(|object| format!(" in {object}")).unwrap_or_default();

@@ -415,7 +415,7 @@ fn gap(subchart: &Subchart) -> Gap {
     };
     match &subchart.pull_failure {
         Some(error @ DownloadError::NotCached) => Gap::new(reason, error.remedy()).of(Lack::Download),
-        Some(error) => Gap::new(format!("{reason}; it could not be fetched: {error}"), error.remedy()),
+        Some(error) => Gap::new(format!("{reason}; it could not be fetched: {error}"), error.remedy()).of(error.lack()),
         None => Gap::new(reason, "run `helm dependency build` first"),
     }
 }

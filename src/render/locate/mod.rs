@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::common::model::{Focus, Generated, LineOf, Object, Place, Recipe, Render, Target, UnusedInput};
+use crate::common::show::is_secret_field;
 use crate::render::Renderer;
 use crate::render::helm::CHART_FILE;
 use crate::render::kustomize::{KustomizeTracer, kustomization_in};
@@ -72,10 +73,12 @@ impl Locator<'_> {
     pub fn field(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Trace {
         let answer = || self.answer(&Query::new(object.root(), field, focus));
         let trace = self.answers.get(|| format!("{} {:?} {focus:?}", address_of(object), field.steps()), answer);
-        match object.is_secret(&FieldPath::default()) {
-            true if object.is_secret(field) => trace.of(LineOf::SecretData),
-            true => trace.of(LineOf::SecretMetadata),
-            false => trace,
+        if is_secret_field(object, field) {
+            trace.of(LineOf::SecretData)
+        } else if object.is_secret(&FieldPath::default()) {
+            trace.of(LineOf::SecretMetadata)
+        } else {
+            trace
         }
     }
 

@@ -6,47 +6,16 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::comparison::{Comparison, Edit, ObjectChange, namespace_of};
+use super::loss::{Cause, Fate};
 use super::pair::Pair;
-use super::prune::{Fate, Loss, Pruning};
-use crate::checks::update;
-use crate::checks::update::rules::REMOVAL;
+use super::prune::{self, Pruning};
+use crate::checks::update::{self, Bump};
 use crate::common::config::Settings;
-use crate::common::model::{Fatal, Fault, FieldChange, Gap, Object, Recipe, Render, Target, differences};
-use crate::kubernetes::schema::builtin;
+use crate::common::model::{Fatal, Gap, Object, Recipe, Render, Target, differences};
 use crate::render::Renderer;
 use crate::render::helm::Release;
 use crate::text::path::FieldPath;
-
-/// What a change does to one of its pairs.
-pub struct Comparison {
-    pub target: String,
-    pub objects: Vec<ObjectChange>,
-    /// Why a side could not be seen whole. Its absent objects are then not taken as added or removed.
-    pub shortfall: Option<String>,
-    /// Why today's side is not rendered at all, or lacks a part that the earlier one had.
-    pub gap: Option<Gap>,
-    pub was_rendered: bool,
-    /// All of the earlier side is deleted, and what that is could not be rendered.
-    pub unseen_loss: Option<Loss>,
-}
-
-pub struct ObjectChange {
-    /// As it is now; as it was, if it is removed.
-    pub object: Object,
-    /// Where it lands. Empty if that is not known.
-    pub namespace: String,
-    pub edit: Edit,
-    /// What becomes of the cluster's copy, if it is removed or goes to another owner.
-    pub loss: Option<Loss>,
-    /// What the cluster will refuse or lose.
-    pub faults: Vec<Fault>,
-}
-
-pub enum Edit {
-    Added,
-    Removed,
-    Changed { before: Object, fields: Vec<FieldChange> },
-}
 
 pub fn compare(
     pairs: &[&Pair],
@@ -58,27 +27,24 @@ pub fn compare(
         .par_iter()
         .map(|pair| compare_pair(pair, pruning, earlier, renderer))
         .collect::<Result<Vec<_>, Fatal>>()?;
-    // As when a file is split, and as when a folder is renamed. What leaves a cluster that stays is not renamed.
-    join_moves(&mut comparisons, pairs, |pair| Some(&pair.scope));
-    join_moves(&mut comparisons, pairs, |pair| {
-        (pair.is_one_sided() && !pruning.is_lasting_cluster(&pair.scope)).then_some(())
+    // As when a file is split.
+    join_moves(&mut comparisons, pairs, |pair| Some(&pair.scope), |_, _| true);
+    // As when a folder is renamed. What leaves a cluster that stays, or loses its owner, is not renamed.
+    let is_loose = |pair: &Pair| (pair.is_one_sided() && !pruning.is_lasting_cluster(&pair.scope)).then_some(());
+    join_moves(&mut comparisons, pairs, is_loose, |from, to| {
+        from.target().owner.is_none() || to.target().owner.is_some()
     });
-    for (comparison, pair) in comparisons.iter_mut().zip(pairs) {
-        for change in &mut comparison.objects {
-            change.faults.extend(removal(change));
-            if let Edit::Changed { before, .. } = &change.edit
-                && change.loss.as_ref().is_none_or(|loss| loss.fate != Fate::Deleted)
-            {
-                change.faults.extend(update::changed(
-                    before,
-                    &change.object,
-                    pair.target(),
-                    renderer.settings().of(pair.target()),
-                ));
+    for Comparison { pair, objects, .. } in &mut comparisons {
+        for ObjectChange { object, edit, loss, faults, .. } in objects {
+            let Edit::Changed { before, fields } = edit else { continue };
+            if loss.as_ref().is_none_or(|loss| loss.fate != Fate::Deleted) {
+                faults.extend(update::changed(before, object, pair.target(), renderer.settings().of(pair.target())));
+            }
+            for field in fields {
+                let stale = Bump::of(field, before, object).and_then(|bump| bump.stale_digest());
+                faults.extend(stale.map(|fault| fault.at(field.field.clone())));
             }
         }
-        let is_idle = |change: &ObjectChange| matches!(&change.edit, Edit::Changed { fields, .. } if fields.is_empty());
-        comparison.objects.retain(|change| !is_idle(change) || !change.faults.is_empty());
     }
     Ok(comparisons)
 }
@@ -91,7 +57,7 @@ fn compare_pair(
 ) -> Result<Comparison, Fatal> {
     let (before, after) = (Side::render(pair.before.as_ref(), earlier)?, Side::render(pair.after.as_ref(), renderer)?);
     let mut objects = match_objects([&before, &after], &Default::default());
-    let is_reinstalled = Pruning::reinstalls(pair);
+    let is_reinstalled = prune::reinstalls(pair, earlier, renderer);
     if is_reinstalled {
         objects = match_objects([&before, &Side::default()], &Default::default());
         objects.extend(match_objects([&Side::default(), &after], &Default::default()));
@@ -103,56 +69,39 @@ fn compare_pair(
         objects = match_objects([&before, &after], &[earlier_noise, noise]);
     }
     let mut unseen_loss = None;
-    if let Some(old) = &pair.before {
-        let loss = pruning.of_target(old, is_reinstalled);
-        for change in objects.iter_mut().filter(|change| matches!(change.edit, Edit::Removed)) {
+    let is_unseen = before.objects.is_empty() && before.gap.is_some() && (pair.after.is_none() || is_reinstalled);
+    let is_removed = |change: &ObjectChange| matches!(change.edit, Edit::Removed);
+    if let Some(old) = &pair.before
+        && (is_unseen || objects.iter().any(is_removed))
+    {
+        let mut loss = pruning.of_target(old);
+        if is_reinstalled && let Some(owner) = &old.owner {
+            (loss.cause, loss.edited) = (Cause::Reinstalled, owner.target.clone());
+        }
+        // With its real values, a chart may still have the object, or may never have had it.
+        if before.lacks_values || after.lacks_values {
+            loss.fate = loss.fate.min(Fate::IfPruned);
+        }
+        for change in objects.iter_mut().filter(|change| is_removed(change)) {
             change.loss = Some(loss.of_object(&change.object, old));
         }
-        objects.retain(|change| change.loss.as_ref().is_none_or(|loss| loss.fate != Fate::Unknown));
-        let is_unseen = before.objects.is_empty() && before.gap.is_some() && old.owner.is_some();
-        unseen_loss = Some(loss)
-            .filter(|loss| is_unseen && (pair.after.is_none() || is_reinstalled) && loss.fate >= Fate::IfPruned);
+        unseen_loss = (is_unseen && old.owner.is_some() && loss.fate >= Fate::IfPruned).then_some(loss);
     }
+    // A gap that both sides have hides the same objects in both.
+    let is_whole = |side: &Side| is_reinstalled || side.shortfall.is_none() || before.shortfall == after.shortfall;
+    let is_unsure = |change: &mut ObjectChange| match change.edit {
+        Edit::Added => !is_whole(&before),
+        Edit::Removed => !is_whole(&after) || change.fate() == Some(Fate::Unknown),
+        Edit::Changed { .. } => false,
+    };
+    let unmatched = objects.extract_if(.., is_unsure).map(|change| change.object).collect();
     let shortfall = match (&before.shortfall, &after.shortfall) {
         (_, Some(now)) => Some(now.clone()),
         (earlier, None) => earlier.as_ref().map(|earlier| format!("before the change, {earlier}")),
     };
     let was_rendered = pair.before.is_some() && (before.shortfall.is_none() || !before.objects.is_empty());
     let gap = after.gap.filter(|gap| after.objects.is_empty() || before.gap.as_ref() != Some(gap));
-    Ok(Comparison { target: pair.target().name.clone(), objects, shortfall, gap, was_rendered, unseen_loss })
-}
-
-/// The warning for an object whose deletion loses data.
-fn removal(ObjectChange { object, edit, loss, .. }: &ObjectChange) -> Option<Fault> {
-    let loss = loss.as_ref().filter(|loss| loss.fate >= Fate::IfPruned)?;
-    let (identity, is_removed) = (object.identity(), matches!(edit, Edit::Removed));
-    // What a removed deployer deployed is judged one by one. One that moves seems to lose nothing.
-    let deployed = (!is_removed && Pruning::deletes_with_it(object)).then_some("all that it deploys");
-    let data = update::data_in(object).or(deployed)?;
-    let message = match (is_removed, loss.fate, &loss.through) {
-        (true, Fate::Deleted, Some(owner)) => {
-            format!("the change removes {owner}, which deletes {identity}, and so {data}")
-        }
-        (true, Fate::Deleted, None) => format!("the change deletes {identity}, and so {data}"),
-        (true, _, Some(owner)) => format!("the change removes {owner}; pruning it deletes {identity}, and so {data}"),
-        (true, ..) => format!("the change removes {identity}; pruning it deletes {data}"),
-        (false, Fate::Deleted, _) => format!("the release is installed anew, which deletes {identity}, and so {data}"),
-        (false, ..) => format!("{identity} goes to another owner; if the old one prunes it first, that deletes {data}"),
-    };
-    Some(
-        Fault::new(&REMOVAL, message)
-            .help("if it must stay, first merge an annotation that keeps it from being pruned"),
-    )
-}
-
-/// Where an object of a target lands, as far as is known.
-pub fn namespace_of<'a>(object: &'a Object, of_target: Option<&'a str>) -> &'a str {
-    let (group, kind) = (object.group(), object.kind());
-    match builtin::seems_namespaced(group, kind) {
-        false => "",
-        true if object.namespace().is_empty() => of_target.unwrap_or_default(),
-        true => object.namespace(),
-    }
+    Ok(Comparison { pair: pair.clone(), objects, unmatched, shortfall, gap, was_rendered, unseen_loss })
 }
 
 fn match_objects([before, after]: [&Side; 2], [earlier_noise, noise]: &[Noise; 2]) -> Vec<ObjectChange> {
@@ -167,14 +116,12 @@ fn match_objects([before, after]: [&Side; 2], [earlier_noise, noise]: &[Noise; 2
     for position in (0..before.objects.len()).rev() {
         unmatched.entry(stable_key(before, position, earlier_noise)).or_default().push(position);
     }
-    // A gap that both sides have hides the same objects in both.
-    let is_whole = |side: &Side| side.shortfall.is_none() || before.shortfall == after.shortfall;
-
     let mut changes = Vec::new();
     let mut add = |object: &Object, edit| {
         let side = if matches!(edit, Edit::Removed) { before } else { after };
         let namespace = namespace_of(object, side.namespace.as_deref()).into();
-        changes.push(ObjectChange { object: object.clone(), namespace, edit, loss: None, faults: Vec::new() });
+        let (object, faults, not_restarted) = (object.clone(), Vec::new(), Vec::new());
+        changes.push(ObjectChange { object, namespace, edit, loss: None, faults, not_restarted });
     };
     for (position, object) in after.objects.iter().enumerate() {
         match unmatched.get_mut(&stable_key(after, position, noise)).and_then(Vec::pop) {
@@ -187,11 +134,10 @@ fn match_objects([before, after]: [&Side; 2], [earlier_noise, noise]: &[Noise; 2
                     add(object, Edit::Changed { before: before.objects[earlier].clone(), fields });
                 }
             }
-            None if is_whole(before) => add(object, Edit::Added),
-            None => {}
+            None => add(object, Edit::Added),
         }
     }
-    let mut removed: Vec<_> = unmatched.into_values().flatten().filter(|_| is_whole(after)).collect();
+    let mut removed: Vec<_> = unmatched.into_values().flatten().collect();
     removed.sort_unstable();
     for position in removed {
         add(&before.objects[position], Edit::Removed);
@@ -204,6 +150,7 @@ fn join_moves<'p, Group: Hash + Eq>(
     comparisons: &mut [Comparison],
     pairs: &[&'p Pair],
     group_of: impl Fn(&'p Pair) -> Option<Group>,
+    may_move: impl Fn(&Pair, &Pair) -> bool,
 ) {
     let key = |target: usize, ObjectChange { object, namespace, .. }: &ObjectChange| {
         Some((group_of(pairs[target])?, [object.group(), object.kind(), namespace, object.name()].map(String::from)))
@@ -220,7 +167,9 @@ fn join_moves<'p, Group: Hash + Eq>(
         for position in 0..comparisons[target].objects.len() {
             let added = &comparisons[target].objects[position];
             let moved_from = if matches!(added.edit, Edit::Added) { key(target, added) } else { None };
-            let Some((old_target, old_position)) = moved_from.and_then(|key| removed.get_mut(&key)?.pop()) else {
+            let Some((old_target, old_position)) = moved_from
+                .and_then(|key| removed.get_mut(&key)?.pop_if(|(from, _)| may_move(pairs[*from], pairs[target])))
+            else {
                 continue;
             };
             let old = &mut comparisons[old_target].objects[old_position];
@@ -241,6 +190,7 @@ struct Side {
     pub shortfall: Option<String>,
     pub gap: Option<Gap>,
     pub namespace: Option<String>,
+    pub lacks_values: bool,
 }
 
 impl Side {
@@ -250,7 +200,7 @@ impl Side {
     }
 
     fn of(render: &Render) -> Self {
-        let mut side = Self::default();
+        let mut side = Self { lacks_values: render.completeness.lacks_values, ..Self::default() };
         let mut is_readable = true;
         for document in render.sources.iter().flat_map(crate::text::yaml::documents) {
             is_readable &= document.map(|document| side.objects.extend(Object::all_in(&Arc::new(document)))).is_ok();

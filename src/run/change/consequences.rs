@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::compare::{Comparison, ObjectChange};
+use super::comparison::{Comparison, ObjectChange};
+use super::loss::Fate;
 use super::pair::Pair;
 use super::places::Places;
-use super::prune::Fate;
-use super::{redirected, still_used};
-use crate::checks::update::rules::{REMOVAL, UNCHECKED};
+use super::{decrypted, redirected, removal, still_used, unchecked};
+use crate::checks::update::rules::REMOVAL;
 use crate::common::model::{
-    Fatal, Fault, Lack, PassedOver, Plan, Problem, Purpose, Recipe, ScopeKey, Severity, Subject, Target,
+    Fatal, Fault, PassedOver, Plan, Problem, Purpose, Recipe, ScopeKey, Severity, Subject, Target,
 };
 use crate::plan::discover;
 use crate::render::Renderer;
@@ -21,23 +21,23 @@ use crate::render::kustomize::{FILE_NAMES, kustomization_in};
 pub struct Consequences {
     /// By the name of their target.
     pub problems: BTreeMap<String, Vec<Problem>>,
-    /// The files that the change adds and nothing lists.
-    pub unlisted: Vec<(PathBuf, Problem)>,
+    /// By a changed file, which no target may read.
+    pub of_files: Vec<(PathBuf, Problem)>,
 }
 
 impl Consequences {
     pub(super) fn of(
-        pairs: &[&Pair],
         comparisons: &[Comparison],
         places: &Places<'_>,
         plan: &Plan,
         renderer: &Renderer,
     ) -> Result<Self, Fatal> {
-        let mut all = Self { unlisted: unlisted(places, plan), ..Self::default() };
+        let mut all =
+            Self { of_files: [unlisted(places, plan), decrypted::problems(places)].concat(), ..Self::default() };
         let mut by_scope = BTreeMap::<_, Vec<_>>::new();
-        for (pair, comparison) in pairs.iter().zip(comparisons) {
-            all.of_pair(pair, comparison, places);
-            by_scope.entry(&pair.scope).or_default().push((*pair, comparison));
+        for comparison @ Comparison { pair, .. } in comparisons {
+            all.of_pair(comparison, places, renderer);
+            by_scope.entry(&pair.scope).or_default().push((pair, comparison));
         }
         for (scope, compared) in by_scope {
             all.of_removed_names(scope, &compared, places, plan, renderer)?;
@@ -50,12 +50,11 @@ impl Consequences {
         self.problems.entry(target.name.clone()).or_default().push(problem);
     }
 
-    fn of_pair(&mut self, pair: &Pair, comparison: &Comparison, places: &Places<'_>) {
-        let target = pair.target();
+    fn of_pair(&mut self, comparison: &Comparison, places: &Places<'_>, renderer: &Renderer) {
+        let (pair, target) = (&comparison.pair, comparison.pair.target());
         for change in &comparison.objects {
             for fault in &change.faults {
-                let is_at_edit = fault.rule == &REMOVAL;
-                let subject = if is_at_edit {
+                let subject = if fault.rule == &REMOVAL {
                     edit_of(change, change.object.name(), pair, places)
                 } else {
                     Subject::Object(change.object.clone())
@@ -63,28 +62,20 @@ impl Consequences {
                 self.add(target, fault.clone().about(subject));
             }
         }
-        if let (Some(loss), Some(owner)) = (&comparison.unseen_loss, &target.owner) {
-            let (owner, name) =
-                (owner.object.identity(), loss.through.as_ref().map_or(owner.object.name(), |it| it.name()));
-            let deployed = if owner.kind() == "ApplicationSet" { target.label().into() } else { owner.to_string() };
-            let verb = if loss.fate == Fate::Deleted { "the change" } else { "pruning" };
-            let fault = Fault::new(
-                &REMOVAL,
-                format!("{verb} deletes all that {deployed} has installed, which could not be rendered"),
-            );
-            let place = places.edit(&loss.edited, name);
-            self.add(
-                target,
-                fault.help("make sure that no claim or other data is among it").about(Subject::Place(place)),
-            );
+        let unseen_loss = comparison.unseen_loss.as_ref().filter(|loss| !loss.is_accepted);
+        if let Some((loss, deployer)) = unseen_loss.zip(pair.before.as_ref().and_then(|before| before.deployer())) {
+            let (deployer, verb) =
+                (deployer.identity(), if loss.fate == Fate::Deleted { "the change" } else { "pruning" });
+            let message = format!("{verb} deletes all that {deployer} has installed, which could not be rendered");
+            let fault = Fault::new(&REMOVAL, message).severity(Severity::Warning);
+            let fault = fault
+                .help("make sure that no claim or other data is among it")
+                .more_help(&removal::how_to_accept(&deployer));
+            let place = places.edit(&loss.edited, loss.through.as_ref().unwrap_or(&deployer).name());
+            self.add(target, fault.about(Subject::Removed(deployer, place)));
         }
-        // The reason for a target names its chart's version. Where nobody has tried to fetch either, the gap is an old one.
-        if let Some((gap, before)) = comparison.gap.as_ref().zip(pair.before.as_ref())
-            && (comparison.was_rendered || (before.reason != target.reason && gap.lack != Lack::Download))
-        {
-            let fault = Fault::new(&UNCHECKED, format!("after the change this is not fully checked: {}", gap.reason))
-                .help(&gap.remedy);
-            self.add(target, fault.about(Subject::Place(places.edit(before, "version"))));
+        if let Some(problem) = unchecked::problem(comparison, places, renderer) {
+            self.add(target, problem);
         }
     }
 
@@ -154,10 +145,15 @@ impl Consequences {
 }
 
 /// `name` is what the edit has most likely taken out.
-fn edit_of(ObjectChange { object, loss, .. }: &ObjectChange, name: &str, pair: &Pair, places: &Places<'_>) -> Subject {
+fn edit_of(
+    change @ ObjectChange { object, loss, .. }: &ObjectChange,
+    name: &str,
+    pair: &Pair,
+    places: &Places<'_>,
+) -> Subject {
     let name = loss.as_ref().and_then(|loss| loss.through.as_ref()).map_or(name, |owner| owner.name());
     match loss.as_ref().map(|loss| &loss.edited).or(pair.before.as_ref()) {
-        Some(edited) => Subject::Place(places.edit(edited, name)),
+        Some(edited) => Subject::Removed(change.identity(), places.edit(edited, name)),
         None => Subject::Object(object.clone()),
     }
 }

@@ -1,19 +1,26 @@
 //! What has changed since a commit or a released package: the targets that it reaches, and what it does to their objects.
 
 mod compare;
+mod comparison;
 mod consequences;
+mod decrypted;
 mod earlier;
+mod loss;
+mod not_reloaded;
 mod package;
 mod pair;
 mod places;
 mod prune;
 mod redirected;
+mod removal;
+mod settings;
 mod still_used;
+mod unchecked;
 
-pub use compare::{Comparison, Edit, ObjectChange};
+pub use comparison::{Comparison, Edit, ObjectChange};
 pub use consequences::Consequences;
+pub use loss::Fate;
 pub use pair::Pair;
-pub use prune::Fate;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,91 +28,138 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::common::config::{SETTINGS_FILES, Settings};
-use crate::common::files::{Files, PathSet, Repository};
-use crate::common::git::{Before, Git};
+use super::request::{Checks, Inputs};
+use super::settings::Setup;
+use crate::common::config::Settings;
+use crate::common::files::{Files, PathSet, Replacement, Repository};
+use crate::common::git::Git;
 use crate::common::model::{Fatal, Plan, Recipe, Target};
 use crate::plan;
 use crate::render::Renderer;
 use crate::render::helm;
 use places::Places;
 use prune::Pruning;
+use removal::Accepted;
+use settings::SettingsChange;
 
 pub struct Change {
     pub pairs: Vec<Pair>,
     /// Renders the earlier targets.
     pub earlier: Renderer,
     pub earlier_plan: Plan,
+    /// `None` where the earlier commit's own settings cannot be used, so that no run could be made on it.
+    pub earlier_setup: Option<Setup>,
+    pub settings: SettingsChange,
+    accepted: Accepted,
     /// The files that are not what they were, and whether each is new.
     files: Vec<(PathBuf, bool)>,
 }
 
 impl Change {
-    /// `plan` is all that `paths` holds today.
-    pub fn since(reference: &str, paths: &[PathBuf], plan: &Plan, renderer: &Renderer) -> Result<Self, Fatal> {
-        let (settings, targets) = (renderer.settings(), plan.targets());
-        let without_files = |pairs: Vec<Pair>, earlier| {
-            let earlier_plan =
-                Plan::new(pairs.iter().filter_map(|pair| pair.before.clone()).collect(), &[], Vec::new());
-            Self { pairs, earlier, earlier_plan, files: Vec::new() }
+    /// `plan` is all that the paths of `inputs` hold today.
+    pub fn since(
+        reference: &str,
+        inputs: &Inputs,
+        checks: &Checks,
+        plan: &Plan,
+        renderer: &Renderer,
+    ) -> Result<Self, Fatal> {
+        let (today, targets) = (renderer.settings(), plan.targets());
+        let without_files = |pairs: Vec<Pair>, earlier| Self {
+            earlier_plan: Plan::new(pairs.iter().filter_map(|pair| pair.before.clone()).collect(), &[], Vec::new()),
+            earlier_setup: if pairs.is_empty() {
+                None
+            } else {
+                earlier::setup(inputs, checks, today, &today.files).ok()
+            },
+            settings: SettingsChange::default(),
+            accepted: Accepted::new(&checks.accept, ""),
+            files: Vec::new(),
+            pairs,
+            earlier,
         };
-        if helm::is_package(reference.as_ref(), &settings.files) {
+        if helm::is_package(reference.as_ref(), &today.files) {
             let (pairs, earlier) = package::pairs(reference.as_ref(), targets, renderer)?;
             return Ok(without_files(pairs, earlier));
         }
-        let repository = only_repository(paths, targets, &settings.files)?;
-        let root = repository.root();
-        let git = Git::new(root, settings)?;
-        let changed = git.changed_paths(&git.fork_point(reference)?)?;
-        if changed.is_empty() {
-            return Ok(without_files(Vec::new(), renderer.for_settings(settings.clone())));
+        let repository = only_repository(&inputs.paths, targets, &today.files)?;
+        let git = Git::new(repository.root(), today)?;
+        let commit = git.fork_point(reference)?;
+        let (forms, messages) = rayon::join(
+            || earlier::forms(&git, &commit, repository.root(), &repository),
+            || git.messages_since(&commit),
+        );
+        let forms = forms?;
+        if forms.is_empty() {
+            return Ok(without_files(Vec::new(), renderer.for_settings(today.clone())));
         }
-        let inputs: Vec<_> = targets.par_iter().map(|target| renderer.inputs(target)).collect();
-        let earlier_files = earlier::files(&git, &repository, &changed)?;
-        let files: Vec<_> =
-            changed.iter().map(|it| (root.join(&it.path), matches!(it.before, Before::Absent))).collect();
-        let changed: PathSet = files.iter().map(|(path, _)| path.clone()).collect();
-        let is_touched: Vec<_> =
-            inputs.par_iter().map(|inputs| inputs.iter().any(|input| changed.touches(input))).collect();
+        let files = forms.iter().map(|(path, form)| (path.clone(), matches!(form, Replacement::Absent))).collect();
+        let earlier_files = earlier::files(forms, &repository);
+        let earlier_setup = earlier::setup(inputs, checks, today, &earlier_files).ok();
+        let earlier = renderer.for_settings(match &earlier_setup {
+            Some(setup) => setup.settings.clone(),
+            None => earlier::substitute_settings(today, &earlier_files),
+        });
+        let mut change = Self {
+            pairs: Vec::new(),
+            earlier_plan: earlier_plan(&inputs.paths, &earlier)?,
+            settings: SettingsChange::new([earlier.settings(), today]),
+            accepted: Accepted::new(&checks.accept, &messages?),
+            earlier,
+            earlier_setup,
+            files,
+        };
+        change.pairs = change.reached_pairs(plan, renderer)?;
+        Ok(change)
+    }
 
-        let earlier = renderer.for_settings(earlier::settings(settings, &earlier_files));
-        let earlier_plan = earlier_plan(paths, &earlier)?;
-        let mut unpaired: BTreeMap<_, _> = earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
-
-        let is_gone_settings =
-            |path: &PathBuf| SETTINGS_FILES.iter().any(|name| path.ends_with(name)) && !settings.files.exists(path);
-        let reaches_all = shared_inputs(settings).any(|path| changed.touches(&path))
-            || files.iter().any(|(path, _)| is_gone_settings(path));
-        let mut pairs = Vec::new();
-        for (target, is_touched) in targets.iter().zip(is_touched) {
-            let before = unpaired.remove(&target.name);
-            // Another file can change how a target is built, or make a base a root, without being its input.
-            if reaches_all || is_touched || !before.as_ref().is_some_and(|before| is_planned_alike(before, target)) {
-                pairs.push(Pair { before, after: Some(target.clone()), scope: target.scope.clone() });
-            }
+    fn reached_pairs(&self, plan: &Plan, renderer: &Renderer) -> Result<Vec<Pair>, Fatal> {
+        let changed: PathSet = self.files.iter().map(|(path, _)| path.clone()).collect();
+        let is_touched = |target: &Target, renderer: &Renderer| {
+            renderer.inputs(target).iter().chain(&pair::values_files(target)).any(|input| changed.touches(input))
+        };
+        let mut unpaired: BTreeMap<_, _> =
+            self.earlier_plan.targets().iter().map(|it| (&it.name, it.clone())).collect();
+        let mut sides: Vec<_> = plan.targets().iter().map(|it| (unpaired.remove(&it.name), Some(it.clone()))).collect();
+        sides.extend(unpaired.into_values().map(|deleted| (Some(deleted), None)));
+        let pair = |(before, after): (Option<Arc<Target>>, Option<Arc<Target>>)| {
+            let is_edited = match (&before, &after) {
+                // Another file can change how a target is built without being its input.
+                (Some(before), Some(after)) => is_touched(after, renderer) || !pair::is_planned_alike(before, after),
+                (Some(before), None) => before.owner.is_some() || is_touched(before, &self.earlier),
+                (None, Some(after)) => after.owner.is_some() || is_touched(after, renderer),
+                (None, None) => false,
+            };
+            Pair::new(before, after, is_edited)
+        };
+        let mut pairs: Vec<_> = sides.into_par_iter().map(pair).collect();
+        unchecked::mark_edited_values(&mut pairs, [&self.earlier, renderer])?;
+        let mut shared = [&self.earlier, renderer].into_iter().flat_map(|side| shared_inputs(side.settings()));
+        if !shared.any(|path| changed.touches(&path)) {
+            pairs.retain(|pair| pair.is_edited || pair.is_one_sided());
         }
-        for deleted in unpaired.into_values() {
-            pairs.push(Pair { scope: deleted.scope.clone(), before: Some(deleted), after: None });
-        }
-        Ok(Self { pairs, earlier, earlier_plan, files })
+        Ok(pairs)
     }
 
     /// One comparison for each of `pairs`, which are some of this change's own.
     pub fn compare(&self, pairs: &[&Pair], plan: &Plan, renderer: &Renderer) -> Result<Vec<Comparison>, Fatal> {
-        let pruning = Pruning::new(&self.earlier_plan, plan, renderer);
-        compare::compare(pairs, &pruning, &self.earlier, renderer)
+        let pruning = Pruning::new([&self.earlier_plan, plan], &self.pairs, &self.settings, renderer);
+        let mut comparisons = compare::compare(pairs, &pruning, &self.earlier, renderer)?;
+        removal::judge(&mut comparisons, &self.accepted, &self.earlier_plan, &self.earlier)?;
+        not_reloaded::judge(&mut comparisons, plan, renderer)?;
+        for comparison in &mut comparisons {
+            comparison.objects.retain(ObjectChange::has_effect);
+        }
+        Ok(comparisons)
     }
 
-    /// `comparisons` are those of `pairs`.
     pub fn consequences(
         &self,
-        pairs: &[&Pair],
         comparisons: &[Comparison],
         plan: &Plan,
         renderer: &Renderer,
     ) -> Result<Consequences, Fatal> {
-        let places = Places { files: &self.files, today: renderer.settings(), earlier: &self.earlier };
-        Consequences::of(pairs, comparisons, &places, plan, renderer)
+        Consequences::of(comparisons, &Places::new(&self.files, renderer.settings(), &self.earlier), plan, renderer)
     }
 }
 
@@ -144,17 +198,4 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
         .chain(cluster_files)
         .chain(settings.policies.iter().chain(&settings.file).chain(&settings.baseline).cloned());
     all.map(|path| settings.files.canonical(&path).unwrap_or_else(|_| settings.files.working_directory().join(path)))
-}
-
-/// Whether planning decided the same for both.
-fn is_planned_alike(before: &Target, after: &Target) -> bool {
-    fn decisions(target: &Target) -> impl PartialEq {
-        let Target { owner, namespace, project, substitution, remarks, completeness, .. } = target;
-        let problems: Vec<_> = remarks.problems.iter().map(|problem| &problem.fault.message).collect();
-        // The reason names the version of a chart that is not at hand.
-        let owner = owner.as_ref().map(|owner| (owner.object.root(), &target.reason));
-        let project = project.as_ref().map(|project| (project.object.root(), project.severity));
-        (owner, namespace, project, substitution, completeness, problems, &remarks.gaps, &remarks.notes)
-    }
-    before.recipe == after.recipe && before.scope == after.scope && decisions(before) == decisions(after)
 }

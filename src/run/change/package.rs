@@ -24,7 +24,7 @@ pub fn pairs(named: &Path, targets: &[Arc<Target>], renderer: &Renderer) -> Resu
             let mut release = release.clone();
             release.chart = package.clone();
             let before = Arc::new(Target { recipe: Recipe::Helm(release), ..Target::clone(target) });
-            pairs.push(Pair { before: Some(before), after: Some(target.clone()), scope: target.scope.clone() });
+            pairs.push(Pair::new(Some(before), Some(target.clone()), true));
         }
     }
     if pairs.is_empty() {

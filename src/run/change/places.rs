@@ -1,21 +1,48 @@
 //! The edit that removes something, which is no longer written anywhere.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::pair::values_files;
 use crate::common::config::Settings;
-use crate::common::files::{PathSet, Repository};
-use crate::common::model::{Place, Target};
+use crate::common::files::PathSet;
+use crate::common::model::{Place, Target, TargetId};
 use crate::render::Renderer;
 use crate::render::locate::main_file;
+use crate::text::memo::Memo;
 
 pub struct Places<'a> {
     /// The changed files, and whether each is new.
     pub files: &'a [(PathBuf, bool)],
     pub today: &'a Settings,
-    pub earlier: &'a Renderer,
+    earlier: &'a Renderer,
+    /// A change may remove thousands of objects from one target.
+    hunks: Memo<TargetId, Arc<[Hunk<'a>]>>,
 }
 
-impl Places<'_> {
+/// Lines that follow each other, and that the change edits.
+struct Hunk<'a> {
+    file: &'a Path,
+    /// In today's file.
+    line: usize,
+    removed: String,
+    is_file_deleted: bool,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(files: &'a [(PathBuf, bool)], today: &'a Settings, earlier: &'a Renderer) -> Self {
+        Self { files, today, earlier, hunks: Memo::default() }
+    }
+
+    /// The text of a changed file before the change, and now. A link has none.
+    pub fn texts(&self, file: &Path) -> [String; 2] {
+        [self.earlier.settings(), self.today].map(|Settings { files, .. }| {
+            let source =
+                if files.kind(file).is_ok_and(|it| it.is_file()) { files.only(file).read(file).ok() } else { None };
+            source.map(|source| source.text().to_owned()).unwrap_or_default()
+        })
+    }
+
     /// The first changed line in the files of an earlier target, or of its owners. One that held `name` comes first.
     pub fn edit(&self, before: &Target, name: &str) -> Place {
         let mut holders = std::iter::successors(Some(before), |target| Some(&*target.owner.as_ref()?.target));
@@ -24,32 +51,35 @@ impl Places<'_> {
     }
 
     fn in_inputs(&self, before: &Target, name: &str) -> Option<Place> {
-        let inputs: PathSet = self.earlier.inputs(before).iter().cloned().collect();
-        let text = |repository: &Repository, path: &PathBuf| {
-            repository.read(path).map(|it| it.text().to_owned()).unwrap_or_default()
-        };
-        let today = self.today.files.repository(before.repository.root());
-        let (mut changed, mut names) = (Vec::new(), vec![name]);
+        let hunks = self.hunks.get(before.id, || self.hunks_of(before));
+        // The line that listed a deleted file stands for what that file held.
+        let holders = hunks.iter().filter(|hunk| hunk.is_file_deleted && hunk.removed.contains(name));
+        let names: Vec<_> = holders.filter_map(|hunk| hunk.file.file_name()?.to_str()).chain([name]).collect();
+        let holds_name = |hunk: &&Hunk<'_>| names.iter().any(|name| hunk.removed.contains(name));
+        let hunk = hunks.iter().find(holds_name).or(hunks.first())?;
+        Some(Place {
+            line: hunk.line,
+            approximate: hunk.is_file_deleted,
+            ..Place::file(self.today.files.name(hunk.file))
+        })
+    }
+
+    /// Those of deleted files come last, since a comment cannot be put on them.
+    fn hunks_of(&self, before: &Target) -> Arc<[Hunk<'a>]> {
+        let inputs: PathSet = self.earlier.inputs(before).iter().cloned().chain(values_files(before)).collect();
+        let mut hunks = Vec::new();
         for (file, _) in self.files.iter().filter(|(file, is_new)| !is_new && inputs.touches(file)) {
-            let (old, new) = (text(&before.repository, file), text(&today, file));
-            // The line that listed a deleted file stands for what that file held.
-            if new.is_empty() && old.contains(name) {
-                names.extend(file.file_name().and_then(|it| it.to_str()));
-            }
-            changed.push((file, old, new));
-        }
-        let mut edits = Vec::new();
-        for (file, old, new) in changed {
-            let diff = similar::TextDiff::from_lines(&old, &new);
-            for operation in diff.ops().iter().filter(|operation| operation.tag() != similar::DiffTag::Equal) {
-                let mut lines = old.lines().skip(operation.old_range().start).take(operation.old_range().len());
-                let holds_name = lines.any(|line| names.iter().any(|name| line.contains(name)));
-                let line = (operation.new_range().start + 1).min(new.lines().count().max(1));
-                // A comment cannot be put on a file that is deleted.
-                edits.push((!holds_name, new.is_empty(), file, line));
+            let [old, new] = self.texts(file);
+            let (old_lines, last_line) = (Vec::from_iter(old.lines()), new.lines().count().max(1));
+            let operations =
+                similar::capture_diff_slices(similar::Algorithm::Myers, &old_lines, &Vec::from_iter(new.lines()));
+            for operation in operations.iter().filter(|operation| operation.tag() != similar::DiffTag::Equal) {
+                let line = last_line.min(operation.new_range().start + 1);
+                let removed = old_lines[operation.old_range()].join("\n");
+                hunks.push(Hunk { file, line, removed, is_file_deleted: new.is_empty() });
             }
         }
-        let (_, _, file, line) = edits.into_iter().min()?;
-        Some(Place { line, ..Place::file(today.files.name(file)) })
+        hunks.sort_by_key(|hunk| (hunk.is_file_deleted, hunk.file, hunk.line));
+        hunks.into()
     }
 }

@@ -1,216 +1,213 @@
 //! What becomes of an object that a change takes out of the repository, as Flux, Argo CD and Helm decide it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
+use ignore::gitignore::Gitignore;
+
+use super::loss::{Cause, Fate, Loss};
 use super::pair::Pair;
-use crate::checks::update::is_marked;
-use crate::common::model::is_template_origin;
-use crate::common::model::{HELM_HOOK, Identity, Object, Owner, Plan, Recipe, ScopeKey, Target};
+use super::settings::SettingsChange;
+use crate::checks::update::pruning::{self, spec_text};
+use crate::common::config::{Exclude, Settings};
+use crate::common::model::{Object, Owner, Plan, Recipe, ScopeKey, Target};
 use crate::render::Renderer;
-use crate::text::yaml::Node;
-
-const KEPT: &[(&str, &str)] = &[
-    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-    ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
-    ("kustomize.toolkit.fluxcd.io/ssa", "ignore"),
-    ("fluxcd.controlplane.io/prune", "disabled"),
-];
-
-const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-const HELM_KEEPS: (&str, &str) = ("helm.sh/resource-policy", "keep");
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
-    /// It may not be removed at all: what deployed it does not render now.
-    Unknown,
-    /// It stays in the cluster, and nothing manages it.
-    Stays,
-    /// It depends on how the change is applied.
-    IfPruned,
-    Deleted,
-}
-
-#[derive(Clone)]
-pub struct Loss {
-    pub fate: Fate,
-    /// The outermost deployer whose removal takes it away.
-    pub through: Option<Identity>,
-    /// The earlier target whose files the change edits to remove it.
-    pub edited: Arc<Target>,
-    /// Its own deployer is deleted, rather than pruning it.
-    is_cascade: bool,
-}
-
-impl Loss {
-    /// Narrows the loss of a target to one of its objects.
-    pub fn of_object(&self, object: &Object, target: &Target) -> Self {
-        let by_argo = [(ARGO_OPTIONS, if self.is_cascade { "delete=false" } else { "prune=false" })];
-        let is_release = matches!(target.recipe, Recipe::Helm(_));
-        let is_kept = if target.is_synced_by_argo() {
-            is_marked(object, &by_argo) || (self.is_cascade && is_marked(object, &[HELM_KEEPS]))
-        } else if is_release {
-            // helm deletes neither a hook nor a CRD of its `crds` folder.
-            is_marked(object, &[HELM_KEEPS, (HELM_HOOK, "")]) || !object.origin().is_some_and(is_template_origin)
-        } else {
-            is_marked(object, KEPT) || (target.owner.is_none() && is_marked(object, &[HELM_KEEPS, by_argo[0]]))
-        };
-        Self { fate: if is_kept { self.fate.min(Fate::Stays) } else { self.fate }, ..self.clone() }
-    }
-
-    /// For an object that another target has now. A controller does not prune what another has taken over, but may be first.
-    pub fn on_move(self, from: &Pair, to: &Pair) -> Option<Self> {
-        let [old, new] =
-            [&from.before, &to.after].map(|target| Some(target.as_ref()?.owner.as_ref()?.object.identity()));
-        if Pruning::reinstalls(from) {
-            return Some(self);
-        }
-        (old.is_some() && new.is_some() && old != new).then(|| Self { fate: self.fate.min(Fate::IfPruned), ..self })
-    }
-}
 
 pub struct Pruning<'a> {
     today: BTreeMap<&'a str, &'a Arc<Target>>,
-    /// The clusters that are there both before and after the change.
-    lasting: BTreeSet<&'a ScopeKey>,
+    /// Today's targets, by their owner and by the Application that is generated for them.
+    by_deployer: BTreeMap<[&'a str; 3], Vec<&'a Arc<Target>>>,
+    /// The scopes before the change, and now.
+    scopes: [BTreeSet<&'a ScopeKey>; 2],
+    /// The names of the targets whose own files or plan the change edits.
+    edited: BTreeSet<&'a str>,
+    settings: &'a SettingsChange,
     renderer: &'a Renderer,
 }
 
-fn spec<'a>(object: &'a Object, keys: &[&str]) -> Option<Node<'a>> {
-    object.root().get("spec")?.dig(keys).filter(|value| !value.is_null())
-}
-
-fn is_on(object: &Object, keys: &[&str]) -> bool {
-    spec(object, keys).and_then(Node::as_bool) == Some(true)
-}
-
-fn text<'a>(object: &'a Object, keys: &[&str]) -> &'a str {
-    spec(object, keys).and_then(Node::as_str).unwrap_or_default()
+fn key(deployer: &Object) -> [&str; 3] {
+    [deployer.kind(), deployer.namespace(), deployer.name()]
 }
 
 impl<'a> Pruning<'a> {
-    pub fn new(earlier: &'a Plan, plan: &'a Plan, renderer: &'a Renderer) -> Self {
-        let clusters = |plan: &'a Plan| -> BTreeSet<_> {
-            plan.targets()
-                .iter()
-                .map(|target| &target.scope)
-                .filter(|scope| matches!(scope, ScopeKey::Cluster(_)))
-                .collect()
-        };
-        let today = plan.targets().iter().map(|target| (&*target.name, target)).collect();
-        Self { today, lasting: &clusters(earlier) & &clusters(plan), renderer }
-    }
-
-    pub fn is_lasting_cluster(&self, scope: &ScopeKey) -> bool {
-        self.lasting.contains(scope)
-    }
-
-    /// Flux uninstalls a release whose name or namespace changes, and installs another.
-    pub fn reinstalls(pair: &Pair) -> bool {
-        let release = |target: &Option<Arc<Target>>| {
-            let owner = &target.as_ref()?.owner.as_ref().filter(|owner| owner.object.kind() == "HelmRelease")?.object;
-            let given = |key| Some(text(owner, &[key])).filter(|text| !text.is_empty());
-            let by_default =
-                given("targetNamespace").map_or(owner.name().into(), |it| format!("{it}-{}", owner.name()));
-            let [target, storage] =
-                ["targetNamespace", "storageNamespace"].map(|key| given(key).unwrap_or(owner.namespace()));
-            Some([given("releaseName").unwrap_or(&by_default), target, storage].map(String::from))
-        };
-        release(&pair.before).zip(release(&pair.after)).is_some_and(|(before, after)| before != after)
-    }
-
-    /// Whether deleting a deployer deletes what it has deployed.
-    pub fn deletes_with_it(deployer: &Object) -> bool {
-        let has_finalizer = |metadata: Option<Node<'_>>| {
-            let mut all = metadata.into_iter().flat_map(|metadata| metadata.items_at("finalizers"));
-            all.any(|finalizer| finalizer.spelling().starts_with("resources-finalizer.argocd.argoproj.io"))
-        };
-        match (deployer.group(), deployer.kind()) {
-            (_, "Kustomization" | "HelmRelease") if is_on(deployer, &["suspend"]) => false,
-            ("kustomize.toolkit.fluxcd.io", "Kustomization") => match text(deployer, &["deletionPolicy"]) {
-                "" | "MirrorPrune" => is_on(deployer, &["prune"]),
-                policy => policy != "Orphan",
-            },
-            ("helm.toolkit.fluxcd.io", "HelmRelease") | ("fluxcd.controlplane.io", "ResourceSet") => true,
-            ("argoproj.io", "Application") => has_finalizer(deployer.root().get("metadata")),
-            ("argoproj.io", "ApplicationSet") => {
-                has_finalizer(spec(deployer, &["template", "metadata"]))
-                    || !is_on(deployer, &["syncPolicy", "preserveResourcesOnDeletion"])
+    pub fn new(
+        [earlier, plan]: [&'a Plan; 2],
+        pairs: &'a [Pair],
+        settings: &'a SettingsChange,
+        renderer: &'a Renderer,
+    ) -> Self {
+        let mut by_deployer = BTreeMap::<_, Vec<_>>::new();
+        for target in plan.targets() {
+            for deployer in target.owner.iter().map(|owner| &owner.object).chain(&target.application) {
+                by_deployer.entry(key(deployer)).or_default().push(target);
             }
-            _ => false,
+        }
+        Self {
+            today: plan.targets().iter().map(|target| (&*target.name, target)).collect(),
+            by_deployer,
+            scopes: [earlier, plan].map(|plan| plan.targets().iter().map(|target| &target.scope).collect()),
+            edited: pairs.iter().filter(|pair| pair.is_edited).map(|pair| &*pair.target().name).collect(),
+            settings,
+            renderer,
         }
     }
 
-    /// What a deployer does with an object that its source no longer has.
-    fn pruning_by(deployer: &Object) -> Fate {
-        let prunes = match deployer.kind() {
-            "Kustomization" => return if is_on(deployer, &["prune"]) { Fate::Deleted } else { Fate::Stays },
-            "Application" => is_on(deployer, &["syncPolicy", "automated", "prune"]),
-            "ApplicationSet" => is_on(deployer, &["template", "spec", "syncPolicy", "automated", "prune"]),
-            _ => true,
+    /// Whether it is a cluster that is there both before and after the change.
+    pub fn is_lasting_cluster(&self, scope: &ScopeKey) -> bool {
+        matches!(scope, ScopeKey::Cluster(_)) && self.scopes.iter().all(|scopes| scopes.contains(scope))
+    }
+
+    /// Today's targets of a deployer that `holder` had. If its cluster is gone, a new one may be the same, renamed.
+    fn deployed_by(&self, deployer: &Object, holder: &Target) -> Vec<&'a Arc<Target>> {
+        let [earlier, now] = &self.scopes;
+        let is_same_cluster = |Owner { target, .. }: &Owner| {
+            target.scope == holder.scope || !(now.contains(&holder.scope) || earlier.contains(&target.scope))
         };
-        if prunes { Fate::Deleted } else { Fate::IfPruned }
+        let namesakes = self.by_deployer.get(&key(deployer)).into_iter().flatten().copied();
+        namesakes.filter(|target| target.owner.as_ref().is_some_and(is_same_cluster)).collect()
     }
 
     /// What becomes of the objects that an earlier target had, and that it does not have now.
-    pub fn of_target(&self, before: &Arc<Target>, is_reinstalled: bool) -> Loss {
-        let loss = |fate, is_cascade| Loss { fate, through: None, edited: before.clone(), is_cascade };
-        let Some(Owner { target: holder, object: deployer }) = &before.owner else {
-            // Nothing reads the folder of a cluster that is removed whole.
-            let is_gone_cluster =
-                matches!(before.scope, ScopeKey::Cluster(_)) && !self.is_lasting_cluster(&before.scope);
-            return loss(if is_gone_cluster { Fate::Unknown } else { Fate::IfPruned }, false);
+    pub fn of_target(&self, before: &Arc<Target>) -> Loss {
+        let mut loss = match &before.owner {
+            Some(owner) => self.of_deployed(before, owner),
+            None => Loss::new(self.without_owner(before), Cause::Pruned, before),
         };
-        if let Some(Owner { object: now, .. }) = self.today.get(&*before.name).and_then(|it| it.owner.as_ref()) {
-            return Loss {
-                edited: if is_reinstalled { holder } else { before }.clone(),
-                ..loss(Self::pruning_by(now), false)
-            };
+        // Another folder stands in for a source now. That says nothing of the source itself.
+        if self.settings.edits("sources") {
+            loss.fate = loss.fate.min(Fate::IfPruned);
         }
-        let cascade = if Self::deletes_with_it(deployer) { Fate::Deleted } else { Fate::Stays };
-        let is_same = |object: &Object| {
-            [object.group(), object.kind(), object.name()] == [deployer.group(), deployer.kind(), deployer.name()]
-                && object.namespace() == deployer.namespace()
-        };
-        if let Some(render) = self.today.get(&*holder.name).and_then(|holder| self.renderer.render(holder).ok()) {
-            if let Some(now) = render.objects().find(is_same) {
-                return self.without_its_target(before, &now, cascade);
-            }
-            if render.has_errors() || render.sources.is_empty() {
-                return loss(Fate::Unknown, false);
-            }
-        }
-        // Another target may have the deployer now, under another name.
-        let mut owners = self.today.values().filter(|it| it.scope == before.scope).filter_map(|it| it.owner.as_ref());
-        if let Some(now) = owners.find(|owner| is_same(&owner.object)) {
-            return self.without_its_target(before, &now.object, cascade);
-        }
-        let of_deployer = self.of_target(holder, false).of_object(deployer, holder);
-        let through = of_deployer.through.or_else(|| Some(deployer.identity()));
-        Loss { fate: of_deployer.fate.min(cascade), through, edited: of_deployer.edited, is_cascade: true }
+        loss
     }
 
-    /// The deployer is still there, but it has lost a source or an Application, or cannot be followed.
-    fn without_its_target(&self, before: &Arc<Target>, now: &Object, cascade: Fate) -> Loss {
-        let siblings = self
-            .today
-            .values()
-            .filter(|it| it.owner.as_ref().is_some_and(|owner| owner.object.identity() == now.identity()));
-        // A deployer that is not followed is one target that renders nothing.
-        let is_followed =
-            !matches!(siblings.collect::<Vec<_>>()[..], [only] if matches!(only.recipe, Recipe::Nothing(_)));
-        let is_set = now.kind() == "ApplicationSet";
-        let fate = match is_followed {
-            false => Fate::Unknown,
-            true if is_set
-                && matches!(text(now, &["syncPolicy", "applicationsSync"]), "create-only" | "create-update") =>
-            {
-                Fate::Stays
-            }
-            true if is_set => cascade,
-            true => Self::pruning_by(now),
+    fn without_owner(&self, before: &Target) -> Fate {
+        // Nothing reads the folder of a cluster that is removed whole.
+        let is_gone_cluster = matches!(before.scope, ScopeKey::Cluster(_)) && !self.is_lasting_cluster(&before.scope);
+        if is_gone_cluster || self.is_only_out_of_sight(before) { Fate::Unknown } else { Fate::IfPruned }
+    }
+
+    /// Whether the settings have dropped a target whose files are as they were.
+    fn is_only_out_of_sight(&self, before: &Target) -> bool {
+        !self.today.contains_key(&*before.name)
+            && !self.edited.contains(&*before.name)
+            && ["exclude", "targets"].iter().any(|key| self.settings.edits(key))
+    }
+
+    /// Whether a target is still where it was, and today's settings pass over that.
+    fn is_excluded(&self, before: &Target) -> bool {
+        let Settings { files, excludes, .. } = self.renderer.settings();
+        let excludes_path = |path: &Path, Exclude { folder, .. }: &Exclude, matcher: Gitignore| {
+            path.starts_with(folder) && matcher.matched_path_or_any_parents(path, files.is_dir(path)).is_ignore()
         };
-        let edited = before.owner.as_ref().map_or(before, |owner| &owner.target).clone();
-        Loss { fate, through: None, edited, is_cascade: is_set }
+        let place =
+            before.recipe.location().filter(|path| files.exists(path) && !self.today.contains_key(&*before.name));
+        place.is_some_and(|path| {
+            excludes.iter().any(|it| it.matcher().is_ok_and(|matcher| excludes_path(path, it, matcher)))
+        })
+    }
+
+    fn of_deployed(&self, before: &Arc<Target>, Owner { target: holder, object: owner }: &Owner) -> Loss {
+        let deployer = before.application.as_ref().unwrap_or(owner);
+        let unknown = Loss::new(Fate::Unknown, Cause::Pruned, before);
+        if self.is_excluded(before) {
+            return unknown;
+        }
+        let same = self.today.get(&*before.name).copied();
+        let mut targets = self.deployed_by(deployer, holder);
+        if let Some(now) = same.or(targets.first().copied()).and_then(|target| target.deployer()) {
+            // A deployer that is not followed is one target that renders nothing.
+            if same.is_none() && (now.kind() == "ApplicationSet" || targets.iter().all(|it| is_stopped(it))) {
+                return unknown;
+            }
+            targets.extend(same);
+            let edited = if same.is_some() { before } else { holder };
+            return Loss { deployer: Some(now.clone()), ..Loss::new(self.by(now, &targets), Cause::Pruned, edited) };
+        }
+
+        let is_cascade = match &before.application {
+            Some(application) => pruning::has_finalizer(application.root().get("metadata"), Some(owner)),
+            None => pruning::deletes_with_it(owner),
+        };
+        let fate = if is_cascade { Fate::Deleted } else { Fate::Stays };
+        let mut loss = Loss { deployer: Some(deployer.clone()), ..Loss::new(fate, Cause::DeployerDeleted, holder) };
+        let render = self.today.get(&*holder.name).and_then(|holder| self.renderer.render(holder).ok());
+        let of_owner = self.deployed_by(owner, holder);
+        let owner_now = of_owner.first().and_then(|target| Some(target.owner.as_ref()?.object.clone()));
+        match owner_now.or_else(|| render.as_ref()?.objects().find(|object| key(object) == key(owner))) {
+            Some(set) if before.application.is_some() => {
+                loss.fate = fate.min(self.of_generated(&set, &of_owner));
+                loss.through = Some(deployer.identity());
+            }
+            Some(_) => return unknown,
+            None if render.is_some_and(|render| render.has_errors() || render.sources.is_empty()) => return unknown,
+            None => {
+                let mut of_owner = self.of_target(holder).of_object(owner, holder);
+                // An Application that was applied by hand may be deleted by hand.
+                if holder.owner.is_none() && before.is_synced_by_argo() && !self.is_only_out_of_sight(holder) {
+                    of_owner.fate = Fate::IfPruned;
+                }
+                (loss.fate, loss.edited) = (fate.min(of_owner.fate), of_owner.edited);
+                loss.through = of_owner.through.or_else(|| Some(owner.identity()));
+            }
+        }
+        loss
+    }
+
+    /// What a deployer does with an object that none of its targets has now.
+    fn by(&self, deployer: &Object, targets: &[&Arc<Target>]) -> Fate {
+        let fate = match pruning::prunes(deployer) {
+            Some(true) => Fate::Deleted,
+            Some(false) => Fate::Stays,
+            None => Fate::IfPruned,
+        };
+        if deployer.kind() != "Application" {
+            return fate;
+        }
+        let (mut is_empty, mut may_have_moved) = (true, false);
+        for target in targets {
+            let render = self.renderer.render(target).unwrap_or_default();
+            is_empty &= render.remarks.gaps.is_empty() && render.objects().next().is_none();
+            let is_unseen = render.sources.is_empty() && (render.has_errors() || !render.remarks.gaps.is_empty());
+            may_have_moved |= is_unseen && self.edited.contains(&*target.name);
+        }
+        if may_have_moved || (is_empty && !pruning::allows_empty(deployer)) { fate.min(Fate::IfPruned) } else { fate }
+    }
+
+    /// What becomes of an Application that its set does not generate any more. `targets` are the set's.
+    fn of_generated(&self, set: &Object, targets: &[&Arc<Target>]) -> Fate {
+        let mut of_generators = targets.iter().filter(|target| target.application.is_none());
+        if of_generators.clone().any(|target| !target.remarks.problems.is_empty()) {
+            Fate::Unknown
+        } else if matches!(spec_text(set, &["syncPolicy", "applicationsSync"]), "create-only" | "create-update") {
+            Fate::Stays
+        } else if of_generators.next().is_some() || self.settings.edits("argoClusters") {
+            Fate::IfPruned
+        } else {
+            Fate::Deleted
+        }
+    }
+}
+
+fn is_stopped(target: &Target) -> bool {
+    matches!(target.recipe, Recipe::Nothing(_))
+}
+
+/// Flux uninstalls a release whose name, namespace or chart's name changes, and installs another.
+pub fn reinstalls(pair: &Pair, earlier: &Renderer, renderer: &Renderer) -> bool {
+    let describe = |target: &Option<Arc<Target>>, renderer: &Renderer| {
+        let target = target.as_ref()?;
+        let release = target.deployer().filter(|deployer| deployer.kind() == "HelmRelease")?;
+        let chart = match &target.recipe {
+            Recipe::Helm(recipe) => renderer.charts.name(&recipe.chart, &target.repository).ok(),
+            _ => pruning::chart_name(release).map(String::from),
+        };
+        Some((pruning::release_address(release), chart, pruning::updates_renamed_chart(release)))
+    };
+    match (describe(&pair.before, earlier), describe(&pair.after, renderer)) {
+        (Some((old_address, old_chart, _)), Some((address, chart, is_updated))) => {
+            old_address != address || (!is_updated && old_chart.zip(chart).is_some_and(|(old, new)| old != new))
+        }
+        _ => false,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::compare::{Edit, ObjectChange};
+use super::comparison::{Edit, ObjectChange};
 use super::still_used::{ProvidedNames, objects_naming};
 use crate::checks::refs::MISSING;
 use crate::checks::update::{Name, named_by};

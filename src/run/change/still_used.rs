@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::compare::{Edit, ObjectChange, namespace_of};
-use super::prune::Fate;
+use super::comparison::{Edit, ObjectChange, namespace_of};
+use super::loss::Fate;
 use crate::checks::update::rules::STILL_USED;
 use crate::checks::update::{Name, named_by, provided_by};
 use crate::common::model::{Fatal, Fault, Object, Render, Target};

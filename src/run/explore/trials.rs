@@ -284,13 +284,8 @@ impl<'a> Trials<'a> {
             severity = None;
         }
         let how = setting::describe(&settings);
-        log::debug!(
-            "{}:{}: {} {how}: {severity:?}: {}",
-            least.place.file,
-            least.place.line,
-            least.rule.id,
-            least.message
-        );
+        // The message and the settings may quote a Secret, and only the report is masked.
+        log::debug!("{}:{}: {}: {severity:?}", least.place.file, least.place.line, least.rule.id);
         if let Some(severity) = severity {
             (least.severity, least.settings) = (severity, Some(how));
             self.reported.insert(line_of(&least));

@@ -9,6 +9,7 @@ use crate::render::Renderer;
 use crate::text::memo::Memo;
 
 pub const DEFINITION: &str = "CustomResourceDefinition";
+pub const WEBHOOKS: &str = "MutatingWebhookConfiguration";
 
 /// A search of many targets for all the words of one of some lists.
 pub struct Mentions<'a> {
@@ -25,7 +26,7 @@ impl<'a> Mentions<'a> {
 
     /// Of an admission policy that kubevet evaluates, or an exception to one.
     pub fn of_policies() -> Self {
-        Self::new(vec![vec!["ValidatingAdmissionPolicy"], vec!["policies.kyverno.io/"]])
+        Self::new(vec![vec!["ValidatingAdmissionPolicy"], vec!["kyverno.io/v"], vec!["gatekeeper.sh/v"]])
     }
 
     /// Whether, for one of the lists, each of its words stands somewhere in what the target is made from.
@@ -42,7 +43,10 @@ impl<'a> Mentions<'a> {
             return true;
         } else {
             for input in renderer.inputs(target).iter() {
-                found.extend(self.found.get(input.clone(), || self.in_input(input, repository)));
+                found.extend(
+                    self.found
+                        .get(input.clone(), || self.in_input(input, &renderer.toolbox.boundary(input, repository))),
+                );
             }
         }
         self.lists.iter().any(|words| words.iter().all(|word| found.contains(word)))

@@ -1,9 +1,11 @@
 //! The part of a plan that a run is asked about: all of it, a shard, or what a change reaches.
 
+mod far;
 mod mentions;
 mod reached;
 mod role;
 mod shard;
+pub mod upgrade;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,12 +14,12 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 pub use role::{Role, RunTarget};
 
-use super::request::Targets;
+use super::request::{Checks, Targets};
 use crate::common::model::{Fatal, Plan, Target};
 use crate::plan;
 use crate::render::Renderer;
 use crate::run::change::{Change, Comparison};
-use mentions::{DEFINITION, Mentions};
+use mentions::{DEFINITION, Mentions, WEBHOOKS};
 use shard::Shard;
 
 pub struct Selection {
@@ -30,8 +32,13 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// It may select nothing, but finding no target at all is `Fatal`.
+    /// For a command that has no flags for checks.
     pub fn new(options: &Targets, renderer: &Renderer) -> Result<Self, Fatal> {
+        Self::for_checks(options, &Checks::default(), renderer)
+    }
+
+    /// It may select nothing, but finding no target at all is `Fatal`.
+    pub fn for_checks(options: &Targets, checks: &Checks, renderer: &Renderer) -> Result<Self, Fatal> {
         let paths = &options.inputs.paths;
         let started = Instant::now();
         let plan = plan::make(paths, renderer)?;
@@ -41,7 +48,7 @@ impl Selection {
         let shard = Shard::new(options.shard, plan.targets());
         let mut compared = None;
         let mut targets: Vec<_> = if let Some(reference) = &options.changed_since {
-            let change = Change::since(reference, paths, &plan, renderer)?;
+            let change = Change::since(reference, &options.inputs, checks, &plan, renderer)?;
             let (targets, comparisons) = reached::select(&plan, &change, &shard, renderer)?;
             compared = Some((change, comparisons));
             targets
@@ -58,16 +65,18 @@ impl Selection {
         Ok(Self { plan, targets, change: compared, time: started.elapsed() })
     }
 
-    /// The targets of these names, with what is deployed together with them.
-    pub fn of_names(plan: &Plan, names: &BTreeSet<&str>) -> Self {
-        let is_named = |target: &Target| names.contains(&*target.name);
-        let scopes: BTreeSet<_> = plan.targets().iter().filter(|it| is_named(it)).map(|target| &target.scope).collect();
-        let role_of = |target: &Target| match scopes.contains(&target.scope) {
-            true if is_named(target) => Role::Selected,
-            true => Role::Neighbour,
-            false => Role::Unselected,
-        };
-        let targets = plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect();
+    /// The targets of these names, with what is deployed together with them. A name may be that of an upgrade.
+    pub fn of_names(plan: &Plan, names: &BTreeSet<&str>, renderer: &Renderer) -> Self {
+        let role_of = |target: &Target| if names.contains(&*target.name) { Role::Selected } else { Role::Unselected };
+        let mut targets: Vec<_> = plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect();
+        role::select_whole_charts(&mut targets, renderer.settings(), |_| true);
+        let selected = targets.iter().filter(|it| it.role == Role::Selected);
+        let scopes: BTreeSet<_> = selected.map(|it| it.target.scope.clone()).collect();
+        for other in targets.iter_mut().filter(|it| it.role == Role::Unselected && scopes.contains(&it.target.scope)) {
+            other.role = Role::Neighbour;
+        }
+        let upgraded = plan.targets().iter().filter(|target| names.contains(&*upgrade::name_of(target)));
+        targets.extend(upgraded.filter_map(|it| Some(RunTarget::new(&upgrade::of(it, renderer)?, Role::Selected))));
         Self { plan: plan.clone(), targets, change: None, time: Duration::ZERO }
     }
 
@@ -85,10 +94,12 @@ impl Selection {
         self.targets.iter().filter(|it| it.role == Role::Selected).map(|it| &*it.target)
     }
 
-    /// The positions of the unselected targets that may define one of these groups and kinds, or be
-    /// deployed with a policy.
-    pub fn needed_for(&self, kinds: BTreeSet<(&str, &str)>, renderer: &Renderer) -> Vec<usize> {
-        let definitions = Mentions::new(kinds.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]).collect());
+    /// The positions of the unselected targets that may define one of these groups and kinds, have a webhook for
+    /// one of `groups`, or be deployed with a policy.
+    pub fn needed_for(&self, kinds: BTreeSet<(&str, &str)>, groups: BTreeSet<&str>, renderer: &Renderer) -> Vec<usize> {
+        let definitions = kinds.into_iter().map(|(group, kind)| vec![DEFINITION, group, kind]);
+        let definitions =
+            Mentions::new(definitions.chain(groups.into_iter().map(|group| vec![WEBHOOKS, group])).collect());
         let policies = Mentions::of_policies();
         let unselected = || self.targets.par_iter().enumerate().filter(|(_, it)| it.role == Role::Unselected);
         let with_policies = unselected().filter(|(_, it)| policies.are_in(&it.target, renderer));

@@ -1,9 +1,11 @@
 //! What a run needs a target for.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::checks::update::Edits;
-use crate::common::model::{Problem, Target};
+use crate::common::config::Settings;
+use crate::common::model::{Problem, Recipe, Target};
 
 pub struct RunTarget {
     pub target: Arc<Target>,
@@ -27,5 +29,19 @@ pub enum Role {
 impl RunTarget {
     pub fn new(target: &Arc<Target>, role: Role) -> Self {
         Self { target: target.clone(), role, update_problems: Vec::new(), edits: Edits::default() }
+    }
+}
+
+/// Exploring starts from the first target of a chart, and leaves out what its other targets show. So it needs them all.
+pub fn select_whole_charts(targets: &mut [RunTarget], settings: &Settings, is_held: impl Fn(&Target) -> bool) {
+    let chart_of = |it: &RunTarget| match &it.target.recipe {
+        Recipe::Helm(release) if settings.explores && it.target.owner.is_none() => Some(release.chart.clone()),
+        _ => None,
+    };
+    let charts: BTreeSet<_> = targets.iter().filter(|it| it.role == Role::Selected).filter_map(chart_of).collect();
+    for other in targets.iter_mut().filter(|it| chart_of(it).is_some_and(|chart| charts.contains(&chart))) {
+        if is_held(&other.target) {
+            other.role = Role::Selected;
+        }
     }
 }

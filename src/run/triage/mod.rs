@@ -17,7 +17,7 @@ use ignore::{Ignore, RulesNamed};
 pub static RULES: &[&Rule] = &[&ignore::UNUSED];
 
 /// Its value lists the rules that are not reported for the object, with commas between them.
-const SILENCING_ANNOTATION: &str = "kubevet/ignore";
+pub const SILENCING_ANNOTATION: &str = "kubevet/ignore";
 
 /// Whether the object's own annotation silences a rule.
 pub fn is_silenced(object: &Object, rule: &Rule) -> bool {
@@ -95,25 +95,39 @@ impl<'a> Triage<'a> {
         !finding.occurrences.is_empty()
     }
 
+    /// The severity that [`Self::apply`] will give.
+    pub fn severity_of(&self, finding: &Finding) -> Severity {
+        match self.levels.get(finding.rule.id) {
+            None => finding.severity,
+            Some(Level::Error) => Severity::Error,
+            Some(_) => Severity::Warning,
+        }
+    }
+
     /// Returns whether the finding is still reported.
     fn apply_level(&self, finding: &mut Finding, targets: &mut [TargetReport]) -> bool {
         let Some(&level) = self.levels.get(finding.rule.id) else { return true };
         if level != Level::Error {
             leave_gaps(finding, &finding.occurrences, targets);
         }
-        finding.severity = if level == Level::Error { Severity::Error } else { Severity::Warning };
+        finding.severity = self.severity_of(finding);
         level != Level::Off
     }
 }
 
-/// An error that kept objects from being checked at all does not become a pass by being set aside.
+/// Whether a finding is an error that kept objects from being checked at all.
+pub fn hides_objects(finding: &Finding, occurrence: &Occurrence) -> bool {
+    finding.severity == Severity::Error
+        && match finding.rule.family() {
+            "render" | "internal" => true,
+            "yaml" => occurrence.object.is_none(),
+            _ => false,
+        }
+}
+
+/// Such an error does not become a pass by being set aside.
 fn leave_gaps(finding: &Finding, set_aside: &[Occurrence], targets: &mut [TargetReport]) {
-    let hides_objects = |occurrence: &&Occurrence| match finding.rule.family() {
-        "render" | "internal" => true,
-        "yaml" => occurrence.object.is_none(),
-        _ => false,
-    };
-    for occurrence in set_aside.iter().filter(|_| finding.severity == Severity::Error).filter(hides_objects) {
+    for occurrence in set_aside.iter().filter(|occurrence| hides_objects(finding, occurrence)) {
         let reason = format!("objects behind a {} error that the settings or the baseline set aside", finding.rule.id);
         let gap = (None, Gap::new(reason, "mend that error, so that the objects can be checked"));
         let gaps = &mut targets[occurrence.target].gaps;

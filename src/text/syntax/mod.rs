@@ -10,6 +10,7 @@ pub mod go_json;
 pub mod go_regex;
 pub mod image;
 pub mod interner;
+pub mod login;
 pub mod names;
 pub mod promql;
 pub mod quantity;

@@ -186,7 +186,10 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies, foreign: &Foreign<'_>, mut
 fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>, mutators: &Mutators<'_>) {
     let unchecked = |reason: &str| {
         let reason = format!("the policy {} was not evaluated: {reason}", policy.name());
-        root.unchecked(Gap::new(reason, "add what it needs with --policies, or check with a server-side dry run"));
+        root.unchecked(
+            Gap::new(reason, "add what it needs with --policies, or check with a server-side dry run")
+                .of(crate::common::model::Lack::Policy),
+        );
     };
     let mut faults: Vec<Fault> = Vec::new();
     let budget = cel::budget(root.object().root().written().len());

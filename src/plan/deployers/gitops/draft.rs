@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::field::Field;
 use crate::common::model::{
-    Applier, Completeness, Fault, Gap, NamespaceCreation, OwnerEdits, Recipe, Remarks, Substitution, Values,
+    Applier, Completeness, Fault, Gap, NamespaceCreation, Object, OwnerEdits, Recipe, Remarks, Substitution, Values,
 };
 use crate::text::path::FieldPath;
 
@@ -46,6 +46,8 @@ pub struct TargetDraft {
     pub namespace: Option<String>,
     pub applier: Applier,
     pub request: Option<ProjectRequest>,
+    /// The Application that an ApplicationSet has generated.
+    pub application: Option<Object>,
     pub remarks: Remarks,
     pub completeness: Completeness,
     /// Values that it takes from Secrets.
@@ -93,6 +95,7 @@ impl TargetDraft {
             namespace: None,
             applier: Applier::Unknown,
             request: None,
+            application: None,
             remarks: Remarks::default(),
             completeness: Completeness::default(),
             secrets: Vec::new(),

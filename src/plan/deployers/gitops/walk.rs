@@ -293,6 +293,7 @@ impl Walk<'_> {
             },
             naming: Naming::AfterOwner { entry: self.name.clone(), label },
             applier: deployment.applier,
+            application: deployment.application,
             owner: Some(Owner { target: holder.target.clone(), object: deployer.object.clone() }),
             namespace: deployment.namespace,
             substitution: deployment.substitution,

@@ -12,7 +12,7 @@ use super::git::GitGenerator;
 use super::parameters::{Basis, Parameters, Shaper, within_limit};
 use super::source;
 use super::template::{self, Filler, LIST_THE_CLUSTERS, Syntax, for_want_of_clusters, merge, unknown_clusters};
-use crate::common::model::{Gap, Severity};
+use crate::common::model::{Gap, Object, Severity};
 use crate::plan::deployers::gitops::checkout::Checkout;
 use crate::plan::deployers::gitops::deployer::Deployer;
 use crate::plan::deployers::gitops::draft::{Destination, Followed, NotFollowed, TargetDraft};
@@ -99,10 +99,22 @@ impl Expansion<'_> {
         let (name, is_for_stand_in) = (root.at("metadata").at("name"), *basis != Basis::Known);
         let application =
             Application { spec: root.at("spec"), name: name.text(), is_for_stand_in, checkout: self.checkout };
+        let first = self.deployments.len();
         if is_for_stand_in {
             self.add_for_stand_in(&application, *basis);
-            return Ok(());
+        } else {
+            self.add_named(&application, &name)?;
         }
+        let mut generated = document.root().to_json();
+        let head = json!({"apiVersion": self.deployer.object.api_version(), "kind": "Application"});
+        merge(&mut generated, head);
+        merge(&mut generated, json!({"metadata": {"namespace": self.deployer.namespace}}));
+        let generated = Object::from_json(&generated);
+        self.deployments[first..].iter_mut().for_each(|draft| draft.application = generated.clone());
+        Ok(())
+    }
+
+    fn add_named(&mut self, application: &Application<'_>, name: &Field<'_>) -> Followed<()> {
         if let Some(flaw) = names::dns_subdomain(name.text()).err()
             && !name.text().contains("${")
         {
@@ -116,7 +128,7 @@ impl Expansion<'_> {
             let fault = name.fault(&SPEC, format!("two Applications get the name {}", quoted(name.text())));
             return Err(fault.help("put a parameter in the name that tells them apart").into());
         }
-        self.deployments.extend(source::deployments(&application, &self.deployer.namespace));
+        self.deployments.extend(source::deployments(application, &self.deployer.namespace));
         Ok(())
     }
 

@@ -1,0 +1,124 @@
+//! What a change touches and kubevet could not check is always said.
+
+use crate::pruning::{after, committed, flux, kustomization};
+use crate::servers::{Server, reply};
+use crate::support::{LOOPBACK, Project, config_map, pod, text};
+
+const UNCHECKED: [&str; 1] = ["warning update/unchecked"];
+
+fn release(url: &str, more: &str) -> String {
+    format!(
+        "apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmRepository
+metadata: {{name: charts, namespace: shop}}
+spec: {{interval: 1m, url: '{url}'}}
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {{name: web, namespace: shop}}
+spec:
+  interval: 1m
+  chart: {{spec: {{chart: web, version: 1.0.0, sourceRef: {{kind: HelmRepository, name: charts}}}}}}
+  {more}
+"
+    )
+}
+
+fn review(project: &Project) -> String {
+    project.run(&["--changed-since=HEAD", "--format=markdown"]).stdout
+}
+
+#[test]
+fn an_edit_to_a_release_that_is_not_rendered_is_a_warning_at_its_line() {
+    let url = "https://charts.example.com";
+    let project = flux("prune: true, targetNamespace: shop", &release(url, "values: {replicas: 1}"));
+    let report = after(&project, "shop/all.yaml", &release(url, "values: {replicas: 2}"));
+    assert_eq!(report.faults(), ["warning update/unchecked spec.values.replicas"]);
+    assert_eq!(report.places(), ["shop/all.yaml:12"]);
+    assert!(review(&project).contains("1 part of the change not checked"), "{}", review(&project));
+
+    // An edit beside the release does not touch it.
+    let beside = format!("{}---\n{}", release(url, "values: {replicas: 1}"), config_map("  a: b"));
+    assert_eq!(after(&project, "shop/all.yaml", &beside).faults(), [""; 0]);
+}
+
+#[test]
+fn so_is_an_edit_to_the_values_that_it_takes_from_elsewhere() {
+    let with_values = |replicas: u8| {
+        let release = release("https://charts.example.com", "valuesFrom: [{kind: ConfigMap, name: settings}]");
+        format!("{release}---\n{}", config_map(&format!("  values.yaml: 'replicas: {replicas}'")))
+    };
+    let project = flux("prune: true, targetNamespace: shop", &with_values(1));
+    assert_eq!(after(&project, "shop/all.yaml", &with_values(2)).faults(), UNCHECKED);
+
+    let application = "apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: web, namespace: argocd}
+spec:
+  project: default
+  destination: {server: 'https://kubernetes.default.svc', namespace: shop}
+  sources:
+    - {repoURL: 'https://charts.example.com', chart: web, targetRevision: 1.0.0, helm: {valueFiles: [$own/values/web.yaml]}}
+    - {repoURL: 'https://example.com/fleet.git', ref: own}
+";
+    let project = committed(&[("apps/web.yaml", application), ("values/web.yaml", "replicas: 1\n")]);
+    let report = after(&project, "values/web.yaml", "replicas: 2\n");
+    assert_eq!((report.faults(), report.places()), (vec![UNCHECKED[0].into()], vec!["values/web.yaml:1".into()]));
+}
+
+#[test]
+fn a_download_that_fails_is_an_error_unless_its_host_is_left_out() {
+    let server = Server::answering(|_| reply(403, "", ""));
+    let project = flux("prune: true", &release(&server.url, "values: {replicas: 1}"));
+    let check = |host| project.check(&["--changed-since=HEAD", "--only-new", "--catalog=none", host]);
+    project.write("README.md", "edited");
+    assert_eq!(check(LOOPBACK).status, 0);
+    project.write("shop/all.yaml", release(&server.url, "values: {replicas: 2}"));
+    assert_eq!(check(LOOPBACK).faults(), ["error update/unchecked spec.values.replicas"]);
+    assert_eq!(check("--allow-host=example.invalid").faults(), ["warning update/unchecked spec.values.replicas"]);
+}
+
+#[test]
+fn a_policy_of_another_target_that_is_not_evaluated_is_said() {
+    let policy = "apiVersion: policies.kubewarden.io/v1
+kind: ClusterAdmissionPolicy
+metadata: {name: no-root}
+spec: {module: 'registry://example.com/no-root:1'}
+";
+    let project = flux("prune: true", &pod(""));
+    project.write("cluster/policies.yaml", kustomization("policies", "policies", "prune: true"));
+    project.write("policies/no-root.yaml", policy);
+    project.commit();
+    let report = after(&project, "shop/all.yaml", &pod("").replace("web:1.0", "web:1.1"));
+    assert!(text(&report.json["unchecked"][0]["reason"]).contains("Kubewarden"), "{report:?}");
+    assert!(review(&project).contains("Kubewarden was not evaluated"), "{}", review(&project));
+}
+
+#[test]
+fn a_need_of_a_kind_that_the_cluster_file_does_not_know_is_counted() {
+    let cluster = "version: 1
+kubernetesVersion: '1.34'
+apis: [v1]
+featureGates: {}
+items: [{apiVersion: v1, kind: Namespace, metadata: {name: default}}]
+unknown: [Secret]
+";
+    let project = committed(&[(".cluster.yaml", cluster), ("kubevet.yaml", "cluster: .cluster.yaml")]);
+    let report = after(&project, "pod.yaml", &pod("      envFrom: [{secretRef: {name: login}}]"));
+    assert_eq!(report.targets(), ["pod.yaml partial"]);
+    assert!(review(&project).contains("lists that kind as unknown"), "{}", review(&project));
+}
+
+#[test]
+fn what_an_annotation_silences_is_counted_once() {
+    let silenced =
+        pod("      stdn: true").replace("name: web\nspec", "name: web\n  annotations: {kubevet/ignore: schema}\nspec");
+    let project = Project::new(&[
+        ("base/pod.yaml", &silenced),
+        ("base/kustomization.yaml", "resources: [pod.yaml]"),
+        ("east/kustomization.yaml", "resources: [../base]"),
+        ("west/kustomization.yaml", "resources: [../base]"),
+    ]);
+    let report = project.check(&[]);
+    assert_eq!((report.status, report.json["summary"]["ignored"].as_u64()), (0, Some(1)));
+}
