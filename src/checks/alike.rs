@@ -9,7 +9,7 @@ use super::read::{Read, read, read_sections};
 use super::recent::RecentTexts;
 use crate::common::config::Settings;
 use crate::common::files::SectionedText;
-use crate::common::model::{Applier, Completeness, Recipe, Render, Target};
+use crate::common::model::{Applier, Recipe, Render, Target, Unknown};
 use crate::text::memo::ByAddress;
 use crate::text::source::Source;
 
@@ -30,7 +30,7 @@ struct Likeness<'a> {
     namespace: Option<&'a str>,
     applier: Applier,
     is_substituted: bool,
-    completeness: Completeness,
+    unknown: Vec<Unknown>,
 }
 
 impl<'a> Readings<'a> {
@@ -56,7 +56,7 @@ impl<'a> Readings<'a> {
             namespace: target.namespace.as_deref(),
             applier: target.applier,
             is_substituted: target.substitution.is_some(),
-            completeness: render.completeness.clone(),
+            unknown: render.doubts.iter().map(|doubt| doubt.unknown.clone()).collect(),
         };
         // The lock is not held while reading, which is parallel itself.
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);

@@ -15,7 +15,6 @@ mod facts;
 pub mod images;
 mod index;
 mod links;
-pub mod other_tools;
 pub mod placeholder;
 pub mod policy;
 mod read;

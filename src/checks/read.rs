@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use super::recent::RecentTexts;
 use super::store::{self, Address, StoredObject, TargetObjects, Text, TextFault};
 use super::{
-    Context, Cursor, Verdict, api, contract, custom, deploy, document, other_tools, placeholder, policy, schema, sops,
-    value, versioned,
+    Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, policy, schema, sops, value,
+    versioned,
 };
 use crate::common::config::Settings;
 use crate::common::config::cluster::ClusterFile;
 use crate::common::files::SectionedText;
 use crate::common::guard::guarded;
-use crate::common::model::{Gap, Object, Render, Target};
+use crate::common::model::{Object, Render, Target};
 use crate::common::show::Secrets;
 use crate::text::source::{Source, Span};
 use crate::text::yaml::{self, Piece};
@@ -30,7 +30,6 @@ struct Reading {
     verdicts: Vec<(usize, Verdict)>,
     text_faults: Vec<TextFault>,
     secret_sources: Vec<usize>,
-    has_templates: bool,
 }
 
 /// Each verdict comes with the position of its object in the target.
@@ -116,10 +115,6 @@ impl Reading {
         let mut report = |span, fault| self.text_faults.push(TextFault { source, document: piece.span, span, fault });
         let document = match store::parse(piece, text, context) {
             Ok(document) => document,
-            Err(error) if !error.is_limit && other_tools::is_template(text, piece.span, error.span, context.target) => {
-                self.has_templates = true;
-                return self.secret_sources.push(source);
-            }
             Err(error) => return report(error.span, document::unreadable(&error)),
         };
         if let Some(span) = document.dropped_text() {
@@ -149,17 +144,15 @@ impl Reading {
             all.objects.append(&mut next.objects);
             all.text_faults.append(&mut next.text_faults);
             all.secret_sources.append(&mut next.secret_sources);
-            all.has_templates |= next.has_templates;
         }
         all
     }
 
-    fn finish<'a>(self, target: &'a Target, mut render: Render, settings: &'a Settings) -> Read<'a> {
-        let Self { objects, verdicts, text_faults, mut secret_sources, has_templates } = self;
+    fn finish<'a>(self, target: &'a Target, render: Render, settings: &'a Settings) -> Read<'a> {
+        let Self { objects, verdicts, text_faults, mut secret_sources } = self;
         secret_sources.extend(text_faults.iter().map(|fault| fault.source));
         secret_sources.sort_unstable();
         secret_sources.dedup();
-        render.remarks.gaps.extend(has_templates.then(Gap::of_other_tool));
         let (text, objects) = (Text::Rendered, Arc::new(objects));
         (TargetObjects { target, render, text_faults, secret_sources, objects, settings, edits: None, text }, verdicts)
     }

@@ -5,13 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Verdict;
 use super::api::REQUIRED;
 use super::schema::WRONG_TYPE;
-use crate::common::model::{Completeness, Fault, Focus, Severity};
+use crate::common::model::{Fault, Focus, Severity};
 use crate::text::path::Step;
 
 /// At one field, an error of an earlier family hides what later families say.
 const PRECEDENCE: [&str; 6] = ["schema", "api", "value", "contract", "deploy", "ref"];
 
-pub fn settle(verdict: Verdict, completeness: &Completeness) -> Vec<Fault> {
+pub fn settle(verdict: Verdict) -> Vec<Fault> {
     let Verdict { faults, muted, .. } = verdict;
     let muted: FxHashSet<&[Step]> = muted.iter().map(|field| field.steps()).collect();
     // Other checks read a value of the wrong type as absent.
@@ -49,13 +49,7 @@ pub fn settle(verdict: Verdict, completeness: &Completeness) -> Vec<Fault> {
             fault.severity = Severity::Error;
         }
         fault.is_omission |= fault.rule == &REQUIRED;
-        fault.severity = completeness.severity_of(fault);
     }
-    // A variable that may yet be filled is reported once for the object.
-    let mut said = FxHashSet::default();
-    kept.retain(|fault| {
-        fault.rule.family() != "placeholder" || fault.severity == Severity::Error || said.insert(fault.message.clone())
-    });
     kept
 }
 

@@ -9,7 +9,7 @@ use super::cursor::{self, Context, Cursor, Verdict};
 use super::facts::Facts;
 use super::recent::RecentTexts;
 use super::update::Edits;
-use super::{other_tools, vars};
+use super::vars;
 use crate::common::config::Settings;
 use crate::common::files::{SECTION_BYTES, Section, SectionedText};
 use crate::common::guard::guarded;
@@ -233,6 +233,5 @@ pub(super) fn inspect(object: &Object, context: Context<'_>, check: impl FnOnce(
     let mut verdict = guarded(|| cursor::inspect(object, context, check)).unwrap_or_else(|crash| (*crash).into());
     let excused = verdict.faults.iter().filter(|fault| vars::excuses(fault, object.root()));
     verdict.muted.extend(excused.map(|fault| fault.field.clone()));
-    other_tools::excuse(&mut verdict, object, context.target);
     (verdict.faults.len() + verdict.gaps.len() + verdict.muted.len() > 0).then_some(verdict)
 }

@@ -1,5 +1,5 @@
 //! From paths to the plan: every target, and what deploys it. `discover` searches the folders, and `deployers` reads
-//! what Flux and Argo CD do with them.
+//! how the repository deploys them.
 //!
 //! May use: `text`, `common`, `kubernetes`, `render`, `checks`.
 
@@ -8,6 +8,8 @@ mod capabilities;
 pub mod deployers;
 pub mod discover;
 pub mod image_builds;
+mod standing;
+mod steps;
 
 use std::path::PathBuf;
 
@@ -19,7 +21,11 @@ use deployers::gitops;
 pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
     let mut found = discover::discover(paths, &renderer.kustomizations)?;
     let mut skipped = std::mem::take(&mut found.skipped);
-    let (mut targets, waits) = gitops::follow(found, renderer)?;
+    let doubts = std::mem::take(&mut found.doubts);
+    let mut steps = steps::follow(&mut found, renderer)?;
+    let (mut targets, mut waits) = gitops::follow(found, renderer)?;
+    waits.append(&mut steps.waits);
+    standing::decide(&mut targets, &steps, &doubts);
     aside::set_aside(&mut targets, &mut skipped, renderer);
     let targets = capabilities::with_known_apis(capabilities::with_fitting_versions(targets, renderer), renderer);
     Ok(Plan::new(targets, &waits, skipped))

@@ -17,16 +17,13 @@ use super::substitute;
 use crate::common::config::Settings;
 use crate::common::files::{SECTION_BYTES, SectionedText};
 use crate::common::guard::guarded;
-use crate::common::model::{Completeness, Fatal, Gap, Problem, Purpose, Recipe, Remarks, Render, Target, TargetId};
+use crate::common::model::{Fatal, Gap, Recipe, Remarks, Render, Target, TargetId};
 use crate::common::show::Secrets;
 use crate::render::helm::{Charts, Release};
 use crate::render::kustomize::{Build, Kustomizations, post_render};
-use crate::render::tool::rules::{FAILED, MISSING_FILE};
 use crate::render::tool::{NotRendered, RenderJob, Toolbox};
 use crate::text::memo::{ByAddress, Memo};
 use crate::text::source::Source;
-use crate::text::syntax::blanks;
-use crate::text::yaml;
 
 /// Shared by all threads. Making one runs no program.
 pub struct Renderer {
@@ -44,7 +41,8 @@ struct RenderKey(TargetId, u64);
 
 impl RenderKey {
     fn of(target: &Target) -> Self {
-        Self(target.id, FxBuildHasher.hash_one((&target.recipe, target.kubernetes_minor)))
+        let unknown: Vec<_> = target.doubts.iter().map(|doubt| &doubt.unknown).collect();
+        Self(target.id, FxBuildHasher.hash_one((&target.recipe, target.kubernetes_minor, unknown)))
     }
 }
 
@@ -90,7 +88,7 @@ impl Renderer {
             Recipe::Files(_) | Recipe::Generated(_) | Recipe::Nothing(_) => self.run_tool(target),
             _ => self.renders.get(RenderKey::of(target), || self.run_tool(target)),
         }?;
-        Ok(Self::with_plan(render, target))
+        Ok(self.with_plan(render, target))
     }
 
     /// Plain text that is too large to hold, with a render that has all else.
@@ -103,7 +101,7 @@ impl Renderer {
             }
             _ => None,
         };
-        Ok(text.filter(|text| text.is_large()).map(|text| (Self::with_plan(Render::default(), target), text)))
+        Ok(text.filter(|text| text.is_large()).map(|text| (self.with_plan(Render::default(), target), text)))
     }
 
     fn pipe(&self, target: &Target, path: Option<&Path>) -> Result<Arc<SectionedText>, Fatal> {
@@ -111,7 +109,7 @@ impl Renderer {
     }
 
     /// Adds what planning has found.
-    fn with_plan(mut render: Render, target: &Target) -> Render {
+    fn with_plan(&self, mut render: Render, target: &Target) -> Render {
         let Remarks { problems, gaps, notes } = &mut render.remarks;
         problems.extend_from_slice(&target.remarks.problems);
         gaps.extend_from_slice(&target.remarks.gaps);
@@ -120,10 +118,8 @@ impl Renderer {
         notes.extend_from_slice(&target.remarks.notes);
         notes.sort();
         notes.dedup();
-        let unknown_variables =
-            [&render.completeness, &target.completeness].map(|it| &it.unknown_variables[..]).concat();
-        render.completeness =
-            Completeness { unknown_variables, lacks_bases: render.completeness.lacks_bases, ..target.completeness };
+        render.doubts.extend(target.doubts.iter().chain(self.settings().doubts.iter()).cloned());
+        render.lacks_neighbours = target.lacks_neighbours;
         render
     }
 
@@ -136,7 +132,10 @@ impl Renderer {
     /// Every file and folder that a render reads or looks for, without rendering. A change at or
     /// below one of them, a deletion included, may change the output.
     pub fn inputs(&self, target: &Target) -> Arc<[PathBuf]> {
-        self.job(target).inputs()
+        let own = self.job(target).inputs();
+        let Some(step) = &target.step else { return own };
+        let origins = target.prepared.values().map(|prepared| &prepared.origin);
+        target.repository.with_links(own.iter().chain(&step.inputs).chain(origins).cloned().collect()).into()
     }
 
     /// The APIs of the CRDs that a target deploys. It is rendered only if its `inputs` seem to define one of `groups`.
@@ -208,19 +207,9 @@ impl Renderer {
     fn run_tool(&self, target: &Target) -> Result<Render, Fatal> {
         let started = Instant::now();
         let mut render = Render::default();
-        let Completeness { lacks_values, unknown_variables, .. } = &target.completeness;
-        let may_need_values =
-            matches!(target.recipe, Recipe::Helm(_)) && (*lacks_values || !unknown_variables.is_empty());
         match guarded(|| self.fill(target, &mut render)).unwrap_or_else(|crash| Err((*crash).into())) {
             Ok(()) => {}
             Err(NotRendered::Fatal(fatal)) => return Err(fatal),
-            Err(NotRendered::Failed(_)) if may_need_values => render.remarks.gaps.push(Gap::new(
-                "the chart does not render without the values that are unknown here",
-                "render it with those values and pipe the output to `kubevet -`",
-            )),
-            Err(NotRendered::Failed(problems)) if self.fails_as_template(target, &problems) => {
-                render.remarks.gaps.push(Gap::of_other_tool());
-            }
             Err(NotRendered::Failed(problems)) => {
                 match self.inputs(target).iter().find_map(|input| target.repository.absent_submodule(input)) {
                     Some(folder) => {
@@ -236,26 +225,6 @@ impl Renderer {
             log::debug!("{}: taken from the cache", target.name);
         }
         Ok(render)
-    }
-
-    /// Whether another tool has to work on the files before they can be rendered.
-    fn fails_as_template(&self, target: &Target, problems: &[Problem]) -> bool {
-        let is_template = |input: &PathBuf| {
-            target.repository.read(input).is_ok_and(|source| {
-                (blanks::has_control_line(source.text()) || source.text().lines().any(blanks::is_whole_line))
-                    && yaml::documents(&source).any(|document| document.is_err())
-            })
-        };
-        let is_of_templates = || match &target.recipe {
-            Recipe::Kustomize(build) => self.kustomizations.inputs(target, build).files.iter().any(is_template),
-            Recipe::Helm(release) => {
-                release.values_files().chain([&release.chart.join("values.yaml")]).any(is_template)
-            }
-            _ => false,
-        };
-        target.undeployed.is_some()
-            && problems.iter().all(|problem| [&FAILED, &MISSING_FILE].contains(&problem.fault.rule))
-            && (target.purpose() != Purpose::Unknown || is_of_templates())
     }
 
     /// The tool's own work, and then the steps that Flux takes after it.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::common::model::Doubt;
 use crate::common::model::{Fault, Gap, Object, Problem, Render, Rule, Severity, Subject, Substitution};
 use crate::common::model::{Help, Suggestion};
 use crate::text::source::Source;
@@ -51,7 +52,7 @@ static MALFORMED: Rule = Rule {
 
 pub const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
-/// A variable without a value stays as `${NAME}`, and its name goes into `unknown_variables`.
+/// A variable without a value stays as `${NAME}`, and becomes a doubt.
 pub fn apply(substitution: &Substitution, render: &mut Render) {
     let mut pass = Pass { substitution, problems: Vec::new(), unknown: BTreeSet::new(), unset: BTreeSet::new() };
     for source in render.sources.iter_mut().filter(|source| has_references(source.text())) {
@@ -64,7 +65,7 @@ pub fn apply(substitution: &Substitution, render: &mut Render) {
         ));
     }
     render.remarks.problems.append(&mut pass.problems);
-    render.completeness.unknown_variables.extend(pass.unknown);
+    render.doubts.extend(pass.unknown.iter().map(|name| Doubt::variable(name)));
 }
 
 /// Any other `$`, such as the end of a pattern in a CRD, stays as it is.

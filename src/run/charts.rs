@@ -20,7 +20,9 @@ fn charts<'a>(store: &'a Store<'a>, run_targets: &[&RunTarget]) -> Vec<ChartToEx
         if run_target.role == Role::Selected && target.owner.is_none() {
             let start = || ChartToExplore { target, recipe, has_rendered: false, rendered: Default::default() };
             let chart = charts.entry(&recipe.chart).or_insert_with(start);
-            if let Some(templates) = rendered_templates(&objects.render) {
+            if let Some(templates) = rendered_templates(&objects.render)
+                && objects.render.samples.is_empty()
+            {
                 if !chart.has_rendered {
                     *chart = ChartToExplore { has_rendered: true, ..start() };
                 }

@@ -6,6 +6,7 @@
 mod change;
 mod charts;
 pub mod diff;
+mod doubts;
 mod explore;
 mod findings;
 mod images;
@@ -13,6 +14,7 @@ mod merge;
 mod neighbours;
 mod old;
 mod pipeline;
+mod placer;
 pub mod request;
 pub mod rules;
 mod select;

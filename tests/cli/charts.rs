@@ -97,12 +97,12 @@ fn what_fails_only_for_want_of_a_cluster_is_unchecked() {
 fn bare_defaults_may_lack_a_value_but_given_values_may_not() {
     let project = chart("port: 1\n", &config_map("  a: {{ required \"set host\" .Values.host }}"));
     let report = project.check(&[]);
-    assert_eq!((report.status, report.targets()), (0, vec![". unchecked".into()]));
-    assert!(text(&report.json["unchecked"][0]["reason"]).contains("set host"));
+    assert_eq!((report.status, report.targets()), (0, vec![". partial".into()]));
+    assert!(text(&report.json["unchecked"][0]["reason"]).contains("samples"));
     assert_eq!(project.check(&["--set=port=2"]).faults(), ["error render/failed"]);
 
     project.write("values.schema.json", r#"{"required": ["host"]}"#);
-    assert_eq!(project.check(&[]).targets(), [". unchecked"]);
+    assert_eq!(project.check(&[]).targets(), [". partial"]);
     project.write("values.schema.json", r#"{"properties": {"port": {"type": "string"}}}"#);
     assert_eq!(project.check(&[]).faults(), ["error render/failed"]);
 }

@@ -1,6 +1,6 @@
 //! Every report says how much was checked.
 
-use crate::flux::{DEPLOYMENT, assert_unchecked};
+use crate::flux::DEPLOYMENT;
 use crate::remote::from_repository;
 use crate::support::Project;
 
@@ -35,11 +35,4 @@ fn kinds_without_a_schema_are_folded_but_not_in_json() {
     let report = project.run(&["all.yaml"]).stdout;
     assert!(report.lines().count() < 12, "{report}");
     assert_eq!(project.check(&["all.yaml"]).json["unchecked"].as_array().unwrap().len(), 40);
-}
-
-#[test]
-fn a_helmfile_is_counted_with_its_pipe() {
-    let project =
-        Project::new(&[("helmfile.yaml", "releases: [{name: web, chart: a/web}]\n"), ("web.yaml", DEPLOYMENT)]);
-    assert_unchecked(&project.check(&[]), "template | kubevet -");
 }

@@ -239,7 +239,7 @@ fn a_tutorials_paths_start_at_its_own_folder() {
         assert_eq!(project.check(&[]).faults(), [fault], "{folder}");
     }
     let project = Project::new(&[("docs/blog/apps.yaml", &kustomization("apps", "./clusters/mine", ""))]);
-    assert_unchecked(&project.check(&[]), "GitRepository flux-system");
+    assert_unchecked(&project.check(&[]), "it is an example");
 }
 
 #[test]
@@ -303,13 +303,11 @@ fn a_kustomization_without_a_source_awaits_a_patch_and_so_does_what_it_deploys()
 }
 
 #[test]
-fn a_webhook_may_give_a_kustomization_its_variables() {
+fn a_variable_may_be_declared_as_unknown() {
     let project = deploy("  postBuild: {substitute: {APP: web}}", &[("apps/web.yaml", INGRESS)]);
     assert_eq!(project.check(&[]).status, 1);
-    project.write("clusters/prod/webhook.yaml", kustomization("kustomize-mutating-webhook", "./webhook", ""));
-    project.write("webhook/a.yaml", DEPLOYMENT);
-    let report = project.check(&[]);
-    assert_eq!((report.faults().len(), &report.json["summary"]["unchecked"]), (0, &1.into()));
+    project.write("kubevet.yaml", "unknownVars: [DOMAIN]");
+    assert_eq!(project.check(&[]).faults(), [""; 0]);
     assert_eq!(project.check(&["--var", "DOMAIN=a_b"]).status, 1);
 }
 

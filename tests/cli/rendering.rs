@@ -115,12 +115,12 @@ fn helm_is_told_of_the_cluster_and_the_release() {
 }
 
 #[test]
-fn defaults_may_lack_a_required_value_if_a_variant_has_it() {
+fn defaults_may_lack_a_required_value_but_test_values_may_not() {
     let template = account("{{ required \"name it\" .Values.name }}");
     let project = Project::new(&[("Chart.yaml", CHART), ("templates/a.yaml", &template), ("ci/bad.yaml", "a: b")]);
-    assert_eq!(project.check(&[]).targets(), [". failed", ".[ci/bad.yaml] failed"]);
+    assert_eq!(project.check(&[]).targets(), [". partial", ".[ci/bad.yaml] failed"]);
     project.write("ci/good.yaml", "name: web");
-    assert_eq!(project.check(&[]).targets(), [". unchecked", ".[ci/bad.yaml] failed", ".[ci/good.yaml] passed"]);
+    assert_eq!(project.check(&[]).targets(), [". partial", ".[ci/bad.yaml] failed", ".[ci/good.yaml] passed"]);
 }
 
 #[test]

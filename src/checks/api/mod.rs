@@ -21,8 +21,8 @@ mod selector;
 mod storage;
 
 pub use groups::KEY_USAGES;
-use rules::{CONFLICT, DUPLICATE, NODE_PORT, REFERENCE, SELECTOR};
-pub use rules::{INVALID, LABEL, NAME, REQUIRED, RULES};
+use rules::{CONFLICT, DUPLICATE, NODE_PORT};
+pub use rules::{INVALID, LABEL, NAME, REFERENCE, REQUIRED, RULES, SELECTOR};
 
 use super::Cursor;
 

@@ -74,8 +74,7 @@ impl<'a> Cluster<'a> {
         let targets = || scope.targets.iter().map(|&position| &store.targets[position]);
         let mut hidden = FxHashSet::default();
         for objects in targets().filter(|objects| !objects.is_whole()) {
-            hidden
-                .insert(objects.target.namespace.as_deref().filter(|_| !objects.render.completeness.lacks_neighbours));
+            hidden.insert(objects.target.namespace.as_deref().filter(|_| !objects.render.lacks_neighbours));
         }
         let mut made_namespaces: FxHashSet<_> =
             targets().filter_map(|objects| made_namespace(objects.target)).collect();
@@ -169,7 +168,7 @@ impl<'a> Cluster<'a> {
         one.target == other.target
             || !matches!(self.index.scope.key, ScopeKey::Folder(_))
             || self.settings.cluster.is_some()
-            || self.is_placed(one) && self.is_placed(other) && !self.store.around(one).target.is_example()
+            || self.is_placed(one) && self.is_placed(other) && !self.store.around(one).target.is_alternative()
     }
 
     /// Whether it is sure to be deployed as it is rendered here, and to run its pods then.

@@ -1,7 +1,6 @@
 //! Labels, annotations and fields that a controller refuses, drops or dies of.
 
 mod custom;
-mod nginx_validation;
 mod site;
 mod spec;
 mod specs;

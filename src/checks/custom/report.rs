@@ -79,7 +79,7 @@ fn certain(root: Cursor<'_>, violation: &Violation<'_>) {
 pub fn is_unfinished(value: Cursor<'_>) -> bool {
     let (text, context) = (value.node().map_or("", Node::written), value.context());
     let awaits_variables =
-        !context.render.completeness.unknown_variables.is_empty() || !context.settings.placeholders.allow.is_empty();
+        context.render.doubts.variables().next().is_some() || !context.settings.placeholders.allow.is_empty();
     text.contains("ENC[") || (awaits_variables && (text.contains("${") || text.contains("$(")))
 }
 

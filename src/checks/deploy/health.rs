@@ -53,8 +53,7 @@ fn check_entry(entry: Cursor<'_>, cluster: &Cluster<'_>) {
     let is_all_seen = if is_of_flux {
         targets.all(|it| {
             let has_objects = it.identities().next().is_some() && !matches!(it.target.recipe, Recipe::Generated(_));
-            !it.render.completeness.lacks_neighbours
-                && (it.is_whole() || has_objects || it.target.recipe.kind() == TargetKind::Helm)
+            !it.render.lacks_neighbours && (it.is_whole() || has_objects || it.target.recipe.kind() == TargetKind::Helm)
         })
     } else {
         !namespace.is_empty() && !cluster.is_partly_hidden(namespace) && !cluster.has_operator(namespace)

@@ -123,7 +123,7 @@ impl<'a, 's> Judge<'a, 's> {
         let is_multiline = text.contains('\n');
         let context = self.root.context();
         let mutes_any =
-            context.render.completeness.unknown_variables.len() + context.settings.placeholders.allow.len() > 0;
+            context.render.doubts.variables().next().is_some() || !context.settings.placeholders.allow.is_empty();
         // Several lines are a script or a file, with variables of their own.
         if is_multiline && !mutes_any && !matches!(spot.zone, Zone::Expanded { .. }) {
             return;
@@ -278,7 +278,7 @@ impl<'a, 's> Judge<'a, 's> {
     /// Whether something is known to fill the placeholder later. Its field is then not judged at all.
     fn may_survive(&self, spot: Spot<'_, 'a>, name: &str) -> bool {
         let context = self.root.context();
-        let may_survive = context.render.completeness.unknown_variables.iter().any(|filled| filled == name)
+        let may_survive = context.render.doubts.variables().any(|filled| filled == name)
             || context.settings.placeholders.allow.iter().any(|allowed| allowed.matches(name));
         if may_survive {
             self.root.to(spot.node).mute();

@@ -93,7 +93,7 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
                 } else {
                     "kubectl and Argo CD keep only the last, and kustomize and Flux refuse both; rename or remove one"
                 },
-                is_from_chart || (store.namespace(first) == store.namespace(second) && !target.is_example()),
+                is_from_chart || (store.namespace(first) == store.namespace(second) && !target.is_alternative()),
             ),
             ScopeKey::Cluster(_) if application_of(target).is_some() && application_of(target) == application_of(other) => (
                 format!("{identity} comes from both {} and {}", other.name, target.name),
@@ -104,9 +104,9 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
                 format!("{identity} has two owners, {} and {}", other.name, target.name),
                 "each overwrites the other's changes, and either may prune it; deploy it from one place",
                 // That a folder is applied by hand is a guess, and what is applied once overwrites nothing later.
-                !is_same && store.namespace(second).is_some() && target.undeployed.is_none() && other.undeployed.is_none(),
+                !is_same && store.namespace(second).is_some() && [target, other].iter().all(|it| it.standing.is_certain() && it.step.is_none()),
             ),
-            ScopeKey::Folder(_) if target.is_example() => return,
+            ScopeKey::Folder(_) if target.is_alternative() => return,
             // One object written for two versions of its API.
             _ if earlier.api_version() != later.api_version() => return,
             _ => (

@@ -36,10 +36,10 @@ pub fn check(root: Cursor<'_>) {
     let metadata = root.at("metadata");
     let annotations = metadata.at("annotations");
     let generate_name = metadata.at("generateName");
-    let is_example = || root.applier() == Applier::Unknown && root.context().target.is_example();
-    // Hooks are created, not applied. So is such an example.
+    let is_alternative = || root.applier() == Applier::Unknown && root.context().target.is_alternative();
+    // Hooks are created, not applied. So may be a file that nothing is known to apply.
     if !generate_name.text().is_empty()
-        && !is_example()
+        && !is_alternative()
         && metadata.at("name").text().is_empty()
         && ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().all(|hook| annotations.entry(hook).is_none())
     {

@@ -18,7 +18,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub use workspace::{SETTINGS_FILES, Workspace};
 
 use crate::common::files::{self, Files};
-use crate::common::model::{ScopeKey, Target, Values};
+use crate::common::model::{Doubts, ScopeKey, Target, Values};
 use cluster::{Knowledge, Pattern, Provided};
 
 /// Paths in it are absolute, and those from `kubevet.yaml` are known to stay in the repository.
@@ -36,6 +36,8 @@ pub struct Settings {
     pub catalogs: Vec<String>,
     pub policies: Vec<PathBuf>,
     pub vars: BTreeMap<String, String>,
+    /// For the samples among `vars`.
+    pub doubts: Doubts,
     pub excludes: Vec<Exclude>,
     /// Targets that `kubevet.yaml` declares. They replace what discovery finds at their path.
     pub targets: Vec<DeclaredTarget>,
@@ -100,6 +102,8 @@ pub struct DeclaredTarget {
     pub variant: Option<String>,
     pub path: PathBuf,
     pub chart: ChartOptions,
+    /// For the samples among its values.
+    pub doubts: Doubts,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -20,7 +20,7 @@ pub enum Replacement {
 
 pub struct Overlay {
     pub paths: PathSet,
-    replacements: BTreeMap<PathBuf, Replacement>,
+    pub replacements: BTreeMap<PathBuf, Replacement>,
     /// Each folder above a replacement that exists, with the names that the overlay has in it.
     folders: BTreeMap<PathBuf, Vec<OsString>>,
 }

@@ -37,14 +37,6 @@ pub fn relative(path: &Path, base: &Path) -> String {
     if steps.is_empty() { ".".into() } else { steps.join("/") }
 }
 
-/// Whether a folder, or one above it up to the repository's own, is named for examples.
-pub fn holds_examples(folder: &Path, root: &Path) -> bool {
-    const WORDS: [&str; 7] = ["demo", "doc", "example", "recipe", "sample", "template", "tutorial"];
-    let steps = folder.strip_prefix(root.parent().unwrap_or(root)).into_iter().flatten();
-    let names: Vec<_> = steps.map(|step| step.to_string_lossy().to_lowercase()).collect();
-    names.iter().flat_map(|name| name.split(['-', '_'])).any(|word| WORDS.contains(&word.trim_end_matches('s')))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

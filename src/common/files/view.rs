@@ -24,6 +24,8 @@ pub struct Files(pub(super) Arc<View>);
 pub(super) struct View {
     /// With the files on disk that it lies over.
     pub overlay: Option<(Overlay, Files)>,
+    /// Of the files that a deploy step has written.
+    preparation: Option<blake3::Hash>,
     pub surroundings: Arc<Surroundings>,
     pub entries: RwLock<FxHashMap<OsString, Arc<Entry>>>,
     pub inputs: Memo<OsString, Option<Input>>,
@@ -31,9 +33,10 @@ pub(super) struct View {
     pub links: Memo<(OsString, usize), Option<(PathBuf, PathBuf)>>,
     /// By folder.
     pub gitignores: Memo<PathBuf, Arc<Gitignore>>,
-    /// By a root and a pattern: whether a YAML file there matches.
-    pub searches: Memo<(PathBuf, String), bool>,
 }
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct FileKey(PathBuf, Option<blake3::Hash>);
 
 /// What no overlay changes.
 #[derive(Default)]
@@ -78,6 +81,25 @@ impl Files {
         Self(Arc::new(View { overlay, surroundings: self.0.surroundings.clone(), ..View::default() }))
     }
 
+    /// These files, and what a deploy step writes among them.
+    pub fn with_written<'a>(&self, written: impl IntoIterator<Item = (&'a PathBuf, &'a Arc<[u8]>)>) -> Self {
+        let mut replacements =
+            self.0.overlay.as_ref().map(|(overlay, _)| overlay.replacements.clone()).unwrap_or_default();
+        let mut hasher = blake3::Hasher::new();
+        for (path, content) in written {
+            hasher.update(path.as_os_str().as_encoded_bytes()).update(blake3::hash(content).as_bytes());
+            replacements.insert(path.clone(), Replacement::File(content.clone()));
+        }
+        let overlay = Some((Overlay::new(replacements), self.on_disk().clone()));
+        let (preparation, surroundings) = (Some(hasher.finalize()), self.0.surroundings.clone());
+        Self(Arc::new(View { overlay, preparation, surroundings, ..View::default() }))
+    }
+
+    /// What to keep knowledge of a path under. Two deploy steps may write different files there.
+    pub fn key(&self, path: &Path) -> FileKey {
+        FileKey(path.into(), self.0.preparation)
+    }
+
     pub fn on_disk(&self) -> &Self {
         self.0.overlay.as_ref().map_or(self, |(_, disk)| disk)
     }
@@ -90,7 +112,7 @@ impl Files {
     /// Forgets what is known of a path that has changed on disk. Other overlays must be made anew.
     #[cfg_attr(not(test), allow(dead_code, reason = "no command outlives an edit yet"))]
     pub fn invalidate(&self, path: &Path) {
-        let View { overlay, surroundings, entries, inputs, links, gitignores, searches } = &*self.0;
+        let View { overlay, surroundings, entries, inputs, links, gitignores, .. } = &*self.0;
         if let Some((_, disk)) = overlay {
             disk.invalidate(path);
         }
@@ -106,7 +128,6 @@ impl Files {
             links.retain(|_| false);
         }
         gitignores.retain(|folder| !folder.join(".gitignore").starts_with(path));
-        searches.retain(|_| false);
         surroundings.pipes.retain(|pipe| pipe.as_deref() != Some(path));
     }
 

@@ -7,7 +7,6 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::gate::Repository;
 use super::lookup::FileKind;
-use super::paths::has_extension;
 
 /// What a walk passes over, besides `.git`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,15 +54,6 @@ impl Repository {
         let file = self.read_input(&path).ok()?;
         let keeper = if self.files.is_overlaid(&path) { &self.files } else { self.files.on_disk() };
         Some(keeper.0.gitignores.get(folder.to_owned(), || ignore_rules(folder, file.text()).into()))
-    }
-
-    /// Whether any YAML file of the repository has text that matches.
-    pub fn has_yaml_with(&self, pattern: &regex::Regex) -> bool {
-        self.files.0.searches.get((self.root().into(), pattern.as_str().into()), || {
-            let paths = self.descendants(self.root(), Skip::Ignored).into_iter().map(|(path, _)| path);
-            let mut manifests = paths.filter(|path| has_extension(path, &["yaml", "yml"]));
-            manifests.any(|path| self.read(&path).is_ok_and(|source| pattern.is_match(source.text())))
-        })
     }
 
     pub fn descendants(&self, folder: &Path, skip: Skip) -> Vec<(PathBuf, FileKind)> {

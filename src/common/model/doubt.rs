@@ -31,13 +31,68 @@ pub enum Unknown {
     Additions,
     /// A remote base was left out. Its `vars` may fill placeholders.
     Bases,
-    /// A tool that kubevet does not follow may write files, add fields and fill in templates.
+    /// A tool that kubevet does not follow may fill in variables and templates.
+    Templating,
+    /// Such a tool may write files and add fields too.
     LaterSteps,
     /// ingress-nginx may run without its validation of annotations.
     NginxValidation,
 }
 
+/// All doubts about one target. By default there is none: the cluster gets what is rendered.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Doubts(Vec<Doubt>);
+
+impl Doubts {
+    /// Of two doubts about the same thing, the first cause is kept.
+    pub fn add(&mut self, doubt: Doubt) {
+        if !self.has(&doubt.unknown) {
+            self.0.push(doubt);
+        }
+    }
+
+    pub fn has(&self, unknown: &Unknown) -> bool {
+        self.iter().any(|doubt| doubt.unknown == *unknown)
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Doubt> {
+        self.0.iter()
+    }
+
+    /// The names of the variables that stay in the render. No rule judges a field that holds one.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.iter().filter_map(|doubt| if let Unknown::Variable(name) = &doubt.unknown { Some(&**name) } else { None })
+    }
+
+    /// Whether the cluster may get fields or objects that the render lacks.
+    pub fn may_add(&self) -> bool {
+        self.has(&Unknown::Additions) || self.has(&Unknown::LaterSteps)
+    }
+}
+
+impl Extend<Doubt> for Doubts {
+    fn extend<I: IntoIterator<Item = Doubt>>(&mut self, doubts: I) {
+        doubts.into_iter().for_each(|doubt| self.add(doubt));
+    }
+}
+
+impl Unknown {
+    /// The text by which a value shows that it is made from this unknown one. A sample may be cut short.
+    pub fn mark(&self) -> Option<String> {
+        match self {
+            Self::Sample(word) => Some(word.chars().take(SAMPLE_PREFIX.len() + 4).collect()),
+            Self::Number(digits) => Some(digits.clone()),
+            Self::Variable(name) => Some(format!("${{{name}")),
+            _ => None,
+        }
+    }
+}
+
 impl Doubt {
+    pub fn variable(name: &str) -> Self {
+        Self::of_value(Unknown::Variable(name.into()), name)
+    }
+
     pub fn new(unknown: Unknown, cause: impl Into<String>) -> Self {
         Self { unknown, cause: cause.into(), place: None }
     }

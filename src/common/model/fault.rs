@@ -15,7 +15,7 @@ pub struct Fault {
     pub field: FieldPath,
     pub focus: Focus,
     pub related: Vec<Related>,
-    /// A kustomization that includes this target could mend it, by adding a field or filling a placeholder.
+    /// A later step could fix it, by adding a field, an object or a file, or by filling a placeholder.
     pub is_omission: bool,
 }
 

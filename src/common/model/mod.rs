@@ -12,9 +12,9 @@ mod render;
 mod report;
 mod review;
 mod rule;
+mod standing;
 mod step;
 mod target;
-mod undeployed;
 
 pub use difference::*;
 pub use doubt::*;
@@ -28,9 +28,9 @@ pub use render::*;
 pub use report::*;
 pub use review::*;
 pub use rule::*;
+pub use standing::*;
 pub use step::*;
 pub use target::*;
-pub use undeployed::*;
 
 /// Why the run could not be made at all: exit status 2.
 #[derive(Clone, Debug, thiserror::Error)]

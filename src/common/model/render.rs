@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, Gap, Identity, Object, Place, Severity};
+use super::{Doubts, Fault, Gap, Identity, Object, Place, Severity, Unknown, Values};
 use crate::text::path::FieldPath;
 use crate::text::source::Source;
 
@@ -16,7 +16,11 @@ pub struct Render {
     /// object, the kustomization) relative to the repository's root. Nothing else is added.
     pub sources: Vec<Arc<Source>>,
     pub remarks: Remarks,
-    pub completeness: Completeness,
+    pub doubts: Doubts,
+    /// What helm was given for the values that a chart insists on, and that nothing at hand sets.
+    pub samples: Vec<Values>,
+    /// Other targets that are deployed with it were left out of the run.
+    pub lacks_neighbours: bool,
     /// The names in the `vars:` of every kustomization on the way.
     pub declared_vars: Vec<String>,
     /// The `version` and `appVersion` of a chart that is not a download, and of its subcharts.
@@ -38,13 +42,15 @@ impl Render {
 
     /// Whether its objects may be other than the cluster's, as those of a chart that stands in for a dependency are.
     pub fn may_differ(&self) -> bool {
-        self.completeness.lacks_values || self.completeness.is_fragment || !self.remarks.gaps.is_empty()
+        self.doubts.has(&Unknown::Values) || self.doubts.may_add() || !self.remarks.gaps.is_empty()
     }
 
     /// Whether it has every object that its target and the rest of its scope are expected to have.
     pub fn is_whole(&self) -> bool {
-        let Completeness { is_fragment, lacks_neighbours, .. } = self.completeness;
-        !is_fragment && !lacks_neighbours && self.remarks.gaps.is_empty() && !self.has_errors()
+        !self.doubts.has(&Unknown::Additions)
+            && !self.lacks_neighbours
+            && self.remarks.gaps.is_empty()
+            && !self.has_errors()
     }
 }
 
@@ -55,31 +61,6 @@ pub struct Remarks {
     pub gaps: Vec<Gap>,
     /// How it is rendered, where that is not the usual way.
     pub notes: Vec<String>,
-}
-
-/// The ways in which a render may differ from what the cluster gets. The default is that it does not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Completeness {
-    /// It is not deployed by itself, so what includes it may still add fields and fill placeholders.
-    pub is_fragment: bool,
-    /// A chart was rendered without some of its values, or another tool has yet to rewrite what was rendered.
-    pub lacks_values: bool,
-    /// It was built without a remote base, whose `vars` may fill its placeholders.
-    pub lacks_bases: bool,
-    /// A plugin prepares its folder, and may write the files that it lacks.
-    pub awaits_plugin: bool,
-    /// Other targets that are deployed with it were left out of the run.
-    pub lacks_neighbours: bool,
-    /// Variables that are filled later with a value that is unknown here. No rule judges a field that holds one.
-    pub unknown_variables: Vec<String>,
-}
-
-impl Completeness {
-    /// An error must be certain, so a fault that the missing part could mend is a warning.
-    pub fn severity_of(&self, fault: &Fault) -> Severity {
-        let may_be_filled = self.is_fragment || (self.lacks_bases && fault.rule.family() == "placeholder");
-        if self.lacks_values || (may_be_filled && fault.is_omission) { Severity::Warning } else { fault.severity }
-    }
 }
 
 /// A fault that planning or rendering met.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Finding, Gap, Identity, Lack, Review, Severity, TargetKind};
+use super::{Finding, Gap, Identity, Lack, Review, Severity, Standing, TargetKind};
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -46,6 +46,7 @@ pub struct TargetReport {
     pub name: String,
     pub name_at_root: String,
     pub kind: TargetKind,
+    pub standing: Standing,
     pub objects: Vec<Identity>,
     /// What was not checked, with the position in `objects` that it concerns, if one.
     pub gaps: Vec<(Option<usize>, Gap)>,
@@ -159,6 +160,11 @@ impl Report {
             warnings: self.findings.len() - errors,
             unchecked: self.targets.iter().map(TargetReport::unchecked).sum(),
         }
+    }
+
+    /// Whether something that a cluster may get was not rendered.
+    pub fn is_incomplete(&self) -> bool {
+        self.targets.iter().any(|it| it.standing.must_render() && it.objects.is_empty() && !it.gaps.is_empty())
     }
 
     pub fn coverage(&self) -> Coverage {

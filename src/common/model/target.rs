@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Completeness, Object, Purpose, Remarks, Severity, Undeployed};
+use super::{Doubts, Object, Prepared, Remarks, Severity, Standing, Step, Unknown};
 use crate::common::files::{self, Repository, SourceIgnore};
 use crate::text::path::FieldPath;
 use crate::text::trace::TracedText;
@@ -30,7 +30,11 @@ pub struct Target {
     pub owner: Option<Owner>,
     /// The Application that its owner, an ApplicationSet, generates for it.
     pub application: Option<Object>,
-    pub undeployed: Option<Undeployed>,
+    /// The command or the file that deploys it, where no object does.
+    pub step: Option<Step>,
+    /// What that step writes before the render. `repository` has these files.
+    pub prepared: BTreeMap<PathBuf, Prepared>,
+    pub standing: Standing,
     /// Where the objects land that name no namespace, if that is known.
     pub namespace: Option<String>,
     /// The newest version that its chart supports, where the user has chosen none.
@@ -42,9 +46,11 @@ pub struct Target {
     pub substitution: Option<Substitution>,
     /// Values that its owner takes from Secrets, which no output may show.
     pub secrets: Vec<String>,
-    /// What planning found. Every render of the target includes both.
+    /// What planning found. Every render of the target includes these.
     pub remarks: Remarks,
-    pub completeness: Completeness,
+    pub doubts: Doubts,
+    /// Other targets that are deployed with it were left out of the run.
+    pub lacks_neighbours: bool,
 }
 
 impl Target {
@@ -61,7 +67,9 @@ impl Target {
             recipe,
             owner: None,
             application: None,
-            undeployed: None,
+            step: None,
+            prepared: BTreeMap::new(),
+            standing: Standing::Named,
             namespace: None,
             kubernetes_minor: None,
             applier: Applier::Unknown,
@@ -69,15 +77,23 @@ impl Target {
             substitution: None,
             secrets: Vec::new(),
             remarks: Remarks::default(),
-            completeness: Completeness::default(),
+            doubts: Doubts::default(),
+            lacks_neighbours: false,
         }
     }
 
     /// Another release in this one's place, which is deployed alone.
     pub fn with_release(&self, release: Helm) -> Self {
         let other = Self::new(self.name.clone(), self.reason.clone(), Recipe::Helm(release), &self.repository);
-        let (completeness, undeployed) = (self.completeness.clone(), self.undeployed.clone());
-        Self { naming: self.naming.clone(), kubernetes_minor: self.kubernetes_minor, completeness, undeployed, ..other }
+        Self {
+            naming: self.naming.clone(),
+            kubernetes_minor: self.kubernetes_minor,
+            step: self.step.clone(),
+            prepared: self.prepared.clone(),
+            standing: self.standing,
+            doubts: self.doubts.clone(),
+            ..other
+        }
     }
 
     /// The target that takes this one's place in a plan once it is known that the cluster serves more APIs.
@@ -90,14 +106,9 @@ impl Target {
         Self { recipe, ..self.clone() }
     }
 
-    pub fn purpose(&self) -> Purpose {
-        self.undeployed.as_ref().map_or(Purpose::Unknown, |undeployed| undeployed.purpose)
-    }
-
-    /// Whether it is a plain file whose neighbours are alternatives to it, and are not applied with it.
-    pub fn is_example(&self) -> bool {
-        matches!(&self.scope, ScopeKey::Folder(folder)
-            if self.purpose() != Purpose::Unknown || files::holds_examples(folder, self.repository.root()))
+    /// Whether it is a plain file that is not known to be applied with the files beside it.
+    pub fn is_alternative(&self) -> bool {
+        matches!(self.scope, ScopeKey::Folder(_)) && self.doubts.has(&Unknown::LaterSteps)
     }
 
     /// Its name as it is when the run starts at the repository's root.
@@ -309,11 +320,10 @@ pub struct Helm {
     pub capabilities: Capabilities,
     /// What Flux adds to the chart's version, after a `+`.
     pub version_metadata: Option<String>,
-    /// On the target for a chart's defaults, the values files of its other targets. If one of those
-    /// renders, defaults that lack a required value are no fault.
+    /// On the target for a chart's defaults, the values files of its other targets.
     pub variants: Vec<PathBuf>,
-    /// A search found the chart, and nobody gave it any values.
-    pub has_bare_defaults: bool,
+    /// Whoever installs the chart has yet to fill in its blank defaults, so they take samples where it insists on them.
+    pub takes_samples: bool,
 }
 
 pub const DEFAULT_RELEASE_NAME: &str = "release-name";
@@ -325,6 +335,11 @@ impl Helm {
 
     pub fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or("default")
+    }
+
+    /// A chart that has a values file for each installation is not installed without one.
+    pub fn has_installations(&self) -> bool {
+        self.values.is_empty() && self.variants.iter().any(|file| file.parent() == Some(&self.chart))
     }
 
     pub fn values_files(&self) -> impl Iterator<Item = &PathBuf> {

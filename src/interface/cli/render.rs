@@ -50,7 +50,7 @@ pub fn run(Render { targets, show_secrets }: &Render, session: &Session) -> Resu
             let help = fault.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
             let label = format!("{}[{}]", fault.severity.name(), fault.rule.id);
             output::tell(&label, &mask.message(&format!("{name}: {}{help}", fault.message)));
-            if fault.severity == Severity::Error {
+            if fault.severity == Severity::Error && target.standing.must_render() {
                 ending = Ending::Failed;
             }
         }

@@ -12,6 +12,7 @@ use crate::common::model::{
 #[derive(Serialize)]
 struct Document<'a> {
     version: u32,
+    status: &'static str,
     summary: Totals,
     coverage: Coverage,
     targets: Vec<Target<'a>>,
@@ -37,6 +38,7 @@ struct Totals {
 struct Target<'a> {
     name: &'a str,
     kind: TargetKind,
+    standing: &'static str,
     status: &'static str,
     objects: usize,
     unchecked: usize,
@@ -87,6 +89,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     let targets = report.targets.iter().zip(&outcome.statuses).map(|(target, status)| Target {
         name: &target.name,
         kind: target.kind,
+        standing: target.standing.name(),
         status: status.name(),
         objects: target.objects.len(),
         unchecked: target.unchecked(),
@@ -100,6 +103,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
     });
     let document = Document {
         version: 1,
+        status: outcome.status(),
         summary: Totals { summary: outcome.summary, set_aside: outcome.set_aside },
         coverage: outcome.coverage,
         targets: targets.collect(),

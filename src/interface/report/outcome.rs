@@ -4,6 +4,7 @@ use crate::common::config::Workspace;
 use crate::common::model::{
     Coverage, FailOn, Finding, Place, Reach, Report, SetAside, Severity, Share, Status, Summary, Unchecked, Unreached,
 };
+use crate::common::model::{Occurrence, Standing};
 use crate::common::show::text::{count, some_of};
 
 pub struct Outcome<'a> {
@@ -56,7 +57,13 @@ impl<'a> Outcome<'a> {
     }
 
     pub(super) fn status(&self) -> &'static str {
-        if self.fails() { "failed" } else { "passed" }
+        if self.fails() {
+            "failed"
+        } else if self.report.is_incomplete() {
+            "incomplete"
+        } else {
+            "passed"
+        }
     }
 
     /// `1 error, 0 warnings, 0 unchecked in 31 objects of 2 targets (1 passed, 1 failed)`.
@@ -174,6 +181,11 @@ impl<'a> Outcome<'a> {
         let targets: Vec<_> = self.report.targets_of(finding).collect();
         if targets.iter().any(|target| *target != finding.place.file) {
             lines.push(format!("rendered by {}", some_of(targets.into_iter())));
+        }
+        let is_undeployed =
+            |it: &Occurrence| matches!(self.report.targets[it.target].standing, Standing::Sibling | Standing::Leftover);
+        if !finding.occurrences.is_empty() && finding.occurrences.iter().all(is_undeployed) {
+            lines.push("kubevet found nothing that deploys this; if nothing does, exclude it".into());
         }
         lines.extend(finding.settings.iter().map(|settings| format!("it shows {settings}")));
         lines.extend((finding.is_new == Some(false)).then(|| "it was there before the change".into()));

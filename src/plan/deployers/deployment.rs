@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::common::files::Repository;
-use crate::common::model::{Applier, Doubt, Prepared, Recipe, Remarks, Step};
+use crate::common::model::{Applier, Doubt, Lack, Prepared, Recipe, Remarks, Step};
 use crate::render::Renderer;
 
 /// A repository in which deployers look for their files.
@@ -32,6 +32,8 @@ pub struct Deployment {
     /// Besides samples: `Unknown::Values` for a values file of unknown content, `Unknown::Additions` for another such
     /// file, and `Unknown::LaterSteps` if the output is kept, or goes through a program that is not understood.
     pub doubts: Vec<Doubt>,
+    /// Values that no output may show.
+    pub secrets: Vec<String>,
     pub remarks: Remarks,
     /// Deployments with the same name here go to one cluster together. With `None` it is checked alone.
     pub cluster: Option<String>,
@@ -40,6 +42,34 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    /// Whether both would give the same findings, whatever their steps are.
+    pub fn deploys_the_same_as(&self, other: &Self) -> bool {
+        fn essence(deployment: &Deployment) -> impl PartialEq {
+            let Deployment {
+                step,
+                recipe,
+                label,
+                namespace,
+                applier,
+                prepared,
+                doubts,
+                remarks,
+                cluster,
+                after: _,
+                secrets: _,
+            } = deployment;
+            let unknown: Vec<_> = doubts.iter().map(|doubt| &doubt.unknown).filter(|it| it.mark().is_none()).collect();
+            let unread = matches!(recipe, Recipe::Nothing(_)).then_some((&step.place, label, &remarks.gaps));
+            (recipe, namespace, applier, prepared, unknown, cluster, unread)
+        }
+        essence(self) == essence(other)
+    }
+
+    /// Whether it is not rendered only because its chart or base has not been downloaded.
+    pub fn is_remote(&self) -> bool {
+        self.remarks.gaps.iter().any(|gap| gap.lack == Lack::Download)
+    }
+
     pub fn new(step: Step, recipe: Recipe) -> Self {
         Self {
             step,
@@ -49,6 +79,7 @@ impl Deployment {
             applier: Applier::Unknown,
             prepared: BTreeMap::new(),
             doubts: Vec::new(),
+            secrets: Vec::new(),
             remarks: Remarks::default(),
             cluster: None,
             after: Vec::new(),

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::excludes::Excludes;
-use super::purpose::Purposes;
 use super::roots::Root;
+use super::signs::Signs;
 use crate::common::config::{ChartOptions, Settings};
 use crate::common::files::{self, FileKind, Repository, Skip, has_extension};
+use crate::common::model::Doubts;
 use crate::common::model::{Fatal, Helm, Kustomize, Naming, Object, PassedOver, Recipe, ScopeKey, Target, Values};
 use crate::render::helm::{CHART_FILE, Metadata, is_package};
 use crate::render::kustomize::{Kustomizations, kustomization_in};
@@ -24,6 +25,8 @@ pub struct Discovered {
     pub gitops_files: Vec<PathBuf>,
     /// The canonical folders that were named.
     pub searched: Vec<PathBuf>,
+    /// What the content of a file says of all targets in its repository.
+    pub doubts: Doubts,
 }
 
 pub struct Finder<'a> {
@@ -31,7 +34,7 @@ pub struct Finder<'a> {
     pub excludes: Excludes,
     pub kustomizations: &'a Kustomizations,
     pub found: Discovered,
-    pub purposes: Purposes,
+    pub signs: Signs,
     repositories: Memo<PathBuf, Repository>,
     /// Positions in `found.targets`.
     names: FxHashMap<String, usize>,
@@ -45,7 +48,7 @@ impl<'a> Finder<'a> {
             excludes: Excludes::new(settings)?,
             kustomizations,
             found: Discovered::default(),
-            purposes: Purposes::default(),
+            signs: Signs::default(),
             repositories: Memo::default(),
             names: FxHashMap::default(),
         })
@@ -64,10 +67,7 @@ impl<'a> Finder<'a> {
     }
 
     pub fn repository(&self, folder: &Path) -> Repository {
-        self.repositories.get(folder.to_owned(), || match &self.settings.root {
-            Some(root) if folder.starts_with(root) => self.settings.files.repository(root),
-            _ => self.settings.files.repository_around(folder),
-        })
+        self.repositories.get(folder.to_owned(), || repository_of(folder, self.settings))
     }
 
     /// As [`Repository::walk`], over what is not hidden and a clone would have.
@@ -148,30 +148,22 @@ impl<'a> Finder<'a> {
                 None if recipe.location() == Some(path) => self.name_at(path, &suffix),
                 None => (self.name_at(path, &suffix).0, Naming::Given),
             };
-            self.add(name, "declared in kubevet.yaml", recipe, repository);
+            if let Some(added) = self.add(name, "declared in kubevet.yaml", recipe, repository) {
+                added.doubts = target.doubts.clone();
+            }
         }
         !declared.is_empty()
     }
 
-    pub fn add_kustomization(
-        &mut self,
-        Root { folder, reason, fragment, is_bundle_source }: Root,
-        repository: &Repository,
-    ) {
+    pub fn add_kustomization(&mut self, Root { folder, reason, doubts }: Root, repository: &Repository) {
         if self.add_declared(&folder, repository) {
             return;
         }
         let name = self.name_at(&folder, "");
         let target =
             self.add(name, &reason, Recipe::Kustomize(Kustomize { folder, ..Kustomize::default() }), repository);
-        let Some(target) = target else { return };
-        if is_bundle_source {
-            target.completeness.lacks_values = true;
-            target.remarks.notes.push("operator-sdk makes a bundle of it, so its faults are warnings".into());
-        }
-        if let Some(vars) = fragment {
-            target.completeness.is_fragment = true;
-            target.completeness.unknown_variables = vars;
+        if let Some(target) = target {
+            target.doubts = doubts;
         }
     }
 
@@ -190,16 +182,23 @@ impl<'a> Finder<'a> {
         } else {
             let is_kustomization = kustomization_in(folder, &repository.files).is_some();
             let name = self.name_at(folder, if is_kustomization { "[values.yaml]" } else { "" });
-            let has_bare_defaults = variants.is_empty() && options.values.is_empty();
+            let takes_samples = options.values.is_empty();
             let recipe =
-                Recipe::Helm(Helm { variants: variants.clone(), has_bare_defaults, ..release(folder, &[options]) });
+                Recipe::Helm(Helm { variants: variants.clone(), takes_samples, ..release(folder, &[options]) });
             let reason = if options.has_documents() { "a chart with --values" } else { "a chart's defaults" };
             self.add(name, reason, recipe, repository);
         }
         for variant in variants {
             let name = self.name_at(folder, &variant_suffix(folder, &variant));
+            // chart-testing installs a file of `ci` as it is.
+            let takes_samples = options.values.is_empty() && !variant.starts_with(folder.join("ci"));
             let own = ChartOptions { values: vec![Values::File(variant)], ..ChartOptions::default() };
-            self.add(name, "a chart with a values file", Recipe::Helm(release(folder, &[&own, options])), repository);
+            self.add(
+                name,
+                "a chart with a values file",
+                Recipe::Helm(Helm { takes_samples, ..release(folder, &[&own, options]) }),
+                repository,
+            );
         }
     }
 
@@ -225,7 +224,15 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn variant_suffix(chart: &Path, values: &Path) -> String {
+/// The repository that holds a canonical folder.
+pub fn repository_of(folder: &Path, settings: &Settings) -> Repository {
+    match &settings.root {
+        Some(root) if folder.starts_with(root) => settings.files.repository(root),
+        _ => settings.files.repository_around(folder),
+    }
+}
+
+pub fn variant_suffix(chart: &Path, values: &Path) -> String {
     format!("[{}]", files::relative(values, chart))
 }
 

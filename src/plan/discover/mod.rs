@@ -1,17 +1,17 @@
 //! Finds the targets under the paths that the user named.
 
-mod embedded;
 mod excludes;
 mod finder;
-mod helmfile;
-mod purpose;
 mod roots;
 mod search;
+mod signs;
 mod sniff;
+mod survey;
 mod unlisted;
 
 pub use excludes::Excludes;
-pub use finder::Discovered;
+pub use finder::{Discovered, repository_of, variant_suffix};
+pub use survey::survey_files;
 pub use unlisted::not_listed;
 
 use std::io;

@@ -7,14 +7,13 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::common::files::{Files, Repository, has_extension, normalize};
+use crate::common::model::{Doubt, Doubts, Unknown};
 use crate::render::kustomize::{Destination, Kustomizations, Role, kustomization_in};
 
 pub struct Root {
     pub folder: PathBuf,
     pub reason: String,
-    /// Set where the folder is not deployed by itself: the vars that the kustomizations above it declare.
-    pub fragment: Option<Vec<String>>,
-    pub is_bundle_source: bool,
+    pub doubts: Doubts,
 }
 
 /// What one kustomization names.
@@ -94,22 +93,22 @@ impl Graph {
 
         let disabled: BTreeSet<_> = self.links.values().flat_map(|links| &links.disabled).collect();
         let root = |&folder: &&PathBuf| {
-            let (reason, is_fragment) = match folder {
+            let (reason, is_part) = match folder {
                 _ if self.links[folder].is_component => ("a component that was named", true),
                 _ if folder == named => ("a kustomization that was named", false),
                 _ if tested.contains(folder) => ("a kustomization that only test data uses", true),
                 _ if disabled.contains(folder) => ("a kustomization that only a comment names", true),
                 _ if self.is_spare_part(folder) => ("a part of an operator that its `default` leaves out", true),
-                _ if folder.ends_with("base") => ("a base that no overlay here uses", true),
                 _ => ("a kustomization that no other one uses", false),
             };
-            let is_bundle_source = folder != named && self.links[folder].is_bundle_source();
-            Root {
-                folder: folder.clone(),
-                reason: reason.into(),
-                fragment: is_fragment.then(Vec::new),
-                is_bundle_source,
+            let mut doubts = Doubts::default();
+            if is_part {
+                doubts.add(Doubt::new(Unknown::Additions, format!("it is {reason}")));
             }
+            if folder != named && self.links[folder].is_bundle_source() {
+                doubts.add(Doubt::new(Unknown::LaterSteps, "operator-sdk makes a bundle of it"));
+            }
+            Root { folder: folder.clone(), reason: reason.into(), doubts }
         };
         let mut roots: Vec<_> = tops.iter().map(root).collect();
         if self.links.values().any(|links| links.has_remote) {
@@ -140,10 +139,10 @@ impl Graph {
                 let part = parts.entry(child).or_insert_with(|| Root {
                     folder: child.clone(),
                     reason: format!("a local part of {}, which needs the network", self.files.display(top)),
-                    fragment: None,
-                    is_bundle_source: false,
+                    doubts: Doubts::default(),
                 });
-                part.fragment.get_or_insert_default().extend(vars.clone());
+                part.doubts.add(Doubt::new(Unknown::Additions, format!("it is {}", part.reason)));
+                part.doubts.extend(vars.iter().map(|name| Doubt::variable(name)));
             }
         }
         parts.into_values().collect()

@@ -2,68 +2,50 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::embedded::Embedded;
 use super::finder::Finder;
-use super::helmfile;
 use super::roots::Graph;
+use super::signs::Sign;
 use super::sniff::{self, Look};
 use super::unlisted;
-use crate::common::files::{FileKind, Repository, Scripts, has_extension};
-use crate::common::model::{Gap, Naming, PassedOver, Problem, Purpose, Recipe, ScopeKey, TargetKind, Undeployed};
+use crate::common::files::{FileKind, Repository, has_extension};
+use crate::common::model::{Apart, Doubt, PassedOver, Place, Problem, Recipe, ScopeKey, Standing, TargetKind, Unknown};
 use crate::render::helm::CHART_FILE;
 use crate::render::kustomize::FILE_NAMES;
 
 impl Finder<'_> {
     pub fn search(&mut self, folder: &Path, repository: &Repository) {
         let first = self.found.targets.len();
-        let mut listing = self.list(folder, repository);
-        let embedded = std::mem::take(&mut listing.embedded);
-        let known = self.add_below(folder, listing, repository);
-        let scripts = Arc::new(Scripts::new(repository));
+        let known = self.add_below(folder, self.list(folder, repository), repository);
         // Whoever names a folder within a repository says that it is deployed.
         let is_named = folder != repository.root() && folder != repository.files.working_directory();
         for target in &mut self.found.targets[first..] {
             let Some(place) = target.recipe.location() else { continue };
-            let kind = target.recipe.kind();
-            // Moving a folder into an archive breaks the paths in it. What names no path is as right as it was.
-            let names_paths = || kind == TargetKind::Kustomize || self.found.gitops_files.iter().any(|it| it == place);
-            let purpose = match (self.purposes.of(place, folder, repository), known.get(place)) {
-                (Purpose::TestData, _) => Purpose::TestData,
-                (Purpose::Archive, _) if names_paths() => Purpose::Archive,
-                (_, Some(&shown)) => shown,
-                (Purpose::Archive, None) => Purpose::Unknown,
-                (Purpose::Unknown, None)
-                    if !is_named && kind != TargetKind::Helm && embedded.has(place, repository) =>
-                {
-                    Purpose::Scaffold
-                }
-                (by_place, None) => by_place,
-            };
-            let is_declared = self.settings.targets.iter().any(|declared| declared.path == place);
-            if !is_declared && (!is_named || purpose != Purpose::Unknown) {
-                target.undeployed = Some(Undeployed { purpose, scripts: scripts.clone() });
+            if self.settings.targets.iter().any(|declared| place.starts_with(&declared.path)) {
+                continue;
             }
+            let is_chart = target.recipe.kind() == TargetKind::Helm;
+            target.standing = match (self.signs.of(place, folder, repository), known.get(place)) {
+                (Some(Sign::TestData), _) => Standing::Apart(Apart::TestData),
+                (_, Some(&apart)) => Standing::Apart(apart),
+                (Some(Sign::Aside(cause)), None) => {
+                    target.doubts.add(Doubt::new(Unknown::LaterSteps, cause));
+                    Standing::Leftover
+                }
+                (None, None) if is_named && (!is_chart || place == folder) => Standing::Named,
+                (None, None) => Standing::Found,
+            };
         }
     }
 
-    /// Also gives the files whose purpose shows without a look at their folders.
-    fn add_below(&mut self, folder: &Path, listing: Listing, repository: &Repository) -> BTreeMap<PathBuf, Purpose> {
-        let Listing { mut kustomizations, charts, files, helmfiles, skipped, unreadable, .. } = listing;
+    /// Also gives the files that are set apart by their content, or by the kustomization above them.
+    fn add_below(&mut self, folder: &Path, listing: Listing, repository: &Repository) -> BTreeMap<PathBuf, Apart> {
+        let Listing { mut kustomizations, charts, files, skipped, unreadable } = listing;
         self.found.skipped.extend(skipped);
         for path in unreadable {
             self.add(self.name_at(&path, ""), "it may hold manifests", Recipe::Files(vec![path]), repository);
-        }
-
-        for path in &helmfiles {
-            let (name, recipe) = (repository.files.display(path), Recipe::Nothing(TargetKind::Plain));
-            let remedy = format!("run `helmfile --file {name} template | kubevet -`");
-            if let Some(target) = self.add((name, Naming::Given), "a helmfile", recipe, repository) {
-                target.remarks.gaps.push(Gap::new("a helmfile is not rendered, since it can run programs", remedy));
-            }
         }
 
         let mut declared = BTreeSet::new();
@@ -78,7 +60,6 @@ impl Finder<'_> {
         let graph = self.add_kustomizations(&kustomizations, folder, repository);
         let taken = graph.taken();
 
-        let first_chart = self.found.targets.len();
         for chart in &charts {
             if chart.parent().is_some_and(|parent| is_within(parent, &charts)) {
                 self.skip(chart, PassedOver::InnerChart);
@@ -88,7 +69,6 @@ impl Finder<'_> {
                 self.add_chart(chart, None, repository);
             }
         }
-        helmfile::mark_charts(&helmfiles, &mut self.found.targets[first_chart..], repository);
 
         let examine = |file: &PathBuf| {
             if taken.contains(file.as_path()) || is_within(file, &charts) {
@@ -103,6 +83,9 @@ impl Finder<'_> {
             if sniff.mentions_gitops {
                 self.found.gitops_files.push(file.clone());
             }
+            if let Some(doubt) = sniff.doubt {
+                self.found.doubts.add(doubt.at(Place::file(repository.files.name(&file))));
+            }
             if is_input || is_within(&file, &declared) {
                 log::trace!("{}: a part of another target", repository.files.display(&file));
                 continue;
@@ -111,40 +94,43 @@ impl Finder<'_> {
             if sniff.look == Look::Other && misnamed.is_none() {
                 continue;
             }
-            let (purpose, problem) = match sniff.look {
-                _ if misnamed.is_some() => (Purpose::Unlisted, misnamed),
+            let (apart, problem) = match sniff.look {
+                _ if misnamed.is_some() => (Some(Apart::Unlisted), misnamed),
                 Look::Other | Look::Settings => {
                     self.skip(&file, PassedOver::Settings);
                     continue;
                 }
-                Look::ToolFile => (Purpose::ToolFile, None),
+                Look::ToolFile => (Some(Apart::ToolFile), None),
                 _ if is_within(&file, &kustomizations) => match unlisted::list_above(&file, repository) {
                     Some(list) if unlisted::is_switched_off(&file, &list, repository) => {
                         self.skip(&file, PassedOver::Unlisted);
                         continue;
                     }
-                    Some(list) if sniff.look == Look::Manifest && unlisted::is_among_examples(&list, repository) => {
-                        (Purpose::Scaffold, None)
+                    Some(list) if sniff.look == Look::Manifest && self.is_among_examples(&list, folder, repository) => {
+                        (None, None)
                     }
-                    _ => (Purpose::Unlisted, unlisted::forgotten(&file, &graph, repository)),
+                    _ => (Some(Apart::Unlisted), unlisted::forgotten(&file, &graph, repository)),
                 },
-                Look::Doubtful => (Purpose::Doubtful, None),
-                Look::Manifest if is_named_as_patch(&file, folder) => (Purpose::Scaffold, None),
-                Look::Manifest => (Purpose::Unknown, None),
+                Look::Doubtful => (Some(Apart::PartOfObject), None),
+                Look::Manifest => (None, None),
             };
-            if purpose != Purpose::Unknown {
-                known.insert(file.clone(), purpose);
-            }
+            known.extend(apart.map(|apart| (file.clone(), apart)));
             self.add_manifest(file, problem, repository);
         }
         known
+    }
+
+    /// Whether a kustomization stands in a folder such as `examples`, whose files are applied one by one.
+    fn is_among_examples(&self, list: &Path, searched: &Path, repository: &Repository) -> bool {
+        let folder = list.parent().filter(|folder| *folder != searched);
+        folder.is_some_and(|folder| self.signs.of(folder, folder.parent().unwrap_or(folder), repository).is_some())
     }
 
     /// Adds the roots among `folders`.
     pub fn add_kustomizations(&mut self, folders: &BTreeSet<PathBuf>, named: &Path, repository: &Repository) -> Graph {
         let graph = Graph::new(folders, self.kustomizations, repository);
         let roots =
-            graph.roots(folders, named, |folder| self.purposes.of(folder, named, repository) == Purpose::TestData);
+            graph.roots(folders, named, |folder| self.signs.of(folder, named, repository) == Some(Sign::TestData));
         let built = graph.below(roots.iter().map(|root| root.folder.as_path()));
         for folder in folders.iter().filter(|folder| !built.contains(folder.as_path())) {
             self.skip(folder, PassedOver::UnusedComponent);
@@ -179,11 +165,7 @@ impl Finder<'_> {
         // A folder that is named is searched, even if a pattern covers it.
         let minds_excludes = !excludes.covers(folder, true);
         let mut unlisted = self.walk(folder, repository, |path, kind| {
-            if helmfile::is_helmfile(path) && !excludes.covers(path, kind.is_dir()) {
-                listing.helmfiles.push(path.to_owned());
-            }
             if !kind.is_dir() && !has_extension(path, &["yaml", "yml", "json"]) && !path.ends_with("Kustomization") {
-                listing.embedded.add(path);
                 return false;
             }
             if minds_excludes && excludes.covers(path, kind.is_dir()) {
@@ -215,16 +197,13 @@ struct Listing {
     pub charts: BTreeSet<PathBuf>,
     /// Canonical and sorted.
     pub files: Vec<PathBuf>,
-    /// Files, and folders of them.
-    pub helmfiles: Vec<PathBuf>,
     pub skipped: Vec<(PathBuf, PassedOver)>,
     /// What may hold manifests, but cannot be read.
     pub unreadable: Vec<PathBuf>,
-    pub embedded: Embedded,
 }
 
 /// The manifests in Go's and npm's libraries are test data. Any other `vendor` folder may well be deployed.
-fn holds_libraries(folder: &Path, repository: &Repository) -> bool {
+pub fn holds_libraries(folder: &Path, repository: &Repository) -> bool {
     folder.ends_with("node_modules")
         || (folder.ends_with("vendor") && repository.files.is_file(&folder.join("modules.txt")))
 }
@@ -245,10 +224,4 @@ impl Listing {
             }
         }
     }
-}
-
-/// Whether the name of the file, or of its folder unless that was searched, ends with the word `patch`.
-fn is_named_as_patch(file: &Path, searched: &Path) -> bool {
-    let names = file.ancestors().take(2).take_while(|it| *it != searched).filter_map(|it| it.file_stem()?.to_str());
-    names.filter_map(|name| name.rsplit(['-', '_', '.']).next()).any(|word| matches!(word, "patch" | "patches"))
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde::de::IgnoredAny;
 
-use crate::common::model::group_of;
+use crate::common::model::{Doubt, Unknown, group_of};
 use crate::kubernetes::schema::builtin;
 use crate::text::source::Source;
 use crate::text::syntax::suggest::nearest;
@@ -55,6 +56,7 @@ const TOOL_GROUPS: [&str; 23] = [
 pub struct Sniff {
     pub look: Look,
     pub mentions_gitops: bool,
+    pub doubt: Option<Doubt>,
 }
 
 pub fn sniff(file: io::Result<Arc<Source>>) -> Sniff {
@@ -66,8 +68,28 @@ pub fn sniff(file: io::Result<Arc<Source>>) -> Sniff {
 pub fn of_input(file: io::Result<Arc<Source>>) -> Sniff {
     let mentions =
         |source: &Source, group: &str| memchr::memmem::find(source.text().as_bytes(), group.as_bytes()).is_some();
-    let mentions_gitops = file.is_ok_and(|source| mentions(&source, "fluxcd.") || mentions(&source, "argoproj.io/"));
-    Sniff { look: Look::Other, mentions_gitops }
+    let Ok(source) = file else { return Sniff { look: Look::Other, mentions_gitops: false, doubt: None } };
+    let mentions_gitops = mentions(&source, "fluxcd.") || mentions(&source, "argoproj.io/");
+    let doubt = if source.text().len() < MAX_METADATA_BYTES && is_clusterctl_metadata(source.text()) {
+        Some(Doubt::new(Unknown::Templating, "clusterctl fills in the variables of a Cluster API provider"))
+    } else if mentions(&source, "nnotationValidation") || mentions(&source, "nnotation-validation") {
+        let cause = "the repository switches off ingress-nginx's validation of annotations";
+        NGINX_VALIDATION_OFF.is_match(source.text()).then(|| Doubt::new(Unknown::NginxValidation, cause))
+    } else {
+        None
+    };
+    Sniff { look: Look::Other, mentions_gitops, doubt }
+}
+
+const MAX_METADATA_BYTES: usize = 8 << 10;
+
+/// The controller's flag, or its chart's value.
+static NGINX_VALIDATION_OFF: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?im-u)^[\t -"$-~]*enable-?annotation-?validations?["']? *[:=] *["']?false"#).expect("it is valid")
+});
+
+fn is_clusterctl_metadata(text: &str) -> bool {
+    text.contains("kind: Metadata") && text.contains("clusterctl.cluster.x-k8s.io")
 }
 
 pub fn look(text: &str) -> Look {

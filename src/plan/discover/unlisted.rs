@@ -32,12 +32,6 @@ pub fn is_switched_off(file: &Path, list: &Path, repository: &Repository) -> boo
     is_named_as_patch(&inner) || repository.read(list).is_ok_and(|source| names_it(source.text()))
 }
 
-/// Whether a kustomization stands in a folder such as `examples`, whose files are applied one by one.
-pub fn is_among_examples(list: &Path, repository: &Repository) -> bool {
-    let folder = list.parent().filter(|folder| *folder != repository.root());
-    folder.is_some_and(|folder| files::holds_examples(folder, folder))
-}
-
 /// A manifest that the kustomization in its folder does not name, unless it may be a patch or an example.
 pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<Problem> {
     let folder = file.parent()?;

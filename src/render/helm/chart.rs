@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use super::files::ChartFiles;
 use super::metadata::{CHART_FILE, Dependency, Metadata};
 use crate::common::downloads::DownloadError;
+use crate::common::files::FileKey;
 use crate::common::files::{self, has_extension};
 use crate::render::tool::NotRendered;
 use crate::render::tool::stage::{self, Stage};
@@ -148,6 +149,10 @@ impl Chart {
 
     pub fn stand_ins(&self) -> impl Iterator<Item = &Subchart> {
         self.subcharts.iter().filter(|subchart| subchart.is_stand_in())
+    }
+
+    pub fn key(&self) -> FileKey {
+        self.files.boundary.files.key(&self.folder)
     }
 
     /// A copy with its stand-ins. The releases of a chart are rendered one after the other, and hand it on.

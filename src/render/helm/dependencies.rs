@@ -9,6 +9,7 @@ use super::readers::{Reader, Vocabulary};
 use super::{CHART_FILE, ChartFiles, Metadata, apis, is_package};
 use crate::common::config::sources;
 use crate::common::downloads::Remote;
+use crate::common::files::FileKey;
 use crate::common::files::{Repository, normalize};
 use crate::common::model::group_of;
 use crate::render::tool::Toolbox;
@@ -20,11 +21,11 @@ const MAX_STAND_INS: usize = 500;
 /// Reads each chart of a run once.
 pub struct Charts {
     pub toolbox: Arc<Toolbox>,
-    files: Memo<PathBuf, Arc<ChartFiles>>,
-    charts: Memo<PathBuf, Arc<Chart>>,
-    api_groups: Memo<PathBuf, Arc<BTreeSet<String>>>,
-    readers: Memo<PathBuf, Arc<Reader>>,
-    pub(super) vocabularies: Memo<PathBuf, Arc<Vocabulary>>,
+    files: Memo<FileKey, Arc<ChartFiles>>,
+    charts: Memo<FileKey, Arc<Chart>>,
+    api_groups: Memo<FileKey, Arc<BTreeSet<String>>>,
+    readers: Memo<FileKey, Arc<Reader>>,
+    pub(super) vocabularies: Memo<FileKey, Arc<Vocabulary>>,
 }
 
 impl Charts {
@@ -41,16 +42,17 @@ impl Charts {
 
     /// Which values a chart's own files read. Many charts may share a subchart.
     pub(super) fn reader(&self, chart: &Chart) -> Arc<Reader> {
-        self.readers.get(chart.folder.clone(), || Arc::new(Reader::of_chart(chart)))
+        self.readers.get(chart.key(), || Arc::new(Reader::of_chart(chart)))
     }
 
     pub fn files(&self, folder: &Path, repository: &Repository) -> Arc<ChartFiles> {
-        self.files
-            .get(folder.to_owned(), || Arc::new(ChartFiles::list(folder, &self.toolbox.boundary(folder, repository))))
+        self.files.get(repository.files.key(folder), || {
+            Arc::new(ChartFiles::list(folder, &self.toolbox.boundary(folder, repository)))
+        })
     }
 
     pub fn get(&self, folder: &Path, repository: &Repository) -> Arc<Chart> {
-        self.charts.get(folder.to_owned(), || {
+        self.charts.get(repository.files.key(folder), || {
             let repository = &self.toolbox.boundary(folder, repository);
             let folder = repository.resolve(folder).unwrap_or_else(|_| folder.to_owned());
             if is_package(&folder, &repository.files) {
@@ -92,7 +94,7 @@ impl Charts {
 
     /// The groups of custom resources on whose presence the chart's output may depend.
     pub fn api_groups(&self, folder: &Path, repository: &Repository) -> Arc<BTreeSet<String>> {
-        self.api_groups.get(folder.to_owned(), || {
+        self.api_groups.get(repository.files.key(folder), || {
             Arc::new(apis::mentioned(&self.get(folder, repository)).iter().map(|api| group_of(api).into()).collect())
         })
     }

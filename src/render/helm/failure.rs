@@ -25,8 +25,12 @@ pub fn problem(complaint: &str, mask: &Mask) -> Problem {
 }
 
 /// Whether the chart itself refuses its values, as it does where one is required.
-pub fn is_missing_value(complaint: &str) -> bool {
-    is_refusal(complaint) || complaint.contains("specifications of the schema")
+fn is_missing_value(complaint: &str) -> bool {
+    is_refusal(complaint) || is_of_schema(complaint)
+}
+
+pub fn is_of_schema(complaint: &str) -> bool {
+    complaint.contains("specifications of the schema")
 }
 
 /// Whether it wants a value that is absent, rather than refusing one that is there.
@@ -55,11 +59,6 @@ pub fn is_refusal(complaint: &str) -> bool {
 /// Whether other values might mend it.
 pub fn may_lack_a_value(complaint: &str) -> bool {
     is_missing_value(complaint) || complaint.contains(" executing ")
-}
-
-/// Whether it failed on a value such as `_cluster`, whose name says that it is not the user's to set.
-pub fn is_of_injected_value(complaint: &str) -> bool {
-    complaint.contains(".Values._") && complaint.contains(" nil")
 }
 
 /// Whether the real dependency might not fail as its stand-in did.

@@ -8,8 +8,8 @@ use super::chart::{Alter, Chart, Subchart, Supply};
 use super::trace::ReleaseReplay;
 use super::{Charts, apis, failure, lint, lock, record, secrets, templates, values_schema, varying};
 use crate::common::downloads::DownloadError;
-use crate::common::files::has_extension;
 use crate::common::model::Lack;
+use crate::common::model::Unknown;
 use crate::common::model::{Gap, HELM_HOOK, Helm, LineOf, Place, Problem, Render, Subject, Target, Values};
 use crate::common::show::text::some_of;
 use crate::common::show::{Mask, Secrets};
@@ -21,6 +21,9 @@ use crate::text::syntax::versions;
 
 /// As long as [`HELM_HOOK`], so that nothing moves.
 const DISARMED_HOOK: &str = "helm.sh/h00k";
+
+/// Each round gives samples to all that a replay finds, and runs helm once more.
+const MAX_ROUNDS_OF_SAMPLES: usize = 8;
 
 #[derive(Clone)]
 pub struct Release<'a> {
@@ -70,13 +73,16 @@ impl RenderJob for Release<'_> {
                 render.remarks.notes.push(note);
                 return Release { recipe: &recipe, ..self.clone() }.render(render);
             }
+            if let Some(recipe) = self.with_samples(&output.text, &replay, render) {
+                return Release { recipe: &recipe, ..self.clone() }.render(render);
+            }
             let problem = failure::problem(&output.text, &self.failure_mask());
-            return Err(match self.excuse(&output.text, &problem.fault.message, &replay) {
+            return Err(match self.excuse(&output.text, &problem.fault.message, &replay, render) {
                 Some(gap) => NotRendered::Unchecked(vec![gap]),
                 None => problem.into(),
             });
         }
-        render.remarks.gaps = gaps;
+        render.remarks.gaps.extend(gaps);
         if output.skipped_schema {
             render.remarks.gaps.push(values_schema::gap(self.chart.metadata.name()));
         }
@@ -208,32 +214,53 @@ impl<'a> Release<'a> {
         if problems.is_empty() { Ok(()) } else { Err(NotRendered::Failed(problems)) }
     }
 
+    /// The release to try next, if helm has failed for want of a value that its user or its deployment gives.
+    fn with_samples(&self, complaint: &str, replay: &ReleaseReplay<'_>, render: &mut Render) -> Option<Helm> {
+        let lacks_values = self.target.doubts.has(&Unknown::Values);
+        let may_sample = lacks_values || self.recipe.takes_samples;
+        if failure::is_of_schema(complaint) && !self.recipe.skip_schema_validation {
+            let lacks_a_value = may_sample && failure::asks_for_a_value(complaint);
+            if !lacks_a_value && !replay.is_schema_against_unknown(complaint, &self.marks(render)) {
+                return None;
+            }
+            let reason = "the chart's values schema, since some values are not known";
+            render.remarks.gaps.push(Gap::new(reason, "give those values with --set or --values"));
+            return Some(Helm { skip_schema_validation: true, ..self.recipe.clone() });
+        }
+        if !may_sample || render.samples.len() >= MAX_ROUNDS_OF_SAMPLES {
+            return None;
+        }
+        let (values, doubts) = replay.samples_for(complaint, lacks_values)?;
+        if !lacks_values {
+            let reason = "values that a chart insists on, and that were rendered as samples";
+            render.remarks.gaps.push(Gap::new(reason, "give them in a ci/*.yaml file, or with --set or --values"));
+        }
+        render.doubts.extend(doubts);
+        render.samples.push(values.clone());
+        let mut recipe = self.recipe.clone();
+        recipe.values.push(values);
+        Some(recipe)
+    }
+
+    /// The texts that stand for unknown values.
+    fn marks(&self, render: &Render) -> Vec<String> {
+        let doubts = self.target.doubts.iter().chain(render.doubts.iter()).chain(self.toolbox.settings.doubts.iter());
+        doubts.filter_map(|doubt| doubt.unknown.mark()).collect()
+    }
+
     /// Why helm may have failed only on what kubevet had to guess. `shown` is the complaint as a report may have it.
-    fn excuse(&self, complaint: &str, shown: &str, replay: &ReleaseReplay<'_>) -> Option<Gap> {
+    fn excuse(&self, complaint: &str, shown: &str, replay: &ReleaseReplay<'_>, render: &Render) -> Option<Gap> {
         let has_chosen_version = self.toolbox.settings.of(self.target).older.is_empty();
-        let (reason, remedy) = if self.target.completeness.is_fragment && failure::may_lack_a_value(complaint) {
-            (
-                "the chart does not render without the values of its deployment".into(),
-                "pass them with --set or --values",
-            )
-        } else if failure::is_missing_value(complaint) && self.a_variant_renders() {
-            let reason = "the chart's defaults lack a required value; its values files were checked instead";
-            (reason.into(), "pass the value with --set or --values")
-        } else if failure::may_lack_a_value(complaint) && replay.may_need_the_cluster(complaint) {
+        let lacks_values = self.target.doubts.has(&Unknown::Values);
+        let (reason, remedy) = if failure::may_lack_a_value(complaint) && replay.may_need_the_cluster(complaint) {
             let reason = format!("a template asks the cluster with `lookup`, which finds nothing offline; {shown}");
             (reason, "pipe `helm template --dry-run=server` to `kubevet -`")
-        } else if self.recipe.has_bare_defaults && failure::asks_for_a_value(complaint) {
+        } else if replay.fails_on_unknown(complaint, &self.marks(render), lacks_values) {
+            let reason = format!("the chart does not render without a value that is not known here; {shown}");
+            (reason, "give the value with --set or --values, or under `targets` in kubevet.yaml")
+        } else if self.recipe.takes_samples && failure::is_refusal(complaint) {
             let reason = format!("the chart's defaults lack a value that it asks for; {shown}");
-            (reason, "give the value in a ci/*.yaml file, or with --set or --values; --explore makes one up")
-        } else if self.target.undeployed.is_some() && failure::asks_for_a_value(complaint) && self.has_ci_arguments() {
-            let reason = format!("the chart asks for a value that its own CI may pass; {shown}");
-            (reason, "pass the value with --set or --values")
-        } else if self.target.undeployed.is_some()
-            && failure::may_lack_a_value(complaint)
-            && (failure::is_of_injected_value(complaint) || self.has_values_program())
-        {
-            let reason = format!("the chart lacks the values that another tool makes for it; {shown}");
-            (reason, "pass them with --values")
+            (reason, "give the value in a ci/*.yaml file, or with --set or --values")
         } else if complaint.contains("requires kubeVersion")
             && !has_chosen_version
             && self.recipe.capabilities.kube_version.is_none()
@@ -248,23 +275,6 @@ impl<'a> Release<'a> {
             return None;
         };
         Some(Gap::new(reason, remedy))
-    }
-
-    /// Whether a file in its `ci` folder holds arguments for helm, and not values.
-    fn has_ci_arguments(&self) -> bool {
-        let files = self.chart.files.below(&self.chart.folder.join("ci")).iter();
-        let mut others =
-            files.filter(|file| !has_extension(file, &["yaml", "yml"])).filter_map(|it| self.chart.files.read(it));
-        others.any(|source| source.text().contains("--set"))
-    }
-
-    /// Whether a file such as `values.jsonnet` stands beside the defaults of the chart or of a subchart.
-    fn has_values_program(&self) -> bool {
-        let names = ["values.jsonnet", "values.cue", "values.yaml.gotmpl", "values.yaml.j2", "values.yaml.erb"];
-        self.chart
-            .parts()
-            .iter()
-            .any(|part| names.iter().any(|name| self.target.repository.files.is_file(&part.folder.join(name))))
     }
 
     /// A chart that insists on an operator's API is right to, and unless a cluster file says no, the cluster may have it.
@@ -286,13 +296,6 @@ impl<'a> Release<'a> {
     fn output_of(&self, recipe: &Helm) -> Option<ToolOutput> {
         let other = Release { recipe, ..self.clone() };
         Some(other.cached_output(&other.cache_key().ok()?).ok()?.0)
-    }
-
-    fn a_variant_renders(&self) -> bool {
-        self.recipe.variants.iter().any(|variant| {
-            let values = std::iter::once(Values::File(variant.clone())).chain(self.recipe.values.clone()).collect();
-            self.output_of(&Helm { values, ..self.recipe.clone() }).is_some_and(|output| !output.failed)
-        })
     }
 
     /// helm leaves out an object whose hook it does not know. Checks must see it, to report that.

@@ -12,6 +12,7 @@ use super::overlay::{Fields, lay_over, with_origins, write_kustomization};
 use super::{failure, origin, secrets};
 use crate::common::downloads::DownloadError;
 use crate::common::files::{Files, normalize, relative};
+use crate::common::model::{Doubt, Unknown};
 use crate::common::model::{Fault, Gap, Kustomize, LineOf, Place, Problem, Render, Subject, Target};
 use crate::common::show::Secrets;
 use crate::common::show::text::without_credentials;
@@ -72,9 +73,11 @@ impl RenderJob for Build<'_> {
         if output.skipped_schema {
             return Err(NotRendered::Unchecked(vec![values_schema::gap("the chart of `helmCharts`")]));
         }
-        render.completeness.lacks_bases = !absent_bases.is_empty();
-        if render.completeness.lacks_bases && (output.failed || text.trim().len() <= "---".len()) {
-            return Err(NotRendered::Unchecked(absent_bases));
+        if !absent_bases.is_empty() {
+            render.doubts.add(Doubt::new(Unknown::Bases, "it is built without a remote base"));
+            if output.failed || text.trim().len() <= "---".len() {
+                return Err(NotRendered::Unchecked(absent_bases));
+            }
         }
         render.remarks.gaps = absent_bases;
         if output.failed {
@@ -171,16 +174,10 @@ impl<'a> Build<'a> {
             |reference: &PathEntry, fault: Fault| fault.about(reference.place().map_or(Subject::Owner, Subject::Place));
         for obstacle in &self.inputs.obstacles {
             match obstacle {
-                Obstacle::Missing(..) if self.target.completeness.awaits_plugin => {
-                    gaps.push(Gap::new(
-                        "it lacks a file that a plugin may write",
-                        "pipe the plugin's output into `kubevet -`",
-                    ));
+                Obstacle::Missing(reference, error) => {
+                    let fault = stop::unreadable(reference.shown(), error);
+                    problems.push(at(reference, Fault { is_omission: self.is_ignored_by_git(reference), ..fault }));
                 }
-                Obstacle::Missing(reference, error) => match self.why_not_committed(reference) {
-                    Some(reason) => gaps.push(Gap::new(reason, "run kubevet after the step that writes the file")),
-                    None => problems.push(at(reference, stop::unreadable(reference.shown(), error))),
-                },
                 Obstacle::Outside(reference) => problems.push(at(reference, stop::outside(reference.shown()))),
                 Obstacle::Refused(reference) => {
                     gaps.push(Gap::new(&reference.text, "render it yourself and pipe the output to `kubevet -`"));
@@ -211,17 +208,11 @@ impl<'a> Build<'a> {
         if gaps.is_empty() { Ok(absent_bases) } else { Err(NotRendered::Unchecked([gaps, absent_bases].concat())) }
     }
 
-    fn why_not_committed(&self, reference: &PathEntry) -> Option<&'static str> {
-        let scripts = &self.target.undeployed.as_ref()?.scripts;
+    /// Such a file is made by hand or by a script, unless it was forgotten.
+    fn is_ignored_by_git(&self, reference: &PathEntry) -> bool {
         let tail = normalize(Path::new(&reference.text));
         let tail: PathBuf = tail.components().skip_while(|step| *step == Component::ParentDir).collect();
-        let paths = || self.inputs.probed.iter().filter(|path| path.ends_with(&tail));
-        if paths().any(|path| self.target.repository.ignores(path)) {
-            return Some("it needs a file that `.gitignore` keeps out of the repository");
-        }
-        // operator-sdk writes this one when it makes a bundle.
-        let is_written = reference.text.ends_with(".clusterserviceversion.yaml") || paths().any(|it| scripts.write(it));
-        is_written.then_some("it needs a file that a script writes")
+        self.inputs.probed.iter().any(|path| path.ends_with(&tail) && self.target.repository.ignores(path))
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {
@@ -233,12 +224,12 @@ impl<'a> Build<'a> {
         let stage = Stage::new()?;
         // The request for origins then stands in the kustomization itself, which Flux also uses to build an empty one.
         let may_be_empty =
-            (self.target.is_applied_by_flux() || self.target.completeness.is_fragment) && self.inputs.files.len() == 1;
+            (self.target.is_applied_by_flux() || self.target.doubts.may_add()) && self.inputs.files.len() == 1;
         let is_copied = !self.inputs.added.is_empty()
             || self.inputs.is_mapped
             || self.has_charts()
             || may_be_empty
-            || self.inputs().iter().any(|input| settings.files.is_overlaid(input))
+            || self.inputs().iter().any(|input| self.target.repository.files.is_overlaid(input))
             || !self.inputs.left_out.is_empty();
         let built = if is_copied { self.copy(&stage)? } else { self.wrap(&stage)? };
 

@@ -9,6 +9,7 @@ use super::file::{self, FILE_NAMES, Kustomization, PathEntry, Role, Unreadable, 
 use super::{overlay, remote};
 use crate::common::config::sources;
 use crate::common::downloads::DownloadError;
+use crate::common::files::FileKey;
 use crate::common::files::{Repository, SourceIgnore, normalize};
 use crate::common::model::{Kustomize, Target, TargetId};
 use crate::common::show::Secrets;
@@ -19,9 +20,9 @@ use crate::text::source::Source;
 /// Reads each kustomization of a run once.
 pub struct Kustomizations {
     pub toolbox: Arc<Toolbox>,
-    read: Memo<PathBuf, Arc<Result<Kustomization, Unreadable>>>,
+    read: Memo<FileKey, Arc<Result<Kustomization, Unreadable>>>,
     /// For a folder, whether it has each of [`FILE_NAMES`].
-    names: Memo<PathBuf, [bool; FILE_NAMES.len()]>,
+    names: Memo<FileKey, [bool; FILE_NAMES.len()]>,
     inputs: Memo<TargetId, Arc<BuildInputs>>,
     /// A fleet builds one folder for many clusters.
     alike: Memo<BuildKey, Arc<BuildInputs>>,
@@ -32,7 +33,7 @@ pub struct Kustomizations {
 /// All that decides what a build loads.
 #[derive(PartialEq, Eq, Hash)]
 struct BuildKey {
-    repository: PathBuf,
+    repository: FileKey,
     folder: PathBuf,
     /// What the owner adds, as JSON.
     added: String,
@@ -137,14 +138,14 @@ impl Kustomizations {
 
     pub fn get(&self, file: &Path, repository: &Repository) -> Arc<Result<Kustomization, Unreadable>> {
         let read = || self.toolbox.boundary(file, repository).read_input(file).map_err(Unreadable::File);
-        self.read.get(file.to_owned(), || Arc::new(read().and_then(|source| Kustomization::parse(&source))))
+        self.read.get(repository.files.key(file), || Arc::new(read().and_then(|source| Kustomization::parse(&source))))
     }
 
     pub fn inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
         self.inputs.get(target.id, || {
             let added = overlay::added_fields(recipe);
             let key = BuildKey {
-                repository: target.repository.root().into(),
+                repository: target.repository.files.key(target.repository.root()),
                 folder: recipe.folder.clone(),
                 added: serde_json::json!(added).to_string(),
                 has_owner: target.owner.is_some(),
@@ -248,7 +249,7 @@ impl InputSearch<'_> {
         let exist = self
             .kustomizations
             .names
-            .get(folder.into(), || files.each_ref().map(|it| self.repository.files.is_file(it)));
+            .get(self.repository.files.key(folder), || files.each_ref().map(|it| self.repository.files.is_file(it)));
         for (file, exists) in files.into_iter().zip(exist) {
             if exists {
                 self.inputs.files.insert(file);

@@ -4,22 +4,26 @@
 //! remember their origin, and a place is exact only where the replay agrees with the real output.
 
 mod answers;
+mod prepared;
 mod release;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::common::model::Helm;
 use crate::common::model::{Focus, Generated, LineOf, Object, Place, Recipe, Render, Target, UnusedInput};
 use crate::common::show::is_secret_field;
 use crate::render::Renderer;
 use crate::render::helm::CHART_FILE;
 use crate::render::kustomize::{KustomizeTracer, kustomization_in};
+use crate::render::replay::Dependence;
 use crate::render::replay::{Query, ReplayInputs, Tracer};
 use crate::text::path::FieldPath;
 use crate::text::source::{Source, Span};
 use crate::text::trace::{Layer, Origin, Spot};
 use answers::Answers;
+pub use prepared::in_repository;
 use release::HelmTracer;
 
 /// The line to edit, and labelled places on the way to it.
@@ -59,7 +63,12 @@ impl Locator<'_> {
             renderer.render(&target.owner.as_ref()?.target).ok()
         };
         let inputs = &ReplayInputs::new(target, &renderer.toolbox, owner_render);
+        let with_samples;
         let tracer: Option<&dyn Tracer> = match &target.recipe {
+            Recipe::Helm(recipe) if !render.samples.is_empty() => {
+                with_samples = Helm { values: [&recipe.values[..], &render.samples].concat(), ..recipe.clone() };
+                Some(&HelmTracer::new(inputs, renderer, &with_samples, render))
+            }
             Recipe::Kustomize(recipe) => Some(&KustomizeTracer::new(inputs, &renderer.kustomizations, recipe, render)),
             Recipe::Helm(recipe) => Some(&HelmTracer::new(inputs, renderer, recipe, render)),
             _ => None,
@@ -107,6 +116,12 @@ impl Locator<'_> {
     pub fn doubt(&self, object: &Object) -> Option<String> {
         let tracer = self.tracer?;
         self.answers.get(|| format!("{} doubt", address_of(object)), || tracer.doubt(object.root()))
+    }
+
+    pub fn dependence(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Dependence {
+        let Some(tracer) = self.tracer else { return Dependence::OnNoValue };
+        let question = || format!("{} dependence {:?} {focus:?}", address_of(object), field.steps());
+        self.answers.get(question, || tracer.dependence(&Query::new(object.root(), field, focus)))
     }
 
     pub fn unused_inputs(&self) -> Vec<(UnusedInput, Place)> {

@@ -9,6 +9,7 @@ use crate::common::model::{Helm, Render, UnusedInput};
 use crate::render::Renderer;
 use crate::render::helm::ReleaseReplay;
 use crate::render::kustomize::ReplayedObjects;
+use crate::render::replay::Dependence;
 use crate::render::replay::{Query, ReplayInputs, Schemas, Tracer, source_comment_above};
 use crate::text::source::{Source, Span};
 use crate::text::trace::{Layer, Origin, Spot};
@@ -60,6 +61,13 @@ impl Tracer for HelmTracer<'_> {
 
     fn doubt(&self, object: Node<'_>) -> Option<String> {
         self.release.doubt(source_comment_above(object.document().source(), object.span())?)
+    }
+
+    fn dependence(&self, query: &Query<'_>) -> Dependence {
+        match source_comment_above(query.root.document().source(), query.root.span()) {
+            Some(template) => self.release.dependence(template, query, &self.field(query)),
+            None => Dependence::OnDefault,
+        }
     }
 
     fn output(&self, source: &Source, span: Span) -> Origin {

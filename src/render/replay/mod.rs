@@ -8,4 +8,4 @@ pub mod variables;
 
 pub use follow::{agrees, follow};
 pub use inputs::ReplayInputs;
-pub use query::{Query, Schemas, Tracer, source_comment_above};
+pub use query::{Dependence, Query, Schemas, Tracer, source_comment_above};

@@ -137,6 +137,17 @@ impl Schemas {
     }
 }
 
+/// What a chart's values that are not given could change in a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Dependence {
+    /// The field is the template's own text, or a value that is given.
+    OnNoValue,
+    /// It prints a default, or a value that is absent.
+    OnDefault,
+    /// It prints a default that the chart leaves empty.
+    OnBlankDefault,
+}
+
 pub trait Tracer {
     /// Where a field of a rendered object was written.
     fn field(&self, query: &Query<'_>) -> Origin;
@@ -155,6 +166,10 @@ pub trait Tracer {
     /// Why an object of the render may not be what the cluster gets, though the rest is.
     fn doubt(&self, _object: Node<'_>) -> Option<String> {
         None
+    }
+
+    fn dependence(&self, _query: &Query<'_>) -> Dependence {
+        Dependence::OnNoValue
     }
 
     /// The line of the repository that brings in a file which is not in it.

@@ -8,7 +8,7 @@ use std::sync::{Once, OnceLock};
 use super::{Program, ToolOutput};
 use crate::common::cache_folder;
 use crate::common::config::Settings;
-use crate::common::files::{Files, Repository, stamp};
+use crate::common::files::{FileKey, Files, Repository, stamp};
 use crate::text::memo::Memo;
 
 /// Past this size, the entries that have gone unused for longest are removed.
@@ -21,7 +21,7 @@ pub struct Cache {
     folder: Option<PathBuf>,
     files: Files,
     /// `files` keeps the hashes of the small ones.
-    large_files: Memo<PathBuf, Option<blake3::Hash>>,
+    large_files: Memo<FileKey, Option<blake3::Hash>>,
     programs: Memo<PathBuf, Option<String>>,
     /// The hash of this program.
     kubevet: OnceLock<Option<String>>,
@@ -111,10 +111,11 @@ impl Cache {
         }
         let output = render()?;
         // A renderer words its complaint differently when it reads a copy.
-        let is_of_copy = output.failed && key.files.iter().any(|file| self.files.is_overlaid(file));
+        let is_of_copy = output.failed && key.files.iter().any(|file| boundary(file).files.is_overlaid(file));
         // A file that was saved after it was hashed would put new output under the old key.
-        let is_kept =
-            output.is_repeatable() && !is_of_copy && !key.files.iter().any(|file| self.files.has_changed(file));
+        let is_kept = output.is_repeatable()
+            && !is_of_copy
+            && !key.files.iter().any(|file| boundary(file).files.has_changed(file));
         if is_kept {
             self.store(&hash, &output);
         }
@@ -198,7 +199,7 @@ impl Cache {
             return Some(input.hash);
         }
         let hash = || Some(blake3::Hasher::new().update_reader(boundary.open(path).ok()?).ok()?.finalize());
-        self.large_files.get(path.to_owned(), hash)
+        self.large_files.get(boundary.files.key(path), hash)
     }
 }
 

@@ -10,9 +10,8 @@ pub static FAILED: Rule = Rule {
     summary: "kustomize or helm cannot build the target, or one of its files cannot be read.",
     explanation: "Nothing of the target can be deployed, and none of its objects is checked. The message is the \
         renderer's own, without the objects and values that it quotes, since those may be secret.\n\n\
-        A chart whose defaults lack a `required` value is no finding if it renders with one of its `ci/*.yaml` or \
-        `values-*.yaml` files, or if it has none and is given no values. Its defaults are then counted as not checked. \
-        So is a chart that fails after a `lookup`, which finds nothing offline.",
+        Where nobody gives a chart its values, one that it asks for with `required` is rendered as a sample. \
+        A failure that depends on an unknown value, or on a `lookup`, is counted as not checked.",
     failing: "# flags: --set replicas=2\n# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
         apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  host: {{ required \"set host\" .Values.host }}\n",
     passing: "# flags: --set replicas=2\n# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\

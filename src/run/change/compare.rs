@@ -12,6 +12,7 @@ use super::pair::Pair;
 use super::prune::{self, Pruning};
 use crate::checks::update::{self, Bump};
 use crate::common::config::Settings;
+use crate::common::model::Unknown;
 use crate::common::model::{Fatal, Gap, Object, Recipe, Render, Target, differences};
 use crate::render::Renderer;
 use crate::render::helm::Release;
@@ -200,7 +201,7 @@ impl Side {
     }
 
     fn of(render: &Render) -> Self {
-        let mut side = Self { lacks_values: render.completeness.lacks_values, ..Self::default() };
+        let mut side = Self { lacks_values: render.doubts.has(&Unknown::Values), ..Self::default() };
         let mut is_readable = true;
         for document in render.sources.iter().flat_map(crate::text::yaml::documents) {
             is_readable &= document.map(|document| side.objects.extend(Object::all_in(&Arc::new(document)))).is_ok();

@@ -11,7 +11,7 @@ use super::places::Places;
 use super::{decrypted, redirected, removal, still_used, unchecked};
 use crate::checks::update::rules::REMOVAL;
 use crate::common::model::{
-    Fatal, Fault, PassedOver, Plan, Problem, Purpose, Recipe, ScopeKey, Severity, Subject, Target,
+    Apart, Fatal, Fault, PassedOver, Plan, Problem, Recipe, ScopeKey, Severity, Standing, Subject, Target,
 };
 use crate::plan::discover;
 use crate::render::Renderer;
@@ -162,8 +162,10 @@ fn edit_of(
 fn unlisted(places: &Places<'_>, plan: &Plan) -> Vec<(PathBuf, Problem)> {
     let files = &places.today.files;
     let list_in = |folder| kustomization_in(folder, files);
-    let only_counted =
-        plan.targets().iter().filter(|it| it.purpose() == Purpose::Unlisted && it.remarks.problems.is_empty());
+    let only_counted = plan
+        .targets()
+        .iter()
+        .filter(|it| it.standing == Standing::Apart(Apart::Unlisted) && it.remarks.problems.is_empty());
     let passed_over = plan.skipped().iter().filter(|(_, why)| *why == PassedOver::Unlisted);
     let mut unlisted: BTreeSet<_> = passed_over.map(|(path, _)| files.display(path)).collect();
     unlisted.extend(only_counted.map(|target| target.name.clone()));

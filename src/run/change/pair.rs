@@ -47,7 +47,9 @@ pub fn is_planned_alike(before: &Target, after: &Target) -> bool {
             scope,
             owner,
             application,
-            undeployed,
+            step: _,
+            prepared,
+            standing,
             namespace,
             kubernetes_minor,
             applier,
@@ -55,7 +57,8 @@ pub fn is_planned_alike(before: &Target, after: &Target) -> bool {
             substitution,
             secrets,
             remarks: Remarks { problems, gaps, notes },
-            completeness,
+            doubts,
+            lacks_neighbours,
         } = target;
         let problems = Vec::from_iter(problems.iter().map(|it| (it.fault.rule, it.fault.severity, &it.fault.message)));
         // The reason names the version of a chart that is not at hand. An ApplicationSet counts by what it generates.
@@ -63,9 +66,9 @@ pub fn is_planned_alike(before: &Target, after: &Target) -> bool {
         let project = project.as_ref().map(|Project { object, server, cluster_name, severity, creation }| {
             (object.root(), server, cluster_name, severity, creation.as_ref().map(|it| (&it.option, it.is_managed)))
         });
-        let purpose = undeployed.as_ref().map(|undeployed| undeployed.purpose);
-        let rendering = (recipe, namespace, kubernetes_minor, substitution, secrets, completeness);
-        (rendering, scope, deployer, purpose, applier, project, problems, gaps, notes)
+        let rendering =
+            (recipe, namespace, kubernetes_minor, substitution, secrets, doubts, prepared, lacks_neighbours);
+        (rendering, scope, deployer, standing, applier, project, problems, gaps, notes)
     }
     decisions(before) == decisions(after)
 }

@@ -177,7 +177,7 @@ impl<'a> Trials<'a> {
         let (chart, mut recipe) = (&recipe.chart, recipe.clone());
         setting::apply(&key.0, &mut recipe);
         (recipe.skip_schema_validation, recipe.skip_crds, recipe.variants) = (!key.1, true, Vec::new());
-        recipe.has_bare_defaults = false;
+        recipe.takes_samples = false;
         let mut checked = (self.check)(self.target.with_release(recipe))?;
         judge::leave_libraries(&mut checked.findings, chart);
         judge::blame_includes(&mut checked.findings);

@@ -15,7 +15,7 @@ pub fn of(target: &Target, renderer: &Renderer) -> Option<Arc<Target>> {
     let mut upgraded = Target { id: alone.id, recipe: alone.recipe, ..Target::clone(target) };
     upgraded.extend_name(SUFFIX);
     upgraded.scope = ScopeKey::Target(upgraded.name.clone());
-    (upgraded.remarks, upgraded.completeness.lacks_neighbours) = (Remarks::default(), true);
+    (upgraded.remarks, upgraded.lacks_neighbours) = (Remarks::default(), true);
     // A chart that asks for its old passwords on an upgrade finds them in the cluster.
     let render = renderer.render(&upgraded).ok()?;
     let asks_for_values = render.remarks.problems.iter().any(|it| it.fault.complaint == Some(Complaint::Refusal));

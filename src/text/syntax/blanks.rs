@@ -15,14 +15,21 @@ pub fn actions(text: &str) -> impl Iterator<Item = &str> {
     ACTION.find_iter(text).map(|found| found.as_str())
 }
 
-/// The name after each `${`, and what follows it. A colon in the reference may have cut it into a key and a value.
-pub fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let parts = text.split("${").skip(1).map(|rest| rest.split_at(rest.find(is_outside_word).unwrap_or(rest.len())));
-    parts.filter(|(name, _)| !name.is_empty())
+/// Whether text has anything that a tool or a reader may replace.
+pub fn has_mark(text: &str) -> bool {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(
+            r"\$\{|\$[A-Z][A-Z0-9_]+|#\{[^}]+\}#?|(?-u:\b)[A-Z][A-Z0-9]*_[A-Z0-9_]+(?-u:\b)|(?:^|[/:\[-])[A-Z]{3,}(?:$|[/:\]-])",
+        )
+    });
+    VARIABLE.is_match(text) || ACTION.is_match(text) || blank(text).is_some()
 }
 
-pub fn is_outside_word(letter: char) -> bool {
-    !letter.is_ascii_alphanumeric() && letter != '_'
+/// `${NAME:=}` is how a template for envsubst says that it needs a value.
+pub fn asks_for_a_value(text: &str) -> bool {
+    text.split("${")
+        .skip(1)
+        .any(|rest| rest.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '_').starts_with(":="))
 }
 
 /// Outside a chart, such an action is more likely pasted from one than meant for another engine.
@@ -55,15 +62,6 @@ pub fn blank(text: &str) -> Option<&str> {
 /// Whether a line is nothing but a blank, which stands for some keys or items.
 pub fn is_whole_line(line: &str) -> bool {
     blank(line.trim()) == Some(line.trim()) && line.trim_start().starts_with(['<', '_', '@', '%'])
-}
-
-/// The words in capitals, as variables are written.
-pub fn shouted_words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(is_outside_word).filter(|word| {
-        word.len() > 2
-            && word.starts_with(|first: char| first.is_ascii_uppercase())
-            && !word.bytes().any(|byte| byte.is_ascii_lowercase())
-    })
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ mod syntax;
 mod tests;
 
 pub use functions::{exists as is_of_sprig, slug};
-pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, evaluate_text, observe, replay};
+pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, observe, replay};
 pub use names::{Undefined, check};
 pub use observe::{Branch, How, Mistake, Site, Use, branches, prints};
 pub use print::to_yaml;

@@ -26,6 +26,11 @@ impl Site {
         origin.written.as_ref().map(|spot| Self::new(&spot.source, spot.span.start)).unwrap_or_default()
     }
 
+    /// How many bytes lie between two sites of one source.
+    pub fn distance(self, other: Self) -> Option<u32> {
+        (self.source == other.source).then(|| self.offset.abs_diff(other.offset))
+    }
+
     pub fn is_in(self, source: &Arc<Source>) -> bool {
         self == Self::new(source, self.offset)
     }

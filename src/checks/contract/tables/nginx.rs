@@ -1,10 +1,10 @@
 //! ingress-nginx. It skips the validation of an empty value.
 
-use super::super::nginx_validation;
 use super::super::site::INGRESS;
 use super::super::terms::{Controller, Term, known, term};
 use super::super::types::ValueRule::{All, Bool, Code, Int, List, Options, Or, Trimmed, Word, WordInAnyCase};
 use super::super::types::{BadValue, Checked, INT, ValueRule, each_item, require, require_form};
+use crate::common::model::Unknown;
 use crate::text::syntax::{go_regex, names};
 
 const DEFAULTS: &str = "ingress-nginx uses its default instead";
@@ -17,7 +17,10 @@ const fn row(names: &'static str, value: &'static ValueRule, consequence: &'stat
 }
 
 const fn validated(names: &'static str, value: &'static ValueRule) -> Term {
-    Term { may_be_lenient: nginx_validation::may_be_off, ..row(names, value, "ingress-nginx refuses the Ingress") }
+    Term {
+        may_be_lenient: |target| target.doubts.has(&Unknown::NginxValidation),
+        ..row(names, value, "ingress-nginx refuses the Ingress")
+    }
 }
 
 pub static NGINX: Controller = Controller {

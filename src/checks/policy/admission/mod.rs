@@ -199,7 +199,7 @@ fn admit(root: Cursor<'_>, policy: &Policy<'_>, request: &Request<'_>, mutators:
             Match::OtherVersion => return unchecked("it reads another version of the kind"),
             Match::IfNamespaceIsSelected => Some("if it selects the namespace, whose labels were not rendered"),
             Match::Yes if !policy.is_deployed_here => Some("if it is deployed to the same cluster"),
-            Match::Yes if root.context().render.completeness.is_fragment || custom::is_unfinished(root) => {
+            Match::Yes if root.context().render.doubts.may_add() || custom::is_unfinished(root) => {
                 Some("unless what deploys it changes that")
             }
             Match::Yes => None,

@@ -58,6 +58,8 @@ pub struct Content {
     /// The values of variables that a later step fills in.
     #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
     pub vars: BTreeMap<String, String>,
+    /// Variables that a later step fills in with a value that cannot be known. They are rendered as samples.
+    pub unknown_vars: Vec<String>,
     /// More CRDs: files, folders and URLs.
     pub crds: Vec<String>,
     /// Where to find JSON schemas of custom resources, in kubeconform's syntax.
@@ -96,6 +98,9 @@ pub struct Target {
     /// The same, as helm's --set-string takes it.
     #[serde(default)]
     pub set_string: Vec<String>,
+    /// Values of a chart that cannot be known, such as `image.tag`. They are rendered as samples.
+    #[serde(default)]
+    pub unknown_values: Vec<String>,
     /// A chart's release name.
     pub release_name: Option<String>,
     /// A chart's namespace.

@@ -12,6 +12,7 @@ pub use content::{Content, Ignore, Level, ObjectPattern};
 use super::cluster::Knowledge;
 use super::{Exclude, Settings, Workspace};
 use crate::common::files::Repository;
+use crate::common::model::Doubt;
 use crate::common::model::{Fatal, Place};
 use crate::text::path::FieldPath;
 use crate::text::syntax::suggest::nearest;
@@ -80,6 +81,11 @@ impl SettingsFile {
         settings.references = content.references.iter().cloned().map(Into::into).collect();
         settings.argo_clusters = content.argo_clusters.clone();
         settings.vars = content.vars.clone();
+        for (position, name) in content.unknown_vars.iter().enumerate() {
+            let (doubt, word) = Doubt::sample(name, &self.place(&at("unknownVars").index(position)));
+            settings.vars.entry(name.clone()).or_insert(word);
+            settings.doubts.add(doubt);
+        }
         settings.contracts = content.contracts.clone();
         settings.placeholders = content.placeholders.clone();
         settings.excludes = each(&content.exclude, at("exclude"), |pattern, field| {

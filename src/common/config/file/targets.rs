@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::content::{Content, Target};
 use crate::common::config::{ChartOptions, DeclaredTarget};
 use crate::common::files::{self, Repository, Skip, normalize};
-use crate::common::model::Values;
+use crate::common::model::{Doubt, Doubts, Unknown, Values, sample_word};
 use crate::text::path::FieldPath;
 use crate::text::syntax::glob;
 
@@ -71,11 +71,17 @@ fn expand(
             variants.iter_mut().for_each(|(values, _)| values.push(Values::set(assignment.clone(), as_string)));
         }
     }
+    let mut doubts = Doubts::default();
+    for key in &target.unknown_values {
+        let word = sample_word(key);
+        variants.iter_mut().for_each(|(values, _)| values.push(Values::set(format!("{key}={word}"), true)));
+        doubts.add(Doubt::of_value(Unknown::Sample(word), key));
+    }
     let declare = |(values, names): (Vec<Values>, Vec<String>)| {
         let variant = if names.is_empty() { None } else { Some(names.join(",")) };
         let chart =
             ChartOptions { values, release_name: target.release_name.clone(), namespace: target.namespace.clone() };
-        DeclaredTarget { name: target.name.clone(), variant, path: path.clone(), chart }
+        DeclaredTarget { name: target.name.clone(), variant, path: path.clone(), chart, doubts: doubts.clone() }
     };
     Ok(variants.into_iter().map(declare).collect())
 }

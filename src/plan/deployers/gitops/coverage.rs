@@ -10,7 +10,7 @@ use super::deployer::DeployerKind;
 use super::draft::DeployedFrom;
 use super::tree::{Dropped, EntryTree, Node};
 use super::{deployer, entry};
-use crate::common::model::{Recipe, Target};
+use crate::common::model::{Doubt, Recipe, Target, Unknown};
 use crate::text::memo::ByAddress;
 
 /// The cluster of a node, and the node, as positions.
@@ -44,7 +44,7 @@ impl Coverage {
                 coverage.passed_over.extend(node.passed_over.iter().cloned());
                 // The root holds much else besides.
                 for folder in unfollowed_folders(node).into_iter().filter(|it| it != node.target.repository.root()) {
-                    *coverage.unfollowed.entry(folder).or_default() |= node.target.completeness.awaits_plugin;
+                    *coverage.unfollowed.entry(folder).or_default() |= node.target.doubts.has(&Unknown::LaterSteps);
                 }
             }
         }
@@ -81,8 +81,18 @@ impl Coverage {
     pub fn mark_if_unfollowed(&self, target: &mut Target) {
         let mut above = target.recipe.location().into_iter().flat_map(Path::ancestors);
         if let Some(&awaits_plugin) = above.find_map(|folder| self.unfollowed.get(folder)) {
-            (target.completeness.is_fragment, target.completeness.awaits_plugin) = (true, awaits_plugin);
-            target.remarks.notes.push("its deployment cannot be followed, so it lacks what that adds".into());
+            let cause = "its deployment cannot be followed, so it lacks what that adds";
+            target.doubts.add(Doubt::new(Unknown::Additions, cause));
+            if awaits_plugin {
+                target.doubts.add(Doubt::new(Unknown::LaterSteps, "a plugin prepares its folder"));
+            }
+            if matches!(target.recipe, Recipe::Helm(_)) {
+                target.doubts.add(Doubt::new(Unknown::Values, cause));
+            }
+            if !target.standing.is_certain() {
+                target.doubts.add(Doubt::new(Unknown::Templating, cause));
+            }
+            target.remarks.notes.push(cause.into());
         }
     }
 
@@ -128,7 +138,7 @@ pub fn select(clusters: Vec<EntryTree>, folders: Option<&Vec<PathBuf>>) -> Vec<A
         }
     }
     for target in targets.iter_mut().filter(|target| partial_scopes.contains(&target.scope)) {
-        Arc::make_mut(target).completeness.lacks_neighbours = true;
+        Arc::make_mut(target).lacks_neighbours = true;
     }
     targets
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::field::Field;
 use crate::common::model::{
-    Applier, Completeness, Fault, Gap, NamespaceCreation, Object, OwnerEdits, Recipe, Remarks, Substitution, Values,
+    Applier, Doubt, Doubts, Fault, Gap, NamespaceCreation, Object, OwnerEdits, Recipe, Remarks, Substitution, Unknown,
+    Values,
 };
 use crate::text::path::FieldPath;
 
@@ -49,7 +50,7 @@ pub struct TargetDraft {
     /// The Application that an ApplicationSet has generated.
     pub application: Option<Object>,
     pub remarks: Remarks,
-    pub completeness: Completeness,
+    pub doubts: Doubts,
     /// Values that it takes from Secrets.
     pub secrets: Vec<String>,
     /// Files and folders in its folder that the controller is told to pass over.
@@ -97,7 +98,7 @@ impl TargetDraft {
             request: None,
             application: None,
             remarks: Remarks::default(),
-            completeness: Completeness::default(),
+            doubts: Doubts::default(),
             secrets: Vec::new(),
             left_out: Vec::new(),
             not_followed: None,
@@ -112,9 +113,11 @@ impl TargetDraft {
 
     /// A chart is rendered without some of its values, so it may not be what is deployed.
     pub fn lacks_values(&mut self, reason: &str) {
-        self.completeness.lacks_values = true;
-        let remedy = "it is rendered without them, and its errors count as warnings";
-        self.remarks.gaps.push(Gap::new(format!("some values of the release {reason}"), remedy));
+        let cause = format!("some values of the release {reason}");
+        self.remarks
+            .gaps
+            .push(Gap::new(&cause, "it is rendered without them, and a fault that they could fix is a warning"));
+        self.doubts.add(Doubt::new(Unknown::Values, cause));
     }
 }
 

@@ -10,6 +10,7 @@ use super::deployer::DeployerKind;
 use super::leftovers;
 use super::scan::Scan;
 use crate::common::files::Files;
+use crate::common::model::{Doubt, Unknown};
 use crate::common::model::{Gap, Recipe, Render, ScopeKey, Target};
 use crate::render::Renderer;
 use crate::render::kustomize::kustomization_in;
@@ -62,21 +63,21 @@ impl Candidate {
             && scan.among(&inputs).next().is_some()
         {
             let blank = leftovers::blank_value(release, &target.repository);
-            deploys_nothing = blank.is_some() || leftovers::has_installations(release);
+            deploys_nothing = blank.is_some() || release.has_installations();
             if let Some(value) = blank
-                && !leftovers::has_installations(release)
+                && !release.has_installations()
             {
                 let reason =
                     format!("the chart leaves {value} blank, so what its defaults would deploy is not followed");
                 target.remarks.gaps.push(Gap::new(reason, "give it its values under `targets` in kubevet.yaml"));
-                target.completeness.is_fragment = true;
+                let cause = "its user has yet to give it values";
+                target.doubts.extend([Unknown::Additions, Unknown::Values].map(|unknown| Doubt::new(unknown, cause)));
             }
         }
         let awaits_variables = (scan.among(&inputs).flat_map(|scanned| &scanned.deployers))
             .any(|(kind, name, namespace)| kind.is_flux() && (name.contains("${") || namespace.contains("${")));
-        if awaits_variables && target.undeployed.is_some() && !target.completeness.is_fragment {
-            target.completeness.is_fragment = true;
-            target.remarks.notes.push(leftovers::NOT_SUBSTITUTED.into());
+        if awaits_variables && !target.standing.is_certain() {
+            leftovers::lacks_what_flux_adds(&mut target, leftovers::NOT_SUBSTITUTED);
         }
         Self { target, inputs, render: None, deploys_nothing }
     }

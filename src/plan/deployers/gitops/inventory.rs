@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::field::Field;
 use crate::checks;
 use crate::common::config::Settings;
+use crate::common::model::Doubts;
 use crate::common::model::Object;
 use crate::text::syntax::go::decode_base64_text;
 
@@ -62,12 +63,12 @@ pub fn is_cluster_secret(object: &Object) -> bool {
 }
 
 impl Inventory {
-    pub fn add(&mut self, object: &Object, namespace: &str, unknown_variables: &[String], settings: &Settings) {
+    pub fn add(&mut self, object: &Object, namespace: &str, doubts: &Doubts, settings: &Settings) {
         let mut hold = |kind: &str, name: &str| {
             self.hold(
                 kind,
                 InventoryItem {
-                    unknown_variables: unknown_variables.into(),
+                    unknown_variables: doubts.variables().map(String::from).collect(),
                     ..InventoryItem::new(object, name, namespace)
                 },
             );

@@ -11,19 +11,19 @@ use super::deployer::DeployerKind;
 use super::scan::{self, Scan};
 use super::tree::EntryTree;
 use crate::common::files::{Repository, Skip};
-use crate::common::model::{Helm, Recipe, Target};
+use crate::common::model::{Doubt, Helm, Recipe, Target, Unknown};
 use crate::render::kustomize::Kustomizations;
 
 pub const NOT_SUBSTITUTED: &str = "no cluster deploys it, so its variables are not substituted";
 
 /// What Flux does to the folders that it deploys in this repository.
 #[derive(Clone, Copy)]
-pub struct FluxHabits {
+pub struct FluxEdits {
     substitutes: bool,
     patches: bool,
 }
 
-impl FluxHabits {
+impl FluxEdits {
     pub fn of(clusters: &[EntryTree], scan: &Scan) -> Self {
         let targets = || clusters.iter().flat_map(|cluster| &cluster.nodes).map(|node| &node.target);
         let is_patched = |target: &Target| match &target.recipe {
@@ -40,7 +40,7 @@ impl FluxHabits {
 
     /// A folder that no cluster deploys today was most likely written for the same treatment.
     pub fn mark(self, target: &mut Target, inputs: impl FnOnce(&Target) -> Arc<[PathBuf]>) {
-        if target.completeness.is_fragment || !(self.substitutes || self.patches) {
+        if target.doubts.has(&Unknown::Additions) || !(self.substitutes || self.patches) {
             return;
         }
         let inputs = inputs(target);
@@ -54,9 +54,16 @@ impl FluxHabits {
         } else {
             return;
         };
-        target.completeness.is_fragment = true;
-        target.remarks.notes.push(note.into());
+        lacks_what_flux_adds(target, note);
     }
+}
+
+pub fn lacks_what_flux_adds(target: &mut Target, cause: &str) {
+    target.doubts.add(Doubt::new(Unknown::Additions, cause));
+    if !target.standing.is_certain() {
+        target.doubts.add(Doubt::new(Unknown::Templating, cause));
+    }
+    target.remarks.notes.push(cause.into());
 }
 
 /// The folders and the names of the repository's charts that a cluster gives values to.
@@ -92,16 +99,12 @@ impl<'a> DeployedCharts<'a> {
         let is_alike = chart.parent().is_some_and(|folder| self.folders.contains(folder))
             || chart.file_name().is_some_and(|name| self.names.contains(name))
             || self.optional.contains(chart.as_path());
-        if is_alike && target.undeployed.is_some() && !target.completeness.is_fragment {
-            target.completeness.is_fragment = true;
-            target.remarks.notes.push("no cluster deploys it, so it lacks the values that one would give".into());
+        if is_alike && !target.standing.is_certain() {
+            target
+                .doubts
+                .add(Doubt::new(Unknown::Values, "no cluster deploys it, so it lacks the values that one would give"));
         }
     }
-}
-
-/// A chart that has a values file for each installation is not installed without one.
-pub fn has_installations(release: &Helm) -> bool {
-    release.values.is_empty() && release.variants.iter().any(|file| file.parent() == Some(&release.chart))
 }
 
 /// A value that its Flux or Argo CD objects print, and that it leaves to whoever installs it.

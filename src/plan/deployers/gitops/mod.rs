@@ -35,7 +35,7 @@ pub use draft::ANY_COMMIT;
 pub use rules::RULES;
 
 use crate::common::files;
-use crate::common::model::{Fatal, Purpose, Target, Wait};
+use crate::common::model::{Fatal, Standing, Target, Wait};
 use crate::plan::discover::{self, Discovered};
 use crate::render::Renderer;
 use crate::render::replay::Schemas;
@@ -43,7 +43,7 @@ use checkout::Checkout;
 use coverage::Coverage;
 use deployer::DeployerKind;
 use entry::Candidate;
-use leftovers::{DeployedCharts, FluxHabits};
+use leftovers::{DeployedCharts, FluxEdits};
 use scan::Scan;
 use tree::EntryTree;
 
@@ -65,10 +65,12 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
         if is_subfolder && scan::any_below(&repository, &searched) {
             log::debug!("searching the whole repository, since Flux or Argo CD objects lie outside the named folders");
             let mut found = discover::discover(&root, &renderer.kustomizations)?;
-            let named = targets.iter().filter(|target| target.undeployed.is_none());
+            let named = targets.iter().filter(|target| target.standing == Standing::Named);
             let named: FxHashSet<_> = named.filter_map(|target| target.recipe.location()).collect();
             for target in &mut found.targets {
-                target.undeployed.take_if(|_| target.recipe.location().is_some_and(|place| named.contains(place)));
+                if target.recipe.location().is_some_and(|place| named.contains(place)) {
+                    target.standing = Standing::Named;
+                }
             }
             scan = Scan::new(&found.gitops_files, &repository);
             found.targets.retain(entry::may_be_deployed);
@@ -85,8 +87,8 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
             None => follow_all(asked, &checkout, &scan),
         };
         let coverage = Coverage::settle(&mut clusters);
-        let (habits, charts) =
-            (FluxHabits::of(&clusters, &scan), DeployedCharts::of(&clusters, &scan, &renderer.kustomizations));
+        let (flux_edits, charts) =
+            (FluxEdits::of(&clusters, &scan), DeployedCharts::of(&clusters, &scan, &renderer.kustomizations));
         for mut target in others {
             let is_declared = checkout.settings.targets.iter().any(|it| Some(&*it.path) == target.recipe.location());
             if coverage.has(&target) && !is_declared {
@@ -94,7 +96,9 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
                 continue;
             }
             coverage.mark_if_unfollowed(&mut target);
-            habits.mark(&mut target, |target| renderer.inputs(target));
+            if target.step.is_none() {
+                flux_edits.mark(&mut target, |target| renderer.inputs(target));
+            }
             charts.mark(&mut target);
             targets.push(target);
         }
@@ -108,7 +112,8 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
 /// Follows every entry point. Also returns the targets that are in none; some may be deployed.
 fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Vec<EntryTree>, Vec<Target>) {
     // Test data and the like start no cluster.
-    let (targets, mut others): (Vec<_>, _) = targets.into_iter().partition(|it| it.purpose() == Purpose::Unknown);
+    let (targets, mut others): (Vec<_>, _) =
+        targets.into_iter().partition(|it| !matches!(it.standing, Standing::Apart(_)));
     let mut candidates: Vec<_> =
         targets.into_par_iter().with_max_len(8).map(|it| Candidate::new(it, checkout.renderer, scan)).collect();
     let mut clusters = Vec::new();
@@ -126,7 +131,9 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         for entry in entries {
             let mut members: Vec<_> = entry.members.iter().filter_map(|&member| slots[member].take()).collect();
             if entry.is_whole {
-                members.iter_mut().for_each(|member| member.target.undeployed = None);
+                for member in members.iter_mut().filter(|member| member.target.standing == Standing::Found) {
+                    member.target.standing = Standing::Deployed;
+                }
             }
             let mut name = files::relative(&entry.place, checkout.repository.root());
             if !names.insert(name.clone()) {
@@ -136,11 +143,11 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         }
         candidates = slots.into_iter().flatten().collect();
 
-        let habits = FluxHabits::of(&clusters, scan);
+        let flux_edits = FluxEdits::of(&clusters, scan);
         let members = groups.iter_mut().flat_map(|(_, members, _)| members).collect();
         let members = checkout.renderer.longest_first(members, |member: &&mut Candidate| &member.target);
         members.into_iter().par_bridge().for_each(|member| {
-            habits.mark(&mut member.target, |_| member.inputs.clone());
+            flux_edits.mark(&mut member.target, |_| member.inputs.clone());
             member.render = walk::render_if_deploying(&member.target, &member.inputs, checkout, scan);
             let mut objects = member.render.iter().flat_map(|render| Schemas::Skipped.objects(render));
             member.deploys_nothing = !objects.any(|object| DeployerKind::of(&object).is_some());

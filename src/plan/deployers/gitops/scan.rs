@@ -94,8 +94,6 @@ pub struct Scan {
     files: Vec<ScannedFile>,
     /// For each of them and each folder above one, the positions of those at or below it.
     below: FxHashMap<PathBuf, Range<usize>>,
-    /// A release installs xunholy/fluxcd-kustomize-mutating-webhook, which gives variables to every Kustomization.
-    pub has_variable_webhook: bool,
 }
 
 impl Scan {
@@ -109,9 +107,7 @@ impl Scan {
                 below.entry(above.into()).or_insert(position..position).end = position + 1;
             }
         }
-        let mut names = scanned.values().flat_map(|file| &file.deployers).map(|(_, name, _)| name);
-        let has_variable_webhook = names.any(|name| name.ends_with("kustomize-mutating-webhook"));
-        Self { files: scanned.into_values().collect(), below, has_variable_webhook }
+        Self { files: scanned.into_values().collect(), below }
     }
 
     pub fn is_empty(&self) -> bool {

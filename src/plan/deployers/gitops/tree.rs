@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::deployer::{Deployer, DeployerKind};
 use super::draft::{DeployedFrom, ProjectRequest};
 use super::inventory::Inventory;
+use crate::common::model::Unknown;
 use crate::common::model::{Fault, Render, ScopeKey, Subject, Target, Wait};
 
 #[derive(Default)]
@@ -66,7 +67,7 @@ impl Node {
         let empty = self.render.as_ref().filter(|render| render.sources.is_empty());
         let Some(deployer) = &self.deployer else { return empty.is_some() };
         let is_unseen = self.dropped == Some(Dropped::Excluded)
-            || self.render.as_ref().is_some_and(|render| render.completeness.lacks_bases)
+            || self.render.as_ref().is_some_and(|render| render.doubts.has(&Unknown::Bases))
             || empty.is_some_and(|render| !render.remarks.gaps.is_empty() || !render.remarks.problems.is_empty())
             || (deployer.kind == DeployerKind::ResourceSet
                 && deployer.spec().at("inputsFrom").is_set()
@@ -88,7 +89,7 @@ impl EntryTree {
     }
 
     pub fn has_all_deployers(&self) -> bool {
-        let is_part = |node: &Node| node.deployer.is_none() && node.target.completeness.is_fragment;
+        let is_part = |node: &Node| node.deployer.is_none() && node.target.doubts.has(&Unknown::Additions);
         !self.nodes.iter().any(|node| node.may_hide_deployers() || is_part(node))
     }
 

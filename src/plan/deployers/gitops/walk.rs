@@ -15,6 +15,7 @@ use super::scan::{self, Scan};
 use super::schedule::Queued;
 use super::tree::{Dropped, EntryTree, Node};
 use super::{argo, flux, schedule};
+use crate::common::model::{Doubt, Standing, Unknown};
 use crate::common::model::{Fault, Gap, Naming, Owner, Recipe, Render, ScopeKey, Subject, Target, Values};
 use crate::render::replay::Schemas;
 
@@ -193,7 +194,7 @@ impl Walk<'_> {
             let inventory = &self.cluster.inventories[self.scope_of(deployer)];
             let is_deployed = self.cluster.nodes[deployer.holder].deployer.is_some();
             if deployer.kind.is_flux() {
-                Vec::from_iter(flux::describe(deployer, is_deployed, inventory, self.scan, self.checkout))
+                Vec::from_iter(flux::describe(deployer, is_deployed, inventory, self.checkout))
             } else {
                 argo::describe(deployer, inventory, self.scan, self.checkout)
             }
@@ -234,7 +235,7 @@ impl Walk<'_> {
                 own => own.to_owned(),
             };
             for object in flux::instance::source(&object, &namespace).iter().chain([&object]) {
-                inventory.add(object, &namespace, &render.completeness.unknown_variables, self.checkout.settings);
+                inventory.add(object, &namespace, &render.doubts, self.checkout.settings);
             }
             if let Some(kind) = DeployerKind::of(&object) {
                 deployers.push(Deployer { kind, object, namespace, holder: position });
@@ -292,6 +293,12 @@ impl Walk<'_> {
                 Destination::Unknown => ScopeKey::Target(name.clone()),
             },
             naming: Naming::AfterOwner { entry: self.name.clone(), label },
+            standing: if holder.target.standing == Standing::Leftover {
+                Standing::Leftover
+            } else {
+                Standing::Deployed
+            },
+            doubts: deployment.doubts,
             applier: deployment.applier,
             application: deployment.application,
             owner: Some(Owner { target: holder.target.clone(), object: deployer.object.clone() }),
@@ -303,7 +310,7 @@ impl Walk<'_> {
 
         let Some(not_followed) = not_followed.or_else(|| self.endless_nesting(deployer, &origin)) else {
             log::debug!("{}: followed: {}", target.name, target.reason);
-            (target.remarks, target.completeness) = (deployment.remarks, deployment.completeness);
+            target.remarks = deployment.remarks;
             if let [first, others @ ..] = &left_out[..] {
                 let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
                 let note = format!(
@@ -316,7 +323,6 @@ impl Walk<'_> {
             return self.cluster.nodes.push(Node { passed_over: left_out, request, ..node });
         };
         target.recipe = Recipe::Nothing(target.recipe.kind());
-        target.completeness.awaits_plugin = deployment.completeness.awaits_plugin;
         target.remarks.problems = deployment.remarks.problems;
         let mut dropped = None;
         match not_followed {
@@ -359,18 +365,24 @@ fn supersedes(deployer: &Deployer, holder: &Target) -> bool {
 /// What is unknown of a deployer, or was taken from a Secret, goes on into what that deploys.
 fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
     deployment.secrets.extend_from_slice(&holder.target.secrets);
-    let Some(Render { completeness, .. }) = &holder.render else { return };
+    let Some(Render { doubts, .. }) = &holder.render else { return };
     let text = deployer.object.document().text();
-    let own = deployment.completeness.unknown_variables.len();
-    for name in &completeness.unknown_variables {
-        if text.contains(&format!("${{{name}}}")) {
-            deployment.completeness.unknown_variables.push(name.clone());
-            if let Some(substitution) = &mut deployment.substitution {
+    let own = deployment.doubts.variables().count();
+    for doubt in doubts.iter() {
+        let is_passed_on = match &doubt.unknown {
+            Unknown::Variable(name) => text.contains(&format!("${{{name}}}")),
+            Unknown::Sample(word) | Unknown::Number(word) => text.contains(word),
+            Unknown::LaterSteps => holder.target.standing == Standing::Leftover,
+            _ => false,
+        };
+        if is_passed_on {
+            deployment.doubts.add(doubt.clone());
+            if let (Unknown::Variable(name), Some(substitution)) = (&doubt.unknown, &mut deployment.substitution) {
                 substitution.variables.entry(name.clone()).or_default();
             }
         }
     }
-    if deployment.substitution.is_none() && deployment.completeness.unknown_variables.len() > own {
+    if deployment.substitution.is_none() && deployment.doubts.variables().count() > own {
         let remedy = "the fields that they reach are not checked; define the variables in the repository";
         deployment.remarks.gaps.push(Gap::new("its settings hold Flux variables of unknown value", remedy));
     }
@@ -378,9 +390,13 @@ fn inherit(deployment: &mut TargetDraft, holder: &Node, deployer: &Deployer) {
     let awaits_patch =
         deployer.kind == DeployerKind::Kustomization && deployer.object.root().dig(&["spec", "sourceRef"]).is_none();
     let mut values = deployment.substitution.iter().flat_map(|it| it.variables.values().flatten());
-    let awaits_variables = holder.target.undeployed.is_some() && values.any(|value| value.contains("${"));
-    if awaits_patch || awaits_variables || completeness.is_fragment {
-        deployment.completeness.is_fragment = true;
+    let awaits_variables = !holder.target.standing.is_certain() && values.any(|value| value.contains("${"));
+    if awaits_patch || awaits_variables || doubts.has(&Unknown::Additions) {
+        let cause = "the object that deploys it is completed elsewhere";
+        deployment.doubts.add(Doubt::new(Unknown::Additions, cause));
+        if matches!(deployment.recipe, Recipe::Helm(_)) {
+            deployment.doubts.add(Doubt::new(Unknown::Values, cause));
+        }
         if let Some(substitution) = &mut deployment.substitution {
             substitution.may_have_more = true;
             for value in substitution.variables.values_mut() {

@@ -59,7 +59,7 @@ impl ReleaseReplay<'_> {
         conditions.as_str().trim().split_terminator(',').find_map(condition).or(tags.max()).unwrap_or(true)
     }
 
-    fn observed(&self, template: &str, has_cluster: bool) -> Replay {
+    pub(super) fn observed(&self, template: &str, has_cluster: bool) -> Replay {
         let circumstances = Circumstances { values: self.values_with_paths(), has_cluster, ..Circumstances::default() };
         self.observe(template, &circumstances).unwrap_or_default()
     }

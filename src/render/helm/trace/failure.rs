@@ -175,7 +175,7 @@ fn up_to_failure(line: &Spot, output: &str) -> Spot {
 }
 
 /// The path in `at '/a/0': ...`, or before helm 3.18.5 in `a.0: ...`, with the key that is not allowed.
-fn refused_path(fault: &str) -> Option<Vec<String>> {
+pub(super) fn refused_path(fault: &str) -> Option<Vec<String>> {
     let (path, message, separator) = match fault.strip_prefix("at '") {
         Some(rest) => rest.split_once("': ").map(|(path, message)| (path, message, '/'))?,
         None => fault.split_once(": ").map(|(path, message)| (path.trim_start_matches("(root)"), message, '.'))?,

@@ -3,6 +3,7 @@
 mod doubts;
 mod failure;
 mod release;
+mod unknown;
 mod unread;
 mod values;
 mod view;

@@ -74,7 +74,7 @@ impl ReleaseReplay<'_> {
         if given.iter().all(|given| has_only_keys_of(given, chart.defaults())) {
             return Vec::new();
         }
-        let vocabulary = charts.vocabularies.get(chart.folder.clone(), || vocabulary_of(&self.chart, charts).into());
+        let vocabulary = charts.vocabularies.get(chart.key(), || vocabulary_of(&self.chart, charts).into());
         let Vocabulary { declared, readers, absent } = &*vocabulary;
         let mut unknown_ones = Vec::new();
         given.iter().for_each(|given| unknown_keys(given, declared, &mut Vec::new(), &mut unknown_ones));

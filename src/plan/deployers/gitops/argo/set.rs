@@ -12,7 +12,7 @@ use super::git::GitGenerator;
 use super::parameters::{Basis, Parameters, Shaper, within_limit};
 use super::source;
 use super::template::{self, Filler, LIST_THE_CLUSTERS, Syntax, for_want_of_clusters, merge, unknown_clusters};
-use crate::common::model::{Gap, Object, Severity};
+use crate::common::model::{Doubt, Gap, Object, Severity};
 use crate::plan::deployers::gitops::checkout::Checkout;
 use crate::plan::deployers::gitops::deployer::Deployer;
 use crate::plan::deployers::gitops::draft::{Destination, Followed, NotFollowed, TargetDraft};
@@ -156,7 +156,7 @@ impl Expansion<'_> {
                 }
             }
             draft.destination = Destination::Unknown;
-            draft.completeness.unknown_variables.extend_from_slice(&variables);
+            draft.doubts.extend(variables.iter().map(|name| Doubt::variable(name)));
             draft.remarks.notes.push("it is rendered for a stand-in cluster".into());
             if let Some(request) = &mut draft.request {
                 (request.server, request.cluster_name) = Default::default();

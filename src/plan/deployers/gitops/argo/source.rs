@@ -9,7 +9,7 @@ use super::clusters::OWN_NAME;
 use super::template::merge;
 use super::{directory, helm, kustomize, refusals, template};
 use crate::common::config::sources;
-use crate::common::model::{Applier, NamespaceCreation, Recipe, Subject};
+use crate::common::model::{Applier, Doubt, NamespaceCreation, Recipe, Subject, Unknown};
 use crate::plan::deployers::gitops::charts::RemoteChart;
 use crate::plan::deployers::gitops::checkout::Tree;
 use crate::plan::deployers::gitops::deployer;
@@ -133,7 +133,7 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
             Err(fault.help("Argo CD builds a source with one tool; remove one of the two").on_key().into())
         }
         ["plugin"] => {
-            out.completeness.awaits_plugin = true;
+            out.doubts.add(Doubt::new(Unknown::LaterSteps, "a plugin prepares its folder"));
             Err(NotFollowed::gap("an Argo CD plugin renders it", "pipe the plugin's output into `kubevet -`"))
         }
         ["kustomize"] => kustomize::describe(&open, out),

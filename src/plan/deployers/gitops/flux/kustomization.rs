@@ -89,7 +89,6 @@ fn gather(folder: &Path, artifact: &Artifact, resources: &mut Vec<PathBuf>, left
 fn variables(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Option<Substitution> {
     let post_build = flux.spec.at("postBuild");
     let mut substitution = Substitution { is_lenient: flux.installation.is_lenient(), ..Substitution::default() };
-    substitution.may_have_more = flux.gets_variables;
     let mut definitions = Vec::new();
     for source in post_build.at("substituteFrom").items() {
         let reference = Reference::new(&source, flux.namespace);
@@ -117,7 +116,7 @@ fn variables(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Option<Substitutio
         substitution.variables.insert(name, value);
     }
     // `--var` gives what the repository cannot.
-    if post_build.is_set() || flux.gets_variables {
+    if post_build.is_set() {
         for (name, value) in &flux.checkout.settings.vars {
             substitution.variables.entry(name.clone()).or_default().get_or_insert(value.clone());
         }

@@ -16,7 +16,6 @@ use super::checkout::Checkout;
 use super::deployer::{Deployer, DeployerKind, file_of};
 use super::draft::{Destination, TargetDraft};
 use super::inventory::Inventory;
-use super::scan::Scan;
 use crate::common::model::{Applier, Recipe};
 use installation::Installation;
 use object::FluxObject;
@@ -25,14 +24,11 @@ pub fn describe(
     deployer: &Deployer,
     is_deployed: bool,
     inventory: &Inventory,
-    scan: &Scan,
     checkout: &Checkout<'_>,
 ) -> Option<TargetDraft> {
     let (spec, name, namespace) = (deployer.spec(), deployer.object.name(), &deployer.namespace);
     let (file, installation) = (file_of(&deployer.object, &checkout.repository), &Installation::of(inventory));
-    let gets_variables = scan.has_variable_webhook;
-    let flux =
-        FluxObject { spec, file, is_deployed, gets_variables, name, namespace, inventory, installation, checkout };
+    let flux = FluxObject { spec, file, is_deployed, name, namespace, inventory, installation, checkout };
     let (label, build) = (deployer.label(), Recipe::Kustomize(Default::default()));
     let mut deployment = match deployer.kind {
         DeployerKind::Kustomization => TargetDraft::new(label, build, |out| kustomization::describe(&flux, out)),

@@ -21,8 +21,6 @@ pub struct FluxObject<'a> {
     pub file: Option<PathBuf>,
     /// Whether another object deploys it. Otherwise it is in an entry point.
     pub is_deployed: bool,
-    /// Whether a webhook may add variables to it while it is applied.
-    pub gets_variables: bool,
     pub inventory: &'a Inventory,
     pub installation: &'a Installation,
     pub checkout: &'a Checkout<'a>,

@@ -179,7 +179,7 @@ fn likely_root(flux: &FluxObject<'_>) -> PathBuf {
     holders.last().unwrap_or_else(|| repository.root().to_owned())
 }
 
-/// A tutorial keeps what its reader copies into a repository of their own. Its paths start at a folder around it, or are absent.
+/// A tutorial keeps what its reader copies into a repository of their own. Its paths start at a folder around it.
 fn is_copied_elsewhere(flux: &FluxObject<'_>) -> bool {
     let root = flux.checkout.repository.root();
     if flux.is_deployed {
@@ -188,7 +188,7 @@ fn is_copied_elsewhere(flux: &FluxObject<'_>) -> bool {
     let Some(folder) = flux.file.as_deref().and_then(Path::parent) else { return false };
     let is_cluster =
         folder.strip_prefix(root).into_iter().flatten().any(|name| name == "clusters" || name == "cluster");
-    !is_cluster && (likely_root(flux) != root || files::holds_examples(folder, root))
+    !is_cluster && likely_root(flux) != root
 }
 
 /// A copy of an ArtifactGenerator that keeps the names below some folder.

@@ -1,4 +1,4 @@
-//! What a search finds that is input to another tool, and what it must not pass over in silence.
+//! How a target is judged, by what is known of how it is deployed.
 
 use crate::settings::coloured;
 use crate::support::{CHART, Project, Report, check_manifest, pod};
@@ -19,33 +19,126 @@ fn counts(report: &Report) -> [u64; 3] {
 const COUNTED: [u64; 3] = [0, 0, 1];
 const FAILED: [u64; 3] = [1, 0, 0];
 
+/// Makes the rest of a repository something that nothing is known to deploy.
+fn deploy_another_folder(project: &Project) {
+    project.write("clusters/prod/apps.yaml", FLUX.replace("PATH", "fleet/live"));
+    project.write("fleet/live/a.yaml", account("live"));
+}
+
 #[test]
-fn a_template_is_counted_by_a_search_and_judged_when_it_is_named() {
+fn a_file_that_says_it_is_a_template_is_counted_unless_it_is_named() {
     let clusterctl = "apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3\nkind: Metadata\n";
-    for (manifest, evidence) in [
-        (account("${NAME}"), ("metadata.yaml", clusterctl)),
-        (account("${NAME:0:9}"), ("Makefile", "all:\n\tenvsubst < k8s/a.yaml\n")),
-        (account("$NAME"), (".github/workflows/ci.yaml", "env: {NAME: a}\n")),
-        (account("APP_NAME"), ("deploy.sh", "sed s/APP_NAME/web/ k8s/a.yaml\n")),
-        (account("${NAME:=}"), ("README.md", "")),
-        (account("'{{ .Name }}'"), ("README.md", "")),
-        (account("{{ name }}"), ("README.md", "")),
-        (account("<your-name>"), ("README.md", "")),
-        (account("a") + "  namespace: [THE_NAMESPACE]\n", ("README.md", "")),
-        (format!("{{% if on %}}\n{}{{% endif %}}\n", account("a")), ("README.md", "")),
-        (with_image("gcr.io/PROJECT_ID/web"), ("README.md", "")),
-        (account("{user_name}-web"), ("README.md", "")),
-        (account("{account-name}"), ("README.md", "")),
-        (account("A") + "  annotations: {config.kubernetes.io/local-config: 'true'}\n", ("README.md", "")),
-        (account("|\n    ${NAME}"), ("metadata.yaml", clusterctl)),
+    for (manifest, metadata) in [
+        (account("${NAME}"), clusterctl),
+        (account("|\n    ${NAME}"), clusterctl),
+        (account("${NAME:=}"), ""),
+        (account("'{{ .Name }}'"), ""),
+        (account("{{ name }}"), ""),
+        (format!("{{% if on %}}\n{}{{% endif %}}\n", account("a")), ""),
+        (account("A") + "  annotations: {config.kubernetes.io/local-config: 'true'}\n", ""),
     ] {
-        let project = Project::new(&[("k8s/a.yaml", &manifest), evidence]);
+        let project = Project::new(&[("k8s/a.yaml", &manifest), ("metadata.yaml", metadata)]);
         assert_eq!(counts(&project.check(&[])), COUNTED, "{manifest}");
         for named in ["k8s", "k8s/a.yaml"] {
             assert_eq!(project.check(&[named]).status, 1, "{manifest}");
         }
     }
     assert_eq!(counts(&Project::new(&[("a.yaml", &with_image("ko://example.com/web"))]).check(&[])), COUNTED);
+}
+
+#[test]
+fn what_a_later_step_could_fix_is_counted_only_if_something_else_is_deployed() {
+    for manifest in [
+        account("${NAME}"),
+        account("$NAME"),
+        account("APP_NAME"),
+        account("<your-name>"),
+        account("{account-name}"),
+        account("a") + "  namespace: [THE_NAMESPACE]\n",
+        with_image("gcr.io/PROJECT_ID/web"),
+        pod("").replace("      image: example.com/web:1.0\n", ""),
+    ] {
+        let project = Project::new(&[("k8s/a.yaml", &manifest), ("README.md", "We no longer use envsubst on NAME.")]);
+        assert_eq!(project.check(&[]).status, 1, "{manifest}");
+        deploy_another_folder(&project);
+        assert_eq!(counts(&project.check(&[])), COUNTED, "{manifest}");
+        assert_eq!(project.check(&["k8s"]).status, 1, "{manifest}");
+    }
+}
+
+#[test]
+fn what_no_later_step_could_fix_fails_wherever_it_is_and_the_report_says_that_nothing_deploys_it() {
+    for folder in ["k8s", "load-tests", "archive", "examples", "hack/templates", "patches", "envs/test"] {
+        for manifest in [coloured("${NAME}"), account("Bad"), account("a-$(BUILD_NUMBER)"), account("[a")] {
+            let project = Project::new(&[(&format!("{folder}/a.yaml"), &manifest), ("envs/test/smoke.sh", "true")]);
+            deploy_another_folder(&project);
+            let output = project.run(&[]);
+            assert_eq!(output.status, 1, "{folder} {manifest}");
+            assert!(output.stdout.contains("nothing that deploys this"), "{output:?}");
+        }
+    }
+}
+
+#[test]
+fn the_name_of_the_checkout_counts_for_nothing() {
+    let project =
+        Project::new(&[("testdata/examples/.git/HEAD", ""), ("testdata/examples/a.yaml", &account("APP_NAME"))]);
+    project.kubevet().current_dir(project.root().join("testdata/examples")).assert().code(1);
+}
+
+#[test]
+fn an_overlay_beside_a_deployed_one_is_judged_in_full() {
+    let project = Project::new(&[("fleet/staging/kustomization.yaml", "resources: [absent.yaml]")]);
+    deploy_another_folder(&project);
+    project.write("clusters/prod/apps.yaml", FLUX.replace("PATH", "fleet/live").replace("targetNamespace: a,", ""));
+    project.write("fleet/live/a.yaml", account("live") + "  namespace: a\n");
+    assert_eq!(project.check(&[]).faults(), ["error render/missing-file"]);
+    std::fs::rename(project.root().join("fleet/staging"), project.root().join("parked")).unwrap();
+    assert_eq!(counts(&project.check(&[])), COUNTED);
+}
+
+#[test]
+fn a_run_that_leaves_a_deployment_unrendered_is_incomplete() {
+    let project = Project::new(&[("testdata/a.yaml", &account("a")), ("a.yaml", &account("a"))]);
+    assert_eq!(project.check(&[]).json["status"], "passed");
+    project.write("web/kustomization.yaml", "resources: ['https://example.com/a.yaml']");
+    let output = project.run(&[]);
+    assert!(output.status == 0 && output.stdout.contains("incomplete: 0 errors"), "{output:?}");
+}
+
+#[test]
+fn values_that_are_not_at_hand_excuse_only_what_they_could_fix() {
+    let release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web, namespace: a}\n\
+        spec: {interval: 1m, valuesFrom: [{kind: Secret, name: absent}], values: {given: Bad}, chart: {spec: {chart: ./web,\
+        reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}}";
+    for (template, expected) in [
+        (account("{{ required \"a name\" .Values.name }}"), ""),
+        (account("{{ .Values.absent.name }}"), ""),
+        (account("{{ .Values.default }}"), "warning api/name metadata.name"),
+        (account("{{ .Values.blank }}-web"), "warning api/name metadata.name"),
+        (account("{{ .Values.given }}"), "error api/name metadata.name"),
+        (account("Bad"), "error api/name metadata.name"),
+        (coloured("{{ required \"a name\" .Values.name }}"), "error schema/unknown-field colour"),
+        (account("a") + "{{ if .Values.more }}", "error render/failed"),
+        (account("a") + "a: b: c", "error render/failed"),
+        (account("{{ include \"absent\" . }}"), "error render/failed"),
+    ] {
+        let project = Project::new(&[("clusters/a/web.yaml", release), ("web/Chart.yaml", CHART)]);
+        project.write("web/values.yaml", "default: Bad\nblank: ''\ngiven: a");
+        project.write("web/templates/a.yaml", &template);
+        assert_eq!(project.check(&[]).faults().concat(), expected, "{template}");
+    }
+}
+
+#[test]
+fn a_declared_unknown_value_excuses_only_its_own_field() {
+    let project =
+        Project::new(&[("kubevet.yaml", "targets: [{path: web, unknownValues: [port]}]"), ("web/Chart.yaml", CHART)]);
+    let template = pod("      ports: [{containerPort: {{ required \"a port\" .Values.port }}}]");
+    project.write("web/templates/a.yaml", &template);
+    assert_eq!(counts(&project.check(&[])), COUNTED);
+    project.write("web/templates/a.yaml", template + "      tty: {{ .Values.port }}\n      stdin: maybe\n");
+    assert_eq!(project.check(&[]).faults(), ["error schema/type spec.containers[0].stdin"]);
 }
 
 #[test]
@@ -78,12 +171,10 @@ fn test_data_is_counted_unless_it_is_named_or_deployed() {
         ("pkg/testdata", "README.md", COUNTED),
         ("test", "test/a_test.go", COUNTED),
         ("hack/invalid-examples", "README.md", COUNTED),
-        ("hack/cel-tests", "README.md", COUNTED),
+        ("apps/load-tests", "README.md", FAILED),
         ("archive/apps", "README.md", FAILED),
-        ("docs/snippets", "README.md", COUNTED),
-        ("apps/snippets", "README.md", FAILED),
         ("test", "README.md", FAILED),
-        ("envs/test", "envs/prod/run.sh", FAILED),
+        ("envs/test", "envs/test/smoke.sh", FAILED),
     ] {
         let project = Project::new(&[(&format!("{folder}/a.yaml"), &coloured("a")), (beside, "")]);
         assert_eq!(counts(&project.check(&[])), expected, "{folder}");
@@ -111,9 +202,8 @@ fn what_a_cluster_deploys_is_no_template() {
 fn a_kustomization_that_awaits_another_step_is_counted() {
     let generated = "secretGenerator: [{name: a, envs: [secret.env]}]";
     for (folder, kustomization, ignored, expected) in [
-        ("hack/new", "resources: [later.yaml]", "", COUNTED),
+        ("examples/new", "resources: [later.yaml]", "", COUNTED),
         ("app", "resources:\n{% for it in all %}\n- a\n{% endfor %}\n", "", COUNTED),
-        ("app", "resources: [bases/web.clusterserviceversion.yaml]", "", COUNTED),
         ("app", generated, "*.env", COUNTED),
         ("app", generated, "", FAILED),
     ] {
@@ -125,28 +215,13 @@ fn a_kustomization_that_awaits_another_step_is_counted() {
 }
 
 #[test]
-fn a_script_may_write_a_file_that_a_kustomization_lists() {
-    for (script, text, expected) in [
-        ("tasks/install.yaml", "steps:\n- script: |\n    cp $FILE ${PROJECT}/base/release.yaml\n", COUNTED),
-        ("web/base/README.md", "curl $URL -o release.yaml\n", COUNTED),
-        ("web/base/post-render", "#!/bin/sh\ncat <&0 > release.yaml\n", COUNTED),
-        ("README.md", "curl $URL -o release.yaml\n", FAILED),
-        ("Makefile", "all:\n\tcp web/base/release.yaml out/\n", FAILED),
-    ] {
-        let project = Project::new(&[("web/base/kustomization.yaml", "resources: [release.yaml]"), (script, text)]);
-        assert_eq!(counts(&project.check(&[])), expected, "{text}");
-        assert_eq!(project.check(&["web/base"]).status, 1);
-    }
-}
-
-#[test]
 fn a_chart_may_leave_a_value_to_whoever_installs_it() {
     for (values, name, expected) in [
-        ("team: ''", "{{ .Values.team }}-web", [0, 1, 0]),
-        ("team: # yours", "{{ .Values.team }}", [0, 1, 0]),
+        ("team: ''", "{{ .Values.team }}-web", COUNTED),
+        ("team: # yours", "{{ .Values.team }}", COUNTED),
         ("team: <your-team>", "{{ .Values.team }}", COUNTED),
         ("team: << REPLACE >>", "{{ .Values.team }}", COUNTED),
-        ("", "{{ .Values._cluster.name }}", COUNTED),
+        ("team: {}", "{{ .Values.team.name }}", COUNTED),
         ("team:\n  <MORE_KEYS>\n  name: a\n", "{{ .Values.team.name }}", COUNTED),
         ("team: ''", "{{ .Values.taem }}-web", FAILED),
         ("team: A", "{{ .Values.team }}-web", FAILED),
@@ -173,7 +248,7 @@ fn a_blank_default_may_be_one_that_a_crd_requires() {
             "apiVersion: example.com/v1\nkind: Store\nmetadata: {name: a}\nprovider: {{ .Values.provider }}\n",
         ),
     ]);
-    assert_eq!(project.check(&[]).faults(), ["warning schema/constraint provider"]);
+    assert_eq!(counts(&project.check(&[])), COUNTED);
     assert_eq!(project.check(&["web"]).faults(), ["error schema/constraint provider"]);
 }
 
@@ -206,7 +281,7 @@ fn what_lies_in_a_submodule_that_is_not_checked_out_is_counted() {
 
 #[test]
 fn a_chart_may_get_its_values_from_a_program() {
-    for (file, expected) in [("values.jsonnet", COUNTED), ("values.txt", FAILED)] {
+    for (file, expected) in [("values.jsonnet", [0; 3]), ("values.md", FAILED)] {
         let project = Project::new(&[("web/Chart.yaml", CHART), (&format!("web/{file}"), "{}")]);
         project.write("web/templates/a.yaml", account("{{ .Values.account.name }}"));
         assert_eq!(counts(&project.check(&[])), expected, "{file}");
@@ -244,35 +319,6 @@ fn a_contract_label_is_certain_only_on_a_kind_that_cluster_api_refers_to() {
 }
 
 #[test]
-fn a_script_may_give_a_kustomization_its_namespace() {
-    let binding = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBinding\nmetadata: {name: a}\n\
-        roleRef: {kind: ClusterRole, name: view}\nsubjects: [{kind: ServiceAccount, name: a}]\n";
-    let project = Project::new(&[("config/kustomization.yaml", "resources: [a.yaml]"), ("config/a.yaml", binding)]);
-    assert_eq!(counts(&project.check(&[])), FAILED);
-    project.write("install.sh", "cd config\nkustomize edit set namespace \"$1\"\n");
-    assert_eq!(counts(&project.check(&[])), COUNTED);
-    assert_eq!(counts(&project.check(&["config"])), FAILED);
-    project.write("config/a.yaml", binding.replace(", name: view", ""));
-    assert_eq!(counts(&project.check(&[])), [1, 0, 1]);
-}
-
-#[test]
-fn a_script_may_give_a_chart_its_image() {
-    let project = Project::new(&[("chart/Chart.yaml", CHART), ("chart/templates/a.yaml", &with_image("':1.0'"))]);
-    let command = "helm install web chart --set image.repository=example.com/web\n";
-    project.write("README.md", command);
-    assert_eq!(counts(&project.check(&[])), FAILED);
-    project.write("Makefile", command);
-    assert_eq!(counts(&project.check(&[])), COUNTED);
-    assert_eq!(counts(&project.check(&["chart"])), FAILED);
-    project.write("chart/templates/a.yaml", with_image("web:${VERSION}"));
-    project.write("Makefile", "all:\n\tsed -i 's/tag: .*/tag: 1.0/' chart/values.yaml\n");
-    assert_eq!(counts(&project.check(&[])), COUNTED);
-    project.write("chart/templates/a.yaml", with_image("Web:1.0"));
-    assert_eq!(counts(&project.check(&[])), FAILED);
-}
-
-#[test]
 fn a_file_that_a_plugin_names_is_listed() {
     let project = Project::new(&[
         ("app/kustomization.yaml", "generators: [decrypt.yaml]"),
@@ -281,25 +327,6 @@ fn a_file_that_a_plugin_names_is_listed() {
         ("app/b.sops.yaml", &account("b")),
     ]);
     assert_eq!(project.check(&[]).places(), ["app/b.sops.yaml:1"]);
-}
-
-#[test]
-fn a_chart_that_a_helmfile_installs_lacks_its_values() {
-    for (helmfile, chart, expected) in [
-        ("helmfile.yaml", "./charts/web", [0, 0, 2]),
-        ("helmfile.d/web.yaml", "\"../charts/web\"", [0, 0, 2]),
-        ("helmfile.yaml", "charts/other", [1, 0, 1]),
-        ("helmfile.yaml", "ours/web", [0, 0, 2]),
-        ("examples/helmfile.yaml", "../charts/web", [1, 0, 1]),
-    ] {
-        let project = Project::new(&[
-            (helmfile, &format!("releases:\n  - name: web\n    chart: {chart}\n")),
-            ("charts/web/Chart.yaml", CHART),
-            ("charts/web/templates/a.yaml", &account("{{ .Values.account.name }}")),
-        ]);
-        assert_eq!(counts(&project.check(&[])), expected, "{helmfile} {chart}");
-        assert_eq!(project.check(&["charts/web"]).status, 1);
-    }
 }
 
 #[test]
@@ -312,19 +339,10 @@ fn a_manifest_in_a_charts_ci_folder_is_no_values_file() {
 }
 
 #[test]
-fn a_script_may_make_a_charts_template_of_a_kustomization() {
-    let kustomization = "namespace: '{{ .Release.Namespace }}'\nresources: [a.yaml]";
-    let project = Project::new(&[("config/kustomization.yaml", kustomization), ("config/a.yaml", &account("a"))]);
-    assert_eq!(counts(&project.check(&[])), FAILED);
-    project.write("Makefile", "chart:\n\t$(KUSTOMIZE) build config > $(CHART)/templates/all.yaml\n");
-    assert_eq!(counts(&project.check(&[])), COUNTED);
-}
-
-#[test]
 fn a_patch_that_nothing_names_may_lack_fields() {
     let patch = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: a}\n";
     let project = Project::new(&[("parts/patches/a.yaml", patch)]);
-    assert_eq!(counts(&project.check(&[])), [0, 1, 0]);
+    assert_eq!(counts(&project.check(&[])), COUNTED);
     assert_eq!(counts(&project.check(&["parts/patches"])), FAILED);
     assert_eq!(counts(&Project::new(&[("parts/a.yaml", patch)]).check(&[])), FAILED);
 }
@@ -357,11 +375,11 @@ fn a_part_that_an_operator_leaves_out_awaits_its_variables() {
 fn the_source_of_an_operators_bundle_is_not_what_is_applied() {
     let project = Project::new(&[
         ("manifests/kustomization.yaml", "resources: [a.clusterserviceversion.yaml, ../default]"),
-        ("manifests/a.clusterserviceversion.yaml", &coloured("a")),
+        ("manifests/a.clusterserviceversion.yaml", &account("${NAME}")),
         ("default/kustomization.yaml", "resources: [b.yaml]"),
         ("default/b.yaml", &account("b")),
     ]);
-    assert_eq!(counts(&project.check(&[])), [0, 1, 0]);
+    assert_eq!(counts(&project.check(&[])), COUNTED);
     assert_eq!(counts(&project.check(&["manifests"])), FAILED);
     project.write("default/b.yaml", coloured("b"));
     assert_eq!(project.check(&[]).status, 1);
@@ -374,15 +392,6 @@ fn a_blank_in_a_kustomization_is_counted_only_among_examples() {
         project.write(&format!("{folder}/a.yaml"), account("<NAME>"));
         assert_eq!(counts(&project.check(&[])), expected, "{folder}");
     }
-}
-
-#[test]
-fn a_charts_own_ci_may_pass_the_value_that_it_asks_for() {
-    let template = account("{{ required \"a name\" .Values.name }}");
-    let project = Project::new(&[("Chart.yaml", CHART), ("templates/a.yaml", &template), ("ci/a.yaml", "name: ''")]);
-    assert_eq!(project.check(&[]).status, 1);
-    project.write("ci/extra_args", "--set name=web");
-    assert_eq!(counts(&project.check(&[])), [0, 0, 2]);
 }
 
 #[test]
@@ -410,49 +419,6 @@ fn a_folder_that_may_be_applied_by_hand_is_not_sure_to_be_an_owner() {
     project.write("start/kustomization.yaml", "resources: [app.yaml, a.yaml]");
     assert_eq!(project.check(&[]).faults(), ["warning ref/duplicate metadata.name"]);
     assert_eq!(project.check(&["start", "live"]).faults(), ["error ref/duplicate metadata.name"]);
-}
-
-#[test]
-fn a_name_tells_that_a_part_is_completed_elsewhere() {
-    let part = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a}]}\n";
-    for (file, severity) in [
-        ("k8s/flux-patches.yaml", "warning"),
-        ("flux-patches/a.yaml", "warning"),
-        ("k8s/patch-manager.yaml", "error"),
-        ("web/base/a.yaml", "warning"),
-        ("web/prod/a.yaml", "error"),
-        ("argocd-apps/web/templates/a.yaml", "warning"),
-        ("charts/argocd/templates/a.yaml", "error"),
-    ] {
-        let project = Project::new(&[(file, part)]);
-        if let Some(chart) = file.strip_suffix("templates/a.yaml") {
-            project.write(&format!("{chart}Chart.yaml"), CHART);
-        } else if file.starts_with("web/") {
-            project.write(&file.replace("a.yaml", "kustomization.yaml"), "resources: [a.yaml]");
-        }
-        assert_eq!(
-            project.check(&[]).faults(),
-            [format!("{severity} api/required spec.containers[0].image")],
-            "{file}"
-        );
-    }
-    assert_eq!(counts(&Project::new(&[("examples/a.yaml", &account("THE_NAME"))]).check(&[])), COUNTED);
-}
-
-#[test]
-fn a_program_completes_the_manifests_that_it_embeds() {
-    let part = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a}]}\n";
-    for (file, patterns, status) in [
-        ("cmd/a.go", "deploy/pods/a.yaml", 0),
-        ("cmd/a.go", "other all:deploy", 0),
-        ("cmd/deploy/a.go", "\"pods/*.yaml\"", 0),
-        ("cmd/a.go", "*.yaml", 1),
-        ("cmd/a_test.go", "deploy", 1),
-    ] {
-        let project = Project::new(&[("cmd/deploy/pods/a.yaml", part), (file, &format!("//go:embed {patterns}\n"))]);
-        assert_eq!(project.check(&[]).status, status, "{patterns}");
-        assert_eq!(project.check(&["cmd"]).status, 1);
-    }
 }
 
 #[test]
@@ -544,7 +510,7 @@ fn examples_are_alternatives() {
 #[test]
 fn an_example_may_show_one_object_in_several_forms() {
     let forms = format!("{}---\n{}automountServiceAccountToken: false\n", account("a"), account("a"));
-    assert_eq!(counts(&Project::new(&[("demos/a.yaml", &forms)]).check(&[])), [0, 1, 0]);
+    assert_eq!(counts(&Project::new(&[("examples/a.yaml", &forms)]).check(&[])), [0, 1, 0]);
     assert_eq!(counts(&Project::new(&[("deploy/a.yaml", &forms)]).check(&[])), FAILED);
 }
 

@@ -1,0 +1,120 @@
+//! Another overlay, or another values file, beside one that a step deploys is judged in the same way.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::common::files::{Repository, has_extension};
+use crate::common::model::{Doubt, Helm, Kustomize, Recipe, Standing, Target, Unknown, Values};
+use crate::plan::deployers::Deployment;
+
+pub fn of(deployments: &[Deployment], found: &[Target], repository: &Repository) -> Vec<Deployment> {
+    let mut siblings = overlays(deployments, found, repository);
+    siblings.extend(values_files(deployments, repository));
+    siblings
+}
+
+fn overlays(deployments: &[Deployment], found: &[Target], repository: &Repository) -> Vec<Deployment> {
+    let (mut models, mut deployed) = (FxHashMap::default(), FxHashSet::default());
+    for deployment in deployments {
+        if let Recipe::Kustomize(build) = &deployment.recipe {
+            deployed.insert(&build.folder);
+            // The folders at the root of a repository have nothing in common.
+            let parent = build.folder.parent().filter(|parent| *parent != repository.root());
+            models.entry(parent).or_insert((deployment, &build.folder));
+        }
+    }
+    let mut siblings = Vec::new();
+    for target in found.iter().filter(|target| target.standing == Standing::Found) {
+        let Recipe::Kustomize(Kustomize { folder, .. }) = &target.recipe else { continue };
+        let Some((model, model_folder)) = folder.parent().and_then(|parent| models.get(&Some(parent))) else {
+            continue;
+        };
+        if deployed.contains(folder) {
+            continue;
+        }
+        let mut sibling = like(model, target.recipe.clone());
+        sibling.doubts.extend(target.doubts.iter().cloned());
+        if sibling.prepared.extract_if(.., |path, _| path.starts_with(model_folder)).count() > 0 {
+            let cause = "the step that edits the overlay beside it does not deploy it";
+            sibling.doubts.push(Doubt::new(Unknown::LaterSteps, cause).at(model.step.place.clone()));
+        }
+        siblings.push(sibling);
+    }
+    siblings
+}
+
+fn values_files(deployments: &[Deployment], repository: &Repository) -> Vec<Deployment> {
+    let releases = || {
+        deployments
+            .iter()
+            .filter_map(|it| if let Recipe::Helm(release) = &it.recipe { Some((it, release)) } else { None })
+    };
+    let mut used: FxHashSet<PathBuf> = releases().flat_map(|(_, release)| release.values_files()).cloned().collect();
+    used.extend(deployments.iter().flat_map(|it| it.prepared.values()).map(|prepared| prepared.origin.clone()));
+    let mut charts_by_folder = FxHashMap::<_, FxHashSet<_>>::default();
+    for (_, release) in releases() {
+        for file in release.values_files() {
+            charts_by_folder.entry(file.parent()).or_default().insert(&release.chart);
+        }
+    }
+    let mut siblings = Vec::new();
+    for (model, release) in releases() {
+        let Some(last) = release.values_files().filter(|file| !model.prepared.contains_key(*file)).last() else {
+            continue;
+        };
+        // In a folder with the values of several charts, nothing tells which one a file is for.
+        let Some(folder) = last.parent().filter(|_| charts_by_folder[&last.parent()].len() == 1) else { continue };
+        let mut known = top_keys(last, repository);
+        known.extend(top_keys(&release.chart.join("values.yaml"), repository));
+        for (file, kind) in repository.entries(folder).unwrap_or_default() {
+            if !kind.is_file()
+                || !has_extension(&file, &["yaml", "yml"])
+                || used.contains(&file)
+                || !is_named_alike(&file, last)
+            {
+                continue;
+            }
+            let keys = top_keys(&file, repository);
+            if keys.contains("apiVersion") || keys.intersection(&known).count() * 2 <= keys.len() {
+                continue;
+            }
+            let replace =
+                |values: &Values| if values.file() == Some(last) { Values::File(file.clone()) } else { values.clone() };
+            let values = release.values.iter().map(replace).collect();
+            // It may be meant to be laid over another file.
+            siblings.push(like(model, Recipe::Helm(Helm { values, takes_samples: true, ..release.clone() })));
+            used.insert(file);
+        }
+    }
+    siblings
+}
+
+fn like(model: &Deployment, recipe: Recipe) -> Deployment {
+    Deployment {
+        recipe,
+        label: String::new(),
+        cluster: None,
+        after: Vec::new(),
+        remarks: Default::default(),
+        ..model.clone()
+    }
+}
+
+/// `values-dev` and `values-prod`, `dev-values` and `prod-values`, or `dev` and `prod`.
+fn is_named_alike(one: &Path, other: &Path) -> bool {
+    let words = |path: &Path| -> Vec<String> {
+        path.file_stem().unwrap_or_default().to_string_lossy().split(['-', '_', '.']).map(String::from).collect()
+    };
+    let (one, other) = (words(one), words(other));
+    let is_defaults = |words: &[String]| words == ["values"];
+    !is_defaults(&one)
+        && !is_defaults(&other)
+        && ((one.len() == 1 && other.len() == 1) || one.first() == other.first() || one.last() == other.last())
+}
+
+fn top_keys(file: &Path, repository: &Repository) -> BTreeSet<String> {
+    let Some(document) = repository.parse(file) else { return BTreeSet::new() };
+    document.root().entries().map(|(key, _)| key.into()).collect()
+}

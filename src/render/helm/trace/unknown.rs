@@ -1,0 +1,186 @@
+//! Values that kubevet cannot know: which ones a chart insists on, and whether a fault depends on one.
+
+use serde_json::{Value as Json, json};
+
+use super::failure::{failed_template, refused_path};
+use super::release::{Circumstances, ReleaseReplay};
+use crate::common::model::{Doubt, Unknown, Values, sample_word};
+use crate::render::helm::failure;
+use crate::render::replay::{Dependence, Query};
+use crate::text::source::Source;
+use crate::text::template::{How, Mistake, Replay, Site, Use};
+use crate::text::trace::{Data, Layer, Origin, Spot, Value};
+
+/// The most values of one chart that take a sample in one round.
+const MAX_SAMPLES: usize = 64;
+
+/// A condition that guards a `fail` seldom reads more values than this.
+const USES_OF_A_CONDITION: usize = 6;
+
+/// The length of a long action.
+const ACTION_BYTES: u32 = 160;
+
+/// The keys below `.Values`.
+fn keys_of(used: &Use) -> Option<Vec<&str>> {
+    let (root, keys) = used.path.split_first()?;
+    (root == "Values" && !keys.is_empty()).then(|| keys.iter().map(String::as_str).collect())
+}
+
+fn is_on_line_of(used: &Use, spot: &Spot, lines_below: usize) -> bool {
+    let line = spot.source.line_of(spot.span.start);
+    used.site.is_in(&spot.source) && (line..=line + lines_below).contains(&spot.source.line_of(used.site.offset))
+}
+
+fn spots_of(origin: &Origin) -> Vec<Spot> {
+    origin.written.iter().cloned().chain(origin.hops().into_iter().map(|(spot, _)| spot)).collect()
+}
+
+fn holds_mark(value: &Value, marks: &[String]) -> bool {
+    let text = value.spelling().unwrap_or_default();
+    marks.iter().any(|mark| text.as_str().contains(mark))
+        || value.items().iter().any(|item| holds_mark(item, marks))
+        || value.entries().iter().any(|(_, value)| holds_mark(value, marks))
+}
+
+impl ReleaseReplay<'_> {
+    /// Whether the values have the key, or a key above it, and leave it empty. A key that is absent may be a typo.
+    fn is_left_blank(&self, keys: &[&str]) -> bool {
+        let mut value = self.values().clone();
+        for (depth, key) in keys.iter().enumerate() {
+            match value.get(key) {
+                Some(child) => value = child,
+                None => return depth > 0 && value.is_unset(),
+            }
+        }
+        value.is_unset()
+    }
+
+    /// Samples for the empty values that stop the templates. `any_may_be_given` allows those that no default declares.
+    pub fn samples_for(&self, complaint: &str, any_may_be_given: bool) -> Option<(Values, Vec<Doubt>)> {
+        let failed = failed_template(complaint).filter(|_| failure::may_lack_a_value(complaint))?;
+        let (values, mut samples, mut doubts) = (self.values().deep_copy(), json!({}), Vec::new());
+        let others = self.templates().into_iter().filter(|template| template != failed);
+        for template in [failed.to_owned()].into_iter().chain(others) {
+            while doubts.len() < MAX_SAMPLES {
+                let values_with_paths = values.deep_copy().with_paths(&["Values".into()]);
+                let circumstances = Circumstances { values: values_with_paths, ..Circumstances::default() };
+                let Some(replay) = self.observe(&template, &circumstances) else { break };
+                // A replay may see a mistake where helm sees none, so only helm's word makes one count.
+                let mistakes = if template == failed && !failure::is_refusal(complaint) {
+                    &replay.observations.mistakes[..]
+                } else {
+                    &[]
+                };
+                let crashes = mistakes.iter().filter_map(|mistake| empty_value_at(*mistake, &replay));
+                let mut crashes = crashes.filter(|keys| any_may_be_given || self.is_left_blank(keys));
+                let Some(keys) = crashes.next().or_else(|| refused_value(&replay)) else { break };
+                let (name, word) = (keys.join("."), sample_word(&keys.join(".")));
+                let sample = match values.dig(&keys).data {
+                    Data::List(_) => json!([word]),
+                    Data::Map(_) => json!({"example": word}),
+                    _ => json!(word),
+                };
+                if !set(&mut samples, &keys, sample.clone()) {
+                    break;
+                }
+                let (last, way) = keys.split_last()?;
+                values
+                    .ensure(way, &Origin::given())
+                    .set(last, Value::load(&Source::generated(sample.to_string()), Layer::Override));
+                doubts.push(Doubt::of_value(Unknown::Sample(word), &name));
+            }
+        }
+        (!doubts.is_empty()).then(|| (Values::Inline { yaml: samples.to_string(), written: None }, doubts))
+    }
+
+    /// Whether every value that the chart's schema refuses holds one of these marks.
+    pub fn is_schema_against_unknown(&self, complaint: &str, marks: &[String]) -> bool {
+        let mut faults = complaint.lines().filter_map(|line| line.trim().strip_prefix("- ")).peekable();
+        let is_of_unknown = |fault: &str| {
+            let path = refused_path(fault).unwrap_or_default();
+            let keys: Vec<_> = path.iter().map(String::as_str).collect();
+            let mut scopes = self.chart.family().into_iter().map(|chart| self.values().dig(&chart.scope()));
+            marks.iter().any(|mark| fault.contains(mark))
+                || (!keys.is_empty() && scopes.any(|values| holds_mark(&values.dig(&keys), marks)))
+        };
+        faults.peek().is_some() && faults.all(is_of_unknown)
+    }
+
+    /// Whether helm may have failed only because a value holds one of these marks, or is not given at all.
+    pub fn fails_on_unknown(&self, complaint: &str, marks: &[String], lacks_values: bool) -> bool {
+        let is_of_values = failure::may_lack_a_value(complaint) || complaint.contains("YAML parse error");
+        let Some(template) = failed_template(complaint) else { return false };
+        if !is_of_values || (marks.is_empty() && !lacks_values) || complaint.contains("no template ") {
+            return false;
+        }
+        let is_unknown = |used: &&Use| {
+            keys_of(used)
+                .is_some_and(|keys| (lacks_values && used.is_empty) || holds_mark(&self.values().dig(&keys), marks))
+        };
+        let (replay, spots) = (self.observed(template, false), spots_of(&self.failure(complaint)));
+        let mut unknown = replay.observations.uses.iter().filter(is_unknown);
+        if failure::is_refusal(complaint) {
+            return lacks_values || unknown.next().is_some();
+        }
+        // What a function makes of a sample may crash a later line.
+        let is_crash_of_sample = failure::may_lack_a_value(complaint) && !complaint.contains("nil pointer");
+        unknown
+            .any(|used| (is_crash_of_sample && !used.is_empty) || spots.iter().any(|spot| is_on_line_of(used, spot, 0)))
+    }
+
+    /// `origin` is that of the field which `query` asks about, in the objects of `template`.
+    pub fn dependence(&self, template: &str, query: &Query<'_>, origin: &Origin) -> Dependence {
+        let (replay, spots) = (self.observed(template, false), spots_of(origin));
+        // An empty block is printed on the lines after its key.
+        let lines_below = if query.node.is_null() && !query.is_absent { 2 } else { 0 };
+        let is_printed_here = |used: &&Use| {
+            matches!(used.how, How::Printed | How::Dumped | How::Ranged { .. })
+                && spots.iter().any(|spot| is_on_line_of(used, spot, lines_below))
+        };
+        let printed: Vec<_> = replay.observations.uses.iter().filter(is_printed_here).collect();
+        let is_blank = |used: &&Use| used.is_empty && keys_of(used).is_some_and(|keys| self.is_left_blank(&keys));
+        let is_in_text = query.on_key && origin.layer == Layer::Base;
+        if is_in_text {
+            Dependence::OnNoValue
+        } else if !query.on_key && printed.iter().any(is_blank) {
+            Dependence::OnBlankDefault
+        } else if origin.layer == Layer::Override && !printed.iter().any(|used| used.is_empty) {
+            Dependence::OnNoValue
+        } else if origin.layer == Layer::Default || origin.is_approximate() || !printed.is_empty() {
+            Dependence::OnDefault
+        } else {
+            Dependence::OnNoValue
+        }
+    }
+}
+
+/// The empty value that the `required` or the `fail` of a replay is about.
+fn refused_value(replay: &Replay) -> Option<Vec<&str>> {
+    replay.refusal.as_ref()?;
+    let last = replay.observations.uses.iter().rev().take(USES_OF_A_CONDITION);
+    last.filter(|used| used.is_empty).find_map(keys_of)
+}
+
+/// The empty value that is read nearest to a mistake.
+fn empty_value_at(mistake: Mistake, replay: &Replay) -> Option<Vec<&str>> {
+    let (Mistake::NilPointer(site) | Mistake::WrongType(site)) = mistake;
+    let distance = |used: &Use| Site::distance(used.site, site).filter(|distance| *distance <= ACTION_BYTES);
+    let near = replay.observations.uses.iter().filter(|used| used.is_empty && distance(used).is_some());
+    keys_of(near.min_by_key(|used| (distance(used), std::cmp::Reverse(used.path.len())))?)
+}
+
+/// False if a sample is in the way, or the path leads through a list.
+fn set(samples: &mut Json, keys: &[&str], sample: Json) -> bool {
+    let mut slot = samples;
+    for key in keys {
+        if key.parse::<usize>().is_ok() || !(slot.is_object() || slot.is_null()) {
+            return false;
+        }
+        slot = &mut slot[key];
+    }
+    let is_free = slot.is_null();
+    if is_free {
+        *slot = sample;
+    }
+    is_free
+}
