@@ -3,10 +3,12 @@
 
     tools/bench.py REPOSITORY --schemas TEMPLATE [--only render|objects]
     tools/bench.py FOLDER --crds FOLDER
+    tools/bench.py --policies 50 --objects 10000
 
 The first form compares with kubeconform: on the repository's targets, and on its rendered objects repeated.
 TEMPLATE is kubeconform's -schema-location, for schemas on disk. The second compares with kubectl-validate on a
-folder of custom resources. The peers, the renderers and GNU time come from PATH. Needs PyYAML.
+folder of custom resources. The third compares with conftest, on generated Rego and Deployments; both must report
+the same violations. The peers, the renderers and GNU time come from PATH. Needs PyYAML.
 """
 
 import argparse
@@ -29,6 +31,26 @@ import yaml
 VERSION = "1.34"
 OBJECTS_PER_FILE = 25
 COPY_MARK = "copy-mark"
+
+# The bodies of the generated policies. `pod` is a pod template, and NUMBER differs between the policies.
+REGO_CHECKS = [
+    """some container in pod.spec.containers
+    not strings.any_prefix_match(container.image, ["registry.example.com/", "mirror-NUMBER.example.com/"])
+    msg := sprintf("NUMBER: %v has an image from another registry", [container.name])""",
+    """missing := {"app", "team"} - {key | some key, _ in pod.metadata.labels}
+    count(missing) > 0
+    msg := sprintf("NUMBER: %v labels are missing", [count(missing)])""",
+    """some container in pod.spec.containers
+    container.securityContext.privileged
+    msg := sprintf("NUMBER: %v is privileged", [container.name])""",
+    """some container in pod.spec.containers
+    units.parse_bytes(container.resources.limits.memory) > 4000000000 + NUMBER
+    msg := sprintf("NUMBER: %v may take too much memory", [container.name])""",
+    """some container in pod.spec.containers
+    some variable in container.env
+    regex.match("(?i)password|secret_NUMBER", variable.name)
+    msg := sprintf("NUMBER: %v holds a password", [variable.name])""",
+]
 
 
 @dataclass
@@ -165,23 +187,83 @@ def compare_custom_resources(bench: Bench, resources: Path, crds: Path) -> None:
     show(f"{json.loads(ours.output)['summary']['objects']} custom resources", ours, "kubectl-validate", peer)
 
 
+def rego(number: int, subject: str) -> str:
+    body = REGO_CHECKS[number % len(REGO_CHECKS)].replace("NUMBER", str(number))
+    head = f'package policy{number}\n\nimport rego.v1\n\nviolation contains {{"msg": msg}} if {{'
+    return f"{head}\n    pod := {subject}.spec.template\n    {body}\n}}\n"
+
+
+def gatekeeper_policy(number: int) -> list[dict[str, Any]]:
+    name, kind = f"policy{number}", f"Policy{number}"
+    target = {"target": "admission.k8s.gatekeeper.sh", "rego": rego(number, "input.review.object")}
+    spec = {"crd": {"spec": {"names": {"kind": kind}}}, "targets": [target]}
+    match = {"kinds": [{"apiGroups": ["apps"], "kinds": ["Deployment"]}]}
+    template = {"apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate", "spec": spec}
+    constraint = {"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": kind, "spec": {"match": match}}
+    return [{**it, "metadata": {"name": name}} for it in (template, constraint)]
+
+
+def deployment(number: int) -> dict[str, Any]:
+    """One in a hundred has a privileged container."""
+    containers = [
+        {
+            "name": name,
+            "image": f"registry.example.com/{name}:1.{number}",
+            "env": [{"name": f"SETTING_{setting}", "value": str(number)} for setting in range(3)],
+            "resources": {"limits": {"memory": "512Mi"}, "requests": {"cpu": "100m"}},
+            "securityContext": {"privileged": name == "proxy" and number % 100 == 0},
+        }
+        for name in ("app", "proxy")
+    ]
+    pod = {"metadata": {"labels": {"app": f"app-{number}", "team": "shop"}}, "spec": {"containers": containers}}
+    spec = {"selector": {"matchLabels": {"app": f"app-{number}"}}, "template": pod}
+    metadata = {"name": f"app-{number}", "namespace": "shop"}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
+
+
+def compare_policies(bench: Bench, policies: int, count: int) -> None:
+    """Every policy matches every object. The Rego differs only in where the tool puts the object."""
+    folder = bench.scratch / "policies"
+    for name in ("gatekeeper", "rego", "objects"):
+        (folder / name).mkdir(parents=True)
+    for number in range(policies):
+        (folder / f"gatekeeper/{number}.yaml").write_text(yaml.dump_all(gatekeeper_policy(number)))
+        (folder / f"rego/{number}.rego").write_text(rego(number, "input"))
+    for first in range(0, count, OBJECTS_PER_FILE):
+        objects = map(deployment, range(first, min(count, first + OBJECTS_PER_FILE)))
+        (folder / f"objects/{first}.yaml").write_text(yaml.dump_all(objects, Dumper=yaml.CSafeDumper))
+    command = ["conftest", "test", "--policy", "rego", "--all-namespaces", "--output", "json", "objects"]
+    ours, peer = bench.in_turns(
+        lambda: bench.check(folder, "--policies", "gatekeeper", "objects"), lambda: bench.run(command, folder)
+    )
+    found = sum(finding["rule"] == "policy/admission" for finding in json.loads(ours.output)["findings"])
+    expected = sum(len(result.get("failures", [])) for result in json.loads(peer.output))
+    if found != expected:
+        sys.exit(f"kubevet reports {found} violations, and conftest {expected}")
+    show(f"{policies} policies on {count} objects, {found} violations", ours, "conftest", peer)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", default=Path())
     peer = parser.add_mutually_exclusive_group(required=True)
     peer.add_argument("--schemas")
     peer.add_argument("--crds", type=Path)
+    peer.add_argument("--policies", type=int)
     parser.add_argument("--only", choices=["render", "objects"])
     parser.add_argument("--objects", type=int, default=50_000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--kubevet", type=Path, default=Path(__file__).parent.parent / "target/published/kubevet")
     arguments = parser.parse_args()
-    for program in (arguments.kubevet, "time", "kubectl-validate" if arguments.crds else "kubeconform"):
+    peer_name = "kubectl-validate" if arguments.crds else "conftest" if arguments.policies else "kubeconform"
+    for program in (arguments.kubevet, "time", peer_name):
         if not shutil.which(program):
             parser.error(f"cannot find {program}")
 
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.kubevet.resolve(), Path(scratch), arguments.runs)
+        if arguments.policies:
+            compare_policies(bench, arguments.policies, arguments.objects)
         if arguments.crds:
             compare_custom_resources(bench, arguments.folder, arguments.crds.resolve())
         if arguments.schemas and arguments.only != "objects":

@@ -99,6 +99,7 @@ fn check_object(root: Cursor<'_>) {
     }
     value::check(root);
     contract::check(root);
+    policy::compile::check(root);
     policy::count_unevaluated(root);
 }
 

@@ -129,7 +129,7 @@ pub struct Checks {
     /// Look up all images in their registries, not only those that a change adds; offline, the cache answers
     #[arg(long)]
     pub images: bool,
-    /// More ValidatingAdmissionPolicies: a file or a folder
+    /// More admission policies, of Kubernetes, Kyverno or Gatekeeper: a file or a folder
     #[arg(long, value_name = "PATH")]
     pub policies: Vec<PathBuf>,
     /// How objects are applied where no controller says so; what only this mode refuses becomes an error

@@ -25,6 +25,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::contract::RULES,
         checks::contract::SPEC_RULES,
         checks::policy::admission::RULES,
+        checks::policy::compile::RULES,
         checks::policy::pod_security::RULES,
         checks::deploy::project::RULES,
         checks::refs::RULES,

@@ -72,7 +72,7 @@ fn an_exception_lifts_a_policy_or_allows_values() {
 fn what_cannot_be_evaluated_is_counted() {
     let policies = [
         policy("resource.Get('v1', 'configmaps', 'a', 'b').data.c == 'd'", ""),
-        object("kyverno.io/v1", "ClusterPolicy", "a", "rules: [{name: a, validate: {pattern: {}}}]"),
+        object("kyverno.io/v1", "ClusterPolicy", "a", "rules: [{name: a, verifyImages: [{}]}]"),
         object("constraints.gatekeeper.sh/v1beta1", "K8sRequiredLabels", "a", ""),
     ];
     for policy in policies {

@@ -3,25 +3,21 @@
 use crate::checks::{Cursor, links};
 use crate::common::model::{Gap, Lack, Object};
 
-/// The API group, the kinds (any if none), a path that shows that it validates, and its name in a report.
+/// The API group, the kinds, a path that shows that it validates, and its name in a report.
 const FOREIGN: &[(&str, &[&str], &str, &str)] = &[
-    ("kyverno.io", &["ClusterPolicy", "Policy"], "spec.rules[].validate", "a ClusterPolicy or Policy of Kyverno"),
-    ("kyverno.io", &["ClusterPolicy", "Policy"], "spec.rules[].verifyImages", "a ClusterPolicy or Policy of Kyverno"),
+    ("kyverno.io", &["ClusterPolicy", "Policy"], "spec.rules[].verifyImages", "a rule of Kyverno that verifies images"),
     (
         "policies.kyverno.io",
         &["ImageValidatingPolicy", "NamespacedImageValidatingPolicy"],
         "spec",
         "an image policy of Kyverno",
     ),
-    ("constraints.gatekeeper.sh", &[], "kind", "a constraint of Gatekeeper"),
     ("policies.kubewarden.io", &["AdmissionPolicy", "ClusterAdmissionPolicy"], "spec", "a policy of Kubewarden"),
 ];
 
 pub fn gap_of(object: &Object) -> Option<Gap> {
     let (.., name) = FOREIGN.iter().find(|(group, kinds, path, _)| {
-        *group == object.group()
-            && (kinds.is_empty() || kinds.contains(&object.kind()))
-            && !links::follow(object.root(), path).is_empty()
+        *group == object.group() && kinds.contains(&object.kind()) && !links::follow(object.root(), path).is_empty()
     })?;
     Some(
         Gap::new(format!("{name} was not evaluated"), "pipe `kubevet render` into that engine's own test tool")

@@ -4,12 +4,12 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 
-use super::matching::{self, Match, Resource};
-use super::set::Set;
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::hash;
 use crate::checks::index::Collection;
 use crate::checks::links;
+use crate::checks::policy::engine::set::Set;
+use crate::checks::policy::engine::{Match, Resource, matching};
 use crate::common::model::{Identity, Object};
 use crate::kubernetes::pod;
 use crate::text::yaml::Node;
@@ -26,7 +26,11 @@ const POLICIES: &[(&str, &[&str], &str)] = &[
 
 /// Nearly every expression and every patch has these.
 const COMMON_WORDS: &str = "object Object spec metadata template jobTemplate containers initContainers ephemeralContainers \
-    container name value has all exists map filter size in true false orValue variables request expression dyn string";
+    container name value has all exists map filter size in true false orValue variables request expression dyn string \
+    element list foreach preconditions patchStrategicMerge key operator any Equals NotEquals AnyIn AnyNotIn length io";
+
+/// The webhook that applies Gatekeeper's mutators, which are objects of their own.
+const GATEKEEPER_WEBHOOK: &str = "mutation.gatekeeper.sh";
 
 pub struct Mutators<'a> {
     cluster: &'a Cluster<'a>,
@@ -70,7 +74,10 @@ impl<'a> Mutators<'a> {
         let namespace = rows.first().filter(|_| !all.is_empty()).and_then(|row| self.cluster.store.load(row.object));
         let labels = template.unwrap_or(object.root()).dig(&["metadata", "labels"]);
         let is_called = |webhook: Node<'_>| {
-            webhook.items_at("rules").any(|rule| matching::by_rule(rule, &resource, Match::OtherVersion) != Match::No)
+            webhook.str_at("name") != GATEKEEPER_WEBHOOK
+                && webhook
+                    .items_at("rules")
+                    .any(|rule| matching::by_rule(rule, &resource, Match::OtherVersion) != Match::No)
                 && matching::by_selectors(webhook, &resource, labels, namespace.as_ref()) != Match::No
         };
         let read: FxHashSet<_> = words(demand).collect();
@@ -78,6 +85,10 @@ impl<'a> Mutators<'a> {
             let Some(path) = row_of(mutator.group(), mutator.kind()) else {
                 return mutator.root().items_at("webhooks").any(is_called);
             };
+            let mut generated = links::follow(mutator.root(), "spec.rules[].generate.kind").into_iter();
+            if kind[1] == "Pod" && read.contains("resources") && generated.any(|kind| kind.spelling() == "LimitRange") {
+                return true;
+            }
             let mut changes = links::follow(mutator.root(), path);
             changes.extend(mutator.root().dig(&["spec", "variables"]));
             is_about(mutator, object, &resource)

@@ -66,7 +66,7 @@ pub struct Content {
     pub schema_locations: Vec<String>,
     /// The catalogues of schemas for other custom resources, in place of the public ones: URLs and folders, or `none`.
     pub catalogs: Vec<String>,
-    /// More ValidatingAdmissionPolicies, or ValidatingPolicies of Kyverno: files and folders.
+    /// More admission policies, of Kubernetes, Kyverno or Gatekeeper: files and folders.
     pub policies: Vec<PathBuf>,
     /// Local folders that stand in for remote sources.
     pub sources: Vec<SourceMapping>,

@@ -10,7 +10,7 @@ use super::value::{Kind, budget};
 use crate::text::syntax::{go_regex, suggest};
 
 /// The methods that lead from `authorizer` to a decision.
-const AUTHORIZER_METHODS: [&str; 14] = [
+pub(super) const AUTHORIZER_METHODS: [&str; 14] = [
     "path",
     "group",
     "serviceAccount",

@@ -1,6 +1,8 @@
 //! The syntax tree. The `cel` crate parses; its tree is then reduced to one in which macros are
 //! loops again and functions are already looked up.
 
+use std::collections::BTreeSet;
+
 use cel::common::ast::{
     CallExpr, ComprehensionExpr, EntryExpr, Expr as Parsed, IdedExpr, LiteralValue, SelectExpr, operators as names,
 };
@@ -107,6 +109,46 @@ pub(super) enum LoopKind {
 }
 
 pub(super) fn parse(source: &str) -> Result<Expr, Error> {
+    reduce(parse_unreduced(source)?)
+}
+
+/// The functions that an expression calls, without a prefix such as `math.`, or why it does not parse. Unlike
+/// [`parse`], this also takes the object literals of mutating policies.
+pub(crate) fn called_functions(source: &str) -> Result<BTreeSet<String>, String> {
+    let mut pending = match parse_unreduced(source) {
+        Ok(parsed) => vec![parsed],
+        Err(Error::Failed(reason)) => return Err(reason.into()),
+        Err(Error::Unknown(_)) => Vec::new(),
+    };
+    let mut names = BTreeSet::new();
+    while let Some(part) = pending.pop() {
+        let mut entries = Vec::new();
+        match part.expr {
+            Parsed::Call(call) => {
+                pending.extend(call.args.into_iter().chain(call.target.map(|target| *target)));
+                // Operators have names such as `_+_` and `@in`.
+                if call.func_name.starts_with(char::is_alphabetic) {
+                    names.insert(call.func_name);
+                }
+            }
+            Parsed::Comprehension(fold) => pending.extend([fold.iter_range, fold.loop_step]),
+            Parsed::List(list) => pending.extend(list.elements),
+            Parsed::Select(select) => pending.push(*select.operand),
+            Parsed::Map(map) => entries = map.entries,
+            Parsed::Struct(object) => entries = object.entries,
+            Parsed::Ident(_) | Parsed::Literal(_) | Parsed::Unspecified => {}
+        }
+        for entry in entries {
+            match entry.expr {
+                EntryExpr::MapEntry(entry) => pending.extend([entry.key, entry.value]),
+                EntryExpr::StructField(field) => pending.push(field.value),
+            }
+        }
+    }
+    Ok(names)
+}
+
+fn parse_unreduced(source: &str) -> Result<IdedExpr, Error> {
     if source.chars().count() > MAX_LENGTH {
         return Err(Error::Failed(format!("it is longer than {MAX_LENGTH} characters").into()));
     }
@@ -116,7 +158,7 @@ pub(super) fn parse(source: &str) -> Result<Expr, Error> {
     let parser =
         PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true).max_recursion_depth(MAX_DEPTH);
     match parser.parse(source) {
-        Ok(parsed) => reduce(parsed),
+        Ok(parsed) => Ok(parsed),
         Err(refusal) => Err(match refusal.errors.first() {
             Some(error) if !error.msg.contains("recursion") => {
                 let message = error.msg.trim_start_matches("Syntax error: ");

@@ -13,7 +13,7 @@ mod value;
 
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use expr::is_reserved;
+pub(crate) use expr::{called_functions, is_reserved};
 pub(crate) use types::Type;
 pub(crate) use value::{Entries, Error, Kind, Order, Outcome, Value, budget};
 
@@ -103,4 +103,12 @@ pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
         Err(Error::Failed(reason)) => Err(reason.to_string()),
         _ => Ok(()),
     }
+}
+
+/// The functions and macros of Kubernetes, each by the last part of its name.
+pub(crate) fn function_names() -> impl Iterator<Item = &'static str> {
+    const MACROS: &str = "all exists existsOne exists_one filter map optFlatMap optMap sortBy transformList transformMap \
+        transformMapEntry";
+    let functions = library::names().map(|name| name.rsplit('.').next().unwrap_or(name));
+    functions.chain(check::AUTHORIZER_METHODS).chain(MACROS.split(' '))
 }

@@ -1,0 +1,112 @@
+//! Turns the verdict of any engine into faults and gaps: the field, the doubts and the severity.
+
+use std::rc::Rc;
+
+use super::blame::Blame;
+use super::mutators::Mutators;
+use super::rules::ADMISSION;
+use crate::checks::custom;
+use crate::checks::policy::engine::{Denial, Member, Policy, Request};
+use crate::common::model::{Fault, Gap, Lack, Recipe, Severity};
+use crate::kubernetes::schema::cel;
+use crate::text::syntax::excerpt::shortened;
+
+pub struct Compiled<'a> {
+    pub member: &'a Member,
+    pub policy: Box<dyn Policy + 'a>,
+    pub is_deployed_here: bool,
+}
+
+impl Compiled<'_> {
+    /// Reports what the policy says of the request. True if it says nothing.
+    pub fn admit(&self, request: &Request<'_>, mutators: &Mutators<'_>) -> bool {
+        let root = request.written;
+        let new_budget = || Rc::new(cel::budget(root.object().root().written().len()));
+        let verdict = self.policy.judge(request, &new_budget());
+        if verdict.is_silent() {
+            return true;
+        }
+        for reason in verdict.unknown {
+            let reason = format!("the policy {} was not evaluated: {reason}", self.member.object.name());
+            let remedy = "add what it needs with --policies, or check with a server-side dry run";
+            root.unchecked(Gap::new(reason, remedy).of(Lack::Policy));
+        }
+        let blame = Blame::new(&*self.policy, request, new_budget());
+        let mut faults = Vec::from_iter(verdict.over_budget);
+        for denial in verdict.denials {
+            let field = denial.field.clone().unwrap_or_else(|| blame.field_of(&denial));
+            let doubt = self.doubt(&denial, request, mutators);
+            let fault = self.fault(denial, request, doubt).at(field);
+            match faults.iter_mut().find(|known| known.message == fault.message && known.field == fault.field) {
+                Some(known) if known.severity < fault.severity => *known = fault,
+                Some(_) => {}
+                None => faults.push(fault),
+            }
+        }
+        for fault in faults {
+            root.report(fault);
+        }
+        false
+    }
+
+    /// Why the cluster may admit the object after all.
+    fn doubt(&self, denial: &Denial, request: &Request<'_>, mutators: &Mutators<'_>) -> Option<String> {
+        let root = request.written;
+        let doubt = if let Some(doubt) = denial.doubt {
+            doubt
+        } else if !self.is_deployed_here {
+            "if it is deployed to the same cluster"
+        } else if root.context().render.doubts.may_add() || custom::is_unfinished(root) {
+            "unless what deploys it changes that"
+        } else if denial.is_failure && !request.has_defaults {
+            "unless the server fills the field in"
+        } else if self.reads_added_metadata(denial, request) {
+            "unless the labels and annotations that are added when it is applied change that"
+        } else {
+            let namespace = request.resource.namespace();
+            return mutators.doubt(root.object(), namespace, request.is_of_workloads_pod(), &denial.demand);
+        };
+        Some(doubt.into())
+    }
+
+    /// Flux, Helm and Argo CD mark each object that they apply, but not its pods.
+    fn reads_added_metadata(&self, denial: &Denial, request: &Request<'_>) -> bool {
+        let target = request.written.context().target;
+        let mut keys = vec!["toolkit.fluxcd.io/name"];
+        if matches!(target.recipe, Recipe::Helm(_)) {
+            keys.extend(["app.kubernetes.io/managed-by", "meta.helm.sh/release-name"]);
+        }
+        if target.is_synced_by_argo() {
+            keys.extend([
+                "app.kubernetes.io/instance",
+                "argocd.argoproj.io/instance",
+                "argocd.argoproj.io/tracking-id",
+            ]);
+        }
+        let spec = self.member.spec().map_or("", |spec| spec.written());
+        let is_written = |key: &str| request.labels().is_some_and(|labels| labels.get(key).is_some());
+        !request.is_of_workloads_pod()
+            && keys.into_iter().any(|key| (spec.contains(key) || denial.demand.contains(key)) && !is_written(key))
+    }
+
+    fn fault(&self, denial: Denial, request: &Request<'_>, doubt: Option<String>) -> Fault {
+        let (subject, event) =
+            if request.is_of_workloads_pod() { ("its pods", " (FailedCreate)") } else { ("the object", "") };
+        let (severity, mut help) = match doubt {
+            _ if denial.only_warns => (Severity::Warning, format!("the policy warns of {subject}")),
+            Some(doubt) => (Severity::Warning, format!("the policy denies {subject}{event} {doubt}")),
+            None => (Severity::Error, format!("the policy denies {subject}{event}")),
+        };
+        help.extend(denial.requirement.map(|requirement| format!("; it requires: {requirement}")));
+        let separator = if denial.rule.is_empty() { "" } else { "/" };
+        let words: Vec<_> = denial.message.split_whitespace().collect();
+        let reason = if words.is_empty() { "a validation is false".into() } else { shortened(&words.join(" "), 1_000) };
+        let message = format!("{}{separator}{}: {reason}", self.member.object.name(), denial.rule);
+        let fault = Fault::new(&ADMISSION, message).help(help).severity(severity);
+        if self.is_deployed_here && self.member.id.is_some() {
+            fault.related("the policy", self.member.id, denial.written)
+        } else {
+            fault
+        }
+    }
+}

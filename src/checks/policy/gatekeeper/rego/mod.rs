@@ -1,0 +1,12 @@
+//! Rego, by the crate `regorus`. It is built without its feature `std`, so it has no way to a file, the network or a
+//! clock.
+
+mod builtins;
+mod meter;
+mod outline;
+mod program;
+mod repairs;
+mod syntax;
+
+pub use program::{Engines, Program};
+pub use syntax::Refusal;

@@ -1,0 +1,151 @@
+//! Parses the modules of a template, and refuses what OPA's compiler refuses: unknown functions and recursion.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
+
+use regorus::{Engine, PolicyLengthConfig};
+
+use super::outline::Outline;
+use super::{builtins, repairs};
+use crate::checks::policy::engine::Flaw;
+
+/// regorus recurses over expressions, so it only gets what a thread's stack can take.
+const MAX_MODULE_BYTES: usize = 64 << 10;
+const NEEDS_V1: &str = "it is Rego v1, which needs `import rego.v1`, or `version: v1` beside it";
+
+#[derive(Clone)]
+pub enum Refusal {
+    /// With the position of the module.
+    Flawed(usize, Flaw),
+    /// Gatekeeper may run it, but kubevet cannot.
+    Unsupported(String),
+}
+
+fn unsupported(reason: &str) -> Refusal {
+    Refusal::Unsupported(reason.into())
+}
+
+/// An engine with these modules, and the path of the rule `violation` in the first.
+pub fn load(sources: &[&str], is_v1: bool) -> Result<(Engine, String), Refusal> {
+    if sources.iter().any(|source| source.len() > MAX_MODULE_BYTES) {
+        return Err(unsupported("a module of its Rego is larger than 64 KiB"));
+    }
+    let sources = Vec::from_iter(sources.iter().map(|source| repairs::repeat_heads(source)));
+    let sources = &Vec::from_iter(sources.iter().map(String::as_str));
+    let mut parsed = parse(sources, is_v1).map_err(|error| {
+        let (position, mut flaw) = flaw_of(&error, sources);
+        if error.contains("nesting too deep") || sources[position].contains("$\"") || sources[position].contains("$`") {
+            return unsupported("its Rego is nested too deeply, or has a template string");
+        }
+        if !is_v1 && parse(sources, true).is_ok() {
+            flaw.message = NEEDS_V1.into();
+        }
+        Refusal::Flawed(position, flaw)
+    })?;
+    parsed = parsed.repaired(repairs::separate_statements, is_v1)?;
+    let entry = format!("{}.violation", parsed.packages.first().map_or("", String::as_str));
+    check_names(&parsed.outlines()?, &entry)?;
+    Ok((parsed.repaired(repairs::spell_out, is_v1)?.engine, entry))
+}
+
+struct Parsed {
+    engine: Engine,
+    sources: Vec<String>,
+    packages: Vec<String>,
+}
+
+impl Parsed {
+    fn outlines(&mut self) -> Result<Vec<Outline>, Refusal> {
+        let modules = self.engine.get_modules().iter().zip(&self.packages);
+        modules.map(|(module, package)| Outline::of(module, package).map_err(unsupported)).collect()
+    }
+
+    fn repaired(mut self, repair: fn(&str, &Outline) -> String, is_v1: bool) -> Result<Self, Refusal> {
+        let outlines = self.outlines()?;
+        let sources: Vec<_> =
+            self.sources.iter().zip(&outlines).map(|(source, outline)| repair(source, outline)).collect();
+        if sources == self.sources {
+            return Ok(self);
+        }
+        let sources: Vec<_> = sources.iter().map(String::as_str).collect();
+        parse(&sources, is_v1).map_err(|_| unsupported("its Rego has a form that kubevet cannot run"))
+    }
+}
+
+fn check_names(outlines: &[Outline], entry: &str) -> Result<(), Refusal> {
+    let refuse = |position, message: String| Err(Refusal::Flawed(position, Flaw::certain(message)));
+    let defined: BTreeSet<_> = outlines.iter().flat_map(|outline| &outline.rules).map(String::as_str).collect();
+    let mut callees = BTreeMap::<&str, Vec<String>>::new();
+    for (position, outline) in outlines.iter().enumerate() {
+        // In Rego v0, regorus takes the keyword for the name of another rule.
+        if outline.rules.iter().any(|path| path.ends_with(".if")) {
+            return refuse(position, NEEDS_V1.into());
+        }
+        for call in &outline.calls {
+            let (path, is_imported) = outline.resolve(&call.name);
+            if defined.contains(path.as_str()) {
+                callees.entry(&call.caller).or_default().push(path);
+            } else {
+                check_builtin(&call.name, is_imported, position)?;
+            }
+        }
+    }
+    if !defined.contains(entry) {
+        return refuse(0, "it has no rule named violation".into());
+    }
+    match recursive_function(callees).and_then(|path| path.rsplit('.').next()) {
+        Some(name) => refuse(0, format!("{name} leads to recursion, which Rego does not allow")),
+        None => Ok(()),
+    }
+}
+
+/// The file name of each module is its position.
+fn parse(sources: &[&str], is_v1: bool) -> Result<Parsed, String> {
+    let mut engine = Engine::new();
+    engine.set_rego_v0(!is_v1);
+    engine.set_policy_length_config(PolicyLengthConfig { max_col: NonZeroU32::MAX, ..PolicyLengthConfig::default() });
+    let mut packages = Vec::new();
+    for (position, source) in sources.iter().enumerate() {
+        packages.push(engine.add_policy(position.to_string(), (*source).into()).map_err(|error| error.to_string())?);
+    }
+    Ok(Parsed { engine, packages, sources: sources.iter().map(|source| (*source).into()).collect() })
+}
+
+/// regorus gives an error only as text: `--> FILE:LINE:COLUMN`, an excerpt, and `error: REASON`.
+pub fn flaw_of(error: &str, sources: &[&str]) -> (usize, Flaw) {
+    let place = error.split_once("--> ").map_or("", |(_, rest)| rest);
+    let mut numbers = place.split([':', '\n']).map(|number| number.parse::<usize>().ok());
+    let position = numbers.next().flatten().filter(|position| *position < sources.len()).unwrap_or(0);
+    let reason = error.rsplit_once("error: ").map_or(error, |(_, reason)| reason).lines().next().unwrap_or_default();
+    let Some(line) = numbers.next().flatten() else { return (position, Flaw::certain(reason.into())) };
+    let text = sources.get(position).and_then(|it| it.lines().nth(line.saturating_sub(1))).map(str::trim);
+    let text = text.filter(|text| !text.is_empty() && sources[position].matches(text).count() == 1).map(String::from);
+    (position, Flaw { text, ..Flaw::certain(format!("{reason}, in line {line} of the module")) })
+}
+
+fn check_builtin(name: &str, is_imported: bool, position: usize) -> Result<(), Refusal> {
+    // No version of Gatekeeper brings a function below `data`.
+    let is_certain = is_imported || name.starts_with("data.");
+    if !is_certain && builtins::not_evaluated().any(|known| known == name) {
+        return Err(Refusal::Unsupported(format!("its Rego calls {name}")));
+    }
+    if is_certain || builtins::evaluated().all(|known| known != name) {
+        let flaw = Flaw::of_function(name, builtins::evaluated().chain(builtins::not_evaluated()));
+        return Err(Refusal::Flawed(position, Flaw { is_certain, ..flaw }));
+    }
+    Ok(())
+}
+
+/// Takes away the functions that call none of the others, until only those in or above a circle are left.
+fn recursive_function(mut callees: BTreeMap<&str, Vec<String>>) -> Option<&str> {
+    loop {
+        let is_leaf = |called: &Vec<String>| called.iter().all(|path| !callees.contains_key(path.as_str()));
+        let leaves: Vec<_> = callees.iter().filter(|(_, called)| is_leaf(called)).map(|(path, _)| *path).collect();
+        if leaves.is_empty() {
+            return callees.keys().copied().find(|path| callees.values().flatten().any(|called| called == path));
+        }
+        for leaf in leaves {
+            callees.remove(leaf);
+        }
+    }
+}
