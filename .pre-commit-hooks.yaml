@@ -1,9 +1,9 @@
 # Both check the whole repository, since a base, a template or a values file means nothing by itself.
 - id: kubevet
   name: kubevet
-  description: Render Kustomize overlays and Helm charts and check them. Builds kubevet; needs kustomize and helm.
-  language: rust
-  entry: kubevet check
+  description: Render Kustomize overlays and Helm charts and check them. Builds kubevet; needs cargo, kustomize and helm.
+  language: script
+  entry: scripts/pre-commit
   pass_filenames: false
   always_run: true
 

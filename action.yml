@@ -36,7 +36,7 @@ inputs:
     description: Download the charts, bases, sources and schemas that the repository needs, from any host.
     default: "false"
   allowed-hosts:
-    description: Download, but only from these hosts, such as "ghcr.io *.github.io". Use this for strangers' pull requests.
+    description: Download, but only from these hosts, such as "github.com *.githubusercontent.com *.github.io ghcr.io". Use this for strangers' pull requests.
     default: ""
   args:
     description: More arguments for kubevet check. Quotes group words, and nothing is expanded.
@@ -46,6 +46,12 @@ inputs:
     default: .
   version:
     description: The release to install, such as v0.1.0. Defaults to the action's own ref.
+    default: ""
+  helm-version:
+    description: The helm that renders, such as "3.19.0", or "installed" for the one on PATH. Defaults to the one that this release is tested with.
+    default: ""
+  kustomize-version:
+    description: The same for kustomize.
     default: ""
   cache:
     description: Keep renders and downloads between runs.
@@ -82,6 +88,9 @@ outputs:
   markdown:
     description: The path of the Markdown report.
     value: ${{ steps.check.outputs.markdown }}
+  diff:
+    description: With changed-only, the path of the whole diff of the rendered objects.
+    value: ${{ steps.check.outputs.diff }}
 
 runs:
   using: composite
@@ -94,16 +103,18 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
         INPUT_VERSION: ${{ inputs.version }}
+        INPUT_HELM_VERSION: ${{ inputs.helm-version }}
+        INPUT_KUSTOMIZE_VERSION: ${{ inputs.kustomize-version }}
 
     - name: Restore the cache
       id: restore
       if: inputs.cache == 'true'
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/kubevet/cache
-        key: kubevet-${{ runner.os }}-${{ github.job }}-${{ inputs.shard }}-${{ github.sha }}
+        key: kubevet-${{ runner.os }}-${{ github.job }}-${{ strategy.job-index }}-${{ inputs.shard }}-${{ github.sha }}
         restore-keys: |
-          kubevet-${{ runner.os }}-${{ github.job }}-${{ inputs.shard }}-
+          kubevet-${{ runner.os }}-${{ github.job }}-${{ strategy.job-index }}-${{ inputs.shard }}-
           kubevet-${{ runner.os }}-
 
     - name: Check
@@ -123,6 +134,7 @@ runs:
         INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
         INPUT_ARGS: ${{ inputs.args }}
         EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
 
     - name: Comment
       shell: bash
@@ -135,12 +147,16 @@ runs:
         API_URL: ${{ github.api_url }}
         REPOSITORY: ${{ github.repository }}
         JOB: ${{ github.job }}
+        JOB_INDEX: ${{ strategy.job-index }}
+        WORKFLOW: ${{ github.workflow }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
         HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
 
     - name: Save the cache
       if: inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/kubevet/cache
         key: ${{ steps.restore.outputs.cache-primary-key }}

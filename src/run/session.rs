@@ -32,7 +32,7 @@ pub struct Conclusion {
     /// What `--write-baseline` asks for.
     pub recorded: Option<Baseline>,
     /// It holds every render. Freeing those takes a while, which a process that ends can save.
-    _renderer: Renderer,
+    pub renderer: Renderer,
 }
 
 impl Session {
@@ -90,7 +90,7 @@ impl Session {
             report.review = Some(review);
         }
         let fail_on = checks.fail_on.or(file.as_ref().and_then(|file| file.content.fail_on)).unwrap_or_default();
-        Ok(Conclusion { report, workspace, fail_on, set_aside, recorded, _renderer: renderer })
+        Ok(Conclusion { report, workspace, fail_on, set_aside, recorded, renderer })
     }
 }
 

@@ -57,6 +57,30 @@ fn a_pull_request_fails_on_its_line_and_passes_once_mended() {
 }
 
 #[test]
+fn what_others_have_merged_is_no_part_of_a_pull_request() {
+    let project = shop();
+    project.git(&["tag", "old-base"]);
+    project.git(&["checkout", "-q", "-b", "change"]);
+    project.write("web/base/service.yaml", SERVICE.replace("80", "8000"));
+    project.commit();
+    project.git(&["checkout", "-q", "main"]);
+    project.write("untouched/service.yaml", SERVICE.replace("80", "80000"));
+    project.commit();
+    project.git(&["merge", "-q", "--no-ff", "--no-edit", "change"]);
+    let runner = Runner::new(&project).given("github.event_name", "pull_request").given("inputs.changed-only", "true");
+    let job = runner.given("github.event.pull_request.base.sha", "old-base").play();
+    assert_eq!((job.status, &*job.outputs["targets"]), (0, "2"), "{}", job.log);
+    assert!(job.outputs["diff"].ends_with("kubevet.diff"));
+}
+
+#[test]
+fn every_action_that_it_uses_is_named_by_its_commit() {
+    let used: Vec<_> = include_str!("../../action.yml").lines().filter_map(|line| line.split_once("uses: ")).collect();
+    let commit = |(_, action): &(_, &'static str)| action.split([' ', '@']).nth(1).unwrap_or_default();
+    assert!(!used.is_empty() && used.iter().all(|line| commit(line).len() == 40), "{used:?}");
+}
+
+#[test]
 fn it_needs_no_inputs() {
     let project = shop();
     let job = Runner::new(&project).play();

@@ -177,9 +177,40 @@ fn init_sets_up_the_gate_for_what_it_finds() {
     );
     let workflow = project.read(".github/workflows/kubevet.yaml");
     assert!(
-        ["fetch-depth: 0", "changed-only: true", "comment: true", "fetch: true"].iter().all(|it| workflow.contains(it))
+        ["fetch-depth: 0", "changed-only: true", "comment: true", "merge_group:"]
+            .iter()
+            .all(|it| workflow.contains(it))
     );
     assert_eq!(project.check(&[]).status, 0);
+}
+
+#[test]
+fn init_allows_only_the_hosts_that_the_repository_downloads_from() {
+    let dependencies = "dependencies:
+  - {name: db, version: 1.0.0, repository: 'https://user:token@charts.example.com/stable'}
+  - {name: cache, version: 1.0.0, repository: 'oci://quay.io/example'}
+";
+    let project = Project::new(&[
+        (
+            "web/Chart.yaml",
+            &format!("apiVersion: v2\nname: web\nversion: 1.0.0\nhome: https://home.example.com\n{dependencies}"),
+        ),
+        ("base/kustomization.yaml", "resources: ['https://git.example.com/team/fleet.git//base?ref=v1.0.0']"),
+    ]);
+    project.run(&["init"]);
+    let workflow: serde_json::Value = serde_yaml::from_str(&project.read(".github/workflows/kubevet.yaml")).unwrap();
+    let inputs = &workflow["jobs"]["kubevet"]["steps"][1]["with"];
+    let hosts = "*.githubusercontent.com *.quay.io charts.example.com git.example.com github.com quay.io ";
+    assert_eq!((inputs["allowed-hosts"].as_str(), inputs.get("fetch")), (Some(&*hosts.replace(' ', "\n")), None));
+}
+
+#[test]
+fn the_json_report_names_the_renderers_that_it_needed() {
+    let project = Project::new(&[("Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n")]);
+    let renderers = &project.check(&[]).json["renderers"];
+    let said = std::process::Command::new("helm").arg("version").output().unwrap().stdout;
+    let version = format!("\"v{}\"", renderers["helm"].as_str().unwrap());
+    assert!(String::from_utf8(said).unwrap().contains(&version) && renderers.get("kustomize").is_none(), "{renderers}");
 }
 
 #[test]

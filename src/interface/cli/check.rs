@@ -8,7 +8,7 @@ use super::arguments::Check;
 use super::output::{self, Ending};
 use crate::common::model::{Fatal, Target};
 use crate::common::show::text::printable;
-use crate::interface::report::{Outcome, Terminal, timings};
+use crate::interface::report::{Format, Outcome, Terminal, timings};
 use crate::run::{Progress, Session};
 
 pub fn run(Check { request, reports }: &Check, session: &Session) -> Result<Ending, Fatal> {
@@ -23,6 +23,9 @@ pub fn run(Check { request, reports }: &Check, session: &Session) -> Result<Endi
 
     let mut outcome = Outcome::new(&conclusion.report, &conclusion.workspace, conclusion.fail_on, conclusion.set_aside);
     outcome.link_base = reports.link_base();
+    if reports.format == Format::Json || reports.files().any(|(format, _)| format == Format::Json) {
+        outcome.renderers = conclusion.renderer.toolbox.versions();
+    }
     // One destination that fails does not keep the report from the others.
     let mut written: Vec<_> = reports
         .files()

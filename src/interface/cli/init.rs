@@ -4,26 +4,28 @@ use std::fs;
 use std::path::Path;
 
 use super::arguments::Init;
-use super::output;
 use super::survey::Survey;
+use super::{hosts, output};
 use crate::common::config::file::Content;
 use crate::common::config::{SETTINGS_FILES, Workspace};
-use crate::common::files::Files;
 use crate::common::model::Fatal;
 use crate::common::show::text::printable;
 use crate::kubernetes::schema::builtin::NEWEST;
+use crate::run::Session;
+use crate::run::request::Request;
 
 const WORKFLOW: &str = ".github/workflows/kubevet.yaml";
 const PLACEHOLDER: &str = "OWNER/kubevet";
 
-pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
+/// `request` is that of a plain `kubevet`.
+pub fn run(Init { action, schema }: &Init, request: &Request, session: &Session) -> Result<(), Fatal> {
     if *schema {
         let generator = schemars::generate::SchemaSettings::draft07().into_generator();
         return output::print(|out| writeln!(out, "{:#}", generator.into_root_schema_for::<Content>().as_value()));
     }
     // A released binary knows the repository that it was built in.
     let action = action.as_deref().or(option_env!("KUBEVET_REPOSITORY")).unwrap_or(PLACEHOLDER);
-    let workspace = Workspace::new(&[], None, &Files::default())?;
+    let workspace = Workspace::new(&[], None, &session.files)?;
     let survey = Survey::of(&workspace.repository, &workspace.here);
     let version = match &survey.version {
         Some((minor, file)) => format!("# {} states it.\nkubernetesVersion: \"1.{minor}\"", printable(file)),
@@ -32,9 +34,13 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
     let settings = include_str!("starters/settings.yaml.in")
         .replace("@EXPLORE@", if survey.is_of_charts { "explore: true" } else { "# explore: true" })
         .replace("@KUBERNETES@", &version);
+    // Only a whole run knows all that the repository downloads. This one uses no network.
+    let run = session.check(request, &output::spinner("finding targets"));
+    let hosts = Vec::from_iter(hosts::of(run.as_ref().ok().map(|run| &*run.renderer.toolbox.downloads)));
     let workflow = include_str!("starters/workflow.yaml.in")
         .replace("VERSION", env!("CARGO_PKG_VERSION"))
-        .replace(PLACEHOLDER, action);
+        .replace(PLACEHOLDER, action)
+        .replace("@HOSTS@", &hosts.join("\n            "));
 
     let mut steps = Vec::new();
     let settings_name = SETTINGS_FILES
@@ -78,7 +84,11 @@ pub fn run(Init { action, schema }: &Init) -> Result<(), Fatal> {
         let facts = if facts.is_empty() { String::new() } else { format!(": {}", facts.join("; ")) };
         output::print(|out| writeln!(out, "wrote {name}{facts}"))?;
     }
-    steps.push("run `kubevet fetch` and then `kubevet`, to see today's findings".into());
+    steps.push(format!(
+        "run `kubevet fetch --allow-host '{}'`; add any host that it asks for to {WORKFLOW}",
+        hosts.join(",")
+    ));
+    steps.push("run `kubevet`, to see today's findings".into());
     steps.push("commit the files, and make the job `kubevet` a required check".into());
     output::print(|out| {
         writeln!(out, "\nnext:")?;

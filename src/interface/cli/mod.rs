@@ -6,6 +6,7 @@ mod cluster;
 mod crds;
 mod explain;
 mod fetch;
+mod hosts;
 mod init;
 mod kubectl;
 mod list;
@@ -58,7 +59,10 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
         }
         Command::List(targets) => on_workers(&targets.inputs, |session| list::run(&targets, session)),
         Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
-        Command::Init(arguments) => init::run(&arguments),
+        Command::Init(arguments) => {
+            let request = Arguments::parse_from(["kubevet"]).check.request;
+            on_workers(&request.targets.inputs, |session| init::run(&arguments, &request, session))
+        }
         Command::Crds(command) => crds::run(&command),
         Command::Cluster(command) => cluster::run(&command),
         Command::Completions { shell } => {

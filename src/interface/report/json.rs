@@ -1,5 +1,6 @@
 //! The JSON report. Scripts depend on it: within a version, keys are only ever added.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -15,6 +16,7 @@ struct Document<'a> {
     status: &'static str,
     summary: Totals,
     coverage: Coverage,
+    renderers: &'a BTreeMap<&'static str, String>,
     targets: Vec<Target<'a>>,
     findings: Vec<Entry<'a>>,
     unchecked: Vec<Gap<'a>>,
@@ -106,6 +108,7 @@ pub fn write(outcome: &Outcome<'_>, out: &mut dyn Write) -> io::Result<()> {
         status: outcome.status(),
         summary: Totals { summary: outcome.summary, set_aside: outcome.set_aside },
         coverage: outcome.coverage,
+        renderers: &outcome.renderers,
         targets: targets.collect(),
         findings: report.findings.iter().map(|finding| entry(report, finding)).collect(),
         unchecked: unchecked.collect(),

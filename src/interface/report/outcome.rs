@@ -1,5 +1,7 @@
 //! The totals and sentences that the formats share.
 
+use std::collections::BTreeMap;
+
 use crate::common::config::Workspace;
 use crate::common::model::{
     Coverage, FailOn, Finding, Place, Reach, Report, SetAside, Severity, Share, Status, Summary, Unchecked, Unreached,
@@ -18,6 +20,8 @@ pub struct Outcome<'a> {
     pub(super) unchecked: Vec<Unchecked<'a>>,
     /// The URL that a file's path follows in a link.
     pub link_base: Option<String>,
+    /// The versions of helm and kustomize, for the JSON report.
+    pub renderers: BTreeMap<&'static str, String>,
 }
 
 /// One line of what was not checked.
@@ -49,6 +53,7 @@ impl<'a> Outcome<'a> {
             statuses,
             unchecked,
             link_base: None,
+            renderers: BTreeMap::new(),
         }
     }
 

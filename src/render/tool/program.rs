@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use super::rules::LIMIT;
 use super::stop::NotRendered;
@@ -50,14 +51,14 @@ impl Program {
     /// A version manager's shim stays the same file when the version behind it changes, so it is asked for that.
     /// Empty for a program that is no shim.
     pub fn version_behind_shim(&self) -> &str {
-        self.behind_shim.get_or_init(|| {
-            if !self.is_shim() {
-                return String::new();
-            }
-            let client = (self.name == "kubectl").then_some("--client");
-            let output = Command::new(&self.path).arg("version").args(client).run(DEFAULT_TIMEOUT);
-            output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
-        })
+        self.behind_shim.get_or_init(|| if self.is_shim() { self.ask_version(DEFAULT_TIMEOUT) } else { String::new() })
+    }
+
+    /// All that its `version` command prints.
+    pub fn ask_version(&self, timeout: Duration) -> String {
+        let client = (self.name == "kubectl").then_some("--client");
+        let output = Command::new(&self.path).arg("version").args(client).run(timeout);
+        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
     }
 
     /// The shims of mise and aqua are links to one program. Those of asdf, and home-made ones, are scripts that look

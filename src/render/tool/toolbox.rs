@@ -1,5 +1,6 @@
 //! The programs, caches and settings that all renders of a run share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -13,6 +14,7 @@ use crate::common::model::{Capabilities, Fatal, Render, Target};
 use crate::common::show::Secrets;
 use crate::kubernetes::schema::{builtin, catalog};
 use crate::text::memo::Memo;
+use crate::text::syntax::versions;
 
 /// One target in the hands of its tool.
 pub trait RenderJob {
@@ -84,6 +86,20 @@ impl Toolbox {
     pub fn helm(&self) -> Result<&Program, Fatal> {
         let missing = || Fatal("a chart must be rendered, but helm is not on PATH".into());
         self.helm.get_or_init(|| Program::find("helm", &[])).as_ref().ok_or_else(missing)
+    }
+
+    /// The version of each renderer that the run has needed, by its name.
+    pub fn versions(&self) -> BTreeMap<&'static str, String> {
+        let version_of = |program: &Program| {
+            let mut key = CacheKey::default();
+            key.setting("version");
+            key.program(program);
+            let ask = || Ok(ToolOutput { text: program.ask_version(self.settings.timeout), ..ToolOutput::default() });
+            let (output, _) = self.cached(Some(&key), &self.settings.files.only(&program.path), ask).ok()?;
+            let mut words = output.text.split(['"', ' ', '\n', '/']);
+            Some((program.name, words.find(|word| versions::is_exact(word))?.trim_start_matches('v').into()))
+        };
+        [&self.helm, &self.kustomize].into_iter().filter_map(|program| version_of(program.get()?.as_ref()?)).collect()
     }
 
     pub fn kube_version(&self, target: &Target, capabilities: &Capabilities) -> String {

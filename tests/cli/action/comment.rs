@@ -56,9 +56,12 @@ fn runner<'a>(project: &'a Project, github: &Server) -> Runner<'a> {
 #[test]
 #[ignore = "needs jq"]
 fn one_comment_is_kept_up_to_date() {
-    let forged = |id| json!({"id": id, "body": "<!-- kubevet check  -->", "user": {"type": "User"}});
-    let (project, comments) = (shop(), Arc::new(Mutex::new(Vec::from_iter((0..120).map(forged)))));
+    let (project, comments) = (shop(), Comments::default());
     let github = github(&comments);
+    runner(&project, &github).play();
+    let own = comments.lock().unwrap()[0]["body"].clone();
+    let forged = |id| json!({"id": id, "body": own, "user": {"type": "User"}});
+    *comments.lock().unwrap() = (0..120).map(forged).collect();
     for (port, status, verdict) in [("80000", 1, "## kubevet failed: 1 new error"), ("8000", 0, "## kubevet passed")] {
         project.write("web/base/service.yaml", SERVICE.replace("80", port));
         let job = runner(&project, &github).play();
@@ -66,6 +69,17 @@ fn one_comment_is_kept_up_to_date() {
         assert_eq!((job.status, all.len()), (status, 121), "{}", job.log);
         assert!(text(&all[120]["body"]).contains(verdict) && job.summary.contains(verdict), "{}", all[120]);
     }
+}
+
+#[test]
+#[ignore = "needs jq"]
+fn each_leg_of_a_matrix_has_its_own_comment() {
+    let (project, comments) = (shop(), Comments::default());
+    let github = github(&comments);
+    for leg in ["0", "1", "0"] {
+        runner(&project, &github).given("strategy.job-index", leg).play();
+    }
+    assert_eq!(comments.lock().unwrap().len(), 2);
 }
 
 #[test]

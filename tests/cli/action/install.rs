@@ -88,8 +88,12 @@ impl Machine {
 
     /// Gets the tools, then runs both.
     fn run_tools(&self) -> Output {
+        self.run_tools_with_helm("installed")
+    }
+
+    fn run_tools_with_helm(&self, version: &str) -> Output {
         let mut command = shell(r#"tools=$("$0/scripts/tools" "$1"); PATH=$tools:$PATH; kustomize; helm"#);
-        command.arg(CHECKOUT).arg(self.path("tools")).env("PATH", self.path("bin"));
+        command.arg(CHECKOUT).arg(self.path("tools")).env("PATH", self.path("bin")).env("HELM_VERSION", version);
         command.envs([("KUSTOMIZE_RELEASES", &self.mirror), ("HELM_RELEASES", &self.mirror)]).output().unwrap().into()
     }
 }
@@ -111,6 +115,16 @@ fn a_renderer_that_fails_its_checksum_is_not_installed() {
 }
 
 #[test]
+fn a_helm_of_another_version_than_the_wanted_one_is_passed_over() {
+    for (wanted, ends_with) in [("3.19.0", "v3.19.0\n"), ("installed", "v3.19.0\n"), ("tested", "from the release\n")] {
+        let machine = Machine::new();
+        write_program(&machine.path("bin/helm"), "echo v3.19.0");
+        assert!(machine.run_tools_with_helm(wanted).stdout.ends_with(ends_with), "{wanted}");
+    }
+    assert_eq!(Machine::new().run_tools_with_helm("../3").status, 2);
+}
+
+#[test]
 fn path_comes_before_conda_and_conda_before_the_makers() {
     let machine = Machine::new();
     write_program(&machine.path("bin/kustomize"), "echo from PATH");
@@ -121,4 +135,19 @@ fn path_comes_before_conda_and_conda_before_the_makers() {
     fs::remove_dir_all(machine.path("tools")).unwrap();
     write_program(&machine.path("bin/micromamba"), "exit 1");
     assert_eq!(machine.run_tools().stdout, "from PATH\nfrom the release\n");
+}
+
+#[test]
+fn the_pre_commit_hook_builds_once_with_the_lock_file() {
+    let home = tempfile::tempdir().unwrap();
+    let hook = home.path().join("checkout/scripts/pre-commit");
+    fs::create_dir_all(hook.parent().unwrap()).unwrap();
+    fs::copy(format!("{CHECKOUT}/scripts/pre-commit"), &hook).unwrap();
+    write_program(
+        &home.path().join("bin/cargo"),
+        r#"echo "$1 $3"; mkdir -p "$7/bin"; ln -s /bin/echo "$7/bin/kubevet""#,
+    );
+    let path = format!("{}/bin:{}", home.path().display(), std::env::var("PATH").unwrap());
+    let run = || Output::from(shell(r#"bash "$0" --only-new"#).arg(&hook).env("PATH", &path).output().unwrap()).stdout;
+    assert_eq!([run(), run()], ["install --locked\ncheck --only-new\n", "check --only-new\n"]);
 }

@@ -44,7 +44,11 @@ impl<'a> Runner<'a> {
         write_program(&binary, &format!("exec '{}' \"$@\"", env!("CARGO_BIN_EXE_kubevet")));
         let mut package = Command::new(format!("{CHECKOUT}/scripts/package"));
         assert!(package.arg(binary).arg(platform().join("-")).arg(runner.release()).status().unwrap().success());
-        runner.given("github.action_repository", "OWNER/kubevet").given("github.action_ref", "v1.2.3")
+        runner
+            .given("github.action_repository", "OWNER/kubevet")
+            .given("github.action_ref", "v1.2.3")
+            .given("inputs.helm-version", "installed")
+            .given("inputs.kustomize-version", "installed")
     }
 
     pub fn release(&self) -> PathBuf {
@@ -85,6 +89,7 @@ impl<'a> Runner<'a> {
                 .current_dir(self.project.root().join(evaluate(&step["working-directory"], &context)))
                 .envs([("PATH", &*path), ("GITHUB_ACTION_PATH", CHECKOUT), ("GITHUB_SERVER_URL", &self.server)])
                 .env("RUNNER_TEMP", home.join("temp"))
+                .env("GITHUB_EVENT_NAME", context.get("github.event_name").map_or("push", String::as_str))
                 .envs(files.clone())
                 .envs(variables.map(|(name, value)| (name, evaluate(value, &context))))
                 .output()
