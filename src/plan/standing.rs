@@ -26,7 +26,7 @@ pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
                 Recipe::Helm(release) => of_chart(release, target, steps),
                 // A step may apply the first objects of a cluster in a way that is not understood.
                 _ if matches!(target.scope, ScopeKey::Cluster(_)) => {
-                    (Standing::Found, steps.any.then(|| Doubt::new(Unknown::Templating, NOT_DEPLOYED)))
+                    (Standing::Found, steps.any.then(|| Doubt::not_deployed(Unknown::Templating)))
                 }
                 Recipe::Kustomize(build)
                     if let Some(&is_changed) = overlay_folders.get(&build.folder.with_file_name("")) =>
@@ -35,7 +35,7 @@ pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
                     (Standing::Sibling, is_changed.then(|| Doubt::new(Unknown::LaterSteps, cause)))
                 }
                 _ if has_controller || steps.any => {
-                    (Standing::Leftover, Some(Doubt::new(Unknown::LaterSteps, NOT_DEPLOYED)))
+                    (Standing::Leftover, Some(Doubt::not_deployed(Unknown::LaterSteps)))
                 }
                 _ => (Standing::Found, None),
             };
@@ -52,8 +52,6 @@ pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
         }
     }
 }
-
-const NOT_DEPLOYED: &str = "nothing is known to deploy the file";
 
 fn of_chart(release: &Helm, target: &Target, steps: &Steps) -> (Standing, Option<Doubt>) {
     let lacks_values = |cause: &str| Some(Doubt::new(Unknown::Values, cause));

@@ -108,6 +108,8 @@ impl Case<'_> {
     fn is_lowered_by(&self, unknown: &Unknown) -> bool {
         match unknown {
             Unknown::Additions => self.fault.is_omission,
+            // What nothing deploys may be in no cluster, and then there is nothing to update.
+            Unknown::LaterSteps => self.standing == Standing::Leftover && self.fault.rule.family() == "update",
             Unknown::Bases => self.fault.is_omission && self.fault.rule.family() == "placeholder",
             Unknown::Values => match self.site {
                 Site::Object(_) => !self.is_in_one_field() || (self.dependence)() != Dependence::OnNoValue,

@@ -622,3 +622,64 @@ fn a_chart_beside_deployed_ones_may_await_their_values() {
     project.write("apps/templates/c.yaml", optional);
     assert_eq!(project.check(&[]).status, 0);
 }
+
+#[test]
+fn a_release_that_no_cluster_deploys_is_a_leftover() {
+    let release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: wiki}\nspec:\n  \
+        chart: {spec: {chart: wiki, sourceRef: {kind: HelmRepository, name: public}}}\n";
+    let without_image = pod("").replace("      image: example.com/web:1.0\n", "");
+    let project = Project::new(&[("base/wiki/release.yaml", &format!("{release}---\n{without_image}"))]);
+    assert_eq!(project.check(&[]).status, 1);
+    deploy_another_folder(&project);
+    assert_eq!(project.check(&[]).status, 0);
+    project.write("base/wiki/release.yaml", format!("{release}---\n{}", account("not_a_name")));
+    assert_eq!(project.check(&[]).places(), ["base/wiki/release.yaml:10"]);
+}
+
+#[test]
+fn an_update_that_is_refused_fails_only_what_is_deployed() {
+    for (folder, expected) in [("fleet/live", [1, 0]), ("spare", [0, 1])] {
+        let (project, file) = (Project::new(&[]), format!("{folder}/web.yaml"));
+        deploy_another_folder(&project);
+        let map = account("a").replace("ServiceAccount", "ConfigMap") + "immutable: true\ndata: {a: b}\n";
+        project.write(&file, &map);
+        project.commit();
+        project.write(&file, map.replace("a: b", "a: c"));
+        assert_eq!(counts(&project.check(&["--changed-since", "HEAD"]))[..2], expected, "{folder}");
+    }
+}
+
+#[test]
+fn a_copy_of_one_application_does_not_divide_its_cluster() {
+    let application = |name: &str| {
+        format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}, namespace: argocd}}\nspec:\n  \
+            project: default\n  source: {{repoURL: 'https://git.example.com/shop', path: {name}}}\n  \
+            destination: {{server: 'https://kubernetes.default.svc', namespace: shop}}\n"
+        )
+    };
+    let project = Project::new(&[
+        ("argocd/identity.yaml", &application("identity")),
+        ("argocd/old-identity.yaml", &application("identity")),
+        ("argocd/web.yaml", &application("web")),
+        ("identity/account.yaml", &account("web")),
+        ("web/namespace.yaml", &account("shop").replace("ServiceAccount", "Namespace")),
+        ("web/pod.yaml", &pod("  serviceAccountName: web\n")),
+    ]);
+    assert_eq!(project.check(&[]).faults(), [""; 0]);
+    project.write("argocd/old-identity.yaml", application("identity").replace("path: identity", "path: other"));
+    project.write("other/account.yaml", account("other"));
+    assert_eq!(project.check(&[]).places(), ["web/pod.yaml:9"]);
+}
+
+#[test]
+fn a_helper_that_an_absent_dependency_may_define_is_counted() {
+    for call in ["include", "template"] {
+        let template = account(&format!("{{{{ {call} \"base.name\" . }}}}"));
+        let project = Project::new(&[("Chart.yaml", CHART), ("templates/a.yaml", &template)]);
+        assert_eq!(project.check(&[]).status, 1, "{call}");
+        let dependency = "dependencies:\n  - {name: base, version: 1.0.0, repository: 'https://charts.example.com'}\n";
+        project.write("Chart.yaml", format!("{CHART}{dependency}"));
+        assert_eq!(project.check(&[]).status, 0, "{call}");
+    }
+}

@@ -97,6 +97,10 @@ impl Doubt {
         Self { unknown, cause: cause.into(), place: None }
     }
 
+    pub fn not_deployed(unknown: Unknown) -> Self {
+        Self::new(unknown, "nothing is known to deploy the file")
+    }
+
     pub fn at(self, place: Place) -> Self {
         Self { place: Some(place), ..self }
     }

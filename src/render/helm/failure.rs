@@ -61,13 +61,19 @@ pub fn may_lack_a_value(complaint: &str) -> bool {
     is_missing_value(complaint) || complaint.contains(" executing ")
 }
 
+/// `include` and `template` each have their own words for it.
+pub fn lacks_a_helper(complaint: &str) -> bool {
+    complaint.contains("no template \"") || (complaint.contains("<{{template \"") && complaint.contains("not defined"))
+}
+
 /// Whether the real dependency might not fail as its stand-in did.
 pub fn may_be_the_cause(subchart: &Subchart, complaint: &str) -> bool {
     let key = subchart.key();
-    let signs = ["no template \"", ".Subcharts", &format!("/charts/{key}/"), &format!("\n{key}:\n")].map(String::from);
+    let signs = [".Subcharts", &format!("/charts/{key}/"), &format!("\n{key}:\n")].map(String::from);
     // The dependency's defaults are missing, its own and the global ones.
     let lacks_defaults = complaint.contains("nil pointer") && (complaint.contains(key) || complaint.contains("global"));
-    subchart.is_doubtful() && (lacks_defaults || signs.iter().any(|sign| complaint.contains(sign)))
+    subchart.is_doubtful()
+        && (lacks_defaults || lacks_a_helper(complaint) || signs.iter().any(|sign| complaint.contains(sign)))
 }
 
 fn sort_of(cause: &str) -> Complaint {

@@ -101,6 +101,10 @@ impl Candidate {
         scan.among(&self.inputs).flat_map(|scanned| &scanned.deployers)
     }
 
+    pub fn has_only_releases(&self, scan: &Scan) -> bool {
+        self.content(scan) == Some(Content::OnlyReleases)
+    }
+
     fn content(&self, scan: &Scan) -> Option<Content> {
         if self.deploys_nothing {
             return None;
@@ -160,7 +164,13 @@ pub fn next(candidates: &[Candidate], scan: &Scan, files: &Files) -> Vec<EntryPo
             entries.push(alone(position));
         }
     }
-    for ((place, is_whole), members) in groups {
+    for ((place, is_whole), mut members) in groups {
+        // A stale copy of one file does not make a cluster of each of the others.
+        let copies: Vec<_> = members.iter().copied().filter(|&at| is_copy(at, &members, candidates, scan)).collect();
+        if members.len() > 2 * copies.len() {
+            members.retain(|member| !copies.contains(member));
+            entries.extend(copies.into_iter().filter(|&copy| turns[copy].is_some()).map(alone));
+        }
         if has_alternatives(&members, candidates, scan) {
             entries.extend(members.into_iter().filter(|&member| turns[member].is_some()).map(alone));
         } else {
@@ -212,4 +222,13 @@ fn has_alternatives(members: &[usize], candidates: &[Candidate], scan: &Scan) ->
         let mut deployers = candidates[member].deployers(scan);
         deployers.any(|deployer| *definers.entry(deployer).or_insert(member) != member)
     })
+}
+
+/// Whether an earlier member defines the same objects, and they deploy the same folders.
+fn is_copy(member: usize, members: &[usize], candidates: &[Candidate], scan: &Scan) -> bool {
+    let claims = |at: usize| scan.among(&candidates[at].inputs).flat_map(|scanned| &scanned.claims);
+    let is_alike = |other: usize| {
+        candidates[other].deployers(scan).eq(candidates[member].deployers(scan)) && claims(other).eq(claims(member))
+    };
+    claims(member).next().is_some() && members.iter().any(|&other| other < member && is_alike(other))
 }

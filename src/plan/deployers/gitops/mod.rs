@@ -35,7 +35,7 @@ pub use draft::ANY_COMMIT;
 pub use rules::RULES;
 
 use crate::common::files;
-use crate::common::model::{Fatal, Standing, Target, Wait};
+use crate::common::model::{Doubt, Fatal, Standing, Target, Unknown, Wait};
 use crate::plan::discover::{self, Discovered};
 use crate::render::Renderer;
 use crate::render::replay::Schemas;
@@ -130,9 +130,14 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         let mut groups = Vec::new();
         for entry in entries {
             let mut members: Vec<_> = entry.members.iter().filter_map(|&member| slots[member].take()).collect();
-            if entry.is_whole {
-                for member in members.iter_mut().filter(|member| member.target.standing == Standing::Found) {
+            // Where there are clusters, releases that none of them deploys are not applied by hand.
+            let is_leftover = !clusters.is_empty() && members.iter().any(|member| member.has_only_releases(scan));
+            for member in members.iter_mut().filter(|member| member.target.standing == Standing::Found) {
+                if entry.is_whole {
                     member.target.standing = Standing::Deployed;
+                } else if is_leftover {
+                    member.target.standing = Standing::Leftover;
+                    member.target.doubts.add(Doubt::not_deployed(Unknown::LaterSteps));
                 }
             }
             let mut name = files::relative(&entry.place, checkout.repository.root());

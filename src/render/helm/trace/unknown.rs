@@ -110,7 +110,7 @@ impl ReleaseReplay<'_> {
     pub fn fails_on_unknown(&self, complaint: &str, marks: &[String], lacks_values: bool) -> bool {
         let is_of_values = failure::may_lack_a_value(complaint) || complaint.contains("YAML parse error");
         let Some(template) = failed_template(complaint) else { return false };
-        if !is_of_values || (marks.is_empty() && !lacks_values) || complaint.contains("no template ") {
+        if !is_of_values || (marks.is_empty() && !lacks_values) || failure::lacks_a_helper(complaint) {
             return false;
         }
         let is_unknown = |used: &&Use| {
