@@ -42,6 +42,8 @@ struct Inspection<'a> {
     object: &'a Object,
     context: Context<'a>,
     applier: Applier,
+    /// The object is a file inside a Secret.
+    is_in_secret: bool,
     verdict: RefCell<Verdict>,
     /// The steps that cursors took past what is written, each with the number of the step before it.
     absent_steps: RefCell<Vec<(u32, &'static str)>>,
@@ -49,9 +51,19 @@ struct Inspection<'a> {
 
 /// Runs checks on an object, starting from its root.
 pub fn inspect(object: &Object, context: Context<'_>, check: impl FnOnce(Cursor<'_>)) -> Verdict {
+    run(object, context, false, check)
+}
+
+fn run(object: &Object, context: Context<'_>, is_in_secret: bool, check: impl FnOnce(Cursor<'_>)) -> Verdict {
     let absent_steps = RefCell::new(Vec::with_capacity(128));
-    let inspection =
-        Inspection { object, context, applier: applier(object, context), verdict: RefCell::default(), absent_steps };
+    let inspection = Inspection {
+        object,
+        context,
+        applier: applier(object, context),
+        is_in_secret,
+        verdict: RefCell::default(),
+        absent_steps,
+    };
     check(Cursor { inspection: &inspection, nearest: object.root(), absent_step: 0 });
     inspection.verdict.into_inner()
 }
@@ -207,13 +219,25 @@ impl<'a> Cursor<'a> {
         ancestry.find_map(|node| node.key()?.as_str()).unwrap_or("the object")
     }
 
+    /// Whether no message may show the value.
+    pub fn is_secret(self) -> bool {
+        self.inspection.is_in_secret || self.object().is_secret(&self.path())
+    }
+
+    /// Runs checks on the file that this field holds. The faults name fields of that file.
+    pub fn inspect_embedded(self, file: &Object, check: impl FnOnce(Cursor<'_>)) -> Verdict {
+        run(file, self.context(), self.is_secret(), check)
+    }
+
     /// The value as a message may show it: quoted, short, and never a Secret's.
     pub fn shown(self) -> String {
         match self.node().map_or(Value::Null, Node::value) {
             Value::Null => "nothing".into(),
             Value::List => "a list".into(),
             Value::Map => "a map".into(),
-            _ if crate::common::show::is_secret_field(self.object(), &self.path()) => "the value".into(),
+            _ if self.is_secret() || crate::common::show::is_secret_field(self.object(), &self.path()) => {
+                "the value".into()
+            }
             Value::Str(text) => quoted(text),
             Value::Bool(value) => value.to_string(),
             Value::Int(value) => value.to_string(),

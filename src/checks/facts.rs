@@ -3,15 +3,19 @@
 
 use std::hash::BuildHasher;
 
-use super::links::{self, Kind, Need, Part, Right, Selection};
+use super::links::{self, Address, Kind, Need, Part, Right, Selection};
 use crate::common::config::Settings;
 use crate::common::model::{ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Object};
 use crate::kubernetes::pod;
-use crate::kubernetes::workload::written_text;
+use crate::kubernetes::workload::{containers, declared_ports, pod_of, probe_actions, written_text};
 use crate::text::yaml::Node;
 
 /// The label of a Namespace that sets its Pod Security level.
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+
+/// How the labels and annotations start that ask no controller to use an object.
+const USUAL_KEYS: &[&str] =
+    &["app", "helm.sh/", "chart", "release", "heritage", "component", "argocd.argoproj.io/sync", "kustomize."];
 
 pub type Hash = std::num::NonZeroU32;
 
@@ -36,6 +40,35 @@ pub enum Fact {
         part: Option<Hash>,
         need: Need,
     },
+    /// A string names the object. The port is 0 if there is none.
+    Addresses {
+        kind: Kind,
+        namespace: Option<Hash>,
+        name: Hash,
+        port: u16,
+    },
+    /// A `*Ref` field of a custom resource names an object of any kind.
+    Refers {
+        kind: Hash,
+        namespace: Option<Hash>,
+        name: Hash,
+    },
+    /// A controller finds it by a label, an annotation or its type, so it is in use though nothing names it.
+    IsFoundByLabel,
+    /// A container declares this port.
+    Listens(u16),
+    /// A Service sends traffic to this port of its pods.
+    Targets(u16),
+    /// A probe has a port number that no container declares.
+    ProbesOtherPort,
+    /// A container runs kubectl, or elects a leader.
+    MayCallApi,
+    /// A binding with a group or a user of Kubernetes' own among its subjects.
+    BindsManyAccounts,
+    LimitsEgress,
+    /// An Ingress claims a class, a host and a path.
+    Serves(Hash),
+    HasSnippet,
     Selector {
         kind: Kind,
         namespace: Option<Hash>,
@@ -91,6 +124,13 @@ impl Facts {
                 need: reference.need,
             });
         });
+        links::addresses(object, &mut |Address { kind, host, .. }| {
+            let (namespace, name) = (host.namespace.map(hash), hash(host.service));
+            facts.push(Fact::Addresses { kind, namespace, name, port: host.port.unwrap_or(0) });
+        });
+        links::typed_references(object, settings, &mut |it| {
+            facts.push(Fact::Refers { kind: hash(&it.kind), namespace: it.namespace.map(hash), name: hash(it.name) });
+        });
         if let Some(selection) = Selection::of(object) {
             facts.push(Fact::Selector { kind: selection.kind, namespace: selection.namespace.map(hash) });
             facts.extend(selection.pairs().map(|(key, value)| Fact::Selects(hash(key), hash(value))));
@@ -105,6 +145,7 @@ impl Facts {
             facts.push(Fact::EnforcesPodSecurity);
         }
         add_rollout_facts(object, &mut facts);
+        add_wiring_facts(object, &mut facts);
         facts.sort_unstable();
         facts.dedup();
         Self(facts[..].into())
@@ -152,6 +193,51 @@ fn add_rollout_facts(object: &Object, facts: &mut Vec<Fact>) {
     }
     if spec.entries().any(|(key, _)| matches!(key, "priority" | "preemptionPolicy" | "overhead" | "runtimeClassName")) {
         facts.push(Fact::SetsClassFields);
+    }
+}
+
+fn add_wiring_facts(object: &Object, facts: &mut Vec<Fact>) {
+    let (root, spec) = (object.root(), object.root().get("spec"));
+    let keys = |map| root.dig(&["metadata", map]).into_iter().flat_map(Node::entries).map(|(key, _)| key);
+    let number = |port: Node<'_>| u16::try_from(port.as_int()?).ok();
+    let mut add_if = |holds: bool, fact| facts.extend(holds.then_some(fact));
+    match (object.group(), object.kind(), spec) {
+        ("", "ConfigMap" | "Secret", _) | ("rbac.authorization.k8s.io", "ClusterRole", _) => {
+            let is_usual = |key: &str| USUAL_KEYS.iter().any(|start| key.starts_with(start));
+            let has_marks = !keys("labels").chain(keys("annotations")).all(is_usual);
+            add_if(has_marks || !matches!(root.str_at("type"), "" | "Opaque"), Fact::IsFoundByLabel);
+        }
+        ("rbac.authorization.k8s.io", ..) => {
+            add_if(
+                root.items_at("subjects").any(|it| it.str_at("name").starts_with("system:")),
+                Fact::BindsManyAccounts,
+            );
+        }
+        ("", "Service", Some(spec)) => {
+            let targets = spec.items_at("ports").filter_map(|port| port.get("targetPort").or(port.get("port")));
+            facts.extend(targets.filter_map(number).map(Fact::Targets));
+        }
+        ("networking.k8s.io", "NetworkPolicy", Some(spec)) => {
+            let types = spec.items_at("policyTypes");
+            let is_implied = types.clone().next().is_none() && spec.items_at("egress").next().is_some();
+            add_if(is_implied || types.clone().any(|it| it.spelling() == "Egress"), Fact::LimitsEgress);
+        }
+        ("networking.k8s.io", "Ingress", _) => {
+            add_if(keys("annotations").any(links::is_snippet), Fact::HasSnippet);
+            facts.extend(links::ingress_paths(object).map(|path| Fact::Serves(hash(path.key))));
+        }
+        _ => {
+            let Some(pod) = pod_of(object) else { return };
+            let mut probed = containers(pod).flat_map(probe_actions).filter_map(|action| action.get("port")?.as_int());
+            add_if(probed.any(|port| declared_ports(pod).all(|it| it.1 != port)), Fact::ProbesOtherPort);
+            let calls_api = |container: Node<'_>| {
+                let mut words =
+                    container.items_at("command").chain(container.items_at("args")).chain(container.get("image"));
+                words.any(|word| word.spelling().contains("kubectl") || word.spelling().contains("leader-elect"))
+            };
+            add_if(containers(pod).any(calls_api), Fact::MayCallApi);
+            facts.extend(declared_ports(pod).filter_map(|(_, port)| port.try_into().ok()).map(Fact::Listens));
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! The objects of a scope, by kind, namespace and name.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::Scope;
 use super::facts::{Fact, Facts, Hash, hash};
@@ -27,6 +26,10 @@ impl Collection {
     }
 
     pub fn named(kind: &str, namespace: Hash) -> Self {
+        Self::hashed(hash(kind), namespace)
+    }
+
+    pub fn hashed(kind: Hash, namespace: Hash) -> Self {
         Self(hash((kind, namespace)))
     }
 }
@@ -40,18 +43,21 @@ pub struct Row {
     pub object: ObjectId,
 }
 
+impl Row {
+    pub fn is_of(&self, kind: Kind, namespace: &str) -> bool {
+        self.collection == Collection::of(kind, hash(namespace))
+    }
+}
+
 pub struct Index<'a> {
     pub scope: &'a Scope<'a>,
     /// Sorted.
     pub rows: Vec<Row>,
-    /// The ServiceAccount that has a name, unless several do.
-    pub lone_accounts: FxHashMap<Hash, Option<ObjectId>>,
 }
 
 impl<'a> Index<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
         let mut rows = Vec::with_capacity(scope.ids.len() * 3 / 2);
-        let mut lone_accounts = FxHashMap::default();
         let settings = scope.store.around(scope.ids[0]).settings;
         let cluster_scoped: Vec<_> = links::rows(settings).filter_map(|row| row.cluster_scoped_kind()).collect();
         for &object in &scope.ids {
@@ -74,12 +80,9 @@ impl<'a> Index<'a> {
                 }
                 _ => None,
             }));
-            if kind == "ServiceAccount" {
-                lone_accounts.entry(name).and_modify(|account| *account = None).or_insert(Some(row.object));
-            }
         }
         rows.par_sort_unstable();
-        Self { scope, rows, lone_accounts }
+        Self { scope, rows }
     }
 
     pub fn identity(&self, object: ObjectId) -> &'a Identity {
@@ -139,10 +142,4 @@ pub fn run_of<T, K: Ord>(sorted: &[T], key_of: impl Fn(&T) -> K, key: K) -> &[T]
 
 fn namespace_of<'a>(scope: &Scope<'a>, object: ObjectId) -> &'a str {
     scope.store.namespace(object).unwrap_or("default")
-}
-
-/// The name without the ten characters that a kustomize generator appends.
-pub fn without_hash(name: &str) -> Option<&str> {
-    let (stem, suffix) = name.rsplit_once('-')?;
-    (suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte))).then_some(stem)
 }

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::recent::RecentTexts;
 use super::store::{self, Address, StoredObject, TargetObjects, Text, TextFault};
 use super::{
-    Context, Cursor, Verdict, api, contract, custom, deploy, document, placeholder, policy, schema, sops, value,
-    versioned,
+    Context, Cursor, Verdict, api, contract, custom, deploy, document, embedded, placeholder, policy, schema, sops,
+    value, versioned,
 };
 use crate::common::config::Settings;
 use crate::common::config::cluster::ClusterFile;
@@ -100,6 +100,8 @@ fn check_object(root: Cursor<'_>) {
     value::check(root);
     contract::check(root);
     policy::compile::check(root);
+    embedded::check_object(root);
+    deploy::images_of_custom_resource(root);
     policy::count_unevaluated(root);
 }
 

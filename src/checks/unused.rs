@@ -3,7 +3,7 @@
 use crate::common::model::{Fault, LineOf, Place, Problem, Rule, Severity, Subject, UnusedInput};
 use crate::common::model::{Help, Suggestion};
 
-pub static RULES: &[&Rule] = &[&UNUSED_PATCH, &UNUSED_IMAGE, &UNUSED_VALUE];
+pub static RULES: &[&Rule] = &[&UNUSED_PATCH, &UNUSED_IMAGE, &OVERWRITTEN, &UNUSED_VALUE];
 
 /// A kustomization over one pod, with more fields.
 macro_rules! kustomization {
@@ -58,6 +58,20 @@ static UNUSED_IMAGE: Rule = Rule {
     passing: kustomization!("images:\n  - name: example.com/web\n    newTag: '2.0'\n"),
 };
 
+static OVERWRITTEN: Rule = Rule {
+    id: "render/overwritten",
+    severity: Severity::Warning,
+    summary: "A later step of the build overwrites what a patch or an `images` entry sets.",
+    explanation: "kustomize applies patches, then `replicas`, then `images`, then `replacements`, in whatever order they \
+        are written. So the line has no effect, and an edit to it deploys nothing. An overlay that overrides its base is \
+        not reported, unless a replacement undoes a tag that `images` has pinned.",
+    failing: kustomization!(
+        "images: [{name: example.com/web, newTag: '2.0'}]\npatches:\n  - target: {kind: Pod}\n    \
+        patch: '- {op: replace, path: /spec/containers/0/image, value: \"example.com/web:3.0\"}'\n"
+    ),
+    passing: kustomization!("images: [{name: example.com/web, newTag: '3.0'}]\n"),
+};
+
 static UNUSED_VALUE: Rule = Rule {
     id: "render/unused-value",
     severity: Severity::Warning,
@@ -71,7 +85,12 @@ static UNUSED_VALUE: Rule = Rule {
 };
 
 pub fn problem(input: UnusedInput, place: Place) -> Problem {
-    let line_of = if matches!(input, UnusedInput::Value { .. }) { LineOf::Values } else { LineOf::Object };
+    let line_of = match input {
+        UnusedInput::Value { .. } => LineOf::Values,
+        // The patch may be for a Secret.
+        UnusedInput::Overwritten { ref field, .. } if !matches!(&**field, "image" | "replicas") => LineOf::SecretData,
+        _ => LineOf::Object,
+    };
     let suggest = |name: String| Help::from(Suggestion::ReferTo(name));
     let fault = match input {
         UnusedInput::Patch { wrong_key, similar_name } => {
@@ -88,6 +107,10 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
         }
         UnusedInput::EmptyImage => {
             Fault::new(&UNUSED_IMAGE, "the entry changes nothing").help("give it a newName, newTag or digest")
+        }
+        UnusedInput::Overwritten { field, step } => {
+            Fault::new(&OVERWRITTEN, format!("{step} overwrites the {field:.80} that is set here"))
+                .help("set the value in that later step, and remove it here")
         }
         UnusedInput::Value { path, meant, field } => {
             Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing")).at(field).help(

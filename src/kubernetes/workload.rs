@@ -56,3 +56,15 @@ pub fn containers(pod: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
 pub fn written_text(object: &Object) -> Option<&str> {
     object.root().parent().is_none().then(|| object.document().text())
 }
+
+/// The name and number of each port of a pod's containers.
+pub fn declared_ports(pod: Node<'_>) -> impl Iterator<Item = (&str, i64)> {
+    let ports = containers(pod).flat_map(|container| container.items_at("ports"));
+    ports.filter_map(|port| Some((port.str_at("name"), port.get("containerPort")?.as_int()?)))
+}
+
+/// The `httpGet`, `tcpSocket` or `grpc` of each probe of a container.
+pub fn probe_actions(container: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let probes = container.entries().filter(|(key, _)| key.ends_with("Probe")).flat_map(|(_, probe)| probe.entries());
+    probes.filter(|(key, _)| matches!(*key, "httpGet" | "tcpSocket" | "grpc")).map(|(_, action)| action)
+}

@@ -24,6 +24,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         checks::sops::RULES,
         checks::contract::RULES,
         checks::contract::SPEC_RULES,
+        checks::embedded::RULES,
         checks::policy::admission::RULES,
         checks::policy::compile::RULES,
         checks::policy::pod_security::RULES,

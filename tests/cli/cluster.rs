@@ -39,10 +39,11 @@ fn each_level_makes_an_absence_more_certain() {
     assert_eq!(found(&alone, &[]), "");
     assert_eq!(found(&alone, &["--cluster", "new"]), format!("error deploy/missing namespace, {ERROR}"));
     let with_namespace = Project::new(&[("a.yaml", &format!("{NAMESPACE}{POD}"))]);
-    assert_eq!(
-        (found(&with_namespace, &[]), found(&with_namespace, &["--cluster", "new"])),
-        (WARNING.into(), ERROR.into())
-    );
+    assert_eq!(found(&with_namespace, &["--cluster", "new"]), ERROR);
+    // Where the repository has no Secret at all, they are made by hand.
+    assert_eq!(found(&with_namespace, &[]), "");
+    with_namespace.write("b.yaml", object("v1", "Secret", "mail", "type: Opaque"));
+    assert_eq!(found(&with_namespace, &[]), WARNING);
 }
 
 #[test]

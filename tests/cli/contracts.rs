@@ -235,7 +235,7 @@ fn ingress_nginx() {
         "E proxy-read-timeout=60s",
         "E proxy-body-size=1.5g",
         "- allowlist-source-range=10.0.0.0/8, ::1",
-        "E whitelist-source-range=",
+        "E allowlist-source-range=",
         "E denylist-source-range=10.0.0.0/33",
         "E proxy-buffering=On",
         "E rewrite-target=/a?b",
@@ -248,7 +248,7 @@ fn ingress_nginx() {
         "E auth-url=https://example.com/a%20b",
         "W auth-signin=https://example.com/#/login",
         "E load-balance=least_conn",
-        "W server-snippet=return 403;",
+        "E server-snippet=return 403",
         "W proxy-body-sise=1m",
         "W nginx.ingress.kubernets.io/use-regex=true",
     ];

@@ -46,7 +46,8 @@ fn values_and_variables_that_nothing_deploys() {
         |from: &str| kustomization("apps", "./apps", &format!("  postBuild: {{substituteFrom: [{{{from}}}]}}"));
     for (manifest, flags, expected) in [
         (values("kind: ConfigMap, name: vars"), &[][..], ""),
-        (values("kind: ConfigMap, name: other"), &[], "warning ref/controller spec.valuesFrom[0].name"),
+        (values("kind: ConfigMap, name: other"), &[], ""),
+        (values("kind: ConfigMap, name: varz"), &[], "warning ref/controller spec.valuesFrom[0].name"),
         (values("kind: ConfigMap, name: other, optional: true"), &[], ""),
         (values("kind: Secret, name: vars"), &[], "warning ref/controller spec.valuesFrom[0].kind"),
         (variables("kind: Secret, name: by-hand"), &[], ""),

@@ -39,7 +39,7 @@ fn an_absent_object_is_a_finding_only_with_evidence() {
         (user("name: database") + &secret("registry"), ""),
         (user("name: database") + &secret("databse"), MISSING),
         (user("name: database") + &secret("web-database"), MISSING),
-        (user("name: database") + &secret("other-database"), ""),
+        (user("name: database") + &secret("other-database"), MISSING),
         (user("name: database") + &secret("databse, namespace: other"), ""),
         (user("name: database-1") + &secret("database-2"), ""),
         (user("name: database, optional: true") + &secret("databse"), ""),

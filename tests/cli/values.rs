@@ -30,7 +30,7 @@ fn probes_and_hooks_name_ports_of_their_own_container() {
     expect(&[
         (
             pod(&format!(
-                "{ports}, livenessProbe: {{httpGet: {{port: http}}}}, startupProbe: {{tcpSocket: {{port: 81}}}}"
+                "{ports}, livenessProbe: {{httpGet: {{port: http}}}}, startupProbe: {{tcpSocket: {{port: 80}}}}"
             )),
             "",
         ),

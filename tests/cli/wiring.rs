@@ -242,6 +242,9 @@ fn a_reference_of_ones_own_is_a_row_in_the_settings() {
         Project::new(&[("kubevet.yaml", row), ("a.yaml", &objects)]).check(&[])
     };
     assert_eq!(check("name: archive, kind: ClusterStore").faults(), [""; 0]);
-    assert_eq!(only_help(&check("name: archive")), "a ClusterStore has that name; write `kind: ClusterStore`");
-    assert_eq!(only_help(&check("name: archiv, kind: ClusterStore")), "did you mean `archive`?");
+    assert_eq!(
+        only_help(&check("name: archive")),
+        "a ClusterStore has that name; write `kind: ClusterStore`, or use the field that names one\nit would not work"
+    );
+    assert_eq!(only_help(&check("name: archiv, kind: ClusterStore")), "did you mean `archive`?\nit would not work");
 }

@@ -4,17 +4,20 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::hidden::HiddenParts;
 use super::makers::{self, Makers};
 use super::run::Surroundings;
 use crate::checks::facts::{Fact, Hash, hash};
-use crate::checks::index::{Collection, Index, without_hash};
+use crate::checks::index::{Collection, Index};
 use crate::checks::links::{Kind, Right};
+use crate::checks::store::is_custom;
 use crate::checks::{Scope, Store};
 use crate::common::config::Settings;
 use crate::common::config::cluster::{Knowledge, Provided};
 use crate::common::model::DEFAULT_RELEASE_NAME;
 use crate::common::model::{Gap, Object, ObjectId, Recipe, ScopeKey, Severity, Target};
 use crate::kubernetes::{limit_range, pod};
+use crate::text::syntax::likeness::without_hash;
 use crate::text::yaml::Node;
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
@@ -38,6 +41,7 @@ pub struct Cluster<'a> {
     /// The names of its Namespace objects, but for those that every cluster has anyway.
     created_namespaces: FxHashSet<&'a str>,
     makers: Makers,
+    hidden_parts: HiddenParts<'a>,
     namesakes: OnceLock<FxHashMap<Hash, Vec<ObjectId>>>,
 }
 
@@ -100,6 +104,7 @@ impl<'a> Cluster<'a> {
             made_namespaces,
             created_namespaces,
             makers: Makers::default(),
+            hidden_parts: HiddenParts::new(scope),
             namesakes: OnceLock::new(),
         }
     }
@@ -161,6 +166,33 @@ impl<'a> Cluster<'a> {
 
     pub fn is_partly_hidden(&self, namespace: &str) -> bool {
         self.hidden.contains(&None) || self.hidden.contains(&Some(namespace))
+    }
+
+    pub fn hidden_parts(&self) -> &HiddenParts<'a> {
+        &self.hidden_parts
+    }
+
+    /// Whether a name in a field is looked up in the namespace of the object. That is not so in an object that has
+    /// none, nor in the template for other objects.
+    pub fn reads_in_own_namespace(&self, id: ObjectId, field: Node<'_>) -> bool {
+        let kind = self.index.identity(id).kind();
+        let is_cluster_wide = kind.strip_prefix("Cluster").is_some_and(|rest| !rest.is_empty());
+        let mut around =
+            std::iter::successors(field.parent(), |node| node.parent()).filter(|node| node.parent().is_some());
+        !is_cluster_wide
+            && !matches!(kind, "ApplicationSet" | "ResourceSet" | "Application")
+            && self.is_namespaced(id) != Some(false)
+            && !around.any(|node| node.get("apiVersion").is_some() && node.get("metadata").is_some())
+    }
+
+    /// Whether an operator or a Job gives a sign of making an object of that name.
+    pub fn seems_made(&self, needer: ObjectId, kind: Kind, namespace: &str, name: &str) -> bool {
+        // A custom resource has the name in its own text, which is no sign.
+        if is_custom(self.index.identity(needer)) {
+            return self.makers.has_namesake(&self.index, namespace, name, self.settings);
+        }
+        MADE_EVERYWHERE.contains(&name)
+            || self.makers.mention(&self.index, needer, (kind, namespace, name), self.settings)
     }
 
     /// Whether two objects of the scope are sure to meet. Files side by side may be examples, above all if they name no namespace.

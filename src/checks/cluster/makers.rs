@@ -76,6 +76,11 @@ impl Makers {
         self.custom_resources(index, namespace, settings).first().copied()
     }
 
+    /// Operators name what they make after its resource, as in `db-app` for `db`.
+    pub fn has_namesake(&self, index: &Index<'_>, namespace: &str, name: &str, settings: &Settings) -> bool {
+        self.custom_resources(index, namespace, settings).iter().any(|&id| has_word(name, index.identity(id).name()))
+    }
+
     /// Whether a custom resource, a Job or a role gives a sign of making an object of that name.
     pub fn mention(
         &self,
@@ -94,9 +99,7 @@ impl Makers {
             _ if kind.is_namespaced() => namespace,
             _ => "",
         };
-        // Operators name what they make after its resource, as in `db-app` for `db`.
-        let is_named_after = |&id: &ObjectId| has_word(name, index.identity(id).name());
-        if self.custom_resources(index, namespace, settings).iter().any(is_named_after) {
+        if self.has_namesake(index, namespace, name, settings) {
             return true;
         }
         let is_in_resources = [namespace, ""].into_iter().any(|namespace| {

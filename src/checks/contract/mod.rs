@@ -17,9 +17,9 @@ use super::Cursor;
 use crate::text::scan;
 use crate::text::syntax::suggest::nearest;
 use site::Key;
-pub use specs::RULES as SPEC_RULES;
+pub use specs::{RULES as SPEC_RULES, prometheus_rule_groups, relabelling_faults};
 use tables::CONTROLLERS;
-pub use tables::RULES;
+pub use tables::{NGINX_RULE, RULES};
 use terms::{Controller, Term};
 use types::{BadValue, ValueRule};
 
@@ -75,6 +75,8 @@ fn check_key(key: Key<'_>) -> Option<usize> {
     let controller = CONTROLLERS[number];
     let terms = named.iter().filter(|(owner, _)| *owner == number).map(|(_, term)| term);
     match (terms.clone().find(|term| term.place.reads(key)), terms.clone().next_back()) {
+        // An empty alias counts as absent.
+        (Some(term), _) if key.field.str() == Some("") && term.aliases().any(|(_, alias)| alias == name) => {}
         (Some(term), _) if is_overridden(key, domain, name, controller, term) => {}
         (Some(term), _) => key.judge(controller.rule, term.consequence, |text| {
             let is_doubtful = || (term.may_be_lenient)(key.field.context().target);

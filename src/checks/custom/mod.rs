@@ -18,15 +18,15 @@ pub use validations::over_budget;
 use std::sync::Arc;
 
 use super::schema::DEPRECATED_API;
-use super::{Cursor, api, quoted};
+use super::{Cursor, Verdict, api, quoted};
 use crate::common::config::ApplyMode;
 use crate::common::downloads::DownloadError;
 use crate::common::model::Suggestion;
-use crate::common::model::{Applier, Fault, Gap, Lack, Object, Severity};
+use crate::common::model::{Applier, Fault, Gap, Lack, Object, Rule, Severity};
 use crate::kubernetes::schema::catalog::{Catalog, Distance, Obstacle, Provenance};
 use crate::kubernetes::schema::crd::{Definition, Reader, Tree, Version};
 use crate::text::syntax::suggest;
-use crate::text::yaml::Node;
+use crate::text::yaml::{Document, Node};
 use validations::Operation;
 use violation::{Outcome, Problem, Violation};
 
@@ -161,6 +161,27 @@ pub fn check_default(schema: Cursor<'_>, runs_rules: bool) {
         }
     }
     report::of_default(default, outcome);
+}
+
+/// A file against a JSON Schema. No message has a key or a value of a Secret.
+pub fn against_json_schema(root: Cursor<'_>, schema: &Document, rule: &'static Rule) -> Verdict {
+    let tree = Tree::of_file_schema(schema.root(), root.context().settings.kubernetes_minor);
+    let reader = Reader::new(&tree, schema, ApplyMode::Server);
+    let outcome = constraints::check(&reader, reader.root(root.object().root()), false);
+    let mut gaps = outcome.gaps;
+    if tree.has_outside_references {
+        gaps.push(Gap::new("a schema under `fileSchemas` refers to other files", "use a standalone schema"));
+    }
+    let fault = |violation: &Violation<'_>| {
+        let fault = if root.is_secret() {
+            Fault::new(rule, "a field of the file does not fit its schema").help("compare the line with the schema")
+        } else {
+            Fault::new(rule, violation.message()).help(report::help(violation))
+        };
+        let fault = fault.at(violation.path.clone());
+        if matches!(violation.problem, Problem::UnknownField(_)) { fault.on_key() } else { fault }
+    };
+    Verdict { faults: outcome.violations.iter().map(fault).collect(), gaps, muted: Vec::new() }
 }
 
 /// The object as the server hands it to admission, if a CRD says what its defaults are.

@@ -96,7 +96,7 @@ fn only_under(mode: ApplyMode, root: Cursor<'_>, violation: &Violation<'_>) {
     }
 }
 
-fn help(violation: &Violation<'_>) -> Help {
+pub(super) fn help(violation: &Violation<'_>) -> Help {
     Help::from(match &violation.problem {
         Problem::Choice { help, .. } => return help.clone(),
         Problem::Constraint { help, .. } | Problem::Rule { help, .. } => help.clone(),

@@ -10,12 +10,14 @@ pub mod project;
 mod quota;
 mod rolling;
 mod rules;
+mod runtime;
 mod template;
 mod timing;
 
 pub use applying::absent;
 pub use order::Order;
 pub use rules::RULES;
+pub use runtime::images_of_custom_resource;
 pub use template::check_object;
 
 use super::Verdicts;

@@ -11,6 +11,7 @@ pub static RULES: &[&Rule] = &[
     &LIMIT_RANGE,
     &QUOTA,
     &CONTAINER,
+    &PROBE,
     &AUTOSCALER,
     &ROLLING_UPDATE,
 ];
@@ -55,7 +56,8 @@ pub static MISSING: Rule = Rule {
     severity: Severity::Error,
     summary: "The rollout needs an object that nothing deploys.",
     explanation: "A Namespace, a CRD, or what a pod needs: a ServiceAccount, ConfigMap, Secret, claim or class. It is an \
-        error with `--cluster`, and a warning in a namespace that the deployment itself creates. Where an operator or a \
+        error with `--cluster`, and a warning in a namespace that the deployment itself creates; for a Secret, \
+        only if the deployment has other Secrets there. Where an operator or a \
         program with the right to may make the object, it is a warning at most. If the object is made by hand, list it \
         under `provided` in `kubevet.yaml`.",
     failing: web!("# flags: --cluster new\n# file: web.yaml\n", "      serviceAccountName: web\n"),
@@ -125,9 +127,21 @@ pub static CONTAINER: Rule = Rule {
     summary: "The kubelet will not start the container.",
     explanation: "It is to run as user 0 under `runAsNonRoot`, or its `subPathExpr` uses a variable that is empty. The pod \
         stays in `CreateContainerConfigError`. A `subPath` that is none of its volume's `items` is a warning: the \
-        container gets an empty folder there.",
+        container gets an empty folder there. A volume at `/` is refused, and so is a Rollout's or a Knative Service's \
+        container without an image. A read-only volume over `/etc` or `/var/run`, and a single file mounted into such a \
+        volume, are warnings.",
     failing: web!("", "          securityContext: {runAsUser: 0}\n      securityContext: {runAsNonRoot: true}\n"),
     passing: web!("", "          securityContext: {runAsUser: 1000}\n      securityContext: {runAsNonRoot: true}\n"),
+};
+
+pub static PROBE: Rule = Rule {
+    id: "deploy/probe",
+    severity: Severity::Warning,
+    summary: "The kubelet's probe cannot reach the program.",
+    explanation: "The kubelet probes from the node. So `host: localhost` is the node, and a program that listens only on \
+        127.0.0.1 does not answer. The pod never becomes ready, or is restarted again and again.",
+    failing: web!("", "          readinessProbe:\n            httpGet: {host: localhost, port: 80}\n"),
+    passing: web!("", "          readinessProbe:\n            httpGet: {port: 80}\n"),
 };
 
 pub static AUTOSCALER: Rule = Rule {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::rules::{AUTOSCALER, CONTAINER, POD};
+use super::runtime;
 use crate::checks::{Context, Cursor, api, custom, inspect, quoted};
 use crate::common::model::{Fault, Object, Severity, group_of};
 use crate::kubernetes::pod;
@@ -18,6 +19,7 @@ pub fn check_object(root: Cursor<'_>) {
         scale_target(root.at("spec").at("scaleTargetRef"));
     }
     let Some((template, spec)) = pod::template(object).and_then(|pod| Some((pod, pod.get("spec")?))) else { return };
+    runtime::check(root);
     for container in containers(template) {
         user(root, spec, container);
         for mount in container.items_at("volumeMounts") {

@@ -99,10 +99,18 @@ impl Kind {
         }
     }
 
-    /// The kinds that the same field can name, this one among them.
+    /// The kinds that are easily taken for each other, this one among them.
     pub fn family(self) -> &'static [Self] {
-        [ROLES, SCALABLE].into_iter().find(|family| family.contains(&self)).unwrap_or_default()
+        [ROLES, SCALABLE, &[Self::ConfigMap, Self::Secret]]
+            .into_iter()
+            .find(|family| family.contains(&self))
+            .unwrap_or_default()
     }
+}
+
+/// The kind of that name, if it has a variant.
+pub fn named_kind(name: &str) -> Option<Kind> {
+    among(NAMED, name)
 }
 
 pub fn among(kinds: &[Kind], name: &str) -> Option<Kind> {

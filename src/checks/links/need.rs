@@ -63,7 +63,9 @@ impl Reference<'_> {
             (_, Need::Work, Kind::StorageClass) => "the claim would stay Pending (ProvisioningFailed)",
             (_, Need::Work, Kind::Service) => "its requests would fail",
             (_, Need::Work, Kind::Role | Kind::ClusterRole) => "the binding would grant nothing",
-            (_, Need::Work, _) => "the autoscaler would do nothing (FailedGetScale)",
+            (_, Need::Work, Kind::Deployment | Kind::StatefulSet | Kind::Rollout) => {
+                "the autoscaler would do nothing (FailedGetScale)"
+            }
             (_, need, _) => need.symptom(),
         }
     }

@@ -1,11 +1,11 @@
 //! What an object asks of others by name.
 
-use super::kind::{Kind, ROLES, SCALABLE, among};
+use super::kind::{Kind, ROLES, SCALABLE, among, named_kind};
 use super::need::{Need, Reference};
 use super::offers::Part;
-use super::table;
+use super::{table, typed};
 use crate::common::config::Settings;
-use crate::common::model::Object;
+use crate::common::model::{Object, group_of};
 use crate::kubernetes::pod;
 use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::workload::{containers, pod_of};
@@ -22,7 +22,7 @@ pub fn references<'a>(object: &'a Object, settings: &Settings, visit: &mut dyn F
     };
     table::references(object, settings, visit);
     let root = object.root();
-    let mut finder = Finder { visit, need: Need::Loose };
+    let mut finder = Finder { visit, need: Need::Loose, home: None };
     match (object.group(), object.kind(), root.get("spec")) {
         ("rbac.authorization.k8s.io", ..) => finder.binding(root),
         ("admissionregistration.k8s.io", ..) => {
@@ -43,7 +43,7 @@ pub fn references<'a>(object: &'a Object, settings: &Settings, visit: &mut dyn F
         ("route.openshift.io", _, Some(spec)) => {
             spec.get("to").into_iter().for_each(|to| finder.named(Kind::Service, to, "name", None))
         }
-        (group, _, Some(spec)) if !is_builtin_group(group) => finder.by_shape(spec),
+        (group, _, Some(spec)) if !is_builtin_group(group) => finder.custom_resource(object, spec),
         _ => {
             if let Some(pod) = pod_of(object) {
                 finder.pod(pod, object);
@@ -56,6 +56,8 @@ struct Finder<'v, 'a> {
     visit: &'v mut dyn FnMut(Reference<'a>),
     /// Of the references that are being visited.
     need: Need,
+    /// Where a name is looked up, if that is not the object's own namespace.
+    home: Option<&'a str>,
 }
 
 impl<'a> Finder<'_, 'a> {
@@ -73,8 +75,15 @@ impl<'a> Finder<'_, 'a> {
             _ => false,
         };
         if !is_everywhere && holder.get("optional").and_then(Node::as_bool) != Some(true) {
-            let namespace = Some(holder.str_at("namespace")).filter(|namespace| !namespace.is_empty());
+            let namespace = Some(holder.str_at("namespace")).filter(|namespace| !namespace.is_empty()).or(self.home);
             (self.visit)(Reference { kind, namespace, name, field, part, need: self.need, row: None });
+        }
+    }
+
+    fn custom_resource(&mut self, object: &'a Object, spec: Node<'a>) {
+        for (key, child) in spec.entries() {
+            self.home = if matches!(key, "values" | "source" | "sources") { release_namespace(object) } else { None };
+            self.entry(spec, key, child);
         }
     }
 
@@ -188,28 +197,51 @@ impl<'a> Finder<'_, 'a> {
     /// Goes by the names that a pod gives its references, which custom resources borrow.
     fn by_shape(&mut self, node: Node<'a>) {
         node.items().filter(|item| item.is_map()).for_each(|item| self.by_shape(item));
-        for (key, child) in node.entries() {
-            match key {
-                "secretKeyRef" => self.named(Kind::Secret, child, "name", child.get("key")),
-                "configMapKeyRef" => self.named(Kind::ConfigMap, child, "name", child.get("key")),
-                "secretRef" | "secret" => {
-                    self.files(Kind::Secret, child, if child.get("name").is_some() { "name" } else { "secretName" })
-                }
-                "configMapRef" | "configMap" => self.files(Kind::ConfigMap, child, "name"),
-                "secretName" => self.named(Kind::Secret, node, key, None),
-                "serviceAccountName" => self.named(Kind::ServiceAccount, node, key, None),
-                "claimName" => self.named(Kind::Claim, node, key, None),
-                "imagePullSecrets" => child.items().for_each(|secret| self.named(Kind::Secret, secret, "name", None)),
-                "valuesFrom" | "substituteFrom" => child.items().for_each(|source| {
-                    let kind = among(&[Kind::ConfigMap, Kind::Secret], source.str_at("kind"));
-                    let outer = std::mem::replace(&mut self.need, Need::Build);
-                    kind.into_iter().for_each(|kind| self.named(kind, source, "name", source.get("valuesKey")));
-                    self.need = outer;
-                }),
-                "affinity" | "args" | "command" | "ports" | "resources" | "securityContext" | "volumeMounts" => {}
-                _ if child.len() > 0 => self.by_shape(child),
-                _ => {}
+        node.entries().for_each(|(key, child)| self.entry(node, key, child));
+    }
+
+    fn entry(&mut self, node: Node<'a>, key: &str, child: Node<'a>) {
+        match key {
+            "secretKeyRef" => self.named(Kind::Secret, child, "name", child.get("key")),
+            "configMapKeyRef" => self.named(Kind::ConfigMap, child, "name", child.get("key")),
+            "secretRef" | "secret" if child.is_map() => {
+                self.files(Kind::Secret, child, if child.get("name").is_some() { "name" } else { "secretName" });
+                // The stores of External Secrets keep their references one level deeper.
+                child
+                    .entries()
+                    .filter(|(key, _)| key.ends_with("Ref"))
+                    .for_each(|(key, it)| self.entry(child, key, it));
             }
+            "configMapRef" | "configMap" => self.files(Kind::ConfigMap, child, "name"),
+            // cert-manager makes the Secret of an Ingress that a chart's values describe.
+            "secretName" if node.get("hosts").is_none() => self.named(Kind::Secret, node, key, None),
+            "serviceAccountName" => self.named(Kind::ServiceAccount, node, key, None),
+            "claimName" => self.named(Kind::Claim, node, key, None),
+            "imagePullSecrets" => child.items().for_each(|secret| self.named(Kind::Secret, secret, "name", None)),
+            "valuesFrom" | "substituteFrom" => child.items().for_each(|source| {
+                let kind = among(&[Kind::ConfigMap, Kind::Secret], source.str_at("kind"));
+                let outer = std::mem::replace(&mut self.need, Need::Build);
+                kind.into_iter().for_each(|kind| self.named(kind, source, "name", source.get("valuesKey")));
+                self.need = outer;
+            }),
+            "affinity" | "args" | "command" | "ports" | "resources" | "securityContext" | "volumeMounts" => {}
+            _ if child.as_str().is_some()
+                && let Some(kind) = typed::data_kind(key) =>
+            {
+                self.named(kind, node, key, None)
+            }
+            _ if child.get("name").is_some()
+                && let Some(kind) = typed::data_kind(key) =>
+            {
+                self.named(kind, child, "name", child.get("key"));
+            }
+            _ if typed::stem(key).is_some()
+                && let Some(kind) = built_in_kind(child) =>
+            {
+                self.named(kind, child, "name", None)
+            }
+            _ if child.len() > 0 => self.by_shape(child),
+            _ => {}
         }
     }
 
@@ -226,4 +258,20 @@ pub fn ingress_services(spec: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         .filter_map(|path| path.get("backend"))
         .chain(spec.get("defaultBackend"))
         .filter_map(|backend| backend.get("service"))
+}
+
+/// The kind that a map with `kind` and `name` refers to, if it is one of Kubernetes' own.
+fn built_in_kind(holder: Node<'_>) -> Option<Kind> {
+    let groups = [holder.str_at("group"), holder.str_at("apiGroup"), group_of(holder.str_at("apiVersion"))];
+    named_kind(holder.str_at("kind")).filter(|kind| kind.is_namespaced() && groups.into_iter().all(is_builtin_group))
+}
+
+/// The namespace of the release that a HelmRelease or an Application installs, if it names one.
+pub fn release_namespace(object: &Object) -> Option<&str> {
+    let path: &[&str] = match object.kind() {
+        "HelmRelease" | "HelmChart" => &["spec", "targetNamespace"],
+        "Application" => &["spec", "destination", "namespace"],
+        _ => return None,
+    };
+    object.root().dig(path)?.as_str().filter(|namespace| !namespace.is_empty())
 }

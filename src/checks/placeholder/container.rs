@@ -24,7 +24,7 @@ impl<'a> Container<'a> {
     fn positions(&self) -> &FxHashMap<&'a str, usize> {
         self.positions.get_or_init(|| {
             let mut positions = FxHashMap::default();
-            for (position, entry) in self.node.items_at("env").enumerate() {
+            for (position, entry) in self.node.items_at("env").chain(self.node.items_at("envs")).enumerate() {
                 positions.entry(entry.str_at("name")).or_insert(position);
             }
             // Some custom resources write `env` as a map.

@@ -57,7 +57,9 @@ pub fn is_rendered_later(kind: &str, field: &str) -> bool {
         "Kustomization" => matches!(field, "patches" | "postBuild" | "images" | "commonMetadata"),
         "Application" => matches!(field, "helm" | "kustomize" | "plugin"),
         "ApplicationSet" => field == "spec",
-        _ if kind.starts_with("Grafana") => matches!(field, "datasource" | "json" | "config" | "rules" | "settings"),
+        _ if kind.starts_with("Grafana") => {
+            matches!(field, "datasource" | "datasources" | "json" | "config" | "rules" | "settings")
+        }
         _ => false,
     }
 }

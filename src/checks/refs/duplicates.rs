@@ -122,10 +122,12 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
     })
 }
 
-/// Each owner may put labels of its own on an object, which then works all the same.
+/// Each owner may put labels of its own on an object, which then works all the same. Flux strips what sops adds.
 fn agree(one: &Object, other: &Object) -> bool {
     let covers = |one: &Object, other: &Object| {
-        one.root().entries().all(|(key, value)| key == "metadata" || other.root().get(key) == Some(value))
+        one.root()
+            .entries()
+            .all(|(key, value)| matches!(key, "metadata" | "sops") || other.root().get(key) == Some(value))
     };
     covers(one, other) && covers(other, one)
 }

@@ -4,20 +4,23 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::evidence::Judge;
 use super::rules::MISSING;
-use super::{near_miss, parts, unwired};
+use super::wanted::{Sign, Wanted, Way};
+use super::{parts, unwired};
 use crate::checks::Cursor;
 use crate::checks::cluster::{Absence, Cluster};
 use crate::checks::deploy::{self, Order};
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
-use crate::checks::links::{self, Kind, Need, ROOT_CA, Reference};
+use crate::checks::links::{self, Kind, Need, Part, ROOT_CA, Reference};
 use crate::common::model::{Fault, ObjectId, Severity};
 use crate::common::show::text::some_of;
 
 pub struct Names<'a> {
     cluster: &'a Cluster<'a>,
     order: &'a Order<'a>,
+    judge: &'a Judge<'a>,
     /// What the scope lacks, where it may be sure that the cluster lacks it too.
     lacking: FxHashMap<(Collection, Hash), Lacking>,
 }
@@ -30,7 +33,7 @@ struct Lacking {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(cluster: &'a Cluster<'a>, order: &'a Order<'a>) -> Self {
+    pub fn new(cluster: &'a Cluster<'a>, order: &'a Order<'a>, judge: &'a Judge<'a>) -> Self {
         let index = &cluster.index;
         let mut lacking = FxHashMap::<_, Lacking>::default();
         for &object in &index.scope.ids {
@@ -51,7 +54,7 @@ impl<'a> Names<'a> {
             dependents
                 .sort_by_key(|&(need, object)| (!need.stops_pods(), index.facts(object).has(Fact::IsIdle), object));
         }
-        Self { cluster, order, lacking }
+        Self { cluster, order, judge, lacking }
     }
 
     pub fn is_suspect(&self, object: ObjectId) -> bool {
@@ -62,7 +65,7 @@ impl<'a> Names<'a> {
             if found.clone().next().is_none() {
                 return self.lacking.contains_key(&(index.collection_for(object, kind, namespace), name))
                     || (part.is_some() && (name == hash(ROOT_CA) || !self.cluster.settings.provided.is_empty()))
-                    || near_miss::is_possible(index, object, kind, namespace, name);
+                    || self.may_have_evidence(object, kind, namespace, name);
             }
             part.is_some_and(|part| !parts::is_offered(index, found.clone(), part))
                 || (need.stops_pods() && found.clone().all(|row| self.order.may_be_late(object, row.object)))
@@ -108,28 +111,60 @@ impl<'a> Names<'a> {
                 }
             } else if !(need == Need::Build && index.scope.is_cluster() && root.object().group().contains("fluxcd."))
                 && fields.insert(reference.field.id())
-                && let Some(fault) =
-                    self.slip(object, reference).or_else(|| unwired::check(self.cluster, object, reference))
+                && let Some((fault, sign)) = self
+                    .slip(object, reference)
+                    .or_else(|| Some((unwired::check(self.cluster, object, reference)?, None)))
             {
-                let namespace = reference.field.parent().and_then(|subject| subject.get("namespace"));
-                match namespace.filter(|_| near_miss::is_in_other_namespace(index, object, reference)) {
-                    Some(namespace) => {
-                        let message = format!(
-                            "the namespace {:.120} has no ServiceAccount {name:.120} here",
-                            namespace.spelling()
-                        );
-                        root.to(namespace).report(Fault { message, ..fault });
-                    }
-                    None => root.to(reference.field).report(fault),
-                }
+                // Where the name is right, the namespace beside it is the field to edit.
+                let namespace = reference.field.parent().and_then(|holder| holder.get("namespace"));
+                let field = if sign == Some(Sign::OtherNamespace) { namespace } else { None };
+                root.to(field.unwrap_or(reference.field)).report(fault);
             }
         }
     }
 
-    fn slip(&self, object: ObjectId, reference: Reference<'_>) -> Option<Fault> {
-        let (other, help) = near_miss::evidence(&self.cluster.index, object, reference)?;
-        let message = format!("no {} here is called {:.120}", reference.kind.name(), reference.name);
-        Some(self.cluster.index.point_at(other, Fault::new(&MISSING, message).help(help)))
+    /// It reads no object.
+    fn may_have_evidence(&self, object: ObjectId, kind: Kind, namespace: Option<Hash>, name: Hash) -> bool {
+        let index = &self.cluster.index;
+        let has_sibling = |&other: &Kind| !index.named(index.collection_for(object, other, namespace), name).is_empty();
+        let place =
+            if kind.is_namespaced() { namespace.unwrap_or_else(|| hash(index.namespace(object))) } else { hash("") };
+        matches!(kind, Kind::Other(_))
+            || kind.family().iter().any(has_sibling)
+            || self.judge.is_possible(hash(kind.name()), place, name)
+    }
+
+    fn slip(&self, object: ObjectId, reference: Reference<'_>) -> Option<(Fault, Option<Sign>)> {
+        let (cluster, Reference { kind, name, need, field, .. }) = (self.cluster, reference);
+        let home = reference.namespace.unwrap_or(cluster.index.namespace(object));
+        let siblings = match reference.row {
+            Some(row) if !row.or_cluster_kind.is_empty() => &Vec::from_iter(
+                [Kind::named(row.to, true), Kind::named(row.or_cluster_kind, false)].into_iter().flatten(),
+            ),
+            _ => kind.family(),
+        };
+        let wanted = Wanted {
+            home,
+            siblings,
+            part: reference.part.and_then(Part::of).map(hash),
+            is_placed: reference.namespace.is_some()
+                || (cluster.is_placed(object) && cluster.reads_in_own_namespace(object, field)),
+            is_needed: need >= Need::Work,
+            ..Wanted::new(object, Way::Field, kind.name(), if kind.is_namespaced() { home } else { "" }, name)
+        };
+        let evidence = self.judge.evidence(&wanted)?;
+        let fault = evidence.fault(&MISSING, &wanted, &cluster.index);
+        Some((
+            if reference.row.is_some() && need == Need::Work { fault.more_help(reference.symptom()) } else { fault },
+            Some(evidence.sign),
+        ))
+    }
+
+    /// Whether a Secret that is absent is likely to be made by hand, as the others of the deployment are.
+    fn has_secrets_by_hand(&self, object: ObjectId) -> bool {
+        let index = &self.cluster.index;
+        !self.cluster.knows_all(object, Kind::Secret)
+            && index.rows_in(index.collection_for(object, Kind::Secret, None)).is_empty()
     }
 
     fn absent(
@@ -141,7 +176,7 @@ impl<'a> Names<'a> {
         dependents: &[(Need, ObjectId)],
     ) {
         let (index, kind, name) = (&self.cluster.index, reference.kind, reference.name);
-        let slip = self.slip(object, reference);
+        let slip = self.slip(object, reference).map(|(fault, _)| fault);
         let is_running = reference.need.stops_pods() && !index.facts(object).has(Fact::IsIdle);
         let severity = match (absence, absence.severity()) {
             (Absence::Unchecked(gap), _) if slip.is_none() && is_running => return field.unchecked(gap.clone()),
@@ -149,6 +184,7 @@ impl<'a> Names<'a> {
             (_, Some(Severity::Error)) if is_running => Severity::Error,
             _ if let Some(slip) = slip => return field.report(slip),
             (_, None) => return,
+            _ if kind == Kind::Secret && self.has_secrets_by_hand(object) => return,
             _ => Severity::Warning,
         };
         let mut fault = deploy::absent(kind, name, self.cluster).severity(severity);

@@ -75,8 +75,10 @@ pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, refe
     let subject = Identity::new(["v1", kind.name(), provider.namespace(), name]).to_string();
     let mut fault = lacks(&provider, other, &subject, part, &offered);
     if !need.stops_pods() {
-        if need == Need::Work {
+        if need == Need::Work && kind != Kind::Service {
             fault = fault.more_help("the container would get an empty folder in place of the file");
+        } else if need == Need::Work {
+            fault = fault.more_help(reference.symptom());
         }
         return root.to(field).report(fault);
     }

@@ -2,7 +2,7 @@
 
 use crate::common::model::{Rule, Severity};
 
-pub static RULES: &[&Rule] = &[&DUPLICATE, &MISSING, &PART, &SELECTOR];
+pub static RULES: &[&Rule] = &[&DUPLICATE, &MISSING, &ADDRESS, &PART, &SELECTOR];
 
 macro_rules! settings {
     ($name:literal, $rest:expr) => {
@@ -37,12 +37,35 @@ pub static MISSING: Rule = Rule {
     severity: Severity::Warning,
     summary: "A reference names no object, but nearly does.",
     explanation: "An object that is not rendered may live elsewhere, so its absence alone is no finding. This one has \
-        evidence: a name that is a slip away, or that has a prefix, suffix or kustomize hash which the reference \
-        lacks, or the same name on another kind or in another namespace. With \
-        `--changed-since`, it is also evidence that the field named a deployed object before the change. Optional references are left alone, and so are Secrets that an \
-        ExternalSecret, SealedSecret or Certificate creates.",
+        evidence: a name with a typo, a word more or less, or a prefix, suffix or kustomize hash; the same name on a \
+        sibling kind or in another namespace; or an object of that kind beside the reference that nothing uses. With \
+        `--changed-since`, it is also evidence that the field named a deployed object before the change. There is no \
+        finding for an optional reference, for what a controller makes, or for a name that an unrendered release may bring.",
     failing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: setings}\n")),
     passing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: settings}\n")),
+};
+
+macro_rules! caller {
+    ($port:literal) => {
+        concat!(
+            "apiVersion: v1\nkind: Service\nmetadata:\n  name: stock\nspec:\n  ports: [{port: 80, targetPort: 8080}]\n---\n",
+            pod!("      env:\n        - name: STOCK_URL\n          value: http://stock:"),
+            $port,
+            "/v1\n"
+        )
+    };
+}
+
+pub static ADDRESS: Rule = Rule {
+    id: "ref/address",
+    severity: Severity::Warning,
+    summary: "A string names a Service, a port or an object that is not there.",
+    explanation: "kubevet reads URLs, `host:port`, `*.svc` names and `*_HOST` variables in env, args, annotations, \
+        ConfigMaps and custom resources, and `namespace/name` in flags and annotations. A port that the Service lacks is \
+        reported. An absent Service needs the same evidence as in `ref/missing`. kustomize changes no name and no \
+        namespace inside a string.",
+    failing: caller!("8080"),
+    passing: caller!("80"),
 };
 
 pub static PART: Rule = Rule {

@@ -22,15 +22,6 @@ pub fn check(cluster: &Cluster<'_>, object: ObjectId, reference: Reference<'_>) 
     }
     let place = if kind.is_namespaced() { format!("in the namespace {namespace:.80}") } else { "here".into() };
     let fault = Fault::new(&MISSING, format!("no {} {place} is called {name:.120}", kind.name()));
-    let is_placed = reference.namespace.is_some() || cluster.is_placed(object);
-    if let [other] = cluster.namesakes(kind, name)[..]
-        && is_placed
-        && cluster.is_placed(other)
-        && (scope.is_cluster() || other.target == object.target)
-    {
-        let help = format!("the one of that name is in the namespace {}\n{}", index.namespace(other), row.symptom);
-        return Some(index.point_at(other, fault.help(help)));
-    }
     // A cluster that gets some objects of the kind from the repository is unlikely to get others by hand.
     let has_peers = scope.is_cluster() && !peers.is_empty();
     let has_companion =

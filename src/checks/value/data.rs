@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::exponent;
-use crate::checks::Cursor;
+use crate::checks::{Cursor, embedded};
 use crate::common::model::{Fault, Rule, Severity};
 use crate::text::source::Source;
 use crate::text::syntax::go::decode_base64_text;
@@ -35,6 +35,7 @@ pub fn check(root: Cursor<'_>) {
 }
 
 fn entry(root: Cursor<'_>, name: &str, node: Node<'_>, text: &str) {
+    embedded::check_entry(root.to(node), name, text);
     let (format, flaw) = match name.rsplit_once('.') {
         // JSON has one type of number, so an exponent does no harm there.
         Some((_, "json")) => ("JSON", json_flaw(text.trim_start_matches('\u{feff}'))),
@@ -44,7 +45,16 @@ fn entry(root: Cursor<'_>, name: &str, node: Node<'_>, text: &str) {
         }
     };
     let Some((line, reason)) = flaw else { return };
-    if !is_template(text, format) && !text.trim().is_empty() && !is_vault_reference(text) {
+    let may_be_rewritten = if embedded::has_own_templates(name) {
+        let is_near = |number: usize| number + 2 >= line && number < line;
+        let is_sign = |(number, own): (usize, &str)| {
+            is_template(own, "JSON") && (is_near(number) || own.trim_start().starts_with(['{', '$', '<']))
+        };
+        text.lines().enumerate().any(is_sign)
+    } else {
+        is_template(text, format)
+    };
+    if !may_be_rewritten && !text.trim().is_empty() && !is_vault_reference(text) {
         let fault = Fault::new(&RULE, format!("the entry is not {format}: {reason}, in its line {line}"));
         let fault = fault.help("the program that reads this file is likely to refuse it");
         let field = root.to(node);

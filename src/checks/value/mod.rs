@@ -4,6 +4,7 @@ mod data;
 mod exponent;
 pub mod pem;
 mod rbac;
+mod units;
 
 use super::{Cursor, quoted};
 use crate::common::model::{Fault, Rule, Severity};
@@ -14,7 +15,8 @@ use crate::text::syntax::image;
 use crate::text::syntax::suggest::nearest;
 use crate::text::yaml::Node;
 
-pub static RULES: &[&Rule] = &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE, &data::RULE, &pem::RULE, &rbac::RULE];
+pub static RULES: &[&Rule] =
+    &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE, &data::RULE, &pem::RULE, &rbac::RULE, &units::RULE];
 
 macro_rules! pod {
     ($container:literal) => {
@@ -81,6 +83,13 @@ pub fn check(root: Cursor<'_>) {
         ("monitoring.coreos.com", "Alertmanager") => name_length(root, "alertmanager-"),
         ("monitoring.coreos.com", "ThanosRuler") => name_length(root, "thanos-ruler-"),
         ("", "ConfigMap") => data::check(root),
+        ("", "PersistentVolumeClaim") => root.at("spec").node().into_iter().for_each(|spec| units::check(root, spec)),
+        ("image.openshift.io", "ImageStream") => {
+            let sources = root.at("spec").at("tags").items().map(|tag| tag.at("from"));
+            sources
+                .filter(|from| from.at("kind").text() == "DockerImage")
+                .for_each(|from| image_reference(from.at("name")));
+        }
         ("", "Secret") => {
             data::check(root);
             pem::tls_secret(root);
@@ -105,6 +114,7 @@ pub fn check(root: Cursor<'_>) {
         for container in containers(pod) {
             image_reference(root.to(container).at("image"));
             port_names(root, container);
+            units::check(root, container);
             exponent::in_container(root, container);
         }
         for volume in root.to(pod).at("spec").at("volumes").items() {
@@ -121,11 +131,13 @@ fn image_reference(field: Cursor<'_>) {
         return;
     }
     let fault = Fault::new(&IMAGE, format!("{} is not an image reference: {flaw}", field.shown()));
-    field.report(if text.starts_with("ko://") {
-        fault.severity(Severity::Warning).help("it works only if `ko` builds and replaces it before deploying")
-    } else {
-        fault.help("the pod would stay in InvalidImageName; write `[registry/]name[:tag][@digest]`")
-    });
+    if text.starts_with("ko://") {
+        let help = "it works only if `ko` builds and replaces it before deploying";
+        return field.report(fault.severity(Severity::Warning).help(help));
+    }
+    let is_import = field.object().kind() == "ImageStream";
+    let symptom = if is_import { "nothing would be imported" } else { "the pod would stay in InvalidImageName" };
+    field.report(fault.help(format!("{symptom}; write `[registry/]name[:tag][@digest]`")));
 }
 
 fn name_length(root: Cursor<'_>, prefix: &str) {

@@ -1,12 +1,19 @@
 //! Objects that name each other rightly, and still do not fit: routes, policies, certificates, autoscalers and budgets.
 
+mod bindings;
 mod certificates;
 mod disruption;
+mod dns;
 mod grants;
 mod hosts;
+mod ingresses;
 mod istio;
+mod kubectl;
+mod monitors;
 mod neighbours;
 mod network_policy;
+mod ports;
+mod rights;
 mod routes;
 mod rules;
 mod scaling;
@@ -15,6 +22,7 @@ use rayon::prelude::*;
 pub use rules::RULES;
 
 use super::cluster::Cluster;
+use super::facts::Fact;
 use super::refs::Labels;
 use super::{Cursor, Verdicts};
 use crate::common::model::ObjectId;
@@ -28,14 +36,17 @@ type Check = fn(&Neighbours<'_>, ObjectId, Cursor<'_>);
 pub fn check(cluster: &Cluster<'_>, labels: &Labels<'_>) -> Verdicts {
     let near = Neighbours::new(cluster, labels);
     let ids = cluster.index.scope.ids.par_iter().with_min_len(OBJECTS_PER_TASK);
-    ids.filter_map(|&id| {
-        let checks = checks_for(&near, id);
-        if checks.is_empty() {
-            return None;
-        }
-        cluster.store.inspect(id, |root| checks.iter().for_each(|check| check(&near, id, root)))
-    })
-    .collect()
+    let of_object = |&id: &ObjectId| {
+        let has = |fact| cluster.index.facts(id).has(fact);
+        let of_pods = [(has(Fact::ProbesOtherPort), ports::probes as Check), (has(Fact::MayCallApi), rights::check)];
+        let of_pods = of_pods.into_iter().filter(|(applies, _)| *applies).map(|(_, check)| check);
+        let mut checks = checks_for(&near, id).iter().copied().chain(of_pods).peekable();
+        checks.peek()?;
+        cluster.store.inspect(id, |root| checks.for_each(|check| check(&near, id, root)))
+    };
+    let mut verdicts: Verdicts = ids.filter_map(of_object).collect();
+    verdicts.extend([dns::check, ingresses::check, monitors::check].into_iter().flat_map(|check| check(&near)));
+    verdicts
 }
 
 fn checks_for(near: &Neighbours<'_>, id: ObjectId) -> &'static [Check] {
@@ -53,6 +64,7 @@ fn checks_for(near: &Neighbours<'_>, id: ObjectId) -> &'static [Check] {
         }
         ("autoscaling", "HorizontalPodAutoscaler") | ("keda.sh", "ScaledObject") => &[scaling::requests],
         ("apps", "Deployment" | "StatefulSet") if !near.autoscalers_of(id).is_empty() => &[scaling::fixed_replicas],
+        ("", "Service") if ports::has_other_target(near, id) => &[ports::targets],
         ("policy", "PodDisruptionBudget") => &[disruption::check],
         _ => &[],
     }

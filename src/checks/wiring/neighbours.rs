@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::bindings::Bindings;
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
@@ -22,6 +23,7 @@ pub type Neighbour = (ObjectId, Object);
 pub struct Neighbours<'a> {
     pub cluster: &'a Cluster<'a>,
     pub labels: &'a Labels<'a>,
+    pub bindings: Bindings,
     /// Many routes read one Gateway.
     custom_resources: Memo<ObjectId, Option<Object>>,
     autoscalers: OnceLock<FxHashMap<(Collection, Hash), Vec<ObjectId>>>,
@@ -34,6 +36,7 @@ impl<'a> Neighbours<'a> {
         Self {
             cluster,
             labels,
+            bindings: Bindings::default(),
             custom_resources: Memo::default(),
             autoscalers: OnceLock::new(),
             selectors: OnceLock::new(),

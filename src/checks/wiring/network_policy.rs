@@ -4,7 +4,7 @@ use super::neighbours::{Neighbour, Neighbours};
 use super::rules::NETWORK_POLICY;
 use crate::checks::{Cursor, links};
 use crate::common::model::{Fault, Object, ObjectId};
-use crate::kubernetes::workload::{containers, pod_of};
+use crate::kubernetes::workload::{declared_ports, pod_of};
 use crate::text::yaml::Node;
 
 pub fn check(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
@@ -63,10 +63,8 @@ fn ports(near: &Neighbours<'_>, id: ObjectId, rule: Cursor<'_>, direction: &str,
     }
 }
 
-/// The name and number of each port of a workload's containers.
 fn declared(workload: &Object) -> impl Iterator<Item = (&str, i64)> {
-    let ports = pod_of(workload).into_iter().flat_map(containers).flat_map(|container| container.items_at("ports"));
-    ports.filter_map(|port| Some((port.str_at("name"), port.get("containerPort")?.as_int()?)))
+    pod_of(workload).into_iter().flat_map(declared_ports)
 }
 
 fn number_of(port: Node<'_>, workload: &Object) -> Option<i64> {

@@ -2,7 +2,19 @@
 
 use crate::common::model::{Rule, Severity};
 
-pub static RULES: &[&Rule] = &[&ROUTE, &GRANT, &SUBSET, &NETWORK_POLICY, &CERTIFICATE, &SCALING, &DISRUPTION];
+pub static RULES: &[&Rule] = &[
+    &ROUTE,
+    &GRANT,
+    &SUBSET,
+    &NETWORK_POLICY,
+    &CERTIFICATE,
+    &PORT,
+    &INGRESS,
+    &UNSELECTED,
+    &RIGHTS,
+    &SCALING,
+    &DISRUPTION,
+];
 
 macro_rules! route {
     ($before:literal, $spec:literal) => {
@@ -117,6 +129,102 @@ macro_rules! budgeted {
     };
 }
 
+macro_rules! served {
+    ($port:literal) => {
+        concat!(
+            "apiVersion: v1\nkind: Pod\nmetadata: {name: web, labels: {app: web}}\nspec:\n  containers:\n",
+            "    - {name: web, image: example.com/web:1.0, ports: [{containerPort: 3000}]}\n---\n",
+            "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  selector: {app: web}\n",
+            "  ports: [{port: 80, targetPort: ",
+            $port,
+            "}]\n"
+        )
+    };
+}
+
+macro_rules! ingress {
+    ($name:literal, $host:literal) => {
+        concat!(
+            "---\napiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: ",
+            $name,
+            "}\nspec:\n  rules:\n    - host: ",
+            $host,
+            "\n      http:\n        paths:\n          - {path: /, pathType: Prefix, backend: {service: {name: ",
+            $name,
+            ", port: {number: 80}}}}\n"
+        )
+    };
+}
+
+macro_rules! monitored {
+    ($release:literal) => {
+        concat!(
+            "apiVersion: monitoring.coreos.com/v1\nkind: Prometheus\nmetadata: {name: main}\nspec:\n",
+            "  serviceMonitorSelector: {matchLabels: {release: metrics}}\n---\n",
+            "apiVersion: monitoring.coreos.com/v1\nkind: ServiceMonitor\nmetadata: {name: web, labels: {release: ",
+            $release,
+            "}}\nspec:\n  selector: {matchLabels: {app: web}}\n  endpoints: [{port: http}]\n"
+        )
+    };
+}
+
+macro_rules! waiting {
+    ($verbs:literal) => {
+        concat!(
+            "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: wait}\n---\n",
+            "apiVersion: v1\nkind: Pod\nmetadata: {name: wait}\nspec:\n  serviceAccountName: wait\n  containers:\n",
+            "    - {name: wait, image: example.com/tools:1.0, command: [kubectl, wait, --for=condition=complete, job/migrate]}\n",
+            "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: wait}\n",
+            "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: wait}\nsubjects: [{kind: ServiceAccount, name: wait}]\n",
+            "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata: {name: wait}\n",
+            "rules: [{apiGroups: [batch], resources: [jobs], verbs: [",
+            $verbs,
+            "]}]\n"
+        )
+    };
+}
+
+pub static PORT: Rule = Rule {
+    id: "ref/port",
+    severity: Severity::Warning,
+    summary: "A Service or a probe uses a port number that the pod neither declares nor mentions.",
+    explanation: "The container declares another port, and the number stands nowhere in the pod or in its ConfigMaps. A \
+        Service is reported only if none of its ports leads to the pod. Usual ports for health, such as 8081, are left \
+        alone. If the program does listen there, declare the port.",
+    failing: served!("8080"),
+    passing: served!("3000"),
+};
+
+pub static INGRESS: Rule = Rule {
+    id: "ref/ingress",
+    severity: Severity::Warning,
+    summary: "Two Ingresses of one class serve the same host and path.",
+    explanation: "ingress-nginx refuses the second. Other controllers send every request to one of them. Canaries, and \
+        Ingresses with annotations that order them or choose a listener, are left alone.",
+    failing: concat!(ingress!("shop", "shop.example.com"), ingress!("blog", "shop.example.com")),
+    passing: concat!(ingress!("shop", "shop.example.com"), ingress!("blog", "blog.example.com")),
+};
+
+pub static UNSELECTED: Rule = Rule {
+    id: "ref/monitor",
+    severity: Severity::Warning,
+    summary: "No Prometheus that is deployed with a monitor or a PrometheusRule selects it.",
+    explanation: "Nothing is scraped and no alert fires, and no error says so. A Prometheus selects them by their labels \
+        and their namespace. There is no finding where another program may read them, such as an unrendered release.",
+    failing: monitored!("web"),
+    passing: monitored!("metrics"),
+};
+
+pub static RIGHTS: Rule = Rule {
+    id: "ref/rights",
+    severity: Severity::Warning,
+    summary: "A container runs kubectl or elects a leader, and its ServiceAccount lacks the right.",
+    explanation: "The API server answers Forbidden. `kubectl wait` needs `watch`, and leader election needs leases. There \
+        is a finding only where the ServiceAccount and all its roles are deployed with the pod.",
+    failing: waiting!("get, list"),
+    passing: waiting!("get, list, watch"),
+};
+
 pub static ROUTE: Rule = Rule {
     id: "ref/route",
     severity: Severity::Error,
@@ -152,9 +260,11 @@ pub static SUBSET: Rule = Rule {
 pub static NETWORK_POLICY: Rule = Rule {
     id: "ref/network-policy",
     severity: Severity::Warning,
-    summary: "A NetworkPolicy opens the port of a Service, and not that of its pods.",
+    summary: "A NetworkPolicy opens the port of a Service in place of that of its pods, or blocks DNS.",
     explanation: "A Service translates its `port` to the `targetPort` before any policy sees the traffic. So the rule \
-        opens a port where nothing listens, and the traffic is dropped.",
+        opens a port where nothing listens, and the traffic is dropped. A pod whose egress is limited also needs a rule \
+        for the UDP port 53. That is reported for a pod that calls other Services, unless the deployment has policies of \
+        another kind, such as Cilium's.",
     failing: policy!("80"),
     passing: policy!("8080"),
 };
@@ -173,7 +283,8 @@ pub static SCALING: Rule = Rule {
     id: "deploy/scaling",
     severity: Severity::Warning,
     summary: "An autoscaler and its workload contradict each other.",
-    explanation: "A workload that states `replicas` is set back to that number whenever it is deployed. A utilisation \
+    explanation: "A workload that states `replicas` is set back to that number whenever it is deployed. That is not \
+        reported if it is the autoscaler's least, unless Flux or Argo CD deploys it. A utilisation \
         target is a share of a request, so every container that it measures needs one; a LimitRange that is not \
         rendered may give it.",
     failing: scaled!("  replicas: 2\n"),

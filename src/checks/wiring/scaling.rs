@@ -83,8 +83,9 @@ pub fn fixed_replicas(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     let owner = root.context().target.owner.as_ref().and_then(|owner| owner.object.root().get("spec"));
     let ignored =
         owner.and_then(|spec| spec.get("ignoreDifferences").or(spec.get("ignore")).or(spec.get("driftDetection")));
-    if (least, most) == (replicas, replicas) || ignored.is_some_and(|it| it.to_json().to_string().contains("replicas"))
-    {
+    // kubectl and helm set the number back once in a deployment, and from its least the autoscaler soon recovers.
+    let is_harmless = least == replicas && (most == replicas || root.context().target.owner.is_none());
+    if is_harmless || ignored.is_some_and(|it| it.to_json().to_string().contains("replicas")) {
         return;
     }
     let message =

@@ -3,6 +3,7 @@
 pub mod cluster;
 pub mod contracts;
 pub mod file;
+pub mod file_schemas;
 pub mod network;
 pub mod producers;
 pub mod references;
@@ -70,6 +71,7 @@ pub struct Settings {
     /// Besides the built-in ones.
     pub producers: Vec<producers::Producer>,
     pub references: Vec<references::ReferenceField>,
+    pub file_schemas: Vec<file_schemas::FileSchema>,
     /// The settings of the clusters that have their own. Ask [`Settings::of`].
     pub fleet: Vec<(Pattern, Settings)>,
     /// Where the user has chosen no Kubernetes version, the same settings for each older one, the newest first.

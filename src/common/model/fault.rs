@@ -28,6 +28,8 @@ pub enum Focus {
     Unquoted,
     /// This text within the value or the key, such as one placeholder.
     Text(String),
+    /// This text at this byte of the value, where it may stand more than once.
+    Part(String, usize),
 }
 
 /// What sort of failure helm tells of.
@@ -103,6 +105,10 @@ impl Fault {
 
     pub fn on_text(self, text: impl Into<String>) -> Self {
         Self { focus: Focus::Text(text.into()), ..self }
+    }
+
+    pub fn on_part(self, text: impl Into<String>, start: usize) -> Self {
+        Self { focus: Focus::Part(text.into(), start), ..self }
     }
 
     pub fn related(mut self, label: impl Into<String>, object: Option<ObjectId>, field: FieldPath) -> Self {

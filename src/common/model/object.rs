@@ -45,6 +45,11 @@ impl Object {
         roots.map(|root| Self { document: document.clone(), root: root.id(), identity: identity_of(root) })
     }
 
+    /// A whole document, whatever it holds, such as a file inside a ConfigMap.
+    pub fn of_document(document: Arc<Document>) -> Self {
+        Self { root: document.root().id(), identity: Identity::new([""; 4]), document }
+    }
+
     /// The objects of every document that can be read.
     pub fn read_all(source: &Arc<Source>) -> Vec<Self> {
         let mut objects = Vec::new();

@@ -99,6 +99,8 @@ pub enum UnusedInput {
     Image { name: String, similar_name: Option<String> },
     /// An entry of `images` with no new name, tag or digest.
     EmptyImage,
+    /// A field that a patch or an entry of `images` sets, and that `step` of the build sets again.
+    Overwritten { field: String, step: String },
     /// A key of a user's values that the chart does not read.
     Value {
         path: String,

@@ -109,9 +109,14 @@ impl Kustomization {
     }
 
     /// Whether it has a patch with a `target`, or an entry of `images`. kustomize lets those match nothing.
+    /// Or it has a patch, and a later step that may overwrite that.
     pub fn may_have_unused_inputs(&self) -> bool {
         let has = |path| !select(self.document.root(), path).is_empty();
-        !self.is_component() && (has("images") || has("patches.target") || has("patchesJson6902.target"))
+        let count = |paths: &[&str]| paths.iter().map(|path| select(self.document.root(), path).len()).sum::<usize>();
+        let patches = count(&["patches", "patchesStrategicMerge"]);
+        let may_overwrite = patches > 0 && patches + count(&["replicas", "replacements"]) > 1;
+        !self.is_component()
+            && (may_overwrite || has("images") || has("patches.target") || has("patchesJson6902.target"))
     }
 
     /// Whether it passes its resources on as they are written, names and labels aside.

@@ -40,13 +40,15 @@ impl<'a> Query<'a> {
         let is_absent = taken < field.steps().len();
         let find = |node: Option<Node<'_>>| match focus {
             Focus::Text(text) if !is_absent => node?.as_str()?.find(text).map(|start| start..start + text.len()),
+            Focus::Part(text, start) if !is_absent => Some(*start..start + text.len())
+                .filter(|part| node.and_then(|it| it.as_str()?.get(part.clone())) == Some(text)),
             _ => None,
         };
         let (on_key, part) = match (find(Some(node)), find(node.key())) {
             (None, Some(part)) => (true, Some(part)),
             (part, _) => (*focus == Focus::Key, part),
         };
-        let needle = if let Focus::Text(text) = focus { Some(text.as_str()) } else { None };
+        let needle = if let Focus::Text(text) | Focus::Part(text, _) = focus { Some(text.as_str()) } else { None };
         Self {
             root,
             node,

@@ -196,6 +196,7 @@ fn shared_inputs(settings: &Settings) -> impl Iterator<Item = PathBuf> {
     let cluster_files = settings.with_fleet().filter_map(|it| Some(it.cluster.file()?.path.clone()));
     let all = schemas
         .chain(cluster_files)
+        .chain(settings.file_schemas.iter().filter_map(|it| it.schema.source().path().map(Into::into)))
         .chain(settings.policies.iter().chain(&settings.file).chain(&settings.baseline).cloned());
     all.map(|path| settings.files.canonical(&path).unwrap_or_else(|_| settings.files.working_directory().join(path)))
 }

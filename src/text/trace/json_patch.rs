@@ -3,7 +3,7 @@
 use super::value::{Data, Value};
 
 /// The parent that a JSON pointer leads to, and its last step.
-fn resolve(root: &Value, pointer: &Value) -> Option<(Value, String)> {
+pub fn resolve(root: &Value, pointer: &Value) -> Option<(Value, String)> {
     let mut steps: Vec<_> =
         pointer.as_str().split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
     let last = steps.pop()?;

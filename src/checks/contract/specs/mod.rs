@@ -4,6 +4,9 @@ mod certificate;
 mod monitors;
 mod prometheus_rule;
 
+pub use monitors::relabelling_faults;
+pub use prometheus_rule::groups as prometheus_rule_groups;
+
 use super::spec::{Spec, fields};
 use crate::checks::Cursor;
 use crate::common::model::Rule;

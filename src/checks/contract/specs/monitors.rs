@@ -30,15 +30,8 @@ const RELABELLINGS: [&str; 4] = [
     "targets.ingress.relabelingConfigs[]",
 ];
 
-/// Each field of a relabelling, with the value that it has when it is left out.
-const DEFAULTS: [(&str, &str); 6] = [
-    ("sourceLabels", ""),
-    ("targetLabel", ""),
-    ("regex", "(.*)"),
-    ("modulus", "0"),
-    ("separator", ";"),
-    ("replacement", "$1"),
-];
+/// The value that each field of a relabelling has when it is left out, in the order of their names.
+const DEFAULTS: [&str; 6] = ["", "", "(.*)", "0", ";", "$1"];
 
 fn across(spec: Cursor<'_>) {
     for scrape in spec.at("endpoints").items().chain(spec.at("podMetricsEndpoints").items()).chain([spec]) {
@@ -57,25 +50,32 @@ fn across(spec: Cursor<'_>) {
 
 fn relabelling(entry: Cursor<'_>) {
     SPEC.judge(entry.at("regex"), pattern);
+    let names = ["sourceLabels", "targetLabel", "regex", "modulus", "separator", "replacement"];
+    relabelling_faults(entry, names, |field, problem, help| SPEC.refuse(field, problem, help));
+}
+
+/// The fields that the action of a relabelling needs or refuses. The operator and Prometheus spell their names differently.
+pub fn relabelling_faults<'a>(entry: Cursor<'a>, names: [&'static str; 6], refuse: impl Fn(Cursor<'a>, String, &str)) {
+    let [sources, target, regex, modulus, separator, replacement] = names;
     let action = entry.at("action").text_or("replace").to_lowercase();
     let (needed, refused): (&[_], &[_]) = match &*action {
-        "replace" => (&["targetLabel"], &[]),
-        "hashmod" => (&["targetLabel", "modulus"], &[]),
-        "lowercase" | "uppercase" => (&["targetLabel"], &["replacement"]),
-        "keepequal" | "dropequal" => (&["targetLabel"], &["regex", "modulus", "separator", "replacement"]),
-        "labeldrop" | "labelkeep" => (&[], &["sourceLabels", "targetLabel", "modulus", "separator", "replacement"]),
+        "replace" => (&[target], &[]),
+        "hashmod" => (&[target, modulus], &[]),
+        "lowercase" | "uppercase" => (&[target], &[replacement]),
+        "keepequal" | "dropequal" => (&[target], &[regex, modulus, separator, replacement]),
+        "labeldrop" | "labelkeep" => (&[], &[sources, target, modulus, separator, replacement]),
         _ => return,
     };
-    for (name, default) in DEFAULTS {
+    for (name, default) in names.into_iter().zip(DEFAULTS) {
         let field = entry.at(name);
         let is_default =
             field.is_zero() || field.node().is_some_and(|node| !node.is_list() && node.spelling() == default);
         if is_default && needed.contains(&name) {
             let help =
                 if entry.at("action").is_zero() { "set it, or an `action`: the default is replace" } else { "set it" };
-            SPEC.refuse(field, format!("the action {action} needs `{name}`"), help);
+            refuse(field, format!("the action {action} needs `{name}`"), help);
         } else if !is_default && refused.contains(&name) {
-            SPEC.refuse(field, format!("the action {action} takes no `{name}`"), "remove it, or choose another action");
+            refuse(field, format!("the action {action} takes no `{name}`"), "remove it, or choose another action");
         }
     }
 }

@@ -40,7 +40,7 @@ pub static SPEC: Spec = Spec {
     group: "monitoring.coreos.com",
     kinds: &["PrometheusRule"],
     rule: &RULE,
-    consequence: "the operator refuses all the rules of the object",
+    consequence: "none of these rules is loaded",
     fields: &[
         ("spec.groups[].interval", DURATION),
         ("spec.groups[].query_offset", DURATION),
@@ -48,7 +48,7 @@ pub static SPEC: Spec = Spec {
         ("spec.groups[].rules[].keep_firing_for", DURATION),
         ("spec.groups[].rules[].record", Or("", &Code(metric_name))),
     ],
-    across,
+    across: groups,
 };
 
 const VARIABLES: &[&str] = &["labels", "externalLabels", "externalURL", "value"];
@@ -85,7 +85,8 @@ pub fn older_name(text: &str, is_also_allowed: fn(char) -> bool) -> Checked {
     })
 }
 
-fn across(spec: Cursor<'_>) {
+/// `spec` holds the `groups`.
+pub fn groups(spec: Cursor<'_>) {
     let mut names = FxHashSet::default();
     for name in fields(spec, "groups[].name") {
         if name.str().is_some_and(|name| !names.insert(name)) {

@@ -49,6 +49,8 @@ use super::custom;
 use super::terms::Controller;
 use crate::common::model::Rule;
 
+pub static NGINX_RULE: &Rule = nginx::NGINX.rule;
+
 macro_rules! controllers {
     ($($controller:path $(| $sharing_its_rule:path)?),*) => {
         pub static CONTROLLERS: &[&Controller] = &[$(&$controller, $(&$sharing_its_rule,)?)*];

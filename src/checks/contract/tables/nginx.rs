@@ -30,7 +30,8 @@ pub static NGINX: Controller = Controller {
         "ingress-nginx cannot read an annotation.",
         "Most bad values fall back on the default without a word; some make the controller skip the Ingress. A bad \
         allow list denies every request, and a bad CORS origin allows every site. Sizes are nginx's (`10m`), not \
-        Kubernetes' (`10Mi`), and timeouts are bare seconds.",
+        Kubernetes' (`10Mi`), and timeouts are bare seconds. A snippet must have nginx's syntax. It is a warning if the \
+        controller is deployed with it, and refuses snippets.",
         annotated!(Ingress, "nginx.ingress.kubernetes.io/proxy-body-size"),
         "10Mi",
         "10m"
@@ -100,17 +101,13 @@ pub static NGINX: Controller = Controller {
         row("cors-allow-origin", &All(&[Code(one_line), Code(origins)]), "ingress-nginx allows every origin instead"),
         validated("custom-http-errors", &All(&[Code(one_line), Options(&Int(400, 599))])),
         validated("auth-tls-match-cn", &Code(common_name)),
-        row(
-            "configuration-snippet server-snippet stream-snippet auth-snippet modsecurity-snippet",
-            &Code(snippet),
-            "the Ingress is refused unless the controller's settings allow it",
-        ),
         known(
             "auth-type auth-secret auth-secret-type auth-realm auth-response-headers auth-tls-secret auth-tls-error-page \
             canary-by-header canary-by-header-value canary-by-header-pattern canary-by-cookie cors-allow-methods \
             cors-expose-headers default-backend server-alias proxy-ssl-secret proxy-ssl-name proxy-next-upstream \
             proxy-redirect-from proxy-redirect-to session-cookie-name session-cookie-path session-cookie-expires \
-            session-cookie-max-age ssl-ciphers",
+            session-cookie-max-age ssl-ciphers configuration-snippet server-snippet stream-snippet auth-snippet \
+            modsecurity-snippet",
         ),
     ],
     across: None,
@@ -193,9 +190,4 @@ fn origins(text: &str) -> Checked {
 fn common_name(text: &str) -> Checked {
     let is_pattern = text.strip_prefix("CN=").is_some_and(|pattern| go_regex::check(pattern).is_ok());
     require_form(is_pattern, text, "`CN=` and a regular expression", "write such as CN=(alice|bob)")
-}
-
-fn snippet(_: &str) -> Checked {
-    let help = "the controller needs `allow-snippet-annotations: true` and `annotations-risk-level: Critical`";
-    Err(BadValue::new("snippets are switched off by default").warning().help(help))
 }

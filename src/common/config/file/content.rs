@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::common::config::ApplyMode;
 use crate::common::config::cluster::{ArgoCluster, FleetEntry, Provided};
 use crate::common::config::contracts::{Contract, Placeholders};
+use crate::common::config::file_schemas::WrittenFileSchema;
 use crate::common::config::producers::WrittenProducer;
 use crate::common::config::references::WrittenReference;
 use crate::common::config::sources::SourceMapping;
@@ -39,6 +40,8 @@ pub struct Content {
     pub producers: Vec<WrittenProducer>,
     /// More fields that name another object.
     pub references: Vec<WrittenReference>,
+    /// JSON Schemas for the files in ConfigMaps and Secrets.
+    pub file_schemas: Vec<WrittenFileSchema>,
     /// How objects are applied where no controller says so. What only this mode refuses becomes an error.
     pub apply_mode: Option<ApplyMode>,
     /// The least that gives exit status 1.

@@ -10,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 pub use content::{Content, Ignore, Level, ObjectPattern};
 
 use super::cluster::Knowledge;
+use super::file_schemas::FileSchema;
 use super::{Exclude, Settings, Workspace};
 use crate::common::files::Repository;
 use crate::common::model::Doubt;
@@ -79,6 +80,12 @@ impl SettingsFile {
             return Err(self.fault(&at("references"), format!("there may be at most {limit} references")));
         }
         settings.references = content.references.iter().cloned().map(Into::into).collect();
+        settings.file_schemas = each(&content.file_schemas, at("fileSchemas"), |written, field| {
+            Ok(FileSchema {
+                written: written.clone(),
+                schema: self.schema(&written.schema, &field.key("schema"))?.into(),
+            })
+        })?;
         settings.argo_clusters = content.argo_clusters.clone();
         settings.vars = content.vars.clone();
         for (position, name) in content.unknown_vars.iter().enumerate() {
@@ -132,6 +139,13 @@ impl SettingsFile {
     fn resolve(&self, path: &Path, field: &FieldPath) -> Result<PathBuf, Fatal> {
         let real = self.repository.resolve(&self.folder.join(path));
         real.map_err(|error| self.fault(field, format!("cannot read {}: {error}", path.display())))
+    }
+
+    fn schema(&self, path: &Path, field: &FieldPath) -> Result<Document, Fatal> {
+        let unusable = |reason: &dyn Display| self.fault(field, format!("cannot use {}: {reason}", path.display()));
+        let source = self.repository.read(&self.resolve(path, field)?).map_err(|error| unusable(&error))?;
+        let document = yaml::parse(&source).map_err(|error| unusable(&error))?;
+        if document.root().is_map() { Ok(document) } else { Err(unusable(&"it is not a JSON Schema")) }
     }
 
     fn url_or_path(&self, place: &str, field: &FieldPath) -> Result<String, Fatal> {

@@ -35,6 +35,11 @@ impl Tree {
         Compiler::new(minor).tree(schema, Unknown::Allowed).with_resource_root()
     }
 
+    /// A JSON Schema for a file that is no object.
+    pub fn of_file_schema(schema: Node<'_>, minor: u8) -> Self {
+        Compiler::new(minor).tree(schema, Unknown::Allowed)
+    }
+
     /// The shape of an object's own type and metadata is checked for every kind alike, so the
     /// schema only adds its bounds on the name.
     fn with_resource_root(mut self) -> Self {

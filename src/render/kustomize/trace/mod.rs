@@ -3,6 +3,7 @@
 mod failure;
 mod fields;
 mod generate;
+mod lost;
 mod objects;
 mod patch;
 mod replace;

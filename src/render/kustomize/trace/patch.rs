@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::lost::{Edit, note_overwritten};
 use super::replayer::{Built, Current, Replayer};
 use super::resource::{IDENTITY, ObjectSelector, ReplayedObject, missing_identity, position_of, unmatched};
 use crate::common::model::{UnusedInput, group_of};
@@ -49,6 +50,7 @@ impl Replayer<'_> {
         {
             self.notes.unused.push(unused_target(target, built));
         }
+        let mut edits = Vec::new();
         for document in documents {
             let addressed =
                 || position_of(&built.resources, &ReplayedObject::new(document.clone(), current.folder.into()));
@@ -57,8 +59,13 @@ impl Replayer<'_> {
                 self.check_addressee(&document, built, "failed to find unique target");
             }
             for &position in &positions {
-                self.apply(&document, &entry.at("options"), &mut built.resources[position]);
+                self.apply(&document, &entry.at("options"), &mut built.resources[position], &mut edits);
             }
+        }
+        note_overwritten(&mut built.patched, "a later patch", &mut self.notes.unused);
+        // A patch that several kustomizations share may give a default, which one of them overrides.
+        if !current.is_shared && !entry.at("path").as_str().starts_with("..") {
+            built.patched.extend(edits);
         }
         built.resources.retain(|resource| !resource.root.is_nil());
     }
@@ -75,11 +82,16 @@ impl Replayer<'_> {
         }
     }
 
-    fn apply(&mut self, patch: &Value, options: &Value, resource: &mut ReplayedObject) {
+    fn apply(&mut self, patch: &Value, options: &Value, resource: &mut ReplayedObject, edits: &mut Vec<Edit>) {
         resource.remember();
         if patch.is_list() {
             for operation in patch.items() {
-                let op = operation.at("op");
+                let (op, value) = (operation.at("op"), operation.at("value"));
+                if matches!(op.as_str(), "add" | "replace")
+                    && let Some((parent, step)) = json_patch::resolve(&resource.root, &operation.at("path"))
+                {
+                    edits.extend(Edit::new(&parent, &step, &value, value.origin.clone()));
+                }
                 if !["add", "remove", "replace", "move", "copy", "test"].contains(&op.as_str()) {
                     self.may_fail(op.whole(), "Unexpected kind");
                 } else if json_patch::operate(&resource.root, &operation).is_none() {
@@ -99,7 +111,7 @@ impl Replayer<'_> {
             }
         }
         resource.root =
-            merge(&resource.root, &patch, "", builtin::is_builtin_group(group_of(&group))).unwrap_or_default();
+            merge(&resource.root, &patch, "", builtin::is_builtin_group(group_of(&group)), edits).unwrap_or_default();
     }
 }
 
@@ -164,14 +176,15 @@ fn merge_key(list: &str, item: &Value) -> Option<&'static str> {
 }
 
 /// What stands under `key` after the patch, if anything does.
-fn merge(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Option<Value> {
+fn merge(old: &Value, patch: &Value, key: &str, is_builtin: bool, edits: &mut Vec<Edit>) -> Option<Value> {
     match (patch.remove("$patch").unwrap_or_default().as_str(), &patch.data) {
         ("delete", _) | (_, Data::Nil) => None,
         ("replace", _) => Some(patch.clone()),
         (_, Data::Map(_)) if old.is_map() => {
             let size = old.len();
             for (key, new) in patch.entries() {
-                match merge(&old.at(&key), &new, &key, is_builtin) {
+                edits.extend(Edit::new(old, &key, &new, new.origin.clone()));
+                match merge(&old.at(&key), &new, &key, is_builtin, edits) {
                     Some(merged) => old.set(&key, merged),
                     None => drop(old.remove(&key)),
                 }
@@ -181,13 +194,13 @@ fn merge(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Option<Valu
             let origin = if old.len() == size || key.is_empty() { old.origin.clone() } else { shared() };
             Some(Value { origin, ..old.clone() })
         }
-        (_, Data::List(_)) => Some(merge_list(old, patch, key, is_builtin)),
+        (_, Data::List(_)) => Some(merge_list(old, patch, key, is_builtin, edits)),
         _ => Some(patch.clone()),
     }
 }
 
 /// kustomize puts the items of the patch first.
-fn merge_list(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Value {
+fn merge_list(old: &Value, patch: &Value, key: &str, is_builtin: bool, edits: &mut Vec<Edit>) -> Value {
     let is_directive = |item: &Value| item.len() == 1 && item.get("$patch").is_some();
     let (directives, new): (Vec<_>, Vec<_>) = patch.items().into_iter().partition(is_directive);
     let merge_key =
@@ -202,7 +215,7 @@ fn merge_list(old: &Value, patch: &Value, key: &str, is_builtin: bool) -> Value 
         if same.is_some() {
             item.remove(merge_key);
         }
-        items.extend(merge(&same.unwrap_or_default(), &item, key, is_builtin));
+        items.extend(merge(&same.unwrap_or_default(), &item, key, is_builtin, edits));
     }
     items.extend(rest);
     Value { data: Value::list(items).data, ..old.clone() }

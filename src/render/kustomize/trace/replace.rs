@@ -1,11 +1,16 @@
 //! `replacements` and `vars`, which copy one field into others.
 
+use super::lost::{forget_overwritten, note_overwritten};
 use super::replayer::{Built, Current, Replayer};
 use super::resource::{NamePattern, ObjectSelector, unmatched};
 use crate::text::trace::{Data, Origin, Text, Value};
 
 impl Replayer<'_> {
     pub fn replacements(&mut self, entries: &Value, current: Current<'_>, built: &mut Built) {
+        if !entries.is_true() {
+            return;
+        }
+        forget_overwritten(&mut built.pinned);
         for entry in entries.items() {
             let listed = entry.get("path").map(|path| self.settings(current.folder, &path)).unwrap_or(entry);
             for replacement in if listed.is_list() { listed.items() } else { vec![listed] } {
@@ -13,6 +18,9 @@ impl Replayer<'_> {
                     replacement.at("targets").items().iter().for_each(|target| self.replace(target, &value, built));
                 }
             }
+        }
+        for edits in [&mut built.pinned, &mut built.patched] {
+            note_overwritten(edits, "a replacement", &mut self.notes.unused);
         }
     }
 

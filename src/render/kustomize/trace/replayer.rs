@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::fields::FieldSpec;
+use super::lost::Edit;
 use super::resource::{ReplayedObject, missing_identity};
 use crate::common::model::{Object, OwnerEdits, UnusedInput};
 use crate::render::kustomize::Kustomizations;
@@ -24,6 +25,10 @@ pub struct Built {
     pub vars: Vec<Value>,
     /// What `configurations` add, with the name of the transformer that each is for.
     pub specs: Vec<(String, FieldSpec)>,
+    /// The images that entries of `images` have pinned.
+    pub pinned: Vec<Edit>,
+    /// What the patches of the current kustomization have changed.
+    pub patched: Vec<Edit>,
     /// Something was not replayed, so there may be other objects.
     pub is_partial: bool,
 }
@@ -136,6 +141,7 @@ impl<'a> Replayer<'a> {
         }
         built.resources.extend(inner.resources);
         built.vars.extend(inner.vars);
+        built.pinned.extend(inner.pinned);
         built.specs.extend(inner.specs);
         built.is_partial |= inner.is_partial;
     }

@@ -1,6 +1,7 @@
 //! The transformers of a kustomization, in the order that kustomize runs them.
 
 use super::fields::FieldSpec;
+use super::lost::{Edit, forget_overwritten, note_overwritten};
 use super::replayer::{Built, Current, Replayer};
 use super::resource::{NamePattern, unmatched};
 use crate::common::model::UnusedInput;
@@ -26,12 +27,17 @@ impl Replayer<'_> {
         for key in ["commonLabels", "commonAnnotations"] {
             add_pairs(&field(key), &FieldSpec::all(key, &built.specs), built);
         }
+        // A patch may rename or label an object for the steps above to build on.
+        forget_overwritten(&mut built.patched);
         field("patchesJson6902").items().iter().for_each(|entry| self.patch(entry, current, built));
         for entry in field("replicas").items() {
             self.replicas(&entry, &FieldSpec::all("replicas", &built.specs), built);
         }
+        note_overwritten(&mut built.patched, "`replicas`", &mut self.notes.unused);
         self.images(&field("images").items(), &FieldSpec::all("images", &built.specs), current, built);
+        note_overwritten(&mut built.patched, "`images`", &mut self.notes.unused);
         self.replacements(&field("replacements"), current, built);
+        built.patched.clear();
         for plugin in self.plugins(&field("transformers"), current) {
             self.plugin(&plugin, Current { is_shared: true, ..current }, built);
         }
@@ -86,7 +92,7 @@ impl Replayer<'_> {
         slots.iter().for_each(|(map, key)| map.set(key, entry.at("count")));
     }
 
-    fn images(&mut self, entries: &[Value], specs: &[FieldSpec], current: Current<'_>, built: &Built) {
+    fn images(&mut self, entries: &[Value], specs: &[FieldSpec], current: Current<'_>, built: &mut Built) {
         if entries.is_empty() {
             return;
         }
@@ -95,6 +101,7 @@ impl Replayer<'_> {
             find_images(&resource.root, &mut slots);
             slots.extend(specs.iter().flat_map(|spec| spec.slots(resource, &resource.root.origin)));
         }
+        let mut pinned = Vec::new();
         for entry in entries {
             let name = entry.at("name");
             let pattern = NamePattern::new(name.as_str());
@@ -103,7 +110,10 @@ impl Replayer<'_> {
                 slots.iter().map(|(map, key)| (map, key, map.at(key))).filter(|(.., image)| is_meant(image)).collect();
             for (map, key, image) in &meant {
                 if let Some(text) = image.as_text() {
-                    map.set(key, Value::from(edit_image(text, entry)).under(image.key.clone()));
+                    let edited = Value::from(edit_image(text, entry)).under(image.key.clone());
+                    let pin = entry.get("newTag").or_else(|| entry.get("digest"));
+                    pinned.extend(pin.and_then(|pin| Edit::new(map, key, &edited, pin.origin)));
+                    map.set(key, edited);
                 }
             }
             let unused = if meant.is_empty() {
@@ -116,6 +126,10 @@ impl Replayer<'_> {
             if !current.is_shared && !built.is_partial {
                 self.notes.unused.push((unused, name.origin));
             }
+        }
+        if !current.is_shared {
+            note_overwritten(&mut pinned, "a later entry of `images`", &mut self.notes.unused);
+            built.pinned.extend(pinned);
         }
     }
 }

@@ -117,7 +117,7 @@ fn absent(
 ) -> Option<Fault> {
     let (name, field) = &request.project;
     let deployed = inventory.all(KIND).map(|item| item.name.as_str());
-    let names: Vec<_> = deployed.clone().chain(scan.all(KIND).map(|object| object.name())).chain(["default"]).collect();
+    let names: Vec<_> = deployed.chain(scan.all(KIND).map(|object| object.name())).chain(["default"]).collect();
     let is_provided = settings.provided.iter().any(|provided| provided.kind == KIND && provided.name.matches(name));
     if name.is_empty()
         || is_unfilled(name)
@@ -129,7 +129,7 @@ fn absent(
     let similar = nearest(name, names);
     let severity = match settings.cluster {
         Knowledge::New if has_all => Severity::Error,
-        _ if similar.is_some() || (has_all && deployed.count() > 0) => Severity::Warning,
+        _ if similar.is_some() => Severity::Warning,
         _ => return None,
     };
     let usual = "deploy it, or list it under `provided` in kubevet.yaml";

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashSet;
 
 use super::{references, source};
-use crate::checks::without_hash;
 use crate::common::config::Settings;
 use crate::common::config::cluster::Knowledge;
 use crate::common::model::{Fault, Recipe, Severity};
@@ -13,7 +12,7 @@ use crate::plan::deployers::gitops::field::Field;
 use crate::plan::deployers::gitops::inventory::{Inventory, InventoryItem, Reference};
 use crate::plan::deployers::gitops::rules::WIRING;
 use crate::plan::deployers::gitops::tree::EntryTree;
-use crate::text::syntax::suggest::nearest;
+use crate::text::syntax::likeness::{Likeness, likeness};
 
 const SOURCES: [&str; 6] =
     ["GitRepository", "OCIRepository", "HelmRepository", "Bucket", "HelmChart", "ExternalArtifact"];
@@ -88,7 +87,7 @@ impl KnownParts {
         }
     }
 
-    /// Secrets are often made by hand, so their absence alone says nothing unless the cluster is known.
+    /// These are often made by hand, so their absence alone says nothing unless the cluster is known.
     fn of_data(
         &self,
         reference: &Reference,
@@ -103,8 +102,7 @@ impl KnownParts {
         if is_known && self.has_all_folders {
             return Some(if may_be_made { Severity::Warning } else { Severity::Error });
         }
-        (is_slip || (!reference.is_secret() && self.is_self_managed && self.has_all_folders))
-            .then_some(Severity::Warning)
+        is_slip.then_some(Severity::Warning)
     }
 }
 
@@ -134,15 +132,16 @@ fn slip(reference: &Reference, inventory: &Inventory) -> Option<(&'static str, H
     let is_source = SOURCES.contains(&kind.as_str());
     let is_near = |item: &&InventoryItem| item.namespace == *namespace || item.namespace.is_empty();
     let neighbours = inventory.all(kind).filter(is_near).map(|item| item.name.as_str());
-    if let Some(hashed) = neighbours.clone().find(|other| without_hash(other) == Some(name)) {
-        let advice = "kustomize added a hash to the name but not to this field; list the field under `nameReference`";
-        return Some(("name", Suggestion::refer_to(hashed).because(advice)));
-    }
-    // Names that differ only in their digits are siblings, not slips.
-    let letters = |name: &str| name.replace(|letter: char| letter.is_ascii_digit(), "");
-    let bootstrap = (kind == "GitRepository").then_some("flux-system");
-    if let Some(similar) = nearest(name, neighbours.chain(bootstrap)).filter(|it| letters(it) != letters(name)) {
-        return Some(("name", Suggestion::refer_to(similar).into()));
+    let names = neighbours.chain((kind == "GitRepository").then_some("flux-system"));
+    // Planning does not know which objects are in use, so a word more or less is no evidence here.
+    match names.filter_map(|other| Some((likeness(name, other)?, other))).min() {
+        Some((Likeness::Hashed, hashed)) => {
+            let advice =
+                "kustomize added a hash to the name but not to this field; list the field under `nameReference`";
+            return Some(("name", Suggestion::refer_to(hashed).because(advice)));
+        }
+        Some((Likeness::Typo, similar)) => return Some(("name", Suggestion::refer_to(similar).into())),
+        _ => {}
     }
     let family: &[&str] = if is_source { &SOURCES } else { &["ConfigMap", "Secret"] };
     let has_namesake =

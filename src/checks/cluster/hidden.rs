@@ -1,0 +1,122 @@
+//! The parts of a scope that were not rendered, and what each may bring.
+
+use rustc_hash::FxHashMap;
+
+use crate::checks::{Scope, TargetObjects};
+use crate::common::model::{Identity, Lack, Object, ObjectId, TargetKind, Unknown};
+use crate::text::syntax::likeness::shares_word;
+use crate::text::yaml::Node;
+
+/// The fields of a HelmRelease or an Application after which a chart names its objects.
+const NAMING_FIELDS: &[&str] = &["releaseName", "chart", "fullnameOverride", "nameOverride"];
+
+/// How far an unrendered part explains an absent object. From the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cover {
+    None,
+    /// The object is named after the release whose values ask for it.
+    OwnRelease,
+    /// A part may hold objects of any name there.
+    Anything,
+    /// The object is named after a release.
+    Release,
+}
+
+struct Part<'a> {
+    target: usize,
+    owner: Option<&'a Object>,
+    /// Those of its release, its chart and its owner.
+    names: Vec<&'a str>,
+    /// It is no single chart, so its names say little of what it holds.
+    is_opaque: bool,
+}
+
+pub struct HiddenParts<'a> {
+    /// The namespace is `None` where it is not known.
+    by_namespace: FxHashMap<Option<&'a str>, Vec<Part<'a>>>,
+    lacks_neighbours: bool,
+}
+
+impl<'a> HiddenParts<'a> {
+    pub fn new(scope: &'a Scope<'a>) -> Self {
+        let mut hidden = Self { by_namespace: FxHashMap::default(), lacks_neighbours: false };
+        for &target in &scope.targets {
+            let objects = &scope.store.targets[target];
+            hidden.lacks_neighbours |= objects.render.lacks_neighbours;
+            if !lacks_objects(objects) {
+                continue;
+            }
+            let owner = objects.target.owner.as_ref().map(|owner| &owner.object);
+            let mut names = Vec::from_iter(owner.map(Object::name));
+            if let Some(spec) = owner.and_then(|owner| owner.root().get("spec")) {
+                add_names(spec, &mut names);
+            }
+            let is_release = objects.target.recipe.kind() == TargetKind::Helm && objects.identities().next().is_none();
+            let part = Part { target, owner, names, is_opaque: owner.is_none() || !is_release };
+            hidden.by_namespace.entry(objects.target.namespace.as_deref()).or_default().push(part);
+        }
+        hidden
+    }
+
+    /// The namespace is empty for a kind that has none.
+    pub fn cover(&self, (needer, identity): (ObjectId, &Identity), namespace: &str, name: &str) -> Cover {
+        let mut cover = if self.lacks_neighbours { Cover::Anything } else { Cover::None };
+        for (place, parts) in &self.by_namespace {
+            if !namespace.is_empty() && place.is_some_and(|place| place != namespace) {
+                continue;
+            }
+            for part in parts {
+                if part.names.iter().any(|own| *own == name || shares_word(own, name)) {
+                    let is_own = part.owner.is_some_and(|owner| owner.identity() == *identity);
+                    cover = cover.max(if is_own { Cover::OwnRelease } else { Cover::Release });
+                }
+                if part.is_opaque && (part.target == needer.target as usize || *place == Some(namespace)) {
+                    cover = cover.max(Cover::Anything);
+                }
+            }
+        }
+        cover
+    }
+
+    /// Whether a part is deployed to the namespace that is more than one chart, or is not known to go elsewhere.
+    pub fn may_hold_anything_in(&self, namespace: &str) -> bool {
+        let is_there = |place: &Option<&str>| place.is_none_or(|place| place == namespace);
+        let mut parts = self.by_namespace.iter().filter(|(place, _)| is_there(place)).flat_map(|(_, parts)| parts);
+        self.lacks_neighbours || parts.any(|part| part.is_opaque)
+    }
+
+    /// Whether a part, in any namespace, has one of these words in a name.
+    pub fn has_any_named(&self, words: &[&str]) -> bool {
+        let mut names = self.by_namespace.values().flatten().flat_map(|part| &part.names);
+        self.lacks_neighbours || names.any(|name| words.iter().any(|word| name.contains(word)))
+    }
+
+    /// The HelmReleases and Applications of the parts in a namespace.
+    pub fn owners_in<'s>(&'s self, namespace: &'s str) -> impl Iterator<Item = &'s Object> {
+        self.by_namespace.get(&Some(namespace)).into_iter().flatten().filter_map(|part| part.owner)
+    }
+}
+
+/// A target with an encrypted value or an unknown variable is not whole either, but it has all its objects.
+fn lacks_objects(objects: &TargetObjects<'_>) -> bool {
+    let render = &objects.render;
+    !objects.is_whole()
+        && (objects.identities().next().is_none()
+            || render.doubts.may_add()
+            || render.doubts.has(&Unknown::Bases)
+            || render.has_errors()
+            || !objects.text_faults.is_empty()
+            || objects.target.owner.is_none()
+            || objects.target.recipe.kind() == TargetKind::Helm
+            || render.remarks.gaps.iter().any(|gap| matches!(gap.lack, Lack::Download | Lack::FailedDownload)))
+}
+
+fn add_names<'a>(node: Node<'a>, names: &mut Vec<&'a str>) {
+    node.items().for_each(|item| add_names(item, names));
+    for (key, child) in node.entries() {
+        match child.as_str() {
+            Some(name) if NAMING_FIELDS.contains(&key) => names.extend(name.rsplit('/').next()),
+            _ => add_names(child, names),
+        }
+    }
+}

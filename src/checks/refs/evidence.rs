@@ -1,0 +1,263 @@
+//! The one judge of every reference that leads nowhere. An absent object may live elsewhere, so a finding needs
+//! evidence: an object that is there, and that was probably meant.
+
+use std::sync::{Arc, OnceLock};
+
+use super::usage::Usage;
+use super::wanted::{Evidence, Sign, Wanted, Way};
+use crate::checks::cluster::{Cluster, Cover};
+use crate::checks::facts::{Fact, Hash, hash};
+use crate::checks::index::{Collection, Row, run_of};
+use crate::checks::links::{self, Kind};
+use crate::checks::store::is_custom;
+use crate::common::model::{DEFAULT_RELEASE_NAME, Recipe, SAMPLE_PREFIX, ScopeKey};
+use crate::text::memo::Memo;
+use crate::text::syntax::likeness::{Likeness, are_siblings, likeness, shares_word, without_hash, words};
+
+/// No more objects of one name than this are looked at.
+const MAX_NAMESAKES: usize = 64;
+
+struct Candidate {
+    row: Row,
+    name: String,
+}
+
+pub struct Judge<'a> {
+    cluster: &'a Cluster<'a>,
+    pub usage: Usage<'a>,
+    candidates: Memo<Collection, Arc<Vec<Candidate>>>,
+    /// The rows of the index, sorted by name.
+    by_name: OnceLock<Vec<Row>>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(cluster: &'a Cluster<'a>) -> Self {
+        Self { cluster, usage: Usage::new(cluster), candidates: Memo::default(), by_name: OnceLock::new() }
+    }
+
+    /// Whether [`Self::evidence`] may find any, apart from a sibling kind. It reads no object.
+    pub fn is_possible(&self, kind: Hash, namespace: Hash, name: Hash) -> bool {
+        !self.cluster.index.candidates(Collection::hashed(kind, namespace)).is_empty()
+            || self.namesakes(kind, name).next().is_some()
+    }
+
+    /// The objects of a kind and a name in any namespace, and those for which a controller makes one.
+    pub fn namesakes(&self, kind: Hash, name: Hash) -> impl Iterator<Item = &Row> {
+        let index = &self.cluster.index;
+        let by_name = self.by_name.get_or_init(|| {
+            let mut rows = index.rows.clone();
+            rows.sort_unstable_by_key(|row| (row.name, row.object));
+            rows
+        });
+        let is_of_kind = move |row: &&Row| {
+            [index.namespace(row.object), ""]
+                .iter()
+                .any(|place| row.collection == Collection::hashed(kind, hash(place)))
+        };
+        run_of(by_name, |row| row.name, name).iter().take(MAX_NAMESAKES).filter(is_of_kind)
+    }
+
+    pub fn evidence(&self, wanted: &Wanted<'_>) -> Option<Evidence> {
+        let index = &self.cluster.index;
+        let collection = Collection::named(wanted.kind, hash(wanted.namespace));
+        let candidates = self.candidates.get(collection, || self.read_candidates(collection, wanted.kind).into());
+        let mut signs: Vec<_> = candidates.iter().filter_map(|it| Some((self.by_name(wanted, it)?, it))).collect();
+        signs.sort_by_key(|(sign, candidate)| {
+            (*sign, candidate.row.object.target != wanted.needer.target, &candidate.name)
+        });
+        let by_name = signs.first().map(|(sign, it)| Evidence { sign: *sign, row: it.row, name: it.name.clone() });
+        let same_name = |sign, row: Row| Evidence { sign, row, name: wanted.name.into() };
+        let found = [
+            self.sibling(wanted).map(|row| same_name(Sign::SiblingKind, row)),
+            self.in_other_namespace(wanted).map(|row| same_name(Sign::OtherNamespace, row)),
+            by_name,
+        ];
+        let evidence =
+            found.into_iter().flatten().min_by_key(|it| it.sign).or_else(|| self.unused(wanted, &candidates))?;
+        let is_explained = match self.cluster.hidden_parts().cover(
+            (wanted.needer, index.identity(wanted.needer)),
+            wanted.namespace,
+            wanted.name,
+        ) {
+            _ if evidence.sign == Sign::Hashed => return Some(evidence),
+            Cover::Release => true,
+            Cover::Anything => evidence.sign > Sign::Typo,
+            // A chart seldom makes a second object beside one that is there for it alone.
+            Cover::OwnRelease => {
+                wanted.kind == "Service" || !self.usage.is_unused(&evidence.row, &evidence.name, wanted.needer)
+            }
+            Cover::None => false,
+        };
+        // A name that a later step fills in may turn out to be the one.
+        let is_open = candidates
+            .iter()
+            .map(|it| &*it.name)
+            .chain([wanted.name, wanted.namespace])
+            .any(|name| name.contains(['$', '{']) || name.contains(SAMPLE_PREFIX));
+        let is_plain = evidence.sign <= Sign::Typo && wanted.way == Way::Field;
+        (!is_explained && (is_plain || !(is_open || self.may_be_made(wanted)))).then_some(evidence)
+    }
+
+    fn read_candidates(&self, collection: Collection, kind: &str) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for &row in self.cluster.index.candidates(collection) {
+            if !row.is_derived {
+                candidates.push(Candidate { row, name: self.cluster.index.identity(row.object).name().into() });
+            } else if matches!(kind, "Secret" | "ConfigMap")
+                && let Some(maker) = self.cluster.store.load(row.object)
+            {
+                links::creations(&maker, self.cluster.settings, |made, name, _| {
+                    if made.name() == kind && hash(name) == row.name {
+                        candidates.push(Candidate { row, name: name.into() });
+                    }
+                });
+            }
+        }
+        candidates.dedup_by(|one, other| one.name == other.name);
+        candidates
+    }
+
+    fn may_be_made(&self, wanted: &Wanted<'_>) -> bool {
+        links::named_kind(wanted.kind)
+            .is_some_and(|kind| self.cluster.seems_made(wanted.needer, kind, wanted.namespace, wanted.name))
+    }
+
+    /// Whether the object has the key or the port, if one is asked for and its own are known.
+    fn may_serve(&self, wanted: &Wanted<'_>, row: &Row) -> bool {
+        let index = &self.cluster.index;
+        let is_of_group = wanted.is_of_group.is_none_or(|is_of| is_of(index.identity(row.object).group()));
+        is_of_group && (row.is_derived || wanted.part.is_none_or(|part| index.facts(row.object).may_offer(part)))
+    }
+
+    fn has_part(&self, wanted: &Wanted<'_>, row: &Row) -> bool {
+        wanted.part.is_some_and(|part| self.cluster.index.facts(row.object).has(Fact::Offers(part)))
+    }
+
+    fn is_unused(&self, wanted: &Wanted<'_>, row: &Row, name: &str) -> bool {
+        self.usage.is_unused(row, name, wanted.needer)
+    }
+
+    /// Whether both are written as parts of one application.
+    fn is_beside(&self, wanted: &Wanted<'_>, row: &Row) -> bool {
+        let is_in_folder = matches!(self.cluster.index.scope.key, ScopeKey::Folder(_));
+        row.object.target == wanted.needer.target || (is_in_folder && !self.is_example(wanted))
+    }
+
+    fn is_example(&self, wanted: &Wanted<'_>) -> bool {
+        self.cluster.store.around(wanted.needer).target.is_alternative()
+    }
+
+    /// Whether the real name of the release, which is not known here, may make the two names the same.
+    fn depends_on_guess(&self, wanted: &Wanted<'_>, name: &str) -> bool {
+        let recipe = &self.cluster.store.around(wanted.needer).target.recipe;
+        matches!(recipe, Recipe::Helm(release) if release.release_name.is_none())
+            && name.contains(DEFAULT_RELEASE_NAME) != wanted.name.contains(DEFAULT_RELEASE_NAME)
+    }
+
+    fn by_name(&self, wanted: &Wanted<'_>, Candidate { row, name }: &Candidate) -> Option<Sign> {
+        let (own_name, is_field) = (self.cluster.index.identity(wanted.needer).name(), wanted.way != Way::Address);
+        let unhashed = without_hash(name);
+        let affixes = unhashed.unwrap_or(name).split_once(wanted.name);
+        let is_renamed = is_field && affixes.is_some_and(|(prefix, suffix)| is_affix(prefix, suffix, own_name));
+        let likeness = likeness(wanted.name, name);
+        if is_field && unhashed.is_some() && (is_renamed || likeness == Some(Likeness::Hashed)) {
+            return Some(Sign::Hashed);
+        }
+        if (likeness.is_none() && !is_renamed) || row.object == wanted.needer {
+            return None;
+        }
+        // In a known field, a typo is evidence even if the key or the port is wrong too.
+        let is_plain_typo = likeness == Some(Likeness::Typo) && is_field && wanted.is_of_group.is_none();
+        if !is_plain_typo && !self.may_serve(wanted, row) {
+            return None;
+        }
+        if likeness == Some(Likeness::Typo) {
+            return Some(Sign::Typo);
+        }
+        if is_renamed && !row.is_derived {
+            return Some(Sign::Renamed);
+        }
+        let is_meant = !self.is_example(wanted)
+            && !self.depends_on_guess(wanted, name)
+            && ((self.has_part(wanted, row) && (wanted.kind == "Service" || self.is_beside(wanted, row)))
+                || self.is_unused(wanted, row, name));
+        is_meant.then_some(Sign::Word)
+    }
+
+    fn sibling(&self, wanted: &Wanted<'_>) -> Option<Row> {
+        let index = &self.cluster.index;
+        wanted.siblings.iter().find_map(|&kind| {
+            let row = index.named(Collection::of(kind, hash(wanted.home)), hash(wanted.name)).first()?;
+            // A ConfigMap and a Secret often have one name, and the Secret is made by hand.
+            let is_meant = !matches!(kind, Kind::ConfigMap | Kind::Secret)
+                || (self.is_beside(wanted, row)
+                    && self.may_serve(wanted, row)
+                    && self.is_unused(wanted, row, wanted.name));
+            is_meant.then_some(*row)
+        })
+    }
+
+    fn in_other_namespace(&self, wanted: &Wanted<'_>) -> Option<Row> {
+        let cluster = self.cluster;
+        if wanted.namespace.is_empty() || !wanted.is_placed || self.is_example(wanted) {
+            return None;
+        }
+        let namesakes: Vec<_> = self.namesakes(hash(wanted.kind), hash(wanted.name)).collect();
+        if !namesakes.iter().all(|row| cluster.is_placed(row.object)) {
+            return None;
+        }
+        // What the scope never deploys to may hold anything.
+        let is_seen = cluster.index.scope.is_cluster() && self.usage.knows_namespace(wanted.namespace);
+        let is_meant = |row: &&&Row| {
+            let is_own = row.object.target == wanted.needer.target;
+            let is_namespaced = !is_custom(cluster.index.identity(row.object))
+                || row.is_derived
+                || wanted.way == Way::Field
+                || cluster.is_namespaced(row.object) == Some(true);
+            let is_wanted_here = match wanted.kind {
+                // Every namespace may have an account or a role of that name, for a purpose of its own.
+                "ServiceAccount" | "Role" => namesakes.len() == 1 && is_own && self.is_unused(wanted, row, wanted.name),
+                _ => is_own || is_seen || (namesakes.len() == 1 && self.is_unused(wanted, row, wanted.name)),
+            };
+            row.object != wanted.needer && is_namespaced && self.may_serve(wanted, row) && is_wanted_here
+        };
+        namesakes.iter().filter(is_meant).min_by_key(|row| row.object.target != wanted.needer.target).map(|row| **row)
+    }
+
+    /// The only object of the kind beside the reference that nothing uses, if it fits.
+    fn unused(&self, wanted: &Wanted<'_>, candidates: &[Candidate]) -> Option<Evidence> {
+        let fits = |Candidate { row, name }: &&Candidate| {
+            let is_related = match wanted.way {
+                // Most Services are called from somewhere unseen, so the name and the port must both fit.
+                Way::Address => {
+                    let last = words(wanted.name).next_back().unwrap_or_default();
+                    self.has_part(wanted, row) && words(name).next_back().is_some_and(|it| shares_word(it, last))
+                }
+                Way::Field if wanted.is_needed => {
+                    // Many Services have the same port.
+                    let is_telling = wanted.kind != "Service" || candidates.len() == 1;
+                    (is_telling && self.has_part(wanted, row)) || shares_word(name, wanted.name)
+                }
+                _ => wanted.kind != "ServiceAccount" && shares_word(name, wanted.name),
+            };
+            is_related
+                && !are_siblings(name, wanted.name)
+                && row.object != wanted.needer
+                && self.is_beside(wanted, row)
+                && self.may_serve(wanted, row)
+                && !self.depends_on_guess(wanted, name)
+                && !self.cluster.index.facts(row.object).has(Fact::IsFoundByLabel)
+                && self.is_unused(wanted, row, name)
+        };
+        let mut found = candidates.iter().filter(fits);
+        let only = found.next()?;
+        found.next().is_none().then(|| Evidence { sign: Sign::Unused, row: only.row, name: only.name.clone() })
+    }
+}
+
+/// Whether the object that refers has the same prefix and suffix, as it does after `namePrefix` or a release's name.
+fn is_affix(prefix: &str, suffix: &str, own_name: &str) -> bool {
+    let own_name = without_hash(own_name).unwrap_or(own_name);
+    let has_prefix = prefix.is_empty() || (prefix.ends_with('-') && format!("{own_name}-").starts_with(prefix));
+    has_prefix && (suffix.is_empty() || (suffix.starts_with('-') && own_name.ends_with(suffix)))
+}

@@ -1,0 +1,110 @@
+//! How the name of an object that exists is like the name in a reference that leads nowhere.
+
+use super::suggest::nearest;
+
+/// Words that many unrelated names have.
+const COMMON_WORDS: &[&str] = &[
+    "service",
+    "svc",
+    "secret",
+    "secrets",
+    "config",
+    "configmap",
+    "cm",
+    "env",
+    "credentials",
+    "creds",
+    "tls",
+    "cert",
+    "app",
+    "api",
+    "server",
+    "data",
+    "pvc",
+    "sa",
+    "role",
+    "operator",
+    "controller",
+    "manager",
+    "system",
+    "kube",
+    "k8s",
+    "prod",
+    "production",
+    "staging",
+    "dev",
+];
+
+/// From the strongest sign to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likeness {
+    /// It is the same name with the hash of a kustomize generator.
+    Hashed,
+    Typo,
+    /// It has one word more or less, or the same words in another order.
+    Word,
+}
+
+pub fn likeness(written: &str, existing: &str) -> Option<Likeness> {
+    let unhashed = without_hash(existing);
+    if unhashed == Some(written) {
+        return Some(Likeness::Hashed);
+    }
+    let existing = unhashed.unwrap_or(existing);
+    if nearest(written, [existing]).is_some() {
+        return (!are_siblings(written, existing)).then_some(Likeness::Typo);
+    }
+    if !shares_word(written, existing) {
+        return None;
+    }
+    let mut both = [written, existing].map(|name| words(name).collect::<Vec<_>>());
+    both.sort_by_key(Vec::len);
+    let [fewer, more] = both;
+    (more.len() - fewer.len() <= 1 && fewer.iter().all(|word| more.contains(word))).then_some(Likeness::Word)
+}
+
+/// Whether two names differ only in their digits, or in a short word such as `gpu` for `cpu` or `ro` for `rw`.
+pub fn are_siblings(one: &str, other: &str) -> bool {
+    let letters = |name: &str| name.replace(|it: char| it.is_ascii_digit(), "");
+    let is_alike = |(one, other): (&str, &str)| one == other || (one.len() == other.len() && one.len() <= 3);
+    letters(one) == letters(other)
+        || (one.len() == other.len() && one.contains('-') && words(one).zip(words(other)).all(is_alike))
+}
+
+/// Whether two names have a word in common that tells something.
+pub fn shares_word(one: &str, other: &str) -> bool {
+    words(one).any(|word| word.len() > 1 && words(other).any(|it| it == word) && !COMMON_WORDS.contains(&word))
+}
+
+pub fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    name.split(['-', '.', ':', '_'])
+}
+
+/// The name without the ten characters that a kustomize generator appends.
+pub fn without_hash(name: &str) -> Option<&str> {
+    let (stem, suffix) = name.rsplit_once('-')?;
+    (suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte))).then_some(stem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_alike_by_hash_typo_or_one_word() {
+        for (existing, expected) in [
+            ("shop-db1-8hk84bbbcg", Some(Likeness::Hashed)),
+            ("shp-db1", Some(Likeness::Typo)),
+            ("shop-main-db1", Some(Likeness::Word)),
+            ("db1-shop", Some(Likeness::Word)),
+            ("shop", Some(Likeness::Word)),
+            ("shop-db2", None),
+            ("shop-dc1", None),
+            ("shop-cache", None),
+            ("old-shop-main-db1", None),
+        ] {
+            assert_eq!(likeness("shop-db1", existing), expected, "{existing}");
+        }
+        assert_eq!(likeness("secret", "shop-secret"), None);
+    }
+}
