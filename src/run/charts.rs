@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use crate::checks::{Store, api, refs, value};
-use crate::common::model::{Fatal, Finding, Helm, Identity, Reach, Recipe, Rule, Severity, TargetReport};
+use crate::common::model::{Fatal, Finding, Helm, Identity, Reach, Recipe, Rule, Severity, Target, TargetReport};
 use crate::render::Renderer;
 use crate::render::helm::rendered_templates;
-use crate::run::explore::{ChartToExplore, Check, Checked, Explored};
+use crate::run::chart_checks::settle_in;
+use crate::run::explore::{ChartToExplore, Check, Checked, Explored, idle_values};
 use crate::run::select::{Role, RunTarget};
 
 /// Each starts from the first of its targets that renders. What Flux or Argo CD deploys has the values that it will get.
@@ -18,13 +19,10 @@ fn charts<'a>(store: &'a Store<'a>, run_targets: &[&RunTarget]) -> Vec<ChartToEx
         let target = objects.target;
         let Recipe::Helm(recipe) = &target.recipe else { continue };
         if run_target.role == Role::Selected && target.owner.is_none() {
-            let start = || ChartToExplore { target, recipe, has_rendered: false, rendered: Default::default() };
-            let chart = charts.entry(&recipe.chart).or_insert_with(start);
-            if let Some(templates) = rendered_templates(&objects.render)
-                && objects.render.samples.is_empty()
-            {
+            let chart = charts.entry(&recipe.chart).or_insert_with(|| ChartToExplore::new(target, recipe, false));
+            if let Some(templates) = rendered_templates(&objects.render) && objects.render.samples.is_empty() {
                 if !chart.has_rendered {
-                    *chart = ChartToExplore { has_rendered: true, ..start() };
+                    *chart = ChartToExplore::new(target, recipe, true);
                 }
                 chart.rendered.extend(templates);
             }
@@ -46,18 +44,38 @@ pub fn explore(
     check: Check<'_>,
 ) -> Result<Vec<Reach>, Fatal> {
     let charts = charts(store, run_targets).into_par_iter().with_max_len(1);
-    let explored = charts.map(|chart| Ok((&chart.target.name, chart.explore(findings, renderer, check)?)));
+    let explored = charts.map(|chart| Ok((chart.target, chart.explore(findings, renderer, check)?)));
     let mut all = Vec::new();
-    for (name, Explored { findings: new, reach, gap }) in explored.collect::<Result<Vec<_>, Fatal>>()? {
-        let Some(position) = targets.iter().position(|target| target.name == *name) else { continue };
-        for mut finding in new {
-            finding.occurrences.iter_mut().for_each(|occurrence| occurrence.target = position);
-            findings.push(finding);
+    for (target, Explored { findings: new, reach, gap }) in explored.collect::<Result<Vec<_>, Fatal>>()? {
+        add(new.into_iter().map(|finding| (target, finding)), targets, findings, renderer);
+        if let Some(report) = targets.iter_mut().find(|report| report.name == target.name) {
+            report.gaps.extend(gap.map(|gap| (None, gap)));
         }
-        targets[position].gaps.extend(gap.map(|gap| (None, gap)));
         all.push(reach);
     }
+    let idle = store.targets.par_iter().zip(run_targets).map(|(objects, RunTarget { role, .. })| {
+        let target = objects.target;
+        let mut found = Vec::new();
+        if let (Recipe::Helm(recipe), Role::Selected, None) = (&target.recipe, role, &target.owner) {
+            found = idle_values(target, recipe, &objects.render, renderer)?;
+        }
+        Ok(Vec::from_iter(found.into_iter().map(|finding| (target, finding))))
+    });
+    add(idle.collect::<Result<Vec<_>, Fatal>>()?.concat(), targets, findings, renderer);
     Ok(all)
+}
+
+/// Adds the findings of those targets that the report has.
+pub fn add<'a>(
+    new: impl IntoIterator<Item = (&'a Target, Finding)>,
+    targets: &[TargetReport],
+    findings: &mut Vec<Finding>,
+    renderer: &Renderer,
+) {
+    for (target, finding) in new {
+        let position = targets.iter().position(|report| report.name == target.name);
+        findings.extend(position.map(|position| settle_in(finding, position, target, renderer)));
+    }
 }
 
 /// The rules that the length of a release's name can bear on.

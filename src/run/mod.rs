@@ -4,6 +4,7 @@
 //! May use: `text`, `common`, `kubernetes`, `render`, `checks`, `plan`.
 
 mod change;
+mod chart_checks;
 mod charts;
 pub mod diff;
 mod doubts;
@@ -15,6 +16,7 @@ mod neighbours;
 mod old;
 mod pipeline;
 mod placer;
+mod release;
 pub mod request;
 pub mod rules;
 mod select;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{charts, findings, images, merge, neighbours, stale};
+use super::{chart_checks, charts, findings, images, merge, neighbours, release, stale};
 use crate::checks::policy::admission::Policies;
 use crate::checks::{self, Readings, Scope, Store, TargetObjects, Verdict, Verdicts, across};
 use crate::common::config::Settings;
@@ -16,7 +16,6 @@ use crate::common::model::{Fatal, ObjectId, Recipe, Report, ScopeKey, Target, Ta
 use crate::common::show::{Mask, Secrets};
 use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::schema::catalog::Catalog;
-use crate::render::helm::rendered_templates;
 use crate::render::{self, Renderer};
 use crate::run::explore::Checked;
 use crate::run::select::{Role, RunTarget, Selection};
@@ -64,7 +63,7 @@ impl<'a> Pipeline<'a> {
         let (renderer, target) = (&self.renderer.temporary(), Arc::new(target));
         let trial = Pipeline { renderer, progress: &(), trial_of: Some(catalog) };
         let findings = trial.run_stages(&Selection::of_one(target.clone()))?.findings;
-        Ok(Checked { findings, templates: rendered_templates(&renderer.render(&target)?) })
+        Ok(Checked::new(findings, renderer.render(&target)?))
     }
 
     /// Its findings are not merged yet.
@@ -119,6 +118,7 @@ impl<'a> Pipeline<'a> {
         }
 
         let (mut targets, mut findings) = findings::collect(&store, &run_targets, &times, verdicts, renderer);
+        chart_checks::amend(&store, &run_targets, (&targets, &mut findings), renderer, self.trial_of.is_some());
         lap("locate");
 
         let mut reach = Vec::new();
@@ -126,6 +126,15 @@ impl<'a> Pipeline<'a> {
             stale::count(&mut targets, selection, renderer);
             let trial = |target| self.check_trial(target, catalog);
             charts::excuse_guesses(&run_targets, &targets, &mut findings, &trial)?;
+            if let Some((change, _)) = &selection.change {
+                let pairs = change.pairs.iter().filter_map(|pair| pair.before.as_deref().zip(pair.after.as_deref()));
+                charts::add(
+                    release::check(pairs, &selection.plan, [&change.earlier, renderer])?,
+                    &targets,
+                    &mut findings,
+                    renderer,
+                );
+            }
             if renderer.settings().explores {
                 reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &trial)?;
                 lap("explore");

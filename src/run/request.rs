@@ -62,8 +62,8 @@ pub struct Inputs {
     pub config: Option<PathBuf>,
 
     /// The cluster's version, such as 1.33, or several, such as 1.30,1.34 [default: the newest built in]
-    #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = kubernetes_minor, help_heading = "Rendering")]
-    pub kubernetes_version: Vec<u8>,
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = kubernetes_version, help_heading = "Rendering")]
+    pub kubernetes_version: Vec<(u8, String)>,
     /// More APIs that charts are told of
     #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',', value_parser = config::api_version, help_heading = "Rendering")]
     pub api_versions: Vec<String>,
@@ -164,8 +164,9 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     numbers.filter(|(number, count)| (1..=*count).contains(number)).ok_or("write it as I/N, with I from 1 to N")
 }
 
-fn kubernetes_minor(version: &str) -> Result<u8, String> {
-    config::kubernetes_minor(version, OLDEST..=NEWEST)
+/// Its minor number, and its text.
+fn kubernetes_version(version: &str) -> Result<(u8, String), String> {
+    Ok((config::kubernetes_minor(version, OLDEST..=NEWEST)?, version.into()))
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

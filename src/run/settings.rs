@@ -65,7 +65,11 @@ fn chosen_minors(inputs: &Inputs, file: Option<&SettingsFile>) -> Result<BTreeSe
             stated.insert(file.minor(version, &FieldPath::default(), OLDEST..=NEWEST)?);
         }
     }
-    Ok(if inputs.kubernetes_version.is_empty() { stated } else { inputs.kubernetes_version.iter().copied().collect() })
+    Ok(if inputs.kubernetes_version.is_empty() {
+        stated
+    } else {
+        inputs.kubernetes_version.iter().map(|(minor, _)| *minor).collect()
+    })
 }
 
 fn chart_options(inputs: &Inputs, workspace: &Workspace) -> Result<ChartOptions, Fatal> {
@@ -159,6 +163,7 @@ fn lay_clusters(
         }
         settings.kubernetes_minor = flag_minor.or(minor).unwrap_or(settings.kubernetes_minor);
     };
+    settings.written_versions = inputs.kubernetes_version.iter().map(|(_, text)| text.clone()).collect();
     let Some(file) = file else {
         lay(settings, flag, None);
         return Ok(());
@@ -167,6 +172,8 @@ fn lay_clusters(
     let knowledge = if flag.is_some() { flag.clone() } else { file.knowledge(content.cluster.as_ref(), top)? };
     lay(settings, knowledge, chosen_minor);
     settings.feature_gates.extend(content.feature_gates.clone());
+    let stated = content.kubernetes_version.iter().flat_map(|versions| versions.split(','));
+    settings.written_versions.extend(stated.map(|version| version.trim().to_owned()));
     settings.provided = content.provided.clone();
     settings.fleet = config::file::each(&content.clusters, FieldPath::of(&["clusters"]), |entry, field| {
         let mut own = settings.clone();
@@ -174,6 +181,8 @@ fn lay_clusters(
         let minor = entry.kubernetes_version.as_ref().map(|version| file.minor(version, &field, OLDEST..=NEWEST));
         lay(&mut own, knowledge, minor.transpose()?);
         own.feature_gates.extend(content.feature_gates.clone().into_iter().chain(entry.feature_gates.clone()));
+        let after_flags = inputs.kubernetes_version.len();
+        own.written_versions.splice(after_flags..after_flags, entry.kubernetes_version.clone());
         own.provided.extend_from_slice(&entry.provided);
         Ok((entry.name.clone(), own))
     })?;

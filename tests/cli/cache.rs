@@ -212,8 +212,7 @@ fn targets_that_share_a_build_are_each_judged_as_they_are_applied() {
 
 #[test]
 fn a_cached_place_follows_the_files_the_owner_and_the_working_directory() {
-    let template =
-        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: {{ .Values.a }}\n  b: {{ .Values.b }}\n";
+    let template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: {{ toJson .Values.a }}\n  b: {{ toJson .Values.b }}\n";
     let project = Project::new(&[("web/Chart.yaml", CHART), ("web/templates/a.yaml", template)]);
     project.commit();
     for (above_owner, above_value) in [(0, 0), (0, 0), (2, 0), (2, 3), (0, 0)] {

@@ -49,7 +49,7 @@ fn diff_takes_the_released_package() {
     project.write("templates/a.yaml", binding("edit"));
     let output = project.run(&["diff", released]);
     assert!(output.status == 1 && output.stdout.contains("update/immutable"), "{output:?}");
-    assert_eq!(project.check(&["--changed-since", released]).places(), ["templates/a.yaml:4"]);
+    assert_eq!(project.check(&["--changed-since", released]).places(), ["Chart.yaml:3", "templates/a.yaml:4"]);
 
     project.write("Chart.yaml", CHART.replace("web", "other"));
     assert!(project.run(&["diff", released]).stderr.contains("no target is a chart of that name"));

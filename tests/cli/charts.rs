@@ -167,7 +167,7 @@ fn the_faults_of_another_version_that_stands_in_are_warnings() {
     project.write("db/templates/a.yaml", config_map("  a: {{ .Values.a }}"));
     for (version, severity) in [("1.0.0", "warning"), ("2.0.0", "error")] {
         project.write("db/Chart.yaml", format!("apiVersion: v2\nname: db\nversion: {version}\n"));
-        assert_eq!(project.check(&["web"]).faults(), [MISSPELT[0].into(), format!("{severity} schema/type data[a]")]);
+        assert_eq!(project.check(&["web"]).faults(), [format!("{severity} schema/type data[a]"), MISSPELT[0].into()]);
     }
 }
 
@@ -188,7 +188,7 @@ fn a_version_in_a_field_that_cannot_change_is_a_warning() {
             "",
             &format!(
                 "apiVersion: apps/v1\nkind: StatefulSet\nmetadata:\n  name: {name}\nspec:\n  selector:\n    matchLabels:\n      a: {selected}\n  \
-            template:\n    metadata:\n      labels:\n        a: {selected}\n    spec: {{containers: [{{name: a, image: a}}]}}\n  \
+            template:\n    metadata:\n      labels:\n        a: {selected}\n    spec: {{containers: [{{name: a, image: a, volumeMounts: [{{name: a, mountPath: /a}}]}}]}}\n  \
             volumeClaimTemplates:\n    - spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}\n      \
             metadata:\n        name: a\n        labels:\n          b: {claimed}\n"
             ),

@@ -5,14 +5,14 @@ use serde_json::json;
 use crate::support::{CHART, Project, Report, chart, config_map, pod, text};
 
 /// Each finding as `error api/name templates/a.yaml:3 with --set a=true`.
-fn found(report: &Report) -> Vec<String> {
+pub fn found(report: &Report) -> Vec<String> {
     let described = report.findings().iter().zip(report.places()).map(|(finding, place)| {
         format!("{} {} {place} {}", text(&finding["severity"]), text(&finding["rule"]), text(&finding["settings"]))
     });
     described.map(|line| line.trim_end().to_owned()).collect()
 }
 
-fn explored(values: &str, template: &str) -> Vec<String> {
+pub fn explored(values: &str, template: &str) -> Vec<String> {
     let project = chart(values, template);
     assert_eq!(project.check(&[]).faults(), [""; 0], "the defaults must hide it");
     found(&project.check(&["--explore"]))
@@ -40,6 +40,7 @@ fn compared_strings_upgrades_and_apis_are_tried() {
         ),
     ] {
         let template = pod(&format!("{{{{- if {condition} }}}}\n      stdn: true\n{{{{- end }}}}"));
+        let template = format!("{template}# {{{{ .Values.mode }}}} {{{{ .Values.on }}}}\n");
         assert_eq!(explored("mode: single\n'on': true\n", &template), [finding]);
     }
 }

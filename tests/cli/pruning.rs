@@ -185,6 +185,7 @@ fn what_the_change_adds_must_come_in_order() {
         .replace("  name: web\nspec", "  name: web\n  annotations: {helm.sh/hook: pre-upgrade}\nspec");
     for (earlier, fault) in [(account, None), ("", Some("error deploy/order spec.serviceAccountName"))] {
         let project = committed(&[("Chart.yaml", CHART), ("templates/account.yaml", earlier)]);
+        project.write("Chart.yaml", CHART.replace("1.0.0", "1.0.1"));
         project.write("templates/account.yaml", account);
         assert_eq!(after(&project, "templates/hook.yaml", &hook).faults(), Vec::from_iter(fault));
     }
@@ -218,6 +219,7 @@ fn more_updates_that_the_server_refuses() {
 #[test]
 fn a_chart_is_rendered_as_an_upgrade_too() {
     let project = committed(&[("Chart.yaml", CHART), ("templates/a.yaml", &pod(""))]);
+    project.write("Chart.yaml", CHART.replace("1.0.0", "1.0.1"));
     let report =
         after(&project, "templates/a.yaml", &pod("{{- if .Release.IsUpgrade }}\n      stdn: true\n{{- end }}"));
     assert_eq!(report.places(), ["templates/a.yaml:10"]);

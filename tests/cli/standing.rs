@@ -223,7 +223,7 @@ fn a_chart_may_leave_a_value_to_whoever_installs_it() {
         ("team: << REPLACE >>", "{{ .Values.team }}", COUNTED),
         ("team: {}", "{{ .Values.team.name }}", COUNTED),
         ("team:\n  <MORE_KEYS>\n  name: a\n", "{{ .Values.team.name }}", COUNTED),
-        ("team: ''", "{{ .Values.taem }}-web", FAILED),
+        ("team: ''", "{{ .Values.taem }}-web", [1, 1, 0]),
         ("team: A", "{{ .Values.team }}-web", FAILED),
         ("team:\n  more keys\n  name: a\n", "{{ .Values.team.name }}", FAILED),
     ] {

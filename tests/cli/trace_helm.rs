@@ -148,7 +148,7 @@ fn near_misses_of_known_values_are_warned_of() {
     let container = "image: {{ .Values.image.repository }}\nworkingDir: /{{ .Values.workingDir }}\n\
         {{- with .Values.probe }}\ntty: {{ .ttys | default false }}\n{{- end }}\n\
         args: [{{ toJson .Values.config | quote }}]";
-    let defaults = "image:\n  repository: web\nprobe: {tty: true}\nconfig: {shard1: a}";
+    let defaults = "image:\n  repository: web\nprobe: {stdin: true}\nconfig: {shard1: a}";
     let cases = [
         ("image:\n  repositroy: hunter2", Some(2)),
         ("imgae: {repository: hunter2}", Some(1)),

@@ -29,6 +29,8 @@ pub struct Settings {
     pub files: Files,
     /// The minor number of the Kubernetes version: 34 for 1.34.
     pub kubernetes_minor: u8,
+    /// The versions that the user has chosen, as they are written: `v1.34.1-eks-abc`. The first of a minor counts.
+    pub written_versions: Vec<String>,
     pub apply_mode: Option<ApplyMode>,
     /// Files, folders and URLs.
     pub crds: Vec<String>,

@@ -41,6 +41,10 @@ pub enum Complaint {
     Crash,
     /// The same, in a value that `tpl` runs.
     CrashInValue,
+    /// A template reads `.Values` or the like where the dot is no longer the root.
+    LostRoot,
+    /// A template file cannot be parsed.
+    Unparsed,
     NotYaml,
     /// A function got nothing, or an empty list, where it needs something.
     Empty,

@@ -115,6 +115,8 @@ pub struct Reach {
     pub renders: usize,
     pub unreached_templates: Vec<Unreached>,
     pub unreached_branches: Vec<Unreached>,
+    /// Those with templates. Exploring renders them as the chart's values leave them.
+    pub unexplored_subcharts: Vec<String>,
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
@@ -169,7 +171,7 @@ impl Report {
 
     pub fn coverage(&self) -> Coverage {
         let (mut coverage, mut fetchable, mut undefined) = (Coverage::default(), 0, 0);
-        for target in &self.targets {
+        for (target, status) in self.targets.iter().zip(self.statuses(Severity::Error)) {
             let lacking = |lack| target.gaps.iter().filter(|(_, gap)| gap.lack == lack).count();
             fetchable += lacking(Lack::Download) + lacking(Lack::SchemaDownload);
             undefined += lacking(Lack::Schema);
@@ -177,7 +179,7 @@ impl Report {
             coverage.objects.checked += target.objects.len() - lacking(Lack::Schema) - lacking(Lack::SchemaDownload);
             let share = if target.kind == TargetKind::Helm { &mut coverage.releases } else { &mut coverage.others };
             share.total += 1;
-            share.checked += usize::from(!target.objects.is_empty() || target.gaps.is_empty());
+            share.checked += usize::from(!target.objects.is_empty() || status == Status::Passed);
         }
         let command =
             if fetchable > 0 { Some("kubevet fetch") } else { (undefined > 0).then_some("kubevet crds pull") };

@@ -137,7 +137,15 @@ impl<'a> Outcome<'a> {
         }
         let renders = count(all.iter().map(|reach| reach.renders).sum(), "render");
         let noun = if all_branches == 1 { "branch" } else { "branches" };
-        Some(format!("reached {templates} of {of_all} and {branches} of {all_branches} {noun}, in {renders}"))
+        let mut line = format!("reached {templates} of {of_all} and {branches} of {all_branches} {noun}, in {renders}");
+        let subcharts: Vec<_> = all.iter().flat_map(|reach| &reach.unexplored_subcharts).map(String::as_str).collect();
+        if !subcharts.is_empty() {
+            line += &format!(
+                "; subcharts were not explored: {}",
+                crate::common::show::text::some_of(subcharts.into_iter())
+            );
+        }
+        Some(line)
     }
 
     /// What exploring never reached, whole templates first: `templates/a.yaml:3: if .Values.a`.

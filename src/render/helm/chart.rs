@@ -8,8 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use super::files::ChartFiles;
 use super::metadata::{CHART_FILE, Dependency, Metadata};
 use crate::common::downloads::DownloadError;
-use crate::common::files::FileKey;
-use crate::common::files::{self, has_extension};
+use crate::common::files::{self, FileKey, has_extension, ignore_rules};
 use crate::render::tool::NotRendered;
 use crate::render::tool::stage::{self, Stage};
 use crate::text::source::Source;
@@ -125,6 +124,12 @@ impl Chart {
     /// The names, from the chart's root, of the files below one of its folders.
     pub fn list(&self, folder: &str) -> impl Iterator<Item = String> + use<'_> {
         self.files.below(&self.folder.join(folder)).iter().map(|file| files::relative(file, &self.folder))
+    }
+
+    /// The same, without those that `.helmignore` keeps from helm.
+    pub fn shipped(&self, folder: &str) -> Vec<String> {
+        let ignored = ignore_rules(&self.folder, self.read(".helmignore").as_ref().map_or("", |file| file.text()));
+        self.list(folder).filter(|name| !ignored.matched_path_or_any_parents(name, false).is_ignore()).collect()
     }
 
     /// The chart of one of its subcharts. An archive is unpacked for that.

@@ -1,6 +1,7 @@
 //! Makes a finding of what helm printed when it failed.
 
 use super::chart::Subchart;
+use super::trace::has_lost_root;
 use crate::common::model::{Complaint, Problem};
 use crate::common::show::Mask;
 use crate::render::tool::failure::{self, error_of};
@@ -21,6 +22,9 @@ pub fn problem(complaint: &str, mask: &Mask) -> Problem {
     let cause = error_of(complaint).split("Use --debug flag").next().unwrap_or_default();
     let mut problem = failure::problem("helm", cause, complaint, mask, REMEDIES);
     problem.fault.complaint = Some(sort_of(cause));
+    if problem.fault.complaint == Some(Complaint::LostRoot) {
+        problem.fault.help = Some("within `with` and `range` the dot is the value; write `$` for the root".into());
+    }
     problem
 }
 
@@ -80,6 +84,10 @@ fn sort_of(cause: &str) -> Complaint {
     let has = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
     if is_missing_value(cause) {
         Complaint::Refusal
+    } else if has(&["parse error at"]) && !has(&["error calling tpl"]) {
+        Complaint::Unparsed
+    } else if has_lost_root(cause) {
+        Complaint::LostRoot
     } else if has(&["nil pointer", "can't evaluate field", "no template ", "not defined", "wrong number of args"]) {
         if has(&["error calling tpl"]) { Complaint::CrashInValue } else { Complaint::Crash }
     } else if has(&["YAML parse error", "error parsing"]) {

@@ -22,7 +22,7 @@ pub use files::{ChartFiles, is_package};
 pub use metadata::{CHART_FILE, Metadata};
 pub use release::Release;
 pub use templates::rendered_templates;
-pub use trace::{Circumstances, ReleaseReplay};
+pub use trace::{AMOUNTS, Circumstances, Effects, Flaw, IdleValue, PlacedFlaw, ReleaseReplay};
 
 pub static RULES: &[&crate::common::model::Rule] = &[&lint::CHART_YAML, &lock::DEPENDENCY];
 pub static RELEASE_RULES: &[&crate::common::model::Rule] = &[&record::TOO_LARGE];

@@ -103,10 +103,13 @@ impl Toolbox {
     }
 
     pub fn kube_version(&self, target: &Target, capabilities: &Capabilities) -> String {
-        capabilities
-            .kube_version
-            .clone()
-            .unwrap_or_else(|| format!("1.{}.0", self.settings.of(target).kubernetes_minor))
+        let settings = self.settings.of(target);
+        let is_meant = |text: &&String| {
+            versions::is_exact(text)
+                && versions::parse(text).is_some_and(|it| it.minor == u64::from(settings.kubernetes_minor))
+        };
+        let written = capabilities.kube_version.as_ref().or(settings.written_versions.iter().find(is_meant));
+        written.cloned().unwrap_or_else(|| format!("1.{}.0", settings.kubernetes_minor))
     }
 
     /// What helm is told that the cluster serves.

@@ -4,14 +4,18 @@ use std::path::Path;
 
 use super::fields;
 use super::setting::{Setting, Sort};
-use crate::checks::{api, custom, document, placeholder, schema, value};
+use crate::checks::{api, custom, document, placeholder, refs, schema, update, value};
 use crate::common::model::{Complaint, Finding, Form, Place, Rule, Severity};
 use crate::render::tool::rules::FAILED;
+use crate::run::chart_checks::move_to;
+use crate::run::chart_checks::rules::UNMOUNTED;
 use crate::text::path::Step;
 
 /// What a finding says of its template.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Nature {
+    /// Every value that enters the block crashes it.
+    LostRoot,
     /// No value mends it: a nil pointer, or a template that does not exist.
     Crash,
     /// The output is not YAML, or has a key twice.
@@ -22,6 +26,14 @@ enum Nature {
     Misplaced,
     /// The object is refused, or does not work, as a whole.
     Meaning,
+    /// The same, at a value that the trial has set.
+    Given,
+    /// An object or a mount is gone, and what needs it stays.
+    Unwired,
+    /// The server refuses the upgrade from the last release.
+    Upgrade,
+    /// The API is gone or going. A chart may keep a switch for older clusters.
+    Dated,
 }
 
 fn last_key(steps: &[Step]) -> &str {
@@ -38,11 +50,17 @@ fn nature(finding: &Finding) -> Option<Nature> {
     Some(match finding.complaint {
         // The text that `tpl` runs is a value, which the user may be meant to replace.
         Some(Complaint::CrashInValue | Complaint::WrongType) => Nature::Meaning,
+        Some(Complaint::LostRoot) => Nature::LostRoot,
         Some(Complaint::Crash) => Nature::Crash,
         Some(Complaint::NotYaml) => Nature::Syntax,
         _ if rule == &FAILED => return None,
+        _ if update::RULES.contains(&rule) => Nature::Upgrade,
+        _ if matches!(rule.family(), "render" | "internal") => return None,
         _ if place.prints_given && is(&[unknown_field, wrong_type]) => Nature::Misplaced,
-        _ if place.prints_given => return None,
+        _ if place.prints_given => Nature::Given,
+        // Where a value holds the name, the user names an object of their own.
+        _ if rule == &refs::MISSING && !is_in_template && place.path.is_some() => return None,
+        _ if is(&[&refs::MISSING, &UNMOUNTED]) => Nature::Unwired,
         _ if is(&[&document::SYNTAX, &document::DUPLICATE_KEY, &document::DROPPED_TEXT]) => Nature::Syntax,
         _ if rule == unknown_field && !is_written_here => Nature::Misplaced,
         _ if is(&[unknown_field, &schema::UNKNOWN_KIND]) => Nature::Text,
@@ -50,13 +68,11 @@ fn nature(finding: &Finding) -> Option<Nature> {
             Nature::Text
         }
         _ if is(&[wrong_type, &placeholder::MISSING_VALUE]) => Nature::Misplaced,
-        // A chart may keep a switch for old clusters, and a template for APIs that few have.
-        _ if is(&[&schema::REMOVED_API, &schema::DEPRECATED_API, &schema::OPTIONAL_API, &custom::UNSERVED]) => {
-            return None;
-        }
+        _ if is(&[&schema::REMOVED_API, &schema::DEPRECATED_API]) => Nature::Dated,
+        // A chart may have a template for APIs that few clusters serve.
+        _ if is(&[&schema::OPTIONAL_API, &custom::UNSERVED]) => return None,
         // A default certificate is there to be replaced.
         _ if rule == &value::pem::RULE => return None,
-        _ if matches!(rule.family(), "render" | "internal") => return None,
         _ => Nature::Meaning,
     })
 }
@@ -69,33 +85,54 @@ pub fn may_count(finding: &Finding, sorts: &[Sort]) -> bool {
 /// `sort` is that of the least sure setting that it needs. `None` if that is more likely at fault than the chart.
 pub fn severity(finding: &Finding, sort: Sort) -> Option<Severity> {
     let is_given = finding.place.prints_given;
+    let is_refused = finding.severity == Severity::Error;
     match (nature(finding)?, sort) {
+        (Nature::LostRoot, _) | (Nature::Upgrade, Sort::Switch | Sort::Choice) => Some(finding.severity),
+        (Nature::Upgrade, _) | (Nature::Dated, Sort::Switch | Sort::Choice) => Some(Severity::Warning),
+        (Nature::Unwired, _) if sort <= Sort::Word => Some(Severity::Warning),
+        (Nature::Given | Nature::Misplaced, Sort::Shape) if is_refused && is_given => Some(Severity::Warning),
+        (Nature::Meaning, Sort::Shape) if finding.rule == &FAILED => Some(Severity::Warning),
+        (Nature::Given | Nature::Misplaced | Nature::Meaning, Sort::Switch) => Some(finding.severity),
+        (Nature::Given | Nature::Meaning, Sort::Choice) if is_refused => Some(Severity::Warning),
         (Nature::Misplaced, Sort::Field) => Some(Severity::Warning),
-        (Nature::Misplaced, _) if is_given => None,
+        (Nature::Given | Nature::Misplaced, _) if is_given => None,
         (Nature::Crash | Nature::Syntax | Nature::Text | Nature::Misplaced, Sort::Switch | Sort::Choice) => {
             Some(finding.severity)
         }
-        (Nature::Meaning, Sort::Switch) => Some(finding.severity),
         (Nature::Text, _) | (_, Sort::Circumstance) => Some(Severity::Warning),
-        (Nature::Crash | Nature::Syntax, Sort::Word | Sort::Field) => Some(Severity::Warning),
+        (Nature::Crash | Nature::Syntax, Sort::Word | Sort::Field | Sort::Shape) => Some(Severity::Warning),
+        (Nature::Crash, Sort::Guess) if !is_given => Some(Severity::Warning),
         _ => None,
     }
 }
 
 /// Whether a value that the user is meant to fill in may be all that is missing.
 pub fn may_lack_a_companion(finding: &Finding) -> bool {
-    matches!(nature(finding), Some(Nature::Meaning | Nature::Misplaced)) && !finding.place.prints_given
+    let is_of_meaning = matches!(nature(finding), Some(Nature::Meaning | Nature::Given | Nature::Unwired));
+    is_of_meaning || (nature(finding) == Some(Nature::Misplaced) && !finding.place.prints_given)
 }
 
-/// Whether a sample is refused in the very field that its value is named after. Then the sample is wrong, not its place.
-pub fn is_wrong_sample(finding: &Finding, sample: &Setting) -> bool {
+pub fn is_unwired(finding: &Finding) -> bool {
+    nature(finding) == Some(Nature::Unwired)
+}
+
+/// Whether the setting, and not the chart, is at fault.
+pub fn is_of_setting(finding: &Finding, setting: &Setting) -> bool {
+    let name = setting.path.last().map_or("", String::as_str);
+    if setting.sort <= Sort::Choice {
+        // Who sets `create: false` makes the object themselves.
+        return finding.rule == &refs::MISSING && (name.starts_with("create") || name.ends_with("Create"));
+    }
+    // A sample that is refused in the very field that its value is named after is wrong itself.
     let steps = finding.field.steps();
     let holder = if finding.rule == &schema::UNKNOWN_FIELD { &steps[..steps.len().saturating_sub(1)] } else { steps };
-    finding.place.prints_given && sample.path.last().is_some_and(|name| fields::is_named_after(name, last_key(holder)))
+    finding.place.prints_given
+        && nature(finding) != Some(Nature::Upgrade)
+        && fields::is_named_after(name, last_key(holder))
 }
 
 /// Whether a place is in the chart itself, and not in a dependency.
-pub fn is_own(place: &Place, chart: &Path) -> bool {
+fn is_own(place: &Place, chart: &Path) -> bool {
     ["templates", "values.yaml"].iter().any(|name| place.is_at_or_below(&chart.join(name)))
 }
 
@@ -121,8 +158,7 @@ pub fn blame_includes(findings: &mut [Finding]) {
     let includes: Vec<_> = findings.iter().map(include).collect();
     for (finding, own) in findings.iter_mut().zip(&includes) {
         if own.is_some() && includes.iter().filter(|other| *other == own).count() > 1 {
-            let action = Place { label: None, ..finding.related[0].clone() };
-            finding.related[0] = std::mem::replace(&mut finding.place, action).labelled("written here");
+            move_to(finding, 0);
             finding.help = Some("check the indentation of what this line prints".into());
         }
     }

@@ -4,24 +4,32 @@
 //! packs them into batches. `trials` renders those with helm and narrows each finding down, and `judge` keeps the ones that
 //! are the chart's own.
 
+mod compare;
 mod examples;
 mod fields;
+mod idle;
 mod judge;
+mod pairs;
+mod passwords;
 mod replays;
 mod samples;
 mod search;
 mod setting;
+mod shapes;
 mod tour;
 mod trials;
 
 use std::collections::BTreeSet;
 
+pub use idle::idle_values;
 pub use trials::{Check, Checked};
 
 use crate::common::model::{Fatal, Finding, Gap, Helm, Reach, Share, Target, Unreached};
 use crate::render::Renderer;
 use crate::render::helm::{Release, ReleaseReplay};
-use crate::render::replay::ReplayInputs;
+use passwords::Password;
+use search::Outlook;
+use setting::{Setting, Sort};
 use tour::Tour;
 use trials::{MAX_RENDERS, Trials};
 
@@ -40,7 +48,11 @@ pub struct Explored {
     pub gap: Option<Gap>,
 }
 
-impl ChartToExplore<'_> {
+impl<'a> ChartToExplore<'a> {
+    pub fn new(target: &'a Target, recipe: &'a Helm, has_rendered: bool) -> Self {
+        Self { target, recipe, has_rendered, rendered: BTreeSet::new() }
+    }
+
     /// How far its targets reach by themselves.
     pub fn reach(&self, renderer: &Renderer) -> Reach {
         let all = Release::new(&renderer.charts, self.target, self.recipe).templates();
@@ -54,6 +66,7 @@ impl ChartToExplore<'_> {
             renders: 0,
             unreached_templates: silent,
             unreached_branches: Vec::new(),
+            unexplored_subcharts: Vec::new(),
         }
     }
 
@@ -64,7 +77,7 @@ impl ChartToExplore<'_> {
     /// `known` are the findings without exploring.
     pub fn explore(mut self, known: &[Finding], renderer: &Renderer, check: Check<'_>) -> Result<Explored, Fatal> {
         let tour = self.tour(renderer);
-        let mut trials = Trials::new(self.target, &tour, check, known.iter().map(trials::line_of).collect());
+        let mut trials = Trials::new(self.target, &tour, renderer, check, known);
         trials.run()?;
         self.rendered.append(&mut trials.templates);
 
@@ -89,16 +102,41 @@ impl ChartToExplore<'_> {
                 "mend the findings and run again",
             )
         });
+        reach.unexplored_subcharts = tour.subcharts.clone();
+        trials.findings.extend(tour.passwords.iter().map(Password::finding));
         Ok(Explored { findings: trials.findings, reach, gap })
+    }
+
+    /// What `check` finds with the explored values, and not without them. Only values that `is_old` are tried.
+    pub fn explore_upgrade(
+        &self,
+        renderer: &Renderer,
+        check: Check<'_>,
+        is_old: &dyn Fn(&[String]) -> bool,
+    ) -> Result<Vec<Finding>, Fatal> {
+        let mut tour = self.tour(renderer);
+        let was_possible = |setting: &Setting| setting.sort <= Sort::Field && setting.keys().is_some_and(is_old);
+        for batch in &mut tour.batches {
+            batch.retain(|&number| {
+                let trial = &tour.trials[number];
+                trial.outlook == Outlook::Renders && trial.settings.iter().all(|it| it.is_companion || was_possible(it))
+            });
+        }
+        tour.batches.retain(|batch| !batch.is_empty());
+        let known = check(self.target.with_release(self.recipe.clone()))?.findings;
+        let mut trials = Trials::new(self.target, &tour, renderer, check, &known);
+        trials.run()?;
+        Ok(trials.findings)
     }
 
     fn tour(&self, renderer: &Renderer) -> Tour {
         let plan = || {
-            let inputs = ReplayInputs::new(self.target, &renderer.toolbox, || None);
-            let tour = Tour::plan(&ReleaseReplay::new(&inputs, &renderer.charts, self.recipe), self.has_rendered);
+            let plan = |replay: &ReleaseReplay<'_>| Tour::plan(replay, self.has_rendered);
+            let tour = ReleaseReplay::with(self.target, self.recipe, &renderer.charts, plan);
             serde_json::to_string(&tour).expect("a tour has only strings as keys")
         };
-        let text = Release::new(&renderer.charts, self.target, self.recipe).derived(("tour", self.has_rendered), plan);
+        let about = ("tour", self.has_rendered, renderer.settings().files.working_directory());
+        let text = Release::new(&renderer.charts, self.target, self.recipe).derived(about, plan);
         text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::setting::Setting;
 use crate::render::helm::{Circumstances, ReleaseReplay};
 use crate::text::source::Source;
-use crate::text::template::{Branch, How, Mistake, Replay, Site, Use};
+use crate::text::template::{self, Branch, How, Mistake, Replay, Site, Use};
 use crate::text::trace::{Data, Value};
 use crate::text::yaml;
 
@@ -44,6 +44,9 @@ pub struct Run {
     /// How often it prints a map or a misfit in Go's own notation.
     pub misprints: usize,
     pub has_objects: bool,
+    /// How many keys it writes a second time.
+    pub repeated_keys: usize,
+    pub is_random: bool,
 }
 
 /// The replays of all templates.
@@ -98,7 +101,9 @@ impl<'a> Replays<'a> {
                     continue;
                 }
                 let mistakes = replay.observations.mistakes.iter().map(|mistake| (template, Some(*mistake)));
-                replays.false_alarms.extend(mistakes.chain(is_not_yaml(&replay).then_some((template, None))));
+                replays
+                    .false_alarms
+                    .extend(mistakes.chain(repeated_keys(&replay).is_none().then_some((template, None))));
                 break;
             }
         }
@@ -137,17 +142,40 @@ impl<'a> Replays<'a> {
         next
     }
 
-    /// The default at a path, and whether the values have its key. `None` within a list, where no setting can reach.
+    /// One template with just these settings.
+    pub fn alone(&self, template: usize, settings: &[Setting]) -> Run {
+        self.run(template, &self.circumstances(settings)).0
+    }
+
+    pub fn observe<'s>(&self, template: usize, settings: impl IntoIterator<Item = &'s Setting>) -> Option<Replay> {
+        self.release.observe(&self.templates[template], &self.circumstances(settings))
+    }
+
+    /// The default at a path, and whether the values have its key. `None` where no setting can reach. Of a list, only
+    /// the keys of the first item are set.
     pub fn default_at(&self, keys: &[String]) -> Option<(Value, bool)> {
         let mut value = self.values.clone();
-        for key in keys {
-            match value.get(key) {
+        for (depth, key) in keys.iter().enumerate() {
+            let first_item = || value.item(0).filter(|item| key == "0" && item.is_map() && depth + 1 < keys.len());
+            match value.get(key).or_else(first_item) {
                 Some(child) => value = child,
                 None if value.is_map() || value.is_nil() => return Some((Value::default(), false)),
                 None => return None,
             }
         }
         Some((value, true))
+    }
+
+    /// The first list that a path leads into, with the number of keys that lead to it.
+    pub fn list_on(&self, keys: &[String]) -> Option<(usize, Json)> {
+        let mut value = self.values.clone();
+        for (depth, key) in keys.iter().enumerate() {
+            if value.is_list() {
+                return Some((depth, template::as_json(&value)));
+            }
+            value = value.get(key)?;
+        }
+        None
     }
 
     fn circumstances<'s>(&self, settings: impl IntoIterator<Item = &'s Setting>) -> Circumstances {
@@ -159,9 +187,17 @@ impl<'a> Replays<'a> {
         for setting in settings {
             match (setting.keys().and_then(<[_]>::split_last), &*setting.path[0]) {
                 (Some((last, way)), _) => {
-                    let way: Vec<_> = way.iter().map(String::as_str).collect();
-                    let parent = circumstances.values.ensure(&way, &Default::default());
-                    parent.set(last, of_json(&setting.value).with_paths(&setting.path));
+                    let step = |map: Value, key: &String| {
+                        map.child(key)
+                            .filter(|it| it.is_map() || it.is_list())
+                            .unwrap_or_else(|| map.ensure(&[key], &Default::default()))
+                    };
+                    let parent = way.iter().fold(circumstances.values.clone(), step);
+                    if setting.value.is_null() {
+                        parent.remove(last);
+                    } else {
+                        parent.set(last, of_json(&setting.value).with_paths(&setting.path));
+                    }
                 }
                 (_, "Capabilities") => circumstances.api_versions.push(setting.path[1].clone()),
                 _ => circumstances.is_upgrade |= setting.path[1] == "IsUpgrade",
@@ -176,27 +212,37 @@ impl<'a> Replays<'a> {
         let Some(replay) = self.release.observe(name, circumstances) else { return Default::default() };
         let is_real = |mistake| !self.false_alarms.contains(&(template, mistake));
         let mistake = replay.observations.mistakes.iter().find(|mistake| is_real(Some(**mistake)));
+        let repeated_keys = if name.ends_with("NOTES.txt") { Some(0) } else { repeated_keys(&replay) };
         let trouble = match (&replay.refusal, mistake) {
             (Some((origin, message)), _) => Some(Trouble::Refusal(Site::of(origin), message.clone())),
             (_, Some(mistake)) => Some(Trouble::Mistake(*mistake)),
-            _ => (!name.ends_with("NOTES.txt") && is_real(None) && is_not_yaml(&replay)).then_some(Trouble::Syntax),
+            _ => (repeated_keys.is_none() && is_real(None)).then_some(Trouble::Syntax),
         };
         let Replay { output, observations, .. } = replay;
         let dumped = observations.uses.iter().filter(|used| used.how == How::Dumped && !used.is_empty);
         let marks = observations.branches.into_iter().map(branch_mark).chain(dumped.map(use_mark)).collect();
         let misprints = ["map[", "%!"].iter().map(|sign| output.as_str().matches(sign).count()).sum();
         let has_objects = output.as_str().contains("kind:");
-        (Run { marks, uses: observations.uses, trouble, misprints, has_objects }, output.as_str().into())
+        let (repeated_keys, is_random) = (repeated_keys.unwrap_or_default(), observations.is_random);
+        (
+            Run { marks, uses: observations.uses, trouble, misprints, has_objects, repeated_keys, is_random },
+            output.as_str().into(),
+        )
     }
 }
 
-/// What the replay cannot compute may be what breaks it, and is then no sign.
-fn is_not_yaml(Replay { output, .. }: &Replay) -> bool {
-    let Some(error) = yaml::documents(&Source::generated(output.as_str())).find_map(Result::err) else { return false };
+/// `None` if the output is not YAML. What the replay cannot compute may be what breaks it, and is then no sign.
+fn repeated_keys(Replay { output, .. }: &Replay) -> Option<usize> {
+    let source = Source::generated(output.as_str());
+    let error =
+        match yaml::documents(&source).map(|it| it.map(|it| it.repeated_keys().count())).sum::<Result<usize, _>>() {
+            Ok(count) => return Some(count),
+            Err(error) => error,
+        };
     let at = error.span.start as usize;
     let near =
         output.as_str().floor_char_boundary(at.saturating_sub(200))..output.as_str().floor_char_boundary(at + 40);
-    output.part(near).is_known()
+    (!output.part(near).is_known()).then_some(0)
 }
 
 fn of_json(json: &Json) -> Value {

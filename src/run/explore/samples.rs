@@ -9,7 +9,7 @@ use super::setting::{Setting, Sort};
 use super::{examples, fields};
 use crate::common::model::group_of;
 use crate::kubernetes::schema::builtin::is_builtin_group;
-use crate::text::template::{How, Use};
+use crate::text::template::{How, Mistake, Use, is_of_root};
 use crate::text::trace::{Data, Value};
 
 /// The key of a sample map whose keys are free.
@@ -62,8 +62,11 @@ impl Sampler<'_> {
         }
     }
 
-    fn setting(&self, value: impl Into<Json>, sort: Sort) -> Setting {
-        Setting::new(self.path, value, sort)
+    pub(super) fn setting(&self, value: impl Into<Json>, sort: Sort) -> Setting {
+        let list = self.replays.list_on(&self.path[1..]);
+        // Who changes an item writes the whole list anew, and may change more.
+        let sort = if list.is_some() { sort.max(Sort::Choice) } else { sort };
+        Setting { list, ..Setting::new(self.path, value, sort) }
     }
 
     fn name(&self) -> &str {
@@ -148,7 +151,7 @@ impl Sampler<'_> {
         examples::at(key.source.text(), key.source.line_of(key.span.start) - 1, self.path.last()?)
     }
 
-    fn probe(&self, setting: &Setting) -> (Run, String) {
+    pub(super) fn probe(&self, setting: &Setting) -> (Run, String) {
         self.replays.probe(self.state, self.template, setting)
     }
 
@@ -158,6 +161,10 @@ impl Sampler<'_> {
             run.uses.iter().filter(|used| used.path.len() > self.path.len() && setting.overlaps(&used.path));
         let is_missed =
             |used: &Use| used.is_empty && matches!(used.how, How::Printed | How::Dumped | How::Ranged { .. });
+        // No value mends a lost root, so it says nothing of the sample.
+        if matches!(run.trouble, Some(Trouble::Mistake(Mistake::LostRoot(_)))) {
+            return true;
+        }
         !matches!(run.trouble, Some(Trouble::Mistake(_)))
             && run.misprints <= self.state.runs[self.template].misprints
             && !inside.any(is_missed)
@@ -203,7 +210,7 @@ fn build(path: &[String], shape: Option<Shape>, uses: &[Use]) -> Json {
     let below = uses.iter().filter(|used| used.path.starts_with(path)).filter_map(|used| used.path.get(path.len()));
     // Such a key would turn off the part that reads the others.
     let is_opt_out = |key: &&str| key.starts_with("existing") || key.starts_with("use") && fields::is_switch(key);
-    let keys: BTreeSet<_> = below.map(String::as_str).filter(|key| !is_opt_out(key)).collect();
+    let keys: BTreeSet<_> = below.map(String::as_str).filter(|key| !is_opt_out(key) && !is_of_root(key)).collect();
     let named = path.iter().rposition(|key| key != "0" && key != ANY_KEY).unwrap_or_default();
     let name = fields::telling_name(&path[..=named]);
     let has = |wanted: How| hows(uses, path).any(|how| *how == wanted);

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::replays::{Mark, Replays, Run, State, Trouble, use_mark};
@@ -24,6 +25,9 @@ const MAX_TEMPLATES_OF_A_VALUE: usize = 6;
 const MAX_MENDS: usize = 12;
 const MAX_TRIES_TO_MEND: usize = 20;
 
+/// helm is asked about one mistake with at most this many settings.
+const MAX_TRIALS_OF_A_MISTAKE: usize = 3;
+
 /// Settings that reach something new.
 pub struct Discovery {
     /// Those that lead to it come first.
@@ -32,8 +36,16 @@ pub struct Discovery {
     pub marks: Vec<(usize, Mark)>,
     /// Where its own values are printed.
     pub sites: Vec<Site>,
-    /// helm is expected to fail on it.
-    pub is_broken: bool,
+    pub outlook: Outlook,
+}
+
+/// What the replay expects of helm.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outlook {
+    Renders,
+    Fails,
+    /// Two settings that each work alone write to one place.
+    Clash,
 }
 
 /// A state whose newly read values are yet to be tried, each with the templates that read it.
@@ -51,7 +63,12 @@ pub struct Search<'a> {
     /// The templates that have printed an object.
     printing: FxHashSet<usize>,
     queue: VecDeque<Open>,
+    /// The values whose other shapes have been tried.
+    shaped: FxHashSet<ValuePath>,
+    mistakes: FxHashMap<Mistake, usize>,
     pub found: Vec<Discovery>,
+    /// The templates that make something random, each with settings under which it does.
+    pub random: Vec<(usize, Vec<Setting>)>,
 }
 
 impl<'a> Search<'a> {
@@ -64,7 +81,10 @@ impl<'a> Search<'a> {
             reads_by_template: Default::default(),
             printing: Default::default(),
             queue: Default::default(),
+            shaped: Default::default(),
+            mistakes: Default::default(),
             found: Default::default(),
+            random: Default::default(),
         }
     }
 
@@ -93,11 +113,28 @@ impl<'a> Search<'a> {
                             && self.gains(&self.replays.probe(&state, template, &setting).0)
                         {
                             tried.push(setting.value.clone());
-                            self.take(&state, setting);
+                            self.take(&state, template, setting);
                         }
                     }
+                    self.try_shapes(&state, template, &path);
                 }
             }
+        }
+    }
+
+    fn try_shapes(&mut self, state: &State, template: usize, path: &ValuePath) {
+        if self.shaped.contains(path) || state.settings.iter().any(|setting| setting.overlaps(path)) {
+            return;
+        }
+        let sampler = self.sampler(state, template, path);
+        let Some(shape) = sampler.other_shape().or_else(|| sampler.null_entry()) else { return };
+        self.shaped.insert(path.clone());
+        let is_null = shape.value.is_null();
+        let shaped = self.replays.with(state, &[shape]);
+        match shaped.trouble() {
+            None if !is_null => self.record(state, &shaped, Outlook::Renders),
+            Some((_, Trouble::Mistake(_) | Trouble::Syntax)) => self.record(state, &shaped, Outlook::Fails),
+            _ => {}
         }
     }
 
@@ -132,7 +169,7 @@ impl<'a> Search<'a> {
     fn take_all(&mut self, start: &State, settings: &[Setting], template: usize) {
         if let Some(state) = self.mend(self.replays.with(start, settings)).filter(|it| it.runs[template].has_objects) {
             let state = self.with_companions(start, state);
-            self.record(start, &state, false);
+            self.record(start, &state, Outlook::Renders);
             self.open(state.clone(), state.changed(start).collect());
         }
     }
@@ -148,7 +185,12 @@ impl<'a> Search<'a> {
                 self.replays.default_at(&path[1..]).is_some_and(|(it, _)| matches!(it.data, Data::Bool(false)));
             if is_off && !self.found.iter().any(|trial| trial.settings.contains(&setting)) {
                 let settings = [&start.settings[..], &[setting]].concat();
-                self.found.push(Discovery { settings, marks: Vec::new(), sites: Vec::new(), is_broken: false });
+                self.found.push(Discovery {
+                    settings,
+                    marks: Vec::new(),
+                    sites: Vec::new(),
+                    outlook: Outlook::Renders,
+                });
             }
         }
     }
@@ -162,30 +204,40 @@ impl<'a> Search<'a> {
         !run.marks.is_subset(&self.marks) || run.uses.iter().any(|used| !self.reads.contains(&use_mark(used)))
     }
 
-    fn take(&mut self, from: &State, setting: Setting) {
-        let sort = setting.sort;
-        let mut state = self.replays.with(from, &[setting]);
+    fn take(&mut self, from: &State, template: usize, setting: Setting) {
+        let mut state = self.replays.with(from, std::slice::from_ref(&setting));
         let is_worse = |state: &State| state.changed(from).any(|(at, run)| run.trouble != from.runs[at].trouble);
         if is_worse(&state) {
             let mended = self.mend(state.clone()).or_else(|| self.with_all_companions(from, &state));
             // No value that a user is told of mends a nil pointer, so helm is asked either way.
             let is_fault = match state.trouble() {
-                Some((_, Trouble::Mistake(Mistake::NilPointer(_)))) => true,
+                Some((_, Trouble::Mistake(Mistake::NilPointer(_) | Mistake::LostRoot(_)))) => true,
                 Some((_, Trouble::Refusal(..))) => false,
                 _ => mended.is_none(),
             };
-            if is_fault && sort != Sort::Guess {
-                self.record(from, &state, true);
+            if is_fault && (setting.sort != Sort::Guess || crashes_whatever_it_holds(&state, &setting)) {
+                self.record(from, &state, Outlook::Fails);
             }
             let Some(mended) = mended else { return };
             state = mended;
+        } else if let Some(fewer) =
+            self.sampler(from, template, &setting.path).without_optional_key(&setting, &state.runs[template])
+        {
+            self.record(from, &self.replays.with(from, &[fewer]), Outlook::Fails);
         }
         let state = self.with_companions(from, state);
-        self.record(from, &state, false);
+        self.record(from, &state, Outlook::Renders);
         self.open(state.clone(), state.changed(from).collect());
     }
 
-    fn record(&mut self, from: &State, state: &State, is_broken: bool) {
+    fn record(&mut self, from: &State, state: &State, outlook: Outlook) {
+        if let Some((_, Trouble::Mistake(mistake))) = state.trouble() {
+            let count = self.mistakes.entry(*mistake).or_default();
+            *count += 1;
+            if *count > MAX_TRIALS_OF_A_MISTAKE {
+                return;
+            }
+        }
         let (mut marks, mut sites, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
         let own = &state.settings[from.settings.len()..];
         for (template, run) in state.changed(from) {
@@ -195,14 +247,17 @@ impl<'a> Search<'a> {
             let printed = run.uses.iter().filter(|used| own.iter().any(|setting| used.path.starts_with(&setting.path)));
             sites.extend(printed.map(|used| used.site));
         }
-        if is_broken || !marks.is_empty() {
-            self.found.push(Discovery { settings: state.settings.clone(), marks, sites, is_broken });
+        if outlook == Outlook::Fails || !marks.is_empty() || Sort::of(own) == Sort::Shape {
+            self.found.push(Discovery { settings: state.settings.clone(), marks, sites, outlook });
         }
     }
 
     fn open(&mut self, state: State, runs: Vec<(usize, &Run)>) {
         let (mut values, mut positions) = (Vec::<(ValuePath, Vec<usize>)>::new(), FxHashMap::default());
         for (template, run) in runs {
+            if run.is_random && (state.settings.is_empty() || !run.marks.is_subset(&self.marks)) {
+                self.random.push((template, state.settings.clone()));
+            }
             self.marks.extend(&run.marks);
             self.printing.extend(run.has_objects.then_some(template));
             for used in &run.uses {
@@ -316,5 +371,17 @@ impl<'a> Search<'a> {
             let lost = run.marks.difference(&other.marks).filter(|mark| !self.marks.contains(mark)).count();
             is_better(&other) && (lost <= 3 || other.marks.len() >= run.marks.len())
         })
+    }
+}
+
+/// Whether the replay has crashed on something else than the sample.
+fn crashes_whatever_it_holds(state: &State, sample: &Setting) -> bool {
+    match state.trouble() {
+        Some((_, Trouble::Mistake(Mistake::LostRoot(_)))) => true,
+        Some((template, Trouble::Mistake(Mistake::NilPointer(site)))) => {
+            let mut there = state.runs[template].uses.iter().filter(|used| used.site == *site);
+            there.all(|used| !sample.overlaps(&used.path))
+        }
+        _ => false,
     }
 }

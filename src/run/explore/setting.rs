@@ -13,6 +13,8 @@ pub struct Setting {
     pub sort: Sort,
     /// It fills in what another setting would leave empty, or what the chart insists on.
     pub is_companion: bool,
+    /// If the path leads into a list: how many keys lead to that list, and its default. helm replaces a list whole.
+    pub list: Option<(usize, Json)>,
 }
 
 /// How sure it is that a user would set the same. The surest comes first.
@@ -28,6 +30,8 @@ pub enum Sort {
     Word,
     /// A valid value of the Kubernetes field that it is named after.
     Field,
+    /// Another legal shape of a value, such as a tag with a digest.
+    Shape,
     /// Any other sample.
     Guess,
 }
@@ -39,6 +43,7 @@ impl Sort {
             Self::Switch | Self::Choice | Self::Circumstance => &[Self::Switch, Self::Choice, Self::Circumstance],
             Self::Word => &[Self::Word],
             Self::Field => &[Self::Field],
+            Self::Shape => &[Self::Shape],
             Self::Guess => &[Self::Guess],
         }
     }
@@ -56,7 +61,7 @@ impl Sort {
 
 impl Setting {
     pub fn new(path: &[String], value: impl Into<Json>, sort: Sort) -> Self {
-        Self { path: path.into(), value: value.into(), sort, is_companion: false }
+        Self { path: path.into(), value: value.into(), sort, is_companion: false, list: None }
     }
 
     pub fn of_release(field: &str, value: &str) -> Self {
@@ -75,6 +80,7 @@ impl Setting {
     /// Whether it gives a value, rather than emptying one, or putting something of the user's in the chart's place.
     pub fn fills(&self) -> bool {
         self.value != ""
+            && self.sort != Sort::Shape
             && self.value != json!([])
             && !self.path.iter().any(|key| ["existing", "custom", "extra"].iter().any(|it| key.starts_with(it)))
     }
@@ -84,16 +90,36 @@ impl Setting {
     }
 }
 
+/// Those of `more` that `settings` lack. `None` if the two disagree on a value.
+pub fn additions(settings: &[Setting], more: &[Setting]) -> Option<Vec<Setting>> {
+    let mut new = Vec::new();
+    for setting in more {
+        match settings.iter().find(|other| other.overlaps(&setting.path)) {
+            None => new.push(setting.clone()),
+            Some(other) if other.path == setting.path && other.value == setting.value => {}
+            Some(_) => return None,
+        }
+    }
+    Some(new)
+}
+
 fn values(settings: &[Setting]) -> Json {
     let mut values = json!({});
     for setting in settings {
         let Some(keys) = setting.keys() else { continue };
         let mut place = &mut values;
-        for key in keys {
-            if !place.is_object() {
-                *place = json!({});
+        for (depth, key) in keys.iter().enumerate() {
+            if let Some((_, list)) = setting.list.as_ref().filter(|(own, _)| *own == depth && !place.is_array()) {
+                *place = list.clone();
             }
-            place = &mut place[key];
+            place = match key.parse::<usize>().ok().filter(|&index| place.get(index).is_some()) {
+                Some(index) => &mut place[index],
+                None if place.is_object() => &mut place[key],
+                None => {
+                    *place = json!({});
+                    &mut place[key]
+                }
+            };
         }
         *place = setting.value.clone();
     }
@@ -118,15 +144,15 @@ pub fn apply(settings: &[Setting], recipe: &mut Helm) {
 
 /// How to get the same render: `--set ingress.enabled=true`, or the values where flags would be hard to read.
 pub fn describe(settings: &[Setting]) -> String {
-    let is_plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:".contains(&byte));
+    let is_plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@%".contains(&byte));
     let assignment = |setting: &Setting| {
-        let keys = setting.keys()?;
+        let (Some(keys), None) = (setting.keys(), &setting.list) else { return None };
         let (flag, value) = match &setting.value {
             Json::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
                 ("--set-string", text.clone())
             }
             Json::String(text) if is_plain(text) => ("--set", text.clone()),
-            Json::Bool(_) | Json::Number(_) => ("--set", setting.value.to_string()),
+            Json::Bool(_) | Json::Number(_) | Json::Null => ("--set", setting.value.to_string()),
             _ => return None,
         };
         keys.iter().all(|key| is_plain(key) && !key.contains('.')).then(|| format!("{flag} {}={value}", keys.join(".")))

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::pairs;
+use super::passwords::{self, Password};
 use super::replays::{Mark, Replays, State, branch_mark};
-use super::search::{Discovery, Search};
-use super::setting::{Setting, Sort};
+use super::search::{Discovery, Outlook, Search};
+use super::setting::{self, Setting, Sort};
 use crate::render::helm::ReleaseReplay;
 use crate::text::source::Source;
 use crate::text::template;
@@ -28,6 +30,9 @@ pub struct Tour {
     pub branches: Vec<ChartBranch>,
     /// It or a subchart has a `values.schema.json`.
     pub has_schema: bool,
+    pub passwords: Vec<Password>,
+    /// Those that can give objects.
+    pub subcharts: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +42,7 @@ pub struct Trial {
     pub branches: Vec<usize>,
     /// Where its values are read.
     pub lines: Vec<Lines>,
+    pub outlook: Outlook,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +75,9 @@ impl Tour {
         let schema = schema.unwrap_or_default();
         let mut search = Search::new(&replays, &schema);
         let start = search.run();
+        let clashes = pairs::clashes(&search.found, &start, &replays);
+        search.found.extend(clashes);
+        let passwords = passwords::regenerated(&search.random, &replays);
         let batches = pack(&search.found, &start, &replays);
 
         let files = release.chart.list("templates").filter(|name| !name.ends_with("NOTES.txt"));
@@ -83,7 +92,7 @@ impl Tour {
                 branches.push(ChartBranch { lines, condition: written.condition, is_default: taken.contains(&mark) });
             }
         }
-        let trial = |Discovery { settings, marks, sites, .. }: Discovery| {
+        let trial = |Discovery { settings, marks, sites, outlook }: Discovery| {
             let mut read = Vec::new();
             for site in sites {
                 let found = files.iter().find(|(source, _)| site.is_in(source));
@@ -95,12 +104,14 @@ impl Tour {
             read.dedup();
             let mut branches: Vec<_> = marks.iter().filter_map(|(_, mark)| positions.get(mark).copied()).collect();
             branches.sort_unstable();
-            Trial { settings, branches, lines: read }
+            Trial { settings, branches, lines: read, outlook }
         };
         log::debug!("{}: {} trials, after {} replays", release.chart.name, search.found.len(), replays.count.get());
         let has_schema = release.chart.family().iter().any(|chart| chart.read(SCHEMA_FILE).is_some());
         let trials = search.found.into_iter().map(trial).collect();
-        Self { required: start.settings, trials, batches, branches, has_schema }
+        let subcharts = release.chart.subcharts().iter().filter(|it| it.metadata().at("type").as_str() != "library");
+        let subcharts = subcharts.map(|subchart| subchart.name.clone()).collect();
+        Self { required: start.settings, trials, batches, branches, has_schema, passwords, subcharts }
     }
 }
 
@@ -112,7 +123,7 @@ fn lines(source: &Arc<Source>, file: &str, start: usize, end: usize) -> Lines {
 fn pack(found: &[Discovery], start: &State, replays: &Replays<'_>) -> Vec<Vec<usize>> {
     let (mut batches, mut alone) = (Vec::<Batch>::new(), Vec::new());
     for (number, trial) in found.iter().enumerate() {
-        if trial.is_broken {
+        if trial.outlook != Outlook::Renders {
             alone.push(vec![number]);
             continue;
         }
@@ -132,14 +143,7 @@ fn pack(found: &[Discovery], start: &State, replays: &Replays<'_>) -> Vec<Vec<us
 
 impl Batch {
     fn add(&mut self, number: usize, trial: &Discovery, replays: &Replays<'_>) -> bool {
-        let mut more = Vec::new();
-        for setting in &trial.settings {
-            match self.state.settings.iter().find(|other| other.overlaps(&setting.path)) {
-                None => more.push(setting.clone()),
-                Some(other) if other.path == setting.path && other.value == setting.value => {}
-                Some(_) => return false,
-            }
-        }
+        let Some(more) = setting::additions(&self.state.settings, &trial.settings) else { return false };
         let state = replays.with(&self.state, &more);
         let reaches = |(template, mark): &(usize, Mark)| state.runs[*template].marks.contains(mark);
         let fits = trial.marks.iter().all(reaches)

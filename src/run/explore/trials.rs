@@ -5,10 +5,16 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::compare::{self, Provisions};
 use super::judge;
+use super::search::Outlook;
 use super::setting::{self, Setting, Sort};
 use super::tour::{Lines, Tour};
-use crate::common::model::{Fatal, Finding, Place, Recipe, Target};
+use crate::common::model::{Fatal, Finding, Place, Recipe, Render, Severity, Target};
+use crate::render::Renderer;
+use crate::render::helm::rendered_templates;
+use crate::render::replay::Schemas;
+use crate::run::chart_checks::locate;
 
 /// The most renders of one chart. Past two thirds of it, settings are no longer made smaller.
 pub const MAX_RENDERS: usize = 300;
@@ -22,20 +28,30 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     /// The chart's own that gave something, from its root. `None` if it did not render.
     pub templates: Option<BTreeSet<String>>,
+    /// Until it has been compared with the defaults. Only `provisions` are kept of it.
+    pub render: Option<Render>,
+    pub provisions: Provisions,
+}
+
+impl Checked {
+    pub fn new(findings: Vec<Finding>, render: Render) -> Self {
+        Self { findings, templates: rendered_templates(&render), render: Some(render), ..Self::default() }
+    }
 }
 
 pub type Check<'a> = &'a (dyn Fn(Target) -> Result<Checked, Fatal> + Sync);
 
-/// One fault has one line.
-pub type Line = (String, usize);
+/// One fault has one line and one rule.
+type Line = (String, usize, &'static str);
 
-pub fn line_of(finding: &Finding) -> Line {
-    (finding.place.file.clone(), finding.place.line)
+fn line_of(finding: &Finding) -> Line {
+    (finding.place.file.clone(), finding.place.line, finding.rule.id)
 }
 
 pub struct Trials<'a> {
     target: &'a Target,
     tour: &'a Tour,
+    renderer: &'a Renderer,
     check: Check<'a>,
     /// The trials that helm does not render.
     failed: Vec<usize>,
@@ -45,9 +61,10 @@ pub struct Trials<'a> {
     circumstances: Vec<Setting>,
     /// By their settings, and by whether the chart's schema was applied.
     renders: FxHashMap<(Vec<Setting>, bool), Rc<Checked>>,
-    /// The lines that have a finding, and the findings that came to nothing.
+    /// The lines that have a finding.
     reported: FxHashSet<Line>,
-    judged: FxHashSet<(Line, &'static str)>,
+    /// Each with its object's kind, since a helper's line serves many.
+    judged: FxHashSet<(Line, Option<String>)>,
     /// The messages of the findings that need the long release name.
     of_long_name: FxHashSet<String>,
     pub findings: Vec<Finding>,
@@ -58,8 +75,14 @@ pub struct Trials<'a> {
 }
 
 impl<'a> Trials<'a> {
-    /// `reported` are the lines that have a finding without exploring.
-    pub fn new(target: &'a Target, tour: &'a Tour, check: Check<'a>, reported: FxHashSet<Line>) -> Self {
+    /// `known` are the findings without exploring.
+    pub fn new(
+        target: &'a Target,
+        tour: &'a Tour,
+        renderer: &'a Renderer,
+        check: Check<'a>,
+        known: &[Finding],
+    ) -> Self {
         let mut circumstances = Vec::new();
         if let Recipe::Helm(recipe) = &target.recipe {
             let name = Setting::of_release("Name", LONG_NAME);
@@ -69,12 +92,13 @@ impl<'a> Trials<'a> {
         Self {
             target,
             tour,
+            renderer,
             check,
             failed: Vec::new(),
             group: Sort::Switch.group(),
             circumstances,
             renders: FxHashMap::default(),
-            reported,
+            reported: known.iter().map(line_of).collect(),
             judged: FxHashSet::default(),
             of_long_name: FxHashSet::default(),
             findings: Vec::new(),
@@ -157,7 +181,7 @@ impl<'a> Trials<'a> {
             && judge::may_count(finding, self.group)
             && !self.of_long_name.contains(&finding.message)
             && !self.reported.contains(&line_of(finding))
-            && self.judged.insert((line_of(finding), finding.rule.id))
+            && self.judged.insert((line_of(finding), finding.object().map(|it| it.kind().into())))
     }
 
     fn merged(&self, trials: &[usize]) -> Vec<Setting> {
@@ -178,13 +202,41 @@ impl<'a> Trials<'a> {
         setting::apply(&key.0, &mut recipe);
         (recipe.skip_schema_validation, recipe.skip_crds, recipe.variants) = (!key.1, true, Vec::new());
         recipe.takes_samples = false;
-        let mut checked = (self.check)(self.target.with_release(recipe))?;
+        let target = self.target.with_release(recipe);
+        let mut checked = (self.check)(target.clone())?;
+        self.compare_with_defaults(&mut checked, &key.0, &target)?;
         judge::leave_libraries(&mut checked.findings, chart);
         judge::blame_includes(&mut checked.findings);
         let checked = Rc::new(checked);
         log::trace!("{}: {} settings, rendered: {}", self.target.name, key.0.len(), checked.templates.is_some());
         self.renders.insert(key, checked.clone());
         Ok(checked)
+    }
+
+    fn compare_with_defaults(
+        &mut self,
+        checked: &mut Checked,
+        settings: &[Setting],
+        target: &Target,
+    ) -> Result<(), Fatal> {
+        let Some(render) = checked.render.take().filter(|render| !render.sources.is_empty()) else { return Ok(()) };
+        let (objects, of_run) =
+            (Vec::from_iter(Schemas::Skipped.objects(&render)), self.renderer.settings().of(target));
+        checked.provisions = Provisions::of(&objects, of_run);
+        // The names of the objects depend on the release's name.
+        let is_of_base = |it: &&Setting| {
+            self.tour.required.contains(it) || (it.path[0] == "Release" && it.sort == Sort::Circumstance)
+        };
+        let base: Vec<_> = settings.iter().filter(is_of_base).cloned().collect();
+        if base.len() < settings.len() && checked.provisions.has_loose_ends(&objects, of_run) {
+            let losses = compare::losses(&objects, &checked.provisions, &self.render(base, false)?.provisions, of_run);
+            let mut lost = locate(losses, target, &render, self.renderer);
+            lost.retain(|own| {
+                !checked.findings.iter().any(|other| other.field == own.field && other.object() == own.object())
+            });
+            checked.findings.append(&mut lost);
+        }
+        Ok(())
     }
 
     /// The first trial with which a batch `shows` something. `None` if it needs no trial.
@@ -261,7 +313,7 @@ impl<'a> Trials<'a> {
     fn shrink(&mut self, finding: &Finding, mut settings: Vec<Setting>, cause: Option<usize>) -> Result<(), Fatal> {
         let tour = self.tour;
         let own = cause.and_then(|cause| tour.trials[cause].settings.iter().rfind(|setting| !setting.is_companion));
-        if own.is_some_and(|own| judge::severity(finding, own.sort).is_none() || judge::is_wrong_sample(finding, own)) {
+        if own.is_some_and(|own| judge::severity(finding, own.sort).is_none() || judge::is_of_setting(finding, own)) {
             return Ok(());
         }
         for setting in settings.clone() {
@@ -282,6 +334,13 @@ impl<'a> Trials<'a> {
             && self.is_mended_by_samples(&least, &settings, &checked)?
         {
             severity = None;
+        }
+        // A user may know not to combine two values, and no trial fills in those of a subchart.
+        let is_of_subchart = least.object().is_some_and(|object| checked.provisions.of_subcharts.contains(object));
+        if cause.is_some_and(|cause| tour.trials[cause].outlook == Outlook::Clash)
+            || (is_of_subchart && judge::may_lack_a_companion(&least))
+        {
+            severity = severity.min(Some(Severity::Warning));
         }
         let how = setting::describe(&settings);
         // The message and the settings may quote a Secret, and only the report is masked.
@@ -308,13 +367,13 @@ impl<'a> Trials<'a> {
             return Ok(false);
         }
         let is_near = |lines: &Lines| [&finding.place].into_iter().chain(&finding.related).any(|it| is_in(it, lines));
-        // No trial fills in the values of a subchart.
-        if self.target.recipe.location().is_some_and(|chart| !judge::is_own(&finding.place, chart)) {
-            return Ok(true);
-        }
         let mut filled = settings.to_vec();
         for trial in self.tour.trials.iter().filter(|trial| trial.lines.iter().any(is_near)) {
-            let is_sample = |setting: &&Setting| setting.sort >= Sort::Word && setting.fills();
+            let is_sample = |setting: &&Setting| {
+                // An object of the user's own may be meant to take the place of one that is gone.
+                setting.sort >= Sort::Word
+                    && (setting.fills() || (setting.sort == Sort::Word && judge::is_unwired(finding)))
+            };
             let (samples, switches): (Vec<_>, Vec<_>) = trial.settings.iter().partition(is_sample);
             if switches.iter().all(|switch| settings.contains(switch)) {
                 for sample in samples {
@@ -332,6 +391,11 @@ impl<'a> Trials<'a> {
         let is_same = |other: &Finding| {
             other.rule == finding.rule && other.place.file == finding.place.file && other.message == finding.message
         };
+        if judge::is_unwired(finding) {
+            return Ok(
+                same_in(&after, finding).is_none() && finding.object().is_some_and(|it| after.provisions.has(it))
+            );
+        }
         Ok(before.templates.iter().all(|before| before.is_subset(templates)) && !after.findings.iter().any(is_same))
     }
 }

@@ -17,6 +17,9 @@ const REPLAY_BOUNDS: Bounds = Bounds { steps: 2_000_000, bytes: 2_000_000, depth
 
 const STEPS_PER_CALL: usize = 20;
 
+/// The label of an action on the way from a value to the output.
+pub const PRINTED_HERE: &str = "printed here";
+
 /// The named templates of a chart and its subcharts.
 #[derive(Default)]
 pub struct Defines(FxHashMap<String, Rc<Template>>);
@@ -27,6 +30,14 @@ impl Defines {
         if let Some(parsed) = syntax::parse(Rc::new(file), syntax::BRACES) {
             self.0.extend(parsed.defines.into_iter().map(|(name, template)| (name, Rc::new(template))));
         }
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Template> {
+        self.0.get(name).map(|template| &**template)
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 }
 
@@ -279,7 +290,7 @@ impl<'a> Machine<'a> {
                     value.pay_for_walk(self.budget)?;
                     self.note(frame, &pipeline.range, |notes, site| notes.used(site, &value, How::Printed));
                     let at = frame.origin(&pipeline.range);
-                    frame.output.append(&print::action(&value, &at).through(at.written.as_ref(), "printed here"));
+                    frame.output.append(&print::action(&value, &at).through(at.written.as_ref(), PRINTED_HERE));
                 }
             }
             Item::Block { keyword, head, body, otherwise } => {
@@ -418,6 +429,9 @@ impl<'a> Machine<'a> {
         };
         let is_watched = !matches!(operand.term, Term::Group(_))
             && self.watch.is_some_and(|line| frame.origin(&operand.range).written.is_some_and(|at| line.holds(&at)));
+        if let (Term::Dot, [first, rest @ ..]) = (&operand.term, &operand.fields[..]) {
+            self.note(frame, &operand.range, |notes, site| notes.field_of_dot(site, dot, first, !rest.is_empty()));
+        }
         let mut is_chained = false;
         for field in operand.fields.iter().map(Some).chain([None]) {
             match field {

@@ -6,6 +6,8 @@
 //!
 //! Both are pure functions of text, and stop at the bounds of a [`Budget`](crate::text::budget::Budget).
 
+mod faults;
+mod flow;
 mod functions;
 mod machine;
 mod names;
@@ -15,9 +17,11 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-pub use functions::{exists as is_of_sprig, slug};
-pub use machine::{Defines, Failure, Host, MissingKey, Replay, evaluate, observe, replay};
+pub use faults::{ParseFault, outline};
+pub use flow::{ANY, Effect, Reading, readings};
+pub use functions::{all_names as sprig_names, exists as is_of_sprig, slug};
+pub use machine::{Defines, Failure, Host, MissingKey, PRINTED_HERE, Replay, evaluate, observe, replay};
 pub use names::{Undefined, check};
-pub use observe::{Branch, How, Mistake, Site, Use, branches, prints};
-pub use print::to_yaml;
+pub use observe::{Branch, How, Mistake, Site, Use, branches, is_of_root, parses, prints};
+pub use print::{as_json, to_yaml};
 pub use syntax::Delimiters;

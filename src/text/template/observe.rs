@@ -72,6 +72,8 @@ pub enum How {
 pub enum Mistake {
     NilPointer(Site),
     WrongType(Site),
+    /// It reads `.Values` or the like where a `with` or a `range` has made the dot one of the values.
+    LostRoot(Site),
 }
 
 #[derive(Default)]
@@ -81,6 +83,8 @@ pub struct Observations {
     pub uses: Vec<Use>,
     pub mistakes: Vec<Mistake>,
     pub has_looked_up: bool,
+    /// It has made a random text.
+    pub is_random: bool,
     /// A `range` was passed over, since its items are not known.
     pub has_skipped_range: bool,
     known: FxHashSet<Use>,
@@ -109,7 +113,19 @@ const OF_TEXT: &[&str] = &[
 /// What these give still stands for their last argument.
 const PASSING: &[&str] = &["default", "lower", "upper", "trim", "toString", "int", "int64", "float64"];
 
+/// Whether only the root of a chart's template has a field of this name.
+pub fn is_of_root(field: &str) -> bool {
+    matches!(field, "Values" | "Release" | "Chart" | "Capabilities" | "Template" | "Files" | "Subcharts")
+}
+
 impl Observations {
+    pub(super) fn field_of_dot(&mut self, site: Site, dot: &Value, field: &str, goes_deeper: bool) {
+        let is_absent = is_of_root(field) && dot.path.is_some() && !dot.is_nil() && dot.get(field).is_none();
+        if is_absent && (goes_deeper || !dot.is_map()) {
+            self.mistakes.push(Mistake::LostRoot(site));
+        }
+    }
+
     pub(super) fn used(&mut self, site: Site, value: &Value, how: How) {
         let Some(path) = value.path.clone() else { return };
         let new = Use { site, path, how, is_empty: value.is_unset() };
@@ -140,6 +156,7 @@ impl Observations {
     /// Also gives the result its path, if it stands for a value that has one.
     pub(super) fn call(&mut self, site: Site, name: &str, arguments: &[Value], result: &mut Value) {
         self.has_looked_up |= name == "lookup";
+        self.is_random |= name.starts_with("rand") || name == "uuidv4";
         let text = if name == "tpl" { arguments.first() } else { arguments.last().filter(|_| OF_TEXT.contains(&name)) };
         if text.is_some_and(|text| !matches!(text.data, Data::Str(_) | Data::Unknown)) {
             self.mistakes.push(Mistake::WrongType(site));
@@ -183,6 +200,8 @@ pub struct WrittenBranch {
     pub condition: String,
     /// Bytes, from its condition to its last item.
     pub range: Range<usize>,
+    /// Within it, the dot is a value.
+    pub moves_dot: bool,
 }
 
 /// Those of a file and its `define`s that do something other than `fail`.
@@ -195,6 +214,10 @@ pub fn branches(source: &Arc<Source>) -> Vec<WrittenBranch> {
     }
     found.sort_by_key(|written| (written.range.start, written.branch.is_else));
     found
+}
+
+pub fn parses(source: &Arc<Source>) -> bool {
+    syntax::parse(Rc::new(Text::of_source(source, Layer::Base)), syntax::BRACES).is_some()
 }
 
 /// Whether a file has anything but `define`s and white space.
@@ -232,6 +255,7 @@ fn gather(source: &Arc<Source>, items: &[Item], found: &mut Vec<WrittenBranch>) 
                             branch: Branch { condition: Site::new(source, head.range.start as u32), is_else },
                             condition: format!("{}{word} {condition}", if is_else { "else of " } else { "" }),
                             range: start..last,
+                            moves_dot: !is_else && *keyword != Keyword::If,
                         });
                     }
                 }

@@ -239,3 +239,7 @@ fn write_json(value: &Value, out: &mut Text) {
         Data::Bool(_) | Data::Int(_) | Data::Unknown => out.append(&display(value, &value.origin)),
     }
 }
+
+pub fn as_json(value: &Value) -> serde_json::Value {
+    serde_json::from_str(to_json(value).as_str()).unwrap_or_default()
+}

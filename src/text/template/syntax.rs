@@ -71,6 +71,14 @@ pub fn parse(text: Rc<Text>, delimiters: Delimiters) -> Option<Parsed> {
     Some(Parsed { main: Template { text, items }, defines })
 }
 
+/// The pipeline that starts at an offset within an action, and the offset after that action.
+pub fn pipeline_at(text: &Rc<Text>, at: usize) -> Option<(Pipeline, usize)> {
+    let mut parser =
+        Parser { delimiters: BRACES, shared: text, text: text.as_str(), at, nesting: 0, defines: Vec::new() };
+    let pipeline = parser.pipeline()?;
+    parser.close().map(|()| (pipeline, parser.at))
+}
+
 #[derive(PartialEq, Eq)]
 enum Ending {
     Input,

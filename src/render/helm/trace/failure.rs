@@ -7,6 +7,7 @@ use regex::Regex;
 use super::release::ReleaseReplay;
 use crate::common::model::Values;
 use crate::text::source::Source;
+use crate::text::template;
 use crate::text::trace::{Layer, Origin, Spot, Value};
 use crate::text::yaml;
 
@@ -74,6 +75,12 @@ impl ReleaseReplay<'_> {
         let is_printed = |message: &str| output.contains(message.trim().lines().next().unwrap_or_default());
         let origin = match (replay.refusal, replay.watched) {
             (Some((refusal, message)), _) if is_printed(&message) => refusal,
+            _ if has_lost_root(output) => {
+                let slip = places.iter().map(|(_, spot)| spot).rfind(|spot| has_moved_dot(spot));
+                // Otherwise the helper was called with something else than the root.
+                let slip = slip.unwrap_or(&places[places.len().saturating_sub(2)].1);
+                return Some(Origin::at(slip.clone(), Layer::Base).through(Some(innermost), "the root is needed here"));
+            }
             _ if output.contains("error during tpl function") || output.contains("error calling tpl") => {
                 self.in_tpl(output, innermost)
             }
@@ -152,6 +159,26 @@ impl ReleaseReplay<'_> {
         let field = || chart.metadata().entries().into_iter().find(|(key, _)| is_named(key)).map(|(_, value)| value);
         dependency.or_else(field).map(|value| value.origin)
     }
+}
+
+/// Whether helm found no `.Values` or the like in the dot.
+pub fn has_lost_root(output: &str) -> bool {
+    let mut fields = failed_expression(output).and_then(|it| it.strip_prefix('.')).unwrap_or_default().split('.');
+    let root = fields.next().unwrap_or_default();
+    // In `.Values.a.a`, the nil may as well be `.Values.a`.
+    let is_nil = fields.next().is_some_and(|next| {
+        output.lines().any(|line| line.trim_end().ends_with(&format!("evaluating interface {{}}.{next}")))
+            && fields.all(|later| later != next)
+    });
+    template::is_of_root(root)
+        && !output.contains("error calling tpl")
+        && (is_nil || output.contains(&format!("can't evaluate field {root} ")))
+}
+
+/// Whether a line is within a `with` or a `range`.
+fn has_moved_dot(Spot { source, span }: &Spot) -> bool {
+    let holds = |range: &std::ops::Range<usize>| range.start < span.end as usize && (span.start as usize) < range.end;
+    template::branches(source).iter().any(|branch| branch.moves_dot && holds(&branch.range))
 }
 
 /// Whether an action failed on what it was given, rather than in what it includes.

@@ -3,9 +3,12 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::values;
 use super::view::ChartView;
-use crate::common::model::Helm;
+use crate::common::model::{Helm, Render, Target};
 use crate::render::helm::Charts;
 use crate::render::helm::chart::Chart;
 use crate::render::helm::templates::is_partial;
@@ -46,13 +49,30 @@ impl<'a> ReleaseReplay<'a> {
         Self { inputs, recipe, chart: ChartView::new(chart), values: Default::default(), defines: Default::default() }
     }
 
+    /// For a question that does not concern the release's owner.
+    pub fn with<T>(target: &Target, recipe: &Helm, charts: &Charts, ask: impl FnOnce(&ReleaseReplay<'_>) -> T) -> T {
+        ask(&ReleaseReplay::new(&ReplayInputs::new(target, &charts.toolbox, || None), charts, recipe))
+    }
+
+    /// The same, with the answer kept beside the render. `question` tells it from other answers.
+    pub fn cached<T: Serialize + DeserializeOwned + Default>(
+        (target, recipe, render): (&Target, &Helm, &Render),
+        charts: &Charts,
+        question: &str,
+        ask: impl FnOnce(&ReleaseReplay<'_>) -> T,
+    ) -> T {
+        let answer = || serde_json::to_string(&Self::with(target, recipe, charts, ask)).unwrap_or_default();
+        let about = (question, charts.toolbox.settings.files.working_directory());
+        serde_json::from_str(&charts.toolbox.cache.derived_text(render.inputs_hash, about, answer)).unwrap_or_default()
+    }
+
     pub(super) fn values(&self) -> &Value {
         let given = self.recipe.values.iter().map(|values| values::given(self.inputs, values));
         self.values.get_or_init(|| values::merged(&self.chart, given))
     }
 
     /// Helm lets a chart's `define` replace its subchart's, and of two files the first by name.
-    fn defines(&self) -> &Defines {
+    pub(super) fn defines(&self) -> &Defines {
         self.defines.get_or_init(|| {
             let mut files = Vec::new();
             for chart in self.chart.family() {
@@ -128,7 +148,8 @@ impl<'a> ReleaseReplay<'a> {
             metadata.set("Name", alias);
         }
         let minor = self.inputs.toolbox.settings.of(self.inputs.target).kubernetes_minor.to_string();
-        let version = Value::from(format!("v1.{minor}.0").as_str());
+        let version = self.inputs.toolbox.kube_version(self.inputs.target, &self.recipe.capabilities);
+        let version = Value::from(format!("v{}", version.trim_start_matches('v')).as_str());
         let kube_version = [
             ("Major", "1".into()),
             ("Minor", minor.as_str().into()),

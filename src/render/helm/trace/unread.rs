@@ -137,25 +137,34 @@ impl UnknownKey {
     /// Globals are shared between charts, and so is an entry that one template gives to many deployments. A key may also
     /// only be there to hold a YAML anchor.
     fn is_for_another_reader(&self) -> bool {
-        if self.parent.iter().any(|key| key == "global")
-            || self.key.starts_with(['_', '.'])
-            || self.key.starts_with("x-")
-        {
-            return true;
-        }
-        let Some(Spot { source, span }) = &self.origin.written else { return false };
-        let line = source.line_span(source.line_of(span.start));
-        let rest = &source.text()[line.start as usize..];
-        let is_inside = |it: &&str| {
-            it.get(..=(span.start - line.start) as usize)
-                .is_none_or(|start| start.trim_matches([' ', '-', '\n']).is_empty())
-        };
-        let below: usize = rest.split_inclusive('\n').skip(1).take_while(is_inside).map(str::len).sum();
-        let entry = &rest[..line.range().len() + below];
-        let is_given_to_many = source.is_generated() && source.text().matches(entry).nth(2).is_some();
-        let has_anchor = entry.contains(": &") || entry.contains("- &");
-        is_given_to_many || has_anchor
+        self.parent.iter().any(|key| key == "global")
+            || self
+                .origin
+                .written
+                .as_ref()
+                .is_some_and(|spot| is_for_yaml_alone(&self.key, spot) || is_given_to_many(spot))
     }
+}
+
+/// The lines of a key and of its value.
+fn entry_at(Spot { source, span }: &Spot) -> &str {
+    let line = source.line_span(source.line_of(span.start));
+    let rest = &source.text()[line.start as usize..];
+    let is_inside = |it: &&str| {
+        it.get(..=(span.start - line.start) as usize)
+            .is_none_or(|start| start.trim_matches([' ', '-', '\n']).is_empty())
+    };
+    let below: usize = rest.split_inclusive('\n').skip(1).take_while(is_inside).map(str::len).sum();
+    &rest[..line.range().len() + below]
+}
+
+/// Whether a key holds an anchor, or is named as such keys are.
+pub(super) fn is_for_yaml_alone(key: &str, spot: &Spot) -> bool {
+    key.starts_with(['_', '.']) || key.starts_with("x-") || [": &", "- &"].iter().any(|it| entry_at(spot).contains(it))
+}
+
+fn is_given_to_many(spot: &Spot) -> bool {
+    spot.source.is_generated() && spot.source.text().matches(entry_at(spot)).nth(2).is_some()
 }
 
 /// Each read that may reach a key, with the way from its `.Values` to the key's parent.

@@ -50,6 +50,10 @@ impl ChartView {
         self.chart.list(folder)
     }
 
+    pub fn shipped(&self, folder: &str) -> Vec<String> {
+        self.chart.shipped(folder)
+    }
+
     /// The entries of its `dependencies`, those that are absent too.
     pub fn dependencies(&self) -> Vec<Value> {
         let list = self.chart.metadata.list().and_then(|(_, file)| file.root().get("dependencies"));

@@ -9,11 +9,10 @@ mod strings;
 mod words;
 
 pub use call::Call;
-pub use names::exists;
+pub use names::{all_names, exists, without_must};
 pub use words::slug;
 
 use crate::text::trace::Value;
-use names::without_must;
 
 /// Nothing if the function, or its meaning for these arguments, is not known.
 pub fn apply(call: &Call<'_>) -> Option<Value> {

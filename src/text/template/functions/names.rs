@@ -19,8 +19,12 @@ const NAMES: &str = "and call html index slice js len not or print printf printl
     toRawJson toString toStrings trim trimAll trimPrefix trimSuffix trimall trunc tuple typeIs typeIsLike typeOf uniq \
     unixEpoch unset until untilStep untitle upper urlJoin urlParse uuidv4 values without wrap wrapWith";
 
+pub fn all_names<'a>() -> impl Iterator<Item = &'a str> {
+    NAMES.split(' ')
+}
+
 pub fn exists(name: &str) -> bool {
-    static ALL: LazyLock<FxHashSet<&str>> = LazyLock::new(|| NAMES.split(' ').collect());
+    static ALL: LazyLock<FxHashSet<&str>> = LazyLock::new(|| all_names().collect());
     ALL.contains(name) || ALL.contains(&*without_must(name))
 }
 
