@@ -5,6 +5,7 @@
 pub mod across;
 mod alike;
 pub mod api;
+pub mod chart;
 mod cluster;
 pub mod contract;
 mod cursor;
@@ -21,6 +22,7 @@ pub mod policy;
 mod read;
 mod recent;
 pub mod refs;
+pub mod release;
 pub mod schema;
 mod scope;
 mod settle;

@@ -20,7 +20,9 @@ fn charts<'a>(store: &'a Store<'a>, run_targets: &[&RunTarget]) -> Vec<ChartToEx
         let Recipe::Helm(recipe) = &target.recipe else { continue };
         if run_target.role == Role::Selected && target.owner.is_none() {
             let chart = charts.entry(&recipe.chart).or_insert_with(|| ChartToExplore::new(target, recipe, false));
-            if let Some(templates) = rendered_templates(&objects.render) && objects.render.samples.is_empty() {
+            if let Some(templates) = rendered_templates(&objects.render)
+                && objects.render.samples.is_empty()
+            {
                 if !chart.has_rendered {
                     *chart = ChartToExplore::new(target, recipe, true);
                 }

@@ -127,13 +127,7 @@ impl<'a> Pipeline<'a> {
             let trial = |target| self.check_trial(target, catalog);
             charts::excuse_guesses(&run_targets, &targets, &mut findings, &trial)?;
             if let Some((change, _)) = &selection.change {
-                let pairs = change.pairs.iter().filter_map(|pair| pair.before.as_deref().zip(pair.after.as_deref()));
-                charts::add(
-                    release::check(pairs, &selection.plan, [&change.earlier, renderer])?,
-                    &targets,
-                    &mut findings,
-                    renderer,
-                );
+                charts::add(release::check(change, &selection.plan, renderer)?, &targets, &mut findings, renderer);
             }
             if renderer.settings().explores {
                 reach = charts::explore(&store, &run_targets, (&mut targets, &mut findings), renderer, &trial)?;

@@ -4,7 +4,7 @@ use crate::common::guard;
 use crate::common::model::Rule;
 use crate::plan::deployers::gitops;
 use crate::render::{helm, tool};
-use crate::run::{chart_checks, release, triage};
+use crate::run::triage;
 use crate::text::syntax::suggest::nearest;
 use crate::{checks, render};
 
@@ -36,8 +36,8 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         helm::RELEASE_RULES,
         checks::update::RULES,
         checks::versioned::RULES,
-        chart_checks::rules::RULES,
-        release::rules::RULES,
+        checks::chart::RULES,
+        checks::release::RULES,
         guard::RULES,
         triage::RULES,
     ]

@@ -29,6 +29,8 @@ fn a_change_to_what_is_installed_needs_a_higher_version() {
     assert_eq!(messages(&project), NONE);
     project.write("templates/a.yaml", config_map("  a: two"));
     assert_eq!(messages(&project), ["the chart has changed, but its version is still 1.0.0"]);
+    let diff = project.run(&["diff", "HEAD"]);
+    assert!(diff.status == 0 && diff.stdout.contains("! warning[update/chart-version]"), "{diff:?}");
     set_version(&project, "0.9.0");
     assert_eq!(messages(&project), ["the chart's version goes down from 1.0.0 to 0.9.0"]);
     set_version(&project, "1.0.1");
@@ -92,6 +94,8 @@ fn the_upgrade_is_checked_with_the_explored_values() {
         found(&project.check(&["--changed-since=HEAD", "--explore"])),
         ["error update/immutable templates/a.yaml:13 with --set disk=true"]
     );
+    let diff = project.run(&["diff", "--explore", "HEAD"]);
+    assert!(diff.status == 1 && diff.stdout.contains("cannot be changed, with --set disk=true"), "{diff:?}");
 }
 
 #[test]

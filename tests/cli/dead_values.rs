@@ -42,6 +42,7 @@ fn a_key_that_any_way_leads_to_is_not_reported() {
         ("", "{{ define \"a\" }}{{ (first .).Values.server.size }}{{ end }}{{ include \"a\" (list $) }}"),
         ("", "{{ define \"a\" }}{{ .Values.server.size }}{{ end }}{{ include (lower \"A\") . }}"),
         ("note: '{{ .Values.server.size }}'\n", "{{ tpl .Values.note . }}"),
+        ("", "{{ $_ := set . \"own\" .Values.server }}{{ .own.size }}"),
         ("enabled: true\nshared: &shared 1\n", "{{ .Values.server.size }}"),
     ] {
         assert_eq!(dead(&format!("server: {{size: 2}}\n{more}"), actions, &["--explore"]), NONE, "{actions}");
@@ -78,6 +79,9 @@ fn a_value_that_is_only_tested_or_loses_a_shape_is_reported() {
         ("a: true\n", "{{ .Values.a | default true }}", "to set a to false"),
         ("enableServiceLinks: true\n", "{{ with .Values.enableServiceLinks }}{{ . }}{{ end }}", "to false"),
         ("maxSurge: 1\n", "{{ int .Values.maxSurge }}", "a percentage"),
+        ("size: 1\n", "{{ if kindIs \"int64\" .Values.size }}{{ .Values.size }}{{ end }}", "float64"),
+        ("", "{{ .size }}", ".size is always empty"),
+        ("", "{{ .Release.namespace }}", ".Release.namespace is always empty"),
     ] {
         let messages = dead(values, actions, &["--explore"]);
         assert!(matches!(&messages[..], [only] if only.contains(words)), "{actions}: {messages:?}");

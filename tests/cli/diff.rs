@@ -198,6 +198,7 @@ data:
 ";
     let project =
         committed(&[("Chart.yaml", CHART), ("templates/all.yaml", template), ("values.yaml", "token: marker-one\n")]);
+    project.write("Chart.yaml", CHART.replace("1.0.0", "1.0.1"));
     project.write("values.yaml", "token: marker-one\nunused: 1\n");
     assert_eq!(project.run(&["diff", "HEAD"]).stdout, "0 objects added, 0 changed, 0 removed\n");
 

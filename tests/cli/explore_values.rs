@@ -76,7 +76,7 @@ fn the_items_of_a_default_list_are_changed() {
         {{- end }}\n{{- end }}");
     assert_eq!(
         explored("shells: [{dir: /a, open: false}]\n", &template),
-        [r#"error schema/unknown-field templates/a.yaml:12 with the values {"shells":[{"dir":"/a","open":true}]}"#]
+        ["error schema/unknown-field templates/a.yaml:12 with shells.0.open: true in the default list"]
     );
 }
 
@@ -171,4 +171,37 @@ fn subcharts_are_said_to_be_left_out() {
     ]);
     assert_eq!(found(&project.check(&["--explore"])), NONE);
     assert!(project.run(&["--explore"]).stdout.contains("subcharts were not explored: db"));
+}
+
+#[test]
+fn a_fault_that_a_sample_only_leads_to_is_a_warning() {
+    let mount = "{{- if .Values.claim }}\n      volumeMounts: [{name: a, mountPath: /a}]\n  \
+        volumes: [{name: b, persistentVolumeClaim: {claimName: {{ .Values.claim }} }}]\n{{- end }}";
+    let all = explored("claim: ''\n", &pod(mount));
+    assert!(all[0].starts_with("warning api/") && all[0].ends_with(":10 with --set claim=sample"), "{all:?}");
+    let chomped = "      env:\n{{- range .Values.names }}\n        - name: {{ . }}\n{{- if true -}}\n          value: a\n\
+        {{- end }}\n{{- end }}";
+    let all = explored("names: []\n", &pod(chomped));
+    assert!(matches!(&all[..], [only] if only.starts_with("warning render/failed")), "{all:?}");
+}
+
+#[test]
+fn an_account_must_be_made_under_the_name_that_its_pods_use() {
+    let with = |made: &str| {
+        let user = pod("  serviceAccountName: {{ .Values.accountName | default \"own\" }}");
+        explored(
+            "accountName: ''\n",
+            &format!("{user}---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {made}\n"),
+        )
+    };
+    assert_eq!(with("own"), ["warning ref/missing templates/a.yaml:14 with --set accountName=sample"]);
+    assert_eq!(with("{{ .Values.accountName | default \"own\" }}"), NONE);
+}
+
+#[test]
+fn a_schema_that_refuses_the_defaults_hides_no_finding() {
+    let project = chart("a: false\n", &pod("{{- if .Values.a }}\n      stdn: true\n{{- end }}"));
+    project.write("values.schema.json", r#"{"required": ["licence"]}"#);
+    let all = found(&project.check(&["--explore"]));
+    assert!(all.contains(&"warning schema/unknown-field templates/a.yaml:10 with --set a=true".into()), "{all:?}");
 }

@@ -114,6 +114,8 @@ pub struct Diff {
 pub struct TargetDiff {
     pub target: String,
     pub not_fully_compared: Option<String>,
+    /// What is wrong with the release of its chart.
+    pub notes: Vec<String>,
     pub objects: Vec<ObjectDiff>,
 }
 

@@ -81,6 +81,9 @@ pub struct Diff {
     /// What goes to standard output
     #[arg(long, default_value = "text")]
     pub format: DiffFormat,
+    /// Also test the upgrade of each chart with the values that its own leave out
+    #[arg(long)]
+    pub explore: bool,
     /// Accept that the change deletes this object, as in PersistentVolumeClaim/shop/data
     #[arg(long, value_name = "OBJECT")]
     pub accept: Vec<String>,

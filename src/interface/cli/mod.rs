@@ -87,8 +87,11 @@ fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce(&Session) -> Result<T,
     ManuallyDrop::new(Workers::new(inputs.jobs.map(usize::from))?).run(|| work(&session))
 }
 
-fn show_changes(Diff { reference, inputs, format, accept }: &Diff, session: &Session) -> Result<Ending, Fatal> {
-    let checks = &Checks { accept: accept.clone(), ..Checks::default() };
+fn show_changes(
+    Diff { reference, inputs, format, explore, accept }: &Diff,
+    session: &Session,
+) -> Result<Ending, Fatal> {
+    let checks = &Checks { accept: accept.clone(), explore: *explore, ..Checks::default() };
     let diff = diff::run(reference, inputs, checks, &Renderer::new(session.settings(inputs, checks)?))?;
     output::print(|out| match format {
         DiffFormat::Text => report::diff::write_text(&diff, out),

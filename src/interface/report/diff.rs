@@ -8,8 +8,9 @@ use crate::common::show::text::{count, fenced, markdown, printable};
 /// Under the 1 MiB that GitHub takes for a step's summary.
 const MARKDOWN_BYTES: usize = 900_000;
 
-fn lines(TargetDiff { not_fully_compared, objects, .. }: &TargetDiff) -> Vec<String> {
+fn lines(TargetDiff { not_fully_compared, notes, objects, .. }: &TargetDiff) -> Vec<String> {
     let mut lines = Vec::from_iter(not_fully_compared.as_ref().map(|why| format!("? not fully compared: {why}")));
+    lines.extend(notes.iter().map(|note| format!("! {note}")));
     for object in objects {
         lines.push(format!("@@ {} {}", printable(&object.object.to_string()), object.change));
         lines.extend(object.notes.iter().map(|note| format!("! {note}")));

@@ -1,10 +1,10 @@
 //! Makes a finding of what helm printed when it failed.
 
 use super::chart::Subchart;
-use super::trace::has_lost_root;
 use crate::common::model::{Complaint, Problem};
 use crate::common::show::Mask;
 use crate::render::tool::failure::{self, error_of};
+use crate::text::template;
 
 const REMEDIES: &[(&str, &str)] = &[
     ("execution error at", "set the value in values.yaml, in a ci/*.yaml file, or with --values or --set"),
@@ -80,6 +80,25 @@ pub fn may_be_the_cause(subchart: &Subchart, complaint: &str) -> bool {
         && (lacks_defaults || lacks_a_helper(complaint) || signs.iter().any(|sign| complaint.contains(sign)))
 }
 
+/// Whether helm found no `.Values` or the like in the dot.
+pub fn has_lost_root(output: &str) -> bool {
+    let mut fields = failed_expression(output).and_then(|it| it.strip_prefix('.')).unwrap_or_default().split('.');
+    let root = fields.next().unwrap_or_default();
+    // In `.Values.a.a`, the nil may as well be `.Values.a`.
+    let is_nil = fields.next().is_some_and(|next| {
+        output.lines().any(|line| line.trim_end().ends_with(&format!("evaluating interface {{}}.{next}")))
+            && fields.all(|later| later != next)
+    });
+    template::is_of_root(root)
+        && !output.contains("error calling tpl")
+        && (is_nil || output.contains(&format!("can't evaluate field {root} ")))
+}
+
+/// The expression that Go quotes last, as in `at <eq .Values.a 1>: `.
+pub fn failed_expression(output: &str) -> Option<&str> {
+    Some(output.rsplit_once(" at <")?.1.split_once(">:")?.0)
+}
+
 fn sort_of(cause: &str) -> Complaint {
     let has = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
     if is_missing_value(cause) {
@@ -90,6 +109,8 @@ fn sort_of(cause: &str) -> Complaint {
         Complaint::LostRoot
     } else if has(&["nil pointer", "can't evaluate field", "no template ", "not defined", "wrong number of args"]) {
         if has(&["error calling tpl"]) { Complaint::CrashInValue } else { Complaint::Crash }
+    } else if has(&["is not a method but has arguments", "can't give argument to non-function"]) {
+        Complaint::Crash
     } else if has(&["YAML parse error", "error parsing"]) {
         Complaint::NotYaml
     } else if has(&["invalid value", "out of range", "untyped nil", "got interface {}"]) {

@@ -9,7 +9,7 @@ use super::located::{locate, settle_in};
 use super::{failures, flaws, mounts, places};
 use crate::checks::Store;
 use crate::common::guard::guarded;
-use crate::common::model::{Finding, Recipe, TargetReport};
+use crate::common::model::{Finding, Recipe, ScopeKey, TargetReport};
 use crate::render::Renderer;
 use crate::run::select::{Role, RunTarget};
 
@@ -43,7 +43,7 @@ pub fn amend(
         let find = || {
             let mut more =
                 if stands_for_chart { flaws::findings(target, recipe, render, renderer) } else { Vec::new() };
-            if target.owner.is_none() {
+            if target.owner.is_none() && matches!(target.scope, ScopeKey::Target(_)) {
                 more.extend(locate(mounts::idle_claims(render), target, render, renderer));
             }
             more

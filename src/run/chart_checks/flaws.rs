@@ -1,6 +1,6 @@
 //! Makes findings of what is wrong with a chart whatever its values are.
 
-use super::rules::{CRDS_FOLDER, DEAD_VALUE, VENDOR_VERSION};
+use crate::checks::chart::{CRDS_FOLDER, DEAD_VALUE, VENDOR_VERSION};
 use crate::common::model::{Fault, Finding, Helm, Help, Render, Suggestion, Target};
 use crate::render::Renderer;
 use crate::render::helm::{Flaw, PlacedFlaw, ReleaseReplay};
@@ -39,6 +39,14 @@ fn fault(flaw: Flaw) -> Fault {
         Flaw::PercentageIsLost { value } => dead(
             format!("the template makes a number of {value}, so a percentage such as 25% becomes 0"),
             "print the value as it is".into(),
+        ),
+        Flaw::NumberIsLost { value } => dead(
+            format!("a number for {value} in a values file fails this test, since its type is float64"),
+            "also test for `float64`; only --set gives an int64".into(),
+        ),
+        Flaw::NotInRoot { read, meant } => dead(
+            format!("{read} is always empty here, since the dot is the template's root"),
+            Help::either(meant.map(Suggestion::ReferTo), "write the whole path, from `.Values`"),
         ),
         Flaw::VendorRange { range } => {
             let message = format!("the range {range:.80} refuses the versions of EKS and GKE, such as v1.34.1-eks-abc");

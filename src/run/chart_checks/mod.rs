@@ -6,7 +6,6 @@ mod flaws;
 mod located;
 pub mod mounts;
 mod places;
-pub mod rules;
 
 pub use amend::amend;
 pub use located::{locate, settle_in};

@@ -1,6 +1,6 @@
 //! Claims and volumes that no container mounts.
 
-use super::rules::UNMOUNTED;
+use crate::checks::chart::UNMOUNTED;
 use crate::common::model::{Fault, HELM_HOOK, Object, Render};
 use crate::kubernetes::pod;
 use crate::kubernetes::schema::builtin::is_builtin_group;

@@ -6,6 +6,7 @@ mod review;
 
 pub use review::review;
 
+use super::release;
 use super::request::{Checks, Inputs};
 use crate::common::model::{Diff, Fatal, ObjectDiff, Plan, Severity, Target, TargetDiff};
 use crate::common::show::Mask;
@@ -20,7 +21,9 @@ pub fn run(reference: &str, inputs: &Inputs, checks: &Checks, renderer: &Rendere
     let change = Change::since(reference, inputs, checks, &plan, renderer)?;
     let comparisons = change.compare(&change.pairs.iter().collect::<Vec<_>>(), &plan, renderer)?;
     let comparisons = worth_showing(&comparisons);
-    Ok(whole(&comparisons, &mask(&change, &comparisons, &plan, renderer)))
+    let mut diff = whole(&comparisons, &mask(&change, &comparisons, &plan, renderer));
+    release::add_to_diff(&mut diff, &change, &plan, renderer)?;
+    Ok(diff)
 }
 
 /// A folder that only becomes a target, as when nothing lists it any more, adds nothing to a cluster.
@@ -58,6 +61,7 @@ fn whole(comparisons: &[&Comparison], mask: &Mask) -> Diff {
     let of_target = |comparison: &&Comparison| TargetDiff {
         target: mask.line(&comparison.pair.target().name),
         not_fully_compared: comparison.shortfall.as_ref().map(|why| mask.line(why)),
+        notes: Vec::new(),
         objects: comparison.objects.iter().map(|change| of_object(change, mask)).collect(),
     };
     let mut faults = comparisons.iter().flat_map(|comparison| &comparison.objects).flat_map(|change| &change.faults);

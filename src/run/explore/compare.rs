@@ -8,6 +8,7 @@ use crate::common::config::Settings;
 use crate::common::model::{Fault, Identity, Object};
 use crate::kubernetes::workload::{containers, pod_of};
 use crate::run::chart_checks::mounts;
+use crate::text::path::FieldPath;
 
 /// What a render provides and mounts.
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub struct Provisions {
     names: FxHashSet<(String, String)>,
     /// The containers that mount each volume of each workload.
     mounts: FxHashMap<(Identity, String), Vec<String>>,
+    /// The accounts that pods run as.
+    accounts: FxHashSet<String>,
     /// The objects that a subchart makes.
     pub of_subcharts: FxHashSet<Identity>,
 }
@@ -25,6 +28,7 @@ impl Provisions {
         let mut all = Self::default();
         for object in objects {
             all.names.extend(provided_by(object, "", settings).into_iter().map(|it| (it.kind, it.name)));
+            all.accounts.extend(account_of(object).map(String::from));
             for volume in mounts::volumes(object) {
                 let users = volume.users.iter().map(|name| name.to_string()).collect();
                 all.mounts.insert((object.identity(), volume.name.spelling().into()), users);
@@ -65,16 +69,34 @@ pub fn losses(objects: &[Object], trial: &Provisions, base: &Provisions, setting
             }
         }
     }
+    found.extend(forsaken_account(objects, &workloads, base));
     for workload in workloads {
         let is_left =
             |name: &String| pod_of(workload).into_iter().flat_map(containers).any(|it| it.str_at("name") == name);
         for volume in mounts::volumes(workload).iter().filter(|volume| volume.users.is_empty() && !volume.is_claim) {
             // A volume does no harm where the container that used it is gone.
             let users = base.mounts.get(&(workload.identity(), volume.name.spelling().into()));
-            if users.is_some_and(|users| !users.is_empty() && users.iter().all(is_left)) {
+            if users.is_none_or(|users| !users.is_empty() && users.iter().all(is_left)) {
                 found.push((workload.clone(), mounts::unmounted(workload, volume)));
             }
         }
     }
     found
+}
+
+fn account_of(workload: &Object) -> Option<&str> {
+    pod_of(workload)?.dig(&["spec", "serviceAccountName"])?.as_str()
+}
+
+/// A ServiceAccount that keeps its name while its pods are given another, which nothing makes.
+fn forsaken_account(objects: &[Object], workloads: &[&Object], base: &Provisions) -> Option<(Object, Fault)> {
+    let used: Vec<_> = workloads.iter().filter_map(|workload| account_of(workload)).collect();
+    let made: Vec<_> = objects.iter().filter(|object| object.kind() == "ServiceAccount").collect();
+    let is_absent = |name: &&&str| **name != "default" && made.iter().all(|account| account.name() != **name);
+    let absent = used.iter().find(|name| is_absent(name) && !base.accounts.contains(**name))?;
+    let account = made.iter().find(|it| base.accounts.contains(it.name()) && !used.contains(&it.name()))?;
+    let message =
+        format!("the pods run as {absent:.120}, but the chart makes the ServiceAccount {:.120}", account.name());
+    let fault = Fault::new(&MISSING, message).help("give the ServiceAccount its name in the same way as the pods");
+    Some(((*account).clone(), fault.at(FieldPath::of(&["metadata", "name"]))))
 }

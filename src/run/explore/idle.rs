@@ -1,10 +1,10 @@
 //! Reports the keys of a chart's values file that change nothing in its render.
 
 use super::setting::{self, Setting, Sort};
+use crate::checks::chart::DEAD_VALUE;
 use crate::common::model::{Fatal, Fault, Finding, Helm, Render, Target};
 use crate::render::Renderer;
 use crate::render::helm::{IdleValue, ReleaseReplay};
-use crate::run::chart_checks::rules::DEAD_VALUE;
 
 /// The replay names them, and helm confirms that the render is the same without them.
 pub fn idle_values(

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::fields;
 use super::setting::{Setting, Sort};
+use crate::checks::chart::UNMOUNTED;
 use crate::checks::{api, custom, document, placeholder, refs, schema, update, value};
 use crate::common::model::{Complaint, Finding, Form, Place, Rule, Severity};
 use crate::render::tool::rules::FAILED;
 use crate::run::chart_checks::move_to;
-use crate::run::chart_checks::rules::UNMOUNTED;
 use crate::text::path::Step;
 
 /// What a finding says of its template.
@@ -93,7 +93,10 @@ pub fn severity(finding: &Finding, sort: Sort) -> Option<Severity> {
         (Nature::Given | Nature::Misplaced, Sort::Shape) if is_refused && is_given => Some(Severity::Warning),
         (Nature::Meaning, Sort::Shape) if finding.rule == &FAILED => Some(Severity::Warning),
         (Nature::Given | Nature::Misplaced | Nature::Meaning, Sort::Switch) => Some(finding.severity),
-        (Nature::Given | Nature::Meaning, Sort::Choice) if is_refused => Some(Severity::Warning),
+        (Nature::Meaning, Sort::Choice) => Some(Severity::Warning),
+        (Nature::Given, Sort::Choice) if is_refused => Some(Severity::Warning),
+        // The sample only leads into the branch.
+        (Nature::Meaning, Sort::Word) if is_refused && finding.rule != &FAILED => Some(Severity::Warning),
         (Nature::Misplaced, Sort::Field) => Some(Severity::Warning),
         (Nature::Given | Nature::Misplaced, _) if is_given => None,
         (Nature::Crash | Nature::Syntax | Nature::Text | Nature::Misplaced, Sort::Switch | Sort::Choice) => {

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::replays::Replays;
 use super::setting::{self, Setting, Sort};
+use crate::checks::chart::REGENERATED;
 use crate::common::model::{Fault, Finding, HELM_HOOK, LineOf, Place};
-use crate::run::chart_checks::rules::REGENERATED;
 use crate::text::trace::Value;
 
 #[derive(Serialize, Deserialize)]

@@ -14,7 +14,7 @@ use crate::text::template::{self, Branch, How, Mistake, Replay, Site, Use};
 use crate::text::trace::{Data, Value};
 use crate::text::yaml;
 
-/// A branch that was taken, or a value that was dumped. Trials are worth a render for the new ones.
+/// A branch that was taken, a value that was dumped, or a name that was printed. Trials are worth a render for the new ones.
 pub type Mark = u64;
 
 pub fn branch_mark(branch: Branch) -> Mark {
@@ -219,7 +219,12 @@ impl<'a> Replays<'a> {
             _ => (repeated_keys.is_none() && is_real(None)).then_some(Trouble::Syntax),
         };
         let Replay { output, observations, .. } = replay;
-        let dumped = observations.uses.iter().filter(|used| used.how == How::Dumped && !used.is_empty);
+        // `default` prints a name without a branch, and other objects must follow that name.
+        let is_name = |used: &Use| {
+            used.how == How::Printed && used.path.last().is_some_and(|key| key == "name" || key.ends_with("Name"))
+        };
+        let dumped =
+            observations.uses.iter().filter(|used| (used.how == How::Dumped || is_name(used)) && !used.is_empty);
         let marks = observations.branches.into_iter().map(branch_mark).chain(dumped.map(use_mark)).collect();
         let misprints = ["map[", "%!"].iter().map(|sign| output.as_str().matches(sign).count()).sum();
         let has_objects = output.as_str().contains("kind:");

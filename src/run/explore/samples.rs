@@ -65,7 +65,9 @@ impl Sampler<'_> {
     pub(super) fn setting(&self, value: impl Into<Json>, sort: Sort) -> Setting {
         let list = self.replays.list_on(&self.path[1..]);
         // Who changes an item writes the whole list anew, and may change more.
-        let sort = if list.is_some() { sort.max(Sort::Choice) } else { sort };
+        let value = value.into();
+        let surest = if value.is_boolean() { Sort::Choice } else { Sort::Word };
+        let sort = if list.is_some() { sort.max(surest) } else { sort };
         Setting { list, ..Setting::new(self.path, value, sort) }
     }
 
@@ -191,6 +193,12 @@ impl Sampler<'_> {
             let is_word = !is_dumped && !setting.value.is_boolean();
             return self
                 .setting(text.map_or(setting.value, Json::from), if is_word { Sort::Word } else { Sort::Guess });
+        }
+        // The template itself has asked for each part of it, and prints these within its own lines.
+        if uses.iter().all(|used| used.how != How::Dumped)
+            && uses.iter().any(|used| used.how == How::Printed && used.path.len() > self.path.len())
+        {
+            return Setting { sort: Sort::Word, ..setting };
         }
         if !is_dumped || uses.iter().any(|used| used.path.len() > self.path.len()) {
             return setting;

@@ -26,7 +26,7 @@ pub enum Sort {
     Choice,
     /// A release name, a namespace, or an API that the cluster may serve.
     Circumstance,
-    /// A made-up string or number that is printed within a line.
+    /// Made-up strings or numbers that are printed within lines.
     Word,
     /// A valid value of the Kubernetes field that it is named after.
     Field,
@@ -146,7 +146,7 @@ pub fn apply(settings: &[Setting], recipe: &mut Helm) {
 pub fn describe(settings: &[Setting]) -> String {
     let is_plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@%".contains(&byte));
     let assignment = |setting: &Setting| {
-        let (Some(keys), None) = (setting.keys(), &setting.list) else { return None };
+        let keys = setting.keys()?;
         let (flag, value) = match &setting.value {
             Json::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
                 ("--set-string", text.clone())
@@ -157,7 +157,7 @@ pub fn describe(settings: &[Setting]) -> String {
         };
         keys.iter().all(|key| is_plain(key) && !key.contains('.')).then(|| format!("{flag} {}={value}", keys.join(".")))
     };
-    let (mut flags, mut others) = (Vec::new(), Vec::new());
+    let (mut flags, mut others, mut in_lists) = (Vec::new(), Vec::new(), Vec::new());
     for setting in settings {
         let text = setting.value.as_str().unwrap_or_default();
         match (&*setting.path[0], &*setting.path[1]) {
@@ -165,6 +165,10 @@ pub fn describe(settings: &[Setting]) -> String {
             ("Release", "Namespace") => flags.push(format!("--namespace {text}")),
             ("Release", _) => {}
             ("Capabilities", api) => flags.push(format!("--api-versions {api}")),
+            // The rest of the list may hold a password, and `--set` would replace it.
+            _ if setting.list.is_some() => {
+                in_lists.push(format!("with {}: {} in the default list", setting.path[1..].join("."), setting.value));
+            }
             _ => match assignment(setting) {
                 Some(flag) => flags.push(flag),
                 None => others.push(setting.clone()),
@@ -173,6 +177,7 @@ pub fn describe(settings: &[Setting]) -> String {
     }
     let mut parts = Vec::from_iter((!flags.is_empty()).then(|| format!("with {}", flags.join(" "))));
     parts.extend((!others.is_empty()).then(|| format!("with the values {}", values(&others))));
+    parts.append(&mut in_lists);
     parts.extend(settings.iter().any(|it| it.path == ["Release", "IsUpgrade"]).then(|| "on an upgrade".into()));
     parts.join(" and ")
 }

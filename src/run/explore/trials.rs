@@ -193,8 +193,17 @@ impl<'a> Trials<'a> {
 
     /// A batch is not held to the chart's schema, since one wrong sample would lose all the others.
     fn render(&mut self, settings: Vec<Setting>, is_validated: bool) -> Result<Rc<Checked>, Fatal> {
+        let is_validated = is_validated && self.tour.has_schema && self.schema_admits_defaults()?;
+        self.render_as((settings, is_validated))
+    }
+
+    /// A schema that refuses them would refuse every trial, and so says nothing of any.
+    fn schema_admits_defaults(&mut self) -> Result<bool, Fatal> {
+        Ok(!self.tour.has_schema || self.render_as((self.tour.required.clone(), true))?.templates.is_some())
+    }
+
+    fn render_as(&mut self, key: (Vec<Setting>, bool)) -> Result<Rc<Checked>, Fatal> {
         let Recipe::Helm(recipe) = &self.target.recipe else { return Ok(Rc::default()) };
-        let key = (settings, is_validated && self.tour.has_schema);
         if let Some(checked) = self.renders.get(&key) {
             return Ok(checked.clone());
         }
@@ -339,6 +348,7 @@ impl<'a> Trials<'a> {
         let is_of_subchart = least.object().is_some_and(|object| checked.provisions.of_subcharts.contains(object));
         if cause.is_some_and(|cause| tour.trials[cause].outlook == Outlook::Clash)
             || (is_of_subchart && judge::may_lack_a_companion(&least))
+            || !self.schema_admits_defaults()?
         {
             severity = severity.min(Some(Severity::Warning));
         }

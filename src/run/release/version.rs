@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rules::{CHART_VERSION, REMOVED_VALUE};
+use crate::checks::release::{CHART_VERSION, REMOVED_VALUE};
 use crate::common::model::{Fault, Finding, LineOf, Place};
 use crate::common::show::text::some_of;
 use crate::render::helm::{CHART_FILE, Effects, ReleaseReplay};

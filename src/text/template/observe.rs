@@ -113,9 +113,11 @@ const OF_TEXT: &[&str] = &[
 /// What these give still stands for their last argument.
 const PASSING: &[&str] = &["default", "lower", "upper", "trim", "toString", "int", "int64", "float64"];
 
+pub const ROOT_FIELDS: &str = "Values Release Chart Capabilities Template Files Subcharts";
+
 /// Whether only the root of a chart's template has a field of this name.
 pub fn is_of_root(field: &str) -> bool {
-    matches!(field, "Values" | "Release" | "Chart" | "Capabilities" | "Template" | "Files" | "Subcharts")
+    ROOT_FIELDS.split(' ').any(|own| own == field)
 }
 
 impl Observations {

@@ -50,12 +50,12 @@ fn is_declared(values: &Value, keys: &[String]) -> bool {
     keys.iter().try_fold(values.clone(), |map, key| map.get(key)).is_some()
 }
 
-/// Whether two paths to the same last key differ in one step: one that is added, left out or replaced.
+/// Whether two paths to the same last key differ in one step: one that is added or left out.
 fn is_moved(one: &[String], other: &[String]) -> bool {
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
     let same_start = short.iter().zip(long).take_while(|(a, b)| a == b).count();
     let same_end = short.iter().rev().zip(long.iter().rev()).take_while(|(a, b)| a == b).count();
-    same_end > 0 && long.len() - short.len() <= 1 && same_start + same_end + 1 >= long.len()
+    same_end > 0 && long.len() == short.len() + 1 && same_start + same_end >= short.len()
 }
 
 /// A path that a template names, though no `values.yaml` has it.

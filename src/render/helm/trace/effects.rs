@@ -6,11 +6,14 @@ use crate::render::helm::templates::is_partial;
 use crate::text::template::{self, ANY, Effect, Reading};
 use crate::text::trace::{Layer, Text, Value};
 
+#[derive(Default)]
 pub struct Effects {
     /// Their paths are keys of the root chart's values.
     pub(super) of_values: Vec<Reading>,
     /// Of `.Capabilities.KubeVersion`. Their paths are its fields.
     pub(super) of_version: Vec<Reading>,
+    /// Those that name anything else in the root chart, from its root.
+    pub(super) of_others: Vec<Reading>,
 }
 
 /// Whether the shorter of a reading's path and some keys is the start of the other.
@@ -54,6 +57,7 @@ impl Effects {
             }
             [first, rest @ ..] if first == "Values" || first == ANY => path = rest,
             [] => {}
+            _ if keys.is_empty() && reading.effect == Effect::Named => return self.of_others.push(reading),
             _ => return,
         }
         // A subchart also gets the globals of the charts above it.
@@ -68,7 +72,7 @@ impl Effects {
 
     fn add_taken<'a>(&mut self, scope: &[&str], keys: impl IntoIterator<Item = &'a str>) {
         let path = ["Values"].into_iter().chain(keys).map(String::from).collect();
-        self.add(scope, Reading { path, effect: Effect::Taken, spot: None });
+        self.add(scope, Reading { path, effect: Effect::Taken, spot: None, is_in_helper: false });
     }
 
     /// The values that helm itself reads, and those of the dependencies that are not at hand.
@@ -98,7 +102,7 @@ impl Effects {
 impl ReleaseReplay<'_> {
     /// `None` if a template cannot be parsed, or the chart is too large to follow.
     pub fn effects(&self) -> Option<Effects> {
-        let mut effects = Effects { of_values: Vec::new(), of_version: Vec::new() };
+        let mut effects = Effects::default();
         for chart in self.chart.family() {
             let mut texts = Vec::new();
             for name in chart.shipped("") {

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::release::ReleaseReplay;
 use crate::common::model::Values;
+use crate::render::helm::failure::{failed_expression, has_lost_root};
 use crate::text::source::Source;
 use crate::text::template;
 use crate::text::trace::{Layer, Origin, Spot, Value};
@@ -161,20 +162,6 @@ impl ReleaseReplay<'_> {
     }
 }
 
-/// Whether helm found no `.Values` or the like in the dot.
-pub fn has_lost_root(output: &str) -> bool {
-    let mut fields = failed_expression(output).and_then(|it| it.strip_prefix('.')).unwrap_or_default().split('.');
-    let root = fields.next().unwrap_or_default();
-    // In `.Values.a.a`, the nil may as well be `.Values.a`.
-    let is_nil = fields.next().is_some_and(|next| {
-        output.lines().any(|line| line.trim_end().ends_with(&format!("evaluating interface {{}}.{next}")))
-            && fields.all(|later| later != next)
-    });
-    template::is_of_root(root)
-        && !output.contains("error calling tpl")
-        && (is_nil || output.contains(&format!("can't evaluate field {root} ")))
-}
-
 /// Whether a line is within a `with` or a `range`.
 fn has_moved_dot(Spot { source, span }: &Spot) -> bool {
     let holds = |range: &std::ops::Range<usize>| range.start < span.end as usize && (span.start as usize) < range.end;
@@ -185,11 +172,6 @@ fn has_moved_dot(Spot { source, span }: &Spot) -> bool {
 fn is_bad_value(output: &str) -> bool {
     let in_function = output.rsplit_once("error calling ").is_some_and(|(_, rest)| !rest.starts_with("include"));
     in_function || WRONG_TYPE.iter().any(|words| output.contains(words))
-}
-
-/// The expression that Go quotes last, as in `at <eq .Values.a 1>: `.
-fn failed_expression(output: &str) -> Option<&str> {
-    Some(output.rsplit_once(" at <")?.1.split_once(">:")?.0)
 }
 
 /// A line up to the end of the expression that failed.

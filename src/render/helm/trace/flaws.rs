@@ -6,8 +6,9 @@ use super::effects::{Effects, takes_whole};
 use super::release::ReleaseReplay;
 use crate::common::model::{LineOf, Place};
 use crate::text::source::Span;
+use crate::text::syntax::suggest::nearest;
 use crate::text::syntax::versions;
-use crate::text::template::{ANY, Effect, Reading};
+use crate::text::template::{ANY, Effect, ROOT_FIELDS, Reading};
 use crate::text::trace::Spot;
 use crate::text::yaml;
 
@@ -38,6 +39,15 @@ pub enum Flaw {
     },
     PercentageIsLost {
         value: String,
+    },
+    /// A template tests for a type of number that only `--set` gives.
+    NumberIsLost {
+        value: String,
+    },
+    /// A template reads a field that its root does not have.
+    NotInRoot {
+        read: String,
+        meant: Option<String>,
     },
     /// The range has no `-0`, so it refuses a version such as `v1.34.1-eks-abc`.
     VendorRange {
@@ -90,6 +100,8 @@ const TRUE_BY_DEFAULT: [&str; 5] = [
     "hostUsers",
 ];
 
+const RELEASE_FIELDS: &str = "Name Namespace Service Revision IsInstall IsUpgrade";
+
 /// The fields that take a number or a percentage.
 pub const AMOUNTS: [&str; 3] = ["maxUnavailable", "minAvailable", "maxSurge"];
 
@@ -99,6 +111,7 @@ impl ReleaseReplay<'_> {
         if let Some(effects) = self.effects() {
             found.extend(self.dead_values(&effects));
             found.extend(effects.of_values.iter().filter_map(|reading| self.lost_shape(reading, &effects)));
+            found.extend(effects.of_others.iter().filter_map(|reading| self.absent_field(reading)));
             found.extend(effects.of_version.iter().filter_map(|reading| self.lost_vendor(reading)));
         }
         found
@@ -114,9 +127,13 @@ impl ReleaseReplay<'_> {
         let name = &**reading.path.last()?;
         let others = || effects.of_values.iter().filter(|other| other.path == reading.path);
         let value = || reading.path.join(".");
-        let flaw = match reading.effect {
+        let flaw = match &reading.effect {
             Effect::ForcedTrue => Flaw::FalseIsLost { value: value() },
             Effect::TakenIfTrue if TRUE_BY_DEFAULT.contains(&name) => Flaw::FalseIsLost { value: value() },
+            Effect::OfType(name) if name.starts_with("int") => {
+                let takes_floats = others().any(|other| other.effect == Effect::OfType("float64".into()));
+                (!takes_floats).then(|| Flaw::NumberIsLost { value: value() })?
+            }
             // It is still printed as it is, if it is taken more often than it is counted.
             Effect::Counted if AMOUNTS.contains(&name) => {
                 let counted = others().filter(|other| other.effect == Effect::Counted).count();
@@ -126,6 +143,28 @@ impl ReleaseReplay<'_> {
             _ => return None,
         };
         Some(PlacedFlaw::new(flaw, self.own_spot(reading)?))
+    }
+
+    /// Such as `.values.a`, `.Release.namespace`, or `.a` outside the `with` that it was written for.
+    fn absent_field(&self, reading: &Reading) -> Option<PlacedFlaw> {
+        let (name, fields, start) = match &reading.path[..] {
+            [root, name, ..] if root == "Release" => (name, RELEASE_FIELDS, ".Release"),
+            [name, ..] if !reading.is_in_helper => (name, ROOT_FIELDS, ""),
+            _ => return None,
+        };
+        if name == ANY || fields.split(' ').any(|field| field == name) {
+            return None;
+        }
+        // A template can add a field with `set` or `merge`.
+        let (spot, quoted) = (self.own_spot(reading)?, format!("\"{name}\""));
+        let family = self.chart.family();
+        let mut texts = family.iter().flat_map(|it| it.list("templates").filter_map(|name| it.read(&name)));
+        if texts.any(|source| source.text().contains(&quoted)) {
+            return None;
+        }
+        let meant = nearest(name, fields.split(' ')).map(|field| format!("{start}.{field}"));
+        let meant = meant.or_else(|| self.declared().get(name).map(|_| format!(".Values.{name}")));
+        Some(PlacedFlaw::new(Flaw::NotInRoot { read: format!("{start}.{name}"), meant }, spot))
     }
 
     fn lost_vendor(&self, reading: &Reading) -> Option<PlacedFlaw> {

@@ -14,7 +14,6 @@ mod values;
 mod view;
 
 pub use effects::Effects;
-pub use failure::has_lost_root;
 pub use flaws::{AMOUNTS, Flaw, PlacedFlaw};
 pub use idle::IdleValue;
 pub use release::{Circumstances, ReleaseReplay};

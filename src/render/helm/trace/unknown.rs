@@ -163,7 +163,7 @@ fn refused_value(replay: &Replay) -> Option<Vec<&str>> {
 
 /// The empty value that is read nearest to a mistake.
 fn empty_value_at(mistake: Mistake, replay: &Replay) -> Option<Vec<&str>> {
-    let (Mistake::NilPointer(site) | Mistake::WrongType(site)) = mistake;
+    let (Mistake::NilPointer(site) | Mistake::WrongType(site)) = mistake else { return None };
     let distance = |used: &Use| Site::distance(used.site, site).filter(|distance| *distance <= ACTION_BYTES);
     let near = replay.observations.uses.iter().filter(|used| used.is_empty && distance(used).is_some());
     keys_of(near.min_by_key(|used| (distance(used), std::cmp::Reverse(used.path.len())))?)

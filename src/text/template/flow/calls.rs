@@ -55,9 +55,8 @@ impl Walk<'_> {
                 self.mark(&below(map, keys), &Effect::Tested, at, scope);
                 taken = keys;
             }
-            ("not" | "empty" | "kindOf" | "typeOf" | "kindIs" | "typeIs", [.., value]) => {
-                self.mark(value, &Effect::Tested, at, scope);
-            }
+            ("not" | "empty" | "kindOf" | "typeOf", [value]) => self.mark(value, &Effect::Tested, at, scope),
+            ("kindIs" | "typeIs", [name, value]) => self.mark(value, &Effect::OfType(name.as_key().into()), at, scope),
             ("default", [fallback, given]) if fallback.as_key() == "true" && given.paths.len() == 1 => {
                 self.mark(given, &Effect::ForcedTrue, at, scope);
                 taken = arguments;

@@ -30,6 +30,8 @@ pub struct Reading {
     pub path: Vec<String>,
     pub effect: Effect,
     pub spot: Option<Spot>,
+    /// A helper may also be called with something else than it is here.
+    pub is_in_helper: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -44,6 +46,8 @@ pub enum Effect {
     TakenIfTrue,
     /// It goes through `default true`.
     ForcedTrue,
+    /// A template asks whether it has this Go type.
+    OfType(String),
     /// It is read as a number.
     Counted,
     /// `semverCompare` holds it against this range.
@@ -100,7 +104,12 @@ impl Walk<'_> {
         let spot = scope.text.spot(at.clone());
         let site = spot.as_ref().map(|spot| Site::new(&spot.source, spot.span.start)).unwrap_or_default();
         if self.found.seen.insert((path.into(), effect.clone(), site)) {
-            self.found.readings.push(Reading { path: path.into(), effect, spot });
+            self.found.readings.push(Reading {
+                path: path.into(),
+                effect,
+                spot,
+                is_in_helper: !self.found.open.is_empty(),
+            });
         }
     }
 

@@ -1,4 +1,4 @@
-//! The rules on the version of a chart.
+//! The rules on the version of a chart. `run/release` applies them.
 
 use crate::common::model::{Rule, Severity};
 

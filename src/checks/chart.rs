@@ -1,4 +1,4 @@
-//! The rules on a chart as a whole.
+//! The rules on a chart as a whole. They need its templates, so `run` applies them.
 
 use crate::common::model::{Rule, Severity};
 
