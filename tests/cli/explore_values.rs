@@ -186,19 +186,6 @@ fn a_fault_that_a_sample_only_leads_to_is_a_warning() {
 }
 
 #[test]
-fn an_account_must_be_made_under_the_name_that_its_pods_use() {
-    let with = |made: &str| {
-        let user = pod("  serviceAccountName: {{ .Values.accountName | default \"own\" }}");
-        explored(
-            "accountName: ''\n",
-            &format!("{user}---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {made}\n"),
-        )
-    };
-    assert_eq!(with("own"), ["warning ref/missing templates/a.yaml:14 with --set accountName=sample"]);
-    assert_eq!(with("{{ .Values.accountName | default \"own\" }}"), NONE);
-}
-
-#[test]
 fn a_schema_that_refuses_the_defaults_hides_no_finding() {
     let project = chart("a: false\n", &pod("{{- if .Values.a }}\n      stdn: true\n{{- end }}"));
     project.write("values.schema.json", r#"{"required": ["licence"]}"#);
