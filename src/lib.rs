@@ -14,3 +14,5 @@ mod run;
 mod text;
 
 pub use interface::cli::main;
+#[cfg(fuzzing)]
+pub use plan::deployers::scripts::properties::steps as fuzz_steps;

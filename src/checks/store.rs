@@ -206,6 +206,8 @@ impl<'a> TargetObjects<'a> {
     pub(super) fn release_text(&mut self, recent: &Arc<RecentTexts>) {
         if let (Recipe::Files(files), [source]) = (&self.target.recipe, &self.render.sources[..])
             && files.len() == 1
+            && self.target.rewrites.is_empty()
+            && self.settings.vars.is_empty()
             && source.text().len() as u64 <= SECTION_BYTES
         {
             self.text = Text::File(source.text().len(), recent.clone());
@@ -224,7 +226,7 @@ pub(super) fn parse(
     context: Context<'_>,
 ) -> Result<Arc<yaml::Document>, yaml::Error> {
     let mut document = piece.parse(source)?;
-    vars::fill(&mut document, &context.settings.vars, context.target);
+    vars::fill(&mut document, context.target);
     Ok(Arc::new(document))
 }
 

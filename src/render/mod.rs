@@ -10,6 +10,7 @@ pub mod namespaces;
 mod plain;
 mod renderer;
 pub mod replay;
+pub mod rewrite;
 pub mod substitute;
 pub mod tool;
 

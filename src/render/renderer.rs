@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::definitions::Definitions;
 use super::plain::PlainFiles;
-use super::substitute;
+use super::{rewrite, substitute};
 use crate::common::config::Settings;
 use crate::common::files::{SECTION_BYTES, SectionedText};
 use crate::common::guard::guarded;
@@ -42,7 +42,7 @@ struct RenderKey(TargetId, u64);
 impl RenderKey {
     fn of(target: &Target) -> Self {
         let unknown: Vec<_> = target.doubts.iter().map(|doubt| &doubt.unknown).collect();
-        Self(target.id, FxBuildHasher.hash_one((&target.recipe, target.kubernetes_minor, unknown)))
+        Self(target.id, FxBuildHasher.hash_one((&target.recipe, &target.rewrites, target.kubernetes_minor, unknown)))
     }
 }
 
@@ -94,7 +94,9 @@ impl Renderer {
     /// Plain text that is too large to hold, with a render that has all else.
     pub fn in_sections(&self, target: &Target) -> Result<Option<(Render, Arc<SectionedText>)>, Fatal> {
         let text = match &target.recipe {
-            _ if target.substitution.is_some() => None,
+            _ if target.substitution.is_some() || !target.rewrites.is_empty() || !self.settings().vars.is_empty() => {
+                None
+            }
             Recipe::Stream(path) => Some(self.pipe(target, path.as_deref())?),
             Recipe::Files(files) if files.len() == 1 && target.repository.files.size(&files[0]) > SECTION_BYTES => {
                 self.toolbox.boundary(&files[0], &target.repository).open_in_sections(&files[0]).ok().map(Arc::new)
@@ -253,8 +255,12 @@ impl Renderer {
             }
             _ => {}
         }
+        rewrite::apply(&target.rewrites, render);
         if let Some(substitution) = &target.substitution {
             substitute::apply(substitution, render);
+        }
+        if !self.settings().vars.is_empty() {
+            rewrite::fill_vars(&self.settings().vars, render);
         }
         Ok(())
     }

@@ -27,14 +27,16 @@ macro_rules! example {
     };
 }
 
-static UNDEFINED: Rule = Rule {
+pub(super) static UNDEFINED: Rule = Rule {
     id: "placeholder/undefined",
     severity: Severity::Error,
-    summary: "Flux substitutes a variable that nothing defines.",
+    summary: "Flux or `envsubst` substitutes a variable that nothing defines.",
     explanation: "Once a Kustomization has any `postBuild` variable, Flux replaces every `${NAME}` in its objects, \
         scripts and dashboards included. An undefined one stops the build from Flux 2.9 on, and became empty before. \
         It is a warning where the repository deploys a Flux that empties it. Define it, give it a default (`${NAME:=value}`), or keep it from Flux: write `$${NAME}`, or annotate \
-        the object with `kustomize.toolkit.fluxcd.io/substitute: disabled`.",
+        the object with `kustomize.toolkit.fluxcd.io/substitute: disabled`. \
+        In a deploy step, `envsubst` empties a name that is not exported. That is reported where the step exports a \
+        name that differs by one letter, or sets this one without `export`.",
     failing: example!("serve --host ${DOMIAN}"),
     passing: example!("serve --host ${DOMAIN}"),
 };

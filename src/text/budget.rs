@@ -46,6 +46,10 @@ impl Budget {
         if self.steps.get() > self.bounds.steps { self.exceed(Exceeded::Steps(self.bounds.steps)) } else { Ok(()) }
     }
 
+    pub fn spent(&self) -> usize {
+        self.steps.get()
+    }
+
     /// Pays for reading or making a text of this size.
     pub fn spend_bytes(&self, bytes: usize) -> Result<(), Exceeded> {
         self.allow_size(bytes)?;

@@ -9,6 +9,7 @@ pub mod path;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 pub mod scan;
+pub mod shell;
 pub mod source;
 pub mod syntax;
 pub mod template;

@@ -1,5 +1,6 @@
 //! What must hold of each parser on any text. The fuzzer and the seeded tests both run these.
 
+use crate::text::shell;
 use crate::text::source::Source;
 use crate::text::syntax::envsubst::{self, Variable};
 use crate::text::syntax::go_regex::{self, Pattern};
@@ -84,6 +85,17 @@ pub fn substitution(text: &str) {
     assert!(expansion.malformed.into_iter().all(|range| text.get(range).is_some()));
 }
 
+/// A script that parses is made of words that can be taken apart, and `sed` gives whole lines.
+pub fn shell(text: &str) {
+    for word in shell::commands(text).into_iter().flatten().flatten().flatten() {
+        assert!(shell::pattern::matches(&shell::pattern::escape(&word), &word) || word.len() > 128);
+    }
+    assert!(shell::word::split(text).iter().all(|word| !shell::word::alternatives(word).is_empty()));
+    assert_eq!(shell::references::replace(text, |_| None), text);
+    let sed = shell::sed::Sed { script: text.into(), ..Default::default() };
+    assert!(sed.apply("a: é\nb\n").is_none_or(|out| out.is_empty() || out.ends_with('\n')));
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -120,6 +132,11 @@ mod tests {
         #[test]
         fn regex(text in r"(a|é|\.|\\[dwsbQE<0]|\\pL|\[|\]|\^|-|&&|\(|\(\?i\)|\(\?:|\)|\*|\?|\||\[:alpha:\]){0,8}") {
             super::regex(&text);
+        }
+
+        #[test]
+        fn shell(text in r#"(a|é| |\n|;|"|'|`|\\|\$|\$\(|\$\{|\(|\)|\{|\}|,|<<|\[|\]|s/|/|&|\*|d){0,12}"#) {
+            super::shell(&text);
         }
 
         #[test]

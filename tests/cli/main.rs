@@ -67,6 +67,7 @@ mod servers;
 mod settings;
 mod shape;
 mod standing;
+mod steps;
 mod support;
 mod terminal;
 mod trace_helm;

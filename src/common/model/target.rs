@@ -44,6 +44,8 @@ pub struct Target {
     pub project: Option<Project>,
     /// Flux's `postBuild`.
     pub substitution: Option<Substitution>,
+    /// What its deploy step does to the render, in order.
+    pub rewrites: Vec<super::Rewrite>,
     /// Values that its owner takes from Secrets, which no output may show.
     pub secrets: Vec<String>,
     /// What planning found. Every render of the target includes these.
@@ -75,6 +77,7 @@ impl Target {
             applier: Applier::Unknown,
             project: None,
             substitution: None,
+            rewrites: Vec::new(),
             secrets: Vec::new(),
             remarks: Remarks::default(),
             doubts: Doubts::default(),

@@ -7,10 +7,13 @@ use super::arguments::Init;
 use super::survey::Survey;
 use super::{hosts, output};
 use crate::common::config::file::Content;
-use crate::common::config::{SETTINGS_FILES, Workspace};
+use crate::common::config::{SETTINGS_FILES, Settings, Workspace};
 use crate::common::model::Fatal;
 use crate::common::show::text::printable;
 use crate::kubernetes::schema::builtin::NEWEST;
+use crate::plan::deployers::{self, scripts};
+use crate::plan::discover::{self, Excludes};
+use crate::render::Renderer;
 use crate::run::Session;
 use crate::run::request::Request;
 
@@ -33,7 +36,8 @@ pub fn run(Init { action, schema }: &Init, request: &Request, session: &Session)
     };
     let settings = include_str!("starters/settings.yaml.in")
         .replace("@EXPLORE@", if survey.is_of_charts { "explore: true" } else { "# explore: true" })
-        .replace("@KUBERNETES@", &version);
+        .replace("@KUBERNETES@", &version)
+        .replace("@STEPS@\n", &unread_steps(&workspace)?);
     // Only a whole run knows all that the repository downloads. This one uses no network.
     let run = session.check(request, &output::spinner("finding targets"));
     let hosts = Vec::from_iter(hosts::of(run.as_ref().ok().map(|run| &*run.renderer.toolbox.downloads)));
@@ -94,4 +98,21 @@ pub fn run(Init { action, schema }: &Init, request: &Request, session: &Session)
         writeln!(out, "\nnext:")?;
         steps.iter().zip(1..).try_for_each(|(step, number)| writeln!(out, "  {number}. {step}"))
     })
+}
+
+/// The entries of `targets` for the deploy steps that are not understood, as comments.
+fn unread_steps(workspace: &Workspace) -> Result<String, Fatal> {
+    let repository = &workspace.repository;
+    let renderer = Renderer::new(Settings { files: repository.files.clone(), ..Settings::default() });
+    let files = discover::survey_files(repository, &Excludes::new(renderer.settings())?);
+    let steps = scripts::declarations(&deployers::Survey { repository, renderer: &renderer, files });
+    let mut lines = String::new();
+    for (step, entry) in steps {
+        lines += &format!(
+            "#   # kubevet does not understand the step at {}\n#   - {}\n",
+            printable(&step),
+            printable(&entry)
+        );
+    }
+    Ok(lines)
 }

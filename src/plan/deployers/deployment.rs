@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::common::files::Repository;
-use crate::common::model::{Applier, Doubt, Lack, Prepared, Recipe, Remarks, Step};
+use crate::common::model::{Applier, Doubt, Lack, Prepared, Recipe, Remarks, Rewrite, Step};
 use crate::render::Renderer;
 
 /// A repository in which deployers look for their files.
@@ -29,6 +29,8 @@ pub struct Deployment {
     pub applier: Applier,
     /// By their absolute paths, whose folders are canonical or do not exist. The renderers see them in place of the disk.
     pub prepared: BTreeMap<PathBuf, Prepared>,
+    /// What the step does to the render, in order.
+    pub rewrites: Vec<Rewrite>,
     /// Besides samples: `Unknown::Values` for a values file of unknown content, `Unknown::Additions` for another such
     /// file, and `Unknown::LaterSteps` if the output is kept, or goes through a program that is not understood.
     pub doubts: Vec<Doubt>,
@@ -52,6 +54,7 @@ impl Deployment {
                 namespace,
                 applier,
                 prepared,
+                rewrites,
                 doubts,
                 remarks,
                 cluster,
@@ -60,7 +63,7 @@ impl Deployment {
             } = deployment;
             let unknown: Vec<_> = doubts.iter().map(|doubt| &doubt.unknown).filter(|it| it.mark().is_none()).collect();
             let unread = matches!(recipe, Recipe::Nothing(_)).then_some((&step.place, label, &remarks.gaps));
-            (recipe, namespace, applier, prepared, unknown, cluster, unread)
+            (recipe, namespace, applier, prepared, rewrites, unknown, cluster, unread)
         }
         essence(self) == essence(other)
     }
@@ -78,6 +81,7 @@ impl Deployment {
             namespace: None,
             applier: Applier::Unknown,
             prepared: BTreeMap::new(),
+            rewrites: Vec::new(),
             doubts: Vec::new(),
             secrets: Vec::new(),
             remarks: Remarks::default(),

@@ -106,7 +106,8 @@ fn short_name(deployment: &Deployment, repository: &Repository) -> (String, Nami
 
 fn target_of(deployment: Deployment, standing: Standing, repository: &Repository, settings: &Settings) -> Target {
     let (name, naming) = short_name(&deployment, repository);
-    let Deployment { step, mut recipe, namespace, applier, prepared, doubts, secrets, remarks, .. } = deployment;
+    let Deployment { step, mut recipe, namespace, applier, prepared, rewrites, doubts, secrets, remarks, .. } =
+        deployment;
     if let Recipe::Helm(release) = &mut recipe {
         release.values.extend_from_slice(&settings.chart.values);
         release.release_name = settings.chart.release_name.clone().or(release.release_name.take());
@@ -122,7 +123,7 @@ fn target_of(deployment: Deployment, standing: Standing, repository: &Repository
     log::debug!("{name}: found: {reason}");
     let mut target = Target::new(name, reason, recipe, &repository);
     target.doubts.extend(doubts);
-    Target { naming, step: Some(step), prepared, standing, namespace, applier, secrets, remarks, ..target }
+    Target { naming, step: Some(step), prepared, rewrites, standing, namespace, applier, secrets, remarks, ..target }
 }
 
 pub fn make_unique(target: &mut Target, names: &mut BTreeSet<String>) {

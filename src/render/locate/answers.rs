@@ -70,9 +70,9 @@ impl<'a> Answers<'a> {
 
     /// Besides the render's inputs, an answer depends on the text around the owner, and on how paths are shown.
     fn load(&self) -> Option<(Derived, Known)> {
-        let Target { name, owner, substitution, .. } = self.target;
+        let Target { name, owner, substitution, rewrites, .. } = self.target;
         let owner = owner.as_ref().map(|owner| (owner.object.document().source().hash(), owner.object.root().span()));
-        let about = ("answers", name, owner, substitution, self.toolbox.settings.files.working_directory());
+        let about = ("answers", name, owner, substitution, rewrites, self.toolbox.settings.files.working_directory());
         let entry = self.toolbox.cache.derived(self.render.inputs_hash?, about)?;
         let known = self.toolbox.cache.load_text(entry).and_then(|text| serde_json::from_str(&text).ok());
         Some((entry, known.unwrap_or_default()))

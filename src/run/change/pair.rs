@@ -55,6 +55,7 @@ pub fn is_planned_alike(before: &Target, after: &Target) -> bool {
             applier,
             project,
             substitution,
+            rewrites,
             secrets,
             remarks: Remarks { problems, gaps, notes },
             doubts,
@@ -67,7 +68,7 @@ pub fn is_planned_alike(before: &Target, after: &Target) -> bool {
             (object.root(), server, cluster_name, severity, creation.as_ref().map(|it| (&it.option, it.is_managed)))
         });
         let rendering =
-            (recipe, namespace, kubernetes_minor, substitution, secrets, doubts, prepared, lacks_neighbours);
+            (recipe, namespace, kubernetes_minor, substitution, rewrites, secrets, doubts, prepared, lacks_neighbours);
         (rendering, scope, deployer, standing, applier, project, problems, gaps, notes)
     }
     decisions(before) == decisions(after)

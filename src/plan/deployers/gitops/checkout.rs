@@ -14,6 +14,7 @@ use crate::common::files::{self, Files, Repository, Skip, SourceIgnore};
 use crate::common::git::Git;
 use crate::common::model::{Fatal, Gap, Lack};
 use crate::common::model::{Help, Suggestion};
+use crate::plan::deployers::scripts::Plugin;
 use crate::plan::discover::Excludes;
 use crate::render::Renderer;
 use crate::render::kustomize::kustomization_in;
@@ -29,6 +30,8 @@ pub struct Checkout<'a> {
     pub renderer: &'a Renderer,
     remotes: OnceLock<Vec<String>>,
     widening: OnceLock<Widening>,
+    /// Those that the repository defines for Argo CD.
+    pub plugins: OnceLock<Vec<Plugin>>,
     /// By the root of a Flux source and its `ignore`.
     source_ignores: Memo<(PathBuf, String), Arc<SourceIgnore>>,
 }
@@ -59,7 +62,16 @@ impl<'a> Checkout<'a> {
     pub fn new(repository: Repository, renderer: &'a Renderer) -> Result<Self, Fatal> {
         let settings = renderer.settings();
         let (excludes, (remotes, source_ignores)) = (Excludes::new(settings)?, Default::default());
-        Ok(Self { repository, settings, excludes, renderer, remotes, widening: OnceLock::new(), source_ignores })
+        Ok(Self {
+            repository,
+            settings,
+            excludes,
+            renderer,
+            remotes,
+            widening: OnceLock::new(),
+            plugins: OnceLock::new(),
+            source_ignores,
+        })
     }
 
     pub fn widening(&self) -> Widening {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::field::Field;
 use crate::common::model::{
-    Applier, Doubt, Doubts, Fault, Gap, NamespaceCreation, Object, OwnerEdits, Recipe, Remarks, Substitution, Unknown,
-    Values,
+    Applier, Doubt, Doubts, Fault, Gap, NamespaceCreation, Object, OwnerEdits, Recipe, Remarks, Rewrite, Substitution,
+    Unknown, Values,
 };
 use crate::text::path::FieldPath;
 
@@ -44,6 +44,7 @@ pub struct TargetDraft {
     pub origin: DeployedFrom,
     pub recipe: Recipe,
     pub substitution: Option<Substitution>,
+    pub rewrites: Vec<Rewrite>,
     pub namespace: Option<String>,
     pub applier: Applier,
     pub request: Option<ProjectRequest>,
@@ -93,6 +94,7 @@ impl TargetDraft {
             origin: DeployedFrom::Unknown,
             recipe,
             substitution: None,
+            rewrites: Vec::new(),
             namespace: None,
             applier: Applier::Unknown,
             request: None,

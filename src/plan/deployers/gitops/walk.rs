@@ -304,6 +304,7 @@ impl Walk<'_> {
             owner: Some(Owner { target: holder.target.clone(), object: deployer.object.clone() }),
             namespace: deployment.namespace,
             substitution: deployment.substitution,
+            rewrites: deployment.rewrites,
             secrets: deployment.secrets,
             ..Target::new(name, reason, recipe, &self.checkout.repository)
         };

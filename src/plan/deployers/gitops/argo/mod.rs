@@ -9,6 +9,7 @@ mod git;
 mod helm;
 mod kustomize;
 mod parameters;
+mod plugin;
 pub mod project;
 mod refusals;
 mod set;

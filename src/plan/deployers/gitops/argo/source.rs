@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::application::{Application, OpenSource};
 use super::clusters::OWN_NAME;
 use super::template::merge;
-use super::{directory, helm, kustomize, refusals, template};
+use super::{directory, helm, kustomize, plugin, refusals, template};
 use crate::common::config::sources;
 use crate::common::model::{Applier, Doubt, NamespaceCreation, Recipe, Subject, Unknown};
 use crate::plan::deployers::gitops::charts::RemoteChart;
@@ -132,6 +132,7 @@ fn describe(application: &Application<'_>, source: &Field<'_>, out: &mut TargetD
                 source.at(second).fault(&SPEC, format!("the source has settings for both {first} and {second}"));
             Err(fault.help("Argo CD builds a source with one tool; remove one of the two").on_key().into())
         }
+        ["plugin"] if plugin::describe(&open, out) => Ok(()),
         ["plugin"] => {
             out.doubts.add(Doubt::new(Unknown::LaterSteps, "a plugin prepares its folder"));
             Err(NotFollowed::gap("an Argo CD plugin renders it", "pipe the plugin's output into `kubevet -`"))

@@ -1,0 +1,220 @@
+//! Makefiles: their rules, and the recipes that a goal leads to.
+
+mod expand;
+mod parse;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::explore::{Entry, Explorer};
+use super::machine::{Machine, ROOT, Script};
+use super::shell::Status;
+use super::unknown::{Kind, Line};
+use super::workspace::{file_name, join, parent};
+use super::{Callers, StepFile, mentions_deploying};
+
+const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+
+pub fn is_makefile(name: &str) -> bool {
+    NAMES.contains(&name) || name.ends_with(".mk")
+}
+
+/// One run of make.
+struct Make<'m, 'a> {
+    machine: &'m mut Machine<'a>,
+    variables: BTreeMap<String, Variable>,
+    exported: BTreeSet<String>,
+    exports_all: bool,
+    rules: Vec<Rc<Rule>>,
+    /// The assignments that hold while a target is made, as in `deploy-prod: ENV = prod`.
+    assignments: Vec<(String, String)>,
+    made: BTreeSet<String>,
+    is_one_shell: bool,
+}
+
+#[derive(Clone)]
+struct Variable {
+    text: String,
+    /// It is expanded each time that it is used.
+    is_recursive: bool,
+    /// It was given on the command line, so no assignment changes it.
+    is_fixed: bool,
+}
+
+#[derive(Clone)]
+struct Rule {
+    line: Line,
+    targets: Vec<String>,
+    prerequisites: Vec<String>,
+    recipe: Vec<(Line, String)>,
+}
+
+/// Reads each goal that may deploy, as somebody makes it.
+pub(super) fn read(explorer: &mut Explorer<'_>, file: &StepFile, callers: &Callers) {
+    if !NAMES.contains(&file_name(&file.name)) {
+        return;
+    }
+    let path = join(ROOT, &file.name);
+    let entry = |line, label| Entry { line, tool: "a Makefile", label, is_started_by_hand: true };
+    let goals = std::cell::RefCell::new(Vec::new());
+    explorer.explore(&entry(Line::first(&file.source), String::new()), &|machine| {
+        machine.enter(parent(&path));
+        let mut make = Make::new(machine);
+        make.include(&path);
+        goals.replace(make.goals(callers));
+        // Nothing is made yet, so no other reading is needed.
+        (machine.reading.guesses, machine.reading.forks) = (Vec::new(), Vec::new());
+    });
+    for (line, goal) in goals.take() {
+        explorer.explore(&entry(line, goal.clone()), &|machine| {
+            machine.enter(parent(&path));
+            let stem = machine.unknown("%", "the goal", Kind::Named);
+            machine.make(&[goal.replace('%', &stem)]);
+        });
+    }
+}
+
+impl Machine<'_> {
+    pub fn make(&mut self, words: &[String]) {
+        self.subshell(|machine| {
+            let (mut words, mut file, mut goals) = (words.iter(), None, Vec::new());
+            let mut make = Make::new(machine);
+            while let Some(word) = words.next() {
+                match (word.as_str(), word.split_once('=')) {
+                    ("-C", _) => make.machine.enter(words.next().map_or(".", String::as_str)),
+                    ("-f", _) => file = words.next().cloned(),
+                    (_, Some(("--directory", folder))) => make.machine.enter(folder),
+                    _ if word.starts_with('-') => {}
+                    (_, Some((name, value))) => {
+                        make.machine.export(name, value);
+                        make.variables
+                            .insert(name.into(), Variable { text: value.into(), is_recursive: false, is_fixed: true });
+                    }
+                    _ => goals.push(word.clone()),
+                }
+            }
+            let named = NAMES.into_iter().find(|name| make.machine.exists(&make.machine.path(name)));
+            let path = make.machine.path(file.as_deref().or(named).unwrap_or("Makefile"));
+            if file.is_none() {
+                make.machine.state.shell.folders = vec![parent(&path).into()];
+            }
+            make.define("MAKECMDGOALS", goals.join(" "));
+            make.include(&path);
+            if goals.is_empty() {
+                let mut targets = make.rules.iter().flat_map(|rule| &rule.targets);
+                goals.extend(targets.find(|target| !target.starts_with(['.', '%'])).cloned());
+            }
+            goals.iter().for_each(|goal| make.build(goal));
+            Status::LIKELY
+        });
+    }
+}
+
+impl<'m, 'a> Make<'m, 'a> {
+    fn new(machine: &'m mut Machine<'a>) -> Self {
+        let (variables, exported, made) = (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
+        Self {
+            machine,
+            variables,
+            exported,
+            exports_all: false,
+            rules: Vec::new(),
+            assignments: Vec::new(),
+            made,
+            is_one_shell: false,
+        }
+    }
+
+    fn define(&mut self, name: &str, text: String) {
+        self.variables.insert(name.into(), Variable { text, is_recursive: false, is_fixed: false });
+    }
+
+    /// The targets that deploy, and those that set variables or prepare files for such a target.
+    fn goals(&self, callers: &Callers) -> Vec<(Line, String)> {
+        let telling: Vec<_> =
+            self.variables.iter().filter(|(_, it)| mentions_deploying(&it.text)).map(|it| it.0).collect();
+        let deploys = |text: &str| callers.may_deploy(text) || telling.iter().any(|name| text.contains(*name));
+        let direct = self.rules.iter().filter(|rule| rule.recipe.iter().any(|(_, text)| deploys(text)));
+        let names: BTreeSet<_> = direct.flat_map(|rule| &rule.targets).collect();
+        let mut goals = Vec::new();
+        for rule in &self.rules {
+            for target in rule.targets.iter().filter(|target| !target.starts_with('.')) {
+                let sets = self.assignments.iter().any(|(other, _)| other == target);
+                let leads =
+                    rule.prerequisites.iter().any(|it| names.contains(it)) && (sets || rule.prerequisites.len() > 1);
+                if (names.contains(target) || leads) && goals.iter().all(|(_, known)| known != target) {
+                    goals.push((rule.line.clone(), target.clone()));
+                }
+            }
+        }
+        goals
+    }
+
+    fn build(&mut self, target: &str) {
+        let budget = self.machine.budget;
+        let (Ok(_level), true) = (budget.descend(), self.made.insert(target.into())) else { return };
+        if budget.spend(1 + (self.rules.len() + self.variables.len()) / 8).is_err() {
+            return;
+        }
+        let stem_in = |shape: &str| expand::stem(target, shape).filter(|stem| !stem.is_empty() && shape != "%");
+        let mut rules: Vec<_> = self
+            .rules
+            .iter()
+            .filter(|it| it.targets.iter().any(|it| it == target))
+            .map(|it| (it.clone(), ""))
+            .collect();
+        if rules.iter().all(|(rule, _)| rule.recipe.is_empty()) {
+            rules.extend(
+                self.rules
+                    .iter()
+                    .find_map(|rule| Some((rule.clone(), rule.targets.iter().find_map(|it| stem_in(it))?))),
+            );
+        }
+        let own = self.assignments.iter().filter(|(shape, _)| shape == target || stem_in(shape).is_some());
+        let own: Vec<_> = own.map(|(_, assignment)| assignment.clone()).collect();
+        let outer = (!own.is_empty()).then(|| self.variables.clone());
+        for assignment in &own {
+            self.assign(assignment);
+        }
+        let needed = rules.iter().flat_map(|(rule, stem)| rule.prerequisites.iter().map(|it| it.replace('%', stem)));
+        let needed: Vec<_> = needed.filter(|it| it != "|").collect();
+        needed.iter().for_each(|prerequisite| self.build(prerequisite));
+        if let Some((rule, stem)) = rules.iter().rfind(|(rule, _)| !rule.recipe.is_empty()) {
+            let first = needed.first().cloned().unwrap_or_default();
+            for (name, text) in [("@", target.into()), ("*", stem.to_string()), ("<", first), ("^", needed.join(" "))] {
+                self.define(name, text);
+            }
+            self.follow(&rule.recipe);
+        }
+        if let Some(variables) = outer {
+            self.variables = variables;
+        }
+    }
+
+    fn follow(&mut self, recipe: &[(Line, String)]) {
+        let outer = (self.machine.state.shell.clone(), self.machine.line.clone());
+        let mut scripts = Vec::<(Line, String)>::new();
+        for (line, text) in recipe {
+            self.machine.line = line.clone();
+            let (text, mut is_continued) = (self.expand(text), false);
+            for part in text.split_inclusive('\n') {
+                let bare = if is_continued { part } else { part.trim_start_matches(['@', '-', '+', ' ', '\t']) };
+                match scripts.last_mut() {
+                    Some((_, script)) if is_continued => *script += bare,
+                    Some((_, script)) if self.is_one_shell => script.extend(["\n", bare]),
+                    _ => scripts.push((line.clone(), bare.into())),
+                }
+                is_continued = part.ends_with("\\\n");
+            }
+        }
+        let is_exported = |name: &&String| self.exported.contains(*name) || (self.exports_all && name.len() > 1);
+        for name in self.variables.keys().filter(is_exported).cloned().collect::<Vec<_>>() {
+            let value = self.value(&name);
+            self.machine.export(&name, value);
+        }
+        for (start, script) in scripts {
+            self.machine.subshell(|machine| machine.run(&script, Script { start, keeps_lines: true }));
+        }
+        (self.machine.state.shell, self.machine.line) = outer;
+    }
+}
