@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::select::{Role, RunTarget, Selection};
 use crate::checks::images::{self, Pull, Questions};
 use crate::checks::{Store, TargetObjects, Verdicts};
+use crate::common::config::ImageChoice;
 use crate::common::model::SAMPLE_PREFIX;
 use crate::plan::deployers::gitops::ANY_COMMIT;
 use crate::plan::image_builds::ImageBuilds;
@@ -19,9 +20,10 @@ pub fn check(
     selection: &Selection,
     renderer: &Renderer,
 ) -> Verdicts {
-    let (images, is_for_all) = (&renderer.toolbox.downloads.images, renderer.settings().checks_all_images);
+    let (images, choice) = (&renderer.toolbox.downloads.images, renderer.settings().images);
+    let is_for_all = choice == ImageChoice::All;
     let change = selection.change.as_ref().map(|(change, _)| change);
-    if !is_for_all && (change.is_none() || !images.may_answer()) {
+    if choice == ImageChoice::None || (!is_for_all && (change.is_none() || !images.may_answer())) {
         return Verdicts::new();
     }
     let pairs = change.iter().flat_map(|change| &change.pairs);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 
 use crate::common::config::network::AllowedHost;
-use crate::common::config::{self, ApplyMode};
+use crate::common::config::{self, ApplyMode, ImageChoice};
 use crate::common::files::Files;
 use crate::common::model::FailOn;
 use crate::kubernetes::schema::builtin::{NEWEST, OLDEST};
@@ -126,9 +126,8 @@ pub struct Checks {
     /// Also render what the values of each chart leave out, and check that
     #[arg(long)]
     pub explore: bool,
-    /// Look up all images in their registries, not only those that a change adds; offline, the cache answers
-    #[arg(long)]
-    pub images: bool,
+    #[command(flatten)]
+    pub images: ImageFlags,
     /// More admission policies, of Kubernetes, Kyverno or Gatekeeper: a file or a folder
     #[arg(long, value_name = "PATH")]
     pub policies: Vec<PathBuf>,
@@ -152,6 +151,26 @@ pub struct Checks {
     pub write_baseline: Option<PathBuf>,
     #[command(flatten)]
     pub schemas: SchemaSources,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct ImageFlags {
+    /// Look up all images in their registries, not only those that a change adds; offline, the cache answers
+    #[arg(long, help_heading = "Network")]
+    images: bool,
+    /// Look up no image
+    #[arg(long, conflicts_with = "images", help_heading = "Network")]
+    no_images: bool,
+}
+
+impl ImageFlags {
+    pub fn choice(self) -> ImageChoice {
+        match self {
+            Self { images: true, .. } => ImageChoice::All,
+            Self { no_images: true, .. } => ImageChoice::None,
+            _ => ImageChoice::Added,
+        }
+    }
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

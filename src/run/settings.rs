@@ -116,7 +116,7 @@ fn lay_inputs(inputs: &Inputs, workspace: &Workspace, settings: &mut Settings) -
 
 fn lay_checks(checks: &Checks, workspace: &Workspace, settings: &mut Settings) -> Result<(), Fatal> {
     settings.explores |= checks.explore;
-    settings.checks_all_images = checks.images;
+    settings.images = checks.images.choice();
     settings.apply_mode = checks.apply_mode.or(settings.apply_mode);
     settings.schema_locations.extend(checks.schemas.schema_location.iter().cloned());
     let resolve = |flag, place: &String| {

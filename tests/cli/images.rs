@@ -183,6 +183,7 @@ fn a_change_is_asked_about_only_what_it_adds() {
 
     project.write("web.yaml", pod("old", &old, "") + &pod("root", &present, "") + &pod("new", &absent, ""));
     assert_eq!(verdict(&check(&[])), "");
+    assert_eq!(verdict(&check(&[LOOPBACK, "--no-images"])), "");
     assert_eq!(verdict(&check(&[LOOPBACK])), ERROR);
     assert_eq!(verdict(&check(&[])), ERROR);
     assert_eq!(*log.lock().unwrap(), ["HEAD /v2/team/web/manifests/1.3.0", "GET /v2/team/web/tags/list"]);

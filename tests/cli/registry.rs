@@ -199,3 +199,21 @@ fn a_login_is_traded_for_a_token() {
         fetch.args(["fetch", LOOPBACK, "--catalog=none"]).assert().code(status);
     }
 }
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn tags_are_read_page_by_page_from_a_host_that_the_registry_redirects_to() {
+    let registry = Registry::start();
+    let backend = registry.behind(|request, answer| match request.path.rsplit('/').next() {
+        _ if !request.header("Authorization").is_empty() => reply(400, "", ""),
+        Some("list") => reply(200, "Link: </more/list?last=0.1.0>; rel=\"next\"\r\n", r#"{"tags": ["0.1.0"]}"#),
+        Some("list?last=0.1.0") => reply(200, "", r#"{"tags": ["1.0.0"]}"#),
+        _ => answer,
+    });
+    let front = Server::answering(move |request| match request.header("Authorization") {
+        _ if request.path.starts_with("/token") => reply(200, "", r#"{"token": "ticket"}"#),
+        "" => reply(401, &format!("WWW-Authenticate: Bearer realm=http://{}/token\r\n", request.header("Host")), ""),
+        _ => reply(307, &format!("Location: {}{}\r\n", backend.url, request.path), ""),
+    });
+    assert_whole_after_fetch(&by_reference(front.host(), "semver: '*'"), || front.requests());
+}

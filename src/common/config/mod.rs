@@ -47,7 +47,7 @@ pub struct Settings {
     /// For every chart that discovery finds.
     pub chart: ChartOptions,
     pub explores: bool,
-    pub checks_all_images: bool,
+    pub images: ImageChoice,
     /// What helm is told that the cluster serves, besides what kubevet knows of.
     pub api_versions: Vec<String>,
     /// The released package that a chart is compared with.
@@ -78,6 +78,16 @@ pub struct Settings {
     pub fleet: Vec<(Pattern, Settings)>,
     /// Where the user has chosen no Kubernetes version, the same settings for each older one, the newest first.
     pub older: Vec<Settings>,
+}
+
+/// The images that registries are asked about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ImageChoice {
+    None,
+    /// Those that a change adds.
+    #[default]
+    Added,
+    All,
 }
 
 /// A pattern in `.gitignore` syntax, and the folder that it is relative to.

@@ -157,12 +157,13 @@ impl<'a> Registry<'a> {
             if reply.status == 404 && matches!(error_code(&reply).as_str(), "NAME_UNKNOWN" | "NOT_FOUND") {
                 return Ok(Tags::NoRepository);
             }
-            let next = reply.header("Link").split(['<', '>']).nth(1).map(|next| http::resolve(&page, next));
+            let next = reply.header("Link").split(['<', '>']).nth(1).map(|next| http::resolve(&reply.url, next));
+            let answered_by = Address::of(&reply.url);
             let list = json(&reply.into_body()?)?;
             let listed = list.get("tags").ok_or_else(|| failed("the registry's answer is no list of tags"))?;
             tags.extend(go_json::items(listed).iter().map(|tag| go_json::text(tag).to_owned()));
             match next {
-                Some(next) if Address::of(&next) == Address::of(&self.base) => page = next,
+                Some(next) if Address::of(&next) == answered_by => page = next,
                 next => return Ok(Tags::Listed { tags, are_all: next.is_none() }),
             }
         }
@@ -178,8 +179,7 @@ impl<'a> Registry<'a> {
         let first = (!known.has_answered).then_some(known);
         let used = challenge.and_then(|challenge| self.authorization(&challenge, None).ok()?);
         let reply = self.send_with(method, url, used.as_deref());
-        // The login is for this registry, and not for a host that it redirects to.
-        let refusal = reply.as_ref().ok().filter(|it| it.status == 401 && Address::of(&it.url) == Address::of(url));
+        let refusal = reply.as_ref().ok().filter(|it| it.status == 401 && self.is_own(&it.url));
         let challenge = refusal.map(|refusal| Challenge::parse(refusal.header("WWW-Authenticate")));
         {
             let mut known = first.unwrap_or_else(|| locked(&demand));
@@ -196,8 +196,15 @@ impl<'a> Registry<'a> {
 
     fn send_with(&self, method: Method<'_>, url: &str, authorization: Option<&str>) -> Fetched<Reply> {
         let mut headers = vec![("Accept", MANIFESTS)];
-        headers.extend(authorization.map(|value| ("Authorization", value)));
+        if self.is_own(url) {
+            headers.extend(authorization.map(|value| ("Authorization", value)));
+        }
         self.servers.client.send(method, url, &headers)
+    }
+
+    /// The login is for this registry, and not for a host that it redirects to, as registry.k8s.io does.
+    fn is_own(&self, url: &str) -> bool {
+        Address::of(url) == Address::of(&self.base)
     }
 
     /// The one that the repository's requests share, unless that is the `refused` one.

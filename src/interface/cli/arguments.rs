@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::{cluster, crds};
 use crate::interface::report::Format;
-use crate::run::request::{Inputs, Request, SchemaSources, Targets};
+use crate::run::request::{ImageFlags, Inputs, Request, SchemaSources, Targets};
 
 /// Renders Kustomize overlays and Helm charts and gives the Kubernetes API server's verdict on them, offline.
 ///
@@ -115,9 +115,8 @@ pub struct Fetch {
     /// Download tags and versions again, in case they have moved
     #[arg(long, help_heading = "Network")]
     pub refresh: bool,
-    /// Also ask the registries about all images
-    #[arg(long, help_heading = "Network")]
-    pub images: bool,
+    #[command(flatten)]
+    pub images: ImageFlags,
 }
 
 #[derive(Args)]

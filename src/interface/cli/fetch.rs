@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::arguments::Fetch;
 use super::output::{self, Ending};
+use crate::common::config::ImageChoice;
 use crate::common::downloads::{Content, DownloadError, Downloads, Outcome, Presence, Remote};
 use crate::common::model::Fatal;
 use crate::common::show::text::{count, printable};
@@ -35,13 +36,13 @@ pub fn run(Fetch { targets, schemas, images, refresh }: &Fetch, session: &Sessio
     Pipeline::new(renderer, &()).check(&selection)?;
     drop(spinner);
 
-    let (lines, ending) = summary(&renderer.toolbox.downloads);
+    let (lines, ending) = summary(&renderer.toolbox.downloads, images.choice());
     let mask = renderer.secrets(selection.all()).into_mask(selection.all().map(|target| &*target.name));
     output::print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(&mask.line(line)))))?;
     Ok(ending)
 }
 
-fn summary(downloads: &Downloads) -> (Vec<String>, Ending) {
+fn summary(downloads: &Downloads, images: ImageChoice) -> (Vec<String>, Ending) {
     let (mut lines, mut failures, mut hosts, mut cached) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for (remote, outcome) in downloads.outcomes() {
         let name = format!("{} {}", remote.noun(), remote.shown());
@@ -66,6 +67,8 @@ fn summary(downloads: &Downloads) -> (Vec<String>, Ending) {
             // That is an answer too, and the check judges it.
             Ok(_) => lines.push(format!("absent image {image}")),
             Err(DownloadError::HostNotAllowed(host)) => hosts.push(host),
+            // A private registry must not fail a job that has not asked for images.
+            Err(error) if images != ImageChoice::All => lines.push(format!("skipped image {image}: {error}")),
             Err(error) => failures.push(format!("failed image {image}: {error}")),
         }
     }
