@@ -187,7 +187,7 @@ impl Images {
 
     fn ask_for_manifest(&self, registry: &Registry<'_>, image: &Reference) -> Fetched<Presence> {
         let reply = registry.manifest(Method::Get, &image.version)?;
-        if reply.status == 404 && registry::error_code(&reply) == "MANIFEST_UNKNOWN" {
+        if reply.status == 404 && registry::says(&reply, "MANIFEST_UNKNOWN") {
             return Ok(Presence::Absent { nearest_tags: Vec::new() });
         }
         let bytes = reply.into_body()?;

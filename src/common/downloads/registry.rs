@@ -153,8 +153,7 @@ impl<'a> Registry<'a> {
         let (mut page, mut tags) = (format!("{}/tags/list", self.base), Vec::new());
         for _ in 0..max_pages {
             let reply = self.send(Method::Get, &page)?;
-            // Harbor has its own code.
-            if reply.status == 404 && matches!(error_code(&reply).as_str(), "NAME_UNKNOWN" | "NOT_FOUND") {
+            if reply.status == 404 && says(&reply, "NAME_UNKNOWN") {
                 return Ok(Tags::NoRepository);
             }
             let next = reply.header("Link").split(['<', '>']).nth(1).map(|next| http::resolve(&reply.url, next));
@@ -227,9 +226,9 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Such as `MANIFEST_UNKNOWN`. Only a registry sends one, so it tells a registry's 404 from a web server's.
-pub fn error_code(reply: &Reply) -> String {
-    go_json::text(&reply.json()["errors"][0]["code"]).into()
+/// Only a registry sends such a code, so it tells a registry's 404 from a web server's. Harbor has one code for all.
+pub fn says(reply: &Reply, code: &str) -> bool {
+    [code, "NOT_FOUND"].contains(&go_json::text(&reply.json()["errors"][0]["code"]))
 }
 
 /// Whether it can stand as one step of a URL's path.
