@@ -7,7 +7,7 @@ use super::select::{Role, RunTarget, Selection};
 use crate::checks::images::{self, Pull, Questions};
 use crate::checks::{Store, TargetObjects, Verdicts};
 use crate::common::config::ImageChoice;
-use crate::common::model::SAMPLE_PREFIX;
+use crate::common::model::{SAMPLE_PREFIX, has_mark};
 use crate::plan::deployers::gitops::ANY_COMMIT;
 use crate::plan::image_builds::ImageBuilds;
 use crate::render::Renderer;
@@ -51,6 +51,8 @@ pub fn check(
     images::check(store, &questions, so_far)
 }
 
-fn holds_sample(_objects: &TargetObjects<'_>, image: &str) -> bool {
-    image.contains(SAMPLE_PREFIX) || image.contains(&ANY_COMMIT[..7])
+fn holds_sample(objects: &TargetObjects<'_>, image: &str) -> bool {
+    let mut marks =
+        objects.render.doubts.iter().chain(objects.settings.doubts.iter()).filter_map(|it| it.unknown.mark());
+    image.contains(SAMPLE_PREFIX) || image.contains(&ANY_COMMIT[..7]) || marks.any(|mark| has_mark(image, &mark))
 }

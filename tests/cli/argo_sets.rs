@@ -202,3 +202,31 @@ fn a_stand_in_causes_no_error() {
         assert!(report.status == 1 || report.json["summary"]["unchecked"] != 0, "{replicas}");
     }
 }
+
+#[test]
+fn the_name_of_a_stand_in_is_refused_by_no_chart_and_no_project() {
+    let project = of_chart("{clusters: {}}", "{{.name}}", "{{.name}}");
+    project
+        .write("apps/chart/templates/web.yaml", r#"{{ if ne .Values.replicas "east" }}{{ fail "where?" }}{{ end }}"#);
+    assert_eq!(project.check(&[]).faults(), [""; 0]);
+    let manifest = project.read("argo/web.yaml");
+    project.write("argo/web.yaml", manifest.replace("replicas: {{.name}}", "replicas: many"));
+    assert_eq!(project.check(&[]).faults(), ["error render/failed"]);
+
+    let only_east = "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: default}\n\
+        spec: {sourceRepos: ['*'], destinations: [{server: '*', namespace: east}]}\n---\n";
+    for (namespace, status) in [("{{.name}}", 0), ("west", 1)] {
+        let manifest = set("  goTemplate: true\n  generators: [{clusters: {}}]", namespace, "path: apps/plain");
+        assert_eq!(fleet(&(only_east.to_owned() + &manifest)).check(&[]).status, status, "{namespace}");
+    }
+}
+
+#[test]
+fn a_set_in_a_component_that_another_repository_uses_is_followed() {
+    let project = of_chart("{list: {elements: [{env: a}]}}", "{{.env}}", "many");
+    project.write(
+        "argo/kustomization.yaml",
+        "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [web.yaml]",
+    );
+    assert_eq!(project.check(&[]).faults(), ["error schema/type spec.replicas"]);
+}

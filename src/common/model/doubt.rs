@@ -25,6 +25,8 @@ pub enum Unknown {
     Number(String),
     /// A variable that stays in the render as it is written, and is filled later.
     Variable(String),
+    /// This word is the name of a stand-in cluster. It is valid in any field, but a chart may know only the real names.
+    ClusterName(String),
     /// A release gets more values than those at hand.
     Values,
     /// Something adds fields or objects to the render, as an overlay does to its base.
@@ -81,7 +83,7 @@ impl Unknown {
     pub fn mark(&self) -> Option<String> {
         match self {
             Self::Sample(word) => Some(word.chars().take(SAMPLE_PREFIX.len() + 4).collect()),
-            Self::Number(digits) => Some(digits.clone()),
+            Self::Number(word) | Self::ClusterName(word) => Some(word.clone()),
             Self::Variable(name) => Some(format!("${{{name}")),
             _ => None,
         }
@@ -122,6 +124,14 @@ impl Doubt {
     pub fn of_value(unknown: Unknown, name: &str) -> Self {
         Self::new(unknown, format!("the value of {name:.80} is not known"))
     }
+}
+
+/// Whether text holds what [`Unknown::mark`] gave. A mark of letters alone must be a whole word.
+pub fn has_mark(text: &str, mark: &str) -> bool {
+    if mark.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return text.split(|it: char| !it.is_ascii_alphanumeric()).any(|word| word == mark);
+    }
+    text.contains(mark)
 }
 
 pub fn sample_word(name: &str) -> String {

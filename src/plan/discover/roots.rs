@@ -20,6 +20,8 @@ pub struct Root {
 #[derive(Default)]
 struct Links {
     is_component: bool,
+    /// It is a component with an ApplicationSet, which tells how other folders are deployed.
+    has_set: bool,
     has_remote: bool,
     /// Folders that it builds.
     children: Vec<PathBuf>,
@@ -89,11 +91,12 @@ impl Graph {
                 tops.push(folder);
             }
         }
-        tops.retain(|&folder| folder == named || !self.links[folder].is_component);
+        tops.retain(|&folder| folder == named || !self.links[folder].is_component || self.links[folder].has_set);
 
         let disabled: BTreeSet<_> = self.links.values().flat_map(|links| &links.disabled).collect();
         let root = |&folder: &&PathBuf| {
             let (reason, is_part) = match folder {
+                _ if self.links[folder].is_component && folder != named => ("a component with an ApplicationSet", true),
                 _ if self.links[folder].is_component => ("a component that was named", true),
                 _ if folder == named => ("a kustomization that was named", false),
                 _ if tested.contains(folder) => ("a kustomization that only test data uses", true),
@@ -104,6 +107,9 @@ impl Graph {
             let mut doubts = Doubts::default();
             if is_part {
                 doubts.add(Doubt::new(Unknown::Additions, format!("it is {reason}")));
+            }
+            if folder != named && self.links[folder].is_component {
+                doubts.add(Doubt::new(Unknown::LaterSteps, "no kustomization here uses the component"));
             }
             if folder != named && self.links[folder].is_bundle_source() {
                 doubts.add(Doubt::new(Unknown::LaterSteps, "operator-sdk makes a bundle of it"));
@@ -211,6 +217,13 @@ impl Links {
                 Destination::Pulled { .. } | Destination::Missing(..) | Destination::Outside => {}
             }
         }
+        // One that changes other resources cannot be built alone.
+        let mut keys = kustomization.document.root().entries().map(|(key, _)| key);
+        let is_set =
+            |file: &PathBuf| repository.read_input(file).is_ok_and(|it| it.text().contains("kind: ApplicationSet"));
+        links.has_set = links.is_component
+            && keys.all(|key| matches!(key, "apiVersion" | "kind" | "resources"))
+            && links.taken.iter().any(is_set);
         links
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::failure::{failed_template, refused_path};
 use super::release::{Circumstances, ReleaseReplay};
+use crate::common::model::has_mark;
 use crate::common::model::{Doubt, Unknown, Values, sample_word};
 use crate::render::helm::failure;
 use crate::render::replay::{Dependence, Query};
@@ -37,7 +38,7 @@ fn spots_of(origin: &Origin) -> Vec<Spot> {
 
 fn holds_mark(value: &Value, marks: &[String]) -> bool {
     let text = value.spelling().unwrap_or_default();
-    marks.iter().any(|mark| text.as_str().contains(mark))
+    marks.iter().any(|mark| has_mark(text.as_str(), mark))
         || value.items().iter().any(|item| holds_mark(item, marks))
         || value.entries().iter().any(|(_, value)| holds_mark(value, marks))
 }
@@ -100,7 +101,7 @@ impl ReleaseReplay<'_> {
             let path = refused_path(fault).unwrap_or_default();
             let keys: Vec<_> = path.iter().map(String::as_str).collect();
             let mut scopes = self.chart.family().into_iter().map(|chart| self.values().dig(&chart.scope()));
-            marks.iter().any(|mark| fault.contains(mark))
+            marks.iter().any(|mark| has_mark(fault, mark))
                 || (!keys.is_empty() && scopes.any(|values| holds_mark(&values.dig(&keys), marks)))
         };
         faults.peek().is_some() && faults.all(is_of_unknown)

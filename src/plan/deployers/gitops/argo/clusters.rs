@@ -24,7 +24,7 @@ pub const OWN_NAME: &str = "in-cluster";
 pub const OWN_SERVER: &str = "https://kubernetes.default.svc";
 
 /// It is short, so that it makes no name too long.
-const STAND_IN_NAME: &str = "any";
+pub const STAND_IN_NAME: &str = "any";
 
 /// A stand-in's labels and annotations are variables that start with this, so that no rule judges what they reach.
 pub static STAND_IN_VARIABLE: LazyLock<Regex> =

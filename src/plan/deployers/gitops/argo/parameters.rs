@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::template::{Filler, Syntax, Unknown};
+use super::template::{Filler, Syntax, Unseen};
 use crate::plan::deployers::gitops::draft::Followed;
 use crate::plan::deployers::gitops::field::Field;
 use crate::plan::deployers::gitops::rules::{FAN_OUT, MAX_DEPLOYMENTS};
@@ -44,7 +44,7 @@ impl<'a> Shaper<'a> {
     pub fn filler(&self, parameters: &Value, basis: Basis) -> Filler<'a> {
         let mut filler = Filler::new(parameters, self.syntax, self.budget);
         if basis != Basis::Known {
-            filler.unknown = if self.has_merge { Unknown::Anything } else { Unknown::Metadata };
+            filler.unseen = if self.has_merge { Unseen::Anything } else { Unseen::Metadata };
         }
         filler
     }

@@ -6,13 +6,13 @@ use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::application::Application;
-use super::clusters::{ClusterGenerator, Clusters, STAND_IN_VARIABLE};
+use super::clusters::{ClusterGenerator, Clusters, STAND_IN_NAME, STAND_IN_VARIABLE};
 use super::generators::{Generators, has_one};
 use super::git::GitGenerator;
 use super::parameters::{Basis, Parameters, Shaper, within_limit};
 use super::source;
 use super::template::{self, Filler, LIST_THE_CLUSTERS, Syntax, for_want_of_clusters, merge, unknown_clusters};
-use crate::common::model::{Doubt, Gap, Object, Severity};
+use crate::common::model::{Doubt, Gap, Object, Severity, Unknown, has_mark};
 use crate::plan::deployers::gitops::checkout::Checkout;
 use crate::plan::deployers::gitops::deployer::Deployer;
 use crate::plan::deployers::gitops::draft::{Destination, Followed, NotFollowed, TargetDraft};
@@ -135,6 +135,11 @@ impl Expansion<'_> {
     fn add_for_stand_in(&mut self, application: &Application<'_>, basis: Basis) {
         let sources = application.sources().into_iter().chain([application.spec.at("destination").at("namespace")]);
         let text = Value::from_iter(sources.map(|field| field.json())).to_string();
+        // A merge may give every real cluster the parameter that this one lacks.
+        if self.shaper.has_merge && (text.contains("<no value>") || text.contains("{{values.")) {
+            self.gaps.insert(unknown_clusters());
+            return;
+        }
         if !self.guessed.insert(text.clone()) {
             return;
         }
@@ -157,7 +162,14 @@ impl Expansion<'_> {
             }
             draft.destination = Destination::Unknown;
             draft.doubts.extend(variables.iter().map(|name| Doubt::variable(name)));
+            if has_mark(&text, STAND_IN_NAME) {
+                draft.doubts.add(Doubt::new(Unknown::ClusterName(STAND_IN_NAME.into()), "its cluster is not known"));
+            }
             draft.remarks.notes.push("it is rendered for a stand-in cluster".into());
+            draft.request.take_if(|request| {
+                let mut asked = request.repositories.iter().chain([&request.project]).map(|(text, _)| text);
+                has_mark(&request.namespace, STAND_IN_NAME) || asked.any(|text| has_mark(text, STAND_IN_NAME))
+            });
             if let Some(request) = &mut draft.request {
                 (request.server, request.cluster_name) = Default::default();
             }

@@ -22,12 +22,12 @@ pub struct Filler<'a> {
     parameters: Value,
     syntax: Syntax,
     pub budget: &'a Budget,
-    pub unknown: Unknown,
+    pub unseen: Unseen,
 }
 
 /// What real clusters may add to the parameters of a stand-in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unknown {
+pub enum Unseen {
     Nothing,
     Metadata,
     /// A merge may give a real cluster any parameter.
@@ -47,7 +47,7 @@ pub fn unknown_clusters() -> Gap {
 
 impl<'a> Filler<'a> {
     pub fn new(parameters: &Json, syntax: Syntax, budget: &'a Budget) -> Self {
-        Self { parameters: template_value(parameters), syntax, budget, unknown: Unknown::Nothing }
+        Self { parameters: template_value(parameters), syntax, budget, unseen: Unseen::Nothing }
     }
 
     /// A field with the templates in all its strings and keys filled in.
@@ -56,7 +56,7 @@ impl<'a> Filler<'a> {
         let fill_text = |text: &str| {
             self.fill_text(text).map_err(|failure| match failure {
                 Failure::MissingKey(_) if self.may_read_unknown(text) => for_want_of_clusters(),
-                Failure::Refused(_) if self.unknown != Unknown::Nothing => for_want_of_clusters(),
+                Failure::Refused(_) if self.unseen != Unseen::Nothing => for_want_of_clusters(),
                 failure => stop(field, failure),
             })
         };
@@ -71,7 +71,7 @@ impl<'a> Filler<'a> {
     }
 
     pub fn may_read_unknown(&self, template: &str) -> bool {
-        self.unknown == Unknown::Anything || (self.unknown == Unknown::Metadata && template.contains("metadata"))
+        self.unseen == Unseen::Anything || (self.unseen == Unseen::Metadata && template.contains("metadata"))
     }
 
     fn fill_text(&self, text: &str) -> Result<String, Failure> {
