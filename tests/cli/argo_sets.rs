@@ -201,6 +201,8 @@ fn a_stand_in_causes_no_error() {
         assert_eq!(report.faults().join(", "), expected, "{replicas}");
         assert!(report.status == 1 || report.json["summary"]["unchecked"] != 0, "{replicas}");
     }
+    let lenient = of_chart(&merge.replace("COUNT", "'2'"), "{{.name}}", "{{ .values.replicas }}");
+    assert_eq!(lenient.check(&[]).faults(), [""; 0]);
 }
 
 #[test]

@@ -218,7 +218,16 @@ fn an_exception_must_cover_the_workload_and_its_pods() {
         )
     };
     let image = "error spec.template.spec.containers[0].image";
+    let installed = |flags: &str| {
+        let controller =
+            deployment("kyverno-admission-controller, namespace: kyverno", "", &format!("args: [{flags}]"));
+        web.clone() + &exception("'*'", "Pod, Deployment").replace("name: a", "name: a, namespace: shop") + &controller
+    };
     expect(&[
+        (installed("--enablePolicyException=false"), image),
+        (installed("--enablePolicyException=true, --exceptionNamespace=kyverno"), image),
+        (installed("--enablePolicyException=true, --exceptionNamespace=shop"), ""),
+        (installed("--enablePolicyException=true, --exceptionNamespace=*"), ""),
         (web.clone() + &exception("rule, autogen-rule", "Pod, Deployment"), ""),
         (web.clone() + &exception("rule", "Pod, Deployment"), image),
         (web + &exception("'*'", "Deployment"), image),

@@ -35,6 +35,11 @@ pub fn is_of_policy(identity: &Identity) -> bool {
     }
 }
 
+/// The Deployment that admits objects. Its flags say whether exceptions count.
+pub fn is_kyverno_controller(identity: &Identity) -> bool {
+    identity.kind() == "Deployment" && identity.name().ends_with("kyverno-admission-controller")
+}
+
 pub fn has_policies(scope: &Scope<'_>) -> bool {
     scope.ids.iter().any(|&id| is_of_policy(&scope.store[id].identity))
 }
@@ -87,6 +92,7 @@ impl Set {
         kinds.retain(|kind| !set.members.contains_key(kind));
         set.load(scope, |it| {
             kinds.contains(it.kind())
+                || is_kyverno_controller(it)
                 || it.kind() == "ConfigMap" && (it.name() == KYVERNO_SETTINGS || config_maps.contains(it.name()))
         });
         set

@@ -6,7 +6,7 @@ use jmespath::Variable;
 
 use super::autogen::{self, WORKLOADS, Workloads};
 use super::context::Context;
-use super::installation::Installation;
+use super::installation::{self, Installation};
 use super::validate::Check;
 use super::{conditions, matching};
 use crate::checks::policy::engine::matching::{by_namespace_name, listed};
@@ -47,7 +47,7 @@ pub fn compile<'a>(member: &'a Member, sets: Sets<'a, '_>) -> Option<Box<dyn Pol
     let ignores_failures = webhook.into_iter().chain([spec]).any(|it| it.str_at("failurePolicy") == "Ignore");
     let rule = |written: Node<'a>, derived_for: Option<&'static Workloads>| {
         let name = format!("{}{}", derived_for.map_or("", |workloads| workloads.prefix), written.str_at("name"));
-        let exceptions = sets.all(set::KYVERNO, "PolicyException").filter_map(Member::spec);
+        let exceptions = installation::exceptions(set::KYVERNO, sets).into_iter().filter_map(Member::spec);
         Rule {
             written,
             derived_for,

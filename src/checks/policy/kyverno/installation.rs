@@ -1,14 +1,29 @@
 //! What an installation of Kyverno leaves out, whatever its policies say.
 
+use crate::checks::links;
 use crate::checks::policy::engine::matching::by_namespace;
-use crate::checks::policy::engine::set::KYVERNO_SETTINGS;
-use crate::checks::policy::engine::{Match, Request, Sets};
+use crate::checks::policy::engine::set::{KYVERNO, KYVERNO_SETTINGS, is_kyverno_controller};
+use crate::checks::policy::engine::{Match, Member, Request, Sets};
 use crate::text::syntax::glob::matches_wildcards;
 use crate::text::yaml::{self, Document, Node};
 
 /// The defaults of Kyverno's chart.
 const SPARED_NAMESPACES: [&str; 4] = ["kube-system", "kube-public", "kube-node-lease", "kyverno"];
 const SPARED_KINDS: [&str; 5] = ["Event", "Node", "APIService", "Binding", "ReplicaSet"];
+
+/// The PolicyExceptions of an API group that Kyverno reads. Where its controller is not rendered, that is all of them.
+pub fn exceptions<'a>(group: &str, sets: Sets<'a, '_>) -> Vec<&'a Member> {
+    let controller = sets.all("apps", "Deployment").find(|member| is_kyverno_controller(&member.object.identity()));
+    let arguments = controller.map(|it| links::follow(it.object.root(), "spec.template.spec.containers[].args[]"));
+    let flag = |name: &str| arguments.iter().flatten().rev().find_map(|it| it.spelling().strip_prefix(name));
+    // Kyverno's chart passes this unless its values say otherwise.
+    if flag("--enablePolicyException=") == Some("false") {
+        return Vec::new();
+    }
+    let only_in = flag("--exceptionNamespace=").filter(|name| group == KYVERNO && !matches!(*name, "" | "*"));
+    let is_read = |member: &&Member| member.namespace.is_empty() || only_in.is_none_or(|name| name == member.namespace);
+    sets.all(group, "PolicyException").filter(is_read).collect()
+}
 
 /// What Kyverno's own ConfigMap says, if it was rendered.
 pub struct Installation<'a> {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::autogen::{WORKLOADS, Workloads};
-use super::installation::Installation;
+use super::installation::{self, Installation};
 use crate::checks::policy::engine::matching::{self, listed};
 use crate::checks::policy::engine::{Match, Member, Policy, Request, Resource, Sets, Validations, Verdict, set};
 use crate::kubernetes::schema::cel::Value;
@@ -37,7 +37,7 @@ pub fn compile<'a>(member: &'a Member, sets: Sets<'a, '_>) -> Option<Box<dyn Pol
         derived.extend(WORKLOADS.iter().map(|workloads| (workloads, validations(&|it| derive(it, workloads)))));
     }
     let mut exceptions = Vec::new();
-    for exception in sets.all(set::KYVERNO_CEL, "PolicyException") {
+    for exception in installation::exceptions(set::KYVERNO_CEL, sets) {
         let is_this = |it: Node<'_>| it.str_at("name") == policy.name() && it.str_at("kind") == policy.kind();
         if let Some(spec) = exception.spec().filter(|spec| spec.items_at("policyRefs").any(is_this)) {
             exceptions.push((spec, Validations::of(spec, &exception.object, &str::to_owned)));
