@@ -137,7 +137,7 @@ fn one_image_in_many_workloads_is_shown_once() {
         project.write("all.yaml", all(version, "b"));
         let review = review(&project, &[]);
         assert!(
-            review.len() < 1500 && review.matches("example.com/web").count() == 1 && review.contains(row),
+            review.len() < 1000 && review.matches("example.com/web").count() == 1 && review.contains(row),
             "{review}"
         );
     }
@@ -164,6 +164,19 @@ fn an_added_object_is_shown_whole_and_the_full_diff_is_a_file() {
     let json: Value = serde_json::from_str(&project.run(&["diff", "HEAD", "--format=json"]).stdout).unwrap();
     assert!(text(&json["diff"][1]["objects"][0]["fields"][0]["after"]).contains("new99"), "{json}");
     assert_eq!(json["diff"], project.check(&["--changed-since=HEAD"]).json["change"]["diff"]);
+}
+
+#[test]
+fn a_field_in_a_list_is_told_by_the_name_of_its_item() {
+    let with = |mode| {
+        WEB.replace(
+            "{name: web,",
+            &format!("{{name: web, env: [{{name: A, value: a}}, {{name: MODE, value: {mode}}}],"),
+        )
+    };
+    let project = committed(&[("web.yaml", &with("fast"))]);
+    project.write("web.yaml", with("safe"));
+    assert!(review(&project, &[]).contains("env[1].value (MODE)\n-   fast\n+   safe"), "{}", review(&project, &[]));
 }
 
 #[test]

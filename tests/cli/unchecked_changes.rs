@@ -67,6 +67,22 @@ spec:
 }
 
 #[test]
+fn an_absent_base_is_said_only_where_the_edit_may_be_in_it() {
+    let list = "resources: [pod.yaml, 'https://example.com/base.yaml']\n";
+    let project = committed(&[("kustomization.yaml", list), ("pod.yaml", &pod(""))]);
+    assert_eq!(
+        after(&project, "pod.yaml", &pod("      tty: true").replace("name: web\nspec", "name: new\nspec")).faults(),
+        [""; 0]
+    );
+    assert!(!review(&project).contains("not checked"), "{}", review(&project));
+    project.commit();
+    assert_eq!(
+        after(&project, "kustomization.yaml", &format!("{list}images: [{{name: base, newTag: v2}}]")).faults(),
+        UNCHECKED
+    );
+}
+
+#[test]
 fn a_download_that_fails_is_an_error_unless_its_host_is_left_out() {
     let server = Server::answering(|_| reply(403, "", ""));
     let project = flux("prune: true", &release(&server.url, "values: {replicas: 1}"));

@@ -39,11 +39,13 @@ pub fn wider_access(before: Option<&Object>, after: &Object) -> Option<String> {
     for [verb, _, resource, _] in new {
         by_resource.entry(resource).or_default().insert(verb);
     }
-    let texts: Vec<_> = by_resource
-        .into_iter()
-        .map(|(resource, verbs)| format!("{} on {resource}", Vec::from_iter(verbs).join("/")))
-        .collect();
-    (!texts.is_empty()).then(|| format!("allows {}", some_of(texts.iter().map(String::as_str))))
+    let mut by_verbs = BTreeMap::<_, Vec<_>>::new();
+    for (resource, verbs) in by_resource {
+        by_verbs.entry(Vec::from_iter(verbs).join("/")).or_default().push(resource);
+    }
+    let texts: Vec<_> =
+        by_verbs.into_iter().map(|(verbs, all)| format!("{verbs} on {}", some_of(all.into_iter()))).collect();
+    (!texts.is_empty()).then(|| format!("allows {}", texts.join("; ")))
 }
 
 fn subjects(binding: &Object) -> BTreeSet<String> {

@@ -133,10 +133,19 @@ pub struct ObjectDiff {
 #[derive(Debug, Serialize)]
 pub struct FieldDiff {
     pub field: String,
+    /// The name of the container, the variable or the like that it is in.
+    pub item: Option<String>,
     /// As YAML, or as the text of a string with several lines.
     pub before: Option<String>,
     pub after: Option<String>,
     /// Those that differ, each with its `-` or `+`.
     #[serde(skip)]
     pub lines: Vec<String>,
+}
+
+impl FieldDiff {
+    /// `~ spec.containers[1].image (web)`.
+    pub fn heading(&self) -> String {
+        format!("~ {}{}", self.field, self.item.as_ref().map(|name| format!(" ({name})")).unwrap_or_default())
+    }
 }

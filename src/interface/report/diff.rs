@@ -15,7 +15,7 @@ fn lines(TargetDiff { not_fully_compared, notes, objects, .. }: &TargetDiff) -> 
         lines.push(format!("@@ {} {}", printable(&object.object.to_string()), object.change));
         lines.extend(object.notes.iter().map(|note| format!("! {note}")));
         for field in &object.fields {
-            lines.extend((!field.field.is_empty()).then(|| format!("~ {}", field.field)));
+            lines.extend((!field.field.is_empty()).then(|| field.heading()));
             lines.extend_from_slice(&field.lines);
         }
     }

@@ -14,33 +14,41 @@ const MAX_BYTES: usize = 64_000;
 const NEW_FINDINGS_BYTES: usize = 20_000;
 const TABLE_BYTES: usize = 5_000;
 
+/// How many objects a cell names: where they are examples, and where each one matters.
+const FEW: usize = 5;
+const MANY: usize = 20;
+
 pub fn write(outcome: &Outcome<'_>, review: &Review, out: &mut dyn Write) -> io::Result<()> {
     let (old, new): (Vec<_>, Vec<_>) = outcome.errors_first().partition(|finding| finding.is_new == Some(false));
     let text = &mut Vec::new();
     let (verdict, checked) = (verdict(outcome, review, &new, &old), outcome.share_checked());
-    writeln!(text, "## {verdict}\n\n{}. Checked: {checked}{}.", review.diff.totals, outcome.findings_set_aside())?;
+    let only_place = only_place(review);
+    let place = only_place.map(|names| format!("In {}: ", markdown(&listed(names)))).unwrap_or_default();
+    let (totals, set_aside) = (&review.diff.totals, outcome.findings_set_aside());
+    writeln!(text, "## {verdict}\n\n{place}{totals}. Checked: {checked}{set_aside}.")?;
     if !new.is_empty() {
         writeln!(text, "\n### New findings\n")?;
         findings(outcome, &new, NEW_FINDINGS_BYTES, text)?;
     }
-    table("Look at this", "Flag | Objects | What | In", &review.flags, text, |Flag { concern, detail }, objects| {
-        format!("**{}** | {objects} | {}", concern.name(), markdown(detail))
+    let mut tables = Tables { out: text, has_places: only_place.is_none() };
+    tables.add("Look at this", "Flag | Objects | What", &review.flags, |Flag { concern, detail }, objects| {
+        format!("**{}** | {} | {}", concern.name(), cell(objects, FEW), markdown(detail))
     })?;
-    table("Deleted", "Objects | Lost with them | In", &review.deleted, text, |deletion, objects| {
+    tables.add("Deleted", "Objects | Lost with them", &review.deleted, |deletion, objects| {
         let Deletion { data, is_certain, is_accepted } = deletion;
-        let objects = if data.is_some() { format!("**{objects}**") } else { objects.into() };
+        let objects = if data.is_some() { format!("**{}**", cell(objects, MANY)) } else { cell(objects, MANY) };
         let doubt = if *is_certain { "" } else { " (if pruned)" };
         format!("{objects}{doubt}{} | {}", if *is_accepted { " (accepted)" } else { "" }, data.unwrap_or_default())
     })?;
-    table("Left in the cluster without an owner", "Objects | In", &review.left_behind, text, |(), all| all.into())?;
-    table("Changed, but not checked", "What | Why | In", &review.unchecked, text, |NotChecked { reason, .. }, all| {
-        format!("{all} | {}", markdown(reason))
+    tables.add("Left in the cluster without an owner", "Objects", &review.left_behind, |(), all| cell(all, MANY))?;
+    tables.add("Versions", "Of | From | To", &review.versions, |VersionChange { image, from, to }, objects| {
+        let image = if image.is_empty() { String::new() } else { format!("**{}**<br>", markdown(image)) };
+        format!("{image}{} | {} | {}", cell(objects, FEW), markdown(from), markdown(to))
     })?;
-    table("Versions", "Of | From | To | In", &review.versions, text, |VersionChange { image, from, to }, objects| {
-        let of = if image.is_empty() { objects.into() } else { format!("**{}**<br>{objects}", markdown(image)) };
-        format!("{of} | {} | {}", markdown(from), markdown(to))
+    tables.add("Restarts", "Workloads", &review.restarts, |(), workloads| cell(workloads, MANY))?;
+    tables.add("Changed, but not checked", "What | Why", &review.unchecked, |NotChecked { reason, .. }, all| {
+        format!("{} | {}", cell(all, FEW), markdown(reason))
     })?;
-    table("Restarts", "Workloads | In", &review.restarts, text, |(), workloads| workloads.into())?;
     if !old.is_empty() {
         writeln!(text, "\n<details><summary>{} from before the change</summary>\n", count(old.len(), "finding"))?;
         findings(outcome, &old, TABLE_BYTES, text)?;
@@ -64,7 +72,7 @@ fn verdict(outcome: &Outcome<'_>, review: &Review, new: &[&Finding], old: &[&Fin
         (objects_in(&review.deleted), "deletion", data),
         (objects_in(&review.left_behind), "object", " left behind".into()),
         (review.flags.len(), "flag", format!(" ({})", flagged.join(", "))),
-        (objects_in(&review.unchecked), "part", " of the change not checked".into()),
+        (review.unchecked.len(), "part", " of the change not checked".into()),
     ];
     let concerns = concerns.iter().filter(|(number, ..)| *number > 0);
     let mut parts: Vec<_> = concerns.map(|(number, noun, rest)| count(*number, noun) + rest).collect();
@@ -92,26 +100,50 @@ fn listed(names: &[String]) -> String {
     some_of(names.iter().map(String::as_str))
 }
 
-/// `cells` gets a row's objects as Markdown. The last column names the places.
-fn table<T>(
-    title: &str,
-    head: &str,
-    rows: &[Repeated<T>],
-    out: &mut Vec<u8>,
-    cells: impl Fn(&T, &str) -> String,
-) -> io::Result<()> {
-    /// Enough for all that an application deletes.
-    const OBJECTS_LISTED: usize = 20;
-    if rows.is_empty() {
-        return Ok(());
+/// The places that every row is in, if those are the same. They are then said once.
+fn only_place(review: &Review) -> Option<&[String]> {
+    fn of<T>(rows: &[Repeated<T>]) -> impl Iterator<Item = &[String]> {
+        rows.iter().map(|row| &row.places[..]).filter(|places| !places.is_empty())
     }
-    writeln!(out, "\n### {title}\n\n| {head} |\n|{}", "---|".repeat(head.split('|').count()))?;
-    let line = |Repeated { what, objects, places }: &Repeated<T>| {
-        let mut names: Vec<_> = objects.iter().take(OBJECTS_LISTED).map(|object| markdown(object)).collect();
-        names.extend((objects.len() > OBJECTS_LISTED).then(|| format!("and {} more", objects.len() - OBJECTS_LISTED)));
-        format!("| {} | {} |", cells(what, &names.join("<br>")), markdown(&listed(places)))
-    };
-    write_rows(rows.iter().map(line), rows.len(), TABLE_BYTES, out)
+    let Review { deleted, left_behind, flags, versions, restarts, unchecked, changed, added, diff: _ } = review;
+    let lists = of(deleted).chain(of(left_behind)).chain(of(flags)).chain(of(versions)).chain(of(restarts));
+    let mut all = lists.chain(of(unchecked)).chain(of(changed)).chain(of(added));
+    all.next().filter(|first| all.all(|places| places == *first))
+}
+
+/// One name a line.
+fn cell(objects: &[String], most: usize) -> String {
+    let mut names: Vec<_> = objects.iter().take(most).map(|object| markdown(object)).collect();
+    names.extend((objects.len() > most).then(|| format!("and {} more", objects.len() - most)));
+    names.join("<br>")
+}
+
+struct Tables<'a> {
+    out: &'a mut Vec<u8>,
+    /// Whether a last column names the places of each row.
+    has_places: bool,
+}
+
+impl Tables<'_> {
+    fn add<T>(
+        &mut self,
+        title: &str,
+        head: &str,
+        rows: &[Repeated<T>],
+        cells: impl Fn(&T, &[String]) -> String,
+    ) -> io::Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let has_places = self.has_places;
+        let line =
+            |cells: &str, last: &str| if has_places { format!("| {cells} | {last} |") } else { format!("| {cells} |") };
+        let head = line(head, "In");
+        writeln!(self.out, "\n### {title}\n\n{head}\n|{}", "---|".repeat(head.matches('|').count() - 1))?;
+        let row =
+            |Repeated { what, objects, places }: &Repeated<T>| line(&cells(what, objects), &markdown(&listed(places)));
+        write_rows(rows.iter().map(row), rows.len(), TABLE_BYTES, self.out)
+    }
 }
 
 /// As many objects as fit in the comment.

@@ -95,7 +95,12 @@ impl Locator<'_> {
     pub fn owner_field(&self, field: &FieldPath, focus: &Focus) -> Trace {
         let owner = self.inputs.target.owner.as_ref();
         let query = owner.map(|owner| Query::new(owner.object.root(), field, focus));
-        query.and_then(|query| self.ask_owner(&query)).unwrap_or_else(|| self.whole_target())
+        let trace = query.and_then(|query| self.ask_owner(&query)).unwrap_or_else(|| self.whole_target());
+        if owner.is_some_and(|owner| is_secret_field(&owner.object, field)) {
+            trace.of(LineOf::SecretData)
+        } else {
+            trace
+        }
     }
 
     /// A span of one of the render's sources that is not part of an object, such as a syntax error.

@@ -12,8 +12,7 @@ use super::pair::Pair;
 use super::prune::{self, Pruning};
 use crate::checks::update::{self, Bump};
 use crate::common::config::Settings;
-use crate::common::model::Unknown;
-use crate::common::model::{Fatal, Gap, Object, Recipe, Render, Target, differences};
+use crate::common::model::{Fatal, Gap, Object, Recipe, Render, Target, Unknown, differences};
 use crate::render::Renderer;
 use crate::render::helm::Release;
 use crate::text::path::FieldPath;
@@ -70,7 +69,7 @@ fn compare_pair(
         objects = match_objects([&before, &after], &[earlier_noise, noise]);
     }
     let mut unseen_loss = None;
-    let is_unseen = before.objects.is_empty() && before.gap.is_some() && (pair.after.is_none() || is_reinstalled);
+    let is_unseen = before.objects.is_empty() && !before.gaps.is_empty() && (pair.after.is_none() || is_reinstalled);
     let is_removed = |change: &ObjectChange| matches!(change.edit, Edit::Removed);
     if let Some(old) = &pair.before
         && (is_unseen || objects.iter().any(is_removed))
@@ -101,8 +100,17 @@ fn compare_pair(
         (earlier, None) => earlier.as_ref().map(|earlier| format!("before the change, {earlier}")),
     };
     let was_rendered = pair.before.is_some() && (before.shortfall.is_none() || !before.objects.is_empty());
-    let gap = after.gap.filter(|gap| after.objects.is_empty() || before.gap.as_ref() != Some(gap));
-    Ok(Comparison { pair: pair.clone(), objects, unmatched, shortfall, gap, was_rendered, unseen_loss })
+    let gap = after.gaps.into_iter().find(|gap| after.objects.is_empty() || !before.gaps.contains(gap));
+    Ok(Comparison {
+        pair: pair.clone(),
+        objects,
+        unmatched,
+        shortfall,
+        gap,
+        was_rendered,
+        earlier_gaps: before.gaps,
+        unseen_loss,
+    })
 }
 
 fn match_objects([before, after]: [&Side; 2], [earlier_noise, noise]: &[Noise; 2]) -> Vec<ObjectChange> {
@@ -189,7 +197,7 @@ struct Side {
     pub objects: Vec<Object>,
     /// Why its objects may not be all that it deploys.
     pub shortfall: Option<String>,
-    pub gap: Option<Gap>,
+    pub gaps: Vec<Gap>,
     pub namespace: Option<String>,
     pub lacks_values: bool,
 }
@@ -208,7 +216,7 @@ impl Side {
         }
         side.objects.retain(|object| !object.kind().is_empty());
         let has_failed = render.sources.is_empty() && render.has_errors();
-        side.gap = render.remarks.gaps.first().cloned();
+        side.gaps = render.remarks.gaps.clone();
         side.shortfall = match render.remarks.gaps.first() {
             _ if has_failed => Some("it does not render".into()),
             _ if !is_readable => Some("a document is not valid YAML".into()),

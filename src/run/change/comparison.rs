@@ -3,7 +3,7 @@
 use super::loss::{Fate, Loss};
 use super::pair::Pair;
 use crate::checks::update::reload;
-use crate::common::model::{Fault, FieldChange, Gap, Identity, Object};
+use crate::common::model::{Fault, FieldChange, Gap, Identity, Lack, Object, TargetKind};
 use crate::kubernetes::schema::builtin;
 
 pub struct Comparison {
@@ -16,6 +16,8 @@ pub struct Comparison {
     /// Why today's side is not rendered at all, or lacks a part that the earlier one had.
     pub gap: Option<Gap>,
     pub was_rendered: bool,
+    /// Those of the earlier render.
+    pub earlier_gaps: Vec<Gap>,
     /// All of the earlier side is deleted, and what that is could not be rendered.
     pub unseen_loss: Option<Loss>,
 }
@@ -41,6 +43,23 @@ pub enum Edit {
 }
 
 impl Comparison {
+    /// Whether a part of the edit may be in what a gap of today's render leaves out. A kustomization shows its edits in
+    /// the objects that it does render, but the values of a chart may go to a dependency that is absent.
+    pub fn may_be_behind(&self, gap: &Gap) -> bool {
+        let holds_variable = |change: &ObjectChange| match &change.edit {
+            Edit::Added => change.object.root().written().contains("${"),
+            Edit::Removed => false,
+            Edit::Changed { before, fields } => {
+                let mut values = fields.iter().filter_map(|field| field.values(before, &change.object)[1]);
+                values.any(|value| value.written().contains("${"))
+            }
+        };
+        self.pair.target().recipe.kind() == TargetKind::Helm
+            || self.objects.is_empty()
+            || !self.earlier_gaps.contains(gap)
+            || (gap.lack == Lack::Other && self.objects.iter().any(holds_variable))
+    }
+
     /// Each form of each object that is not the same on both sides.
     pub fn differing(&self) -> impl Iterator<Item = &Object> {
         let forms = self.objects.iter().flat_map(|change| change.before().into_iter().chain([&change.object]));

@@ -11,7 +11,7 @@ use super::pair::Pair;
 use super::settings::SettingsChange;
 use crate::checks::update::pruning::{self, spec_text};
 use crate::common::config::{Exclude, Settings};
-use crate::common::model::{Object, Owner, Plan, Recipe, ScopeKey, Target};
+use crate::common::model::{Applier, Object, Owner, Plan, Recipe, ScopeKey, Standing, Target};
 use crate::render::Renderer;
 
 pub struct Pruning<'a> {
@@ -82,6 +82,12 @@ impl<'a> Pruning<'a> {
     }
 
     fn without_owner(&self, before: &Target) -> Fate {
+        // `helm upgrade` deletes what the last revision of the same release had.
+        if let Some(release) = release_of_step(before)
+            && self.today.get(&*before.name).is_some_and(|now| release_of_step(now) == Some(release))
+        {
+            return Fate::Deleted;
+        }
         // Nothing reads the folder of a cluster that is removed whole.
         let is_gone_cluster = matches!(before.scope, ScopeKey::Cluster(_)) && !self.is_lasting_cluster(&before.scope);
         if is_gone_cluster || self.is_only_out_of_sight(before) { Fate::Unknown } else { Fate::IfPruned }
@@ -187,6 +193,14 @@ impl<'a> Pruning<'a> {
             Fate::Deleted
         }
     }
+}
+
+/// The name and the namespace of a release that a pipeline or a helmfile installs with helm.
+fn release_of_step(target: &Target) -> Option<(&str, &str)> {
+    let Recipe::Helm(release) = &target.recipe else { return None };
+    let is_installed =
+        target.step.is_some() && target.standing == Standing::Deployed && target.applier == Applier::Helm;
+    is_installed.then(|| (release.release_name(), release.namespace()))
 }
 
 fn is_stopped(target: &Target) -> bool {

@@ -51,12 +51,13 @@ pub fn problem(comparison: &Comparison, places: &Places<'_>, renderer: &Renderer
     let gaps = renderer.render(target).ok()?.remarks.gaps;
     let lacking = |lack| gaps.iter().find(|gap| gap.lack == lack);
     let of_deployed = if target.owner.is_some() { gap.as_ref() } else { None };
+    let not_downloaded = lacking(Lack::Download).filter(|gap| comparison.may_be_behind(gap));
     let (severity, gap, lead) = if let Some(gap) = lacking(Lack::FailedDownload) {
         (Severity::Error, gap, "the change reaches a target whose download failed")
     } else if let (Some(gap), true) = (gap, *was_rendered) {
         (Severity::Warning, gap, "after the change this is not fully checked")
     } else if pair.is_edited {
-        (Severity::Warning, lacking(Lack::Download).or(of_deployed)?, "this edit is not checked")
+        (Severity::Warning, not_downloaded.or(of_deployed)?, "this edit is not checked")
     } else {
         return None;
     };

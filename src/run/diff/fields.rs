@@ -15,12 +15,20 @@ pub fn of(change: &ObjectChange, mask: &Mask) -> Vec<FieldDiff> {
         let before = old.map(|node| mask.field(change.earlier(), field, node));
         let after = new.map(|node| mask.field(&change.object, field, node));
         let lines = lines([(old, &before), (new, &after)]);
-        FieldDiff { field: mask.line(&field.to_string()), before, after, lines }
+        let item = new.or(old).and_then(item_name).map(|name| mask.line(name));
+        FieldDiff { field: mask.line(&field.to_string()), item, before, after, lines }
     };
     if matches!(change.edit, Edit::Added) {
         return vec![one(&FieldPath::default(), [None, Some(change.object.root())])];
     }
     change.fields().iter().map(|it| one(&it.field, it.values(change.earlier(), &change.object))).collect()
+}
+
+/// The name of the nearest item around a field, in a list of several. A position alone tells a reader little.
+fn item_name(node: Node<'_>) -> Option<&str> {
+    let mut around = std::iter::successors(node.parent(), |node| node.parent());
+    let is_item = |node: &Node<'_>| node.parent().is_some_and(|list| list.is_list() && list.len() > 1);
+    around.find(|node| is_item(node) && !node.str_at("name").is_empty()).map(|item| item.str_at("name"))
 }
 
 /// It compares the true lines and prints the masked ones, so that a changed password shows as a change.

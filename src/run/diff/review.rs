@@ -113,7 +113,7 @@ impl Lists {
         for (field, shown) in change.fields().iter().zip(&diff.fields).filter(|(field, _)| !is_noise(field)) {
             match Bump::of(field, change.earlier(), &change.object) {
                 Some(bump) => self.versions.add(version_change(&bump, mask), object, place),
-                None => lines.extend([format!("~ {}", short(&shown.field))].into_iter().chain(cut(shown, VALUE_LINES))),
+                None => lines.extend([short(&shown.heading())].into_iter().chain(cut(shown, VALUE_LINES))),
             }
         }
         if !lines.is_empty() {
@@ -171,8 +171,8 @@ fn unchecked(comparisons: &[Comparison], report: &Report, mask: &Mask) -> Vec<Re
         for (position, gap) in &target.gaps {
             let object = match position.map(|position| &target.objects[position]) {
                 Some(object) if edited.contains(object) => object.to_string(),
-                _ if gap.lack == Lack::Policy && !edited.is_empty() => planned.label().into(),
-                None if gap.lack != Lack::Policy => planned.label().into(),
+                _ if gap.lack == Lack::Policy && !edited.is_empty() => "what the policy judges".into(),
+                None if gap.lack != Lack::Policy && comparison.may_be_behind(gap) => planned.label().into(),
                 _ => continue,
             };
             let what = NotChecked { reason: short(&mask.line(&gap.reason)), remedy: mask.line(&gap.remedy) };
