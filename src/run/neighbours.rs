@@ -24,7 +24,7 @@ pub fn join(mut verdicts: Verdicts, of_scopes: Verdicts, store: &Store<'_>, run_
     // A neighbour's policy that was not evaluated may deny what the selected targets deploy.
     let mut policies = BTreeMap::<_, Vec<_>>::new();
     for (id, verdict) in verdicts.iter_mut().filter(|(id, _)| role_of(*id) == Role::Neighbour) {
-        let gaps = verdict.gaps.extract_if(.., |gap| gap.lack == Lack::Policy);
+        let gaps = verdict.gaps.drain(..).filter(|gap| gap.lack == Lack::Policy);
         policies.entry(&store.around(*id).target.scope).or_default().extend(gaps);
     }
     for (position, selected) in run_targets.iter().enumerate().filter(|(_, it)| it.role == Role::Selected) {

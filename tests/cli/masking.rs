@@ -52,6 +52,14 @@ fn no_output_shows_a_value_that_stands_where_secrets_do() {
         release("url: 'postgres://shop:SECRET@db:5432/shop'"),
         release("url: 'https://shop:a/SECRET@x@example.com/a'"),
         release("url: 'https://example.com/?user=a&token=SECRET'"),
+        release("args: [--db-password, SECRET]"),
+        release("rootPw: SECRET"),
+        release("cookie: {key: SECRET1aB9xQ7z}"),
+        release("dsn: 'shop:SECRET@tcp(db:3306)/shop'"),
+        release("header: 'Authorization: Bearer SECRET0123456789abcdef'"),
+        release("notify: https://hooks.slack.com/services/T0/B0/SECRET"),
+        with_file("-----BEGIN RSA PRIVATE KEY-----\nSECRET\n-----END RSA PRIVATE KEY-----"),
+        with_file("<db>\n<password>SECRET</password>\n</db>"),
         with_file("db:\n  password:\n    value: SECRET"),
         with_file("{\"db\": {\"apiKey\": \"SECRET\"}}"),
         with_file("[db]\nuser = shop\npassword = two SECRET"),
@@ -88,6 +96,9 @@ fn names_paths_and_booleans_are_never_masked() {
     let values = "existingSecret: db-login
 existingSecretPasswordKey: admin-password
 envFromSecret: grafana-oauth2
+imagePullSecret: ghcr1
+passwordSecretKey: pw
+args: [--token-file, token1, --skip-token, --verbose]
 passwordSecret: {name: db-login, key: password}
 tls: {secretName: web-tls-7c9f}
 automountServiceAccountToken: 'false'

@@ -68,18 +68,15 @@ spec:
 
 #[test]
 fn an_absent_base_is_said_only_where_the_edit_may_be_in_it() {
-    let list = "resources: [pod.yaml, 'https://example.com/base.yaml']\n";
-    let project = committed(&[("kustomization.yaml", list), ("pod.yaml", &pod(""))]);
-    assert_eq!(
-        after(&project, "pod.yaml", &pod("      tty: true").replace("name: web\nspec", "name: new\nspec")).faults(),
-        [""; 0]
-    );
+    let list = "resources: [all.yaml, 'https://example.com/base.yaml']\n";
+    let project = flux("prune: true, targetNamespace: shop", &config_map("  a: b"));
+    project.write("shop/kustomization.yaml", list);
+    project.commit();
+    assert_eq!(after(&project, "shop/all.yaml", &config_map("  a: c")).faults(), [""; 0]);
     assert!(!review(&project).contains("not checked"), "{}", review(&project));
     project.commit();
-    assert_eq!(
-        after(&project, "kustomization.yaml", &format!("{list}images: [{{name: base, newTag: v2}}]")).faults(),
-        UNCHECKED
-    );
+    let report = after(&project, "shop/kustomization.yaml", &format!("{list}images: [{{name: base, newTag: v2}}]"));
+    assert_eq!(report.faults(), UNCHECKED);
 }
 
 #[test]

@@ -10,10 +10,13 @@ const PASSWORD_ENDS: &str = "password passwords passwd passphrase token tokens a
     cookiesecret jwtsecret sessionsecret sharedsecret";
 
 /// These count only as the last word of a key: `bypass` is no password.
-const PASSWORD_WORDS: [&str; 3] = ["pass", "pwd", "psk"];
+const PASSWORD_WORDS: [&str; 4] = ["pass", "pw", "pwd", "psk"];
 
 /// A key with one of these words holds a secret, or the name of one.
 const SECRET_WORDS: [&str; 4] = ["secret", "secrets", "credential", "credentials"];
+
+/// A key with one of these words beside `secret` names a Secret, or one of its keys.
+const NAMING_WORDS: [&str; 8] = ["existing", "pull", "from", "tls", "cert", "certificate", "ca", "password"];
 
 /// The last words of keys that say where a secret is, or how it is used.
 const DESCRIBING_WORDS: &str = "name names namespace ref refs path file dir kind type version property enabled audience \
@@ -22,7 +25,9 @@ const DESCRIBING_WORDS: &str = "name names namespace ref refs path file dir kind
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     Public,
-    /// As below `existingSecret` or `secrets`: a value is secret unless it looks like a name.
+    /// As below `key` or `existingSecret`, which mostly hold a name: a value is secret if it looks random.
+    IfRandom,
+    /// As below `secrets` or `credentials`: a value is secret unless it looks like a name.
     Possible,
     /// As below `password`.
     Password,
@@ -41,14 +46,17 @@ impl Secrecy {
         }
         let words = words_of(key);
         let (joined, last) = (words.concat(), words.last().map_or("", String::as_str));
-        let is_reference = words.iter().any(|word| word == "existing");
-        if PASSWORD_WORDS.contains(&last) || PASSWORD_ENDS.split(' ').any(|end| joined.ends_with(end)) {
-            if is_reference { Self::Possible } else { Self::Password }
-        } else if DESCRIBING_WORDS.split(' ').any(|word| word == last) {
+        let has = |listed: &[&str]| words.iter().any(|word| listed.contains(&&**word));
+        let is_password = PASSWORD_WORDS.contains(&last) || PASSWORD_ENDS.split(' ').any(|end| joined.ends_with(end));
+        if DESCRIBING_WORDS.split(' ').any(|word| word == last) {
             Self::Public
-        } else if last == "key" || is_reference {
-            self.min(Self::Possible)
-        } else if words.iter().any(|word| SECRET_WORDS.contains(&&**word)) {
+        } else if has(&["existing"]) || (matches!(last, "secret" | "key") && has(&["secret"]) && has(&NAMING_WORDS)) {
+            Self::IfRandom
+        } else if is_password {
+            Self::Password
+        } else if last == "key" {
+            Self::IfRandom
+        } else if has(&SECRET_WORDS) {
             Self::Possible
         } else {
             self
@@ -62,6 +70,7 @@ impl Secrecy {
             Self::Data => true,
             _ if is_boolean(value) || is_path(value) => false,
             Self::Password => true,
+            Self::IfRandom => is_random(value),
             Self::Possible => !is_name(value),
         }
     }
@@ -70,7 +79,7 @@ impl Secrecy {
 /// Whether a text has any word that could make a value secret. It rules out most texts quickly.
 pub fn may_tell(text: &str) -> bool {
     static TELLING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("(?i-u)pass|pwd|psk|token|key|secret|credential|stringdata").expect("the pattern is valid")
+        Regex::new("(?i-u)pass|pw|psk|token|key|secret|credential|stringdata").expect("the pattern is valid")
     });
     TELLING.is_match(text)
 }
@@ -121,6 +130,16 @@ pub fn is_boolean(value: &str) -> bool {
 pub fn is_path(value: &str) -> bool {
     let steps = value.trim_start_matches('.').strip_prefix('/');
     steps.is_some_and(|steps| steps.contains(['/', '.']) && is_name(steps.trim_start_matches('.')))
+}
+
+/// As a generated key is: long, or with both cases, and with digits among its letters.
+fn is_random(value: &str) -> bool {
+    let has = |is_of_class: fn(&u8) -> bool| value.bytes().any(|byte| is_of_class(&byte));
+    let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+    value.len() >= if is_mixed { 10 } else { 24 }
+        && has(u8::is_ascii_digit)
+        && !value.contains([' ', '.', '\n'])
+        && !is_name(value)
 }
 
 /// `grafana-oauth2`, `DB_PASSWORD` and `apps/db`, also with the hash that kustomize adds. Not `hunter2`.

@@ -40,7 +40,7 @@ pub(super) fn redacted(node: Node<'_>) -> Value {
             return Value::Mapping(entries.collect());
         }
         if node.is_list() {
-            return Value::Sequence(node.items().map(|item| copy(item, secrecy)).collect());
+            return Value::Sequence(items_of(node, secrecy).map(|(item, secrecy)| copy(item, secrecy)).collect());
         }
         match in_scalar(node, secrecy, 0) {
             ranges if ranges.is_empty() => serde_yaml::to_value(node).expect("a JSON value is valid YAML"),
@@ -67,8 +67,24 @@ fn secrecy_of(node: Node<'_>) -> Secrecy {
     let Some(parent) = node.parent() else { return Secrecy::Public };
     match node.key() {
         Some(key) if parent.is_map() => secrecy_in(parent, key.spelling(), secrecy_of(parent)),
-        _ => secrecy_of(parent),
+        // A List may have thousands of items, and no flag holds for those.
+        _ if node.is_map() => secrecy_of(parent),
+        _ => items_of(parent, secrecy_of(parent))
+            .find(|(item, _)| item.id() == node.id())
+            .map_or(Secrecy::Public, |it| it.1),
     }
+}
+
+/// The items of a list that has this secrecy, each with its own. In a list of arguments, a flag holds for the next item.
+fn items_of(list: Node<'_>, secrecy: Secrecy) -> impl Iterator<Item = (Node<'_>, Secrecy)> {
+    let mut of_flag = Secrecy::Public;
+    list.items().map(move |item| {
+        let flag = item.as_str().and_then(|text| text.strip_prefix("--"));
+        let own = if flag.is_some() { secrecy } else { secrecy.max(of_flag) };
+        of_flag =
+            flag.filter(|flag| !flag.contains(['=', ' '])).map_or(Secrecy::Public, |flag| Secrecy::Public.below(flag));
+        (item, own)
+    })
 }
 
 /// That of the value under `key`. The other keys of the map may say more than that one does.
@@ -89,7 +105,7 @@ fn secrecy_in(map: Node<'_>, key: &str, of_map: Secrecy) -> Secrecy {
 }
 
 fn walk<'a>(node: Node<'a>, secrecy: Secrecy, visit: &mut dyn FnMut(Node<'a>, Secrecy)) {
-    node.items().for_each(|item| walk(item, secrecy, visit));
+    items_of(node, secrecy).for_each(|(item, secrecy)| walk(item, secrecy, visit));
     node.entries().for_each(|(key, value)| walk(value, secrecy_in(node, key, secrecy), visit));
     if !node.is_map() && !node.is_list() {
         visit(node, secrecy);
@@ -106,7 +122,7 @@ fn in_scalar(node: Node<'_>, secrecy: Secrecy, nesting: usize) -> Vec<Range<usiz
 }
 
 fn in_text(text: &str, nesting: usize) -> Vec<Range<usize>> {
-    let mut found = login::passwords_in(text);
+    let mut found = [login::passwords_in(text), by_form(text)].concat();
     if !text.contains([':', '=', ' ']) || !may_tell(text) {
         return found;
     }
@@ -114,6 +130,26 @@ fn in_text(text: &str, nesting: usize) -> Vec<Range<usize>> {
     let in_yaml = if is_document && nesting < MAX_NESTING { in_documents(text, nesting + 1) } else { None };
     found.extend(in_yaml.unwrap_or_else(|| in_lines(text)));
     found
+}
+
+/// What is a secret under any key.
+fn by_form(text: &str) -> Vec<Range<usize>> {
+    static FORMS: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.+?)(?:-----END|$)",
+            r"\b(?:Bearer|Basic) ([A-Za-z0-9._~+/=-]{16,})",
+            // The address of a database, as Go's drivers write it.
+            r"[A-Za-z0-9_]:([^\s@]+)@(?:tcp|unix)\(",
+            r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9/_-]+)",
+            r"(?i:<[a-z_.-]*(?:password|token|apikey)>)([^<]+)<",
+        ];
+        Regex::new(&format!("(?:{})", forms.join(")|(?:"))).expect("the pattern is valid")
+    });
+    if !text.contains([' ', ':', '<']) {
+        return Vec::new();
+    }
+    let secrets = FORMS.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
+    secrets.filter(|secret| Secrecy::Password.hides(secret.as_str())).map(|secret| secret.range()).collect()
 }
 
 /// `None` unless the text is YAML that holds maps or lists.

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::common::files::normalize;
-use crate::common::model::{Object, Project, Recipe, Remarks, ScopeKey, Target};
+use crate::common::model::{Object, Owner, Project, Recipe, Remarks, ScopeKey, Target};
+use crate::run::triage::SILENCING_ANNOTATION;
 use crate::text::yaml::Node;
 
 /// A target before and after a change. One side is missing if the change adds or deletes the target.
@@ -63,7 +64,9 @@ pub fn is_planned_alike(before: &Target, after: &Target) -> bool {
         } = target;
         let problems = Vec::from_iter(problems.iter().map(|it| (it.fault.rule, it.fault.severity, &it.fault.message)));
         // The reason names the version of a chart that is not at hand. An ApplicationSet counts by what it generates.
-        let deployer = owner.as_ref().map(|owner| (application.as_ref().unwrap_or(&owner.object).root(), reason));
+        let deployer = owner.as_ref().map(|Owner { object, .. }| {
+            (application.as_ref().unwrap_or(object).root(), object.annotation(SILENCING_ANNOTATION), reason)
+        });
         let project = project.as_ref().map(|Project { object, server, cluster_name, severity, creation }| {
             (object.root(), server, cluster_name, severity, creation.as_ref().map(|it| (&it.option, it.is_managed)))
         });
