@@ -29,6 +29,8 @@ fn a_wrong_key_in_a_list_that_is_indented_right_stays_in_the_values() {
 fn quotes_are_asked_for_where_they_help() {
     let printed = chart("debug: false\n", &config_map("  a: {{ .Values.debug }}"));
     assert_eq!(advised(&printed), ["templates/a.yaml:6 the template prints it without quotes; add `| quote`"]);
+    let joined = chart("major: 1\n", &config_map("  a: {{ .Values.major }}.0"));
+    assert_eq!(advised(&joined), ["templates/a.yaml:6 put quotes around the whole value in the template"]);
     let dumped = chart("all: {debug: false}\n", &config_map("  {{- toYaml .Values.all | nindent 2 }}"));
     assert_eq!(advised(&dumped), ["values.yaml:1 quote it: \"false\""]);
 }

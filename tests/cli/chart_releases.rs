@@ -106,3 +106,13 @@ fn a_new_switch_breaks_no_upgrade() {
     project.write("templates/a.yaml", claim("ReadWrite{{ if .Values.shared }}Many{{ else }}Once{{ end }}"));
     assert_eq!(found(&project.check(&["--changed-since=HEAD", "--explore"])), NONE);
 }
+
+#[test]
+fn no_version_is_asked_of_a_chart_that_only_a_pipeline_installs() {
+    let template = config_map("  a: one");
+    let recipe = "deploy:\n\thelm upgrade --install web ./web\n";
+    let project = Project::new(&[("Makefile", recipe), ("web/Chart.yaml", CHART), ("web/templates/a.yaml", &template)]);
+    project.commit();
+    project.write("web/templates/a.yaml", config_map("  a: two"));
+    assert_eq!(messages(&project), NONE);
+}

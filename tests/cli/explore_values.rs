@@ -110,6 +110,21 @@ fn a_vendors_version_must_be_read_right() {
 }
 
 #[test]
+fn the_supported_range_must_admit_a_vendors_version() {
+    let project = chart("", &config_map("  a: b"));
+    for (range, expected) in [(">=1.25.0", &["warning render/vendor-version Chart.yaml:4"][..]), (">=1.25.0-0", &[])] {
+        project.write("Chart.yaml", format!("{CHART}kubeVersion: '{range}'\n"));
+        assert_eq!(found(&project.check(&["--explore"])), expected);
+    }
+}
+
+#[test]
+fn a_sample_that_fits_only_one_of_its_uses_is_no_finding() {
+    let whole = "{{- range .Values.more }}\n---\n{{ tpl . $ }}\n{{- end }}\n";
+    assert_eq!(explored("more: []\n", &(config_map("  a: b") + whole)), NONE);
+}
+
+#[test]
 fn helm_gets_the_version_as_it_is_written() {
     let project = chart("", &config_map("  a: '{{ semverCompare \">=1.25\" .Capabilities.KubeVersion.Version }}'"));
     assert!(project.run(&["render", "--kubernetes-version=1.34"]).stdout.contains("a: 'true'"));
@@ -183,6 +198,19 @@ fn a_fault_that_a_sample_only_leads_to_is_a_warning() {
         {{- end }}\n{{- end }}";
     let all = explored("names: []\n", &pod(chomped));
     assert!(matches!(&all[..], [only] if only.starts_with("warning render/failed")), "{all:?}");
+}
+
+#[test]
+fn an_account_must_be_made_under_the_name_that_its_pods_use() {
+    let with = |made: &str| {
+        let user = pod("  serviceAccountName: {{ .Values.accountName | default \"own\" }}");
+        explored(
+            "accountName: ''\n",
+            &format!("{user}---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {made}\n"),
+        )
+    };
+    assert_eq!(with("own"), ["warning ref/missing templates/a.yaml:14 with --set accountName=sample"]);
+    assert_eq!(with("{{ .Values.accountName | default \"own\" }}"), NONE);
 }
 
 #[test]

@@ -52,6 +52,11 @@ fn fault(flaw: Flaw) -> Fault {
             let message = format!("the range {range:.80} refuses the versions of EKS and GKE, such as v1.34.1-eks-abc");
             Fault::new(&VENDOR_VERSION, message).help("end each version in the range with `-0`")
         }
+        Flaw::VendorUnsupported => Fault::new(
+            &VENDOR_VERSION,
+            "with this kubeVersion, older releases of helm refuse to install on EKS and GKE",
+        )
+        .help("end each version in the range with `-0`"),
         Flaw::VendorMinor => {
             Fault::new(&VENDOR_VERSION, "EKS and GKE give a minor version such as 34+, which is no number")
                 .help("compare `.Capabilities.KubeVersion.Version` with a range such as `>=1.25-0`")

@@ -2,7 +2,7 @@
 
 use crate::checks::schema::UNKNOWN_FIELD;
 use crate::common::files::Repository;
-use crate::common::model::{Finding, Form, Place, Suggestion};
+use crate::common::model::{Finding, Form, Help, Place, Suggestion};
 use crate::render::helm::CHART_FILE;
 use crate::text::path::Step;
 use crate::text::template::PRINTED_HERE;
@@ -62,10 +62,16 @@ fn quote(finding: &mut Finding, repository: &Repository) {
     let is_value = finding.place.path.as_ref().is_some_and(|path| path.iter().all(|step| step != "templates"));
     let last = printers(finding).into_iter().take_while(drops_quotes).last();
     let (Some(action), true) = (last, is_value) else { return };
+    let line =
+        finding.related[action].snippet.as_ref().map_or("", |line| line.text.split(" #").next().unwrap_or_default());
+    let is_whole_value = line.split_once("{{").is_some_and(|(before, rest)| {
+        before.trim_end().ends_with([':', '-']) && !rest.contains("{{") && rest.trim_end().ends_with("}}")
+    });
     if is_editable(&finding.related[action], repository) {
         move_to(finding, action);
-        finding.help = Some(Suggestion::QuoteInTemplate.into());
-    } else {
+        let advice = "put quotes around the whole value in the template";
+        finding.help = Some(Help::either(is_whole_value.then_some(Suggestion::QuoteInTemplate), advice));
+    } else if is_whole_value {
         let text = text.as_deref().unwrap_or("...");
         finding.help = Some(format!("the chart prints it without quotes, so quote it twice: \"'{text}'\"").into());
     }

@@ -95,8 +95,7 @@ pub fn severity(finding: &Finding, sort: Sort) -> Option<Severity> {
         (Nature::Given | Nature::Misplaced | Nature::Meaning, Sort::Switch) => Some(finding.severity),
         (Nature::Meaning, Sort::Choice) => Some(Severity::Warning),
         (Nature::Given, Sort::Choice) if is_refused => Some(Severity::Warning),
-        // The sample only leads into the branch.
-        (Nature::Meaning, Sort::Word) if is_refused && finding.rule != &FAILED => Some(Severity::Warning),
+        (Nature::Meaning, Sort::Word) if is_refused && is_of_structure(finding) => Some(Severity::Warning),
         (Nature::Misplaced, Sort::Field) => Some(Severity::Warning),
         (Nature::Given | Nature::Misplaced, _) if is_given => None,
         (Nature::Crash | Nature::Syntax | Nature::Text | Nature::Misplaced, Sort::Switch | Sort::Choice) => {
@@ -107,6 +106,13 @@ pub fn severity(finding: &Finding, sort: Sort) -> Option<Severity> {
         (Nature::Crash, Sort::Guess) if !is_given => Some(Severity::Warning),
         _ => None,
     }
+}
+
+/// Whether it is about the template's own parts, so that a sample has only led into their branch.
+fn is_of_structure(finding: &Finding) -> bool {
+    let is_of_parts = [&api::REFERENCE, &api::SELECTOR].contains(&finding.rule)
+        || matches!(finding.rule.family(), "deploy" | "ref" | "placeholder");
+    is_of_parts || (finding.rule == &api::REQUIRED && matches!(finding.place.form, Form::Literal | Form::BareKey))
 }
 
 /// Whether a value that the user is meant to fill in may be all that is missing.

@@ -4,6 +4,7 @@
 //! packs them into batches. `trials` renders those with helm and narrows each finding down, and `judge` keeps the ones that
 //! are the chart's own.
 
+mod companions;
 mod compare;
 mod examples;
 mod fields;
@@ -11,6 +12,7 @@ mod idle;
 mod judge;
 mod pairs;
 mod passwords;
+mod renders;
 mod replays;
 mod samples;
 mod search;
@@ -22,7 +24,7 @@ mod trials;
 use std::collections::BTreeSet;
 
 pub use idle::idle_values;
-pub use trials::{Check, Checked};
+pub use renders::{Check, Checked};
 
 use crate::common::model::{Fatal, Finding, Gap, Helm, Reach, Share, Target, Unreached};
 use crate::render::Renderer;

@@ -221,7 +221,10 @@ impl<'a> Replays<'a> {
         let Replay { output, observations, .. } = replay;
         // `default` prints a name without a branch, and other objects must follow that name.
         let is_name = |used: &Use| {
-            used.how == How::Printed && used.path.last().is_some_and(|key| key == "name" || key.ends_with("Name"))
+            let keys: Vec<_> = used.path[1..].iter().map(String::as_str).collect();
+            used.how == How::Printed
+                && keys.last().is_some_and(|key| *key == "name" || key.ends_with("Name"))
+                && circumstances.values.dig(&keys).is_true()
         };
         let dumped =
             observations.uses.iter().filter(|used| (used.how == How::Dumped || is_name(used)) && !used.is_empty);

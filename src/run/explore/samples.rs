@@ -197,6 +197,7 @@ impl Sampler<'_> {
         // The template itself has asked for each part of it, and prints these within its own lines.
         if uses.iter().all(|used| used.how != How::Dumped)
             && uses.iter().any(|used| used.how == How::Printed && used.path.len() > self.path.len())
+            && !output.lines().any(|line| line.trim() == "sample")
         {
             return Setting { sort: Sort::Word, ..setting };
         }

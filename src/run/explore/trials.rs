@@ -1,45 +1,22 @@
 //! Renders the batches of a tour with helm, and narrows each finding down to the least settings that show it.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::compare::{self, Provisions};
 use super::judge;
+use super::renders::{Check, Checked, Renders};
 use super::search::Outlook;
 use super::setting::{self, Setting, Sort};
 use super::tour::{Lines, Tour};
-use crate::common::model::{Fatal, Finding, Place, Recipe, Render, Severity, Target};
+use crate::common::model::{Fatal, Finding, Place, Recipe, Severity, Target};
 use crate::render::Renderer;
-use crate::render::helm::rendered_templates;
-use crate::render::replay::Schemas;
-use crate::run::chart_checks::locate;
 
 /// The most renders of one chart. Past two thirds of it, settings are no longer made smaller.
 pub const MAX_RENDERS: usize = 300;
 
 /// As long as the release names that people choose. One value that it makes too long is reported once.
 const LONG_NAME: &str = "checkout-service-staging1";
-
-/// What checking a chart with some settings gave.
-#[derive(Default)]
-pub struct Checked {
-    pub findings: Vec<Finding>,
-    /// The chart's own that gave something, from its root. `None` if it did not render.
-    pub templates: Option<BTreeSet<String>>,
-    /// Until it has been compared with the defaults. Only `provisions` are kept of it.
-    pub render: Option<Render>,
-    pub provisions: Provisions,
-}
-
-impl Checked {
-    pub fn new(findings: Vec<Finding>, render: Render) -> Self {
-        Self { findings, templates: rendered_templates(&render), render: Some(render), ..Self::default() }
-    }
-}
-
-pub type Check<'a> = &'a (dyn Fn(Target) -> Result<Checked, Fatal> + Sync);
 
 /// One fault has one line and one rule.
 type Line = (String, usize, &'static str);
@@ -49,18 +26,14 @@ fn line_of(finding: &Finding) -> Line {
 }
 
 pub struct Trials<'a> {
-    target: &'a Target,
     tour: &'a Tour,
-    renderer: &'a Renderer,
-    check: Check<'a>,
+    renders: Renders<'a>,
     /// The trials that helm does not render.
     failed: Vec<usize>,
     /// The sorts of the batch at hand.
     group: &'static [Sort],
     /// The release name and the namespace that the batches of switches have.
     circumstances: Vec<Setting>,
-    /// By their settings, and by whether the chart's schema was applied.
-    renders: FxHashMap<(Vec<Setting>, bool), Rc<Checked>>,
     /// The lines that have a finding.
     reported: FxHashSet<Line>,
     /// Each with its object's kind, since a helper's line serves many.
@@ -90,14 +63,11 @@ impl<'a> Trials<'a> {
             circumstances.extend(recipe.namespace.is_none().then(|| Setting::of_release("Namespace", "shop")));
         }
         Self {
-            target,
             tour,
-            renderer,
-            check,
+            renders: Renders::new(target, tour, renderer, check),
             failed: Vec::new(),
             group: Sort::Switch.group(),
             circumstances,
-            renders: FxHashMap::default(),
             reported: known.iter().map(line_of).collect(),
             judged: FxHashSet::default(),
             of_long_name: FxHashSet::default(),
@@ -109,7 +79,7 @@ impl<'a> Trials<'a> {
     }
 
     pub fn renders(&self) -> usize {
-        self.renders.len()
+        self.renders.count()
     }
 
     pub fn run(&mut self) -> Result<(), Fatal> {
@@ -138,7 +108,7 @@ impl<'a> Trials<'a> {
             if trials.is_empty() && !is_base {
                 break;
             }
-            let checked = self.render(self.merged(&trials), false)?;
+            let checked = self.renders.get(self.merged(&trials), false)?;
             if let Some(templates) = &checked.templates {
                 self.has_rendered = true;
                 self.templates.extend(templates.iter().cloned());
@@ -158,7 +128,7 @@ impl<'a> Trials<'a> {
                 }
                 continue;
             };
-            let alone = self.render(self.merged(&[cause]), false)?;
+            let alone = self.renders.get(self.merged(&[cause]), false)?;
             if alone.templates.is_some() {
                 trials.retain(|&trial| trial != cause);
                 set_aside.push(cause);
@@ -191,63 +161,6 @@ impl<'a> Trials<'a> {
         all.filter(|setting| seen.insert(&setting.path)).cloned().collect()
     }
 
-    /// A batch is not held to the chart's schema, since one wrong sample would lose all the others.
-    fn render(&mut self, settings: Vec<Setting>, is_validated: bool) -> Result<Rc<Checked>, Fatal> {
-        let is_validated = is_validated && self.tour.has_schema && self.schema_admits_defaults()?;
-        self.render_as((settings, is_validated))
-    }
-
-    /// A schema that refuses them would refuse every trial, and so says nothing of any.
-    fn schema_admits_defaults(&mut self) -> Result<bool, Fatal> {
-        Ok(!self.tour.has_schema || self.render_as((self.tour.required.clone(), true))?.templates.is_some())
-    }
-
-    fn render_as(&mut self, key: (Vec<Setting>, bool)) -> Result<Rc<Checked>, Fatal> {
-        let Recipe::Helm(recipe) = &self.target.recipe else { return Ok(Rc::default()) };
-        if let Some(checked) = self.renders.get(&key) {
-            return Ok(checked.clone());
-        }
-        let (chart, mut recipe) = (&recipe.chart, recipe.clone());
-        setting::apply(&key.0, &mut recipe);
-        (recipe.skip_schema_validation, recipe.skip_crds, recipe.variants) = (!key.1, true, Vec::new());
-        recipe.takes_samples = false;
-        let target = self.target.with_release(recipe);
-        let mut checked = (self.check)(target.clone())?;
-        self.compare_with_defaults(&mut checked, &key.0, &target)?;
-        judge::leave_libraries(&mut checked.findings, chart);
-        judge::blame_includes(&mut checked.findings);
-        let checked = Rc::new(checked);
-        log::trace!("{}: {} settings, rendered: {}", self.target.name, key.0.len(), checked.templates.is_some());
-        self.renders.insert(key, checked.clone());
-        Ok(checked)
-    }
-
-    fn compare_with_defaults(
-        &mut self,
-        checked: &mut Checked,
-        settings: &[Setting],
-        target: &Target,
-    ) -> Result<(), Fatal> {
-        let Some(render) = checked.render.take().filter(|render| !render.sources.is_empty()) else { return Ok(()) };
-        let (objects, of_run) =
-            (Vec::from_iter(Schemas::Skipped.objects(&render)), self.renderer.settings().of(target));
-        checked.provisions = Provisions::of(&objects, of_run);
-        // The names of the objects depend on the release's name.
-        let is_of_base = |it: &&Setting| {
-            self.tour.required.contains(it) || (it.path[0] == "Release" && it.sort == Sort::Circumstance)
-        };
-        let base: Vec<_> = settings.iter().filter(is_of_base).cloned().collect();
-        if base.len() < settings.len() && checked.provisions.has_loose_ends(&objects, of_run) {
-            let losses = compare::losses(&objects, &checked.provisions, &self.render(base, false)?.provisions, of_run);
-            let mut lost = locate(losses, target, &render, self.renderer);
-            lost.retain(|own| {
-                !checked.findings.iter().any(|other| other.field == own.field && other.object() == own.object())
-            });
-            checked.findings.append(&mut lost);
-        }
-        Ok(())
-    }
-
     /// The first trial with which a batch `shows` something. `None` if it needs no trial.
     fn cause(
         &mut self,
@@ -255,18 +168,18 @@ impl<'a> Trials<'a> {
         finding: Option<&Finding>,
         shows: &dyn Fn(&Checked) -> bool,
     ) -> Result<Option<usize>, Fatal> {
-        if trials.is_empty() || shows(&*self.render(self.merged(&[]), false)?) {
+        if trials.is_empty() || shows(&*self.renders.get(self.merged(&[]), false)?) {
             return Ok(None);
         }
         if let Some(guess) = finding.and_then(|finding| self.nearest(trials, finding))
-            && shows(&*self.render(self.merged(&[guess]), false)?)
+            && shows(&*self.renders.get(self.merged(&[guess]), false)?)
         {
             return Ok(Some(guess));
         }
         let (mut without, mut with) = (0, trials.len());
         while with - without > 1 {
             let middle = without.midpoint(with);
-            if shows(&*self.render(self.merged(&trials[..middle]), false)?) {
+            if shows(&*self.renders.get(self.merged(&trials[..middle]), false)?) {
                 with = middle;
             } else {
                 without = middle;
@@ -294,7 +207,7 @@ impl<'a> Trials<'a> {
         if let Some(guess) = self.nearest(trials, finding) {
             let mut settings = self.merged(&[guess]);
             settings.retain(|setting| !self.is_extra(setting));
-            if same_in(&*self.render(settings.clone(), true)?, finding).is_some() {
+            if same_in(&*self.renders.get(settings.clone(), true)?, finding).is_some() {
                 return self.shrink(finding, settings, Some(guess));
             }
         }
@@ -311,7 +224,7 @@ impl<'a> Trials<'a> {
         let all = self.merged(cause.as_slice());
         let fewer: Vec<_> = all.iter().filter(|setting| cause.is_none() || !self.is_extra(setting)).cloned().collect();
         for settings in [fewer, all] {
-            if same_in(&*self.render(settings.clone(), true)?, finding).is_some() {
+            if same_in(&*self.renders.get(settings.clone(), true)?, finding).is_some() {
                 return self.shrink(finding, settings, cause);
             }
         }
@@ -329,11 +242,11 @@ impl<'a> Trials<'a> {
             let is_needed = Some(&setting) == own || tour.required.contains(&setting);
             let fewer: Vec<_> = settings.iter().filter(|other| **other != setting).cloned().collect();
             let is_worth_it = !is_needed && !fewer.is_empty() && self.renders() < MAX_RENDERS * 2 / 3;
-            if is_worth_it && same_in(&*self.render(fewer.clone(), true)?, finding).is_some() {
+            if is_worth_it && same_in(&*self.renders.get(fewer.clone(), true)?, finding).is_some() {
                 settings = fewer;
             }
         }
-        let checked = self.render(settings.clone(), true)?;
+        let checked = self.renders.get(settings.clone(), true)?;
         let Some(mut least) = same_in(&checked, finding).cloned() else { return Ok(()) };
         // Every user has to give what the chart insists on, so that counts only where it alone shows the finding.
         let sort = settings.iter().filter(|setting| !tour.required.contains(setting)).map(|setting| setting.sort).max();
@@ -348,7 +261,7 @@ impl<'a> Trials<'a> {
         let is_of_subchart = least.object().is_some_and(|object| checked.provisions.of_subcharts.contains(object));
         if cause.is_some_and(|cause| tour.trials[cause].outlook == Outlook::Clash)
             || (is_of_subchart && judge::may_lack_a_companion(&least))
-            || !self.schema_admits_defaults()?
+            || !self.renders.schema_admits_defaults()?
         {
             severity = severity.min(Some(Severity::Warning));
         }
@@ -396,7 +309,7 @@ impl<'a> Trials<'a> {
         if filled.len() == settings.len() {
             return Ok(false);
         }
-        let after = self.render(filled, false)?;
+        let after = self.renders.get(filled, false)?;
         let Some(templates) = &after.templates else { return Ok(false) };
         let is_same = |other: &Finding| {
             other.rule == finding.rule && other.place.file == finding.place.file && other.message == finding.message

@@ -53,6 +53,8 @@ pub enum Flaw {
     VendorRange {
         range: String,
     },
+    /// The same of the `kubeVersion` in `Chart.yaml`.
+    VendorUnsupported,
     /// The minor version is taken for a number, though EKS and GKE give `34+`.
     VendorMinor,
     NoDefinition {
@@ -108,6 +110,10 @@ pub const AMOUNTS: [&str; 3] = ["maxUnavailable", "minAvailable", "maxSurge"];
 impl ReleaseReplay<'_> {
     pub fn flaws(&self) -> Vec<PlacedFlaw> {
         let mut found = self.foreign_objects_among_crds();
+        let supported = self.chart.metadata().at("kubeVersion");
+        if let (Some(_), Some(spot)) = (self.vendor_range(supported.as_str()), &supported.origin.written) {
+            found.push(PlacedFlaw::new(Flaw::VendorUnsupported, spot));
+        }
         if let Some(effects) = self.effects() {
             found.extend(self.dead_values(&effects));
             found.extend(effects.of_values.iter().filter_map(|reading| self.lost_shape(reading, &effects)));
