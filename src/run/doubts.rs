@@ -1,6 +1,6 @@
 //! Weighs each fault against what is not known of its target. A doubt excuses only a fault that its cause could fix.
 
-use crate::checks::{api, document, placeholder, schema};
+use crate::checks::{api, document, placeholder, schema, value};
 use crate::common::model::{Doubt, Doubts, Fault, Focus, Gap, Object, Severity, Standing, TargetKind, Unknown};
 use crate::render::replay::Dependence;
 use crate::render::tool::rules::MISSING_FILE;
@@ -93,6 +93,11 @@ impl Case<'_> {
                 self.fault.rule != &schema::WRONG_TYPE && holds_sample(),
                 "fields with a sample",
                 "give the value with --set or --var",
+            ),
+            Unknown::Image(_) => (
+                self.fault.rule == &value::IMAGE && self.any_text(|text| doubt.unknown.is_of_image(text)),
+                "images that are replaced later",
+                "nothing is needed",
             ),
             Unknown::Templating => (self.is_unfilled(), "fields that are filled in later", "fill them with --var"),
             Unknown::LaterSteps => (

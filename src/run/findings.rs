@@ -143,7 +143,11 @@ fn locate(
             }
             if may_have_unused_inputs {
                 for (input, place) in guarded(|| locator.unused_inputs()).unwrap_or_default() {
-                    placer.problem(&unused::problem(input, place));
+                    let is_shared = matches!(&target.recipe, Recipe::Helm(release)
+                        if release.shared_values.iter().any(|file| place.is_at_or_below(file)));
+                    if !is_shared {
+                        placer.problem(&unused::problem(input, place));
+                    }
                 }
             }
             placer.text_faults();

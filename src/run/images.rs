@@ -54,5 +54,8 @@ pub fn check(
 fn holds_sample(objects: &TargetObjects<'_>, image: &str) -> bool {
     let mut marks =
         objects.render.doubts.iter().chain(objects.settings.doubts.iter()).filter_map(|it| it.unknown.mark());
-    image.contains(SAMPLE_PREFIX) || image.contains(&ANY_COMMIT[..7]) || marks.any(|mark| has_mark(image, &mark))
+    image.contains(SAMPLE_PREFIX)
+        || image.contains(&ANY_COMMIT[..7])
+        || marks.any(|mark| has_mark(image, &mark))
+        || objects.render.doubts.replaces_image(image)
 }

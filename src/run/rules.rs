@@ -2,7 +2,7 @@
 
 use crate::common::guard;
 use crate::common::model::Rule;
-use crate::plan::deployers::gitops;
+use crate::plan::deployers::{evaluation, gitops};
 use crate::render::{helm, tool};
 use crate::run::triage;
 use crate::text::syntax::suggest::nearest;
@@ -13,6 +13,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         tool::rules::RULES,
         helm::RULES,
         gitops::RULES,
+        evaluation::rules::RULES,
         checks::unused::RULES,
         checks::document::RULES,
         checks::schema::RULES,

@@ -38,7 +38,7 @@ macro_rules! stateful_set {
     };
 }
 
-static IMAGE: Rule = Rule {
+pub static IMAGE: Rule = Rule {
     id: "value/image",
     severity: Severity::Error,
     summary: "The kubelet cannot parse the image reference.",

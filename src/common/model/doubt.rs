@@ -1,6 +1,7 @@
 //! What kubevet cannot know of a target. `run/doubts.rs` decides which faults that excuses.
 
 use super::Place;
+use crate::text::syntax::image;
 
 /// Every sample of text starts with this.
 pub const SAMPLE_PREFIX: &str = "unknown-";
@@ -27,6 +28,8 @@ pub enum Unknown {
     Variable(String),
     /// This word is the name of a stand-in cluster. It is valid in any field, but a chart may know only the real names.
     ClusterName(String),
+    /// The deployer builds the image of this name, and puts its own reference wherever the name stands.
+    Image(String),
     /// A release gets more values than those at hand.
     Values,
     /// Something adds fields or objects to the render, as an overlay does to its base.
@@ -66,6 +69,11 @@ impl Doubts {
         self.iter().filter_map(|doubt| if let Unknown::Variable(name) = &doubt.unknown { Some(&**name) } else { None })
     }
 
+    /// Whether the deployer replaces an image, whatever its tag is.
+    pub fn replaces_image(&self, image: &str) -> bool {
+        self.iter().any(|doubt| doubt.unknown.is_of_image(image))
+    }
+
     /// Whether the cluster may get fields or objects that the render lacks.
     pub fn may_add(&self) -> bool {
         self.has(&Unknown::Additions) || self.has(&Unknown::LaterSteps)
@@ -79,6 +87,13 @@ impl Extend<Doubt> for Doubts {
 }
 
 impl Unknown {
+    pub fn is_of_image(&self, image: &str) -> bool {
+        let Self::Image(name) = self else { return false };
+        image
+            .strip_prefix(name)
+            .is_some_and(|rest| rest.is_empty() || (rest.starts_with(':') && image::check(&format!("a{rest}")).is_ok()))
+    }
+
     /// The text by which a value shows that it is made from this unknown one. A sample may be cut short.
     pub fn mark(&self) -> Option<String> {
         match self {

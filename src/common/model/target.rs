@@ -314,6 +314,8 @@ pub struct Helm {
     pub namespace: Option<String>,
     /// Lowest precedence first.
     pub values: Vec<Values>,
+    /// Files whose values go to other charts too, so a key that this chart does not read is no fault.
+    pub shared_values: Vec<PathBuf>,
     pub post_renderers: Vec<OwnerEdits>,
     pub hook_rendering: HookRendering,
     pub is_upgrade: bool,

@@ -1,0 +1,1 @@
+{{- define "title" }}{{ .Release.Name | upper }} in {{ .Values.region }}{{ end }}
