@@ -166,6 +166,16 @@ impl Placer<'_> {
         if fault.focus == Focus::Unquoted && trace.place.form == Form::ValueAction {
             fault = fault.help(Suggestion::QuoteInTemplate);
         }
+        // A value that no file holds is one that the step sets, unless it is a sample or the user's own.
+        if trace.place.prints_given
+            && self.objects.render.samples.is_empty()
+            && self.renderer.settings().chart.values.is_empty()
+            && let Some(step) = &self.objects.target.step
+        {
+            let template =
+                std::mem::replace(&mut trace.place, Place { bytes: None, prints_given: true, ..step.place.clone() });
+            trace.via.insert(0, template.labelled("printed here"));
+        }
         let mut elsewhere = Vec::new();
         for related in std::mem::take(&mut fault.related) {
             let place_in =

@@ -291,3 +291,38 @@ fn an_argo_plugin_is_followed_if_its_commands_are_known() {
     assert_eq!(check("envsubst"), ["web/web.yaml:12"]);
     assert_eq!(check("argocd-vault-plugin generate -"), [""; 0]);
 }
+
+#[test]
+fn a_values_file_beside_a_deployed_one_gets_the_same_step() {
+    let step = run_step("helm upgrade --install web chart -f ops/east.yaml --set tag=$GITHUB_SHA");
+    let report =
+        with_chart(&[(".github/workflows/deploy.yml", &step), ("ops/other.yaml", "region: north\n")]).check(&[]);
+    assert_eq!(errors(&report), ["ops/west.yaml:1"], "{report:#?}");
+    let standings: Vec<_> = report.json["targets"].as_array().unwrap().iter().map(|it| text(&it["standing"])).collect();
+    assert_eq!(standings, ["deployed", "sibling"]);
+}
+
+#[test]
+fn an_overlay_beside_a_deployed_one_gets_the_same_step() {
+    let project = Project::new(&[
+        ("Makefile", "deploy:\n\texport TAG=1; kustomize build overlays/prod | envsubst | kubectl apply -f -\n"),
+        ("base/kustomization.yaml", "resources: [web.yaml]\n"),
+        ("base/web.yaml", &web("example.com/web:${TAG}", "")),
+        ("overlays/prod/kustomization.yaml", "resources: [../../base]\n"),
+        ("overlays/dev/kustomization.yaml", "resources: [../../base]\n"),
+    ]);
+    assert_eq!(project.check(&[]).faults(), [""; 0]);
+    project.write("overlays/dev/kustomization.yaml", "resources: [../../base]\nnamePrefix: Dev_\n");
+    assert_eq!(errors(&project.check(&[])), ["overlays/dev/kustomization.yaml:2"]);
+}
+
+#[test]
+fn an_edit_of_a_step_reaches_its_targets() {
+    let step = |memory: &str| format!("helm upgrade --install web chart --set tag=1 --set memory={memory}\n");
+    let project = with_chart(&[("deploy.sh", &step("1Gi"))]);
+    project.commit();
+    project.write("deploy.sh", format!("# A line that moves the command.\n{}", step("1Gi")));
+    assert_eq!(project.check(&["--changed-since", "HEAD", "--only-new"]).status, 0);
+    project.write("deploy.sh", step("1GB"));
+    assert_eq!(errors(&project.check(&["--changed-since", "HEAD", "--only-new"])), ["deploy.sh:1"]);
+}
