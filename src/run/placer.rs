@@ -62,6 +62,7 @@ impl Placer<'_> {
             fault: &fault,
             site,
             standing: target.standing,
+            has_step: target.step.is_some(),
             kind: target.recipe.kind(),
             doubts: &render.doubts,
             dependence: &dependence,

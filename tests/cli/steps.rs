@@ -326,3 +326,15 @@ fn an_edit_of_a_step_reaches_its_targets() {
     project.write("deploy.sh", step("1GB"));
     assert_eq!(errors(&project.check(&["--changed-since", "HEAD", "--only-new"])), ["deploy.sh:1"]);
 }
+
+#[test]
+fn a_missing_file_that_git_ignores_may_be_written_by_an_earlier_step() {
+    let project = Project::new(&[
+        ("deploy.sh", "kubectl apply -k overlay\n"),
+        ("overlay/kustomization.yaml", "resources: [../downloads/crds.yaml]\n"),
+    ]);
+    assert_eq!(errors(&project.check(&[])), ["overlay/kustomization.yaml:1"]);
+    project.write(".gitignore", "downloads\n");
+    let report = project.check(&[]);
+    assert_eq!((report.status, report.places()), (0, vec!["overlay/kustomization.yaml:1".to_owned()]));
+}
