@@ -212,6 +212,8 @@ impl Case<'_> {
         let object = match self.site {
             Site::Object(object) => object,
             Site::Text { lines, .. } => return test(lines),
+            // Such a warning quotes the input that has no effect.
+            Site::Target { .. } if self.fault.severity == Severity::Warning => return test(&self.fault.message),
             Site::Owner | Site::Target { .. } => return false,
         };
         let node_at = |field: &FieldPath| {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
 use super::doubts::{self, Case, Ruling, Site};

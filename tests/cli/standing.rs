@@ -683,3 +683,18 @@ fn a_helper_that_an_absent_dependency_may_define_is_counted() {
         assert_eq!(project.check(&[]).status, 0, "{call}");
     }
 }
+
+#[test]
+fn a_file_with_the_keys_of_the_defaults_is_a_values_file() {
+    let project = Project::new(&[
+        ("Chart.yaml", CHART),
+        ("values.yaml", "name: a\nreplicas: 1\n"),
+        ("templates/a.yaml", &account("{{ .Values.name }}-{{ .Values.site.name }}")),
+        ("notes.yaml", "site: {name: north}\nowner: us\n"),
+    ]);
+    assert_eq!(project.check(&[]).status, 1);
+    project.write("prod-env.yaml", "name: b\nreplicas: 2\nsite: {name: north}\n");
+    assert_eq!(project.check(&[]).status, 0);
+    project.write("prod-env.yaml", "name: b\nreplicas: 2\nsite: {name: North}\n");
+    assert_eq!(project.check(&[]).places(), ["prod-env.yaml:3"]);
+}

@@ -338,3 +338,13 @@ fn a_missing_file_that_git_ignores_may_be_written_by_an_earlier_step() {
     let report = project.check(&[]);
     assert_eq!((report.status, report.places()), (0, vec!["overlay/kustomization.yaml:1".to_owned()]));
 }
+
+#[test]
+fn a_template_is_judged_where_a_step_is_not_understood() {
+    let call = "on: push\njobs:\n  deploy:\n    uses: team/ci/.github/workflows/deploy_app.yaml@main\n";
+    let project =
+        Project::new(&[(".github/workflows/deploy.yml", call), ("k8s/deployment.tmpl", &web("web:__TAG__", ""))]);
+    assert_eq!(project.check(&[]).status, 0);
+    project.write("k8s/deployment.tmpl", web("web:__TAG__", UNKNOWN_FIELD));
+    assert_eq!(errors(&project.check(&[])), ["k8s/deployment.tmpl:12"]);
+}

@@ -1,12 +1,14 @@
 //! Gathers targets, each once and under a name of its own.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
 use super::excludes::Excludes;
 use super::roots::Root;
 use super::signs::Signs;
+use super::values::{has_known_keys, top_keys};
 use crate::common::config::{ChartOptions, Settings};
 use crate::common::files::{self, FileKind, Repository, Skip, has_extension};
 use crate::common::model::Doubts;
@@ -202,16 +204,23 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// `ci/*.yaml` and `values-*.yaml`. Whoever passes `--values` has chosen the variant.
+    /// `ci/*.yaml`, `values-*.yaml`, and other files with the keys of `values.yaml`.
+    /// Whoever passes `--values` has chosen the variant.
     fn variants(&self, chart: &Path, repository: &Repository) -> Vec<PathBuf> {
         if self.settings.chart.has_documents() || is_package(chart, &repository.files) {
             return Vec::new();
         }
         let mut files = Vec::new();
-        let examples = chart.join("ci");
+        let (examples, defaults) = (chart.join("ci"), chart.join("values.yaml"));
+        let known = LazyLock::new(|| top_keys(&defaults, repository));
         self.walk(chart, repository, |path, _| {
-            let is_variant = path.starts_with(&examples) || files::relative(path, chart).starts_with("values-");
-            let is_values = is_variant && has_extension(path, &["yaml", "yml"]) && !repository.files.is_dir(path);
+            let has_its_keys =
+                || path != defaults && !path.ends_with(CHART_FILE) && has_known_keys(path, &known, repository);
+            let is_values = has_extension(path, &["yaml", "yml"])
+                && !repository.files.is_dir(path)
+                && (path.starts_with(&examples)
+                    || files::relative(path, chart).starts_with("values-")
+                    || has_its_keys());
             // A `ci` folder may also hold the objects and the settings that a test needs.
             let has_head = |object: &Object| !object.kind().is_empty() && !object.api_version().is_empty();
             let is_manifest = || repository.read_input(path).is_ok_and(|it| Object::read_all(&it).iter().any(has_head));

@@ -5,9 +5,10 @@ mod finder;
 mod roots;
 mod search;
 mod signs;
-mod sniff;
+pub mod sniff;
 mod survey;
 mod unlisted;
+pub mod values;
 
 pub use excludes::Excludes;
 pub use finder::{Discovered, repository_of, variant_suffix};

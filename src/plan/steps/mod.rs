@@ -53,7 +53,11 @@ pub fn follow(found: &mut Discovered, renderer: &Renderer) -> Result<Steps, Fata
             }
         }
         deployments.retain(|deployment| is_asked_for(deployment, &repository, &found.searched, &excludes, settings));
-        let siblings = siblings::of(&deployments, &found.targets, &repository);
+        let mut siblings = siblings::of(&deployments, &found.targets, &survey.files, &repository);
+        siblings.retain(|sibling| match &sibling.recipe {
+            Recipe::Files(files) => is_wanted(&files[0], &found.searched, &excludes, settings),
+            _ => true,
+        });
         let (new, mut waits) = targets::make(deployments, siblings, &repository, settings);
         steps.waits.append(&mut waits);
         replace(found, new, renderer);

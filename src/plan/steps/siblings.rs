@@ -1,17 +1,45 @@
-//! Another overlay, or another values file, beside one that a step deploys is judged in the same way.
+//! What no step is known to deploy, but is most likely deployed as something else is.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::common::files::{Repository, has_extension};
-use crate::common::model::{Doubt, Helm, Kustomize, Recipe, Standing, Target, Unknown, Values};
+use crate::common::model::{Doubt, Helm, Kustomize, Recipe, Standing, Target, TargetKind, Unknown, Values};
 use crate::plan::deployers::Deployment;
+use crate::plan::discover::sniff::{self, Look};
+use crate::plan::discover::values::{has_known_keys, top_keys};
 
-pub fn of(deployments: &[Deployment], found: &[Target], repository: &Repository) -> Vec<Deployment> {
+pub fn of(deployments: &[Deployment], found: &[Target], files: &[PathBuf], repository: &Repository) -> Vec<Deployment> {
     let mut siblings = overlays(deployments, found, repository);
     siblings.extend(values_files(deployments, repository));
+    siblings.extend(templates(deployments, files, repository));
+    siblings
+}
+
+/// A step that is not understood most likely fills in the manifests that are named as templates, and applies them.
+fn templates(deployments: &[Deployment], files: &[PathBuf], repository: &Repository) -> Vec<Deployment> {
+    let is_unread = |it: &&Deployment| it.recipe == Recipe::Nothing(TargetKind::Plain) && !it.remarks.gaps.is_empty();
+    let Some(model) = deployments.iter().find(is_unread) else {
+        return Vec::new();
+    };
+    let mut used = FxHashSet::default();
+    for deployment in deployments {
+        used.extend(deployment.prepared.values().map(|prepared| &prepared.origin));
+        if let Recipe::Files(files) = &deployment.recipe {
+            used.extend(files);
+        }
+    }
+    let mut siblings = Vec::new();
+    for file in files.iter().filter(|file| has_extension(file, &["tmpl", "tpl", "template"]) && !used.contains(file)) {
+        // Go's templates are for helm or for a program.
+        let is_manifest = |text: &str| !text.contains("{{") && sniff::look(text) == Look::Manifest;
+        if repository.read(file).is_ok_and(|source| is_manifest(source.text())) {
+            let mut sibling = Deployment::new(model.step.clone(), Recipe::Files(vec![file.clone()]));
+            sibling.doubts.push(Doubt::not_deployed(Unknown::LaterSteps));
+            siblings.push(sibling);
+        }
+    }
     siblings
 }
 
@@ -76,11 +104,8 @@ fn values_files(deployments: &[Deployment], repository: &Repository) -> Vec<Depl
                 || !has_extension(&file, &["yaml", "yml"])
                 || used.contains(&file)
                 || !is_named_alike(&file, last)
+                || !has_known_keys(&file, &known, repository)
             {
-                continue;
-            }
-            let keys = top_keys(&file, repository);
-            if keys.contains("apiVersion") || keys.intersection(&known).count() * 2 <= keys.len() {
                 continue;
             }
             let replace =
@@ -115,9 +140,4 @@ fn is_named_alike(one: &Path, other: &Path) -> bool {
     !is_defaults(&one)
         && !is_defaults(&other)
         && ((one.len() == 1 && other.len() == 1) || one.first() == other.first() || one.last() == other.last())
-}
-
-fn top_keys(file: &Path, repository: &Repository) -> BTreeSet<String> {
-    let Some(document) = repository.parse(file) else { return BTreeSet::new() };
-    document.root().entries().map(|(key, _)| key.into()).collect()
 }

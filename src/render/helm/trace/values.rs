@@ -6,7 +6,7 @@ use super::view::ChartView;
 use crate::common::model::Values;
 use crate::render::replay::ReplayInputs;
 use crate::text::source::Source;
-use crate::text::trace::{Data, Layer, Value};
+use crate::text::trace::{Data, Layer, Origin, Text, Value};
 use crate::text::yaml::Node;
 
 /// One values file, document or `--set` of the user's.
@@ -46,12 +46,13 @@ fn split(text: &str, separator: char) -> impl Iterator<Item = &str> {
 
 /// `a.b=1,c={x,y}`. An index such as `a[0]` is not replayed, which leaves the place of its value approximate.
 fn assigned(assignments: &str, as_string: bool) -> Value {
+    let string = |text: &str| Value::from(Text::new(&text.replace('\\', ""), Origin::given()));
     let scalar = |text: &str| match (text, text.parse()) {
-        _ if as_string => text.replace('\\', "").as_str().into(),
-        ("true" | "false", _) => (text == "true").into(),
+        _ if as_string => string(text),
+        ("true" | "false", _) => Value::new(Data::Bool(text == "true"), Origin::given()),
         ("null", _) => Value::default(),
-        (_, Ok(number)) if text == "0" || !text.starts_with('0') => Data::Int(number).into(),
-        _ => Value::from(text.replace('\\', "").as_str()),
+        (_, Ok(number)) if text == "0" || !text.starts_with('0') => Value::new(Data::Int(number), Origin::given()),
+        _ => string(text),
     };
     let root = Value::empty_map();
     for (path, text) in split(assignments, ',').filter_map(|assignment| assignment.split_once('=')) {
