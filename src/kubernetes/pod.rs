@@ -22,6 +22,11 @@ pub fn template(workload: &Object) -> Option<Node<'_>> {
     if is_workload(workload.group(), workload.kind()) { pod_of(workload) } else { None }
 }
 
+/// A container's own setting comes before its pod's.
+pub fn security_setting<'a>(spec: Node<'a>, container: Node<'a>, key: &str) -> Option<Node<'a>> {
+    [container, spec].into_iter().find_map(|it| it.dig(&["securityContext", key]).filter(|it| !it.is_null()))
+}
+
 /// How many pods it runs at one time, at least: a DaemonSet has one, and a number that is not known is none.
 pub fn replicas(workload: &Object) -> i64 {
     let Some(spec) = workload.root().get("spec") else { return 0 };

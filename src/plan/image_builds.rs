@@ -1,12 +1,13 @@
 //! Whether the repository's own pipeline builds an image. Such an image may be pushed only after the merge.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use super::deployers::scripts;
 use crate::common::config::{Settings, sources};
-use crate::common::files::{self, Repository, Skip, has_extension};
+use crate::common::files::{self, Repository, Skip};
 use crate::common::git::Git;
 use crate::text::memo::Memo;
 use crate::text::syntax::image::Reference;
@@ -26,6 +27,10 @@ static BUILDS: LazyLock<Regex> = LazyLock::new(|| {
 static USES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\s*(?:#|container:|-? *uses:)|\b(?:docker|podman) +(?:run|pull)\b").expect("the pattern is valid")
 });
+
+/// A name whose last part is a variable, such as that of a matrix.
+static COMPUTED_NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"/\$(?:\{\{[^}]*\}\}|[{(]?\w+[})]?)(?m:[:"]|$)"#).expect("the pattern is valid"));
 
 /// The files are read when the first image turns out to be absent.
 #[derive(Default)]
@@ -57,7 +62,7 @@ impl Pipelines {
         let (root, mut found) = (repository.root(), Vec::new());
         for (file, _) in repository.descendants(root, Skip::Ignored) {
             let path = files::relative(&file, root);
-            if !may_be_pipeline(&path) || repository.files.size(&file) > MAX_FILE_BYTES {
+            if !may_build(&path) || repository.files.size(&file) > MAX_FILE_BYTES {
                 continue;
             }
             let Ok(source) = repository.read(&file) else { continue };
@@ -95,31 +100,17 @@ fn names(text: &str, image: &Reference) -> bool {
             && ["repo", "image_name"].iter().any(|it| line.contains(it))
     };
     let home = if owner.is_empty() { image.registry() } else { owner };
+    let is_listed = |at: &usize| !text[at + last.len()..].starts_with([':', '/']) && COMPUTED_NAME.is_match(text);
     let places_of_last = places(last);
-    places_of_last.iter().any(|at| follows_variable(at) || is_assigned(at))
+    places_of_last.iter().any(|at| follows_variable(at) || is_assigned(at) || is_listed(at))
         || (!places_of_last.is_empty() && !places(home).is_empty())
 }
 
-fn may_be_pipeline(path: &str) -> bool {
-    const NAMES: [&str; 12] = [
-        "makefile",
-        "justfile",
-        "taskfile",
-        "jenkinsfile",
-        "tiltfile",
-        "earthfile",
-        "cloudbuild",
-        "pipeline",
-        "buildspec",
-        "skaffold",
-        "goreleaser",
-        "tekton",
-    ];
-    let (file, lower) = (Path::new(path), path.to_lowercase());
-    // Pipelines live in hidden files and folders, such as `.github` and `.gitlab-ci.yml`.
-    (path.starts_with('.') && has_extension(file, &["yaml", "yml"]))
-        || has_extension(file, &["sh", "bash", "mk", "ps1", "groovy"])
-        || (NAMES.iter().any(|name| lower.contains(name)) && !has_extension(file, &["md"]))
+fn may_build(path: &str) -> bool {
+    const OTHER_TOOLS: [&str; 8] =
+        ["justfile", "taskfile", "tiltfile", "earthfile", "skaffold", "goreleaser", "tekton", "pipeline"];
+    let lower = path.to_lowercase();
+    scripts::holds_steps(path) || (OTHER_TOOLS.iter().any(|name| lower.contains(name)) && !lower.ends_with(".md"))
 }
 
 #[test]
@@ -131,6 +122,8 @@ fn a_pipeline_names_the_image_that_it_builds() {
         ("tags: ${{ env.registry }}/web", true),
         ("ecr_repository: web", true),
         ("prefix: example.com/team\nservice: [api, web]", true),
+        ("name: [api, web]\ntags: ${{ secrets.user }}/${{ matrix.name }}:1", true),
+        ("image: web:1\ntags: $user/$name:1", false),
         ("tags: example.com/team/web-admin", false),
         ("tags: example.com/other/api\ncontext: web", false),
     ] {

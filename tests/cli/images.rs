@@ -126,6 +126,7 @@ fn an_image_that_the_pipeline_builds_may_come_later() {
     let image = format!("{}/team/web:2.0.0", registry.host);
     for (command, expected) in [
         ("docker build -t $REGISTRY/team/web:$TAG . && docker push $REGISTRY/team/web:$TAG", WARNING),
+        ("for name in api web; do docker build -t $OWNER/$name:$TAG .; done", WARNING),
         ("docker build -t $REGISTRY/team/api:$TAG .", ERROR),
         (&format!("docker run {image}"), ERROR),
     ] {

@@ -76,8 +76,7 @@ fn repeats_a_port(template: Node<'_>) -> bool {
 }
 
 fn user<'a>(root: Cursor<'a>, spec: Node<'a>, container: Node<'a>) {
-    let setting =
-        |key| [container, spec].into_iter().find_map(|it| it.dig(&["securityContext", key]).filter(|it| !it.is_null()));
+    let setting = |key| pod::security_setting(spec, container, key);
     if let Some(user) = setting("runAsUser").filter(|user| user.as_int() == Some(0))
         && let Some(demand) = setting("runAsNonRoot").filter(|demand| demand.as_bool() == Some(true))
         && spec.dig(&["os", "name"]).and_then(Node::as_str) != Some("windows")

@@ -35,7 +35,7 @@ pub fn pulls(object: &Object) -> Vec<(Node<'_>, Pull)> {
 
     let mut all = Vec::new();
     for container in containers(template).filter(|container| container.str_at("imagePullPolicy") != "Never") {
-        let setting = |key| security_setting(spec, container, key);
+        let setting = |key| pod::security_setting(spec, container, key);
         let needs_non_root = is_final
             && !is_for_windows
             && setting("runAsNonRoot").and_then(Node::as_bool) == Some(true)
@@ -51,11 +51,6 @@ pub fn pulls(object: &Object) -> Vec<(Node<'_>, Pull)> {
         }
     }
     all
-}
-
-/// A container's own setting comes before its pod's.
-fn security_setting<'a>(spec: Node<'a>, container: Node<'a>, key: &str) -> Option<Node<'a>> {
-    [container, spec].into_iter().find_map(|it| it.dig(&["securityContext", key]).filter(|it| !it.is_null()))
 }
 
 fn image_at<'a>(parent: Node<'a>, key: &str) -> Option<(Node<'a>, Reference)> {

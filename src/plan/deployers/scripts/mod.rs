@@ -63,6 +63,13 @@ pub fn declarations(survey: &Survey<'_>) -> Vec<(String, String)> {
     steps(survey).into_iter().filter_map(declared).collect()
 }
 
+/// Whether a path from the root is that of a pipeline, a Makefile or a shell script.
+pub fn holds_steps(name: &str) -> bool {
+    pipelines::is_pipeline(name)
+        || make::is_makefile(workspace::file_name(name))
+        || has_extension(Path::new(name), &["sh", "bash", "mk"])
+}
+
 fn steps(survey: &Survey<'_>) -> Vec<Found> {
     let files: Vec<_> = survey.files.par_iter().filter_map(|path| StepFile::read(survey, path)).collect();
     let callers = Callers::among(&files);
