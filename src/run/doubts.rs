@@ -159,10 +159,13 @@ impl Case<'_> {
         let is_template = |text: &str| is_plain && blanks::actions(text).any(|action| !blanks::is_helm_action(action));
         match self.site {
             Site::Object(object) => {
+                let is_own = |text: &str| object.group() == "kyverno.io" && blanks::reads_kyverno_variable(text);
                 // kpt and kustomize read such an object, and keep it from the cluster.
                 (is_plain && object.annotation("config.kubernetes.io/local-config") == Some("true"))
                     || self.any_line(|text| {
-                        text.starts_with("ko://") || blanks::asks_for_a_value(text) || is_template(text)
+                        text.starts_with("ko://")
+                            || blanks::asks_for_a_value(text)
+                            || (is_template(text) && !is_own(text))
                     })
             }
             Site::Text { document, lines } => {

@@ -151,6 +151,11 @@ fn a_rule_for_pods_also_judges_workloads() {
     for (manifest, field, subject) in [
         (policy(NO_LATEST) + &web, image, "the object"),
         (by_condition + &web, image, "the object"),
+        (
+            policy(NO_LATEST) + &web.replace("apps/v1\nkind: Deployment", "argoproj.io/v1alpha1\nkind: Rollout"),
+            image,
+            "its pods",
+        ),
         (by_cel + &web, image, "the object"),
         (policy(NO_LATEST) + &cron, "error spec.jobTemplate.spec.template.spec.containers[0].image", "the object"),
         (policy(NO_LATEST).replace("policy}", off) + &web, image, "its pods"),
@@ -283,6 +288,46 @@ fn what_only_the_cluster_knows_is_counted_if_it_matters() {
         (with(call, "request.object.spec.absent"), "warning spec.absent"),
         (with(call, &format!("request{}", " | [@, @]".repeat(60))), "unchecked"),
     ]);
+}
+
+#[test]
+fn what_the_server_may_fill_in_is_not_an_error() {
+    let of_kind = |kind: &str, pattern: &str| {
+        policy_with(
+            &format!("pattern: {{spec: {{{pattern}}}}}"),
+            &format!("match: {{resources: {{kinds: [{kind}]}}}}"),
+            "",
+        )
+    };
+    let widget = |spec: &str| object("example.com/v1", "Widget", "a", spec);
+    let claim = "accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}";
+    let claim = object("v1", "PersistentVolumeClaim", "a", claim);
+    let limits = of_kind("Pod", "containers: [{resources: {limits: {memory: '?*'}}}]") + &pod("");
+    let range = object("v1", "LimitRange", "a, namespace: shop", "limits: [{type: Container, default: {memory: 1Gi}}]");
+    expect(&[
+        (of_kind("Widget", "mode: Fast") + &widget(""), "warning spec.mode"),
+        (of_kind("Widget", "mode: Fast") + &widget("mode: Slow"), "error spec.mode"),
+        (of_kind("Widget", "mode: '?*'") + &widget(""), "error spec.mode"),
+        (of_kind("PersistentVolumeClaim", "storageClassName: '?*'") + &claim, "warning spec.storageClassName"),
+        (limits.clone(), "error spec.containers[0].resources.limits"),
+        (range + &limits, ""),
+    ]);
+}
+
+#[test]
+fn a_policy_that_holds_an_unknown_value_only_warns() {
+    let manifest = policy("pattern: {spec: {containers: [{image: '${REGISTRY}/*'}]}}") + &pod("");
+    let project = Project::new(&[("all.yaml", &manifest), ("kubevet.yaml", "version: 1\nunknownVars: [REGISTRY]\n")]);
+    assert_eq!(said(&project.check(&["all.yaml"])), "warning spec.containers[0].image");
+    project.write("kubevet.yaml", "version: 1\nvars: {REGISTRY: example.org}\n");
+    assert_eq!(said(&project.check(&["all.yaml"])), "error spec.containers[0].image");
+}
+
+#[test]
+fn a_search_does_not_take_a_policy_for_a_template() {
+    let check = |key: &str| said(&Project::new(&[("a.yaml", &policy(&deny(key, "Equals", "a")))]).check(&[]));
+    assert!(check("'{{ to_lowr(request.name) }}'").starts_with("warning policy/invalid"));
+    assert_eq!(check("'{{ .Name }}'"), "");
 }
 
 #[test]

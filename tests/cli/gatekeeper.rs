@@ -182,6 +182,8 @@ fn a_head_may_have_several_bodies_and_the_user_matters_only_where_it_is_read() {
     expect(&[
         (rego("count(names) == 2", "names[x] { x := 1 } { x := 2 }") + &pod(""), "error"),
         (rego("f(2).a", "f(x) = {\"a\": true} { x == 1 } { x == 2 }") + &pod(""), "error"),
+        (rego("count(names) == 2", "names [x] { x := 1 } { x := f(2) }\nf (x) = x { true }") + &pod(""), "error"),
+        (rego(".5 < 1", "") + &pod(""), "unchecked"),
         (rego(of_updates, "") + &pod(""), ""),
         (rego("user != \"admin\"", "user := input.review.userInfo.username") + &pod(""), "unchecked"),
     ]);

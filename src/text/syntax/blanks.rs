@@ -37,6 +37,11 @@ pub fn is_helm_action(action: &str) -> bool {
     [".Values.", ".Release.", ".Chart."].iter().any(|name| action.contains(name))
 }
 
+/// Kyverno writes its own variables between the same braces as templates do.
+pub fn reads_kyverno_variable(text: &str) -> bool {
+    actions(text).any(|action| ["request.", "element.", "images."].iter().any(|name| action.contains(name)))
+}
+
 /// Whether a line starts with a condition or a loop, which no manifest has by accident.
 pub fn has_control_line(text: &str) -> bool {
     static CONTROL: LazyLock<Regex> =

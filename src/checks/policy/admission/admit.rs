@@ -9,7 +9,17 @@ use crate::checks::custom;
 use crate::checks::policy::engine::{Denial, Member, Policy, Request};
 use crate::common::model::{Fault, Gap, Lack, Recipe, Severity};
 use crate::kubernetes::schema::cel;
+use crate::text::path::FieldPath;
 use crate::text::syntax::excerpt::shortened;
+
+/// The fields that the server's own admission plugins fill from other objects, such as the default StorageClass.
+const FILLED_AT_ADMISSION: [(&str, &str); 5] = [
+    ("Ingress", "ingressClassName"),
+    ("PersistentVolumeClaim", "storageClassName"),
+    ("Pod", "imagePullSecrets"),
+    ("Pod", "priority"),
+    ("Pod", "priorityClassName"),
+];
 
 pub struct Compiled<'a> {
     pub member: &'a Member,
@@ -35,8 +45,11 @@ impl Compiled<'_> {
         let mut faults = Vec::from_iter(verdict.over_budget);
         for denial in verdict.denials {
             let field = denial.field.clone().unwrap_or_else(|| blame.field_of(&denial));
-            let doubt = self.doubt(&denial, request, mutators);
-            let fault = self.fault(denial, request, doubt).at(field);
+            let is_omission = !is_written(request, &field);
+            let may_be_filled =
+                is_omission && may_be_filled(request, &field, || blame.accepts_any_value(&denial, &field));
+            let doubt = self.doubt(&denial, may_be_filled, request, mutators);
+            let fault = Fault { is_omission, ..self.fault(denial, request, doubt).at(field) };
             match faults.iter_mut().find(|known| known.message == fault.message && known.field == fault.field) {
                 Some(known) if known.severity < fault.severity => *known = fault,
                 Some(_) => {}
@@ -50,7 +63,13 @@ impl Compiled<'_> {
     }
 
     /// Why the cluster may admit the object after all.
-    fn doubt(&self, denial: &Denial, request: &Request<'_>, mutators: &Mutators<'_>) -> Option<String> {
+    fn doubt(
+        &self,
+        denial: &Denial,
+        may_be_filled: bool,
+        request: &Request<'_>,
+        mutators: &Mutators<'_>,
+    ) -> Option<String> {
         let root = request.written;
         let doubt = if let Some(doubt) = denial.doubt {
             doubt
@@ -58,7 +77,9 @@ impl Compiled<'_> {
             "if it is deployed to the same cluster"
         } else if root.context().render.doubts.may_add() || custom::is_unfinished(root) {
             "unless what deploys it changes that"
-        } else if denial.is_failure && !request.has_defaults {
+        } else if self.member.may_differ {
+            "unless the cluster gets the policy with other values"
+        } else if may_be_filled || (denial.is_failure && !request.has_defaults) {
             "unless the server fills the field in"
         } else if self.reads_added_metadata(denial, request) {
             "unless the labels and annotations that are added when it is applied change that"
@@ -84,9 +105,9 @@ impl Compiled<'_> {
             ]);
         }
         let spec = self.member.spec().map_or("", |spec| spec.written());
-        let is_written = |key: &str| request.labels().is_some_and(|labels| labels.get(key).is_some());
+        let is_set = |key: &str| request.labels().is_some_and(|labels| labels.get(key).is_some());
         !request.is_of_workloads_pod()
-            && keys.into_iter().any(|key| (spec.contains(key) || denial.demand.contains(key)) && !is_written(key))
+            && keys.into_iter().any(|key| (spec.contains(key) || denial.demand.contains(key)) && !is_set(key))
     }
 
     fn fault(&self, denial: Denial, request: &Request<'_>, doubt: Option<String>) -> Fault {
@@ -109,4 +130,16 @@ impl Compiled<'_> {
             fault
         }
     }
+}
+
+fn is_written(request: &Request<'_>, field: &FieldPath) -> bool {
+    request.written.node().is_some_and(|root| root.nearest(field.steps()).1 == field.steps().len())
+}
+
+/// Whether the server may give an absent field a value that the policy accepts. A policy that accepts any value is
+/// there because the field has no default.
+fn may_be_filled(request: &Request<'_>, field: &FieldPath, accepts_any_value: impl FnOnce() -> bool) -> bool {
+    let is_below = |keys: &[&str]| field.starts_with(&FieldPath::of(keys));
+    FILLED_AT_ADMISSION.iter().any(|&(kind, key)| kind == request.object.kind() && is_below(&["spec", key]))
+        || (!request.has_defaults && !is_below(&["metadata"]) && !accepts_any_value())
 }

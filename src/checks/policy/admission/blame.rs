@@ -44,6 +44,18 @@ impl<'a, 'r> Blame<'a, 'r> {
         let written = self.request.written.node().map_or(0, |root| root.nearest(path.steps()).1);
         FieldPath(path.0.into_iter().take(written + 1).collect())
     }
+
+    /// Whether the denial goes away if an absent field gets a value that no policy names.
+    pub fn accepts_any_value(&self, denial: &Denial, field: &FieldPath) -> bool {
+        let mut object = self.request.admitted_object.clone();
+        let spot = field.steps().iter().try_fold(&mut object, |value, step| match step {
+            Step::Key(key) => (value.is_null() || value.is_object()).then(|| &mut value[key]),
+            Step::Index(index) => value.get_mut(index),
+        });
+        let Some(spot) = spot else { return false };
+        *spot = "any-value".into();
+        Search { blame: self, denial, words: FxHashSet::default() }.denies(object) == Some(false)
+    }
 }
 
 impl Search<'_, '_> {

@@ -18,8 +18,8 @@ use crate::checks::links::Kind;
 use crate::checks::{Scope, Verdict, Verdicts};
 use crate::common::config::Settings;
 use crate::common::model::{Fatal, Identity, Object, ObjectId, ScopeKey};
-use crate::kubernetes::pod;
 use crate::kubernetes::schema::catalog::files::{self, Broken};
+use crate::kubernetes::{pod, workload};
 use admit::Compiled;
 pub use mutators::{Mutators, is_mutator};
 pub use rules::RULES;
@@ -154,7 +154,8 @@ impl Admission<'_> {
         let resource = Resource::new(&identity, definitions.first().map(|(_, definition)| *definition));
         let pod_identity = Identity::new(["v1", "Pod", namespace, ""]);
         let pod_resource = Resource::new(&pod_identity, None);
-        let has_pods = written.kind() != "Pod" && pod::is_workload(written.group(), written.kind());
+        let has_pods =
+            is_rollout(written) || (written.kind() != "Pod" && pod::is_workload(written.group(), written.kind()));
 
         let all = || self.policies.iter().copied();
         let of_object: Vec<_> = all().filter(|it| it.policy.concerns(&resource)).collect();
@@ -169,7 +170,12 @@ impl Admission<'_> {
         let holder = self.namespaces.get(resource.namespace()).copied();
         store.inspect(id, |root| {
             if !of_object.is_empty() {
-                let request = Request::new(root, root.object(), &resource, &definitions, holder, &self.inventory);
+                // A LimitRange fills in a Pod before the policies see it.
+                let ranges = if written.kind() == "Pod" { cluster.all_of(id, Kind::LimitRange) } else { Vec::new() };
+                let limited = if ranges.is_empty() { None } else { cluster.pod_of(id, root.object(), &ranges) };
+                let object =
+                    limited.as_ref().filter(|(_, has_defaults)| *has_defaults).map_or(root.object(), |it| &it.0);
+                let request = Request::new(root, object, &resource, &definitions, holder, &self.inventory);
                 for policy in of_object {
                     // What a policy says of a workload, it would say again of the pods.
                     if !policy.admit(&request, self.mutators) {
@@ -178,8 +184,8 @@ impl Admission<'_> {
                 }
             }
             if !of_pod.is_empty()
-                && let Some((pod, _)) = cluster.pod_of(id, root.object(), &cluster.all_of(id, Kind::LimitRange))
-                && let Some(template) = pod::template(root.object())
+                && let Some(template) = workload::pod_of(root.object())
+                && let Some(pod) = self.pod_of(id, root.object())
             {
                 let request = Request::new(root.to(template), &pod, &pod_resource, &[], holder, &self.inventory);
                 for policy in of_pod {
@@ -188,4 +194,20 @@ impl Admission<'_> {
             }
         })
     }
+
+    fn pod_of(&self, id: ObjectId, workload: &Object) -> Option<Object> {
+        let mut deployment = None;
+        if is_rollout(&workload.identity()) {
+            let mut json = workload.root().to_json();
+            (json["apiVersion"], json["kind"]) = ("apps/v1".into(), "Deployment".into());
+            deployment = Object::from_json(&json);
+        }
+        let ranges = self.cluster.all_of(id, Kind::LimitRange);
+        Some(self.cluster.pod_of(id, deployment.as_ref().unwrap_or(workload), &ranges)?.0)
+    }
+}
+
+/// Argo Rollouts makes pods from the template through ReplicaSets, as a Deployment does.
+fn is_rollout(identity: &Identity) -> bool {
+    (identity.group(), identity.kind()) == ("argoproj.io", "Rollout")
 }

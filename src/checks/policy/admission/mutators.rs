@@ -11,7 +11,7 @@ use crate::checks::links;
 use crate::checks::policy::engine::set::Set;
 use crate::checks::policy::engine::{Match, Resource, matching};
 use crate::common::model::{Identity, Object};
-use crate::kubernetes::pod;
+use crate::kubernetes::{pod, workload};
 use crate::text::yaml::Node;
 
 const WEBHOOKS: &str = "MutatingWebhookConfiguration";
@@ -66,7 +66,7 @@ impl<'a> Mutators<'a> {
             let given = self.given.objects().filter(|object| is_mutator(&object.identity())).cloned();
             ids.filter_map(|&id| self.cluster.store.load(id)).chain(given).collect()
         });
-        let template = if is_of_pod { pod::template(object) } else { None };
+        let template = if is_of_pod { workload::pod_of(object) } else { None };
         let kind = if template.is_some() { ["v1", "Pod"] } else { [object.api_version(), object.kind()] };
         let identity = Identity::new([kind[0], kind[1], namespace, object.name()]);
         let resource = Resource::new(&identity, None);
@@ -105,7 +105,7 @@ fn is_about(mutator: &Object, object: &Object, resource: &Resource<'_>) -> bool 
     let paths = ["spec.matchConstraints", "spec.applyTo", "spec.match", "spec.rules[].match"];
     let matches = paths.iter().flat_map(|path| links::follow(mutator.root(), path));
     let text: String = matches.map(|it| it.to_json().to_string().to_lowercase()).collect();
-    let has_pods = pod::is_workload(object.group(), object.kind());
+    let has_pods = pod::is_workload(resource.identity.group(), resource.identity.kind());
     text.is_empty()
         || text.contains("\"*\"")
         || [&object.kind().to_lowercase(), &*resource.plural].iter().any(|name| text.contains(name))

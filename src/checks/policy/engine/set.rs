@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use crate::checks::{Scope, links};
-use crate::common::model::{Identity, Object, ObjectId};
+use crate::common::model::{Identity, Object, ObjectId, Unknown};
 use crate::text::yaml::Node;
 
 pub const NATIVE: &str = "admissionregistration.k8s.io";
@@ -50,6 +50,8 @@ pub struct Member {
     pub id: Option<ObjectId>,
     /// Where it is applied, which the object itself need not say. Empty if that is not known.
     pub namespace: String,
+    /// The cluster may get it with other content: it is a fragment, or holds a value that is not known.
+    pub may_differ: bool,
 }
 
 impl Member {
@@ -68,7 +70,7 @@ impl Set {
     pub fn given(objects: Vec<Object>) -> Self {
         let mut set = Self::default();
         for object in objects {
-            set.add(Member { namespace: object.namespace().into(), object, id: None });
+            set.add(Member { namespace: object.namespace().into(), object, id: None, may_differ: false });
         }
         set
     }
@@ -104,7 +106,12 @@ impl Set {
                 && let Some(object) = scope.store.load(id)
             {
                 let namespace = scope.store.namespace(id).unwrap_or_default().into();
-                self.add(Member { object, id: Some(id), namespace });
+                let doubts = &scope.store.around(id).render.doubts;
+                let marks: Vec<_> = doubts.iter().filter_map(|doubt| doubt.unknown.mark()).collect();
+                let text = if marks.is_empty() { String::new() } else { object.root().to_json().to_string() };
+                let holds_sample = marks.iter().any(|mark| text.contains(mark));
+                let may_differ = holds_sample || doubts.has(&Unknown::Values) || doubts.may_add();
+                self.add(Member { object, id: Some(id), namespace, may_differ });
             }
         }
     }

@@ -60,7 +60,11 @@ pub fn flaw_in_rego(template: &Object) -> Option<(Node<'_>, Flaw)> {
         return None;
     }
     match compile_rego(&modules, is_v1) {
-        Err(Refusal::Flawed(position, flaw)) => Some((*modules.get(position)?, flaw)),
+        Err(Refusal::Flawed(position, flaw)) => {
+            // The first releases of Gatekeeper, which had only this version, asked other things of a template.
+            let is_certain = flaw.is_certain && !template.api_version().ends_with("/v1alpha1");
+            Some((*modules.get(position)?, Flaw { is_certain, ..flaw }))
+        }
         _ => None,
     }
 }

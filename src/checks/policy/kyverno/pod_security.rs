@@ -3,7 +3,7 @@
 use crate::checks::policy::engine::matching::listed;
 use crate::checks::policy::engine::{Denial, Request};
 use crate::checks::policy::levels::{self, Breach, Level};
-use crate::kubernetes::pod;
+use crate::kubernetes::workload;
 use crate::text::path::{FieldPath, Step};
 use crate::text::syntax::glob::matches_wildcards;
 use crate::text::yaml::Node;
@@ -29,7 +29,7 @@ const CONTROLS: &[(&str, &[&str])] = &[
 
 /// `excepted` holds more exclusions, from exceptions.
 pub fn denials(standard: Node<'_>, excepted: &[Node<'_>], request: &Request<'_>, written: &FieldPath) -> Vec<Denial> {
-    let Some((pod, root)) = pod::template(request.written.object()).zip(request.written.node()) else {
+    let Some((pod, root)) = workload::pod_of(request.written.object()).zip(request.written.node()) else {
         return Vec::new();
     };
     let minor = levels::minor_of(standard.str_at("version")).unwrap_or(u64::MAX);

@@ -25,8 +25,9 @@ fn edited(source: &str, part: Range<usize>, edits: &[Edit]) -> String {
     text + &source[done..part.end]
 }
 
-/// `a[x] { b } { c }` is two rules with one head. This runs before parsing, since regorus refuses it.
-pub fn repeat_heads(source: &str) -> String {
+/// `a[x] { b } { c }` is two rules with one head, and `a [x]` is a head too. This runs before parsing, since regorus
+/// refuses both.
+pub fn normalize_heads(source: &str) -> String {
     let Ok(text) = Source::from_contents(String::new(), source.into()) else { return source.into() };
     let mut lexer = Lexer::new(&text);
     lexer.set_max_col(NonZeroU32::MAX);
@@ -41,9 +42,16 @@ pub fn repeat_heads(source: &str) -> String {
         let starts_line = last.as_ref().is_none_or(|last| last.line < span.line);
         match (&kind, span.text()) {
             (TokenKind::Symbol, "{") if depth == 0 && !awaits_value => match head_end {
-                Some(end) if before == "}" => edits.push((position..position, format!(" {}", &source[start..end]))),
+                Some(end) if before == "}" => {
+                    edits.push((position..position, format!(" {}", edited(source, start..end, &edits))))
+                }
                 _ => head_end = head_end.or(Some(position)),
             },
+            (TokenKind::Symbol, "[" | "(")
+                if depth == 0 && position > start && source[start..position].trim_end() == before =>
+            {
+                edits.push((start + before.len()..position, String::new()));
+            }
             (TokenKind::Ident, "else" | "if" | "contains") => {}
             (TokenKind::Ident, _) if depth == 0 && !awaits_value && (starts_line || before == "}") => {
                 (start, head_end) = (position, None);

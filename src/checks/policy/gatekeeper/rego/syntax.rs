@@ -11,6 +11,7 @@ use crate::checks::policy::engine::Flaw;
 
 /// regorus recurses over expressions, so it only gets what a thread's stack can take.
 const MAX_MODULE_BYTES: usize = 64 << 10;
+const UNREADABLE: &str = "its Rego has a form that kubevet cannot run";
 const NEEDS_V1: &str = "it is Rego v1, which needs `import rego.v1`, or `version: v1` beside it";
 
 #[derive(Clone)]
@@ -30,12 +31,12 @@ pub fn load(sources: &[&str], is_v1: bool) -> Result<(Engine, String), Refusal> 
     if sources.iter().any(|source| source.len() > MAX_MODULE_BYTES) {
         return Err(unsupported("a module of its Rego is larger than 64 KiB"));
     }
-    let sources = Vec::from_iter(sources.iter().map(|source| repairs::repeat_heads(source)));
+    let sources = Vec::from_iter(sources.iter().map(|source| repairs::normalize_heads(source)));
     let sources = &Vec::from_iter(sources.iter().map(String::as_str));
     let mut parsed = parse(sources, is_v1).map_err(|error| {
         let (position, mut flaw) = flaw_of(&error, sources);
-        if error.contains("nesting too deep") || sources[position].contains("$\"") || sources[position].contains("$`") {
-            return unsupported("its Rego is nested too deeply, or has a template string");
+        if may_be_valid(&error, sources[position]) {
+            return unsupported(UNREADABLE);
         }
         if !is_v1 && parse(sources, true).is_ok() {
             flaw.message = NEEDS_V1.into();
@@ -46,6 +47,13 @@ pub fn load(sources: &[&str], is_v1: bool) -> Result<(Engine, String), Refusal> 
     let entry = format!("{}.violation", parsed.packages.first().map_or("", String::as_str));
     check_names(&parsed.outlines()?, &entry)?;
     Ok((parsed.repaired(repairs::spell_out, is_v1)?.engine, entry))
+}
+
+/// OPA takes more than regorus does: deep nesting, numbers such as `.5`, a tab in a string, and template strings.
+fn may_be_valid(error: &str, source: &str) -> bool {
+    ["nesting too deep", "cannot parse number"].iter().any(|reason| error.contains(reason))
+        || (error.contains("invalid character in string") && source.contains('\t'))
+        || [" $\"", " $`", "($\"", "($`"].iter().any(|start| source.contains(start))
 }
 
 struct Parsed {
@@ -68,7 +76,7 @@ impl Parsed {
             return Ok(self);
         }
         let sources: Vec<_> = sources.iter().map(String::as_str).collect();
-        parse(&sources, is_v1).map_err(|_| unsupported("its Rego has a form that kubevet cannot run"))
+        parse(&sources, is_v1).map_err(|_| unsupported(UNREADABLE))
     }
 }
 
