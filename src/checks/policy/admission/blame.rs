@@ -124,7 +124,8 @@ impl Search<'_, '_> {
             }
             let is_only_identity = key == "metadata" && deeper.is_empty();
             // Of equally deep fields the last one counts, which puts `spec` before `metadata`.
-            if !is_only_identity && deeper.len() + 1 >= best.len() && !(key == "name" && !best.is_empty()) {
+            let is_better = best.is_empty() || (key != "name" && deeper.len() + 1 >= best.len());
+            if is_better && !is_only_identity {
                 best = [vec![Step::Key(key.clone())], deeper].concat();
             }
         }
