@@ -127,6 +127,24 @@ pub fn add_admitted(pod: &mut Json) {
     }
 }
 
+/// A pod from [`add_admitted`] with the volume of its token. `None` if the pod itself turns the token off.
+pub fn with_token(pod: &Json) -> Option<Json> {
+    const NAME: &str = "kube-api-access-xxxxx";
+    if pod["spec"]["automountServiceAccountToken"] == false {
+        return None;
+    }
+    let mut pod = pod.clone();
+    let source = json!({"serviceAccountToken": {"path": "token", "expirationSeconds": 3607}});
+    pod.pointer_mut("/spec/volumes")?.as_array_mut()?.push(json!({"name": NAME, "projected": {"sources": [source]}}));
+    let mount = json!({"name": NAME, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount", "readOnly": true});
+    for list in ["containers", "initContainers"] {
+        for container in pod["spec"].get_mut(list).and_then(Json::as_array_mut).into_iter().flatten() {
+            container.get_mut("volumeMounts")?.as_array_mut()?.push(mount.clone());
+        }
+    }
+    Some(pod)
+}
+
 /// The value of a PriorityClass that every cluster has.
 pub fn system_priority(name: &str) -> Option<i64> {
     match name {

@@ -8,6 +8,7 @@ use super::rules::ADMISSION;
 use crate::checks::custom;
 use crate::checks::policy::engine::{Denial, Member, Policy, Request};
 use crate::common::model::{Fault, Gap, Lack, Recipe, Severity};
+use crate::kubernetes::pod;
 use crate::kubernetes::schema::cel;
 use crate::text::path::FieldPath;
 use crate::text::syntax::excerpt::shortened;
@@ -32,7 +33,16 @@ impl Compiled<'_> {
     pub fn admit(&self, request: &Request<'_>, mutators: &Mutators<'_>) -> bool {
         let root = request.written;
         let new_budget = || Rc::new(cel::budget(root.object().root().written().len()));
-        let verdict = self.policy.judge(request, &new_budget());
+        let mut verdict = self.policy.judge(request, &new_budget());
+        // A pod's ServiceAccount decides whether it gets a token, so a denial must hold both with and without one.
+        if !verdict.denials.is_empty()
+            && request.object.kind() == "Pod"
+            && let Some(pod) = pod::with_token(&request.admitted_object)
+        {
+            let other = self.policy.judge(&request.with_content(pod), &new_budget());
+            let holds = |denial: &Denial| other.denials.iter().any(|it| it.written == denial.written);
+            verdict.denials.retain(|denial| holds(denial) || !other.unknown.is_empty());
+        }
         if verdict.is_silent() {
             return true;
         }
