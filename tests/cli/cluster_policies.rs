@@ -313,7 +313,11 @@ fn what_the_server_may_fill_in_is_not_an_error() {
         (range + &limits, ""),
         // The volume of the token is no hostPath, so the condition does not hold.
         (of_kind("Pod", "'(volumes)': [{'(hostPath)': {path: /a}}], hostname: '?*'") + &pod(""), ""),
-        (of_kind("Pod", "'(volumes)': [{'(hostPath)': {path: /a}}], hostname: '?*'") + &pod("").replace("spec: {", "spec: {volumes: [{name: a, hostPath: {path: /a}}], "), "error spec.hostname"),
+        (
+            of_kind("Pod", "'(volumes)': [{'(hostPath)': {path: /a}}], hostname: '?*'")
+                + &pod("").replace("spec: {", "spec: {volumes: [{name: a, hostPath: {path: /a}}], "),
+            "error spec.hostname",
+        ),
     ]);
 }
 
