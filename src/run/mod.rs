@@ -10,6 +10,7 @@ pub mod diff;
 mod doubts;
 mod explore;
 mod findings;
+pub mod fix;
 mod images;
 mod merge;
 mod neighbours;
@@ -29,4 +30,4 @@ mod triage;
 
 pub use pipeline::{Pipeline, Progress};
 pub use select::Selection;
-pub use session::Session;
+pub use session::{Conclusion, Session};

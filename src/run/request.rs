@@ -8,11 +8,11 @@ use clap::Args;
 
 use crate::common::config::network::AllowedHost;
 use crate::common::config::{self, ApplyMode, ImageChoice};
-use crate::common::files::Files;
+use crate::common::files::{Files, PathSet};
 use crate::common::model::FailOn;
 use crate::kubernetes::schema::builtin::{NEWEST, OLDEST};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Request {
     #[command(flatten)]
     pub targets: Targets,
@@ -20,7 +20,7 @@ pub struct Request {
     pub checks: Checks,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Targets {
     #[command(flatten)]
     pub inputs: Inputs,
@@ -30,6 +30,9 @@ pub struct Targets {
     /// Take only the Ith of N parts, such as 2/4
     #[arg(long, value_name = "I/N", value_parser = shard, help_heading = "Targets")]
     pub shard: Option<(usize, usize)>,
+    /// Take only the targets that read one of these files. No flag sets it.
+    #[arg(skip)]
+    pub readers_of: Option<PathSet>,
 }
 
 impl Targets {
@@ -41,7 +44,10 @@ impl Targets {
     /// The same, but for `--changed-since`.
     pub fn plan_all_of(&self, folder: &Path, files: &Files) -> bool {
         let holds_folder = |path: &PathBuf| files.canonical(path).is_ok_and(|path| folder.starts_with(path));
-        self.shard.is_none() && self.inputs.exclude.is_empty() && self.inputs.paths.iter().any(holds_folder)
+        self.shard.is_none()
+            && self.readers_of.is_none()
+            && self.inputs.exclude.is_empty()
+            && self.inputs.paths.iter().any(holds_folder)
     }
 }
 

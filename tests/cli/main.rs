@@ -34,6 +34,7 @@ mod evidence;
 mod examples;
 mod explore;
 mod explore_values;
+mod fix;
 mod flux;
 mod flux_build;
 mod flux_operator;

@@ -24,7 +24,7 @@ fn with_file(text: &str) -> String {
 
 /// All that kubevet prints about a change.
 fn every_output(project: &Project) -> String {
-    let reports = ["--markdown=/dev/stdout", "--json=/dev/stdout", "--diff=/dev/stdout"];
+    let reports = ["--markdown=/dev/stdout", "--json=/dev/stdout", "--rendered-diff=/dev/stdout"];
     let mut all = String::new();
     for arguments in [&[&["--changed-since=HEAD"], &reports[..]].concat()[..], &["diff", "HEAD"], &["list"]] {
         let output = project.kubevet().env("KUBEVET_LOG", "trace").args(arguments).output().unwrap();

@@ -152,7 +152,7 @@ fn an_added_object_is_shown_whole_and_the_full_diff_is_a_file() {
     project.write("settings.yaml", long("new"));
     project.write("binding.yaml", BINDING);
     let file = project.outside().join("full.diff");
-    let review = review(&project, &["--diff", file.to_str().unwrap()]);
+    let review = review(&project, &["--rendered-diff", file.to_str().unwrap()]);
     assert!(
         review.contains("<details><summary>Added: 1 object</summary>") && review.contains("+     name: cluster-admin"),
         "{review}"

@@ -178,8 +178,8 @@ impl<'a> Expect<'a> {
     pub fn one_of(self, choices: &[&str]) -> Self {
         self.test(|field| {
             let text = field.str().filter(|text| !choices.contains(text))?;
-            let help = match (suggest::nearest(text, choices.iter().copied()), choices) {
-                (Some(choice), _) => Help::from(Suggestion::set_value(choice)),
+            let help = match (Suggestion::among(text, choices.iter().copied(), Suggestion::set_value), choices) {
+                (Some(choice), _) => Help::from(choice),
                 (None, [only]) => format!("use {only}").into(),
                 (None, _) => format!("use one of {}", choices.join(", ")).into(),
             };

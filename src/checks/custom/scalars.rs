@@ -6,7 +6,6 @@ use crate::common::model::Gap;
 use crate::common::model::{Help, Suggestion};
 use crate::common::show::text;
 use crate::kubernetes::schema::crd::{Bound, Count, ListType, Schema};
-use crate::text::syntax::suggest;
 use crate::text::yaml::{Node, Value};
 
 /// What is wrong, to follow the field's name, and what to do.
@@ -24,8 +23,9 @@ pub(super) fn not_a_choice<'a>(
         Value::List | Value::Map => "this value".into(),
         _ => node.to_json().to_string(),
     };
-    let meant = value.as_str().and_then(|text| suggest::nearest(text, choices.clone().filter_map(Node::as_str)));
-    let help = meant.map(|meant| Help::from(Suggestion::set_value(meant))).unwrap_or_else(|| {
+    let words = choices.clone().filter_map(Node::as_str);
+    let meant = value.as_str().and_then(|text| Suggestion::among(text, words, Suggestion::set_value));
+    let help = meant.clone().map(Help::from).unwrap_or_else(|| {
         let more = if choices.clone().count() > SHOWN_CHOICES { ", ..." } else { "" };
         let listed = choices.take(SHOWN_CHOICES).map(|choice| choice.to_json().to_string());
         format!("use one of {}{more}", listed.collect::<Vec<_>>().join(", ")).into()

@@ -5,7 +5,18 @@ use crate::checks::{Cursor, quoted};
 use crate::common::model::Fault;
 use crate::common::model::{Help, Suggestion};
 use crate::kubernetes::schema::builtin::{self, Kind};
-use crate::text::syntax::suggest::nearest;
+
+/// Removed versions whose kinds all went on as they were.
+const UNCHANGED_VERSIONS: &[&str] = &[
+    "apiregistration.k8s.io/v1beta1",
+    "apps/v1beta2",
+    "autoscaling/v2beta2",
+    "coordination.k8s.io/v1beta1",
+    "node.k8s.io/v1beta1",
+    "rbac.authorization.k8s.io/v1beta1",
+    "scheduling.k8s.io/v1beta1",
+    "storage.k8s.io/v1beta1",
+];
 
 /// The kind of an object in a built-in group. Reports why there is none, or why it is a poor choice.
 pub fn served(root: Cursor<'_>) -> Option<&'static Kind> {
@@ -65,8 +76,26 @@ fn too_new(known: &Kind, minor: u8) -> Fault {
 fn removed(root: Cursor<'_>, removal: u8, minor: u8) {
     let (api_version, kind) = (root.object().api_version(), root.object().kind());
     let fault = Fault::new(&REMOVED_API, format!("{api_version} {kind} was removed in Kubernetes 1.{removal}"));
-    let help = successor(api_version, kind, minor).unwrap_or_else(|| "remove the object: it has no successor".into());
+    let better = builtin::preferred(root.object().group(), kind, minor);
+    let help = Help::either(
+        better.map(|better| Suggestion::UseVersion { version: better.api_version, is_alike: moves_unchanged(root) }),
+        successor(api_version, kind, minor).unwrap_or_else(|| "remove the object: it has no successor".into()),
+    );
     root.at("apiVersion").report(fault.help(help));
+}
+
+/// Whether an object of a removed version has the same fields and defaults in the next.
+fn moves_unchanged(root: Cursor<'_>) -> bool {
+    let object = root.object();
+    match (object.api_version(), object.kind()) {
+        // An empty selector took no pod, and now takes all.
+        ("policy/v1beta1", "PodDisruptionBudget") => {
+            let selector = object.root().dig(&["spec", "selector"]);
+            selector.is_some_and(|selector| selector.entries().any(|(_, terms)| terms.len() > 0))
+        }
+        ("batch/v1beta1", "CronJob") | ("networking.k8s.io/v1beta1", "IngressClass") => true,
+        (version, _) => UNCHANGED_VERSIONS.contains(&version),
+    }
 }
 
 #[cold]
@@ -76,10 +105,12 @@ fn unknown(root: Cursor<'_>, minor: u8) {
     let message = format!("Kubernetes has no kind {} in {}", quoted(kind), quoted(api_version));
     let fault = Fault::new(&UNKNOWN_KIND, message);
     if let Some(better) = builtin::preferred(object.group(), kind, minor) {
-        return root.at("apiVersion").report(fault.help(format!("use apiVersion {}", better.api_version)));
+        // The version that is written has no such kind, so the object has no other meaning there.
+        let help = Suggestion::UseVersion { version: better.api_version, is_alike: true };
+        return root.at("apiVersion").report(fault.help(help));
     }
     let help = Help::either(
-        nearest(kind, builtin::kinds().iter().map(|known| known.kind)).map(Suggestion::set_value),
+        Suggestion::among(kind, builtin::kinds().iter().map(|known| known.kind), Suggestion::set_value),
         "a custom resource needs its own group in apiVersion, as in example.com/v1",
     );
     root.at("kind").report(fault.help(help));

@@ -31,11 +31,11 @@ const RENAMED: &[(&str, &str, &str)] = &[
 /// Reports a field whose map has only the fields `known`.
 #[cold]
 pub fn unknown_field<'k>(at: Cursor<'_>, known: impl Iterator<Item = &'k str>) {
-    refuse(at, format!("unknown field {}", quoted(at.name())), rename_or_remove(nearest(at.name(), known)));
+    refuse(at, format!("unknown field {}", quoted(at.name())), rename_or_remove(at.name(), known));
 }
 
-fn rename_or_remove(meant: Option<&str>) -> Help {
-    Help::either(meant.map(Suggestion::rename_key), "remove it, or check its indentation")
+fn rename_or_remove<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Help {
+    Help::either(Suggestion::among(name, known, Suggestion::rename_key), "remove it, or check its indentation")
 }
 
 fn refuse(at: Cursor<'_>, message: String, help: Help) {
@@ -94,7 +94,7 @@ impl UnknownField<'_> {
             // That the field is missing is the same fault.
             self.at.to(parent).at(meant).mute();
         }
-        rename_or_remove(meant)
+        rename_or_remove(self.name, fields.in_release(self.minor).map(|(known, _)| known))
     }
 
     fn in_other_version(&self) -> Option<String> {

@@ -110,7 +110,6 @@ impl Files {
     }
 
     /// Forgets what is known of a path that has changed on disk. Other overlays must be made anew.
-    #[cfg_attr(not(test), allow(dead_code, reason = "no command outlives an edit yet"))]
     pub fn invalidate(&self, path: &Path) {
         let View { overlay, surroundings, entries, inputs, links, gitignores, .. } = &*self.0;
         if let Some((_, disk)) = overlay {

@@ -1,6 +1,6 @@
 //! A fault with the places in the repository that it comes from.
 
-use super::{Complaint, Fault, Help, Identity, Place, Rule, Severity};
+use super::{Complaint, Fault, Fix, Help, Identity, Place, Rule, Severity};
 use crate::text::path::FieldPath;
 
 #[derive(Clone, Debug)]
@@ -9,6 +9,8 @@ pub struct Finding {
     pub severity: Severity,
     pub message: String,
     pub help: Option<Help>,
+    /// The edits that the help suggests, of which one is to be made. `run::fix::offer` adds them to a report.
+    pub fixes: Vec<Fix>,
     pub complaint: Option<Complaint>,
     /// Empty for a finding on a whole object or target.
     pub field: FieldPath,
@@ -34,6 +36,7 @@ impl Finding {
             severity,
             message,
             help,
+            fixes: Vec::new(),
             complaint,
             field,
             place,

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::text::syntax::excerpt::shortened;
+use crate::text::syntax::suggest::{is_plain_typo, nearest};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Help {
@@ -11,9 +12,20 @@ pub struct Help {
     pub advice: String,
 }
 
-/// An edit at the place of a fault.
+/// An edit at the place of a fault. `run/fix/edits.rs` turns it into bytes, and says which are certain.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Suggestion {
+    /// The key or the value is a typo, and only one word can be meant.
+    Respell {
+        written: String,
+        meant: String,
+    },
+    /// Write this `apiVersion`.
+    UseVersion {
+        version: &'static str,
+        /// The object means the same in that version.
+        is_alike: bool,
+    },
     RenameKey(String),
     SetValue(String),
     /// Change one word within the value, such as the name of a variable.
@@ -45,16 +57,28 @@ impl Help {
             Some(Suggestion::RenameKey(text) | Suggestion::SetValue(text) | Suggestion::ReferTo(text)) => {
                 texts.push(text)
             }
-            Some(Suggestion::ReplaceWord { written, meant }) => texts.extend([written, meant]),
+            Some(Suggestion::ReplaceWord { written, meant } | Suggestion::Respell { written, meant }) => {
+                texts.extend([written, meant])
+            }
             Some(Suggestion::ReferToOneOf(names)) => texts.extend(names),
             Some(Suggestion::Quote(text)) => texts.extend(text),
-            Some(Suggestion::QuoteInTemplate | Suggestion::Unquote) | None => {}
+            Some(Suggestion::QuoteInTemplate | Suggestion::Unquote | Suggestion::UseVersion { .. }) | None => {}
         }
         texts
     }
 }
 
 impl Suggestion {
+    /// The nearest of all the words that may stand here. `guess` makes the suggestion if it is not certain.
+    pub fn among<'a>(written: &str, words: impl IntoIterator<Item = &'a str>, guess: fn(&str) -> Self) -> Option<Self> {
+        let words = Vec::from_iter(words);
+        let meant = nearest(written, words.iter().copied())?;
+        if is_plain_typo(written, meant, words) {
+            return Some(Self::Respell { written: written.into(), meant: meant.into() });
+        }
+        Some(guess(meant))
+    }
+
     pub fn rename_key(key: &str) -> Self {
         Self::RenameKey(key.into())
     }
@@ -115,7 +139,12 @@ impl fmt::Display for Help {
 impl fmt::Display for Suggestion {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::RenameKey(meant) | Self::SetValue(meant) | Self::ReplaceWord { meant, .. } | Self::ReferTo(meant) => {
+            Self::UseVersion { version, .. } => write!(out, "use apiVersion {version}"),
+            Self::Respell { meant, .. }
+            | Self::RenameKey(meant)
+            | Self::SetValue(meant)
+            | Self::ReplaceWord { meant, .. }
+            | Self::ReferTo(meant) => {
                 write!(out, "did you mean `{}`?", shortened(meant, 320))
             }
             Self::ReferToOneOf(names) => write!(out, "did you mean `{}`?", names.join("` or `")),

@@ -10,6 +10,6 @@ pub mod text;
 
 pub use documents::written_out;
 pub use keys::{is_boolean, is_placeholder};
-pub use mask::{MIN_BYTES, Mask};
+pub use mask::{HIDDEN, MIN_BYTES, Mask};
 pub use secrets::{Secrets, may_hold_secrets};
 pub use structure::{is_secret_field, without_passwords};

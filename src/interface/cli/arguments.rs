@@ -60,6 +60,12 @@ pub struct Check {
     pub request: Request,
     #[command(flatten)]
     pub reports: Reports,
+    /// Make the edits that are certain, and report what is left
+    #[arg(long, conflicts_with_all = ["write_baseline", "shard"], help_heading = "Fixes")]
+    pub fix: bool,
+    /// Print the edits of --fix as a patch, and change nothing
+    #[arg(long, conflicts_with_all = ["write_baseline", "shard", "format"], help_heading = "Fixes")]
+    pub diff: bool,
 }
 
 #[derive(Args)]
@@ -148,7 +154,7 @@ pub struct Reports {
     gitlab: Option<PathBuf>,
     /// With --changed-since, also write the whole diff of the rendered objects
     #[arg(long, value_name = "FILE", requires = "changed_since")]
-    diff: Option<PathBuf>,
+    rendered_diff: Option<PathBuf>,
     /// Link the findings in Markdown to this URL, followed by the file's path [default: the commit on GitHub or GitLab]
     #[arg(long, value_name = "URL")]
     link_base: Option<String>,
@@ -176,7 +182,7 @@ impl Reports {
             (Format::Markdown, &self.markdown),
             (Format::Github, &self.github),
             (Format::Gitlab, &self.gitlab),
-            (Format::Diff, &self.diff),
+            (Format::Diff, &self.rendered_diff),
         ];
         files.into_iter().filter_map(|(format, file)| Some((format, file.as_ref()?)))
     }

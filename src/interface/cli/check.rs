@@ -1,6 +1,6 @@
 //! `kubevet check`.
 
-use std::io;
+use std::io::{self, IsTerminal};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -9,14 +9,29 @@ use super::output::{self, Ending};
 use crate::common::model::{Fatal, Target};
 use crate::common::show::text::printable;
 use crate::interface::report::{Format, Outcome, Terminal, timings};
-use crate::run::{Progress, Session};
+use crate::run::{Progress, Session, fix};
 
-pub fn run(Check { request, reports }: &Check, session: &Session) -> Result<Ending, Fatal> {
+pub fn run(
+    Check { request, reports, fix: writes_fixes, diff: prints_fixes }: &Check,
+    session: &Session,
+) -> Result<Ending, Fatal> {
     let baseline_file = &request.checks.write_baseline;
     for file in reports.files().map(|(_, file)| file).chain(baseline_file) {
         output::check_destination(file, &session.files)?;
     }
-    let conclusion = session.check(request, &output::spinner("finding targets"))?;
+    let mut conclusion = session.check(request, &output::spinner("finding targets"))?;
+    fix::offer(&mut conclusion);
+    let mut patch = None;
+    if *writes_fixes || *prints_fixes {
+        let repair = fix::repair(session, request, &conclusion, &output::spinner("trying the edits"))?;
+        super::fix::tell_refused(&repair);
+        if *prints_fixes {
+            patch = Some(repair);
+        } else {
+            super::fix::write(&repair, &session.files)?;
+            conclusion = repair.conclusion.unwrap_or(conclusion);
+        }
+    }
     if let (Some(file), Some(baseline)) = (baseline_file, &conclusion.recorded) {
         output::save(file, |out| baseline.write(out))?;
     }
@@ -32,13 +47,23 @@ pub fn run(Check { request, reports }: &Check, session: &Session) -> Result<Endi
         .map(|(format, file)| output::save(file, |out| outcome.write(format, Terminal::default(), out)))
         .collect();
     let terminal = Terminal { has_colour: output::has_colour(), shows_all: reports.all };
-    written.push(output::print(|out| outcome.write(reports.format, terminal, out)));
+    written.push(output::print(|out| match &patch {
+        Some(repair) => super::fix::write_patch(repair, &conclusion.workspace, out),
+        None => outcome.write(reports.format, terminal, out),
+    }));
+    if !writes_fixes && !prints_fixes && io::stderr().is_terminal() {
+        super::fix::tell_of_flag(&conclusion.report);
+    }
     if reports.timings {
         let shown = timings::write(&conclusion.report, &mut io::stderr());
         written.push(shown.map_err(|error| Fatal(format!("cannot write to standard error: {error}"))));
     }
     written.into_iter().collect::<Result<(), _>>()?;
-    let ending = if outcome.fails() { Ending::Failed } else { Ending::Passed };
+    let ending = if outcome.fails() || patch.is_some_and(|repair| !repair.fixed.is_empty()) {
+        Ending::Failed
+    } else {
+        Ending::Passed
+    };
     // The process ends now, and freeing all this piece by piece takes a while.
     std::mem::forget(conclusion);
     Ok(ending)

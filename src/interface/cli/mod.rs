@@ -6,6 +6,7 @@ mod cluster;
 mod crds;
 mod explain;
 mod fetch;
+mod fix;
 mod hosts;
 mod init;
 mod kubectl;

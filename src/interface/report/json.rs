@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::Outcome;
 use crate::common::model::{
-    BaselineEntry, Coverage, Finding, Identity, Place, Reach, Report, Review, SetAside, Severity, Summary, TargetKind,
+    BaselineEntry, Coverage, Finding, Fix, Identity, Place, Reach, Report, Review, SetAside, Severity, Summary,
+    TargetKind,
 };
 
 #[derive(Serialize)]
@@ -54,6 +55,8 @@ struct Entry<'a> {
     severity: Severity,
     message: &'a str,
     help: Option<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    fixes: &'a [Fix],
     object: Option<&'a Identity>,
     field: Option<String>,
     #[serde(flatten)]
@@ -133,6 +136,7 @@ fn entry<'a>(report: &'a Report, finding: &'a Finding) -> Entry<'a> {
         severity: finding.severity,
         message: &finding.message,
         help: finding.help.as_ref().map(ToString::to_string),
+        fixes: &finding.fixes,
         object: finding.object(),
         field: Some(finding.field.to_string()).filter(|field| !field.is_empty()),
         place: position(&finding.place),

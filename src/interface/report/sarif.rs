@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Outcome;
-use crate::common::model::{Finding, Place, Rule};
+use crate::common::model::{Finding, Fix, Place, Rule};
 use crate::common::show::text::printable;
 use crate::text::syntax::url;
 
@@ -69,22 +69,40 @@ fn results<S: Serializer>(outcome: &Outcome<'_>, serializer: S) -> Result<S::Ok,
 }
 
 fn result(outcome: &Outcome<'_>, finding: &Finding) -> Value {
+    let artifact = |place: &Place| json!({"uri": url::escape(&outcome.workspace.in_repository(&place.file), b"/-._~"), "uriBaseId": "%SRCROOT%"});
     let position = |place: &Place| {
-        let uri = url::escape(&outcome.workspace.in_repository(&place.file), b"/-._~");
         json!({
-            "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
+            "artifactLocation": artifact(place),
             "region": {"startLine": place.line, "startColumn": place.column},
         })
     };
     let related = finding.related.iter().zip(1..).map(|(place, id)| {
         json!({"id": id, "physicalLocation": position(place), "message": message(&[super::outcome::mention(place)])})
     });
-    json!({
+    let mut result = json!({
         "ruleId": finding.rule.id,
         "level": finding.severity,
         "message": message(&outcome.description(finding)),
         "locations": [{"physicalLocation": position(&finding.place)}],
         "relatedLocations": related.collect::<Value>(),
+    });
+    if !finding.fixes.is_empty() {
+        result["fixes"] =
+            finding.fixes.iter().map(|it| fix(it, artifact(&finding.place), finding.place.line)).collect();
+    }
+    result
+}
+
+fn fix(fix: &Fix, artifact: Value, line: usize) -> Value {
+    let replacements = fix.edits.iter().map(|edit| {
+        let region =
+            json!({"startLine": line, "startColumn": edit.column, "endLine": line, "endColumn": edit.end_column});
+        json!({"deletedRegion": region, "insertedContent": {"text": edit.text}})
+    });
+    json!({
+        "description": message(std::slice::from_ref(&fix.title)),
+        "artifactChanges": [{"artifactLocation": artifact, "replacements": replacements.collect::<Value>()}],
+        "properties": {"certain": fix.is_certain},
     })
 }
 

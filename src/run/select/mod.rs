@@ -3,6 +3,7 @@
 mod far;
 mod mentions;
 mod reached;
+mod readers;
 mod role;
 mod shard;
 pub mod upgrade;
@@ -42,6 +43,10 @@ impl Selection {
         let paths = &options.inputs.paths;
         let started = Instant::now();
         let plan = plan::make(paths, renderer)?;
+        if let Some(files) = &options.readers_of {
+            let targets = readers::select(&plan, files, renderer);
+            return Ok(Self { plan, targets, change: None, time: started.elapsed() });
+        }
         if plan.targets().is_empty() {
             return Err(Fatal("nothing to check: found no kustomization, chart or manifest".into()));
         }

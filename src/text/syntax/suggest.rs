@@ -18,6 +18,18 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether `written` can only be a typo for `meant`. Two edits, or another digit, often make another word: `insecure`, `ipv6`.
+pub fn is_plain_typo<'a>(written: &str, meant: &str, candidates: impl IntoIterator<Item = &'a str>) -> bool {
+    let letters = |word: &str| word.replace(['-', '_'], "").to_lowercase();
+    let digits = |word: &str| String::from_iter(word.chars().filter(char::is_ascii_digit));
+    let (own, other) = (letters(written), letters(meant));
+    let distance = strsim::osa_distance(&own, &other);
+    // In a short word, so does one other letter: `GET`, `SET`.
+    let is_other_word = own.len() <= 4 && strsim::hamming(&own, &other) == Ok(1);
+    let is_as_near = |rival: &str| rival != meant && strsim::osa_distance(&own, &letters(rival)) <= distance;
+    distance <= 1 && !is_other_word && digits(written) == digits(meant) && !candidates.into_iter().any(is_as_near)
+}
+
 /// The candidates that are fewest edits away, however many that is. Of equals, the one that starts most alike is first.
 pub fn most_alike<'a>(written: &str, candidates: impl Iterator<Item = &'a str>, count: usize) -> Vec<String> {
     let rank = |candidate: &'a str| {
@@ -31,7 +43,19 @@ pub fn most_alike<'a>(written: &str, candidates: impl Iterator<Item = &'a str>, 
 
 #[cfg(test)]
 mod tests {
-    use super::nearest;
+    use super::{is_plain_typo, nearest};
+
+    #[test]
+    fn a_typo_is_plain_if_no_other_word_can_be_meant() {
+        for (written, meant) in [("replcias", "replicas"), ("tcp", "TCP"), ("host_port", "hostPort"), ("prot", "port")]
+        {
+            assert!(is_plain_typo(written, meant, [meant, "name"]), "{written}");
+        }
+        for (written, meant) in [("insecure", "secure"), ("ipv6Only", "ipv4Only"), ("SET", "GET")] {
+            assert!(!is_plain_typo(written, meant, [meant]), "{written}");
+        }
+        assert!(!is_plain_typo("hostPIC", "hostIPC", ["hostIPC", "hostPID"]));
+    }
 
     #[test]
     fn only_slips_get_a_suggestion() {
