@@ -3,4 +3,5 @@
 //! May use: `text`, `common`, `kubernetes`, `render`, `plan`, `run`.
 
 pub mod cli;
-pub mod report;
+pub mod lsp;
+mod report;

@@ -35,9 +35,18 @@ pub trait Progress: Sync {
 
     /// A selected target has been rendered and read.
     fn checked(&self, _target: &Target) {}
+
+    /// Nobody waits for the result any more. The run then starts no more renders, and ends as `Fatal`.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 impl Progress for () {}
+
+fn go_on(progress: &dyn Progress) -> Result<(), Fatal> {
+    if progress.is_cancelled() { Err(Fatal("the check was cancelled".into())) } else { Ok(()) }
+}
 
 /// Checks a selection: that of a run, of the earlier commit of a change, or of one trial of a chart.
 pub struct Pipeline<'a> {
@@ -112,6 +121,7 @@ impl<'a> Pipeline<'a> {
         let of_scopes = across::check_scopes(&store, &selection.plan, policies, catalog, is_wanted);
         let mut verdicts = neighbours::join(verdicts, of_scopes, &store, &run_targets);
         lap("check across objects");
+        go_on(self.progress)?;
 
         if self.trial_of.is_none() {
             verdicts.extend(images::check(&store, &run_targets, &verdicts, selection, renderer));
@@ -176,6 +186,7 @@ fn read_needed<'a>(
 ) -> Result<Vec<ReadTarget<'a>>, Fatal> {
     let readings = Readings::default();
     let read_one = |position: usize| {
+        go_on(progress)?;
         let RunTarget { target, role, edits, .. } = &selection.targets[position];
         let (settings, mut started) = (renderer.settings().of(target), Instant::now());
         let (mut objects, verdicts) = match renderer.in_sections(target)? {

@@ -47,6 +47,7 @@ mod helmfile;
 mod images;
 mod kyverno;
 mod limits;
+mod lsp;
 mod masking;
 mod operators;
 mod order;

@@ -34,6 +34,12 @@ pub enum Command {
     Diff(Box<Diff>),
     /// Download all that a check needs and the cache lacks, so that it is whole offline
     Fetch(Box<Fetch>),
+    /// Run the language server, on standard input and output
+    Lsp {
+        /// Some editors pass this; it changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Describe a rule, or list all rules
     Explain {
         /// A rule, such as placeholder/unreplaced, or a family, such as placeholder

@@ -17,6 +17,7 @@ mod survey;
 
 use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -25,7 +26,7 @@ use crate::common::files::Files;
 use crate::common::guard;
 use crate::common::model::Fatal;
 use crate::common::workers::Workers;
-use crate::interface::report;
+use crate::interface::{lsp, report};
 use crate::render::Renderer;
 use crate::run::request::{Checks, Inputs};
 use crate::run::{Session, diff};
@@ -59,6 +60,11 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
             return on_workers(&fetch.targets.inputs, |session| fetch::run(&fetch, session));
         }
         Command::List(targets) => on_workers(&targets.inputs, |session| list::run(&targets, session)),
+        Command::Lsp { .. } => {
+            guard::hide_guarded_panics();
+            let was_shut_down = lsp::serve(Workers::new(None)?, cache_folder(&Files::default()));
+            return Ok(if was_shut_down { Ending::Passed } else { Ending::Failed });
+        }
         Command::Explain { rule, reference } => explain::run(rule.as_deref(), reference),
         Command::Init(arguments) => {
             let request = Arguments::parse_from(["kubevet"]).check.request;
@@ -79,13 +85,17 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
 fn on_workers<T: Send>(inputs: &Inputs, work: impl FnOnce(&Session) -> Result<T, Fatal> + Send) -> Result<T, Fatal> {
     guard::hide_guarded_panics();
     let files = Files::default();
-    let cache_folder = match std::env::var_os("KUBEVET_CACHE_DIR").filter(|folder| !folder.is_empty()) {
-        Some(folder) => Some(files.working_directory().join(folder)),
-        None => dirs::cache_dir().map(|folder| folder.join("kubevet")),
-    };
+    let cache_folder = cache_folder(&files);
     // These end with the process, which is quicker than piece by piece.
     let session = ManuallyDrop::new(Session { files, cache_folder });
     ManuallyDrop::new(Workers::new(inputs.jobs.map(usize::from))?).run(|| work(&session))
+}
+
+fn cache_folder(files: &Files) -> Option<PathBuf> {
+    match std::env::var_os("KUBEVET_CACHE_DIR").filter(|folder| !folder.is_empty()) {
+        Some(folder) => Some(files.working_directory().join(folder)),
+        None => dirs::cache_dir().map(|folder| folder.join("kubevet")),
+    }
 }
 
 fn show_changes(
