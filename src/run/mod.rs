@@ -17,6 +17,7 @@ mod neighbours;
 mod old;
 mod pipeline;
 mod placer;
+pub mod questions;
 mod release;
 pub mod request;
 pub mod rules;

@@ -36,6 +36,10 @@ pub struct Targets {
 }
 
 impl Targets {
+    pub fn all(inputs: Inputs) -> Self {
+        Self { inputs, changed_since: None, shard: None, readers_of: None }
+    }
+
     /// Whether the run takes every target in a folder, so that what it does not find there is gone.
     pub fn cover(&self, folder: &Path, files: &Files) -> bool {
         self.changed_since.is_none() && self.plan_all_of(folder, files)

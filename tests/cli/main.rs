@@ -55,6 +55,7 @@ mod placeholders;
 mod pods;
 mod policies;
 mod pruning;
+mod questions;
 mod reading;
 mod references;
 mod registry;

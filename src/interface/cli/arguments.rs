@@ -27,7 +27,11 @@ pub enum Command {
     /// Render the targets and report what is wrong with them (the default)
     Check(Box<Check>),
     /// Show the targets, and why each is one
-    List(Box<Targets>),
+    List(Box<List>),
+    /// Show the lines that set a field of an object, and what refers to the object
+    Why(Box<Why>),
+    /// Show how the objects of two targets or clusters differ
+    Compare(Box<Compare>),
     /// Print what the targets render, with the values of Secrets masked
     Render(Box<Render>),
     /// Show what the changes since a git revision or a released chart do to the rendered objects
@@ -72,6 +76,55 @@ pub struct Check {
     /// Print the edits of --fix as a patch, and change nothing
     #[arg(long, conflicts_with_all = ["write_baseline", "shard", "format"], help_heading = "Fixes")]
     pub diff: bool,
+}
+
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    pub targets: Targets,
+    /// Show the images, with their versions and where they run
+    #[arg(long)]
+    pub images: bool,
+    /// Show the charts, with their versions and where they run
+    #[arg(long)]
+    pub charts: bool,
+    /// What goes to standard output
+    #[arg(long, default_value = "text")]
+    pub format: AnswerFormat,
+}
+
+#[derive(Args)]
+pub struct Why {
+    /// The object as it is rendered, such as Deployment/web or Deployment/shop/web
+    #[arg(value_name = "KIND/NAME")]
+    pub object: String,
+    /// Such as spec.template.spec.containers[web].image, or . for the whole object
+    #[arg(default_value = ".")]
+    pub field: String,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// What goes to standard output
+    #[arg(long, default_value = "text")]
+    pub format: AnswerFormat,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// A target or a cluster, as `kubevet list` names it
+    pub first: String,
+    /// Another one
+    pub second: String,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// What goes to standard output
+    #[arg(long, default_value = "text")]
+    pub format: DiffFormat,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum AnswerFormat {
+    Text,
+    Json,
 }
 
 #[derive(Args)]

@@ -1,13 +1,18 @@
 //! `kubevet list`: each cluster with what is deployed to it, the other targets, and what was skipped.
+//! Or the images and the charts.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::json;
 
+use super::arguments::{AnswerFormat, List};
 use super::output;
 use crate::common::model::{Fatal, Naming, Plan, ScopeKey, Target, TargetId, TargetKind};
+use crate::interface::report;
 use crate::render::Renderer;
-use crate::run::request::{Checks, Targets};
+use crate::run::questions::{self, Contents, Versioned};
+use crate::run::request::Checks;
 use crate::run::{Selection, Session};
 
 struct Tree<'a> {
@@ -17,9 +22,50 @@ struct Tree<'a> {
     children: FxHashMap<TargetId, Vec<&'a Target>>,
 }
 
-pub fn run(arguments: &Targets, session: &Session) -> Result<(), Fatal> {
-    let renderer = &Renderer::new(session.settings(&arguments.inputs, &Checks::default())?);
-    let selection = Selection::new(arguments, renderer)?;
+pub fn run(List { targets, images, charts, format }: &List, session: &Session) -> Result<(), Fatal> {
+    let renderer = &Renderer::new(session.settings(&targets.inputs, &Checks::default())?);
+    let selection = &Selection::new(targets, renderer)?;
+    let images = images.then(|| questions::images(selection, renderer)).transpose()?;
+    let mask = renderer.secrets(selection.all()).into_mask(selection.all().map(|target| &*target.name));
+    let charts = charts.then(|| questions::charts(selection, renderer, &mask));
+    if matches!(format, AnswerFormat::Json) {
+        let about = |target: &Target| {
+            let cluster = if let ScopeKey::Cluster(name) = &target.scope { Some(mask.message(name)) } else { None };
+            let [name, reason] = [&target.name, &target.reason].map(|text| mask.message(text));
+            json!({"name": name, "kind": target.recipe.kind(), "cluster": cluster, "reason": reason})
+        };
+        let mut list = json!({"targets": Vec::from_iter(selection.selected().map(about))});
+        if let Some(Contents { found, not_rendered }) = images {
+            (list["images"], list["notRendered"]) = (json!(found), json!(not_rendered));
+        }
+        if let Some(charts) = charts {
+            list["charts"] = json!(charts);
+        }
+        return output::print(|out| report::write_pretty(&list, out));
+    }
+    let mut sections = Vec::new();
+    if let Some(Contents { found, not_rendered }) = &images {
+        sections.push(versions("images", found));
+        sections.push(not_rendered.iter().map(|target| format!("not fully rendered: {target}")).collect());
+    }
+    sections.extend(charts.map(|charts| versions("charts", &charts)));
+    if sections.is_empty() {
+        sections = of_targets(selection, renderer);
+    }
+    sections.retain(|lines| !lines.is_empty());
+    output::print(|out| sections.join(&String::new()).iter().try_for_each(|line| writeln!(out, "{}", mask.line(line))))
+}
+
+fn versions(title: &str, found: &[Versioned]) -> Vec<String> {
+    let mut rows = Vec::new();
+    for Versioned { name, version, targets } in found {
+        let mut head = format!("{name} {version}");
+        rows.extend(targets.iter().map(|target| (std::mem::take(&mut head), target.clone())));
+    }
+    [title.to_owned()].into_iter().chain(columns(rows, "  ")).collect()
+}
+
+fn of_targets(selection: &Selection, renderer: &Renderer) -> Vec<Vec<String>> {
     let plan = &selection.plan;
     let selected: FxHashSet<_> = selection.selected().map(|target| target.id).collect();
     let deleted = selection.all().skip(plan.targets().len());
@@ -48,13 +94,13 @@ pub fn run(arguments: &Targets, session: &Session) -> Result<(), Fatal> {
         sections.push(["in no cluster".to_owned()].into_iter().chain(columns(others, "  ")).collect());
     }
     if !plan.skipped().is_empty() {
-        let rows = plan.skipped().iter().map(|(path, reason)| (session.files.display(path), reason.reason().into()));
+        let rows = plan
+            .skipped()
+            .iter()
+            .map(|(path, reason)| (renderer.settings().files.display(path), reason.reason().into()));
         sections.push(["skipped".to_owned()].into_iter().chain(columns(rows.collect(), "  ")).collect());
     }
-    sections.retain(|lines| !lines.is_empty());
-
-    let mask = renderer.secrets(selection.all()).into_mask(selection.all().map(|target| &*target.name));
-    output::print(|out| sections.join(&String::new()).iter().try_for_each(|line| writeln!(out, "{}", mask.line(line))))
+    sections
 }
 
 impl Tree<'_> {

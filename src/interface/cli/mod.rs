@@ -14,6 +14,7 @@ mod list;
 mod output;
 mod render;
 mod survey;
+mod why;
 
 use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
@@ -24,13 +25,13 @@ use clap::{CommandFactory, Parser};
 
 use crate::common::files::Files;
 use crate::common::guard;
-use crate::common::model::Fatal;
+use crate::common::model::{self, Fatal};
 use crate::common::workers::Workers;
 use crate::interface::{lsp, report};
 use crate::render::Renderer;
-use crate::run::request::{Checks, Inputs};
-use crate::run::{Session, diff};
-use arguments::{Arguments, Command, Diff, DiffFormat};
+use crate::run::request::{Checks, Inputs, Targets};
+use crate::run::{Selection, Session, diff};
+use arguments::{Arguments, Command, Compare, Diff, DiffFormat};
 use output::Ending;
 
 /// Runs the command line of this process.
@@ -59,7 +60,9 @@ fn dispatch(command: Command) -> Result<Ending, Fatal> {
             fetch.targets.inputs.jobs = fetch.targets.inputs.jobs.or(NonZeroUsize::new(jobs));
             return on_workers(&fetch.targets.inputs, |session| fetch::run(&fetch, session));
         }
-        Command::List(targets) => on_workers(&targets.inputs, |session| list::run(&targets, session)),
+        Command::List(list) => on_workers(&list.targets.inputs, |session| list::run(&list, session)),
+        Command::Why(why) => on_workers(&why.inputs, |session| why::run(&why, session)),
+        Command::Compare(compare) => on_workers(&compare.inputs, |session| show_differences(&compare, session)),
         Command::Lsp { .. } => {
             guard::hide_guarded_panics();
             let was_shut_down = lsp::serve(Workers::new(None)?, cache_folder(&Files::default()));
@@ -104,10 +107,20 @@ fn show_changes(
 ) -> Result<Ending, Fatal> {
     let checks = &Checks { accept: accept.clone(), explore: *explore, ..Checks::default() };
     let diff = diff::run(reference, inputs, checks, &Renderer::new(session.settings(inputs, checks)?))?;
-    output::print(|out| match format {
-        DiffFormat::Text => report::diff::write_text(&diff, out),
-        DiffFormat::Markdown => report::diff::write_markdown(&diff, out),
-        DiffFormat::Json => report::diff::write_json(&diff, out),
-    })?;
+    print_diff(&diff, *format)?;
     Ok(if diff.has_errors { Ending::Failed } else { Ending::Passed })
+}
+
+fn show_differences(Compare { first, second, inputs, format }: &Compare, session: &Session) -> Result<(), Fatal> {
+    let renderer = Renderer::new(session.settings(inputs, &Checks::default())?);
+    let selection = Selection::new(&Targets::all(inputs.clone()), &renderer)?;
+    print_diff(&diff::between([first, second], &selection, &renderer)?, *format)
+}
+
+fn print_diff(diff: &model::Diff, format: DiffFormat) -> Result<(), Fatal> {
+    output::print(|out| match format {
+        DiffFormat::Text => report::diff::write_text(diff, out),
+        DiffFormat::Markdown => report::diff::write_markdown(diff, out),
+        DiffFormat::Json => report::diff::write_json(diff, out),
+    })
 }

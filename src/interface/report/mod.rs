@@ -15,6 +15,7 @@ pub mod timings;
 
 use std::io::{self, Write};
 
+pub use json::write_pretty;
 pub use outcome::Outcome;
 pub use terminal::Terminal;
 

@@ -17,7 +17,7 @@ mod settings;
 mod still_used;
 mod unchecked;
 
-pub use comparison::{Comparison, Edit, ObjectChange};
+pub use comparison::{Comparison, Edit, ObjectChange, namespace_of};
 pub use consequences::Consequences;
 pub use loss::Fate;
 pub use pair::Pair;

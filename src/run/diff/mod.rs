@@ -1,9 +1,11 @@
 //! What a change does to the rendered objects: the whole diff, and the review that picks from it.
 
+mod between;
 mod fields;
 mod flags;
 mod review;
 
+pub use between::between;
 pub use review::review;
 
 use super::release;

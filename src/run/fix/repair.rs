@@ -172,7 +172,7 @@ impl Bench<'_> {
             ..inputs.clone()
         };
         let readers_of = Some(PathSet::from_iter(draft.files.keys().cloned()));
-        let targets = Targets { inputs, changed_since: None, shard: None, readers_of };
+        let targets = Targets { readers_of, ..Targets::all(inputs) };
         let request = Request { targets, checks: Checks { only_new: false, accept: Vec::new(), ..checks.clone() } };
         let faults = |draft| self.check(draft, &request).map(|conclusion| Faults::of(&conclusion.report));
         Ok(worse(&faults(base)?, &faults(draft)?))
