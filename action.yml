@@ -21,7 +21,7 @@ inputs:
     description: With changed-only, leave out the findings that were there before the change.
     default: "false"
   comment:
-    description: "Post the report on the pull request, as one comment that is kept up to date. Needs pull-requests: write."
+    description: "Post the report on the pull request, as one comment that is kept up to date, and the edits as suggested changes. Needs pull-requests: write."
     default: "false"
   token:
     description: The token that posts the comment.
@@ -144,6 +144,8 @@ runs:
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_SHARD: ${{ inputs.shard }}
         REPORT: ${{ steps.check.outputs.markdown }}
+        FINDINGS: ${{ steps.check.outputs.json }}
+        EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
         API_URL: ${{ github.api_url }}
         REPOSITORY: ${{ github.repository }}
         JOB: ${{ github.job }}

@@ -96,3 +96,44 @@ fn without_the_right_to_post_the_summary_has_the_report() {
     }
     assert!(comments.lock().unwrap().is_empty());
 }
+
+#[test]
+#[ignore = "needs jq"]
+fn an_edit_is_suggested_once_and_only_on_a_line_of_the_diff() {
+    let service = |name: &str| {
+        format!(
+            "apiVersion: v1\nkind: Service\nmetadata: {{name: {name}}}\nspec:\n  ports: [{{port: '80'}}] # é\n  tpye: NodePort\n"
+        )
+    };
+    let project = Project::new(&[("web/a.yaml", &service("a")), ("web/merged.yaml", &service("b"))]);
+    let posted = Comments::default();
+    let reviews = posted.clone();
+    let github = Server::answering(move |request: &Request| {
+        let path = request.path.strip_prefix("/repos/shop/fleet/").unwrap_or_default();
+        let body = match (&*request.method, path.split('?').next().unwrap()) {
+            (_, "issues/7/comments") => json!([]),
+            ("GET", "pulls/7/files") => json!([
+                {"filename": "web/a.yaml", "patch": "@@ -4,2 +4,2 @@\n spec:\n-  ports: []\n+  ports: [{port: '80'}] # é"},
+                {"filename": "web/merged.yaml", "patch": "@@ -5 +5 @@\n-a\n+  selector: {app: other}"},
+                {"filename": "logo.png"},
+            ]),
+            ("GET", "pulls/7/comments") => json!(*reviews.lock().unwrap()),
+            ("POST", "pulls/7/reviews") => {
+                let review: Value = serde_json::from_slice(&request.body).unwrap();
+                assert_eq!((text(&review["event"]), text(&review["commit_id"])), ("COMMENT", "abc"));
+                reviews.lock().unwrap().extend(review["comments"].as_array().unwrap().clone());
+                json!({})
+            }
+            _ => return reply(403, "", "{}"),
+        };
+        reply(200, "", body.to_string())
+    });
+    let body = "<!-- kubevet fix -->\n`schema/type`: Remove the quotes.\n\n```suggestion\n  ports: [{port: 80}] # é\n```";
+    for _ in 0..2 {
+        let runner =
+            runner(&project, &github).given("inputs.changed-only", "false").given("inputs.working-directory", "web");
+        let job = runner.given("github.event.pull_request.head.sha", "abc").play();
+        assert!(!job.log.contains("could not be posted"), "{}", job.log);
+        assert_eq!(*posted.lock().unwrap(), [json!({"path": "web/a.yaml", "line": 5, "side": "RIGHT", "body": body})]);
+    }
+}
