@@ -26,6 +26,7 @@ fn certain_edits_are_made() {
         (&sound, "80", "\"80\""),
         (&sound, "\"1.10\"", "1.10"),
         (&sound, "Pod", "pod"),
+        (&pod("      livenessProbe: {tcpSocket: {port: 80}}"), "80", "'80'"),
         (role, "/v1", "/v1beta1"),
     ] {
         assert_eq!(fixed(&sound.replace(right, wrong)), (sound.to_owned(), 0), "{wrong}");
@@ -56,6 +57,31 @@ fn a_guess_is_only_offered() {
 }
 
 #[test]
+fn a_typo_in_a_crd_is_not_copied_into_its_objects() {
+    let manifest = |defined: &str, written: &str| {
+        format!(
+            "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {{name: queues.example.com}}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {{kind: Queue, plural: queues}}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema: {{openAPIV3Schema: {{type: object, properties: {{spec: {{type: object, properties: {{{defined}: {{type: integer}}}}}}}}}}}}
+---
+{{apiVersion: example.com/v1, kind: Queue, metadata: {{name: a}}, spec: {{{written}: 1}}}}
+"
+        )
+    };
+    assert_eq!(fixed(&manifest("replicas", "replcias")), (manifest("replicas", "replicas"), 0));
+    assert_eq!(fixed(&manifest("replcias", "replicas")), (manifest("replcias", "replicas"), 1));
+}
+
+#[test]
 fn one_bad_edit_does_not_stop_the_others() {
     let twice = pod("      workingDir: /a\n      workingDri: /b\n      stdin: 'true'");
     let project = Project::new(&[("a.yaml", &twice)]);
@@ -74,6 +100,17 @@ fn templates_and_values_get_their_quotes() {
     assert_eq!(project.run(&["--fix"]).status, 0);
     let rendered = project.run(&["render"]).stdout;
     assert!(rendered.contains("a: \"80\"") && rendered.contains("b: \"1.10\""), "{rendered}");
+}
+
+#[test]
+fn templates_and_values_lose_their_quotes() {
+    let template = pod(
+        "      tty: {{ .Values.tty }}\n      stdin: {{ true | quote }}\n  securityContext: {{- toYaml .Values.context | nindent 4 }}",
+    );
+    let project = chart("tty: true\ncontext:\n  runAsUser: '1000'\n", &template);
+    let output = project.run(&["--fix"]);
+    assert_eq!(project.read("values.yaml"), "tty: true\ncontext:\n  runAsUser: 1000\n", "{output:?}");
+    assert_eq!(project.read("templates/a.yaml"), template.replace(" | quote", ""), "{output:?}");
 }
 
 #[test]

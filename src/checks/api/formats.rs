@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use super::{INVALID, LABEL, NAME};
 use crate::checks::{Cursor, quoted};
-use crate::common::model::{Fault, Rule};
+use crate::common::model::{Fault, Rule, Suggestion};
 use crate::text::syntax::names::{self, Checked, Flaw, shape};
 
 pub struct Format {
@@ -196,7 +196,11 @@ pub fn port(field: Cursor<'_>) {
 
 /// A port number or name that must be given.
 pub fn port_or_name(field: Cursor<'_>) {
-    field.required().range(PORTS).format(&PORT_NAME);
+    field.required().range(PORTS).test(|field| {
+        let text = field.str()?;
+        let fault = PORT_NAME.fault(text)?;
+        Some(if text.parse::<u16>().is_ok() { fault.help(Suggestion::Unquote) } else { fault })
+    });
 }
 
 /// An optional count, or a percentage such as `25%`. Returns the number, if there is a valid one.

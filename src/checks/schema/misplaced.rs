@@ -31,7 +31,15 @@ const RENAMED: &[(&str, &str, &str)] = &[
 /// Reports a field whose map has only the fields `known`.
 #[cold]
 pub fn unknown_field<'k>(at: Cursor<'_>, known: impl Iterator<Item = &'k str>) {
-    refuse(at, format!("unknown field {}", quoted(at.name())), rename_or_remove(at.name(), known));
+    let mut help = rename_or_remove(at.name(), known);
+    // Where the object has a word of Kubernetes, the typo may be in the CRD.
+    if let Some(Suggestion::Respell { written, meant }) = &help.suggestion
+        && builtin::is_field_name(written)
+        && !builtin::is_field_name(meant)
+    {
+        help = Suggestion::rename_key(meant).into();
+    }
+    refuse(at, format!("unknown field {}", quoted(at.name())), help);
 }
 
 fn rename_or_remove<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Help {

@@ -39,6 +39,10 @@ pub fn of(suggestion: &Suggestion, marked: &Marked<'_>) -> Vec<LineFix> {
     Vec::from_iter(one)
 }
 
+fn is_quoted(text: &str) -> bool {
+    ['"', '\''].iter().any(|&quote| text.strip_prefix(quote).is_some_and(|rest| rest.ends_with(quote)))
+}
+
 fn is_string(plain: &str) -> bool {
     matches!(yaml::resolve(plain), Value::Str(_))
 }
@@ -55,13 +59,9 @@ impl Marked<'_> {
         &self.line[self.range.clone()]
     }
 
-    fn is_quoted(&self) -> bool {
-        ['"', '\''].iter().any(|&quote| self.text().strip_prefix(quote).is_some_and(|rest| rest.ends_with(quote)))
-    }
-
     /// The marked text without its quotes.
     fn inner(&self) -> Range<usize> {
-        let quote = usize::from(self.is_quoted());
+        let quote = usize::from(is_quoted(self.text()));
         self.range.start + quote..self.range.end - quote
     }
 
@@ -83,7 +83,7 @@ impl Marked<'_> {
         if !is_simple(meant) || self.word().is_empty() || self.word().starts_with(['*', '&', '!', '|', '>']) {
             return None;
         }
-        let needs_quotes = !self.is_quoted() && is_string(self.word()) && !is_string(meant);
+        let needs_quotes = self.stands_alone(&self.inner()) && is_string(self.word()) && !is_string(meant);
         let text = if needs_quotes { format!("\"{meant}\"") } else { meant.to_owned() };
         Some(LineFix { title: format!("Write `{meant}`"), is_certain, edits: vec![(self.inner(), text)] })
     }
@@ -121,13 +121,15 @@ impl Marked<'_> {
     }
 
     fn unquote(&self) -> Option<LineFix> {
-        if !self.is_quoted() || is_string(self.word()) {
+        // A chart's value is marked without its quotes.
+        let Range { start, end } = self.inner();
+        let (start, end) = (start.checked_sub(1)?, end + 1);
+        if !is_quoted(self.line.get(start..end)?) || is_string(self.word()) {
             return None;
         }
         // Without quotes, `010` is 8.
         let digits = self.word().trim_start_matches(['-', '+']);
         let is_octal = digits.len() > 1 && digits.starts_with('0') && !digits.contains('.');
-        let Range { start, end } = self.range;
         let edits = vec![(start..start + 1, String::new()), (end - 1..end, String::new())];
         Some(LineFix { title: "Remove the quotes".into(), is_certain: !is_octal, edits })
     }

@@ -128,7 +128,8 @@ fn an_edit_is_suggested_once_and_only_on_a_line_of_the_diff() {
         };
         reply(200, "", body.to_string())
     });
-    let body = "<!-- kubevet fix -->\n`schema/type`: Remove the quotes.\n\n```suggestion\n  ports: [{port: 80}] # é\n```";
+    let body =
+        "<!-- kubevet fix -->\n`schema/type`: Remove the quotes.\n\n```suggestion\n  ports: [{port: 80}] # é\n```";
     for _ in 0..2 {
         let runner =
             runner(&project, &github).given("inputs.changed-only", "false").given("inputs.working-directory", "web");

@@ -12,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use retired::retired;
 pub use rows::{Fields, Identity, Kind, Shape, Type};
+pub use shape::is_field_name;
 use tables::KINDS;
 pub use tables::{JSON_SCHEMA, NEWEST, OBJECT_META, OLDEST};
 

@@ -79,6 +79,11 @@ impl Fields {
     }
 }
 
+/// Whether any built-in type has a field of this name.
+pub fn is_field_name(name: &str) -> bool {
+    FIELDS.iter().any(|row| NAMES[row.name_range()] == *name)
+}
+
 impl FieldRow {
     #[inline]
     fn name_range(&self) -> std::ops::Range<usize> {
