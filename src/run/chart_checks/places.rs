@@ -6,6 +6,7 @@ use crate::common::model::{Finding, Form, Help, Place, Suggestion};
 use crate::render::helm::CHART_FILE;
 use crate::text::path::Step;
 use crate::text::template::PRINTED_HERE;
+use crate::text::yaml::{self, Value};
 
 /// `findings` are those of one release.
 pub fn point_at_templates(findings: &mut Vec<Finding>, repository: &Repository) {
@@ -68,12 +69,30 @@ fn quote(finding: &mut Finding, repository: &Repository) {
         before.trim_end().ends_with([':', '-']) && !rest.contains("{{") && rest.trim_end().ends_with("}}")
     });
     if is_editable(&finding.related[action], repository) {
+        // Where helm rewords the value, `| quote` would keep the wrong text. Then the value needs its quotes first.
+        let marked = finding.place.snippet.as_ref().map_or("", |it| &it.text[it.start..it.end]);
+        if is_reworded(marked) {
+            finding.help =
+                Some(Suggestion::Quote(text.and(Some(marked.into()))).because("and add `| quote` in the template"));
+            return;
+        }
         move_to(finding, action);
         let advice = "put quotes around the whole value in the template";
         finding.help = Some(Help::either(is_whole_value.then_some(Suggestion::QuoteInTemplate), advice));
     } else if is_whole_value {
         let text = text.as_deref().unwrap_or("...");
         finding.help = Some(format!("the chart prints it without quotes, so quote it twice: \"'{text}'\"").into());
+    }
+}
+
+/// Whether helm prints a plain value as other text: `1.10` as `1.1`, `1000000` as `1e+06`, `yes` as `true`.
+fn is_reworded(written: &str) -> bool {
+    match yaml::resolve(written) {
+        Value::Bool(value) => value.to_string() != written,
+        Value::Int(_) | Value::Float(_) => {
+            !written.parse::<f64>().is_ok_and(|it| it.abs() < 1e6 && it.to_string() == written)
+        }
+        _ => false,
     }
 }
 
