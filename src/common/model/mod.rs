@@ -17,6 +17,7 @@ mod rule;
 mod standing;
 mod step;
 mod target;
+mod values;
 
 pub use difference::*;
 pub use doubt::*;
@@ -35,6 +36,7 @@ pub use rule::*;
 pub use standing::*;
 pub use step::*;
 pub use target::*;
+pub use values::*;
 
 /// Why the run could not be made at all: exit status 2.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -84,21 +84,21 @@ impl Plan {
 
     /// Every target after its owner and after all that it waits for. A circle is cut where it closes.
     pub fn in_order(&self) -> Vec<&Target> {
-        enum Step {
+        enum Visit {
             Enter(usize),
             Emit(usize),
         }
         let (mut ordered, mut is_entered) = (Vec::new(), vec![false; self.targets.len()]);
-        let mut steps: Vec<_> = (0..self.targets.len()).rev().map(Step::Enter).collect();
+        let mut steps: Vec<_> = (0..self.targets.len()).rev().map(Visit::Enter).collect();
         while let Some(step) = steps.pop() {
             match step {
-                Step::Emit(position) => ordered.push(&*self.targets[position]),
-                Step::Enter(position) if is_entered[position] => {}
-                Step::Enter(position) => {
+                Visit::Emit(position) => ordered.push(&*self.targets[position]),
+                Visit::Enter(position) if is_entered[position] => {}
+                Visit::Enter(position) => {
                     is_entered[position] = true;
                     let owner = self.targets[position].owner.as_ref().and_then(|it| self.positions.get(&it.target.id));
-                    steps.push(Step::Emit(position));
-                    steps.extend(self.awaited[position].iter().rev().chain(owner).copied().map(Step::Enter));
+                    steps.push(Visit::Emit(position));
+                    steps.extend(self.awaited[position].iter().rev().chain(owner).copied().map(Visit::Enter));
                 }
             }
         }

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Doubts, Object, Prepared, Remarks, Severity, Standing, Step, Unknown};
+use super::{Doubts, Object, Prepared, Remarks, Rewrite, Severity, Standing, Step, Unknown, Values};
 use crate::common::files::{self, Repository, SourceIgnore};
 use crate::text::path::FieldPath;
-use crate::text::trace::TracedText;
 
 /// Tells targets apart. Threads draw these numbers in any order, so nothing may be sorted by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +44,7 @@ pub struct Target {
     /// Flux's `postBuild`.
     pub substitution: Option<Substitution>,
     /// What its deploy step does to the render, in order.
-    pub rewrites: Vec<super::Rewrite>,
+    pub rewrites: Vec<Rewrite>,
     /// Values that its owner takes from Secrets, which no output may show.
     pub secrets: Vec<String>,
     /// What planning found. Every render of the target includes these.
@@ -349,36 +348,6 @@ impl Helm {
 
     pub fn values_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.values.iter().filter_map(Values::file)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Hash)]
-pub enum Values {
-    File(PathBuf),
-    /// The text of `--values -`.
-    Piped(String),
-    /// A values document that planning has made from pieces of files.
-    Traced(TracedText),
-    /// A values document, with the field of the owner that holds it (as a map or as text) or names it.
-    Inline {
-        yaml: String,
-        written: Option<FieldPath>,
-    },
-    /// `KEY=VALUE`, for `--set` or `--set-string`.
-    Set {
-        assignment: String,
-        as_string: bool,
-        written: Option<FieldPath>,
-    },
-}
-
-impl Values {
-    pub fn set(assignment: String, as_string: bool) -> Self {
-        Self::Set { assignment, as_string, written: None }
-    }
-
-    pub fn file(&self) -> Option<&PathBuf> {
-        if let Self::File(file) = self { Some(file) } else { None }
     }
 }
 
