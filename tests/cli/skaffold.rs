@@ -101,6 +101,27 @@ fn a_missing_path_is_an_error_where_skaffold_stops() {
 }
 
 #[test]
+fn flags_for_helm_give_values_too() {
+    for flags in ["[--values, own.yaml]", "[--wait, --values=own.yaml]"] {
+        let rest =
+            format!("deploy: {{helm: {{flags: {{install: {flags}}}, releases: [{{name: web, chartPath: chart}}]}}}}");
+        let project = with_chart(&[("skaffold.yaml", &config("v3", &rest)), ("own.yaml", "memory: 2GB")]);
+        assert_eq!(lines(&project.check(&[])), ["error own.yaml:1"], "{flags}");
+    }
+}
+
+#[test]
+fn a_kustomization_may_need_a_file_that_git_ignores() {
+    let project = Project::new(&[
+        ("skaffold.yaml", &config("v3", "manifests: {kustomize: {paths: [local]}}")),
+        ("local/kustomization.yaml", "secretGenerator: [{name: login, envs: [login.env]}]"),
+    ]);
+    assert_eq!(lines(&project.check(&[])), ["error local/kustomization.yaml:1"]);
+    project.write(".gitignore", "*.env");
+    assert_eq!(lines(&project.check(&[])), ["warning local/kustomization.yaml:1"]);
+}
+
+#[test]
 fn a_damaged_configuration_is_no_crash() {
     let rest = "requires: [{path: ., configs: [a]}]\nmetadata: {name: a}\nmanifests:\n  rawYaml: ['k8s/*/[a-z].yaml']\n  \
         helm:\n    releases:\n    - name: '{{.USER}}'\n      remoteChart: oci://example.com/a\n      setValues: {a: [1]}\n\

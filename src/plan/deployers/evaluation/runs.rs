@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::choices::{Chosen, DEFAULT};
-use super::{Evaluated, Evaluation, Stop};
+use super::{Evaluated, Evaluation, Stop, Tool};
 use crate::common::model::{Doubt, Gap, Recipe, Severity, Step, TargetKind, Unknown, Values};
 use crate::plan::deployers::deployment::{Deployment, Survey};
 use crate::text::budget::{Bounds, Budget};
@@ -15,12 +15,6 @@ use crate::text::trace::Origin;
 const BOUNDS: Bounds = Bounds { steps: 50_000_000, bytes: 8 << 20, depth: 200 };
 const MAX_EVALUATIONS: usize = 200;
 const STEPS_PER_DEPLOYMENT: usize = 5000;
-
-pub struct Tool {
-    pub name: &'static str,
-    /// What deploys, with its article.
-    pub step: &'static str,
-}
 
 /// A point in an evaluation. What is read after it belongs to one deployment alone.
 #[derive(Clone, Copy)]
@@ -193,6 +187,13 @@ impl Evaluation<'_> {
             }
         }
         samples.truncate(mark.samples);
+    }
+
+    /// Notes that the tool does something to the render which is not done here.
+    pub fn leave_out(&self, what: &str, named: &Origin, out: &mut Deployment) {
+        let reason = format!("the {what} of a release of {} is left out", self.tool.name);
+        out.doubts.push(Doubt::new(Unknown::LaterSteps, &reason).at(self.place(named)));
+        out.remarks.gaps.push(Gap::new(reason, "pipe the tool's own output to `kubevet -`"));
     }
 
     /// The doubt of a release that gets values which are not at hand.

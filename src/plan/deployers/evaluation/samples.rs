@@ -1,18 +1,8 @@
 //! Words that are rendered in place of values which cannot be known.
 
-use super::Evaluation;
+use super::context::{Evaluation, Sample};
 use crate::common::model::{Doubt, SAMPLE_PREFIX};
 use crate::text::trace::{Origin, Text};
-
-#[derive(Clone)]
-pub struct Sample {
-    pub word: String,
-    pub doubt: Doubt,
-    /// The variable of the tool's process that it stands for.
-    pub variable: Option<String>,
-    /// The template can do without a value.
-    is_optional: bool,
-}
 
 impl Evaluation<'_> {
     pub fn sample(&self, name: &str, at: &Origin) -> Text {

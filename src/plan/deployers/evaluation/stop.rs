@@ -10,7 +10,7 @@ use crate::render::tool::rules::LIMIT;
 use crate::render::tool::stop;
 use crate::text::budget::Exceeded;
 use crate::text::syntax::excerpt::quoted;
-use crate::text::trace::{Origin, Text};
+use crate::text::trace::{Origin, Text, Value};
 
 pub type Evaluated<T> = Result<T, Stop>;
 
@@ -72,6 +72,15 @@ impl Evaluation<'_> {
 
     pub fn unreadable(&self, path: &Path, error: &io::Error, named: &Origin) -> Stop {
         self.stop(stop::unreadable(&self.repository.files.display(path), error), named)
+    }
+
+    pub fn spend(&self, steps: usize) -> Evaluated<()> {
+        self.budget.spend(steps).map_err(|bound| self.over_limit(bound))
+    }
+
+    /// Pays for a walk over a value.
+    pub fn pay_for(&self, value: &Value) -> Evaluated<()> {
+        value.pay_for_walk(self.budget).map_err(|bound| self.over_limit(bound))
     }
 
     pub fn over_limit(&self, bound: Exceeded) -> Stop {

@@ -45,9 +45,7 @@ pub fn describe(
     };
     for key in ["postRenderer", "dependencies", "transformers"] {
         if setting(key).is_true() {
-            let reason = format!("the `{key}` of a helmfile's release is left out");
-            out.doubts.push(Doubt::new(Unknown::LaterSteps, &reason).at(evaluation.place(&setting(key).key)));
-            out.remarks.gaps.push(Gap::new(reason, "pipe `helmfile template` to `kubevet -`"));
+            evaluation.leave_out(&format!("setting `{key}`"), &setting(key).key, out);
         }
     }
     let repository = evaluation.repository;

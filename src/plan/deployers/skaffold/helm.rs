@@ -17,7 +17,8 @@ pub fn deployment(release: &Value, is_installed: bool, fields: &Fields<'_>) -> D
     fields.deployment(&name.whole(), label, |out| {
         out.applier = if is_installed { Applier::Helm } else { fields.kubectl_applier() };
         out.namespace = fields.text(&release.at("namespace"))?;
-        let values = values(release, fields, out)?;
+        let mut values = values(release, fields, out)?;
+        values.extend(values_of_flags(fields, out)?);
         Ok(Recipe::Helm(Helm {
             chart: chart(release, fields, out)?,
             release_name: fields.text(&name)?,
@@ -63,18 +64,7 @@ fn chart(release: &Value, fields: &Fields<'_>, out: &mut Deployment) -> Evaluate
 fn values(release: &Value, fields: &Fields<'_>, out: &mut Deployment) -> Evaluated<Vec<Values>> {
     let (evaluation, mut values) = (fields.evaluation, Vec::new());
     for entry in release.at("valuesFiles").items().into_iter().chain(release.get("valuesFilePath")) {
-        let (start, written) = fields.path(&entry)?;
-        let file = normalize(&start.join(written.as_str()));
-        let is_elsewhere = written.as_str().contains("://") || evaluation.is_supplied_later(&file);
-        let is_unreadable = |text: Text| is_encrypted(&text) || text.as_str().contains("ENC[AES256_GCM");
-        if is_elsewhere
-            || evaluation.is_unknown_path(&start, written.as_str())
-            || is_unreadable(evaluation.read(&file, &entry.whole())?)
-        {
-            out.doubts.push(evaluation.unknown_values(&entry.whole()));
-        } else {
-            values.push(Values::File(file));
-        }
+        values.extend(values_file(&entry, fields, out)?);
     }
     if release.at("overrides").is_true() {
         values.push(Values::Traced(TracedText::new(&to_yaml(&release.at("overrides")))));
@@ -89,6 +79,53 @@ fn values(release: &Value, fields: &Fields<'_>, out: &mut Deployment) -> Evaluat
     for (name, file) in release.at("setFiles").entries() {
         let (start, written) = fields.path(&file)?;
         values.push(evaluation.set_from_file(&file.key_text(name), &start, &written)?);
+    }
+    Ok(values)
+}
+
+/// `None`, with a doubt, if its content cannot be known.
+fn values_file(entry: &Value, fields: &Fields<'_>, out: &mut Deployment) -> Evaluated<Option<Values>> {
+    let (evaluation, (start, written)) = (fields.evaluation, fields.path(entry)?);
+    let file = normalize(&start.join(written.as_str()));
+    let is_unreadable = |text: Text| is_encrypted(&text) || text.as_str().contains("ENC[AES256_GCM");
+    if written.as_str().contains("://")
+        || evaluation.is_supplied_later(&file)
+        || evaluation.is_unknown_path(&start, written.as_str())
+        || is_unreadable(evaluation.read(&file, &entry.whole())?)
+    {
+        out.doubts.push(evaluation.unknown_values(&entry.whole()));
+        return Ok(None);
+    }
+    Ok(Some(Values::File(file)))
+}
+
+/// What the flags add that Skaffold passes to every `helm install`.
+fn values_of_flags(fields: &Fields<'_>, out: &mut Deployment) -> Evaluated<Vec<Values>> {
+    let mut words = Vec::new();
+    for section in ["manifests", "deploy"] {
+        let flags = fields.config.spec.dig(&[section, "helm", "flags"]);
+        for flag in ["global", "template", "install"].iter().flat_map(|command| flags.at(command).items()) {
+            let flag = text_of(&flag);
+            match flag.as_str().split_once('=').filter(|(name, _)| name.starts_with('-')) {
+                Some((name, value)) => words.extend([flag.part_at(name), flag.part_at(value)]),
+                None => words.push(flag),
+            }
+        }
+    }
+    let mut values = Vec::new();
+    for (name, value) in words.iter().zip(words.iter().skip(1)) {
+        match name.as_str() {
+            "-f" | "--values" => values.extend(values_file(&value.clone().into(), fields, out)?),
+            "--set" | "--set-string" => {
+                let assignment = fields.filled(&value.clone().into())?;
+                values.push(Values::set(assignment.as_str().into(), name.as_str() != "--set"));
+            }
+            "--set-file" | "--set-json" | "--set-literal" => {
+                out.doubts.push(fields.evaluation.unknown_values(&name.origin()));
+            }
+            "--post-renderer" => fields.evaluation.leave_out("post-renderer", &name.origin(), out),
+            _ => {}
+        }
     }
     Ok(values)
 }
