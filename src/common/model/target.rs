@@ -92,6 +92,7 @@ impl Target {
             kubernetes_minor: self.kubernetes_minor,
             step: self.step.clone(),
             prepared: self.prepared.clone(),
+            rewrites: self.rewrites.clone(),
             standing: self.standing,
             doubts: self.doubts.clone(),
             ..other

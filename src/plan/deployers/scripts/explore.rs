@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashSet;
 
+use super::listing::Listings;
 use super::machine::{Choices, Found, Machine, Parsed, ROOT, Reading, Script, Shell, State};
 use super::unknown::{Line, Unknowns};
 use crate::common::model::{Place, Recipe};
@@ -14,7 +15,11 @@ use crate::text::budget::{Bounds, Budget};
 const BOUNDS: Bounds = Bounds { steps: 1_000_000, bytes: 8 << 20, depth: 120 };
 
 /// For all jobs and scripts of a repository together.
-const MAX_TOTAL_STEPS: usize = 20_000_000;
+const MAX_TOTAL_STEPS: usize = 5_000_000;
+
+/// A job that has used this much is not read again for the other ways of its conditions, nor at all if it has
+/// deployed nothing so far.
+const STEPS_FOR_OTHER_WAYS: usize = 50_000;
 
 const MAX_READINGS: usize = 64;
 
@@ -31,6 +36,7 @@ pub struct Entry {
 pub struct Explorer<'a> {
     pub survey: &'a Survey<'a>,
     parsed: Parsed,
+    listings: Listings,
     spent: usize,
     pub found: Vec<(Entry, Found)>,
 }
@@ -43,10 +49,14 @@ pub fn address(found: &Found) -> (&str, usize) {
 
 impl<'a> Explorer<'a> {
     pub fn new(survey: &'a Survey<'a>) -> Self {
-        Self { survey, parsed: Parsed::default(), spent: 0, found: Vec::new() }
+        Self { survey, parsed: Parsed::default(), listings: Listings::default(), spent: 0, found: Vec::new() }
     }
 
     pub fn explore(&mut self, entry: &Entry, read: &dyn Fn(&mut Machine<'_>)) {
+        // One step is counted for all that are not read.
+        if self.spent > MAX_TOTAL_STEPS {
+            return;
+        }
         let steps = BOUNDS.steps.min(MAX_TOTAL_STEPS.saturating_sub(self.spent));
         let (budget, mut unknowns) = (Budget::new(Bounds { steps, ..BOUNDS }), Unknowns::default());
         let (mut pending, mut seen) = (VecDeque::from([Choices::default()]), FxHashSet::default());
@@ -88,10 +98,16 @@ impl<'a> Explorer<'a> {
                     .not_understood(&format!("its paths stand for more than the limit of {MAX_READINGS} cases"), None);
             }
             readings.push((has_guesses, choices.values.clone(), machine.reading.found));
+            let is_empty = readings.iter().all(|(.., found)| found.is_empty());
+            if budget.spent() > STEPS_FOR_OTHER_WAYS || (is_empty && readings.len() >= MAX_READINGS / 4) {
+                pending.retain(|more| more.ways.is_empty() && !is_empty);
+            }
             if is_cut {
                 break;
             }
         }
+        let file = entry.line.source.name().map_or("", |name| &name.shown);
+        log::trace!("{file}:{}: read {} times, in {} steps", entry.line.number, readings.len(), budget.spent());
         self.spent += budget.spent();
         self.keep(entry, &readings);
     }
@@ -127,6 +143,7 @@ impl<'a> Explorer<'a> {
             choices,
             unknowns,
             parsed: &mut self.parsed,
+            listings: &self.listings,
             budget,
             state: State { shell, assumed: choices.values.clone(), ..State::default() },
             script: Script { start: entry.line.clone(), keeps_lines: false },

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::machine::{Guess, Machine, ROOT};
 use super::unknown::{Kind, fill, has_mark, is_mark, lone_mark};
-use super::workspace::{below, join};
+use super::workspace::{below, file_name, is_yaml, join};
 
 /// More files than this show that the path says too little.
 const MAX_FITS: usize = 40;
@@ -44,6 +44,10 @@ impl Machine<'_> {
             let rest = path.split_once(mark).map_or("", |(_, rest)| rest);
             if !rest.is_empty() && self.exists(&format!("{ROOT}{rest}")) && is_wanted(self, &format!("{ROOT}{rest}")) {
                 return vec![one(mark, if word.starts_with(mark) { ROOT } else { "." }, true)];
+            }
+            // Of other files, the name alone says too little.
+            if !is_yaml(rest) && file_name(rest).contains('.') {
+                return Vec::new();
             }
         }
         let mut fits = Vec::new();

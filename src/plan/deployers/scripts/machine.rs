@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::explore::Entry;
+use super::listing::Listings;
 use super::stream::{self, Part, Stream};
 use super::unknown::{self, Kind, Line, Unknowns};
 use crate::common::files::Repository;
@@ -25,6 +26,7 @@ pub struct Machine<'a> {
     pub choices: &'a Choices,
     pub unknowns: &'a mut Unknowns,
     pub parsed: &'a mut Parsed,
+    pub listings: &'a Listings,
     pub budget: &'a Budget,
     pub state: State,
     pub script: Script,

@@ -8,6 +8,7 @@ mod chart_templates;
 mod explore;
 mod found;
 mod guess;
+mod listing;
 mod machine;
 mod make;
 mod pipelines;
@@ -228,6 +229,10 @@ impl Callers {
     }
 
     fn may_deploy(&self, text: &str) -> bool {
-        mentions_deploying(text) || self.0.iter().any(|word| text.contains(word))
+        mentions_deploying(text) || self.is_called_in(text)
+    }
+
+    fn is_called_in(&self, text: &str) -> bool {
+        self.0.iter().any(|word| text.contains(word))
     }
 }

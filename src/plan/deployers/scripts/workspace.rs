@@ -1,6 +1,6 @@
 //! The files as a step sees them: the repository at [`ROOT`], and over it what earlier commands have written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,7 +9,6 @@ use super::machine::{Machine, ROOT, Variable, Written};
 use super::stream::{self, Part, Stream, Text};
 use super::unknown::{Line, has_mark};
 use crate::common::files::relative;
-use crate::text::shell::pattern;
 use crate::text::source::Source;
 use crate::text::syntax::envsubst::is_name;
 
@@ -107,7 +106,7 @@ impl Machine<'_> {
     }
 
     /// A link that leads out of the repository leads nowhere.
-    fn on_disk(&self, path: &str) -> Option<PathBuf> {
+    pub fn on_disk(&self, path: &str) -> Option<PathBuf> {
         self.budget.spend(1).ok()?;
         self.is_in_repository(path).then(|| self.repository.resolve(&self.real(path)).ok()).flatten()
     }
@@ -122,56 +121,6 @@ impl Machine<'_> {
             Some(file) => file.content.is_some(),
             None => self.on_disk(path).is_some() || self.is_folder(path),
         }
-    }
-
-    /// The names in a folder, sorted.
-    pub fn list(&self, folder: &str) -> Vec<String> {
-        let entries = self.on_disk(folder).and_then(|real| self.repository.entries(&real).ok()).unwrap_or_default();
-        let name = |(path, _): &(PathBuf, _)| Some(path.file_name()?.to_str()?.to_owned());
-        let mut names: BTreeSet<_> = entries.iter().filter_map(name).filter(|name| name != ".git").collect();
-        for (rest, file) in self.written_below(folder) {
-            if file.content.is_some() {
-                names.extend(rest.split('/').next().map(String::from));
-            } else {
-                names.remove(rest);
-            }
-        }
-        self.budget.spend(names.len() / 8).map_or(Vec::new(), |()| names.into_iter().collect())
-    }
-
-    /// Each file and folder below a folder, down to a depth, as the rest of its path.
-    pub fn descendants(&self, folder: &str, depth: usize) -> Vec<String> {
-        let mut all = Vec::new();
-        for name in if depth == 0 { Vec::new() } else { self.list(folder) } {
-            let path = join(folder, &name);
-            let is_link = self.repository.files.kind(&self.real(&path)).is_ok_and(|it| !it.is_dir() && !it.is_file());
-            let is_entered = !is_link && !self.repository.ignores(&self.real(&path).join("_")) && self.is_folder(&path);
-            let inner = if is_entered { self.descendants(&path, depth - 1) } else { Vec::new() };
-            all.push(name.clone());
-            all.extend(inner.into_iter().map(|rest| format!("{name}/{rest}")));
-        }
-        all
-    }
-
-    /// The words that a pattern stands for.
-    pub fn glob(&mut self, shape: &str) -> Vec<String> {
-        let mut words = vec![String::new()];
-        for step in shape.split_inclusive('/') {
-            let (name, slash) = step.split_at(step.trim_end_matches('/').len());
-            if !pattern::has_wildcard(name) {
-                words.iter_mut().for_each(|word| *word += &step.replace('\\', ""));
-                continue;
-            }
-            for word in std::mem::take(&mut words) {
-                let Some(folder) = self.locate(&format!("{word}."), Self::is_folder) else { continue };
-                let fits = |it: &String| pattern::matches(name, it) && (name.starts_with('.') || !it.starts_with('.'));
-                words.extend(self.list(&folder).into_iter().filter(fits).map(|name| format!("{word}{name}{slash}")));
-            }
-        }
-        words.retain(|word| {
-            if word.ends_with('/') { self.is_folder(&self.path(word)) } else { self.exists(&self.path(word)) }
-        });
-        words
     }
 
     /// A file of the repository as it is committed, unless it is large, binary or encrypted.

@@ -60,6 +60,13 @@ impl Make<'_, '_> {
 
     pub(super) fn value(&mut self, name: &str) -> String {
         match (self.variables.get(name).cloned(), name) {
+            (Some(variable), _) if variable.is_deferred => {
+                // It was not set when make expanded it, so it cannot lead to itself.
+                self.define(name, String::new());
+                let value = self.expand(&variable.text);
+                self.define(name, value.clone());
+                value
+            }
             (Some(variable), _) if variable.is_recursive => self.expand(&variable.text),
             (Some(variable), _) => self.machine.with_assumed(&variable.text),
             (None, "MAKE") => "make".into(),

@@ -32,11 +32,13 @@ struct Make<'m, 'a> {
     is_one_shell: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Variable {
     text: String,
     /// It is expanded each time that it is used.
     is_recursive: bool,
+    /// It is expanded when it is first used. make does that at once, but most variables have nothing to do with deploying.
+    is_deferred: bool,
     /// It was given on the command line, so no assignment changes it.
     is_fixed: bool,
 }
@@ -45,7 +47,8 @@ struct Variable {
 struct Rule {
     line: Line,
     targets: Vec<String>,
-    prerequisites: Vec<String>,
+    /// As they are written.
+    prerequisites: String,
     recipe: Vec<(Line, String)>,
 }
 
@@ -87,8 +90,10 @@ impl Machine<'_> {
                     _ if word.starts_with('-') => {}
                     (_, Some((name, value))) => {
                         make.machine.export(name, value);
-                        make.variables
-                            .insert(name.into(), Variable { text: value.into(), is_recursive: false, is_fixed: true });
+                        make.variables.insert(
+                            name.into(),
+                            Variable { text: value.into(), is_fixed: true, ..Variable::default() },
+                        );
                     }
                     _ => goals.push(word.clone()),
                 }
@@ -126,23 +131,31 @@ impl<'m, 'a> Make<'m, 'a> {
     }
 
     fn define(&mut self, name: &str, text: String) {
-        self.variables.insert(name.into(), Variable { text, is_recursive: false, is_fixed: false });
+        self.variables.insert(name.into(), Variable { text, ..Variable::default() });
     }
 
     /// The targets that deploy, and those that set variables or prepare files for such a target.
     fn goals(&self, callers: &Callers) -> Vec<(Line, String)> {
-        let telling: Vec<_> =
-            self.variables.iter().filter(|(_, it)| mentions_deploying(&it.text)).map(|it| it.0).collect();
-        let deploys = |text: &str| callers.may_deploy(text) || telling.iter().any(|name| text.contains(*name));
+        let is_command =
+            |text: &str| mentions_deploying(text) && !text.contains("://") && !text.contains("github.com/");
+        let telling: Vec<_> = self.variables.iter().filter(|(_, it)| is_command(&it.text)).map(|it| it.0).collect();
+        let deploys = |text: &str| {
+            // Many recipes only download the tools.
+            let has_verb = ["apply", "create", "replace", "upgrade", "install ", "template", "build"]
+                .iter()
+                .any(|it| text.contains(it));
+            let is_own = |name: &&String| [")", "}", ","].iter().any(|end| text.contains(&format!("{name}{end}")));
+            callers.is_called_in(text) || (has_verb && mentions_deploying(text)) || telling.iter().any(is_own)
+        };
         let direct = self.rules.iter().filter(|rule| rule.recipe.iter().any(|(_, text)| deploys(text)));
-        let names: BTreeSet<_> = direct.flat_map(|rule| &rule.targets).collect();
+        let names: BTreeSet<_> = direct.flat_map(|rule| &rule.targets).map(String::as_str).collect();
         let mut goals = Vec::new();
         for rule in &self.rules {
             for target in rule.targets.iter().filter(|target| !target.starts_with('.')) {
+                let needed = || rule.prerequisites.split_whitespace();
                 let sets = self.assignments.iter().any(|(other, _)| other == target);
-                let leads =
-                    rule.prerequisites.iter().any(|it| names.contains(it)) && (sets || rule.prerequisites.len() > 1);
-                if (names.contains(target) || leads) && goals.iter().all(|(_, known)| known != target) {
+                let leads = needed().any(|it| names.contains(it)) && (sets || needed().count() > 1);
+                if (names.contains(target.as_str()) || leads) && goals.iter().all(|(_, known)| known != target) {
                     goals.push((rule.line.clone(), target.clone()));
                 }
             }
@@ -176,11 +189,12 @@ impl<'m, 'a> Make<'m, 'a> {
         for assignment in &own {
             self.assign(assignment);
         }
-        let needed = rules.iter().flat_map(|(rule, stem)| rule.prerequisites.iter().map(|it| it.replace('%', stem)));
-        let needed: Vec<_> = needed.filter(|it| it != "|").collect();
+        let needed: Vec<_> =
+            rules.iter().map(|(rule, stem)| self.expand(&rule.prerequisites).replace('%', stem)).collect();
+        let needed: Vec<_> = needed.iter().flat_map(|it| it.split_whitespace()).filter(|it| *it != "|").collect();
         needed.iter().for_each(|prerequisite| self.build(prerequisite));
         if let Some((rule, stem)) = rules.iter().rfind(|(rule, _)| !rule.recipe.is_empty()) {
-            let first = needed.first().cloned().unwrap_or_default();
+            let first = needed.first().map_or_else(String::new, |it| it.to_string());
             for (name, text) in [("@", target.into()), ("*", stem.to_string()), ("<", first), ("^", needed.join(" "))] {
                 self.define(name, text);
             }

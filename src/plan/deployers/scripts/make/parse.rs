@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::expand::{arguments, outside};
 use super::{Make, Rule, Variable};
 use crate::plan::deployers::scripts::shell::Status;
-use crate::plan::deployers::scripts::stream;
 use crate::plan::deployers::scripts::unknown::{Line, has_mark};
+use crate::plan::deployers::scripts::{mentions_deploying, stream};
 
 impl Make<'_, '_> {
     pub(super) fn include(&mut self, word: &str) {
@@ -55,7 +55,7 @@ impl Make<'_, '_> {
                 }
                 "define" => {
                     let body: Vec<_> = lines.by_ref().map(|it| it.1).take_while(|it| it.trim() != "endef").collect();
-                    let variable = Variable { text: body.join("\n"), is_recursive: true, is_fixed: false };
+                    let variable = Variable { text: body.join("\n"), is_recursive: true, ..Variable::default() };
                     self.variables.extend(is_taken.then(|| (rest.trim_end_matches([' ', ':', '=']).into(), variable)));
                 }
                 _ if !is_taken => {}
@@ -87,7 +87,11 @@ impl Make<'_, '_> {
             return None;
         }
         let Some(colon) = outside(text, ":") else {
-            self.expand(text);
+            // It may make rules, or set variables.
+            let is_telling = |word: &str| mentions_deploying(self.variables.get(word).map_or(word, |it| &it.text));
+            if text.contains("export") || text.split(|it: char| " ,()".contains(it)).any(is_telling) {
+                self.expand(text);
+            }
             return None;
         };
         let targets: Vec<String> = self.expand(&text[..colon]).split_whitespace().map(String::from).collect();
@@ -99,7 +103,7 @@ impl Make<'_, '_> {
             self.assignments.extend(targets.into_iter().map(|target| (target, rest.trim().into())));
             return None;
         }
-        let prerequisites = self.expand(needed).split_whitespace().map(String::from).collect();
+        let prerequisites = needed.into();
         let recipe = command.get(1..).map(|command| (line.clone(), command.into())).into_iter().collect();
         Some(Rule { line, targets, prerequisites, recipe })
     }
@@ -121,6 +125,9 @@ impl Make<'_, '_> {
         if earlier.as_ref().is_some_and(|it| (it.is_fixed && !head.contains("override ")) || operator == "?") {
             return true;
         }
+        let is_fresh = earlier.is_none() && !value.contains(name) && !value.contains("MAKEFILE_LIST");
+        let is_deferred = (operator.starts_with(':') && is_fresh)
+            || (operator == "+" && earlier.as_ref().is_some_and(|it| it.is_deferred));
         let (text, is_recursive) = match (operator, earlier) {
             ("?", _) => match self.machine.value(name) {
                 Some(value) => (value, false),
@@ -129,6 +136,7 @@ impl Make<'_, '_> {
                 }
                 None => (self.machine.named_or(name, value.into()), false),
             },
+            (_, None) if is_deferred => (value.into(), true),
             ("+", Some(earlier)) if earlier.is_recursive => (format!("{} {value}", earlier.text), true),
             ("+", Some(earlier)) => (format!("{} {}", earlier.text, self.expand(value)), false),
             ("" | "+", _) => (value.into(), true),
@@ -136,7 +144,7 @@ impl Make<'_, '_> {
             _ => (self.expand(value), false),
         };
         if self.machine.budget.spend_bytes(text.len()).is_ok() {
-            self.variables.insert(name.into(), Variable { text, is_recursive, is_fixed: false });
+            self.variables.insert(name.into(), Variable { text, is_recursive, is_deferred, is_fixed: false });
         }
         true
     }
