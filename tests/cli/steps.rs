@@ -156,6 +156,17 @@ fn a_template_is_judged_as_the_step_fills_it() {
                 "yq -i '.spec.template.spec.containers[0].image = \"a:1\"' k8s/web.tpl\nkubectl create -f k8s/web.tpl",
             ),
         ),
+        ("NONE", run_step("TEXT=$(< k8s/web.tpl)\nkubectl apply -f - <<< \"${TEXT//NONE/a:1}\"")),
+        ("$IMAGE", run_step("IMAGE=a:1\neval \"cat <<EOF\n$(cat k8s/web.tpl)\nEOF\n\" | kubectl apply -f -")),
+        ("__IMAGE__", run_step("awk '{sub(/__IMAGE__/, x)} 1' k8s/web.tpl | kubectl apply -f -")),
+        ("__IMAGE__", run_step("python3 -c \"edit('k8s/web.tpl')\"\nkubectl apply -f k8s/web.tpl")),
+        (GOOD, run_step("ssh deploy@server 'kubectl apply -f /srv/app/k8s/web.tpl'")),
+        (
+            "NONE",
+            run_step(
+                "cd k8s\nkustomize create --resources web.tpl\nkustomize edit set image NONE=a:1\nkubectl apply -k .",
+            ),
+        ),
         ("NONE", run_step("kubectl apply -f k8s/web.tpl\nkubectl set image deployment/web main=a:1")),
         (
             "a:#{TAG}#",

@@ -153,6 +153,8 @@ impl<'a> Explorer<'a> {
             is_environment_known: false,
             touched: Vec::new(),
             held: BTreeMap::new(),
+            held_texts: Vec::new(),
+            is_elsewhere: false,
             reading: Reading::default(),
         };
         machine.export("HOME", "/~");

@@ -149,9 +149,10 @@ impl Machine<'_> {
             );
         }
         if let Some(line) = edited_by {
-            doubts.push(
-                Doubt::new(Unknown::LaterSteps, "a command that kubevet does not follow may edit it").at(line.place()),
-            );
+            // A build may lack a file that the command writes. A manifest is only filled in.
+            let unknown =
+                if matches!(out.recipe, Recipe::Files(_)) { Unknown::Templating } else { Unknown::LaterSteps };
+            doubts.push(Doubt::new(unknown, "a command that kubevet does not follow may edit it").at(line.place()));
         } else if self.choices.is_loose {
             let doubt = Doubt::new(Unknown::Templating, "the folder that the step deploys from is not known");
             doubts.push(doubt.at(out.step.place.clone()));

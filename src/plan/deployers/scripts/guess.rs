@@ -19,6 +19,11 @@ impl Machine<'_> {
         if self.exists(&path) {
             return Some(path);
         }
+        // A server has its copy of the files somewhere.
+        let ends = path.match_indices('/').skip(1).map(|(at, _)| format!("{ROOT}{}", &path[at..]));
+        if let Some(own) = ends.take_while(|_| self.is_elsewhere).find(|it| self.exists(it) && is_wanted(self, it)) {
+            return Some(own);
+        }
         if has_mark(&path) {
             let guesses = self.guesses(word, is_wanted);
             self.reading.guesses.extend(guesses);

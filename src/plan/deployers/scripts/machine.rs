@@ -40,8 +40,11 @@ pub struct Machine<'a> {
     pub is_environment_known: bool,
     /// Files and folders that a command may have changed in a way that kubevet cannot follow.
     pub touched: Vec<(String, Line)>,
-    /// Manifests that `$(...)` has put into a word, by their marks.
+    /// What `$(...)` has put into words: renders and the like by their marks, and manifests whose text is known.
     pub held: BTreeMap<char, Stream>,
+    pub held_texts: Vec<stream::Text>,
+    /// The commands at hand run on another machine.
+    pub is_elsewhere: bool,
     pub reading: Reading,
 }
 

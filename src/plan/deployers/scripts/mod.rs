@@ -151,8 +151,9 @@ fn most_telling(all: Vec<(Entry, Found)>) -> Vec<Found> {
 
 impl StepFile {
     fn read(survey: &Survey<'_>, path: &Path) -> Option<Self> {
-        let is_named =
-            has_extension(path, &["sh", "bash", "mk"]) || path.file_stem().is_some_and(|it| it == "Jenkinsfile");
+        let is_named = has_extension(path, &["sh", "bash", "mk"])
+            || path.file_stem().is_some_and(|it| it == "Jenkinsfile")
+            || path.ends_with("package.json");
         let is_pipeline = has_extension(path, &["yaml", "yml"]);
         if !is_named && !is_pipeline && path.extension().is_some() {
             return None;
@@ -163,7 +164,7 @@ impl StepFile {
         }
         let file = Self { name, source: survey.repository.read(path).ok()? };
         let is_known = make::is_makefile(workspace::file_name(&file.name)) || pipelines::is_pipeline(&file.name);
-        (is_known || file.is_shell()).then_some(file)
+        (is_known || file.is_shell() || path.ends_with("package.json")).then_some(file)
     }
 
     fn is_shell(&self) -> bool {
@@ -217,7 +218,9 @@ impl Callers {
             for file in called {
                 let name = workspace::file_name(&file.name);
                 let folder = workspace::file_name(workspace::parent(&file.name));
-                if make::is_makefile(name) {
+                if name == "package.json" {
+                    callers.0.extend(["npm run", "yarn ", "pnpm "].map(String::from));
+                } else if make::is_makefile(name) {
                     callers.0.extend(["make ".into(), "MAKE)".into()]);
                 }
                 callers.0.push(if name.starts_with("action.") { format!("/{folder}") } else { name.into() });

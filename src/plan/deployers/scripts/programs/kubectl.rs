@@ -99,7 +99,7 @@ impl Machine<'_> {
     }
 
     /// Whether kubectl can apply a file or a folder as it is.
-    fn holds_manifests(&self, path: &str) -> bool {
+    pub(super) fn holds_manifests(&self, path: &str) -> bool {
         if self.is_folder(path) {
             let names = self.list(path);
             let is_built = names.iter().any(|name| name.starts_with("kustomization.") || name == "Chart.yaml");

@@ -10,7 +10,8 @@ use crate::plan::deployers::scripts::unknown::{has_mark, lone_mark};
 use crate::plan::deployers::scripts::workspace::{below, file_name, is_yaml, join};
 use crate::text::yaml;
 
-pub const VALUED: &str = "-o --output --load-restrictor --load_restrictor --helm-command --reorder --helm-kube-version";
+pub const VALUED: &str = "-o --output --load-restrictor --load_restrictor --helm-command --reorder --helm-kube-version \
+    --resources --namespace";
 
 impl Machine<'_> {
     pub(super) fn kustomize(&mut self, words: &[String]) {
@@ -21,7 +22,17 @@ impl Machine<'_> {
                 self.print_or_write(options.last("-o --output"), vec![output]);
             }
             ["edit", ref command @ ..] => self.edit_kustomization(command),
-            ["create" | "init", ..] => self.write(&self.path("kustomization.yaml"), vec![Part::Unknown], false),
+            ["create" | "init", ..] => {
+                let mut files: Vec<_> =
+                    options.all("--resources").flat_map(|it| it.split(',')).map(String::from).collect();
+                if options.has("--autodetect") {
+                    let depth = if options.has("--recursive") { 8 } else { 1 };
+                    let below = self.descendants(&self.path("."), depth).into_iter();
+                    files.extend(below.filter(|file| is_yaml(file) && self.holds_manifests(&self.path(file))));
+                }
+                let fields = format!("resources: {}\n", json!(files));
+                self.write(&self.path("kustomization.yaml"), vec![Part::text(fields)], false);
+            }
             _ => self.print(vec![Part::Unknown]),
         }
     }

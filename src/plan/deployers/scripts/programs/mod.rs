@@ -54,6 +54,9 @@ impl Machine<'_> {
                 self.print_line(&rest[1..].concat())
             }
             "curl" | "wget" => self.download(rest),
+            "npm" | "yarn" | "pnpm" => self.package_script(rest),
+            // Their recipes are not read.
+            "just" | "task" | "ansible-playbook" => self.touch(ROOT),
             "ssh" => self.ssh(rest),
             _ if WRAPPERS.contains(&name.as_str()) => return self.wrapped(rest),
             _ if self.file_tool(&name, rest) || self.text_tool(&name, rest) => {}
@@ -132,7 +135,9 @@ impl Machine<'_> {
     pub fn elsewhere(&mut self, script: &str) {
         let (touched, was_known) = (self.touched.len(), std::mem::take(&mut self.is_environment_known));
         self.touch(ROOT);
+        let was_elsewhere = std::mem::replace(&mut self.is_elsewhere, true);
         self.start(script, None, Vec::new());
+        self.is_elsewhere = was_elsewhere;
         self.touched.truncate(touched);
         self.is_environment_known = was_known;
     }
@@ -152,6 +157,20 @@ impl Machine<'_> {
         })
     }
 
+    /// An entry of `scripts` in package.json.
+    fn package_script(&mut self, words: &[String]) {
+        let name = words.iter().find(|word| !word.starts_with('-') && *word != "run");
+        let package = self.source_at(&self.path("package.json"));
+        let parsed = package.as_ref().and_then(|it| serde_json::from_str::<serde_json::Value>(it.text()).ok());
+        match name.zip(parsed.as_ref()).and_then(|(name, package)| package["scripts"][name].as_str()) {
+            Some(script) => {
+                self.reading.inputs.insert(self.real(&self.path("package.json")));
+                self.start(script, None, Vec::new());
+            }
+            None => self.print(vec![Part::Unknown]),
+        }
+    }
+
     fn download(&mut self, words: &[String]) {
         let options = Options::parse(words, "-o -O --output --output-document");
         match options.last("-o -O --output --output-document").filter(|file| *file != "-" && !file.contains("://")) {
@@ -168,6 +187,17 @@ impl Machine<'_> {
             return self.program(&words[at + 1..]);
         }
         let mut given = self.take_input();
+        if INTERPRETERS.contains(&name) {
+            // A program that stands in the script may edit each manifest that it names.
+            let code = words.join(" ") + stream::exact(&given).as_deref().unwrap_or_default();
+            for word in code.split(['"', '\'']).skip(1).filter(|word| word.len() < 200 && !word.contains([' ', '\n'])) {
+                let path = self.path(word);
+                if word.len() > 1 && self.exists(&path) {
+                    self.touch(&path);
+                }
+            }
+            given.retain(|part| !matches!(part, Part::Text(text) if !text.text.contains("apiVersion:")));
+        }
         for word in if is_reader { &[] } else { words } {
             let path = self.path(word.rsplit('=').next().unwrap_or_default());
             if word.is_empty() || self.unmounted(&path) == ROOT || !self.exists(&path) {

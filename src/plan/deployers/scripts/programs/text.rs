@@ -7,7 +7,8 @@ use crate::plan::deployers::scripts::machine::Machine;
 use crate::plan::deployers::scripts::shell::{Certainty, Status};
 use crate::plan::deployers::scripts::stream::{self, Part, Stream};
 use crate::plan::deployers::scripts::unknown::has_mark;
-use crate::text::shell::{pattern, sed, word};
+use crate::plan::deployers::scripts::workspace::is_yaml;
+use crate::text::shell::{pattern, posix, word};
 
 impl Machine<'_> {
     /// The files that the operands name, or else standard input.
@@ -57,12 +58,15 @@ impl Machine<'_> {
             (None, [shape, files @ ..]) => (*shape, files),
             _ => return Status::LIKELY,
         };
+        if options.has_letter('l') {
+            return self.files_with(shape, files);
+        }
         let input = self.operands_or_input(files);
         let is_simple = options.flags.iter().all(|(flag, _)| flag.chars().all(|it| "-eqvEFis".contains(it)));
         let translated = if options.has_letter('F') {
             regex::escape(shape)
         } else {
-            sed::translate(shape, '\0', is_extended || options.has_letter('E'))
+            posix::translate(shape, '\0', is_extended || options.has_letter('E'))
         };
         let text = stream::joined(&input).filter(|_| is_simple && !input.is_empty() && !has_mark(shape));
         let compile = || regex::RegexBuilder::new(&translated).case_insensitive(options.has_letter('i')).build().ok();
@@ -83,6 +87,20 @@ impl Machine<'_> {
             self.print(vec![if is_known { Part::Text(text.with(lines)) } else { Part::Unknown }]);
         }
         status
+    }
+
+    /// `grep -rl`, for a word.
+    fn files_with(&mut self, text: &str, operands: &[&str]) -> Status {
+        for word in operands {
+            let below = self.descendants(&self.path(word), 8).into_iter().map(|rest| format!("{word}/{rest}"));
+            for file in below.filter(|file| is_yaml(file)).chain([word.to_string()]) {
+                let content = self.peek(&self.path(&file)).and_then(|content| stream::joined(&content));
+                if content.is_some_and(|it| it.text.contains(&text.replace('\\', ""))) {
+                    self.print_line(&file);
+                }
+            }
+        }
+        Status::OPEN
     }
 
     /// The command is read once for each item.

@@ -226,7 +226,7 @@ impl Machine<'_> {
             (if flags.contains('e') { word::unescape(&text) } else { text })
                 + if flags.contains('n') { "" } else { "\n" }
         };
-        self.print(self.text_as_stream(text));
+        self.print(self.text_as_stream(text, None));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::plan::deployers::scripts::machine::Machine;
 use crate::plan::deployers::scripts::unknown::{self, has_mark, is_mark, lone_mark};
-use crate::text::shell::{pattern, sed};
+use crate::text::shell::{pattern, posix};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
@@ -90,7 +90,8 @@ impl Machine<'_> {
                 Status::new(has_mark(&path) || !self.is_in_repository(&path), Certainty::Likely)
             }
             [left, "=~", right] if !has_mark(left) && !has_mark(right) => {
-                let pattern = regex::RegexBuilder::new(&sed::translate(right, '\0', true)).size_limit(1 << 20).build();
+                let pattern =
+                    regex::RegexBuilder::new(&posix::translate(right, '\0', true)).size_limit(1 << 20).build();
                 self.budget.spend(200).ok();
                 pattern.map_or(Status::OPEN, |pattern| Status::certain(pattern.is_match(left)))
             }

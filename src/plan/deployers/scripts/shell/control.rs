@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::condition::{Certainty, Status};
 use super::fork::Ways;
 use crate::plan::deployers::scripts::machine::{Flow, Machine, Script, Variables};
-use crate::plan::deployers::scripts::stream::{self, Part, Text};
+use crate::plan::deployers::scripts::stream;
 use crate::plan::deployers::scripts::unknown::Line;
 use crate::text::shell::word::Quoting;
 use crate::text::shell::{self, Arm, Command, Redirect, Simple};
@@ -121,8 +121,13 @@ impl Machine<'_> {
         for command in earlier {
             self.state.input = self.capture(|machine| machine.subshell(|machine| machine.command(command))).0;
         }
-        // So does a search in what kubectl says.
-        if matches!(last, Command::Simple(simple) if simple.words.starts_with(&["grep".into(), "-q".into()])) {
+        // A search in what kubectl says tests that something is refused.
+        let is_success =
+            |word: &String| ["unchanged", "configured", "created", "deployed"].iter().any(|it| word.contains(it));
+        let seeks_refusal = |words: &[String]| {
+            words.first().is_some_and(|it| it == "grep") && !words.iter().any(|it| is_success(it) || it == "-v")
+        };
+        if matches!(last, Command::Simple(simple) if seeks_refusal(&simple.words)) {
             self.reading.found.truncate(found);
         }
         let status = self.subshell(|machine| machine.command(last));
@@ -279,12 +284,11 @@ impl Machine<'_> {
                 }
                 Redirect::Word(word) => {
                     let text = self.expand_text(word);
-                    input = Some(self.text_as_stream(text + "\n"));
+                    input = Some(self.text_as_stream(text + "\n", None));
                 }
                 Redirect::Document { text, expands, line } => {
                     let text = if *expands { self.expand_quoted(text, Quoting::Document) } else { text.clone() };
-                    let from = Some(self.line_at(*line));
-                    input = Some(vec![Part::Text(Text { text: text.into(), from, ..Text::default() })]);
+                    input = Some(self.text_as_stream(text, Some(self.line_at(*line))));
                 }
                 Redirect::Write { word, appends } => output = Some((self.expand_text(word), *appends)),
             }

@@ -1,8 +1,8 @@
 //! Words to their values.
 
 use crate::plan::deployers::scripts::machine::Machine;
-use crate::plan::deployers::scripts::stream::{self, Part, Stream};
-use crate::plan::deployers::scripts::unknown::{Kind, has_mark, lone_mark};
+use crate::plan::deployers::scripts::stream::{self, Part, Stream, Text};
+use crate::plan::deployers::scripts::unknown::{Kind, Line, has_mark, lone_mark};
 use crate::text::shell::pattern;
 use crate::text::shell::word::{self, Parameter, Piece, Quoting};
 
@@ -113,12 +113,12 @@ impl Machine<'_> {
         let input = self.state.input.clone();
         let printed = self.capture(|machine| machine.subshell(|machine| machine.run_here(&script))).0;
         self.state.input = input;
-        let is_manifest = |part: &Part| match part {
-            Part::Text(text) => text.from.is_some() && text.text.contains("apiVersion"),
-            other => matches!(other, Part::Rendering(_)),
-        };
-        if let Some(text) = stream::exact(&printed).filter(|_| !printed.iter().any(is_manifest)) {
-            return text.trim_end_matches('\n').into();
+        if let Some(text) = stream::joined(&printed).filter(|it| it.edited_by.is_none()) {
+            let value = text.text.trim_end_matches('\n').into();
+            if text.from.is_some() && text.text.contains("apiVersion") {
+                self.held_texts.push(text);
+            }
+            return value;
         }
         let value = self.output_of(&script);
         self.held.extend(lone_mark(&value).map(|mark| (mark, printed)));
@@ -126,9 +126,14 @@ impl Machine<'_> {
     }
 
     /// What printing a text gives. A manifest that was kept in a variable comes out again with its origin.
-    pub fn text_as_stream(&self, text: String) -> Stream {
-        let held = lone_mark(text.trim()).and_then(|mark| self.held.get(&mark));
-        held.cloned().unwrap_or_else(|| vec![Part::text(text)])
+    pub fn text_as_stream(&self, text: String, from: Option<Line>) -> Stream {
+        if let Some(held) = lone_mark(text.trim()).and_then(|mark| self.held.get(&mark)) {
+            return held.clone();
+        }
+        let lines = |text: &str| text.trim_end().lines().count();
+        let is_alike = |held: &&Text| text.contains("apiVersion") && lines(&held.text) == lines(&text);
+        let held = self.held_texts.iter().rev().take(8).find(is_alike);
+        vec![Part::Text(held.cloned().unwrap_or(Text { from, ..Text::default() }).with(text))]
     }
 
     /// Empty if it is not set.
@@ -205,6 +210,9 @@ impl Machine<'_> {
     }
 
     fn edit(&mut self, value: &str, operator: &str, operand: &str) -> Option<String> {
+        if let Some(held) = lone_mark(value).and_then(|mark| self.held.get_mut(&mark)) {
+            *held = std::mem::take(held).into_iter().map(|part| part.edited(&self.line)).collect();
+        }
         match operator {
             "^^" => Some(value.to_uppercase()),
             ",," => Some(value.to_lowercase()),
