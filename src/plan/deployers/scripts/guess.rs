@@ -25,8 +25,11 @@ impl Machine<'_> {
             return Some(own);
         }
         if has_mark(&path) {
-            let guesses = self.guesses(word, is_wanted);
-            self.reading.guesses.extend(guesses);
+            // A loop asks for the same path again and again.
+            if self.reading.sought.insert(path) {
+                let guesses = self.guesses(word, is_wanted);
+                self.reading.guesses.extend(guesses);
+            }
         }
         None
     }

@@ -55,6 +55,8 @@ pub struct Reading {
     pub inputs: BTreeSet<PathBuf>,
     /// Values to read it again with, since a path holds an unknown.
     pub guesses: Vec<Guess>,
+    /// The paths that those are for.
+    pub sought: BTreeSet<String>,
     /// Forks whose other ways may deploy something else.
     pub forks: Vec<Rc<Fork>>,
 }

@@ -4,6 +4,7 @@
 //! `programs`) on the files as the step sees them (`workspace`). `explore` reads a job again for each value that an
 //! unknown in a path may have, and `found` makes the deployments.
 
+mod callers;
 mod chart_templates;
 mod explore;
 mod found;
@@ -22,16 +23,16 @@ mod unknown;
 mod workspace;
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::{Deployment, Survey};
 use crate::common::files::{has_extension, relative};
 use crate::common::model::Recipe;
 use crate::text::source::Source;
+use callers::{Callers, has_deploy_command, mentions_deploying};
 use explore::{Entry, Explorer, address};
 use machine::{Found, Machine, ROOT};
 pub use plugin::Plugin;
@@ -82,16 +83,15 @@ fn steps(survey: &Survey<'_>) -> Vec<Found> {
                 .iter()
                 .any(|word| text.contains(word) || text.starts_with(word.trim()))
     };
-    let files: Vec<_> = files.iter().filter(|file| is_telling(file.source.text())).collect();
-    for file in &files {
+    for file in files.iter().filter(|file| is_telling(file.source.text())) {
         pipelines::read(&mut explorer, file, &callers);
     }
     let reached: FxHashSet<_> = explorer.found.iter().map(|(_, found)| address(found).0.to_owned()).collect();
-    for file in files {
+    for file in &files {
         if make::is_makefile(workspace::file_name(&file.name)) {
             make::read(&mut explorer, file, &callers);
         } else if file.is_shell()
-            && callers.may_deploy(file.source.text())
+            && callers.is_read(file)
             && file.source.name().is_some_and(|name| !reached.contains(&name.shown))
         {
             read_script(&mut explorer, file);
@@ -175,67 +175,4 @@ impl StepFile {
 fn has_shell_line(text: &str) -> bool {
     let line = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
     line.split([' ', '/']).any(|word| ["sh", "bash", "zsh", "dash", "ash", "ksh"].contains(&word))
-}
-
-/// A quick test of whether a text names a program or an action that deploys.
-fn mentions_deploying(text: &str) -> bool {
-    const WORDS: [&str; 11] = [
-        "kubectl",
-        "KUBECTL",
-        "helm",
-        "HELM",
-        "Helm",
-        "kustomize",
-        "KUSTOMIZE",
-        "oc apply",
-        "k8s-deploy",
-        "kubernetes/",
-        "Kubernetes",
-    ];
-    WORDS.iter().any(|word| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some())
-}
-
-fn has_deploy_command(text: &str) -> bool {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        let command = r"(?m)^[^#\n]*(?:helm +(?:install|upgrade) |kubectl .*(?:apply|create) .*-[fk] )";
-        Regex::new(command).expect("the pattern is valid")
-    });
-    COMMAND.is_match(text)
-}
-
-/// The words by which one step calls another that may deploy: the name of a script, `make`, a local action.
-struct Callers(Vec<String>);
-
-impl Callers {
-    fn among(files: &[StepFile]) -> Self {
-        let (mut callers, mut rest) = (Self(Vec::new()), Vec::from_iter(files));
-        // A longer chain of calls is read from its last links.
-        for _ in 0..4 {
-            let called: Vec<_> = rest.extract_if(.., |file| callers.may_deploy(file.source.text())).collect();
-            if called.is_empty() {
-                break;
-            }
-            for file in called {
-                let name = workspace::file_name(&file.name);
-                let folder = workspace::file_name(workspace::parent(&file.name));
-                if name == "package.json" {
-                    callers.0.extend(["npm run", "yarn ", "pnpm "].map(String::from));
-                } else if make::is_makefile(name) {
-                    callers.0.extend(["make ".into(), "MAKE)".into()]);
-                }
-                callers.0.push(if name.starts_with("action.") { format!("/{folder}") } else { name.into() });
-            }
-            callers.0.sort();
-            callers.0.dedup();
-        }
-        callers
-    }
-
-    fn may_deploy(&self, text: &str) -> bool {
-        mentions_deploying(text) || self.is_called_in(text)
-    }
-
-    fn is_called_in(&self, text: &str) -> bool {
-        self.0.iter().any(|word| text.contains(word))
-    }
 }

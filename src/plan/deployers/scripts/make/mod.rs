@@ -11,7 +11,7 @@ use super::machine::{Machine, ROOT, Script};
 use super::shell::Status;
 use super::unknown::{Kind, Line};
 use super::workspace::{file_name, join, parent};
-use super::{Callers, StepFile, mentions_deploying};
+use super::{Callers, StepFile};
 
 const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
@@ -54,7 +54,10 @@ struct Rule {
 
 /// Reads each goal that may deploy, as somebody makes it.
 pub(super) fn read(explorer: &mut Explorer<'_>, file: &StepFile, callers: &Callers) {
-    if !NAMES.contains(&file_name(&file.name)) {
+    let text = file.source.text();
+    if !NAMES.contains(&file_name(&file.name))
+        || !(callers.is_read(file) || (callers.has_goals() && text.contains("include ")))
+    {
         return;
     }
     let path = join(ROOT, &file.name);
@@ -136,18 +139,7 @@ impl<'m, 'a> Make<'m, 'a> {
 
     /// The targets that deploy, and those that set variables or prepare files for such a target.
     fn goals(&self, callers: &Callers) -> Vec<(Line, String)> {
-        let is_command =
-            |text: &str| mentions_deploying(text) && !text.contains("://") && !text.contains("github.com/");
-        let telling: Vec<_> = self.variables.iter().filter(|(_, it)| is_command(&it.text)).map(|it| it.0).collect();
-        let deploys = |text: &str| {
-            // Many recipes only download the tools.
-            let has_verb = ["apply", "create", "replace", "upgrade", "install ", "template", "build"]
-                .iter()
-                .any(|it| text.contains(it));
-            let is_own = |name: &&String| [")", "}", ","].iter().any(|end| text.contains(&format!("{name}{end}")));
-            callers.is_called_in(text) || (has_verb && mentions_deploying(text)) || telling.iter().any(is_own)
-        };
-        let direct = self.rules.iter().filter(|rule| rule.recipe.iter().any(|(_, text)| deploys(text)));
+        let direct = self.rules.iter().filter(|rule| rule.recipe.iter().any(|(_, text)| callers.is_recipe(text)));
         let names: BTreeSet<_> = direct.flat_map(|rule| &rule.targets).map(String::as_str).collect();
         let mut goals = Vec::new();
         for rule in &self.rules {
@@ -221,8 +213,17 @@ impl<'m, 'a> Make<'m, 'a> {
                 is_continued = part.ends_with("\\\n");
             }
         }
-        let is_exported = |name: &&String| self.exported.contains(*name) || (self.exports_all && name.len() > 1);
-        for name in self.variables.keys().filter(is_exported).cloned().collect::<Vec<_>>() {
+        // Only a script or `envsubst` would read them.
+        let is_read = scripts
+            .iter()
+            .any(|(_, script)| ["$", "envsubst", "sh", "make", "./"].iter().any(|it| script.contains(it)));
+        let is_list = |text: &str| ["$(wildcard ", "$(foreach "].iter().any(|it| text.contains(it));
+        let is_exported = |(name, variable): &(&String, &Variable)| {
+            is_read
+                && !is_list(&variable.text)
+                && (self.exported.contains(*name) || (self.exports_all && name.len() > 1))
+        };
+        for name in self.variables.iter().filter(is_exported).map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             let value = self.value(&name);
             self.machine.export(&name, value);
         }

@@ -7,7 +7,7 @@ use super::expand::{arguments, outside};
 use super::{Make, Rule, Variable};
 use crate::plan::deployers::scripts::shell::Status;
 use crate::plan::deployers::scripts::unknown::{Line, has_mark};
-use crate::plan::deployers::scripts::{mentions_deploying, stream};
+use crate::plan::deployers::scripts::{has_deploy_command, stream};
 
 impl Make<'_, '_> {
     pub(super) fn include(&mut self, word: &str) {
@@ -88,8 +88,8 @@ impl Make<'_, '_> {
         }
         let Some(colon) = outside(text, ":") else {
             // It may make rules, or set variables.
-            let is_telling = |word: &str| mentions_deploying(self.variables.get(word).map_or(word, |it| &it.text));
-            if text.contains("export") || text.split(|it: char| " ,()".contains(it)).any(is_telling) {
+            let is_telling = |word: &str| self.variables.get(word).is_some_and(|it| has_deploy_command(&it.text));
+            if text.starts_with("$(eval export") || text.split(|it: char| " ,()".contains(it)).any(is_telling) {
                 self.expand(text);
             }
             return None;

@@ -3,8 +3,8 @@
 use super::options::Options;
 use crate::plan::deployers::scripts::machine::{Machine, ROOT};
 use crate::plan::deployers::scripts::stream::Part;
-use crate::plan::deployers::scripts::unknown::{Kind, has_mark, lone_mark};
-use crate::plan::deployers::scripts::workspace::{ELSEWHERE, file_name, join};
+use crate::plan::deployers::scripts::unknown::{Kind, has_mark, is_mark, lone_mark};
+use crate::plan::deployers::scripts::workspace::{ELSEWHERE, file_name, is_yaml, join};
 use crate::text::shell::pattern;
 
 const MAX_FIND_DEPTH: usize = 12;
@@ -72,8 +72,7 @@ impl Machine<'_> {
     /// The copy of a folder stands for the folder itself, so an edit of the copy shows in both.
     fn copy(&mut self, sources: &[&str], destination: &str, moves: bool) {
         let to = self.path(destination);
-        let paths: Vec<_> =
-            sources.iter().map(|it| self.locate(it, |_, _| true).unwrap_or_else(|| self.path(it))).collect();
+        let paths: Vec<_> = sources.iter().map(|it| self.copied(it)).collect();
         if let [first, _, ..] = &paths[..]
             && !self.exists(&to)
         {
@@ -117,10 +116,24 @@ impl Machine<'_> {
         }
     }
 
+    /// Most copies from an unknown folder are of programs, so only a manifest is looked for.
+    fn copied(&mut self, word: &str) -> String {
+        let is_sought = is_yaml(word) || !word.starts_with(is_mark);
+        is_sought.then(|| self.locate(word, |_, _| true)).flatten().unwrap_or_else(|| self.path(word))
+    }
+
     fn find(&mut self, words: &[String]) {
         let (folders, rest) = words.split_at(words.iter().take_while(|it| !it.starts_with(['-', '(', '!'])).count());
         let (tests, action) = rest.split_at(rest.iter().position(|word| word == "-exec").unwrap_or(rest.len()));
         let number = |flag: &str| tests.windows(2).find(|pair| pair[0] == flag).and_then(|pair| pair[1].parse().ok());
+        // A search for other files than manifests may cross the whole repository, and changes nothing that is deployed.
+        let names: Vec<_> = tests.windows(2).filter(|pair| pair[0].ends_with("name")).map(|pair| &pair[1]).collect();
+        let is_wanted = |name: &&String| {
+            name.ends_with('*') || ["ml", "tpl", "tmpl", "templ", "json"].iter().any(|it| name.contains(it))
+        };
+        if !names.is_empty() && !names.iter().any(is_wanted) {
+            return self.print(vec![Part::Unknown]);
+        }
         let mut found = Vec::new();
         for word in folders {
             let Some(folder) = self.locate(word, Self::is_folder) else { return self.print(vec![Part::Unknown]) };
