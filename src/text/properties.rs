@@ -85,9 +85,10 @@ pub fn substitution(text: &str) {
     assert!(expansion.malformed.into_iter().all(|range| text.get(range).is_some()));
 }
 
-/// A script that parses is made of words that can be taken apart, and `sed` gives whole lines.
+/// Any text can be parsed and taken apart into words, each of which its own pattern matches, and `sed` gives whole lines.
 pub fn shell(text: &str) {
-    for word in shell::commands(text).into_iter().flatten().flatten().flatten() {
+    shell::parse(text).ok();
+    for word in shell::word::split(text).into_iter().filter_map(shell::word::literal) {
         assert!(shell::pattern::matches(&shell::pattern::escape(&word), &word) || word.len() > 128);
     }
     assert!(shell::word::split(text).iter().all(|word| !shell::word::alternatives(word).is_empty()));

@@ -263,7 +263,7 @@ fn a_script_without_end_stops_at_a_limit() {
         ("deploy.sh", ". ./deploy.sh", "120 levels"),
         ("deploy.sh", "f() { f; f; }; f", "120 levels"),
         ("deploy.sh", &doubling, "limit of"),
-        ("deploy.sh", "set -- a; while true; do set -- \"$@\" a; done", "1000000 steps"),
+        ("deploy.sh", "set -- a; while true; do set -- \"$@\" a; done", "200000 steps"),
         ("deploy.sh", &nested, "8 levels"),
         ("Makefile", "A = $(A) $(A)\nall:\n\tkubectl apply -f $(A)\n#", "limit of"),
     ] {

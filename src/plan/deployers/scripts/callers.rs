@@ -70,13 +70,11 @@ impl Callers {
                 break;
             }
             for file in called {
-                match file_name(&file.name) {
-                    "package.json" => callers.files.extend(["npm run", "yarn ", "pnpm "].map(String::from)),
-                    "action.yml" | "action.yaml" => {
-                        drop(callers.files.insert(format!("/{}", file_name(parent(&file.name)))))
-                    }
-                    name => drop(callers.files.insert(name.into())),
-                }
+                callers.files.extend(match file_name(&file.name) {
+                    "package.json" => ["npm run", "yarn ", "pnpm "].map(String::from).to_vec(),
+                    "action.yml" | "action.yaml" => vec![format!("/{}", file_name(parent(&file.name)))],
+                    name => vec![name.into()],
+                });
             }
             for block in made {
                 let (head, rest) = block.split_at(block.find([':', '=', '\n']).unwrap_or(block.len()));

@@ -23,8 +23,13 @@ pub(super) fn read(explorer: &mut Explorer<'_>) {
         if is_subchart || explorer.found.iter().any(|(_, found)| found.deployment.recipe.location() == Some(folder)) {
             continue;
         }
-        let entry =
-            Entry { line: Line::first(source), tool: "a template", label: String::new(), is_started_by_hand: true };
+        let entry = Entry {
+            line: Line::first(source),
+            tool: "a template",
+            label: String::new(),
+            is_started_by_hand: true,
+            is_direct: true,
+        };
         explorer.explore(&entry, &|machine: &mut Machine<'_>| {
             let mut rendering =
                 Rendering::new(Recipe::Helm(Helm { chart: folder.clone(), ..Helm::default() }), &entry.line);

@@ -12,14 +12,16 @@ use crate::plan::deployers::Survey;
 use crate::text::budget::{Bounds, Budget};
 
 /// For all readings of one job or script together.
-const BOUNDS: Bounds = Bounds { steps: 1_000_000, bytes: 8 << 20, depth: 120 };
+const BOUNDS: Bounds = Bounds { steps: 200_000, bytes: 8 << 20, depth: 120 };
 
-/// For all jobs and scripts of a repository together.
-const MAX_TOTAL_STEPS: usize = 5_000_000;
+/// For all pipelines of a repository together, and for all that is started by hand.
+const MAX_TOTAL_STEPS: [usize; 2] = [2_000_000, 200_000];
 
 /// A job that has used this much is not read again for the other ways of its conditions, nor at all if it has
 /// deployed nothing so far.
-const STEPS_FOR_OTHER_WAYS: usize = 50_000;
+const STEPS_FOR_OTHER_WAYS: usize = 20_000;
+
+const STEPS_PAST_TOTAL: usize = 5_000;
 
 const MAX_READINGS: usize = 64;
 
@@ -31,13 +33,16 @@ pub struct Entry {
     pub label: String,
     /// Somebody starts it, with arguments that are not known. What a pipeline says of the same command counts first.
     pub is_started_by_hand: bool,
+    /// Its own text has a deploy command. Otherwise it only calls something that may have one.
+    pub is_direct: bool,
 }
 
 pub struct Explorer<'a> {
     pub survey: &'a Survey<'a>,
     parsed: Parsed,
     listings: Listings,
-    spent: usize,
+    /// As in `MAX_TOTAL_STEPS`.
+    spent: [usize; 2],
     pub found: Vec<(Entry, Found)>,
 }
 
@@ -49,15 +54,17 @@ pub fn address(found: &Found) -> (&str, usize) {
 
 impl<'a> Explorer<'a> {
     pub fn new(survey: &'a Survey<'a>) -> Self {
-        Self { survey, parsed: Parsed::default(), listings: Listings::default(), spent: 0, found: Vec::new() }
+        Self { survey, parsed: Parsed::default(), listings: Listings::default(), spent: [0; 2], found: Vec::new() }
     }
 
     pub fn explore(&mut self, entry: &Entry, read: &dyn Fn(&mut Machine<'_>)) {
-        // One step is counted for all that are not read.
-        if self.spent > MAX_TOTAL_STEPS {
+        let kind = usize::from(entry.is_started_by_hand);
+        // Past the limit, only what names a deploy command itself is read, and that is counted if it is long.
+        let is_spent = self.spent[kind] > MAX_TOTAL_STEPS[kind];
+        if is_spent && !entry.is_direct {
             return;
         }
-        let steps = BOUNDS.steps.min(MAX_TOTAL_STEPS.saturating_sub(self.spent));
+        let steps = if is_spent { STEPS_PAST_TOTAL } else { BOUNDS.steps };
         let (budget, mut unknowns) = (Budget::new(Bounds { steps, ..BOUNDS }), Unknowns::default());
         let (mut pending, mut seen) = (VecDeque::from([Choices::default()]), FxHashSet::default());
         let (mut forked, mut readings) = (FxHashSet::default(), Vec::new());
@@ -91,7 +98,9 @@ impl<'a> Explorer<'a> {
             let has_found = !machine.reading.found.is_empty();
             (machine.line, machine.state) = (entry.line.clone(), State::default());
             if let Err(limit) = budget.check() {
-                machine.not_understood(&format!("reading it {limit}"), None);
+                if entry.is_direct || has_found {
+                    machine.not_understood(&format!("reading it {limit}"), None);
+                }
                 pending.clear();
             } else if is_cut && has_found && pending.iter().any(|more| more.ways.is_empty()) {
                 machine
@@ -108,7 +117,7 @@ impl<'a> Explorer<'a> {
         }
         let file = entry.line.source.name().map_or("", |name| &name.shown);
         log::trace!("{file}:{}: read {} times, in {} steps", entry.line.number, readings.len(), budget.spent());
-        self.spent += budget.spent();
+        self.spent[kind] += budget.spent();
         self.keep(entry, &readings);
     }
 

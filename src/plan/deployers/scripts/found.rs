@@ -36,7 +36,7 @@ impl Machine<'_> {
 
     fn note(&mut self, deployment: Deployment, declaration: Option<String>) -> &mut Found {
         self.ask_for_other_ways(false);
-        self.budget.spend(100).ok();
+        self.budget.spend(20).ok();
         let found = Found { deployment, declaration, is_unlikely: self.state.is_unlikely, is_only_written: false };
         self.reading.found.push_mut(found)
     }

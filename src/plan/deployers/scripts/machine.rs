@@ -307,7 +307,7 @@ impl Machine<'_> {
 
     pub fn print(&mut self, mut stream: Stream) {
         if let Some(output) = &mut self.state.output
-            && self.budget.spend_bytes(stream::size(&stream)).is_ok()
+            && self.budget.spend(1 + stream::size(&stream) / 1024).is_ok()
         {
             output.append(&mut stream);
         }

@@ -88,15 +88,14 @@ fn steps(survey: &Survey<'_>) -> Vec<Found> {
     }
     let reached: FxHashSet<_> = explorer.found.iter().map(|(_, found)| address(found).0.to_owned()).collect();
     for file in &files {
-        if make::is_makefile(workspace::file_name(&file.name)) {
-            make::read(&mut explorer, file, &callers);
-        } else if file.is_shell()
+        if file.is_shell()
             && callers.is_read(file)
             && file.source.name().is_some_and(|name| !reached.contains(&name.shown))
         {
             read_script(&mut explorer, file);
         }
     }
+    files.iter().for_each(|file| make::read(&mut explorer, file, &callers));
     chart_templates::read(&mut explorer);
     most_telling(explorer.found)
 }
@@ -105,15 +104,23 @@ fn steps(survey: &Survey<'_>) -> Vec<Found> {
 fn read_script(explorer: &mut Explorer<'_>, file: &StepFile) {
     let (line, label) = (Line::first(&file.source), workspace::file_name(&file.name).into());
     let path = workspace::join(ROOT, &file.name);
-    explorer.explore(&Entry { line, tool: "a script", label, is_started_by_hand: true }, &|machine: &mut Machine<
-        '_,
-    >| {
-        let above = Path::new(&path).ancestors().skip(1).take_while(|folder| folder.starts_with(ROOT));
-        machine.state.shell.folders = above.map(|folder| folder.to_string_lossy().into()).collect();
-        let argument = |number| machine.unknown(&format!("${number}"), &format!("argument {number}"), Kind::Argument);
-        let arguments = [path.clone()].into_iter().chain((1..=UNKNOWN_ARGUMENTS).map(argument)).collect();
-        machine.start(file.source.text(), Some(Line::first(&file.source)), arguments);
-    });
+    explorer.explore(
+        &Entry {
+            line,
+            tool: "a script",
+            label,
+            is_started_by_hand: true,
+            is_direct: has_deploy_command(file.source.text()),
+        },
+        &|machine: &mut Machine<'_>| {
+            let above = Path::new(&path).ancestors().skip(1).take_while(|folder| folder.starts_with(ROOT));
+            machine.state.shell.folders = above.map(|folder| folder.to_string_lossy().into()).collect();
+            let argument =
+                |number| machine.unknown(&format!("${number}"), &format!("argument {number}"), Kind::Argument);
+            let arguments = [path.clone()].into_iter().chain((1..=UNKNOWN_ARGUMENTS).map(argument)).collect();
+            machine.start(file.source.text(), Some(Line::first(&file.source)), arguments);
+        },
+    );
 }
 
 /// Drops what a better reading of the same command, or a surer deployment of the same files, makes needless.

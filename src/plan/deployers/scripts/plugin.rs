@@ -24,7 +24,13 @@ impl Plugin {
         let line = Line { source: self.source.clone(), number: self.line };
         let mut explorer = Explorer::new(survey);
         explorer.explore(
-            &Entry { line, tool: "an Argo CD plugin", label: String::new(), is_started_by_hand: false },
+            &Entry {
+                line,
+                tool: "an Argo CD plugin",
+                label: String::new(),
+                is_started_by_hand: false,
+                is_direct: true,
+            },
             &|machine| {
                 machine.enter(&machine.seen_as(folder));
                 environment.iter().for_each(|(name, value)| machine.export(name, value));

@@ -179,7 +179,12 @@ impl Machine<'_> {
         if appends && self.exists(path) {
             content.splice(..0, self.read(path));
         }
-        if self.budget.spend_bytes(stream::size(&content)).is_ok() {
+        if self
+            .budget
+            .spend(1 + stream::size(&content) / 1024)
+            .and(self.budget.allow_size(stream::size(&content)))
+            .is_ok()
+        {
             self.note_written_renders(path, &content);
             self.replace(path, Some(content.into()));
         }

@@ -11,7 +11,7 @@ use super::machine::{Machine, ROOT, Script};
 use super::shell::Status;
 use super::unknown::{Kind, Line};
 use super::workspace::{file_name, join, parent};
-use super::{Callers, StepFile};
+use super::{Callers, StepFile, has_deploy_command, mentions_deploying};
 
 const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
@@ -61,9 +61,9 @@ pub(super) fn read(explorer: &mut Explorer<'_>, file: &StepFile, callers: &Calle
         return;
     }
     let path = join(ROOT, &file.name);
-    let entry = |line, label| Entry { line, tool: "a Makefile", label, is_started_by_hand: true };
+    let entry = |line, label, is_direct| Entry { line, tool: "a Makefile", label, is_started_by_hand: true, is_direct };
     let goals = std::cell::RefCell::new(Vec::new());
-    explorer.explore(&entry(Line::first(&file.source), String::new()), &|machine| {
+    explorer.explore(&entry(Line::first(&file.source), String::new(), has_deploy_command(text)), &|machine| {
         machine.enter(parent(&path));
         let mut make = Make::new(machine);
         make.include(&path);
@@ -71,8 +71,10 @@ pub(super) fn read(explorer: &mut Explorer<'_>, file: &StepFile, callers: &Calle
         // Nothing is made yet, so no other reading is needed.
         (machine.reading.guesses, machine.reading.forks) = (Vec::new(), Vec::new());
     });
-    for (line, goal) in goals.take() {
-        explorer.explore(&entry(line, goal.clone()), &|machine| {
+    let mut goals = goals.take();
+    goals.sort_by_key(|(.., is_direct)| !is_direct);
+    for (line, goal, is_direct) in goals {
+        explorer.explore(&entry(line, goal.clone(), is_direct), &|machine| {
             machine.enter(parent(&path));
             let stem = machine.unknown("%", "the goal", Kind::Named);
             machine.make(&[goal.replace('%', &stem)]);
@@ -137,8 +139,9 @@ impl<'m, 'a> Make<'m, 'a> {
         self.variables.insert(name.into(), Variable { text, ..Variable::default() });
     }
 
-    /// The targets that deploy, and those that set variables or prepare files for such a target.
-    fn goals(&self, callers: &Callers) -> Vec<(Line, String)> {
+    /// The targets that deploy, and those that set variables or prepare files for such a target. Each says
+    /// whether its own recipe has a deploy command.
+    fn goals(&self, callers: &Callers) -> Vec<(Line, String, bool)> {
         let direct = self.rules.iter().filter(|rule| rule.recipe.iter().any(|(_, text)| callers.is_recipe(text)));
         let names: BTreeSet<_> = direct.flat_map(|rule| &rule.targets).map(String::as_str).collect();
         let mut goals = Vec::new();
@@ -147,8 +150,9 @@ impl<'m, 'a> Make<'m, 'a> {
                 let needed = || rule.prerequisites.split_whitespace();
                 let sets = self.assignments.iter().any(|(other, _)| other == target);
                 let leads = needed().any(|it| names.contains(it)) && (sets || needed().count() > 1);
-                if (names.contains(target.as_str()) || leads) && goals.iter().all(|(_, known)| known != target) {
-                    goals.push((rule.line.clone(), target.clone()));
+                if (names.contains(target.as_str()) || leads) && goals.iter().all(|(_, known, _)| known != target) {
+                    let is_direct = rule.recipe.iter().any(|(_, text)| has_deploy_command(text));
+                    goals.push((rule.line.clone(), target.clone(), is_direct));
                 }
             }
         }
@@ -181,11 +185,12 @@ impl<'m, 'a> Make<'m, 'a> {
         for assignment in &own {
             self.assign(assignment);
         }
-        let needed: Vec<_> =
-            rules.iter().map(|(rule, stem)| self.expand(&rule.prerequisites).replace('%', stem)).collect();
+        let needed: Vec<_> = rules.iter().map(|(rule, stem)| self.prerequisites(rule).replace('%', stem)).collect();
         let needed: Vec<_> = needed.iter().flat_map(|it| it.split_whitespace()).filter(|it| *it != "|").collect();
         needed.iter().for_each(|prerequisite| self.build(prerequisite));
-        if let Some((rule, stem)) = rules.iter().rfind(|(rule, _)| !rule.recipe.is_empty()) {
+        if let Some((rule, stem)) = rules.iter().rfind(|(rule, _)| !rule.recipe.is_empty())
+            && rule.recipe.iter().any(|(_, text)| self.may_matter(text, 2))
+        {
             let first = needed.first().map_or_else(String::new, |it| it.to_string());
             for (name, text) in [("@", target.into()), ("*", stem.to_string()), ("<", first), ("^", needed.join(" "))] {
                 self.define(name, text);
@@ -195,6 +200,31 @@ impl<'m, 'a> Make<'m, 'a> {
         if let Some(variables) = outer {
             self.variables = variables;
         }
+    }
+
+    /// Without the lists of source files, which take a search of the repository.
+    fn prerequisites(&mut self, rule: &Rule) -> String {
+        let is_search = |word: &str| {
+            let text = self.variables.get(word.trim_matches(['$', '(', ')', '{', '}'])).map_or(word, |it| &it.text);
+            ["wildcard", "$(shell "].iter().any(|it| text.contains(it))
+        };
+        if rule.prerequisites.split_whitespace().any(is_search) {
+            let plain = rule.prerequisites.split_whitespace().filter(|word| !word.contains(['$', ')']));
+            return plain.collect::<Vec<_>>().join(" ");
+        }
+        self.expand(&rule.prerequisites)
+    }
+
+    /// Whether a line of a recipe, or a variable in it, may deploy or prepare a manifest.
+    fn may_matter(&self, text: &str, depth: usize) -> bool {
+        const WORDS: [&str; 11] =
+            ["yaml", "yml", "envsubst", "sed ", "SED", "cp ", ".sh", "./", "make ", "MAKE)", "eval "];
+        let mut names = text.split(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it));
+        let is_telling = |name: &str| self.variables.get(name).is_some_and(|it| self.may_matter(&it.text, depth - 1));
+        self.machine.budget.spend(1 + text.len() / 256).is_ok()
+            && (mentions_deploying(text)
+                || WORDS.iter().any(|word| text.contains(word))
+                || (depth > 0 && names.any(is_telling)))
     }
 
     fn follow(&mut self, recipe: &[(Line, String)]) {

@@ -23,6 +23,7 @@ pub(super) fn read(explorer: &mut Explorer<'_>, file: &StepFile) {
         tool: "a Jenkinsfile",
         label: String::new(),
         is_started_by_hand: false,
+        is_direct: true,
     };
     let tokens: Vec<_> = TOKEN.captures_iter(text).collect();
     let mut assigned = rustc_hash::FxHashMap::<_, usize>::default();

@@ -15,7 +15,7 @@ use super::explore::{Entry, Explorer};
 use super::machine::{Machine, Script};
 use super::unknown::Line;
 use super::workspace::{file_name, is_yaml};
-use super::{Callers, StepFile};
+use super::{Callers, StepFile, has_deploy_command};
 use crate::text::yaml::{self, Document, Node};
 
 /// A larger matrix is read with its first rows.
@@ -66,7 +66,13 @@ fn line_of(node: Node<'_>) -> Line {
 fn entry(job: Node<'_>, tool: &'static str, name: &str, row: &Row) -> Entry {
     let values = row.values().filter(|value| value.len() <= 24).take(3).map(String::as_str);
     let label = [name].into_iter().chain(values).collect::<Vec<_>>().join(" ");
-    Entry { line: line_of(job.key().unwrap_or(job)), tool, label, is_started_by_hand: false }
+    Entry {
+        line: line_of(job.key().unwrap_or(job)),
+        tool,
+        label,
+        is_started_by_hand: false,
+        is_direct: has_deploy_command(job.document().text()),
+    }
 }
 
 /// Where the text of a string stands.

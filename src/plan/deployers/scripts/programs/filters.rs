@@ -142,9 +142,9 @@ impl Machine<'_> {
         let searches_unknown = sed.as_ref().is_some_and(|sed| patterns(&sed.script).any(has_mark));
         let mut output = Vec::new();
         for part in input {
-            let cost = 50 * sed.as_ref().map_or(0, |it| it.script.matches(['\n', ';']).count() + 1);
+            let cost = 20 * sed.as_ref().map_or(0, |it| it.script.matches(['\n', ';']).count() + 1);
             let edited = match (&part, &sed) {
-                _ if self.budget.spend(cost + stream::size(std::slice::from_ref(&part)) / 64).is_err() => None,
+                _ if self.budget.spend(cost + stream::size(std::slice::from_ref(&part)) / 256).is_err() => None,
                 (Part::Text(text), Some(sed)) => sed.apply(&text.text).map(|edited| Part::Text(text.with(edited))),
                 (Part::Rendering(rendering), Some(sed)) if sed.is_understood() => {
                     let mut rendering = (**rendering).clone();

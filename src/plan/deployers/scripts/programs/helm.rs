@@ -93,6 +93,7 @@ impl Machine<'_> {
         } else {
             let first = chart.split('/').next().unwrap_or_default();
             let is_remote = options.has("--repo")
+                || self.state.chart_repositories.contains_key(first)
                 || chart.contains("://")
                 || (chart.matches('/').count() == 1 && !has_mark(first) && !self.exists(&self.path(first)));
             if !is_remote {
