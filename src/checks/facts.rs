@@ -46,6 +46,7 @@ pub enum Fact {
         namespace: Option<Hash>,
         name: Hash,
         port: u16,
+        is_qualified: bool,
     },
     /// A `*Ref` field of a custom resource names an object of any kind.
     Refers {
@@ -126,7 +127,13 @@ impl Facts {
         });
         links::addresses(object, &mut |Address { kind, host, .. }| {
             let (namespace, name) = (host.namespace.map(hash), hash(host.service));
-            facts.push(Fact::Addresses { kind, namespace, name, port: host.port.unwrap_or(0) });
+            facts.push(Fact::Addresses {
+                kind,
+                namespace,
+                name,
+                port: host.port.unwrap_or(0),
+                is_qualified: host.is_qualified,
+            });
         });
         links::typed_references(object, settings, &mut |it| {
             facts.push(Fact::Refers { kind: hash(&it.kind), namespace: it.namespace.map(hash), name: hash(it.name) });

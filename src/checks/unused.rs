@@ -1,6 +1,7 @@
 //! Warnings on inputs that a renderer accepts in silence, though they change nothing.
 
-use crate::common::model::{Fault, LineOf, Place, Problem, Rule, Severity, Subject, UnusedInput};
+use super::Store;
+use crate::common::model::{Fault, Helm, LineOf, Place, Problem, Recipe, Rule, Severity, Subject, Target, UnusedInput};
 use crate::common::model::{Help, Suggestion};
 
 pub static RULES: &[&Rule] = &[&UNUSED_PATCH, &UNUSED_IMAGE, &OVERWRITTEN, &UNUSED_VALUE];
@@ -78,11 +79,23 @@ static UNUSED_VALUE: Rule = Rule {
     summary: "The chart never reads a key of a user's values.",
     explanation: "helm accepts any key, so one that is misspelt, stands under the wrong parent, or has been renamed \
         leaves the chart's default in force. The chart neither declares this key in its `values.yaml` nor reads it in \
-        any branch of a template. A key in a map that the chart passes on whole draws no finding. Nor does a global or \
-        a key that holds a YAML anchor, unless it is spelt almost like a known one.",
+        any branch of a template. A key in a map that the chart passes on whole draws no finding. Nor does a global, \
+        a key that holds a YAML anchor, or a key in a file that another chart gets too, unless it is spelt almost \
+        like a known one.",
     failing: chart!("loglevel: warn\n"),
     passing: chart!("logLevel: warn\n"),
 };
+
+/// Whether the key stands in a values file that another chart gets too, and is no typo.
+pub fn may_be_for_other_chart(input: &UnusedInput, place: &Place, target: &Target, store: &Store<'_>) -> bool {
+    let (UnusedInput::Value { meant, .. }, Recipe::Helm(release)) = (input, &target.recipe) else { return false };
+    let Some(file) = release.values_files().find(|file| target.repository.files.display(file) == place.file) else {
+        return false;
+    };
+    let shares_it = |other: &Helm| other.chart != release.chart && other.values_files().any(|it| it == file);
+    meant.is_empty()
+        && store.targets.iter().any(|it| matches!(&it.target.recipe, Recipe::Helm(other) if shares_it(other)))
+}
 
 pub fn problem(input: UnusedInput, place: Place) -> Problem {
     let line_of = match input {

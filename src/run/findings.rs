@@ -145,7 +145,7 @@ fn locate(
                 for (input, place) in guarded(|| locator.unused_inputs()).unwrap_or_default() {
                     let is_shared = matches!(&target.recipe, Recipe::Helm(release)
                         if release.shared_values.iter().any(|file| place.is_at_or_below(file)));
-                    if !is_shared {
+                    if !is_shared && !unused::may_be_for_other_chart(&input, &place, target, store) {
                         placer.problem(&unused::problem(input, place));
                     }
                 }

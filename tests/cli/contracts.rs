@@ -249,6 +249,7 @@ fn ingress_nginx() {
         "W auth-signin=https://example.com/#/login",
         "E load-balance=least_conn",
         "E server-snippet=return 403",
+        "W configuration-snippet=proxy_read_timeout 60s;",
         "W proxy-body-sise=1m",
         "W nginx.ingress.kubernets.io/use-regex=true",
     ];

@@ -46,6 +46,7 @@ fn an_object_that_nothing_uses_is_evidence_and_one_in_use_is_not() {
         (user("shop-db") + &secret("shop-postgres"), MISSING),
         (user("shop-db") + &secret("shop-postgres") + &secret("shop-mail"), ""),
         (user("shop-db") + &secret("shop-postgres, labels: {example.com/found: by-label}"), ""),
+        (pod("envFrom: [{secretRef: {name: shop}}, {secretRef: {name: shop-secret}}]") + &secret("shop"), MISSING),
         (user("shop-db") + &core("ConfigMap", "shop-db", ""), MISSING),
         (
             pod("envFrom: [{secretRef: {name: shop}}, {configMapRef: {name: shop}}]") + &core("ConfigMap", "shop", ""),
@@ -67,7 +68,10 @@ fn the_same_name_in_another_namespace_is_evidence() {
 fn only_a_release_of_a_like_name_may_bring_the_object() {
     let objects = user("mail-login") + &core("Secret", "mail-smtp-login", "");
     assert_eq!(beside_release("queue", "", &objects), ["ref/missing"]);
-    assert_eq!(beside_release("mail", "", &objects), [""; 0]);
+    assert_eq!(beside_release("mail", "", &(user("mail") + &core("Secret", "mail-smtp", ""))), [""; 0]);
+    assert_eq!(beside_release("queue", "", &(user("mail") + &core("Secret", "mail-smtp", ""))), ["ref/missing"]);
+    assert_eq!(beside_release("mail", "", &caller("mail-relay.default.svc:25")), ["ref/address"]);
+    assert_eq!(beside_release("mail", "", &caller("mail-relay.shop.svc:25")), [""; 0]);
     let secret = core("Secret", "mail-smtp-login", "");
     assert_eq!(beside_release("mail", "auth: {existingSecret: mail-login}", &secret), ["ref/missing"]);
     assert_eq!(beside_release("mail", "auth: {existingSecret: mail-smtp-login}", &secret), [""; 0]);
@@ -126,4 +130,53 @@ fn a_wrong_backend_port_has_a_help_of_its_own() {
     let backend = "{defaultBackend: {service: {name: ledger, port: {number: 80}}}}";
     let report = check_manifest(&(custom("networking.k8s.io/v1", "Ingress", backend) + &service("ledger", "")), &[]);
     assert_eq!(only_help(&report), "it has: 8101\nits requests would fail");
+}
+
+#[test]
+fn a_route_of_traefik_or_istio_needs_the_port() {
+    let traefik = |port: u16| {
+        custom(
+            "traefik.io/v1alpha1",
+            "IngressRoute",
+            &format!("{{routes: [{{services: [{{name: ledger, port: {port}}}]}}]}}"),
+        )
+    };
+    let istio = "{http: [{route: [{destination: {host: ledger, port: {number: 3000}}}]}]}";
+    let (ledger, wrong) = (service("ledger", ""), "warning ref/key-or-port");
+    expect(&[
+        (traefik(8101) + &ledger, ""),
+        (traefik(3000) + &ledger, wrong),
+        (custom("networking.istio.io/v1", "VirtualService", istio) + &ledger, wrong),
+    ]);
+}
+
+#[test]
+fn one_cause_draws_one_warning_and_a_record_draws_none() {
+    let maps: String = ["a", "b", "c"].map(|name| core("ConfigMap", name, "")).concat();
+    assert_eq!(Project::new(&[("a.yaml", &maps), ("b.yaml", &maps)]).check(&[]).findings().len(), 1);
+    let copied = |more: &str| core("ConfigMap", &format!("a, uid: 0b8f6a1e-0000-4000-8000-000000000000{more}"), "");
+    let has_warning = |manifest: String| {
+        Project::new(&[("a.yaml", &manifest)])
+            .check(&[])
+            .faults()
+            .contains(&"warning schema/apply-mode metadata.uid".into())
+    };
+    assert!(has_warning(copied("")));
+    assert!(!has_warning(copied(", resourceVersion: '7', creationTimestamp: '2026-01-01T00:00:00Z'")));
+}
+
+#[test]
+fn a_key_in_a_file_of_two_charts_may_be_for_the_other() {
+    let template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
+    let (chart, both) =
+        (crate::support::CHART, "targets: [{path: web, values: [prod.yaml]}, {path: mail, values: [prod.yaml]}]\n");
+    let project =
+        Project::new(&[("kubevet.yaml", both), ("prod.yaml", "smtp: a\n"), ("mail/values.yaml", "smtp: b\n")]);
+    for folder in ["web", "mail"] {
+        project.write(&format!("{folder}/Chart.yaml"), chart);
+        project.write(&format!("{folder}/templates/a.yaml"), template);
+    }
+    assert_eq!(project.check(&[]).faults(), [""; 0]);
+    project.write("prod.yaml", "smpt: a\n");
+    assert_eq!(project.check(&[]).faults(), ["warning render/unused-value"]);
 }

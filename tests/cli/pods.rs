@@ -75,10 +75,13 @@ fn the_runtime_refuses_some_mounts() {
 }
 
 #[test]
-fn units_and_images() {
+fn arguments_units_and_images() {
     let asking = |resources: &str| pod(&format!("resources: {{requests: {{{resources}}}}}"));
     let template = "{template: {spec: {containers: [{name: web}]}}}";
     expect(&[
+        (pod("args: ['--port 80']"), "warning value/argument"),
+        (pod("args: ['--motto=a b', '-c a=b']"), ""),
+        (pod("command: [start.sh, '--port 80']"), ""),
         (asking("memory: 512m"), "warning value/unit"),
         (asking("memory: 512"), "warning value/unit"),
         (asking("cpu: 100Mi"), "warning value/unit"),
@@ -105,6 +108,7 @@ fn with_rights(container: &str, rule: &str) -> String {
 fn kubectl_and_leader_election_need_their_rights() {
     let reader = "apiGroups: [apps], resources: [deployments], verbs: [get, list]";
     let kubectl = |words: &str| with_rights(&format!("command: [kubectl, {words}]"), reader);
+    let script = |text: &str| with_rights(&format!("command: [sh, -c, '{text}']"), reader);
     expect(&[
         (kubectl("get, deploy, -o, name"), ""),
         (kubectl("rollout, restart, deployment/web"), RIGHTS),
@@ -112,6 +116,10 @@ fn kubectl_and_leader_election_need_their_rights() {
         (kubectl("get, nodes"), RIGHTS),
         (kubectl("get, nodes, --context, other"), ""),
         (kubectl("get, widgets"), ""),
+        (script("until kubectl get deploy/$NAME; do sleep 1; done"), ""),
+        (script("echo kubectl delete pods"), ""),
+        (script("set -e; key=$(kubectl get secret login -o name)"), RIGHTS),
+        (script("kubectl -n $OWN scale deploy web --replicas 0 | tee"), RIGHTS),
         (kubectl("get, nodes").replace("kind: Role, name: web", "kind: ClusterRole, name: view"), ""),
         (with_rights("args: [--leader-elect]", reader), RIGHTS),
         (with_rights("args: [--leader-elect=false]", reader), ""),

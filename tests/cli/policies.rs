@@ -92,9 +92,12 @@ fn a_denial_that_rests_on_what_was_not_rendered_is_a_warning() {
     let object = deployment("strict/a", "replicas", "4", SOUND_POD);
     let warning = ["warning policy/admission spec.replicas"];
     let without_namespace = POLICIES.replace("{name: strict, labels", "{name: other, labels");
-    assert_eq!(check_beside(&without_namespace, &object).faults(), warning);
+    // Few namespaces have the label that the binding asks for, so that denial is only counted.
+    let report = check_beside(&without_namespace, &object);
+    assert!(report.faults().is_empty() && report.json.to_string().contains("namespaces with a label"), "{report:#?}");
 
-    let project = Project::new(&[("policies.yaml", POLICIES), ("object.yaml", &object)]);
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: strict, labels: {tier: strict}}\n---\n";
+    let project = Project::new(&[("policies.yaml", POLICIES), ("object.yaml", &format!("{namespace}{object}"))]);
     assert_eq!(project.check(&["policies.yaml", "object.yaml"]).faults(), warning);
 }
 

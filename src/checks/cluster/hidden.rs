@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::checks::{Scope, TargetObjects};
+use crate::checks::{Scope, TargetObjects, links};
 use crate::common::model::{Identity, Lack, Object, ObjectId, TargetKind, Unknown};
 use crate::text::syntax::likeness::shares_word;
 use crate::text::yaml::Node;
@@ -34,12 +34,15 @@ struct Part<'a> {
 pub struct HiddenParts<'a> {
     /// The namespace is `None` where it is not known.
     by_namespace: FxHashMap<Option<&'a str>, Vec<Part<'a>>>,
+    /// The namespace of each release; `None` if it is not known, or releases of that name are in several.
+    releases: FxHashMap<&'a str, Option<&'a str>>,
     lacks_neighbours: bool,
 }
 
 impl<'a> HiddenParts<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
-        let mut hidden = Self { by_namespace: FxHashMap::default(), lacks_neighbours: false };
+        let mut hidden =
+            Self { by_namespace: FxHashMap::default(), releases: FxHashMap::default(), lacks_neighbours: false };
         for &target in &scope.targets {
             let objects = &scope.store.targets[target];
             hidden.lacks_neighbours |= objects.render.lacks_neighbours;
@@ -52,8 +55,15 @@ impl<'a> HiddenParts<'a> {
                 add_names(spec, &mut names);
             }
             let is_release = objects.target.recipe.kind() == TargetKind::Helm && objects.identities().next().is_none();
+            let namespace = objects.target.namespace.as_deref().or_else(|| namespace_of_flux_release(owner?));
+            if is_release && let Some(owner) = owner {
+                let known = hidden.releases.entry(owner.name()).or_insert(namespace);
+                if *known != namespace {
+                    *known = None;
+                }
+            }
             let part = Part { target, owner, names, is_opaque: owner.is_none() || !is_release };
-            hidden.by_namespace.entry(objects.target.namespace.as_deref()).or_default().push(part);
+            hidden.by_namespace.entry(namespace).or_default().push(part);
         }
         hidden
     }
@@ -78,6 +88,12 @@ impl<'a> HiddenParts<'a> {
         cover
     }
 
+    /// The one namespace with a release that a Service seems to be named after, as `loki` and `loki-gateway` are.
+    pub fn namespace_of_release(&self, service: &str) -> Option<&'a str> {
+        let ends = service.match_indices('-').map(|(at, _)| at).chain([service.len()]);
+        ends.rev().find_map(|end| self.releases.get(&service[..end])).copied().flatten()
+    }
+
     /// Whether a part is deployed to the namespace that is more than one chart, or is not known to go elsewhere.
     pub fn may_hold_anything_in(&self, namespace: &str) -> bool {
         let is_there = |place: &Option<&str>| place.is_none_or(|place| place == namespace);
@@ -95,6 +111,12 @@ impl<'a> HiddenParts<'a> {
     pub fn owners_in<'s>(&'s self, namespace: &'s str) -> impl Iterator<Item = &'s Object> {
         self.by_namespace.get(&Some(namespace)).into_iter().flatten().filter_map(|part| part.owner)
     }
+}
+
+/// Planning gives no namespace to a release whose chart is not at hand.
+fn namespace_of_flux_release(owner: &Object) -> Option<&str> {
+    let namespace = links::release_namespace(owner).unwrap_or(owner.namespace());
+    (owner.kind() == "HelmRelease" && !namespace.is_empty() && !namespace.contains('$')).then_some(namespace)
 }
 
 /// A target with an encrypted value or an unknown variable is not whole either, but it has all its objects.

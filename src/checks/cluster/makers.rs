@@ -99,7 +99,11 @@ impl Makers {
             _ if kind.is_namespaced() => namespace,
             _ => "",
         };
-        if self.has_namesake(index, namespace, name, settings) {
+        // A Gateway leads to no Secret that the table of producers lacks, but it does lead to a Service.
+        let gateways =
+            if kind == Kind::Service { index.rows_in(Collection::named("Gateway", hash(namespace))) } else { &[] };
+        let is_of_gateway = gateways.iter().any(|row| has_word(name, index.identity(row.object).name()));
+        if is_of_gateway || self.has_namesake(index, namespace, name, settings) {
             return true;
         }
         let is_in_resources = [namespace, ""].into_iter().any(|namespace| {

@@ -57,7 +57,7 @@ pub static MISSING: Rule = Rule {
     summary: "The rollout needs an object that nothing deploys.",
     explanation: "A Namespace, a CRD, or what a pod needs: a ServiceAccount, ConfigMap, Secret, claim or class. It is an \
         error with `--cluster`, and a warning in a namespace that the deployment itself creates; for a Secret, \
-        only if the deployment has other Secrets there. Where an operator or a \
+        only if the deployment has other Secrets there and lacks at most two. Where an operator or a \
         program with the right to may make the object, it is a warning at most. If the object is made by hand, list it \
         under `provided` in `kubevet.yaml`.",
     failing: web!("# flags: --cluster new\n# file: web.yaml\n", "      serviceAccountName: web\n"),

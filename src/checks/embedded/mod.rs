@@ -58,8 +58,9 @@ pub fn check_object(root: Cursor<'_>) {
         ("networking.k8s.io", "Ingress") => {
             // ModSecurity has a language of its own.
             let is_nginx = |key: &str| links::is_snippet(key) && !key.contains("modsecurity");
-            for (_, field) in root.at("metadata").at("annotations").entries().filter(|(key, _)| is_nginx(key)) {
-                nginx_text(field, field.text(), Extent::Snippet, contract::NGINX_RULE);
+            for (key, field) in root.at("metadata").at("annotations").entries().filter(|(key, _)| is_nginx(key)) {
+                let extent = if key.ends_with("/configuration-snippet") { Extent::Location } else { Extent::Snippet };
+                nginx_text(field, field.text(), extent, contract::NGINX_RULE);
             }
         }
         _ => {}
@@ -83,6 +84,13 @@ fn nginx_text(field: Cursor<'_>, text: &str, extent: Extent, rule: &'static Rule
     let fault = match problem {
         Problem::Syntax(reason) => {
             Fault::new(rule, format!("nginx cannot read this: {reason}")).help("try it with `nginx -t`")
+        }
+        Problem::Preset(name) => {
+            let fault =
+                Fault::new(rule, format!("ingress-nginx sets `{name}` here itself, and nginx refuses a second one"));
+            fault
+                .severity(Severity::Warning)
+                .help("use the annotation for that setting, unless the controller has another template")
         }
         Problem::Typo(meant) => {
             let fault = Fault::new(rule, "nginx has no such directive").severity(Severity::Warning);

@@ -50,7 +50,10 @@ pub fn addresses<'a>(object: &'a Object, visit: &mut dyn FnMut(Address<'a>)) {
     for (key, field) in root.dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries) {
         // kubectl keeps a whole earlier object there, and the paths of Vault look like pairs.
         if !key.starts_with("kubectl.") && !key.contains("vault") {
-            finder.text(field);
+            // Other URLs are links for people.
+            if field.spelling().contains(".svc") {
+                finder.text(field);
+            }
             finder.pair(key, field, 0);
         }
     }

@@ -17,7 +17,7 @@ pub use kind::{Kind, named_kind};
 pub use need::{Need, Reference};
 pub use offers::{Part, Right, parts, rights};
 pub use products::{creations, follow, has_producer, produced_keys};
-pub use references::{ROOT_CA, ingress_services, references};
+pub use references::{ROOT_CA, ingress_services, references, release_namespace};
 pub use selection::{Selection, labels};
 pub use table::{rows, service_of};
 pub use typed::{TypedReference, typed_references};

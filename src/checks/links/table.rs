@@ -24,7 +24,7 @@ pub fn references<'a>(object: &'a Object, settings: &Settings, visit: &mut dyn F
 }
 
 fn reference<'a>(row: &ReferenceField, field: Node<'a>) -> Option<Reference<'a>> {
-    let text = field.as_str().filter(|text| !text.is_empty() && !row.except.contains(text))?;
+    let text = field.as_str().filter(|text| !text.is_empty() && !text.contains('@') && !row.except.contains(text))?;
     let key = field.key().map_or("", Node::spelling);
     // cert-manager's annotations say in `issuer-kind` and `issuer-group` what a map says in `kind` and `group`.
     let beside = |other: &str| match (key, field.parent()) {
@@ -52,7 +52,11 @@ fn reference<'a>(row: &ReferenceField, field: Node<'a>) -> Option<Reference<'a>>
     };
     let namespace = Some(namespace).filter(|namespace| !namespace.is_empty() && kind.is_namespaced());
     let need = if row.symptom.is_empty() { Need::Loose } else { Need::Work };
-    Some(Reference { kind, namespace, name, field, part: None, need, row: Some(*row) })
+    let port = if kind == Kind::Service { field.parent()?.get("port") } else { None };
+    // Istio writes the number in a map, and Traefik takes it in quotes too.
+    let part = port.map(|port| port.get("number").unwrap_or(port));
+    let part = part.filter(|port| port.as_str().is_none_or(|name| name.parse::<u16>().is_err()));
+    Some(Reference { kind, namespace, name, field, part, need, row: Some(*row) })
 }
 
 /// The namespace, which may be empty, and the name in a host name of the cluster.

@@ -7,7 +7,7 @@ use super::parts;
 use super::rules::ADDRESS;
 use super::wanted::{Wanted, Way};
 use crate::checks::Cursor;
-use crate::checks::cluster::Cluster;
+use crate::checks::cluster::{Cluster, Cover};
 use crate::checks::facts::{Fact, hash};
 use crate::checks::links::{self, Address, Kind, Part};
 use crate::common::model::{Fault, ObjectId};
@@ -18,12 +18,13 @@ use crate::text::yaml::Node;
 pub fn is_suspect(cluster: &Cluster<'_>, judge: &Judge<'_>, object: ObjectId) -> bool {
     let index = &cluster.index;
     index.facts(object).iter().any(|fact| {
-        let Fact::Addresses { kind, namespace, name, port } = fact else { return false };
+        let Fact::Addresses { kind, namespace, name, port, is_qualified } = fact else { return false };
         let namespace = namespace.unwrap_or_else(|| hash(index.namespace(object)));
         let mut found = index.find(kind, namespace, name).peekable();
         match found.peek() {
             Some(_) => port != 0 && !parts::is_offered(index, found, hash(Part::Number(port.into()))),
-            None => judge.is_possible(hash(kind.name()), namespace, name),
+            // Only the whole name tells whether a release in another namespace is meant.
+            None => judge.is_possible(hash(kind.name()), namespace, name) || (is_qualified && index.scope.is_cluster()),
         }
     })
 }
@@ -77,6 +78,17 @@ fn absent(
         if written.contains('/') { "the object would not be found" } else { "the host name would not resolve" };
     if let Some(evidence) = judge.evidence(&wanted) {
         return Some(evidence.fault(&ADDRESS, &wanted, &cluster.index).more_help(symptom));
+    }
+    let hidden = cluster.hidden_parts();
+    if is_qualified
+        && kind == Kind::Service
+        && let Some(home) = hidden.namespace_of_release(name).filter(|home| *home != namespace)
+        && (namespace == "default" || judge.usage.knows_namespace(namespace))
+        && hidden.cover((object, cluster.index.identity(object)), namespace, name) == Cover::None
+        && !cluster.has_operator(namespace)
+    {
+        let fault = Fault::new(&ADDRESS, format!("the namespace {namespace} has no Service {name} here"));
+        return Some(fault.help(format!("the release of that name is in the namespace {home}")).more_help(symptom));
     }
     let resident = judge.usage.member_of(namespace).filter(|_| is_qualified && kind == Kind::Service)?;
     let is_whole = cluster.index.scope.is_cluster() && cluster.absence(resident, kind, name).severity().is_some();

@@ -36,10 +36,9 @@ pub fn check(index: &Index<'_>) -> Verdicts {
             }
         }
     }
-    if matches!(index.scope.key, ScopeKey::Folder(_)) {
-        found = one_for_each_bundle(found);
-    }
-    found.into_iter().map(|it| (it.second, it.verdict)).collect()
+    let is_certain = |it: &Duplicate| it.verdict.faults.iter().any(|fault| fault.severity == Severity::Error);
+    let (certain, others): (Vec<_>, Vec<_>) = found.into_iter().partition(is_certain);
+    certain.into_iter().chain(one_for_each_bundle(others)).map(|it| (it.second, it.verdict)).collect()
 }
 
 struct Duplicate {
@@ -48,7 +47,7 @@ struct Duplicate {
     verdict: Verdict,
 }
 
-/// Two files that share many objects are most likely two ways to install one thing, so one finding says all.
+/// Two targets that share many objects have one cause, such as two ways to install one thing. One finding says all.
 fn one_for_each_bundle(found: Vec<Duplicate>) -> Vec<Duplicate> {
     const MANY: usize = 3;
     let mut by_files = BTreeMap::<_, Vec<_>>::new();

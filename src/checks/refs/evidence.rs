@@ -8,11 +8,13 @@ use super::wanted::{Evidence, Sign, Wanted, Way};
 use crate::checks::cluster::{Cluster, Cover};
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Row, run_of};
-use crate::checks::links::{self, Kind};
+use crate::checks::links::{self, Kind, Part};
 use crate::checks::store::is_custom;
 use crate::common::model::{DEFAULT_RELEASE_NAME, Recipe, SAMPLE_PREFIX, ScopeKey};
 use crate::text::memo::Memo;
-use crate::text::syntax::likeness::{Likeness, are_siblings, likeness, shares_word, without_hash, words};
+use crate::text::syntax::likeness::{
+    Likeness, are_siblings, differ_by_kind, likeness, shares_word, without_hash, words,
+};
 
 /// No more objects of one name than this are looked at.
 const MAX_NAMESAKES: usize = 64;
@@ -20,6 +22,8 @@ const MAX_NAMESAKES: usize = 64;
 struct Candidate {
     row: Row,
     name: String,
+    /// The keys that a controller gives it, where its resource states them.
+    keys: Vec<Hash>,
 }
 
 pub struct Judge<'a> {
@@ -74,6 +78,15 @@ impl<'a> Judge<'a> {
         ];
         let evidence =
             found.into_iter().flatten().min_by_key(|it| it.sign).or_else(|| self.unused(wanted, &candidates))?;
+        // A name that a later step fills in may turn out to be the one.
+        let is_open = candidates
+            .iter()
+            .map(|it| &*it.name)
+            .chain([wanted.name, wanted.namespace])
+            .any(|name| name.contains(['$', '{']) || name.contains(SAMPLE_PREFIX));
+        if !is_open && self.is_made_for(wanted, &evidence) {
+            return Some(evidence);
+        }
         let is_explained = match self.cluster.hidden_parts().cover(
             (wanted.needer, index.identity(wanted.needer)),
             wanted.namespace,
@@ -82,18 +95,13 @@ impl<'a> Judge<'a> {
             _ if evidence.sign == Sign::Hashed => return Some(evidence),
             Cover::Release => true,
             Cover::Anything => evidence.sign > Sign::Typo,
-            // A chart seldom makes a second object beside one that is there for it alone.
+            // A chart seldom makes a second object beside one that is there for it.
+            Cover::OwnRelease if evidence.sign == Sign::KindWord && wanted.kind != "Service" => false,
             Cover::OwnRelease => {
                 wanted.kind == "Service" || !self.usage.is_unused(&evidence.row, &evidence.name, wanted.needer)
             }
             Cover::None => false,
         };
-        // A name that a later step fills in may turn out to be the one.
-        let is_open = candidates
-            .iter()
-            .map(|it| &*it.name)
-            .chain([wanted.name, wanted.namespace])
-            .any(|name| name.contains(['$', '{']) || name.contains(SAMPLE_PREFIX));
         let is_plain = evidence.sign <= Sign::Typo && wanted.way == Way::Field;
         (!is_explained && (is_plain || !(is_open || self.may_be_made(wanted)))).then_some(evidence)
     }
@@ -102,19 +110,35 @@ impl<'a> Judge<'a> {
         let mut candidates = Vec::new();
         for &row in self.cluster.index.candidates(collection) {
             if !row.is_derived {
-                candidates.push(Candidate { row, name: self.cluster.index.identity(row.object).name().into() });
+                candidates.push(Candidate {
+                    row,
+                    name: self.cluster.index.identity(row.object).name().into(),
+                    keys: Vec::new(),
+                });
             } else if matches!(kind, "Secret" | "ConfigMap")
                 && let Some(maker) = self.cluster.store.load(row.object)
             {
                 links::creations(&maker, self.cluster.settings, |made, name, _| {
                     if made.name() == kind && hash(name) == row.name {
-                        candidates.push(Candidate { row, name: name.into() });
+                        let keys = links::produced_keys(&maker, made, name, self.cluster.settings).unwrap_or_default();
+                        let keys = keys.into_iter().map(|key| hash(Part::Name(key))).collect();
+                        candidates.push(Candidate { row, name: name.into(), keys });
                     }
                 });
             }
         }
         candidates.dedup_by(|one, other| one.name == other.name);
         candidates
+    }
+
+    /// Whether the object stands beside the reference, unused, under nearly the same name of several words.
+    /// Then it is unlikely that a release or an operator makes a second one.
+    fn is_made_for(&self, wanted: &Wanted<'_>, Evidence { sign, row, name }: &Evidence) -> bool {
+        matches!(sign, Sign::Typo | Sign::KindWord | Sign::Word)
+            && matches!(wanted.kind, "Secret" | "ConfigMap" | "PersistentVolumeClaim")
+            && words(name).filter(|word| words(wanted.name).any(|other| other == *word)).count() > 1
+            && self.is_beside(wanted, row)
+            && self.is_unused(wanted, row, name)
     }
 
     fn may_be_made(&self, wanted: &Wanted<'_>) -> bool {
@@ -154,7 +178,7 @@ impl<'a> Judge<'a> {
             && name.contains(DEFAULT_RELEASE_NAME) != wanted.name.contains(DEFAULT_RELEASE_NAME)
     }
 
-    fn by_name(&self, wanted: &Wanted<'_>, Candidate { row, name }: &Candidate) -> Option<Sign> {
+    fn by_name(&self, wanted: &Wanted<'_>, Candidate { row, name, keys }: &Candidate) -> Option<Sign> {
         let (own_name, is_field) = (self.cluster.index.identity(wanted.needer).name(), wanted.way != Way::Address);
         let unhashed = without_hash(name);
         let affixes = unhashed.unwrap_or(name).split_once(wanted.name);
@@ -168,6 +192,10 @@ impl<'a> Judge<'a> {
         }
         // In a known field, a typo is evidence even if the key or the port is wrong too.
         let is_plain_typo = likeness == Some(Likeness::Typo) && is_field && wanted.is_of_group.is_none();
+        if is_field && differ_by_kind(wanted.name, name) && self.is_beside(wanted, row) && wanted.is_of_group.is_none()
+        {
+            return Some(Sign::KindWord);
+        }
         if !is_plain_typo && !self.may_serve(wanted, row) {
             return None;
         }
@@ -177,9 +205,12 @@ impl<'a> Judge<'a> {
         if is_renamed && !row.is_derived {
             return Some(Sign::Renamed);
         }
+        let has_part = self.has_part(wanted, row) || wanted.part.is_some_and(|part| keys.contains(&part));
+        let is_beside = self.is_beside(wanted, row);
         let is_meant = !self.is_example(wanted)
             && !self.depends_on_guess(wanted, name)
-            && ((self.has_part(wanted, row) && (wanted.kind == "Service" || self.is_beside(wanted, row)))
+            && ((has_part && (wanted.kind == "Service" || is_beside))
+                || (is_beside && wanted.kind == "PersistentVolumeClaim" && !self.usage.is_named(row, false))
                 || self.is_unused(wanted, row, name));
         is_meant.then_some(Sign::Word)
     }
@@ -226,7 +257,7 @@ impl<'a> Judge<'a> {
 
     /// The only object of the kind beside the reference that nothing uses, if it fits.
     fn unused(&self, wanted: &Wanted<'_>, candidates: &[Candidate]) -> Option<Evidence> {
-        let fits = |Candidate { row, name }: &&Candidate| {
+        let fits = |Candidate { row, name, .. }: &&Candidate| {
             let is_related = match wanted.way {
                 // Most Services are called from somewhere unseen, so the name and the port must both fit.
                 Way::Address => {

@@ -23,6 +23,8 @@ pub struct Names<'a> {
     judge: &'a Judge<'a>,
     /// What the scope lacks, where it may be sure that the cluster lacks it too.
     lacking: FxHashMap<(Collection, Hash), Lacking>,
+    /// How many names each collection lacks.
+    counts: FxHashMap<Collection, usize>,
 }
 
 #[derive(Default)]
@@ -54,7 +56,11 @@ impl<'a> Names<'a> {
             dependents
                 .sort_by_key(|&(need, object)| (!need.stops_pods(), index.facts(object).has(Fact::IsIdle), object));
         }
-        Self { cluster, order, judge, lacking }
+        let mut counts = FxHashMap::default();
+        for (collection, _) in lacking.keys() {
+            *counts.entry(*collection).or_default() += 1;
+        }
+        Self { cluster, order, judge, lacking, counts }
     }
 
     pub fn is_suspect(&self, object: ObjectId) -> bool {
@@ -160,11 +166,12 @@ impl<'a> Names<'a> {
         ))
     }
 
-    /// Whether a Secret that is absent is likely to be made by hand, as the others of the deployment are.
+    /// Whether the Secrets of a namespace are made by hand: the repository has none of them, or lacks many.
     fn has_secrets_by_hand(&self, object: ObjectId) -> bool {
-        let index = &self.cluster.index;
+        const MANY: usize = 3;
+        let secrets = self.cluster.index.collection_for(object, Kind::Secret, None);
         !self.cluster.knows_all(object, Kind::Secret)
-            && index.rows_in(index.collection_for(object, Kind::Secret, None)).is_empty()
+            && (self.cluster.index.rows_in(secrets).is_empty() || self.counts.get(&secrets) >= Some(&MANY))
     }
 
     fn absent(

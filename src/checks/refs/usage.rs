@@ -50,7 +50,7 @@ impl<'a> Usage<'a> {
     pub fn is_unused(&self, row: &Row, name: &str, needer: ObjectId) -> bool {
         let index = &self.cluster.index;
         let is_subject = self.is_binding(needer) && index.identity(row.object).kind() == "ServiceAccount";
-        if self.named().contains(&(row.collection, row.name, is_subject)) {
+        if self.is_named(row, is_subject) {
             return false;
         }
         let namespace = index.namespace(row.object);
@@ -60,6 +60,11 @@ impl<'a> Usage<'a> {
                 .get(hash(namespace), || self.words_in(namespace).into())
                 .get(&hash(name))
                 .is_none_or(|it| *it == Some(row.object))
+    }
+
+    /// Whether a reference or an address names the object.
+    pub fn is_named(&self, row: &Row, as_subject: bool) -> bool {
+        self.named().contains(&(row.collection, row.name, as_subject))
     }
 
     /// Whether the scope has any object in a namespace.

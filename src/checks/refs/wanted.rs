@@ -66,6 +66,8 @@ pub enum Sign {
     Typo,
     /// It has the prefix or suffix of the object that refers to it.
     Renamed,
+    /// It differs by a word such as `secret`.
+    KindWord,
     OtherNamespace,
     Word,
     Unused,
@@ -97,7 +99,7 @@ impl Evidence {
                 "kustomize added a hash to the name but not to this field; list the field under `nameReference`",
             ),
             Sign::Renamed => suggestion.because("the name got a prefix or suffix that this reference did not"),
-            Sign::Typo | Sign::Word => suggestion.into(),
+            Sign::Typo | Sign::KindWord | Sign::Word => suggestion.into(),
             Sign::Unused => suggestion.because("it is deployed with this object, and nothing uses it"),
             Sign::SiblingKind => {
                 let is_it = |kind: &&Kind| self.row.is_of(**kind, wanted.home);

@@ -49,7 +49,7 @@ pub fn check(root: Cursor<'_>) {
     for (field, is_written) in
         [("uid", !metadata.at("uid").text().is_empty()), ("managedFields", metadata.at("managedFields").len() > 0)]
     {
-        if is_written {
+        if is_written && !is_dump(root) {
             let help = "remove it: it was copied from a live object, and the server sets its own";
             refused_by(metadata.at(field), &[Server], &format!("the new object has its own {field}"), help);
         }
@@ -60,6 +60,14 @@ pub fn check(root: Cursor<'_>) {
     if may_be_large(root) {
         last_applied_size(root, annotations);
     }
+}
+
+/// The output of `kubectl get`, which is kept as a record: nothing is known to apply it.
+fn is_dump(root: Cursor<'_>) -> bool {
+    let metadata = root.at("metadata");
+    !root.context().target.standing.is_certain()
+        && metadata.at("resourceVersion").is_set()
+        && metadata.at("creationTimestamp").is_set()
 }
 
 fn null_selector_labels(spec: Cursor<'_>) {

@@ -1,5 +1,6 @@
 //! Values that the server admits but that cannot work.
 
+mod arguments;
 mod data;
 mod exponent;
 pub mod pem;
@@ -15,8 +16,17 @@ use crate::text::syntax::image;
 use crate::text::syntax::suggest::nearest;
 use crate::text::yaml::Node;
 
-pub static RULES: &[&Rule] =
-    &[&IMAGE, &NAME_LENGTH, &PORT_NAME, &exponent::RULE, &data::RULE, &pem::RULE, &rbac::RULE, &units::RULE];
+pub static RULES: &[&Rule] = &[
+    &IMAGE,
+    &NAME_LENGTH,
+    &PORT_NAME,
+    &exponent::RULE,
+    &data::RULE,
+    &pem::RULE,
+    &rbac::RULE,
+    &units::RULE,
+    &arguments::RULE,
+];
 
 macro_rules! pod {
     ($container:literal) => {
@@ -115,6 +125,7 @@ pub fn check(root: Cursor<'_>) {
             image_reference(root.to(container).at("image"));
             port_names(root, container);
             units::check(root, container);
+            arguments::check(root, container);
             exponent::in_container(root, container);
         }
         for volume in root.to(pod).at("spec").at("volumes").items() {

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use crate::kubernetes::schema::builtin;
+use crate::text::shell;
+use crate::text::shell::word::{self, Piece, Quoting};
 use crate::text::yaml::Node;
 
 /// Flags whose value may be the next word.
@@ -102,8 +104,56 @@ pub fn requests(container: Node<'_>) -> Vec<Request<'_>> {
     match (&words[..], &fields[..]) {
         ([program, rest @ ..], [field, ..]) if is_kubectl(program) => Vec::from_iter(request(rest, *field)),
         (all, [field, ..]) if is_entry_point => Vec::from_iter(request(all, *field)),
-        _ => Vec::new(),
+        _ => fields.iter().filter(|field| is_script(field.spelling())).flat_map(|field| in_script(*field)).collect(),
     }
+}
+
+fn is_script(word: &str) -> bool {
+    word.contains("kubectl ") && !word.starts_with('-')
+}
+
+fn in_script(field: Node<'_>) -> Vec<Request<'_>> {
+    let (script, mut commands) = (field.spelling(), Vec::new());
+    add_commands(script, &mut commands);
+    // The script may change where later commands go.
+    if commands.iter().any(|words| words.iter().any(|word| word == "set-context" || word == "use-context")) {
+        return Vec::new();
+    }
+    let request_of = |words: &Vec<String>| {
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let rest = match &words[..] {
+            ["exec" | "time", program, rest @ ..] | ["timeout", _, program, rest @ ..] if is_kubectl(program) => rest,
+            [program, rest @ ..] if is_kubectl(program) => rest,
+            _ => return None,
+        };
+        let start = format!("kubectl {}", rest[..rest.len().min(2)].join(" "));
+        let part = script.find(&start).map(|at| at..at + start.len());
+        Some(Request { part, ..request(rest, field)? })
+    };
+    commands.iter().filter_map(request_of).collect()
+}
+
+/// The words of each command, also of those in `$(...)`. A `$` stands for what the shell expands.
+fn add_commands(script: &str, commands: &mut Vec<Vec<String>>) {
+    let Ok(parsed) = shell::parse(script) else { return };
+    parsed.visit(&mut |simple| {
+        let mut plain = |written: &String| {
+            let mut text = String::new();
+            for (piece, _) in word::pieces(written, Quoting::None) {
+                match piece {
+                    Piece::Text(part) => text += &part,
+                    Piece::Command(inner) => {
+                        add_commands(&inner, commands);
+                        text.push('$');
+                    }
+                    _ => text.push('$'),
+                }
+            }
+            text
+        };
+        let mut words: Vec<_> = simple.assignments.iter().chain(&simple.words).map(&mut plain).collect();
+        commands.push(words.split_off(simple.assignments.len()));
+    });
 }
 
 fn is_kubectl(program: &str) -> bool {
@@ -129,6 +179,10 @@ fn request<'a>(words: &[&str], field: Node<'a>) -> Option<Request<'a>> {
             _ if !word.starts_with('-') => plain.push(word),
             _ => {}
         }
+    }
+    // A variable may hold flags, such as a namespace.
+    if plain.iter().skip(1).any(|word| *word == "$") && matches!(namespace, Where::Own) {
+        namespace = Where::Unknown;
     }
     let (command, subject) = match &plain[..] {
         [group @ ("rollout" | "set"), action, subject @ ..] => (format!("{group} {action}"), subject),

@@ -8,6 +8,7 @@ use crate::checks::facts::{Fact, hash};
 use crate::checks::links::Kind;
 use crate::common::model::{Fault, Object, ObjectId, Suggestion};
 use crate::kubernetes::workload::{containers, declared_ports, pod_of, probe_actions};
+use crate::text::syntax::go::decode_base64_text;
 use crate::text::yaml::Node;
 
 /// Programs and injected proxies serve their health on these without being told to.
@@ -57,11 +58,17 @@ pub fn targets(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
             entries.any(|it| names.contains(&it.get("targetPort").or(it.get("port"))))
         })
     };
-    let all_declare = pod
-        .get("spec")
-        .is_some_and(|it| it.items_at("containers").all(|it| main_port(it).is_some() || it.get("ports").is_some()));
+    // Charts often copy the Service's port to the container, where it has no effect unless a probe uses it.
+    let is_copied = |declared: Node<'_>| {
+        let number = declared.get("containerPort").and_then(Node::as_int);
+        let is_used = |port: Node<'_>| port.as_int() == number || port.as_str() == Some(declared.str_at("name"));
+        spec.at("ports").items().any(|entry| entry.at("port").int() == number)
+            && !containers(pod).flat_map(probe_actions).filter_map(|action| action.get("port")).any(is_used)
+    };
+    let all_declare = pod.get("spec").is_some_and(|it| it.items_at("containers").all(|it| it.get("ports").is_some()));
     if let Some(declared) = containers(pod).filter_map(main_port).find(|port| all_declare && !is_served(*port))
         && let Some(field) = fields.first()
+        && !is_copied(declared)
     {
         let message = format!("{} neither declares nor mentions the port {}", workload.identity(), field.shown());
         let fault = Fault::new(&PORT, message).help(suggestion(declared).because("write it as the `targetPort`"));
@@ -96,7 +103,7 @@ pub fn probes(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
             };
             let message = match services.iter().find(|(_, service)| has_it(service)) {
                 Some((_, service)) => format!("{port} is the port of {}, not of the container", service.identity()),
-                None if USUAL_HEALTH_PORTS.contains(&port) => continue,
+                None if USUAL_HEALTH_PORTS.contains(&port) || has_own_server(field) => continue,
                 None => format!("the pod neither declares nor mentions the port {port}"),
             };
             reported.push(port);
@@ -106,6 +113,11 @@ pub fn probes(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
             root.to(field).report(Fault::new(&PORT, message).help(help).related("the container's port", None, place));
         }
     }
+}
+
+/// Controllers serve `/healthz`, `/livez` and `/readyz` apart from their work.
+fn has_own_server(port: Node<'_>) -> bool {
+    port.parent().is_some_and(|action| action.str_at("path").ends_with('z'))
 }
 
 fn is_side_port(name: &str) -> bool {
@@ -152,7 +164,7 @@ fn has_number(node: Node<'_>, number: &str) -> bool {
         text.match_indices(number)
             .any(|(at, _)| !text[..at].ends_with(is_digit) && !text[at + number.len()..].starts_with(is_digit))
     };
-    let decoded = || node.as_str().and_then(crate::text::syntax::go::decode_base64_text);
+    let decoded = || node.as_str().and_then(decode_base64_text);
     node.as_str().is_some_and(is_in)
         || decoded().is_some_and(|text| is_in(&text))
         || node.items().any(|item| has_number(item, number))

@@ -69,6 +69,7 @@ impl ReferenceField {
 const GATEWAY: &str = "gateway.networking.k8s.io";
 const ROUTES: &str = "HTTPRoute GRPCRoute TLSRoute TCPRoute UDPRoute";
 const ISTIO: &str = "networking.istio.io";
+const TRAEFIK: &str = "traefik.io";
 const SECRETS: &str = "external-secrets.io";
 const NO_CERTIFICATE: &str = "cert-manager would issue no certificate";
 const NO_SECRET: &str = "the Secret would not be made";
@@ -94,6 +95,9 @@ pub static BUILT_IN: &[ReferenceField] = &[
     row(ISTIO, "VirtualService", "spec.tcp[].route[].destination.host", "Service").host(),
     row(ISTIO, "VirtualService", "spec.tls[].route[].destination.host", "Service").host(),
     row(ISTIO, "DestinationRule", "spec.host", "Service").host(),
+    row(TRAEFIK, "IngressRoute IngressRouteTCP", "spec.routes[].services[].name", "Service"),
+    row(TRAEFIK, "IngressRoute", "spec.routes[].middlewares[].name", "Middleware"),
+    row("", "PersistentVolumeClaim", "spec.volumeName", "PersistentVolume").cluster_scoped(),
     row("cert-manager.io", "Certificate", "spec.issuerRef.name", "Issuer")
         .or_cluster("ClusterIssuer")
         .or_else(NO_CERTIFICATE),

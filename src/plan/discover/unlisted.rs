@@ -49,7 +49,11 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
     let is_new = |object: &Object| {
         let [kind, name] = [("kind", object.kind()), ("name", object.name())].map(|(key, it)| format!("{key}: {it}"));
         let is_built = built.iter().any(|source| source.text().contains(&name) && source.text().contains(&kind));
-        !is_built && is_whole(object) && object.annotation("config.kubernetes.io/local-config").is_none()
+        // What deploys the folder cannot be listed in it.
+        let paths = [&["spec", "path"][..], &["spec", "source", "path"]].map(|path| object.root().dig(path));
+        let deploys_it =
+            paths.into_iter().flatten().any(|path| folder.ends_with(path.spelling().trim_start_matches("./")));
+        !is_built && !deploys_it && is_whole(object) && object.annotation("config.kubernetes.io/local-config").is_none()
     };
     (!objects.is_empty() && objects.iter().all(is_new)).then(|| not_listed(file, "file", &list, &repository.files))
 }

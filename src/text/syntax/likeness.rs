@@ -33,6 +33,11 @@ const COMMON_WORDS: &[&str] = &[
     "production",
     "staging",
     "dev",
+    "internal",
+    "external",
+    "headless",
+    "http",
+    "metrics",
 ];
 
 /// From the strongest sign to the weakest.
@@ -69,6 +74,13 @@ pub fn are_siblings(one: &str, other: &str) -> bool {
     let is_alike = |(one, other): (&str, &str)| one == other || (one.len() == other.len() && one.len() <= 3);
     letters(one) == letters(other)
         || (one.len() == other.len() && one.contains('-') && words(one).zip(words(other)).all(is_alike))
+}
+
+/// Whether one name is the other with a word that only says its kind, as in `shop-secret` for `shop`.
+pub fn differ_by_kind(one: &str, other: &str) -> bool {
+    let endings = ["-secret", "-secrets", "-configmap", "-cm", "-pvc", "-svc", "-service"];
+    let is_longer = |long: &str, short| long.strip_prefix(short).is_some_and(|ending| endings.contains(&ending));
+    is_longer(one, other) || is_longer(other, one)
 }
 
 /// Whether two names have a word in common that tells something.

@@ -3,6 +3,8 @@
 use std::net::IpAddr;
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 const MANY: usize = usize::MAX;
 
 /// Directives that end in `;`, with the least and the most arguments.
@@ -86,6 +88,10 @@ const ARGUMENTS: &[Argument] = &[
     ),
 ];
 
+/// Directives that may stand only once in a block. ingress-nginx writes each of them into every `location`.
+const SINGLE: &str = "client_max_body_size proxy_connect_timeout proxy_send_timeout proxy_read_timeout proxy_buffering \
+    proxy_buffer_size proxy_buffers proxy_request_buffering proxy_http_version port_in_redirect proxy_pass";
+
 /// Blocks that hold data, and no directives.
 const TABLES: &[&str] = &["map", "geo", "geoip2", "types", "split_clients", "charset_map", "match"];
 
@@ -102,6 +108,8 @@ pub enum Problem {
     Syntax(String),
     /// No directive known here has the name, and this one is a letter away. A module may have it all the same.
     Typo(&'static str),
+    /// The block that the snippet is pasted into has the directive already.
+    Preset(&'static str),
 }
 
 /// Whether the text is a whole file, or is pasted into a block of one.
@@ -109,12 +117,16 @@ pub enum Problem {
 pub enum Extent {
     File,
     Snippet,
+    /// A snippet for a `location` of ingress-nginx.
+    Location,
 }
 
 pub fn check(text: &str, extent: Extent) -> Result<(), Flaw> {
     let (mut words, mut blocks) = (Vec::<Range<usize>>::new(), Vec::<Range<usize>>::new());
     // A snippet may close the block around it, if it opens another.
     let mut closed = Vec::new();
+    // Each with where its block starts.
+    let mut singles = FxHashSet::default();
     let mut position = 0;
     while let Some(token) = next_token(text, position)? {
         position = token.end;
@@ -128,6 +140,14 @@ pub fn check(text: &str, extent: Extent) -> Result<(), Flaw> {
                 }
                 if !blocks.last().is_some_and(|block| TABLES.contains(&&text[block.clone()])) {
                     directive(text, &words, mark == "{")?;
+                }
+                if let Some(single) = SINGLE.split(' ').find(|single| *single == &text[name.clone()]) {
+                    if extent == Extent::Location && blocks.is_empty() && closed.is_empty() {
+                        return Err(Flaw { at: name.clone(), problem: Problem::Preset(single) });
+                    }
+                    if !singles.insert((single, blocks.last().map(|block| block.start))) {
+                        return Err(syntax(name.clone(), format!("`{single}` stands twice in one block")));
+                    }
                 }
                 if mark == "{" {
                     blocks.push(name.clone());
@@ -144,7 +164,7 @@ pub fn check(text: &str, extent: Extent) -> Result<(), Flaw> {
         return Err(syntax(name.clone(), "the directive does not end with `;`"));
     }
     match (closed.first(), blocks.last()) {
-        _ if extent == Extent::Snippet && closed.len() == blocks.len() => Ok(()),
+        _ if extent != Extent::File && closed.len() == blocks.len() => Ok(()),
         (Some(brace), _) => Err(syntax(brace.clone(), "this `}` closes no block")),
         (None, Some(name)) => Err(syntax(name.clone(), "the block is never closed")),
         (None, None) => Ok(()),
@@ -275,6 +295,7 @@ mod tests {
             ("location / { deny all;", "location"),
             ("deny all; }", "}"),
             ("gzip yes;", "gzip"),
+            ("proxy_buffering on; proxy_buffering on;", "proxy_buffering"),
             ("client_max_body_size 10Mi;", "client_max_body_size"),
             ("rewrite ^/(.*$ /b;", "rewrite"),
             ("if($a) { break; }", "if($a)"),

@@ -3,6 +3,7 @@
 mod certificate;
 mod monitors;
 mod prometheus_rule;
+mod sealed_secret;
 
 pub use monitors::relabelling_faults;
 pub use prometheus_rule::groups as prometheus_rule_groups;
@@ -11,9 +12,9 @@ use super::spec::{Spec, fields};
 use crate::checks::Cursor;
 use crate::common::model::Rule;
 
-pub static RULES: &[&Rule] = &[&prometheus_rule::RULE];
+pub static RULES: &[&Rule] = &[&prometheus_rule::RULE, &sealed_secret::RULE];
 
-static SPECS: &[&Spec] = &[&certificate::SPEC, &prometheus_rule::SPEC, &monitors::SPEC];
+static SPECS: &[&Spec] = &[&certificate::SPEC, &prometheus_rule::SPEC, &monitors::SPEC, &sealed_secret::SPEC];
 
 pub(super) fn check(root: Cursor<'_>) {
     let (group, kind) = (root.object().group(), root.object().kind());

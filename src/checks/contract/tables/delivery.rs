@@ -149,7 +149,9 @@ fn compare_option(item: &str) -> Checked {
     if item.eq_ignore_ascii_case(IGNORE) {
         return Word(&[IGNORE]).check(item);
     }
-    Err(BadValue::not(item, "an option that is read here").warning().help(Suggestion::replace_word(item, IGNORE)))
+    let meant = (!item.contains('=')).then(|| Suggestion::replace_word(item, IGNORE));
+    let help = Help::either(meant, "only an Application takes other options than IgnoreExtraneous");
+    Err(BadValue::not(item, "an option that is read here").warning().help(help))
 }
 
 fn application_compare_option(item: &str) -> Checked {

@@ -17,6 +17,8 @@ pub enum Match {
     /// The engine's default settings leave the object out.
     IfNotSpared,
     IfConditionHolds,
+    /// The selector asks for a label, and the Namespace is not rendered.
+    IfNamespaceIsLabelled,
     IfNamespaceIsNamed,
     IfNamespaceIsSelected,
     Yes,
@@ -47,6 +49,9 @@ impl Match {
     pub fn obstacle(self) -> Option<&'static str> {
         match self {
             Self::OtherVersion => Some("it reads another version of the kind"),
+            Self::IfNamespaceIsLabelled => {
+                Some("it is for namespaces with a label, and the Namespace was not rendered")
+            }
             Self::IfUserIsSelected => Some("it depends on the user who applies the object"),
             Self::IfNotSpared => Some("it denies an object that its engine leaves out by default"),
             Self::IfConditionHolds => Some("a condition of the policy, or of an exception to it, has no result"),
@@ -83,7 +88,10 @@ pub fn by_selectors(
     if selector_at("objectSelector").is_some_and(|selector| !selector::matches(selector, labels)) {
         return Match::No;
     }
-    selector_at("namespaceSelector").map_or(Match::Yes, |selector| by_namespace(selector, resource, namespace))
+    selector_at("namespaceSelector").map_or(Match::Yes, |selector| match by_namespace(selector, resource, namespace) {
+        Match::IfNamespaceIsSelected => for_unknown_namespace(selector),
+        known => known,
+    })
 }
 
 pub fn by_rules(constraints: Node<'_>, resource: &Resource<'_>) -> Match {
@@ -133,6 +141,12 @@ pub fn by_namespace(selector: Node<'_>, resource: &Resource<'_>, namespace: Opti
     }
     let Some(labels) = namespace_labels(selector, resource, namespace) else { return Match::IfNamespaceIsSelected };
     Match::when(selector::matches_with(selector, |key| Some(labels.iter().find(|label| label.0 == key)?.1)))
+}
+
+/// Few namespaces have the label that a selector asks for, and few have the one that it excludes.
+fn for_unknown_namespace(selector: Node<'_>) -> Match {
+    let needs_label = selector::keys(selector).any(|key| key != NAME_LABEL) && !selector::matches(selector, None);
+    if needs_label { Match::IfNamespaceIsLabelled } else { Match::IfNamespaceIsSelected }
 }
 
 /// The labels of the object's namespace. `None` if the selector asks for one that is not known.
