@@ -22,10 +22,14 @@ pub fn join(mut verdicts: Verdicts, of_scopes: Verdicts, store: &Store<'_>, run_
     verdicts.extend(of_scopes);
 
     // A neighbour's policy that was not evaluated may deny what the selected targets deploy.
+    // A new policy that could not judge a neighbour's object may deny that.
+    let with_new_policy: FxHashSet<_> =
+        run_targets.iter().filter(|it| it.edits.has_policy).map(|it| &it.target.scope).collect();
     let mut policies = BTreeMap::<_, Vec<_>>::new();
     for (id, verdict) in verdicts.iter_mut().filter(|(id, _)| role_of(*id) == Role::Neighbour) {
-        let gaps = verdict.gaps.drain(..).filter(|gap| gap.lack == Lack::Policy);
-        policies.entry(&store.around(*id).target.scope).or_default().extend(gaps);
+        let scope = &store.around(*id).target.scope;
+        let matters = |lack| lack == Lack::Policy || (lack == Lack::PolicyVerdict && with_new_policy.contains(scope));
+        policies.entry(scope).or_default().extend(verdict.gaps.drain(..).filter(|gap| matters(gap.lack)));
     }
     for (position, selected) in run_targets.iter().enumerate().filter(|(_, it)| it.role == Role::Selected) {
         if let Some(first) = store.ids_of(position).next()

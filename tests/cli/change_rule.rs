@@ -297,6 +297,7 @@ fn an_old_failure_to_render_does_not_excuse_an_edit() {
     project.write("kubevet.yaml", "onlyNew: true");
     assert_eq!(project.check(&["--changed-since=HEAD"]).status, 0);
     project.write("web/templates/b.yaml", pod(""));
+    project.write("web/Chart.yaml", CHART.replace("1.0.0", "1.0.1"));
     assert_eq!(project.check(&["--changed-since=HEAD"]).faults(), ["error render/failed"]);
 }
 

@@ -215,6 +215,18 @@ spec:
 }
 
 #[test]
+fn a_release_that_a_pipeline_upgrades_loses_what_its_chart_drops() {
+    for (command, faults) in
+        [("helm upgrade --install web web", ERROR), ("helm template web web | kubectl apply -f -", WARNING)]
+    {
+        let script = format!("#!/bin/sh\n{command}\n");
+        let templates = [("web/templates/claim.yaml", CLAIM), ("web/templates/other.yaml", &*other())];
+        let project = committed(&[&[("deploy.sh", &*script), ("web/Chart.yaml", CHART)], &templates[..]].concat());
+        assert_eq!(after(&project, "web/templates/claim.yaml", "").faults(), faults, "{command}");
+    }
+}
+
+#[test]
 fn what_stays_without_an_owner_is_said() {
     let project = flux("prune: false", CLAIM);
     let report = after(&project, "shop/all.yaml", &other());

@@ -112,6 +112,7 @@ chart: oci://localhost:5000/web@sha256:ab";
     let project = committed(&[("README.md", "")]);
     project.write("release.yaml", release(values));
     project.write("file.yaml", with_file(values));
+    project.write("script/file.yaml", with_file("TOKEN=$(cat /run/token)\nnode -e 'const password = await read();'"));
     let diff = project.run(&["diff", "HEAD"]).stdout;
     assert!(diff.contains("grafana-oauth2") && !diff.contains("***"), "{diff}");
 }

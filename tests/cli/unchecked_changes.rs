@@ -108,6 +108,36 @@ spec: {module: 'registry://example.com/no-root:1'}
 }
 
 #[test]
+fn a_policy_that_could_not_judge_an_object_is_said_if_either_is_edited() {
+    let policy = "apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: by-user}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}
+  validations: [{expression: request.userInfo.username != 'guest'}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: by-user}
+spec: {policyName: by-user, validationActions: [Deny]}
+";
+    let project = flux("prune: true", &pod(""));
+    project.write("cluster/policies.yaml", kustomization("policies", "policies", "prune: true"));
+    project.write("policies/by-user.yaml", policy);
+    project.write("policies/settings.yaml", config_map("  a: b"));
+    project.commit();
+    for (file, from, to, is_said) in [
+        ("shop/all.yaml", "web:1.0", "web:1.1", true),
+        ("policies/by-user.yaml", "guest", "nobody", true),
+        ("policies/settings.yaml", "a: b", "a: c", false),
+    ] {
+        project.git(&["checkout", "-q", "."]);
+        project.write(file, project.read(file).replace(from, to));
+        assert_eq!(review(&project).contains("by-user was not evaluated"), is_said, "{}", review(&project));
+    }
+}
+
+#[test]
 fn a_need_of_a_kind_that_the_cluster_file_does_not_know_is_counted() {
     let cluster = "version: 1
 kubernetesVersion: '1.34'

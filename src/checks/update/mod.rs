@@ -22,6 +22,8 @@ use crate::common::model::{Identity, Object};
 #[derive(Default)]
 pub struct Edits {
     pub was_deployed: bool,
+    /// It adds, changes or removes an admission policy.
+    pub has_policy: bool,
     /// The cluster does not hold these yet.
     pub added: Vec<Identity>,
     /// The earlier forms of the custom resources that changed.

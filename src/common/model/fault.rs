@@ -138,6 +138,8 @@ pub enum Lack {
     FailedDownload,
     /// A policy that was not evaluated. It concerns every object that is deployed with it.
     Policy,
+    /// The verdict of a policy on one object.
+    PolicyVerdict,
     /// A schema that a catalogue may have.
     SchemaDownload,
     Schema,

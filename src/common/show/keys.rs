@@ -107,7 +107,7 @@ fn words_of(key: &str) -> Vec<String> {
 pub fn is_placeholder(value: &str) -> bool {
     static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
         let forms = [
-            r"\$\([A-Za-z0-9_.-]+\)",
+            r"\$\(.+\)",
             r"\$\{[^}]+\}",
             r"\$[A-Z][A-Z_]*",
             r"\$?\{\{.*\}\}",

@@ -231,9 +231,13 @@ fn in_assignments(text: &str) -> Vec<Range<usize>> {
         let start = end + usize::from(text[end..].starts_with(['"', '\'']));
         let rest = &text[start..];
         let value = match text[..start].chars().next_back() {
-            _ if secrecy == Secrecy::Public || rest.starts_with("{{") || rest.starts_with("${") => continue,
+            _ if secrecy == Secrecy::Public || ["{{", "${", "$("].iter().any(|it| rest.starts_with(it)) => continue,
             Some(quote @ ('"' | '\'')) => rest.split([quote, '\n']).next(),
             _ if rest.starts_with(['{', '[', '-', '|', '>']) => continue,
+            // In a program, only a literal is a secret. A reviewer must see the code.
+            _ if ["const ", "let ", "var "].iter().any(|it| text[..assignment.get_match().start()].ends_with(it)) => {
+                continue;
+            }
             _ => rest.split(char::is_whitespace).next().map(|word| word.trim_end_matches([',', ';', '}', '"', '\''])),
         };
         let value = value.unwrap_or_default();

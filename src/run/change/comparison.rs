@@ -2,7 +2,7 @@
 
 use super::loss::{Fate, Loss};
 use super::pair::Pair;
-use crate::checks::update::reload;
+use crate::checks::update::{is_policy, reload};
 use crate::common::model::{Fault, FieldChange, Gap, Identity, Lack, Object, TargetKind};
 use crate::kubernetes::schema::builtin;
 
@@ -58,6 +58,10 @@ impl Comparison {
             || self.objects.is_empty()
             || !self.earlier_gaps.contains(gap)
             || (gap.lack == Lack::Other && self.objects.iter().any(holds_variable))
+    }
+
+    pub fn edits_policy(&self) -> bool {
+        self.differing().any(|object| is_policy(object.group()))
     }
 
     /// Each form of each object that is not the same on both sides.

@@ -43,7 +43,7 @@ pub fn problems(places: &Places<'_>) -> Vec<(PathBuf, Problem)> {
         keys.retain(|key| public.iter().all(|(other, _)| other != key));
         let is_other_kind = |line: &str| line.starts_with("kind:") && !old.contains(line) && !line.ends_with(" Secret");
         let is_clear =
-            |(key, value)| keys.contains(key) && !(value == "" || is_placeholder(value) || is_boolean(value));
+            |(key, value)| keys.contains(key) && !(str::is_empty(value) || is_placeholder(value) || is_boolean(value));
         let Some(line) = new.lines().position(|line| entry(line).is_some_and(is_clear)) else { continue };
         // Such as the ExternalSecret or the SealedSecret that replaces it.
         if new.lines().take(line).filter(|line| line.starts_with("kind:")).last().is_some_and(is_other_kind) {

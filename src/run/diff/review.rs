@@ -163,16 +163,19 @@ impl<T: Clone + Eq + Hash> List<T> {
 /// The gaps of the targets that the change reaches, of the objects that it edits, and of the policies that judge them.
 fn unchecked(comparisons: &[Comparison], report: &Report, mask: &Mask) -> Vec<Repeated<NotChecked>> {
     let by_name: FxHashMap<_, _> = comparisons.iter().map(|it| (mask.message(&it.pair.target().name), it)).collect();
-    let mut list = List::default();
+    let (mut list, edits_policy) = (List::default(), comparisons.iter().any(Comparison::edits_policy));
     for target in &report.targets {
         let Some(comparison) = by_name.get(&*target.name) else { continue };
         let edited: FxHashSet<_> = comparison.objects.iter().map(|change| change.object.identity()).collect();
         let planned = comparison.pair.target();
         for (position, gap) in &target.gaps {
             let object = match position.map(|position| &target.objects[position]) {
+                _ if gap.lack == Lack::Policy && comparison.objects.is_empty() => continue,
+                _ if gap.lack == Lack::Policy || (gap.lack == Lack::PolicyVerdict && edits_policy) => {
+                    "what the policy judges".into()
+                }
                 Some(object) if edited.contains(object) => object.to_string(),
-                _ if gap.lack == Lack::Policy && !edited.is_empty() => "what the policy judges".into(),
-                None if gap.lack != Lack::Policy && comparison.may_be_behind(gap) => planned.label().into(),
+                None if comparison.may_be_behind(gap) => planned.label().into(),
                 _ => continue,
             };
             let what = NotChecked { reason: short(&mask.line(&gap.reason)), remedy: mask.line(&gap.remedy) };

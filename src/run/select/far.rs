@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::mentions::{DEFINITION, Mentions, WEBHOOKS};
-use crate::checks::update::is_policy;
 use crate::common::model::{Object, ScopeKey, Target};
 use crate::render::Renderer;
 use crate::run::change::{Change, Comparison, Pair};
@@ -51,7 +50,7 @@ impl<'a> Suspects<'a> {
         let edits_policies = comparisons.iter().any(|comparison| {
             let mut sides = [&comparison.pair.before, &comparison.pair.after].into_iter().flatten();
             sides.any(|side| !matches!(side.scope, ScopeKey::Cluster(_)))
-                && (comparison.differing().any(|object| is_policy(object.group()))
+                && (comparison.edits_policy()
                     || (comparison.differing().next().is_some() && self.is_beside_policy(&comparison.pair)))
         });
         FarReach {

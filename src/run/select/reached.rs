@@ -85,6 +85,7 @@ pub fn select(
 
 fn edits(comparison: &Comparison) -> Edits {
     let mut edits = Edits { was_deployed: comparison.pair.before.is_some(), ..Edits::default() };
+    edits.has_policy = comparison.edits_policy();
     for change in &comparison.objects {
         match &change.edit {
             Edit::Added => edits.added.push(change.object.identity()),

@@ -49,7 +49,7 @@ impl Compiled<'_> {
         for reason in verdict.unknown {
             let reason = format!("the policy {} was not evaluated: {reason}", self.member.object.name());
             let remedy = "add what it needs with --policies, or check with a server-side dry run";
-            root.unchecked(Gap::new(reason, remedy).of(Lack::Policy));
+            root.unchecked(Gap::new(reason, remedy).of(Lack::PolicyVerdict));
         }
         let blame = Blame::new(&*self.policy, request, new_budget());
         let mut faults = Vec::from_iter(verdict.over_budget);
