@@ -82,6 +82,7 @@ fn arguments_units_and_images() {
         (pod("args: ['--port 80']"), "warning value/argument"),
         (pod("args: ['--motto=a b', '-c a=b']"), ""),
         (pod("command: [start.sh, '--port 80']"), ""),
+        (pod("command: [envoy, '--base-id 1']"), ""),
         (asking("memory: 512m"), "warning value/unit"),
         (asking("memory: 512"), "warning value/unit"),
         (asking("cpu: 100Mi"), "warning value/unit"),

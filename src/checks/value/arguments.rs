@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
 };
 
 /// These programs split their arguments again.
-const SPLITTING: &[&str] = &["redis", "valkey", "keydb"];
+const SPLITTING: &[&str] = &["redis", "valkey", "keydb", "envoy", "proxyv2"];
 
 pub fn check<'a>(root: Cursor<'a>, container: Node<'a>) {
     let words = container.items_at("command").chain(container.items_at("args"));
