@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::StepFile;
-use super::make::is_makefile;
+use super::step_file::{StepFile, is_makefile};
 use super::workspace::{file_name, is_yaml, parent};
 
 /// A longer chain of calls is read from its last links.

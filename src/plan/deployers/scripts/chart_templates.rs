@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::explore::{Entry, Explorer};
-use super::machine::Machine;
+use super::explore::Explorer;
+use super::machine::{Entry, Machine};
 use super::stream::{Rendering, Text};
 use super::unknown::Line;
 use crate::common::model::{Applier, Helm, Recipe};

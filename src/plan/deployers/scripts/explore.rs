@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashSet;
 
-use super::listing::Listings;
-use super::machine::{Choices, Found, Machine, Parsed, ROOT, Reading, Script, Shell, State};
-use super::unknown::{Line, Unknowns};
+use super::machine::{Choices, Entry, Found, Listings, Machine, Parsed, ROOT, Reading, Script, Shell, State};
+use super::unknown::Unknowns;
 use crate::common::model::{Place, Recipe};
 use crate::plan::deployers::Survey;
 use crate::text::budget::{Bounds, Budget};
@@ -24,18 +23,6 @@ const STEPS_FOR_OTHER_WAYS: usize = 20_000;
 const STEPS_PAST_TOTAL: usize = 5_000;
 
 const MAX_READINGS: usize = 64;
-
-/// Where a run starts.
-#[derive(Clone)]
-pub struct Entry {
-    pub line: Line,
-    pub tool: &'static str,
-    pub label: String,
-    /// Somebody starts it, with arguments that are not known. What a pipeline says of the same command counts first.
-    pub is_started_by_hand: bool,
-    /// Its own text has a deploy command. Otherwise it only calls something that may have one.
-    pub is_direct: bool,
-}
 
 pub struct Explorer<'a> {
     pub survey: &'a Survey<'a>,

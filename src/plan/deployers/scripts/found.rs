@@ -43,7 +43,7 @@ impl Machine<'_> {
 
     fn step(&self, line: &Line) -> Step {
         let name = line.source.path().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        let tool = if super::make::is_makefile(&name) {
+        let tool = if super::step_file::is_makefile(&name) {
             "a Makefile"
         } else if line.source.path() == self.entry.line.source.path() || super::workspace::is_yaml(&name) {
             self.entry.tool

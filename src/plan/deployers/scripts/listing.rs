@@ -1,20 +1,10 @@
 //! What the folders hold, as a step sees them.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
-
-use super::machine::Machine;
+use super::machine::{Listing, Machine};
 use super::workspace::join;
 use crate::text::shell::pattern;
-
-/// The names in a folder, each with whether a search enters it: it is a folder, no link, and not ignored.
-type Listing = BTreeMap<String, bool>;
-
-/// The folders on disk that have been listed.
-pub type Listings = RefCell<FxHashMap<PathBuf, Listing>>;
 
 impl Machine<'_> {
     fn listing(&self, folder: &str) -> Listing {

@@ -1,11 +1,10 @@
 //! One reading of a job or a script: what its commands have done so far. Nothing is ever run.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::explore::Entry;
-use super::listing::Listings;
 use super::stream::{self, Part, Stream};
 use super::unknown::{self, Kind, Line, Unknowns};
 use crate::common::files::Repository;
@@ -18,6 +17,24 @@ pub const ROOT: &str = "/workspace";
 
 /// Each text that was parsed. A command's address is its identity from one reading to the next.
 pub type Parsed = rustc_hash::FxHashMap<String, Result<Rc<Command>, String>>;
+
+/// The names in a folder, each with whether a search enters it: it is a folder, no link, and not ignored.
+pub type Listing = BTreeMap<String, bool>;
+
+/// The folders on disk that have been listed.
+pub type Listings = RefCell<rustc_hash::FxHashMap<PathBuf, Listing>>;
+
+/// Where a run starts.
+#[derive(Clone)]
+pub struct Entry {
+    pub line: Line,
+    pub tool: &'static str,
+    pub label: String,
+    /// Somebody starts it, with arguments that are not known. What a pipeline says of the same command counts first.
+    pub is_started_by_hand: bool,
+    /// Its own text has a deploy command. Otherwise it only calls something that may have one.
+    pub is_direct: bool,
+}
 
 pub struct Machine<'a> {
     pub survey: &'a Survey<'a>,

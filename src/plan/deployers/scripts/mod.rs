@@ -18,12 +18,12 @@ mod programs;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 mod shell;
+mod step_file;
 mod stream;
 mod unknown;
 mod workspace;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -31,23 +31,17 @@ use rustc_hash::FxHashSet;
 use super::{Deployment, Survey};
 use crate::common::files::{has_extension, relative};
 use crate::common::model::Recipe;
-use crate::text::source::Source;
-use callers::{Callers, has_deploy_command, mentions_deploying};
-use explore::{Entry, Explorer, address};
-use machine::{Found, Machine, ROOT};
+use callers::{Callers, has_deploy_command};
+use explore::{Explorer, address};
+use machine::{Entry, Found, Machine, ROOT};
 pub use plugin::Plugin;
+use step_file::{StepFile, is_makefile};
 use unknown::{Kind, Line};
 
 const MAX_SCRIPT_BYTES: u64 = 512 << 10;
 
 /// How many arguments a script is taken to get from whoever starts it.
 const UNKNOWN_ARGUMENTS: usize = 6;
-
-/// A file that may hold steps, with its path from the root.
-struct StepFile {
-    name: String,
-    source: Arc<Source>,
-}
 
 /// What the repository's steps deploy, with a gap for each step that is not understood.
 pub fn read(survey: &Survey<'_>) -> Vec<Deployment> {
@@ -68,12 +62,12 @@ pub fn declarations(survey: &Survey<'_>) -> Vec<(String, String)> {
 /// Whether a path from the root is that of a pipeline, a Makefile or a shell script.
 pub fn holds_steps(name: &str) -> bool {
     pipelines::is_pipeline(name)
-        || make::is_makefile(workspace::file_name(name))
+        || is_makefile(workspace::file_name(name))
         || has_extension(Path::new(name), &["sh", "bash", "mk"])
 }
 
 fn steps(survey: &Survey<'_>) -> Vec<Found> {
-    let files: Vec<_> = survey.files.par_iter().filter_map(|path| StepFile::read(survey, path)).collect();
+    let files: Vec<_> = survey.files.par_iter().filter_map(|path| read_file(survey, path)).collect();
     let callers = Callers::among(&files);
     let mut explorer = Explorer::new(survey);
     // The files that a pipeline includes may have any name.
@@ -156,30 +150,20 @@ fn most_telling(all: Vec<(Entry, Found)>) -> Vec<Found> {
     kept
 }
 
-impl StepFile {
-    fn read(survey: &Survey<'_>, path: &Path) -> Option<Self> {
-        let is_named = has_extension(path, &["sh", "bash", "mk"])
-            || path.file_stem().is_some_and(|it| it == "Jenkinsfile")
-            || path.ends_with("package.json");
-        let is_pipeline = has_extension(path, &["yaml", "yml"]);
-        if !is_named && !is_pipeline && path.extension().is_some() {
-            return None;
-        }
-        let name = relative(path, survey.repository.root());
-        if (is_pipeline && !pipelines::is_pipeline(&name)) || survey.repository.files.size(path) > MAX_SCRIPT_BYTES {
-            return None;
-        }
-        let file = Self { name, source: survey.repository.read(path).ok()? };
-        let is_known = make::is_makefile(workspace::file_name(&file.name)) || pipelines::is_pipeline(&file.name);
-        (is_known || file.is_shell() || path.ends_with("package.json")).then_some(file)
+/// `None` unless it is a pipeline, a Makefile, a script or a package.json.
+fn read_file(survey: &Survey<'_>, path: &Path) -> Option<StepFile> {
+    let is_named = has_extension(path, &["sh", "bash", "mk"])
+        || path.file_stem().is_some_and(|it| it == "Jenkinsfile")
+        || path.ends_with("package.json");
+    let is_pipeline = has_extension(path, &["yaml", "yml"]);
+    if !is_named && !is_pipeline && path.extension().is_some() {
+        return None;
     }
-
-    fn is_shell(&self) -> bool {
-        self.name.ends_with(".sh") || self.name.ends_with(".bash") || has_shell_line(self.source.text())
+    let name = relative(path, survey.repository.root());
+    if (is_pipeline && !pipelines::is_pipeline(&name)) || survey.repository.files.size(path) > MAX_SCRIPT_BYTES {
+        return None;
     }
-}
-
-fn has_shell_line(text: &str) -> bool {
-    let line = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
-    line.split([' ', '/']).any(|word| ["sh", "bash", "zsh", "dash", "ash", "ksh"].contains(&word))
+    let file = StepFile { name, source: survey.repository.read(path).ok()? };
+    let is_known = is_makefile(workspace::file_name(&file.name)) || pipelines::is_pipeline(&file.name);
+    (is_known || file.is_shell() || path.ends_with("package.json")).then_some(file)
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::explore::{Entry, Explorer};
+use super::explore::Explorer;
+use super::machine::Entry;
 use super::stream::Part;
 use super::unknown::Line;
 use crate::common::model::Applier;

@@ -1,6 +1,6 @@
 //! The variables and functions of a Makefile.
 
-use super::Make;
+use super::state::Make;
 use crate::plan::deployers::scripts::unknown::has_mark;
 use crate::plan::deployers::scripts::workspace::file_name;
 

@@ -2,60 +2,23 @@
 
 mod expand;
 mod parse;
+mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
-use super::explore::{Entry, Explorer};
-use super::machine::{Machine, ROOT, Script};
+use super::callers::{Callers, has_deploy_command, mentions_deploying};
+use super::explore::Explorer;
+use super::machine::{Entry, Machine, ROOT, Script};
 use super::shell::Status;
+use super::step_file::{MAKEFILES, StepFile};
 use super::unknown::{Kind, Line};
 use super::workspace::{file_name, join, parent};
-use super::{Callers, StepFile, has_deploy_command, mentions_deploying};
-
-const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
-
-pub fn is_makefile(name: &str) -> bool {
-    NAMES.contains(&name) || name.ends_with(".mk")
-}
-
-/// One run of make.
-struct Make<'m, 'a> {
-    machine: &'m mut Machine<'a>,
-    variables: BTreeMap<String, Variable>,
-    exported: BTreeSet<String>,
-    exports_all: bool,
-    rules: Vec<Rc<Rule>>,
-    /// The assignments that hold while a target is made, as in `deploy-prod: ENV = prod`.
-    assignments: Vec<(String, String)>,
-    made: BTreeSet<String>,
-    is_one_shell: bool,
-}
-
-#[derive(Clone, Default)]
-struct Variable {
-    text: String,
-    /// It is expanded each time that it is used.
-    is_recursive: bool,
-    /// It is expanded when it is first used. make does that at once, but most variables have nothing to do with deploying.
-    is_deferred: bool,
-    /// It was given on the command line, so no assignment changes it.
-    is_fixed: bool,
-}
-
-#[derive(Clone)]
-struct Rule {
-    line: Line,
-    targets: Vec<String>,
-    /// As they are written.
-    prerequisites: String,
-    recipe: Vec<(Line, String)>,
-}
+use state::{Make, Rule, Variable};
 
 /// Reads each goal that may deploy, as somebody makes it.
 pub(super) fn read(explorer: &mut Explorer<'_>, file: &StepFile, callers: &Callers) {
     let text = file.source.text();
-    if !NAMES.contains(&file_name(&file.name))
+    if !MAKEFILES.contains(&file_name(&file.name))
         || !(callers.is_read(file) || (callers.has_goals() && text.contains("include ")))
     {
         return;
@@ -103,7 +66,7 @@ impl Machine<'_> {
                     _ => goals.push(word.clone()),
                 }
             }
-            let named = NAMES.into_iter().find(|name| make.machine.exists(&make.machine.path(name)));
+            let named = MAKEFILES.into_iter().find(|name| make.machine.exists(&make.machine.path(name)));
             let path = make.machine.path(file.as_deref().or(named).unwrap_or("Makefile"));
             if file.is_none() {
                 make.machine.state.shell.folders = vec![parent(&path).into()];

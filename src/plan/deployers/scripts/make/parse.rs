@@ -4,10 +4,11 @@ use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use super::expand::{arguments, outside};
-use super::{Make, Rule, Variable};
+use super::state::{Make, Rule, Variable};
+use crate::plan::deployers::scripts::callers::has_deploy_command;
 use crate::plan::deployers::scripts::shell::Status;
+use crate::plan::deployers::scripts::stream;
 use crate::plan::deployers::scripts::unknown::{Line, has_mark};
-use crate::plan::deployers::scripts::{has_deploy_command, stream};
 
 impl Make<'_, '_> {
     pub(super) fn include(&mut self, word: &str) {

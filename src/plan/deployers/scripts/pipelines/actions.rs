@@ -1,9 +1,9 @@
 //! Published actions and orbs. Each that deploys or fills in files is described by the shell commands that it amounts to.
 
-use super::Row;
+use super::nodes::Row;
 use crate::common::model::Rewrite;
+use crate::plan::deployers::scripts::callers::mentions_deploying;
 use crate::plan::deployers::scripts::machine::{Machine, ROOT};
-use crate::plan::deployers::scripts::mentions_deploying;
 use crate::plan::deployers::scripts::stream::{self, Part};
 use crate::plan::deployers::scripts::unknown::has_mark;
 use crate::plan::deployers::scripts::workspace::{is_yaml, join};

@@ -1,6 +1,6 @@
 //! Azure Pipelines: script steps, the tasks that deploy, and templates of the same repository.
 
-use super::{Row, entries, entry, line_of, script_at, text_of};
+use super::nodes::{Row, entries, entry, line_of, script_at, text_of};
 use crate::plan::deployers::scripts::explore::Explorer;
 use crate::plan::deployers::scripts::machine::{Machine, ROOT};
 use crate::plan::deployers::scripts::shell::Status;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Row, entries, entry, line_of, rows, script_at, text_of};
-use crate::plan::deployers::scripts::Callers;
+use super::nodes::{Row, entries, entry, line_of, rows, script_at, text_of};
+use crate::plan::deployers::scripts::callers::Callers;
 use crate::plan::deployers::scripts::explore::Explorer;
 use crate::plan::deployers::scripts::machine::{Machine, ROOT};
 use crate::plan::deployers::scripts::shell::Status;

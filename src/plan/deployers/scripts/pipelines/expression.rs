@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use super::Row;
+use super::nodes::Row;
 use crate::plan::deployers::scripts::machine::{Machine, ROOT};
 use crate::plan::deployers::scripts::shell::{Certainty, Status};
 use crate::plan::deployers::scripts::unknown::{Kind, has_mark, lone_mark};

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::expression::Contexts;
-use super::{MAX_ROWS, Row, entries, entry, flattened, line_of, one_or_more, rows, script_at, text_of};
-use crate::plan::deployers::scripts::explore::{Entry, Explorer};
-use crate::plan::deployers::scripts::machine::{Machine, ROOT};
+use super::nodes::{MAX_ROWS, Row, entries, entry, flattened, line_of, one_or_more, rows, script_at, text_of};
+use crate::plan::deployers::scripts::callers::{Callers, has_deploy_command};
+use crate::plan::deployers::scripts::explore::Explorer;
+use crate::plan::deployers::scripts::machine::{Entry, Machine, ROOT};
 use crate::plan::deployers::scripts::shell::{Status, Ways};
 use crate::plan::deployers::scripts::unknown::{Kind, has_mark, lone_mark};
 use crate::plan::deployers::scripts::workspace::{ELSEWHERE, PASSED, file_name, join};
-use crate::plan::deployers::scripts::{Callers, has_deploy_command};
 use crate::text::yaml::Node;
 
 /// As many levels of workflows as GitHub allows.

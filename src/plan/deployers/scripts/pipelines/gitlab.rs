@@ -1,7 +1,7 @@
 //! GitLab CI: the jobs of `.gitlab-ci.yml` and of the files that it includes from the same repository.
 
-use super::{MAX_ROWS, Row, entries, entry, line_of, one_or_more, rows, script_at, text_of};
-use crate::plan::deployers::scripts::Callers;
+use super::nodes::{MAX_ROWS, Row, entries, entry, line_of, one_or_more, rows, script_at, text_of};
+use crate::plan::deployers::scripts::callers::Callers;
 use crate::plan::deployers::scripts::explore::Explorer;
 use crate::plan::deployers::scripts::machine::{Flow, Machine, ROOT};
 use crate::plan::deployers::scripts::unknown::Kind;

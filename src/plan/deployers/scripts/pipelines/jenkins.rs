@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::plan::deployers::scripts::StepFile;
-use crate::plan::deployers::scripts::explore::{Entry, Explorer};
-use crate::plan::deployers::scripts::machine::{Machine, ROOT, Script};
+use crate::plan::deployers::scripts::explore::Explorer;
+use crate::plan::deployers::scripts::machine::{Entry, Machine, ROOT, Script};
+use crate::plan::deployers::scripts::step_file::StepFile;
 use crate::plan::deployers::scripts::unknown::Line;
 
 /// A comment, a brace, or a string with what stands before it: `sh`, `dir(` or `NAME =`.

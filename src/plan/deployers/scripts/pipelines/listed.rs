@@ -1,7 +1,7 @@
 //! The services whose steps are lists of commands: Bitbucket Pipelines, Cloud Build, CodeBuild, Drone, Travis CI and
 //! Woodpecker.
 
-use super::{Row, entries, entry, line_of, one_or_more, script_at, text_of};
+use super::nodes::{Row, entries, entry, line_of, one_or_more, script_at, text_of};
 use crate::plan::deployers::scripts::explore::Explorer;
 use crate::plan::deployers::scripts::machine::{Flow, Machine, ROOT};
 use crate::plan::deployers::scripts::shell::Status;

@@ -9,8 +9,10 @@ mod options;
 mod text;
 mod yq;
 
+use super::callers::{has_deploy_command, mentions_deploying};
 use super::machine::{Machine, ROOT};
 use super::shell::Status;
+use super::step_file::has_shell_line;
 use super::stream::{self, Part};
 use super::unknown::{Kind, Line, has_mark, lone_mark};
 use super::workspace::{file_name, is_yaml};
@@ -93,7 +95,7 @@ impl Machine<'_> {
 
     fn is_script(&self, word: &str) -> bool {
         let Some(text) = self.peek(&self.path(word)).and_then(|it| stream::joined(&it)) else { return false };
-        if text.text.starts_with("#!") { super::has_shell_line(&text.text) } else { word.ends_with("sh") }
+        if text.text.starts_with("#!") { has_shell_line(&text.text) } else { word.ends_with("sh") }
     }
 
     /// `words` starts with the script's path.
@@ -123,7 +125,7 @@ impl Machine<'_> {
 
     /// The server is taken to have a checkout of the repository.
     fn ssh(&mut self, words: &[String]) {
-        let command = words.iter().position(|word| super::mentions_deploying(word));
+        let command = words.iter().position(|word| mentions_deploying(word));
         let text = match command {
             Some(at) => words[at..].join(" "),
             None => stream::exact(&self.take_input()).as_deref().unwrap_or_default().into(),
@@ -238,7 +240,7 @@ impl Machine<'_> {
 
     /// Counts a script that seems to deploy, but that cannot be read.
     pub fn not_parsed(&mut self, text: &str, start: &Line, cause: &str) {
-        if super::has_deploy_command(text) {
+        if has_deploy_command(text) {
             let line = std::mem::replace(&mut self.line, start.clone());
             self.not_understood(&format!("its script {cause}"), None);
             self.line = line;
