@@ -10,7 +10,7 @@ use lsp_server::Notification;
 use serde_json::json;
 
 use super::diagnostics::Sheet;
-use super::{Document, Shared, send};
+use super::shared::{Document, Shared, send};
 use crate::common::config::Workspace;
 use crate::common::files::{Files, PathSet, Replacement};
 use crate::common::guard::guarded;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Document, uri};
+use super::shared::Document;
+use super::uri;
 use crate::common::files::Repository;
 use crate::common::model::{Finding, Fix, Place, Report, Severity};
 use crate::common::show::text::some_of;

@@ -2,36 +2,21 @@
 
 mod checker;
 mod diagnostics;
+mod shared;
 mod uri;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::atomic::Ordering;
+use std::sync::{PoisonError, mpsc};
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value, json};
 
 use crate::common::workers::Workers;
 use checker::{Checker, Disk, Job};
-
-/// A file that the editor has open.
-#[derive(Clone)]
-struct Document {
-    uri: String,
-    version: i64,
-    text: Arc<str>,
-}
-
-/// What the two threads share.
-#[derive(Default)]
-struct Shared {
-    /// The number of the newest job. Any other is stale.
-    newest: AtomicU64,
-    /// The code actions of each file, with the number of the job that found them.
-    actions: Mutex<(u64, BTreeMap<PathBuf, Vec<Value>>)>,
-}
+use shared::{Document, Shared, send};
 
 struct Server<'a> {
     /// By their real paths.
@@ -63,11 +48,6 @@ pub fn serve(workers: Workers, cache_folder: Option<PathBuf>) -> bool {
         shared.newest.fetch_add(1, Ordering::SeqCst);
         server.is_shut_down
     })
-}
-
-fn send(message: impl Into<Message>) {
-    // If the editor has gone, standard input ends too.
-    let _ = message.into().write(&mut io::stdout().lock());
 }
 
 impl Server<'_> {
