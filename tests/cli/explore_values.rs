@@ -145,6 +145,19 @@ fn a_switch_may_remove_an_object_that_is_still_named() {
 }
 
 #[test]
+fn an_override_of_all_names_hides_no_lost_object() {
+    let name = "{{ if .Values.fullnameOverride }}{{ .Values.fullnameOverride }}{{ else }}own{{ end }}";
+    let user = pod(&format!("      envFrom:\n        - configMapRef:\n            name: {name}"));
+    let made = config_map("  a: b").replace("settings", name);
+    let template =
+        format!("{user}# {{{{ .Values.existing }}}}\n---\n{{{{- if not .Values.existing }}}}\n{made}{{{{- end }}}}\n");
+    assert_eq!(
+        explored("fullnameOverride: ''\nexisting: ''\n", &template),
+        ["warning ref/missing templates/a.yaml:11 with --set existing=sample"]
+    );
+}
+
+#[test]
 fn a_switch_may_remove_a_mount_whose_volume_stays() {
     let template = pod("{{- if .Values.cache }}\n      volumeMounts: [{name: a, mountPath: /a}]\n{{- end }}\n  \
         volumes: [{name: a, emptyDir: {}}]");

@@ -15,8 +15,8 @@ use crate::text::path::FieldPath;
 pub struct Provisions {
     /// Each kind and name.
     names: FxHashSet<(String, String)>,
-    /// The containers that mount each volume of each workload.
-    mounts: FxHashMap<(Identity, String), Vec<String>>,
+    /// The containers that mount each volume, by its template and its name. A setting may rename the workload.
+    mounts: FxHashMap<(String, String), Vec<String>>,
     /// The accounts that pods run as.
     accounts: FxHashSet<String>,
     /// The objects that a subchart makes.
@@ -31,7 +31,7 @@ impl Provisions {
             all.accounts.extend(account_of(object).map(String::from));
             for volume in mounts::volumes(object) {
                 let users = volume.users.iter().map(|name| name.to_string()).collect();
-                all.mounts.insert((object.identity(), volume.name.spelling().into()), users);
+                all.mounts.insert(key_of(object, &volume), users);
             }
             if object.origin().is_some_and(|origin| origin.split('/').nth(1) == Some("charts")) {
                 all.of_subcharts.insert(object.identity());
@@ -75,13 +75,17 @@ pub fn losses(objects: &[Object], trial: &Provisions, base: &Provisions, setting
             |name: &String| pod_of(workload).into_iter().flat_map(containers).any(|it| it.str_at("name") == name);
         for volume in mounts::volumes(workload).iter().filter(|volume| volume.users.is_empty() && !volume.is_claim) {
             // A volume does no harm where the container that used it is gone.
-            let users = base.mounts.get(&(workload.identity(), volume.name.spelling().into()));
+            let users = base.mounts.get(&key_of(workload, volume));
             if users.is_none_or(|users| !users.is_empty() && users.iter().all(is_left)) {
                 found.push((workload.clone(), mounts::unmounted(workload, volume)));
             }
         }
     }
     found
+}
+
+fn key_of(workload: &Object, volume: &mounts::Volume<'_>) -> (String, String) {
+    (workload.origin().unwrap_or_default().into(), volume.name.spelling().into())
 }
 
 fn account_of(workload: &Object) -> Option<&str> {

@@ -89,7 +89,7 @@ pub fn severity(finding: &Finding, sort: Sort) -> Option<Severity> {
     match (nature(finding)?, sort) {
         (Nature::LostRoot, _) | (Nature::Upgrade, Sort::Switch | Sort::Choice) => Some(finding.severity),
         (Nature::Upgrade, _) | (Nature::Dated, Sort::Switch | Sort::Choice) => Some(Severity::Warning),
-        (Nature::Unwired, _) if sort <= Sort::Word => Some(Severity::Warning),
+        (Nature::Unwired, _) if sort <= Sort::Field => Some(Severity::Warning),
         (Nature::Given | Nature::Misplaced, Sort::Shape) if is_refused && is_given => Some(Severity::Warning),
         (Nature::Meaning, Sort::Shape) if finding.rule == &FAILED => Some(Severity::Warning),
         (Nature::Given | Nature::Misplaced | Nature::Meaning, Sort::Switch) => Some(finding.severity),
@@ -112,7 +112,8 @@ pub fn severity(finding: &Finding, sort: Sort) -> Option<Severity> {
 fn is_of_structure(finding: &Finding) -> bool {
     let is_of_parts = [&api::REFERENCE, &api::SELECTOR].contains(&finding.rule)
         || matches!(finding.rule.family(), "deploy" | "ref" | "placeholder");
-    is_of_parts || (finding.rule == &api::REQUIRED && matches!(finding.place.form, Form::Literal | Form::BareKey))
+    is_of_parts
+        || (finding.rule == &api::REQUIRED && !matches!(finding.place.form, Form::ValueAction | Form::BlockAction))
 }
 
 /// Whether a value that the user is meant to fill in may be all that is missing.

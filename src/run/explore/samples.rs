@@ -190,6 +190,10 @@ impl Sampler<'_> {
             // A string that is indented holds YAML.
             let text =
                 fields::named(self.name()).next().filter(|_| is_dumped).and_then(|it| serde_yaml::to_string(&it).ok());
+            // It renames every object, which would hide what the other words do to the names.
+            if self.name().to_lowercase().ends_with("nameoverride") {
+                return Setting { sort: Sort::Field, ..setting };
+            }
             let is_word = !is_dumped && !setting.value.is_boolean();
             return self
                 .setting(text.map_or(setting.value, Json::from), if is_word { Sort::Word } else { Sort::Guess });

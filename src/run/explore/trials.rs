@@ -293,9 +293,12 @@ impl<'a> Trials<'a> {
         let mut filled = settings.to_vec();
         for trial in self.tour.trials.iter().filter(|trial| trial.lines.iter().any(is_near)) {
             let is_sample = |setting: &&Setting| {
-                // An object of the user's own may be meant to take the place of one that is gone.
-                setting.sort >= Sort::Word
-                    && (setting.fills() || (setting.sort == Sort::Word && judge::is_unwired(finding)))
+                // An object of the user's own may take the place of one that is gone. To rename all mends nothing.
+                if judge::is_unwired(finding) {
+                    setting.sort == Sort::Word
+                } else {
+                    setting.sort >= Sort::Word && setting.fills()
+                }
             };
             let (samples, switches): (Vec<_>, Vec<_>) = trial.settings.iter().partition(is_sample);
             if switches.iter().all(|switch| settings.contains(switch)) {
