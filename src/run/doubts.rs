@@ -30,8 +30,8 @@ pub struct Case<'a> {
     pub fault: &'a Fault,
     pub site: Site<'a>,
     pub standing: Standing,
-    /// A command deploys the target, from a checkout that earlier commands may have added to.
-    pub has_step: bool,
+    /// A tool deploys the target, from a checkout that may hold files which git ignores.
+    pub may_have_ignored_files: bool,
     pub kind: TargetKind,
     pub doubts: &'a Doubts,
     /// It takes a replay, so it is asked last.
@@ -68,7 +68,7 @@ pub fn weigh(case: &Case<'_>) -> Ruling {
     if !is_error {
         return Ruling::Stands;
     }
-    if case.has_step && case.fault.rule == &MISSING_FILE && case.fault.is_omission {
+    if case.may_have_ignored_files && case.fault.rule == &MISSING_FILE && case.fault.is_omission {
         return Ruling::Lowered("this is not certain: git ignores the file, so an earlier step may write it".into());
     }
     match case.doubts.iter().find(|doubt| case.is_lowered_by(&doubt.unknown)) {

@@ -61,7 +61,7 @@ impl Placer<'_> {
             fault: &fault,
             site,
             standing: target.standing,
-            has_step: target.step.is_some(),
+            may_have_ignored_files: target.step.as_ref().is_some_and(|step| !step.is_in_pipeline),
             kind: target.recipe.kind(),
             doubts: &render.doubts,
             dependence: &dependence,

@@ -348,6 +348,9 @@ fn a_missing_file_that_git_ignores_may_be_written_by_an_earlier_step() {
     project.write(".gitignore", "downloads\n");
     let report = project.check(&[]);
     assert_eq!((report.status, report.places()), (0, vec!["overlay/kustomization.yaml:1".to_owned()]));
+    project.write(".github/workflows/deploy.yml", run_step("kubectl apply -k overlay"));
+    project.write("deploy.sh", "");
+    assert_eq!(errors(&project.check(&[])), ["overlay/kustomization.yaml:1"]);
 }
 
 #[test]
@@ -358,4 +361,14 @@ fn a_template_is_judged_where_a_step_is_not_understood() {
     assert_eq!(project.check(&[]).status, 0);
     project.write("k8s/deployment.tmpl", web("web:__TAG__", UNKNOWN_FIELD));
     assert_eq!(errors(&project.check(&[])), ["k8s/deployment.tmpl:12"]);
+}
+
+#[test]
+fn what_echo_prints_is_judged_if_it_is_a_whole_manifest() {
+    let check = |text: &str| {
+        Project::new(&[("Makefile", &format!("deploy:\n\techo \"{text}\" | kubectl apply -f -\n"))]).check(&[])
+    };
+    assert_eq!(check(r"apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}").json["status"], "passed");
+    assert_eq!(check(r"apiVersion: v1\nkind: Namespace\nmetadata: {name: Shop}").status, 1);
+    assert_eq!(check("apiVersion: v1").json["status"], "incomplete");
 }

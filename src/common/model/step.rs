@@ -11,6 +11,8 @@ pub struct Step {
     pub place: Place,
     /// With its article: "a GitHub workflow", "a helmfile".
     pub tool: &'static str,
+    /// The command stands in a pipeline's own file, so it starts from a clean checkout.
+    pub is_in_pipeline: bool,
     /// Every file that was read or looked for to understand the step.
     pub inputs: Vec<PathBuf>,
 }

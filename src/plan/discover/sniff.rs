@@ -190,6 +190,10 @@ impl<'a> Keys<'a> {
         let api_version = self.api_version.or_else(|| slip_for("apiVersion"));
         let kind = self.kind.or_else(|| slip_for("kind"));
         let has_head = api_version.is_some() && kind.is_some() && (self.metadata || slip_for("metadata").is_some());
+        // The kinds of pipelines, as in Drone and Codefresh, start with a small letter.
+        if api_version.is_none() && kind.is_some_and(|kind| kind.starts_with(char::is_lowercase)) {
+            return Look::Settings;
+        }
         let group = group_of(api_version.unwrap_or_default());
         if is_tool_group(group) {
             return if has_head { Look::ToolFile } else { Look::Settings };
@@ -259,6 +263,8 @@ mod tests {
             ("apiVersion: v1beta1\nkind: Role\nmetadata:\nrules:\n", Look::Manifest),
             ("apiVersion: app/v1\nkind: Deployment\nmetadata:\n", Look::Manifest),
             ("apiVersion: networking/v1\nkind: Ingress\nmetadata:\n", Look::Manifest),
+            ("version: '1.0'\nkind: pipeline\nmetadata:\nspec:\n", Look::Settings),
+            ("kind: Pod\nmetadata:\nspec:\n", Look::Manifest),
             ("", Look::Other),
         ];
         for (text, expected) in cases {

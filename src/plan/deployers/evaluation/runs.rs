@@ -124,7 +124,10 @@ impl Evaluation<'_> {
 
     /// `describe` gives the recipe, and may fill in the rest. `at` is the entry that asks for the deployment.
     pub fn deployment(&self, at: &Origin, describe: impl FnOnce(&mut Deployment) -> Evaluated<Recipe>) -> Deployment {
-        let (mark, step) = (self.mark(), Step { place: self.place(at), tool: self.tool.step, inputs: Vec::new() });
+        let (mark, step) = (
+            self.mark(),
+            Step { place: self.place(at), tool: self.tool.step, is_in_pipeline: false, inputs: Vec::new() },
+        );
         let mut out = Deployment::new(step, Recipe::Nothing(TargetKind::Helm));
         match self.spend(STEPS_PER_DEPLOYMENT + mark.inputs).and_then(|()| describe(&mut out)) {
             Ok(recipe) => out.recipe = recipe,

@@ -12,6 +12,7 @@ use crate::common::model::{
 };
 use crate::common::model::{Unknown, Values};
 use crate::plan::deployers::Deployment;
+use crate::plan::discover::sniff::{self, Look};
 use crate::render::tool::rules::MISSING_FILE;
 
 /// What stands for a chart's version, which no sample word can.
@@ -52,7 +53,8 @@ impl Machine<'_> {
         };
         let own = [line, &self.entry.line].into_iter().filter_map(|it| it.source.path()).map(PathBuf::from);
         let inputs: BTreeSet<_> = self.reading.inputs.iter().cloned().chain(own).collect();
-        Step { place: line.place(), tool, inputs: inputs.into_iter().collect() }
+        let is_in_pipeline = !self.entry.is_started_by_hand && tool == self.entry.tool;
+        Step { place: line.place(), tool, is_in_pipeline, inputs: inputs.into_iter().collect() }
     }
 
     /// Counts the command at hand. `entry` declares it under `targets` in kubevet.yaml.
@@ -156,6 +158,14 @@ impl Machine<'_> {
         } else if self.choices.is_loose {
             let doubt = Doubt::new(Unknown::Templating, "the folder that the step deploys from is not known");
             doubts.push(doubt.at(out.step.place.clone()));
+        }
+        // A script that prints a manifest piece by piece is seldom followed all the way.
+        let is_piece = |text: &Text| text.from.is_none() && sniff::look(&text.text) != Look::Manifest;
+        if matches!(&out.recipe, Recipe::Files(files) if files.len() == 1) && rendering.prepared.values().any(is_piece)
+        {
+            out = Deployment::new(out.step, Recipe::Nothing(TargetKind::Plain));
+            let reason = "a deploy step was not understood: it prints the manifest that it applies";
+            out.remarks.gaps.push(Gap::new(reason, "declare what it deploys under `targets` in kubevet.yaml"));
         }
         doubts.sort();
         doubts.dedup();

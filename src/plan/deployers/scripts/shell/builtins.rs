@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::condition::{Certainty, Status};
 use crate::plan::deployers::scripts::machine::{Flow, Machine, ROOT, Script, Shell};
+use crate::plan::deployers::scripts::step_file::is_makefile;
 use crate::plan::deployers::scripts::stream::{self, Part};
 use crate::plan::deployers::scripts::unknown::{Line, has_mark};
 use crate::text::shell::word;
@@ -223,7 +224,12 @@ impl Machine<'_> {
         } else {
             let count = words.iter().take_while(|word| ["-n", "-e", "-ne", "-en"].contains(&word.as_str())).count();
             let (flags, text) = (words[..count].concat(), words[count..].join(" "));
-            (if flags.contains('e') { word::unescape(&text) } else { text })
+            // The `echo` of /bin/sh, which make starts, needs no flag for that.
+            let source = &self.line.source;
+            let name = source.path().and_then(|path| path.file_name()).unwrap_or_default().to_string_lossy();
+            let is_sh =
+                source.text().starts_with("#!/bin/sh") || (is_makefile(&name) && !source.text().contains("bash"));
+            (if flags.contains('e') || is_sh { word::unescape(&text) } else { text })
                 + if flags.contains('n') { "" } else { "\n" }
         };
         self.print(self.text_as_stream(text, None));
