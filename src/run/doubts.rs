@@ -122,7 +122,7 @@ impl Case<'_> {
             Unknown::LaterSteps => self.standing == Standing::Leftover && self.fault.rule.family() == "update",
             Unknown::Bases => self.fault.is_omission && self.fault.rule.family() == "placeholder",
             Unknown::Values => match self.site {
-                Site::Object(_) => !self.is_in_one_field() || (self.dependence)() != Dependence::OnNoValue,
+                Site::Object(_) => !self.is_in_one_field() || (self.dependence)() != Dependence::NoValue,
                 Site::Text { .. } | Site::Owner | Site::Target { .. } => false,
             },
             _ => false,
@@ -142,8 +142,10 @@ impl Case<'_> {
     /// Whether a field holds a default of the chart that is blank, or asks to be replaced.
     fn awaits_installer(&self, is_error: bool) -> bool {
         let asks = |text: &str| blanks::blank(text).is_some_and(|blank| !blank.contains('{'));
+        // The server admits what breaks a contract, so nothing would tell the user to fill it in.
+        let is_refused = is_error && self.fault.rule.family() != "contract";
         matches!(self.site, Site::Object(_))
-            && (self.any_line(asks) || (is_error && (self.dependence)() == Dependence::OnBlankDefault))
+            && (self.any_line(asks) || (is_refused && (self.dependence)() == Dependence::BlankDefault))
     }
 
     /// Whether a step could fix the fault by adding something.

@@ -55,7 +55,7 @@ impl Placer<'_> {
         let object = if let Site::Object(object) = site { Some(object) } else { None };
         let dependence = || {
             let found = object.map(|object| guarded(|| locator.dependence(object, &fault.field, &fault.focus)));
-            found.and_then(Result::ok).unwrap_or(Dependence::OnDefault)
+            found.and_then(Result::ok).unwrap_or(Dependence::Default)
         };
         let case = Case {
             fault: &fault,

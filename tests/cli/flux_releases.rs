@@ -33,8 +33,8 @@ fn a_release_takes_its_values_in_order() {
         (local_release(", valuesFiles: [../outside.yaml]", ""), Some("render/source")),
         (local_release("", post), Some("spec.replicas")),
     ] {
-        let project =
-            Project::new(&[("clusters/prod/web.yaml", &manifest), ("charts/web/big.yaml", "replicas: many\n")]);
+        let big = if manifest.contains("big.yaml") { "replicas: many\n" } else { "" };
+        let project = Project::new(&[("clusters/prod/web.yaml", &manifest), ("charts/web/big.yaml", big)]);
         write_chart(&project, "charts/web");
         let report = project.check(&[]);
         let faults = report.faults();

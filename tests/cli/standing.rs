@@ -698,3 +698,12 @@ fn a_file_with_the_keys_of_the_defaults_is_a_values_file() {
     project.write("prod-env.yaml", "name: b\nreplicas: 2\nsite: {name: North}\n");
     assert_eq!(project.check(&[]).places(), ["prod-env.yaml:3"]);
 }
+
+#[test]
+fn a_blank_default_that_breaks_a_controller_is_an_error() {
+    let template = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nmetadata:\n  name: web\n  annotations:\n    \
+        autoscaling.alpha.kubernetes.io/conditions: {{ .Values.conditions | quote }}\n\
+        spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n";
+    let files = [("Chart.yaml", CHART), ("values.yaml", "conditions: ''\n"), ("templates/hpa.yaml", template)];
+    assert_eq!(Project::new(&files).check(&[]).status, 1);
+}

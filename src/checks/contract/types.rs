@@ -43,7 +43,7 @@ pub type Checked = Result<(), BadValue>;
 /// What is wrong with a value.
 pub struct BadValue {
     problem: String,
-    help: Option<Help>,
+    help: Option<Box<Help>>,
     /// Where they differ from those of the contract's row.
     severity: Option<Severity>,
     consequence: Option<&'static str>,
@@ -59,7 +59,7 @@ impl BadValue {
     }
 
     pub fn help(self, help: impl Into<Help>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self { help: Some(Box::new(help.into())), ..self }
     }
 
     pub fn so(self, consequence: &'static str) -> Self {
@@ -79,7 +79,10 @@ impl BadValue {
             "" => self.problem,
             consequence => format!("{}; {consequence}", self.problem),
         };
-        Fault { help: self.help, ..Fault::new(rule, message).severity(self.severity.unwrap_or(rule.severity)) }
+        Fault {
+            help: self.help.map(|help| *help),
+            ..Fault::new(rule, message).severity(self.severity.unwrap_or(rule.severity))
+        }
     }
 }
 
@@ -143,7 +146,7 @@ pub fn each_item(list: &str, check: impl Fn(&str) -> Checked) -> Checked {
     let flaws = list.split(',').filter_map(|item| match check(item) {
         Err(flaw) if item.trim().is_empty() && list.contains(',') => Some(BadValue {
             problem: "the list has an empty item".into(),
-            help: Some("remove the stray comma".into()),
+            help: Some(Box::new("remove the stray comma".into())),
             ..flaw
         }),
         checked => checked.err(),

@@ -124,7 +124,7 @@ impl Locator<'_> {
     }
 
     pub fn dependence(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Dependence {
-        let Some(tracer) = self.tracer else { return Dependence::OnNoValue };
+        let Some(tracer) = self.tracer else { return Dependence::NoValue };
         let question = || format!("{} dependence {:?} {focus:?}", address_of(object), field.steps());
         self.answers.get(question, || tracer.dependence(&Query::new(object.root(), field, focus)))
     }

@@ -66,7 +66,7 @@ impl Tracer for HelmTracer<'_> {
     fn dependence(&self, query: &Query<'_>) -> Dependence {
         match source_comment_above(query.root.document().source(), query.root.span()) {
             Some(template) => self.release.dependence(template, query, &self.field(query)),
-            None => Dependence::OnDefault,
+            None => Dependence::Default,
         }
     }
 

@@ -143,11 +143,11 @@ impl Schemas {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Dependence {
     /// The field is the template's own text, or a value that is given.
-    OnNoValue,
+    NoValue,
     /// It prints a default, or a value that is absent.
-    OnDefault,
+    Default,
     /// It prints a default that the chart leaves empty.
-    OnBlankDefault,
+    BlankDefault,
 }
 
 pub trait Tracer {
@@ -171,7 +171,7 @@ pub trait Tracer {
     }
 
     fn dependence(&self, _query: &Query<'_>) -> Dependence {
-        Dependence::OnNoValue
+        Dependence::NoValue
     }
 
     /// The line of the repository that brings in a file which is not in it.

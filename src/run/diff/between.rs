@@ -68,7 +68,8 @@ fn placed<'a>(rendered: &'a [Rendered<'a>]) -> Vec<Placed<'a>> {
 /// Environments differ in namespaces and in prefixes of names. So objects of one kind are paired by namespace and name,
 /// then by name, and then by the file that they come from. A key counts only if each side has it once.
 fn pair<'a>(first: Vec<Placed<'a>>, second: Vec<Placed<'a>>) -> Vec<(Option<Placed<'a>>, Option<Placed<'a>>)> {
-    let keys: [fn(Placed<'a>) -> Option<[&'a str; 2]>; 3] = [
+    type Key<'a> = fn(Placed<'a>) -> Option<[&'a str; 2]>;
+    let keys: [Key<'a>; 3] = [
         |(object, namespace)| Some([namespace, object.name()]),
         |(object, _)| Some(["", object.name()]),
         |(object, _)| Some(["", object.origin()?]),

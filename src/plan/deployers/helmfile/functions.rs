@@ -51,7 +51,7 @@ pub struct Templates<'a> {
     pub evaluation: &'a Evaluation<'a>,
     pub absent_keys: RefCell<Vec<AbsentKey>>,
     /// The `define`s of each folder's `_*.tpl` files, with those files.
-    helpers: RefCell<FxHashMap<PathBuf, Rc<(Defines, Vec<PathBuf>)>>>,
+    helpers: RefCell<FxHashMap<PathBuf, Rc<Helpers>>>,
 }
 
 impl<'a> Templates<'a> {
@@ -212,3 +212,6 @@ impl Functions<'_> {
 fn find(map: &Value, keys: &str) -> Option<Value> {
     keys.split_terminator('.').try_fold(map.clone(), |parent, key| parent.get(key))
 }
+
+/// The templates that the helper files of a folder define, and those files.
+type Helpers = (Defines, Vec<PathBuf>);

@@ -49,7 +49,7 @@ fn root_of(file: &Path, survey: &Survey<'_>) -> Option<PathBuf> {
     let (name, folder) = (file.file_name()?.to_str()?, file.parent()?);
     let is_yaml = [".yaml", ".yml", ".yaml.gotmpl", ".yml.gotmpl"].iter().any(|end| name.ends_with(end));
     let is_in_folder = is_yaml && folder.ends_with("helmfile.d");
-    if !is_in_folder && !(is_yaml && name.contains("helmfile")) {
+    if !(is_in_folder || (is_yaml && name.contains("helmfile"))) {
         return None;
     }
     let source = survey.repository.read_input(file).ok()?;

@@ -142,15 +142,15 @@ impl ReleaseReplay<'_> {
         let is_blank = |used: &&Use| used.is_empty && keys_of(used).is_some_and(|keys| self.is_left_blank(&keys));
         let is_in_text = query.on_key && origin.layer == Layer::Base;
         if is_in_text {
-            Dependence::OnNoValue
+            Dependence::NoValue
         } else if !query.on_key && printed.iter().any(is_blank) {
-            Dependence::OnBlankDefault
+            Dependence::BlankDefault
         } else if origin.layer == Layer::Override && !printed.iter().any(|used| used.is_empty) {
-            Dependence::OnNoValue
+            Dependence::NoValue
         } else if origin.layer == Layer::Default || origin.is_approximate() || !printed.is_empty() {
-            Dependence::OnDefault
+            Dependence::Default
         } else {
-            Dependence::OnNoValue
+            Dependence::NoValue
         }
     }
 }

@@ -46,7 +46,7 @@ fn split(text: &str, separator: char) -> impl Iterator<Item = &str> {
 
 /// `a.b=1,c={x,y}`. An index such as `a[0]` is not replayed, which leaves the place of its value approximate.
 fn assigned(assignments: &str, as_string: bool) -> Value {
-    let string = |text: &str| Value::from(Text::new(&text.replace('\\', ""), Origin::given()));
+    let string = |text: &str| Value::from(Text::new(text.replace('\\', ""), Origin::given()));
     let scalar = |text: &str| match (text, text.parse()) {
         _ if as_string => string(text),
         ("true" | "false", _) => Value::new(Data::Bool(text == "true"), Origin::given()),
