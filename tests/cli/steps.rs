@@ -372,3 +372,13 @@ fn what_echo_prints_is_judged_if_it_is_a_whole_manifest() {
     assert_eq!(check(r"apiVersion: v1\nkind: Namespace\nmetadata: {name: Shop}").status, 1);
     assert_eq!(check("apiVersion: v1").json["status"], "incomplete");
 }
+
+#[test]
+fn a_chart_whose_metadata_a_program_writes_is_counted() {
+    let script = "mkdir built\ncp -r chart/templates built/templates\n./tools/stamp > built/Chart.yaml\nhelm install web built --set tag=1\n";
+    let project = with_chart(&[("deploy.sh", script)]);
+    let report = project.check(&[]);
+    assert_eq!((report.status, text(&report.json["status"])), (0, "incomplete"), "{report:#?}");
+    project.write("chart/values.yaml", NO_QUANTITY);
+    assert_eq!(project.check(&[]).status, 1);
+}

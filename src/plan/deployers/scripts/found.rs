@@ -159,13 +159,10 @@ impl Machine<'_> {
             let doubt = Doubt::new(Unknown::Templating, "the folder that the step deploys from is not known");
             doubts.push(doubt.at(out.step.place.clone()));
         }
-        // A script that prints a manifest piece by piece is seldom followed all the way.
-        let is_piece = |text: &Text| text.from.is_none() && sniff::look(&text.text) != Look::Manifest;
-        if matches!(&out.recipe, Recipe::Files(files) if files.len() == 1) && rendering.prepared.values().any(is_piece)
-        {
-            out = Deployment::new(out.step, Recipe::Nothing(TargetKind::Plain));
-            let reason = "a deploy step was not understood: it prints the manifest that it applies";
-            out.remarks.gaps.push(Gap::new(reason, "declare what it deploys under `targets` in kubevet.yaml"));
+        if let Some(cause) = unfinished(rendering) {
+            out = Deployment::new(out.step, Recipe::Nothing(out.recipe.kind()));
+            let remedy = "declare what it deploys under `targets` in kubevet.yaml";
+            out.remarks.gaps.push(Gap::new(format!("a deploy step was not understood: {cause}"), remedy));
         }
         doubts.sort();
         doubts.dedup();
@@ -219,5 +216,20 @@ impl Machine<'_> {
         for text in texts {
             *text = self.sample(text, doubts);
         }
+    }
+}
+
+/// Why what a step has written is only a part of what it would write.
+fn unfinished(rendering: &Rendering) -> Option<&'static str> {
+    let is_piece = |text: &Text| text.from.is_none() && sniff::look(&text.text) != Look::Manifest;
+    let is_nameless = |text: &Text| !text.text.contains("name");
+    match &rendering.recipe {
+        Recipe::Files(files) if files.len() == 1 && rendering.prepared.values().any(is_piece) => {
+            Some("it prints the manifest that it applies")
+        }
+        Recipe::Helm(release) if rendering.prepared.get(&release.chart.join("Chart.yaml")).is_some_and(is_nameless) => {
+            Some("a program writes the Chart.yaml of its chart")
+        }
+        _ => None,
     }
 }

@@ -227,8 +227,8 @@ impl Machine<'_> {
             // The `echo` of /bin/sh, which make starts, needs no flag for that.
             let source = &self.line.source;
             let name = source.path().and_then(|path| path.file_name()).unwrap_or_default().to_string_lossy();
-            let is_sh =
-                source.text().starts_with("#!/bin/sh") || (is_makefile(&name) && !source.text().contains("bash"));
+            let is_sh = source.text().starts_with("#!/bin/sh")
+                || (is_makefile(&name) && !source.text().lines().any(|line| line.starts_with("SHELL")));
             (if flags.contains('e') || is_sh { word::unescape(&text) } else { text })
                 + if flags.contains('n') { "" } else { "\n" }
         };
