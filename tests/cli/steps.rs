@@ -375,10 +375,11 @@ fn what_echo_prints_is_judged_if_it_is_a_whole_manifest() {
 
 #[test]
 fn a_chart_whose_metadata_a_program_writes_is_counted() {
-    let script = "mkdir built\ncp -r chart/templates built/templates\n./tools/stamp > built/Chart.yaml\nhelm install web built --set tag=1\n";
+    let script = "mkdir built\ncp -r chart/templates built/templates\n./tools/stamp > built/Chart.yaml\n\
+        helm install web built --set tag=1\n";
     let project = with_chart(&[("deploy.sh", script)]);
     let report = project.check(&[]);
     assert_eq!((report.status, text(&report.json["status"])), (0, "incomplete"), "{report:#?}");
-    project.write("chart/values.yaml", NO_QUANTITY);
-    assert_eq!(project.check(&[]).status, 1);
+    project.write("chart/templates/web.yaml", web(GOOD, UNKNOWN_FIELD));
+    assert_eq!(errors(&project.check(&[])), ["chart/templates/web.yaml:12"]);
 }
