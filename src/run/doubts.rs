@@ -185,7 +185,13 @@ impl Case<'_> {
     /// Whether the fault is in text that some tool replaces. Only a step that fills `$(NAME)` excuses that.
     fn is_unfilled(&self) -> bool {
         match self.site {
-            Site::Object(_) | Site::Owner => self.any_line(blanks::has_mark),
+            Site::Object(object) => {
+                // A key without a value is a slot for a tool such as yq.
+                let (node, depth) = object.root().nearest(self.fault.field.steps());
+                let is_slot = self.fault.is_omission && depth == self.fault.field.steps().len() && node.is_null();
+                is_slot || self.any_line(blanks::has_mark)
+            }
+            Site::Owner => false,
             Site::Text { document, lines } => {
                 let stands_alone = |line: &&str| line.trim_start().starts_with(['$', '<', '.', '{', '_', '@', '%']);
                 let mut suspects = lines.lines().chain(document.lines().filter(stands_alone));

@@ -383,3 +383,16 @@ fn a_chart_whose_metadata_a_program_writes_is_counted() {
     project.write("chart/templates/web.yaml", web(GOOD, UNKNOWN_FIELD));
     assert_eq!(errors(&project.check(&[])), ["chart/templates/web.yaml:12"]);
 }
+
+#[test]
+fn a_key_without_a_value_may_be_filled_by_a_filter() {
+    let step = "yq e '(.metadata.name = \"web\")' web.yaml | kubectl apply -f -\n";
+    let slot = web(GOOD, "").replace("{name: web}", "{name: }");
+    let project = Project::new(&[("deploy.sh", step), ("web.yaml", &slot)]);
+    assert_eq!(project.check(&[]).status, 0);
+    project.write("web.yaml", slot.replace("image:", "imagePullPolicy: Always #"));
+    assert_eq!(project.check(&[]).status, 1);
+    project.write("web.yaml", slot);
+    project.write("deploy.sh", "kubectl apply -f web.yaml\n");
+    assert_eq!(errors(&project.check(&[])), ["web.yaml:3"]);
+}
