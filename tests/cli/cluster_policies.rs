@@ -379,3 +379,24 @@ fn a_change_fails_at_the_edited_line_of_a_patch() {
     let report = project.check(&["app", "--policies=policies"]);
     assert_eq!((report.status, report.places()), (1, vec!["app/patch.yaml:9".into()]));
 }
+
+#[test]
+fn variables_that_double_a_value_are_unchecked() {
+    let rows = [
+        "value: ['{{ OLD }}', '{{ OLD }}']",
+        "value: '{{ OLD }}{{ OLD }}'",
+        "value: {'{{ OLD }}': 1, 'a{{ OLD }}': 1}",
+        "jmesPath: '[OLD, OLD]'",
+        "jmesPath: '[OLD, OLD][]'",
+        "jmesPath: '{a: OLD, b: OLD}'",
+        "jmesPath: 'join(`\"\"`, [OLD, OLD])'",
+        "jmesPath: 'replace_all(OLD, `\"a\"`, OLD)'",
+        "jmesPath: 'to_string([OLD])'",
+    ];
+    let row = |variable: &str| {
+        let entries = crate::gatekeeper::doubled(&format!("{{name: NEW, variable: {{{variable}}}}}")).join(", ");
+        let context = format!("context: [{{name: x0, variable: {{value: aa}}}}, {entries}]");
+        (policy_with(&deny("'is {{ x60 }}'", "NotEquals", "a"), &context, "") + &pod(""), "unchecked")
+    };
+    expect(&rows.map(row));
+}

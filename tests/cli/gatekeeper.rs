@@ -155,6 +155,11 @@ fn functions_agree_with_opa() {
         r#"yaml.unmarshal(base64.decode("YTogMQ==")).a == 1"#,
         r#"net.cidr_contains("10.0.0.0/8", "10.1.2.3"); glob.match("*.b", ["."], "a.b")"#,
         r#"semver.compare("1.10.0", "1.9.0") == 1; numbers.range(1, 2) == [1, 2]"#,
+        r#"numbers.range(2, 0) == [2, 1, 0]; numbers.range_step(1, 6, 2) == [1, 3, 5]; not numbers.range_step(1, 2, 0)"#,
+        r#"strings.replace_n({"a": "b", "b": "c"}, "abd") == "bcd"; strings.count("aaa", "aa") == 1"#,
+        r#"x := 2; [a, {"b": [b, _]}] = [x * x, {"b": [[x], 0]}]; [a, b] == [4, [2]]; "a" < sprintf("b%v", [a])"#,
+        r#"y = [x]; x = 1; {"a": x, "b": y}.b == y; {y}[[z]]; count([z], 1); (z + 1) * 2 - -1 == 5; ["a", z][_] == "a""#,
+        r#"x := 1; input.a == [1] with input.a as [x]; count([x]) == 3 with count as 3"#,
         r#"walk({"a": [7]}, [path, 7]); path == ["a", 0]"#,
     ];
     expect(&claims.map(|claim| (rego(claim, "") + &pod(""), "error")));
@@ -191,9 +196,6 @@ fn a_head_may_have_several_bodies_and_the_user_matters_only_where_it_is_read() {
 
 #[test]
 fn a_policy_gets_no_network_no_user_and_only_so_much_work() {
-    let doubled = |step: &str| {
-        (0..60).map(|it| format!("\nx{} := {}", it + 1, step.replace('X', &format!("x{it}")))).collect::<String>()
-    };
     let branching: String =
         (0..60).map(|it| format!("f{it}(x) {{ f{0}(x) }}\nf{it}(x) {{ f{0}(x) }}\n", it + 1)).collect();
     let chain: String = (0..2_000).map(|it| format!("f{it}(x) {{ f{}(x) }}\n", it + 1)).collect();
@@ -203,12 +205,65 @@ fn a_policy_gets_no_network_no_user_and_only_so_much_work() {
         rego(r#"input.review.userInfo.username != "admin""#, ""),
         rego("all := numbers.range(1, 2000)\nall[_] + all[_] + all[_] < 0", ""),
         rego("count(numbers.range(1, 1000000000000)) < 0", ""),
-        rego(&format!("x0 := \"a\"{}", doubled("concat(\"\", [X, X])")), ""),
-        rego(&format!("x0 := 1{}\njson.marshal(x60)", doubled("[X, X]")), ""),
         rego("f0(1)", &format!("{branching}f60(x) {{ false }}")),
         rego("f0(1)", &format!("{chain}f2000(x) {{ false }}")),
     ];
     expect(&policies.map(|policy| (policy + &pod(""), "unchecked")));
+}
+
+/// Sixty steps, each of which makes `NEW` from `OLD`.
+pub fn doubled(step: &str) -> Vec<String> {
+    Vec::from_iter((0..60).map(|it| step.replace("NEW", &format!("x{}", it + 1)).replace("OLD", &format!("x{it}"))))
+}
+
+#[test]
+fn rego_that_doubles_a_value_is_unchecked_and_other_policies_still_deny() {
+    let mut policies = Vec::new();
+    for (first, step) in [
+        ("3", "NEW := OLD * OLD"),
+        ("3", "NEW := product([OLD, OLD])"),
+        ("3", "NEW := bits.lsh(OLD, OLD)"),
+        ("1", "NEW := [OLD, OLD]"),
+        ("1", "NEW = [OLD, OLD]"),
+        ("[1]", "[NEW] = [[[OLD[0], OLD[0]]]]"),
+        ("1", "NEW := {OLD, [OLD]}"),
+        ("1", "NEW := {OLD: 1}"),
+        ("1", "NEW := [OLD | [1, 2][_]]"),
+        ("1", "NEW := {key: OLD | key := [1, 2][_]}"),
+        ("1", "array.reverse([OLD, OLD], NEW)"),
+        ("1", "NEW := input with input.a as OLD with input.b as OLD"),
+        ("[1]", "NEW := array.concat(OLD, OLD)"),
+        (r#""a""#, r#"NEW := concat("", [OLD, OLD])"#),
+        (r#""a""#, r#"NEW := sprintf("%v%v", [OLD, OLD])"#),
+        (r#""aa""#, r#"NEW := replace(OLD, "a", OLD)"#),
+        (r#""aa""#, r#"NEW := strings.replace_n({"a": OLD}, OLD)"#),
+        (r#""a""#, "NEW := json.marshal(OLD)"),
+    ] {
+        let mut steps = doubled(step);
+        policies.push(rego(&format!("x0 := {first}\n{}\njson.marshal(x60)", steps.join("\n")), ""));
+        if !step.contains(":=") {
+            steps.reverse();
+            policies.push(rego(&format!("{{x60, x59}}\n{}\nx0 = {first}", steps.join("\n")), ""));
+        }
+    }
+    for rule in ["NEW = [OLD, OLD]", "NEW[key] = OLD { key := [1, 2][_] }", "NEW.a = OLD\nNEW.b = OLD"] {
+        policies.push(rego("x60 < x60", &format!("x0 = 1\n{}", doubled(rule).join("\n"))));
+    }
+    let calls = doubled("OLD(a) { NEW([a, a]) }").join("\n");
+    policies.push(rego("x0(1)", &format!("{calls}\nx60(a) {{ a < a }}")));
+    for body in [
+        "a := numbers.range(1, 50000)\nb := numbers.range(1, 50000)\na[_]\nnot a = b",
+        "a := numbers.range(1, 50000)\na[_]\nsort(a) == 1",
+        "numbers.range(1e30, 1e30 + 1e12)",
+        "1e999999999 > 1",
+        r#"units.parse("1e999999999")"#,
+        &format!("{}1{}", "[".repeat(30), "]".repeat(30)),
+    ] {
+        policies.push(rego(body, ""));
+    }
+    let other = (registries() + &constraint("", "")).replace("Rule", "Other").replace("name: rule", "name: other");
+    let expected = format!("{DENIED}, unchecked");
+    expect(&Vec::from_iter(policies.into_iter().map(|it| (it + &other + &pod("image: b"), expected.as_str()))));
 }
 
 #[test]

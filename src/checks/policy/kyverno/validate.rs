@@ -197,6 +197,7 @@ impl Run<'_> {
                 Err(Stop::Absent(_)) => continue,
                 Err(stop) => return Err(stop),
             };
+            context.scope.budget.spend(elements.len())?;
             for (index, element) in elements.iter().enumerate().filter(|(_, element)| !element.is_null()) {
                 let outer = context.scope.len();
                 context.add_element(element, index, nesting);

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use jmespath::{Rcvar, Variable};
 use regex::Regex;
 
-use super::jmespath::{Scope, Stop, to_text};
+use super::jmespath::{Scope, Stop, pay_for_walk, to_text};
 
 /// The innermost variables of a text, each with its braces. A backslash before one makes it plain text.
 pub fn find(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
@@ -52,6 +52,8 @@ pub fn in_text(text: &str, scope: &Scope<'_>) -> Result<Rcvar, Stop> {
         let Some(found) = find(&text).next() else { break };
         let (source, is_shallow) = expression(found.as_str());
         let value = scope.query(source)?;
+        // A list may hold the same variable twice, and be the value of the next variable.
+        pay_for_walk(&value, scope.budget)?;
         if found.len() == text.len() {
             return Ok(value);
         }

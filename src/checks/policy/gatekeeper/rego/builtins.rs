@@ -1,19 +1,18 @@
-//! The built-in functions that regorus lacks here or has in another way than OPA, and the price of those that can
-//! make a large value. A function that gets the wrong type is undefined, as in Gatekeeper.
+//! The built-in functions that regorus lacks here or has in another way than OPA. A function that gets the wrong type
+//! is undefined, as in Gatekeeper.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
-use std::sync::LazyLock;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use ipnet::IpNet;
 use regex::Regex;
-use regorus::unstable::{BUILTINS, Expr, Ref, Span};
-use regorus::{Engine, Source, Value};
+use regorus::unstable::BUILTINS;
+use regorus::{Engine, Value};
 
 use super::meter;
-use crate::text::budget::{Budget, Exceeded};
+use super::prices::{self, original, text};
 use crate::text::syntax::go_regex::{self, Pattern};
 use crate::text::syntax::{digest, go};
 use crate::text::yaml;
@@ -30,7 +29,7 @@ const FUNCTIONS: &[Function] = &[
     ("all", 1, |a| Some(items(&a[0])?.iter().all(|it| **it == Value::Bool(true)).into())),
     ("any", 1, |a| Some(items(&a[0])?.contains(&&Value::Bool(true)).into())),
     ("base64.decode", 1, |a| Some(String::from_utf8_lossy(&go::decode_base64(text(&a[0])?)?).as_ref().into())),
-    ("base64.encode", 1, |a| Some(sized(STANDARD.encode(text(&a[0])?).into()))),
+    ("base64.encode", 1, |a| Some(STANDARD.encode(text(&a[0])?).into())),
     ("base64.is_valid", 1, |a| Some(text(&a[0]).and_then(go::decode_base64).is_some().into())),
     ("cast_array", 1, |a| Some(Vec::from_iter(items(&a[0])?.into_iter().cloned()).into())),
     ("cast_set", 1, |a| Some(BTreeSet::from_iter(items(&a[0])?.into_iter().cloned()).into())),
@@ -44,6 +43,8 @@ const FUNCTIONS: &[Function] = &[
         Some((one.contains(&other) || other.contains(&one)).into())
     }),
     ("net.cidr_is_valid", 1, |a| Some(network(&a[0]).is_some().into())),
+    ("numbers.range", 2, |a| range(&a[0], &a[1], 1)),
+    ("numbers.range_step", 3, |a| range(&a[0], &a[1], a[2].as_u64().ok().filter(|step| *step > 0)?)),
     ("re_match", 2, regex_match),
     ("regex.find_all_string_submatch_n", 3, |a| {
         search(&a[0], &a[1], |regex, text| {
@@ -61,12 +62,14 @@ const FUNCTIONS: &[Function] = &[
         let replacement = text(&a[2])?;
         search(&a[1], &a[0], |regex, text| {
             meter::pay(|budget| budget.allow_size((text.len() + 1).saturating_mul(replacement.len())));
-            Some(sized(regex.replace_all(text, replacement).as_ref().into()))
+            Some(regex.replace_all(text, replacement).as_ref().into())
         })
     }),
     ("regex.split", 2, |a| search(&a[0], &a[1], |regex, text| Some(list(regex.split(text))))),
     ("set_diff", 2, |a| Some(BTreeSet::from_iter(a[0].as_set().ok()?.difference(a[1].as_set().ok()?).cloned()).into())),
     ("sprintf", 2, sprintf),
+    ("strings.count", 2, |a| Some(text(&a[0])?.matches(text(&a[1])?).count().into())),
+    ("strings.replace_n", 2, replace_n),
     ("to_number", 1, |a| match text(&a[0]) {
         Some(text) => {
             go::int(text).map(Value::from).or_else(|| go::float(text).filter(|it| it.is_finite()).map(Value::from))
@@ -74,31 +77,11 @@ const FUNCTIONS: &[Function] = &[
         None => original("to_number", a),
     }),
     ("yaml.is_valid", 1, |a| Some(text(&a[0]).is_some_and(|it| yaml::parse_str(it).is_ok()).into())),
-    ("yaml.unmarshal", 1, |a| Some(sized(yaml::parse_str(text(&a[0])?).ok()?.root().to_json().into()))),
+    ("yaml.unmarshal", 1, |a| Some(yaml::parse_str(text(&a[0])?).ok()?.root().to_json().into())),
 ];
 
-/// Functions of regorus, each with a bound on the size of its result, in bytes or items.
-type Growing = (&'static str, fn(&[Value]) -> Option<usize>);
-
-const GROWING: &[Growing] = &[
-    ("array.concat", |_| None),
-    ("bits.lsh", |a| Some(a[1].as_f64().ok()? as usize)),
-    ("concat", |a| text(&a[0])?.len().checked_mul(items(&a[1])?.len())),
-    ("json.marshal", |_| None),
-    ("json.marshal_with_options", |_| None),
-    ("numbers.range", range_size),
-    ("numbers.range_step", range_size),
-    ("replace", |a| (text(&a[0])?.matches(text(&a[1])?).count()).checked_mul(text(&a[2])?.len())),
-    ("strings.replace_n", |a| {
-        let mut lengths = a[0].as_object().ok()?.values().filter_map(text).map(str::len);
-        Some(
-            lengths
-                .try_fold(text(&a[1])?.len() + 1, |size, length| size.checked_add(size.checked_mul(length)? / 16))
-                .unwrap_or(usize::MAX),
-        )
-    }),
-    ("walk", |_| None),
-];
+/// regorus has these, but their work has no bound that the size of their arguments would show.
+const UNBOUNDED: [&str; 2] = ["graph.reachable_paths", "json.marshal_with_options"];
 
 /// The rest of OPA's functions, and Gatekeeper's `external_data`. They read the network or the clock, or are too rare
 /// in an admission policy to be worth their code.
@@ -120,7 +103,7 @@ const NOT_EVALUATED: &str = "and array.flatten assign base64url.decode base64url
     urlquery.encode_object uuid.parse uuid.rfc4122 yaml.marshal";
 
 pub fn not_evaluated() -> impl Iterator<Item = &'static str> {
-    NOT_EVALUATED.split_whitespace()
+    NOT_EVALUATED.split_whitespace().chain(UNBOUNDED)
 }
 
 pub fn evaluated() -> impl Iterator<Item = &'static str> {
@@ -130,56 +113,52 @@ pub fn evaluated() -> impl Iterator<Item = &'static str> {
 /// An extension counts before a built-in function of the same name.
 pub fn add_to(engine: &mut Engine) {
     for &(name, arguments, run) in FUNCTIONS {
-        let function = move |values: Vec<Value>| Ok(run(&values).unwrap_or(Value::Undefined));
-        _ = engine.add_extension(name.into(), arguments, Box::new(function));
-    }
-    for &(name, size) in GROWING {
-        let Some(&(_, arguments)) = BUILTINS.get(name) else { continue };
         let function = move |values: Vec<Value>| {
-            meter::pay(|budget| {
-                values.iter().try_for_each(|value| pay_for_walk(value, budget))?;
-                budget.allow_size(size(&values).unwrap_or(0))
-            });
-            Ok(original(name, &values).map_or(Value::Undefined, sized))
+            values.iter().for_each(|value| _ = prices::read(value));
+            Ok(run(&values).map_or(Value::Undefined, prices::made))
         };
         _ = engine.add_extension(name.into(), arguments, Box::new(function));
     }
-}
-
-/// Calls regorus' own function. It wants the expressions of the arguments, but only to word an error.
-fn original(name: &str, values: &[Value]) -> Option<Value> {
-    static NOWHERE: LazyLock<Option<(Span, Vec<Ref<Expr>>)>> = LazyLock::new(|| {
-        let source = Source::from_contents(String::new(), "null".into()).ok()?;
-        let span = Span { source, line: 1, col: 1, start: 0, end: 4 };
-        Some((span.clone(), vec![Ref::new(Expr::Null { span, value: Value::Null, eidx: 0 }); 3]))
-    });
-    let (span, expressions) = NOWHERE.as_ref()?;
-    BUILTINS.get(name)?.0(span, expressions.get(..values.len())?, values, false).ok()
-}
-
-fn pay_for_walk(value: &Value, budget: &Budget) -> Result<(), Exceeded> {
-    let _level = budget.descend()?;
-    budget.spend_bytes(text(value).map_or(0, str::len))?;
-    match value {
-        Value::Object(entries) => {
-            entries.iter().flat_map(|(key, value)| [key, value]).try_for_each(|it| pay_for_walk(it, budget))
-        }
-        _ => items(value).into_iter().flatten().try_for_each(|item| pay_for_walk(item, budget)),
+    // `with` can still name them.
+    for name in UNBOUNDED {
+        _ = engine.add_extension(name.into(), 2, Box::new(|_: Vec<Value>| meter::stop(meter::OVER_BUDGET)));
     }
 }
 
-/// Pays for a result.
-fn sized(value: Value) -> Value {
-    meter::pay(|budget| pay_for_walk(&value, budget));
-    value
+fn range(first: &Value, last: &Value, step: u64) -> Option<Value> {
+    let bound = |value: &Value| match value.as_number().ok()? {
+        number if number.is_integer() => Some(number.as_i64().unwrap_or_else(|| meter::stop(meter::OVER_BUDGET))),
+        _ => None,
+    };
+    let (first, last) = (bound(first)?, bound(last)?);
+    let steps = first.abs_diff(last) / step;
+    meter::pay(|budget| budget.allow_size((steps as usize).saturating_mul(size_of::<Value>())));
+    let stride = if first <= last { i128::from(step) } else { -i128::from(step) };
+    let item = |position| Value::from((i128::from(first) + i128::from(position) * stride) as i64);
+    Some(Vec::from_iter((0..=steps).map(item)).into())
 }
 
-fn range_size(bounds: &[Value]) -> Option<usize> {
-    Some(((bounds[0].as_f64().ok()? - bounds[1].as_f64().ok()?).abs() as usize).saturating_mul(size_of::<Value>()))
-}
-
-fn text(value: &Value) -> Option<&str> {
-    if let Value::String(text) = value { Some(text) } else { None }
+/// Goes through the text once, as OPA does, so no replacement is replaced again. The first key that fits counts.
+fn replace_n(arguments: &[Value]) -> Option<Value> {
+    let pairs = arguments[0].as_object().ok()?.iter().map(|(old, new)| text(old).zip(text(new)));
+    let (pairs, mut rest) = (pairs.collect::<Option<Vec<_>>>()?, text(&arguments[1])?);
+    meter::pay_for_reading(rest.len().saturating_mul(prices::read(&arguments[0])) / 16);
+    // An empty key fits once at each position.
+    let (mut result, mut may_be_empty) = (String::new(), true);
+    loop {
+        match pairs.iter().find(|(old, _)| rest.starts_with(old) && (may_be_empty || !old.is_empty())) {
+            Some((old, new)) => {
+                meter::pay(|budget| budget.allow_size(result.len() + new.len()));
+                result.push_str(new);
+                (rest, may_be_empty) = (&rest[old.len()..], !old.is_empty());
+            }
+            None => {
+                let Some(next) = rest.chars().next() else { return Some(result.into()) };
+                result.push(next);
+                (rest, may_be_empty) = (&rest[next.len_utf8()..], true);
+            }
+        }
+    }
 }
 
 fn network(value: &Value) -> Option<IpNet> {
@@ -195,7 +174,11 @@ fn items(value: &Value) -> Option<Vec<&Value>> {
 }
 
 fn list<'a>(texts: impl Iterator<Item = &'a str>) -> Value {
-    sized(Vec::from_iter(texts.map(Value::from)).into())
+    let paid = |text: &str| {
+        meter::pay(|budget| budget.spend_bytes(text.len()));
+        Value::from(text)
+    };
+    Vec::from_iter(texts.map(paid)).into()
 }
 
 /// A negative count means all.
@@ -225,7 +208,6 @@ fn sprintf(arguments: &[Value]) -> Option<Value> {
     /// Room for a flag, a width of three digits and a precision.
     const MAX_VERB_BYTES: usize = 5;
     let (mut rest, mut values) = (text(&arguments[0])?, arguments[1].as_array().ok()?.iter());
-    meter::pay(|budget| pay_for_walk(&arguments[1], budget));
     let mut result = String::new();
     while let Some((before, after)) = rest.split_once('%') {
         result.push_str(before);
@@ -242,8 +224,9 @@ fn sprintf(arguments: &[Value]) -> Option<Value> {
                 _ if verb.len() > MAX_VERB_BYTES || !verb.is_ascii() => None,
                 _ => print(verb),
             };
+            meter::pay(|budget| budget.allow_size(result.len()));
             result.push_str(text(&printed.or_else(|| print("v"))?)?);
         }
     }
-    Some(sized((result + rest).into()))
+    Some((result + rest).into())
 }

@@ -14,15 +14,25 @@ use regorus::utils::limits::{self, ExecutionTimerConfig, TimeSource};
 use crate::text::budget::{Budget, Exceeded};
 
 /// The steps of regorus between two readings of the clock.
-pub const STEPS_PER_READING: usize = 64;
+const STEPS_PER_READING: usize = 64;
+/// Going through this much of a value is one step.
+const BYTES_PER_STEP: usize = 64;
+const MAX_VALUE_BYTES: usize = 16 << 20;
+/// Any step may compare two values. So a step costs one more for each this many bytes of the largest one.
+const BYTES_PER_SURCHARGE: usize = 128 << 10;
 /// A quarter of a worker's stack.
 const MAX_STACK_BYTES: usize = crate::common::workers::STACK_BYTES / 4;
-const OVER_BUDGET: &str = "it takes more work than the budget of a policy allows";
+pub const OVER_BUDGET: &str = "it takes more work than the budget of a policy allows";
 
 struct Meter {
     budget: Rc<Budget>,
-    price_of_reading: usize,
+    /// The evaluation may take this many times the steps of the budget.
+    factor: usize,
     stack_start: usize,
+    /// The size of the largest value that the policy has made.
+    largest: usize,
+    /// The size of all values of rules.
+    kept: usize,
 }
 
 thread_local! {
@@ -42,6 +52,28 @@ pub fn pay<T>(spend: impl FnOnce(&Budget) -> Result<T, Exceeded>) -> T {
     paid.unwrap_or_else(|| stop(OVER_BUDGET))
 }
 
+fn with_meter<T>(work: impl FnOnce(&mut Meter) -> T) -> T {
+    METER.with_borrow_mut(|meter| meter.as_mut().map(work)).unwrap_or_else(|| stop(OVER_BUDGET))
+}
+
+pub fn max_size() -> usize {
+    with_meter(|meter| MAX_VALUE_BYTES * meter.factor)
+}
+
+pub fn pay_for_reading(bytes: usize) {
+    if with_meter(|meter| meter.budget.spend(bytes / BYTES_PER_STEP / meter.factor)).is_err() {
+        stop(OVER_BUDGET);
+    }
+}
+
+pub fn note_size(bytes: usize) {
+    with_meter(|meter| meter.largest = meter.largest.max(bytes));
+}
+
+pub fn note_kept(bytes: usize) {
+    with_meter(|meter| meter.kept = meter.kept.saturating_add(bytes));
+}
+
 fn stack_position() -> usize {
     let local = 0_u8;
     std::ptr::from_ref(std::hint::black_box(&local)).addr()
@@ -51,8 +83,8 @@ struct Clock;
 
 impl TimeSource for Clock {
     fn now(&self) -> Option<Duration> {
-        let (price, start) =
-            METER.with_borrow(|meter| meter.as_ref().map(|it| (it.price_of_reading, it.stack_start)))?;
+        let price_of = |it: &Meter| STEPS_PER_READING / it.factor * (1 + it.largest.max(it.kept) / BYTES_PER_SURCHARGE);
+        let (price, start) = METER.with_borrow(|meter| meter.as_ref().map(|it| (price_of(it), it.stack_start)))?;
         if start.abs_diff(stack_position()) > MAX_STACK_BYTES {
             stop("its calls and loops are nested too deeply");
         }
@@ -69,8 +101,8 @@ pub fn attach(engine: &mut Engine) {
 }
 
 /// Runs an evaluation, or gives the reason why it was stopped. The engine is of no use after that.
-pub fn run<T>(budget: &Rc<Budget>, price_of_reading: usize, evaluate: impl FnOnce() -> T) -> Result<T, &'static str> {
-    METER.set(Some(Meter { budget: budget.clone(), price_of_reading, stack_start: stack_position() }));
+pub fn run<T>(budget: &Rc<Budget>, factor: usize, evaluate: impl FnOnce() -> T) -> Result<T, &'static str> {
+    METER.set(Some(Meter { budget: budget.clone(), factor, stack_start: stack_position(), largest: 0, kept: 0 }));
     let result = panic::catch_unwind(AssertUnwindSafe(evaluate));
     METER.set(None);
     result.map_err(|payload| match payload.downcast::<Stopped>() {

@@ -4,9 +4,11 @@
 mod builtins;
 mod meter;
 mod outline;
+mod prices;
 mod program;
 mod repairs;
 mod syntax;
+mod tolls;
 
 pub use program::{Engines, Program};
 pub use syntax::Refusal;

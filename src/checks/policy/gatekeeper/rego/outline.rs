@@ -38,6 +38,8 @@ pub struct Outline {
     imports: BTreeMap<String, String>,
     /// Their full paths.
     pub rules: Vec<String>,
+    /// The paths of those rules that take arguments.
+    pub functions: Vec<String>,
     pub calls: Vec<Call>,
     pub guarded: Vec<Guarded>,
     is_too_deep: bool,
@@ -88,6 +90,9 @@ impl Outline {
             return Err(READS_USER);
         }
         self.rules.push(format!("{}.{}", self.package, root_of(name)));
+        if matches!(rule, Rule::Spec { head: RuleHead::Func { .. }, .. }) {
+            self.functions.extend(self.rules.last().cloned());
+        }
         self.expression(name, 0);
         value.into_iter().for_each(|value| self.expression(value, 0));
         for body in bodies {
@@ -147,7 +152,7 @@ impl Outline {
 }
 
 /// Without the query of a comprehension.
-fn parts_of(expression: &Expr) -> Vec<&Ref<Expr>> {
+pub fn parts_of(expression: &Expr) -> Vec<&Ref<Expr>> {
     match expression {
         Expr::Call { params: items, .. } | Expr::Array { items, .. } | Expr::Set { items, .. } => {
             items.iter().collect()

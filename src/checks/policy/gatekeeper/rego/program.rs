@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use regorus::{Engine, Value};
 
-use super::syntax::{self, Refusal};
-use super::{builtins, meter};
+use super::syntax::{self, Loaded, Refusal};
+use super::{builtins, meter, prices};
 use crate::checks::policy::engine::Flaw;
 use crate::text::budget::Budget;
 use crate::text::syntax::interner::Interner;
@@ -39,11 +39,15 @@ impl Program {
     }
 
     fn compile(modules: &[&str], is_v1: bool) -> Result<Self, Refusal> {
-        let (mut engine, entry) = syntax::load(modules, is_v1)?;
+        let Loaded { mut engine, mut as_written, entry } = syntax::load(modules, is_v1)?;
         engine.set_strict_builtin_errors(false);
         builtins::add_to(&mut engine);
+        prices::add_to(&mut engine);
         meter::attach(&mut engine);
-        if let Err(error) = engine.compile_with_entrypoint(&entry.as_str().into()) {
+        if engine.compile_with_entrypoint(&entry.as_str().into()).is_err() {
+            let Err(error) = as_written.compile_with_entrypoint(&entry.as_str().into()) else {
+                return Err(Refusal::Unsupported(syntax::UNREADABLE.into()));
+            };
             // regorus does not tell unsafe variables in quite the way that OPA does.
             let (position, flaw) = syntax::flaw_of(&error.to_string(), modules);
             return Err(Refusal::Flawed(position, Flaw { is_certain: false, ..flaw }));
@@ -83,8 +87,8 @@ impl Program {
             engine.add_data(data.clone()).map_err(|_| FAILED)?;
         }
         engine.set_input(input);
-        let price = meter::STEPS_PER_READING / if data.is_some() { INVENTORY_FACTOR } else { 1 };
-        let result = meter::run(budget, price, || engine.eval_rule(self.0.entry.clone()))?.map_err(|_| FAILED)?;
+        let factor = if data.is_some() { INVENTORY_FACTOR } else { 1 };
+        let result = meter::run(budget, factor, || engine.eval_rule(self.0.entry.clone()))?.map_err(|_| FAILED)?;
         idle().push((engine, data.cloned()));
         let message = |violation: &Value| violation["msg"].as_string().map(|it| it.to_string()).unwrap_or_default();
         Ok(match &result {

@@ -9,10 +9,10 @@ use regorus::unstable::{Lexer, Span, Token, TokenKind};
 use super::builtins::READ_USER;
 use super::outline::Outline;
 
-type Edit = (Range<usize>, String);
+pub type Edit = (Range<usize>, String);
 
 /// A part of the source, with the edits that lie in it.
-fn edited(source: &str, part: Range<usize>, edits: &[Edit]) -> String {
+pub fn edited(source: &str, part: Range<usize>, edits: &[Edit]) -> String {
     let mut inside: Vec<_> = edits.iter().filter(|(it, _)| part.start <= it.start && it.end <= part.end).collect();
     inside.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
     let (mut text, mut done) = (String::new(), part.start);
@@ -25,18 +25,21 @@ fn edited(source: &str, part: Range<usize>, edits: &[Edit]) -> String {
     text + &source[done..part.end]
 }
 
+/// Up to the first one that cannot be read.
+pub fn tokens(source: &str) -> Vec<Token> {
+    let Ok(text) = Source::from_contents(String::new(), source.into()) else { return Vec::new() };
+    let mut lexer = Lexer::new(&text);
+    lexer.set_max_col(NonZeroU32::MAX);
+    std::iter::from_fn(|| lexer.next_token().ok()).take_while(|token| token.0 != TokenKind::Eof).collect()
+}
+
 /// `a[x] { b } { c }` is two rules with one head, and `a [x]` is a head too. This runs before parsing, since regorus
 /// refuses both.
 pub fn normalize_heads(source: &str) -> String {
-    let Ok(text) = Source::from_contents(String::new(), source.into()) else { return source.into() };
-    let mut lexer = Lexer::new(&text);
-    lexer.set_max_col(NonZeroU32::MAX);
     let (mut edits, mut depth) = (Vec::new(), 0_usize);
     // The start of the rule, the end of its head once that is known, and the last token outside brackets.
     let (mut start, mut head_end, mut last) = (0, None, None::<Span>);
-    while let Ok(Token(kind, span)) = lexer.next_token()
-        && kind != TokenKind::Eof
-    {
+    for Token(kind, span) in tokens(source) {
         let (position, before) = (span.start as usize, last.as_ref().map_or("", Span::text));
         let awaits_value = matches!(before, "=" | ":=" | "contains" | "|" | "&" | "-" | "==" | "!=" | "in");
         let starts_line = last.as_ref().is_none_or(|last| last.line < span.line);

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
+use regorus::unstable::{Token, TokenKind};
 use regorus::{Engine, PolicyLengthConfig};
 
 use super::outline::Outline;
-use super::{builtins, repairs};
+use super::{builtins, prices, repairs, tolls};
 use crate::checks::policy::engine::Flaw;
 
 /// regorus recurses over expressions, so it only gets what a thread's stack can take.
 const MAX_MODULE_BYTES: usize = 64 << 10;
-const UNREADABLE: &str = "its Rego has a form that kubevet cannot run";
+/// In tokens that the parser reads.
+const MAX_PARSING_WORK: usize = 1 << 20;
+pub const UNREADABLE: &str = "its Rego has a form that kubevet cannot run";
 const NEEDS_V1: &str = "it is Rego v1, which needs `import rego.v1`, or `version: v1` beside it";
 
 #[derive(Clone)]
@@ -26,10 +29,20 @@ fn unsupported(reason: &str) -> Refusal {
     Refusal::Unsupported(reason.into())
 }
 
-/// An engine with these modules, and the path of the rule `violation` in the first.
-pub fn load(sources: &[&str], is_v1: bool) -> Result<(Engine, String), Refusal> {
+pub struct Loaded {
+    pub engine: Engine,
+    /// The same modules without their tolls. It only words what is wrong with them.
+    pub as_written: Engine,
+    /// The path of the rule `violation` in the first module.
+    pub entry: String,
+}
+
+pub fn load(sources: &[&str], is_v1: bool) -> Result<Loaded, Refusal> {
     if sources.iter().any(|source| source.len() > MAX_MODULE_BYTES) {
         return Err(unsupported("a module of its Rego is larger than 64 KiB"));
+    }
+    if sources.iter().any(|source| is_slow_to_parse(source)) {
+        return Err(unsupported("its Rego has brackets that are nested too deeply, or a number that is too large"));
     }
     let sources = Vec::from_iter(sources.iter().map(|source| repairs::normalize_heads(source)));
     let sources = &Vec::from_iter(sources.iter().map(String::as_str));
@@ -46,7 +59,31 @@ pub fn load(sources: &[&str], is_v1: bool) -> Result<(Engine, String), Refusal> 
     parsed = parsed.repaired(repairs::separate_statements, is_v1)?;
     let entry = format!("{}.violation", parsed.packages.first().map_or("", String::as_str));
     check_names(&parsed.outlines()?, &entry)?;
-    Ok((parsed.repaired(repairs::spell_out, is_v1)?.engine, entry))
+    parsed = parsed.repaired(repairs::spell_out, is_v1)?;
+    Ok(Loaded { as_written: parsed.engine.clone(), engine: parsed.with_tolls(is_v1)?.engine, entry })
+}
+
+/// regorus reads the first item in brackets twice, in case it starts a comprehension. So each level doubles its work.
+fn is_slow_to_parse(source: &str) -> bool {
+    let (mut work, mut readings, mut outer) = (0, 1, Vec::new());
+    for Token(kind, span) in repairs::tokens(source) {
+        match (&kind, span.text()) {
+            (TokenKind::Number, number) if prices::is_huge_number(number) => return true,
+            (TokenKind::Symbol, "[" | "{") => {
+                outer.push(readings);
+                readings *= 2;
+            }
+            (TokenKind::Symbol, "(") | (TokenKind::Ident, "set(") => outer.push(readings),
+            (TokenKind::Symbol, ",") => readings = outer.last().copied().unwrap_or(1),
+            (TokenKind::Symbol, "]" | "}" | ")") => readings = outer.pop().unwrap_or(1),
+            _ => {}
+        }
+        work += readings;
+        if work > MAX_PARSING_WORK {
+            return true;
+        }
+    }
+    false
 }
 
 /// OPA takes more than regorus does: deep nesting, numbers such as `.5`, a tab in a string, and template strings.
@@ -70,8 +107,26 @@ impl Parsed {
 
     fn repaired(mut self, repair: fn(&str, &Outline) -> String, is_v1: bool) -> Result<Self, Refusal> {
         let outlines = self.outlines()?;
-        let sources: Vec<_> =
-            self.sources.iter().zip(&outlines).map(|(source, outline)| repair(source, outline)).collect();
+        let sources = self.sources.iter().zip(&outlines).map(|(source, outline)| repair(source, outline)).collect();
+        self.replaced(sources, is_v1)
+    }
+
+    fn with_tolls(mut self, is_v1: bool) -> Result<Self, Refusal> {
+        let outlines = self.outlines()?;
+        let functions: BTreeSet<_> = outlines.iter().flat_map(|outline| &outline.functions).collect();
+        // The policy's own function would count before a toll of that name.
+        if functions.iter().any(|path| [tolls::MADE, tolls::KEPT, tolls::READ].iter().any(|it| path.ends_with(it))) {
+            return Err(unsupported(UNREADABLE));
+        }
+        let mut sources = Vec::new();
+        for ((module, outline), source) in self.engine.get_modules().iter().zip(&outlines).zip(&self.sources) {
+            let is_function = |name: &str| functions.contains(&outline.resolve(name).0);
+            sources.push(tolls::add_to(source, module, &is_function));
+        }
+        self.replaced(sources, is_v1)
+    }
+
+    fn replaced(self, sources: Vec<String>, is_v1: bool) -> Result<Self, Refusal> {
         if sources == self.sources {
             return Ok(self);
         }

@@ -195,12 +195,14 @@ impl Evaluator<'_> {
             Ast::Flatten { node, .. } => {
                 let list = self.forgiving(node, current)?;
                 let Some(items) = list.as_array() else { return null() };
+                self.scope.budget.spend(items.iter().map(|item| item.as_array().map_or(1, Vec::len)).sum())?;
                 let flat =
                     items.iter().flat_map(|item| item.as_array().map_or(std::slice::from_ref(item), Vec::as_slice));
                 Ok(Variable::Array(flat.cloned().collect()).into())
             }
             Ast::ObjectValues { node, .. } => {
                 let map = self.forgiving(node, current)?;
+                self.scope.budget.spend(map.as_object().map_or(0, BTreeMap::len))?;
                 map.as_object()
                     .map_or_else(null, |entries| Ok(Variable::Array(entries.values().cloned().collect()).into()))
             }
@@ -255,6 +257,9 @@ impl Evaluator<'_> {
         let keys = self.each(key, items)?;
         if name == "map" {
             return self.built(Variable::Array(keys));
+        }
+        for key in &keys {
+            pay_for_walk(key, self.scope.budget)?;
         }
         if !keys.iter().all(|key| key.is_number()) && !keys.iter().all(|key| key.is_string()) {
             return Err(functions::wrong_type(name));

@@ -64,9 +64,12 @@ const FUNCTIONS: &[Function] = &[
     }),
     ("semver_compare", 2, semver_compare),
     ("sha256", 1, |c| give(digest::sha256(c.text(0)?.as_bytes()))),
-    ("split", 2, |c| match c.text(1)? {
-        "" => give(Vec::from_iter(c.text(0)?.chars().map(String::from))),
-        separator => give(Vec::from_iter(c.text(0)?.split(separator))),
+    ("split", 2, |c| {
+        c.budget.spend(c.text(0)?.matches(c.text(1)?).count())?;
+        match c.text(1)? {
+            "" => give(Vec::from_iter(c.text(0)?.chars().map(String::from))),
+            separator => give(Vec::from_iter(c.text(0)?.split(separator))),
+        }
     }),
     ("subtract", 2, |c| arithmetic::apply(Operator::Subtract, &c.values[0], &c.values[1])),
     ("sum", 1, |c| {
@@ -131,8 +134,10 @@ pub fn flaw(name: &str, arguments: usize) -> Option<Flaw> {
 }
 
 pub fn call(name: &str, values: &[Rcvar], budget: &Budget) -> Outcome {
-    for value in values {
-        pay_for_walk(value, budget)?;
+    let sizes = values.iter().map(|value| pay_for_walk(value, budget)).collect::<Result<Vec<_>, _>>()?;
+    // These go through their other arguments once for each part of the first.
+    if let ("items" | "pattern_match" | "trim", [first, rest @ ..]) = (name, &sizes[..]) {
+        budget.spend(first.saturating_mul(rest.iter().sum()))?;
     }
     let result = match FUNCTIONS.iter().find(|function| function.0 == name) {
         Some((_, wanted, run)) if *wanted == values.len() => run(&Call { name, values, budget })?,

@@ -74,7 +74,8 @@ pub fn to_text(value: &Variable) -> String {
 /// Pays for a walk over all of a value, and gives that price. Success also proves that it is safe to recurse into.
 pub fn pay_for_walk(value: &Variable, budget: &Budget) -> Result<usize, Exceeded> {
     let _level = budget.descend()?;
-    let own = 1 + value.as_string().map_or(0, String::len) / 16;
+    let keys: usize = value.as_object().into_iter().flat_map(|it| it.keys()).map(String::len).sum();
+    let own = 1 + (keys + value.as_string().map_or(0, String::len)) / 16;
     budget.spend(own)?;
     let mut children =
         value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|it| it.values()));
