@@ -12,13 +12,13 @@ inputs:
     description: The cluster's version, such as "1.33", or several, such as "1.30,1.34". Defaults to kubevet.yaml, then to the newest built in.
     default: ""
   fail-on:
-    description: The least that fails the step (error, warning or unchecked). Defaults to kubevet.yaml, then to error.
+    description: What fails the step (error, warning or unchecked). Defaults to kubevet.yaml, then to error.
     default: ""
   changed-only:
-    description: "Check only the targets that the pull request or push reaches. Needs a checkout with fetch-depth: 0."
+    description: "Check only what the pull request or push affects. Needs a checkout with fetch-depth: 0."
     default: "false"
   only-new:
-    description: With changed-only, leave out the findings that were there before the change.
+    description: With changed-only, hide the findings that existed before the change.
     default: "false"
   comment:
     description: "Post the report on the pull request, as one comment that is kept up to date, and the edits as suggested changes. Needs pull-requests: write."
@@ -51,7 +51,7 @@ inputs:
     description: The helm that renders, such as "3.19.0", or "installed" for the one on PATH. Defaults to the one that this release is tested with.
     default: ""
   kustomize-version:
-    description: The same for kustomize.
+    description: The kustomize that renders, such as "5.8.1", or "installed" for the one on PATH.
     default: ""
   cache:
     description: Keep renders and downloads between runs.
@@ -59,7 +59,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 passed, 1 findings, 2 the run could not be made.
+    description: 0 passed, 1 findings, 2 kubevet could not run.
     value: ${{ steps.check.outputs.exit-code }}
   errors:
     description: The number of errors.

@@ -25,12 +25,12 @@ macro_rules! settings {
 pub static DEAD_VALUE: Rule = Rule {
     id: "render/dead-value",
     severity: Severity::Warning,
-    summary: "A value of the chart's own has no effect.",
-    explanation: "A user sets the value, and nothing changes. A template reads a misspelt name or the same name under \
-        another parent, or a value for a dependency stands at the wrong level. `--explore` also reports a declared key \
-        that no template uses, one that is only tested, a `false` or a percentage that the template loses, and a key in \
-        one of the chart's values files that changes nothing in its render. A map that a template passes on whole is \
-        not reported.",
+    summary: "A value in the chart's own `values.yaml` has no effect.",
+    explanation: "A user of the chart sets the value, and nothing changes. For example, `values.yaml` has \
+        `pullPolicy` and the template reads `pullpolicy`. Or a value for a dependency is not under the name of that \
+        dependency.\n\n`--explore` also reports a key that no template uses, a key that is only tested, and a `false` \
+        or a percentage that the template loses. It reports a key in another values file of the chart if that key \
+        changes nothing. Keys in a map that a template prints whole are not reported.",
     failing: chart!(settings!("level: \"{{ .Values.loglevel }}\""), "# file: values.yaml\nlogLevel: info\n"),
     passing: chart!(settings!("level: \"{{ .Values.logLevel }}\""), "# file: values.yaml\nlogLevel: info\n"),
 };

@@ -48,8 +48,8 @@ pub static DUPLICATE_KEY: Rule = Rule {
     id: "yaml/duplicate-key",
     severity: Severity::Warning,
     summary: "A map has the same key twice.",
-    explanation: "kubectl and helm keep the last value and lose the first without a word. \
-        Kustomize and Flux refuse the file. Remove one of the two.",
+    explanation: "kubectl and helm keep the last value, and silently drop the first. Kustomize and Flux refuse the \
+        file. Remove one of the two.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  mode: safe\n  mode: fast\n",
     passing: SETTINGS,
 };

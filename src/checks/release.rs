@@ -31,7 +31,7 @@ pub static CHART_VERSION: Rule = Rule {
     id: "update/chart-version",
     severity: Severity::Warning,
     summary: "A chart changes, and its version is not raised.",
-    explanation: "A chart repository keeps the package that it has for that version, and Flux builds a chart anew only \
+    explanation: "A chart repository keeps the package that it has for that version, and Flux builds a chart again only \
         for a new version, unless `reconcileStrategy` is `Revision`. So nobody gets the change. No version is asked of a \
         chart that Argo CD or Flux takes from git by revision, that the repository's own pipeline installs, or whose \
         version is 0.0.0.",

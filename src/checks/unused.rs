@@ -36,10 +36,10 @@ static UNUSED_PATCH: Rule = Rule {
     id: "render/unused-patch",
     severity: Severity::Warning,
     summary: "A patch's `target` matches no object.",
-    explanation: "kustomize skips such a patch without a word. Correct the target, or remove the patch. \
-        A kustomization applies its patches before its own `namePrefix`, `nameSuffix` and `namespace`, \
-        so the target must name the object as it was before them. \
-        Patches of a component are exempt, since they are written for many overlays.",
+    explanation: "kustomize ignores such a patch. Correct the target, or remove the patch. A kustomization applies \
+        its patches before its own `namePrefix`, `nameSuffix` and `namespace`. So with `namePrefix: prod-`, the \
+        target is `web` and not `prod-web`. Patches of a component are not reported, because many overlays share a \
+        component.",
     failing: kustomization!(
         "patches:\n  - target: {kind: Pod, name: api}\n    patch: '- {op: add, path: /spec/hostname, value: web}'\n"
     ),
@@ -52,9 +52,9 @@ static UNUSED_IMAGE: Rule = Rule {
     id: "render/unused-image",
     severity: Severity::Warning,
     summary: "An `images` entry changes no image.",
-    explanation: "kustomize skips such an entry without a word, so the old image is deployed. \
-        `name` is the image, without its tag, as the bases leave it; it is not the container's name. \
-        Entries of a component are exempt, since they are written for many overlays.",
+    explanation: "kustomize ignores such an entry, so the old image is deployed. `name` must be the image that the \
+        bases render, without its tag. It is not the name of the container. Entries of a component are not reported, \
+        because many overlays share a component.",
     failing: kustomization!("images:\n  - name: web\n    newTag: '2.0'\n"),
     passing: kustomization!("images:\n  - name: example.com/web\n    newTag: '2.0'\n"),
 };
@@ -76,12 +76,11 @@ static OVERWRITTEN: Rule = Rule {
 static UNUSED_VALUE: Rule = Rule {
     id: "render/unused-value",
     severity: Severity::Warning,
-    summary: "The chart never reads a key of a user's values.",
-    explanation: "helm accepts any key, so one that is misspelt, stands under the wrong parent, or has been renamed \
-        leaves the chart's default in force. The chart neither declares this key in its `values.yaml` nor reads it in \
-        any branch of a template. A key in a map that the chart passes on whole draws no finding. Nor does a global, \
-        a key that holds a YAML anchor, or a key in a file that another chart gets too, unless it is spelt almost \
-        like a known one.",
+    summary: "You set a value that the chart never reads.",
+    explanation: "helm accepts any key. If a key is misspelt, is under the wrong parent, or was renamed by the chart, \
+        helm uses the default in its place. This key is not in the chart's `values.yaml`, and no template reads \
+        it.\n\nKeys in a map that a template prints whole, as with `toYaml`, are not reported. Globals, keys with a \
+        YAML anchor, and keys in a file that several charts share are reported only if they look like a typo.",
     failing: chart!("loglevel: warn\n"),
     passing: chart!("logLevel: warn\n"),
 };
@@ -115,8 +114,9 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
             Fault::new(&UNUSED_PATCH, "the patch's target matches no object, so it is never applied").help(help)
         }
         UnusedInput::Image { name, similar_name } => {
-            Fault::new(&UNUSED_IMAGE, format!("no container has the image {name}, so the entry changes nothing"))
-                .help(similar_name.map_or("name the image as the bases leave it, or remove the entry".into(), suggest))
+            Fault::new(&UNUSED_IMAGE, format!("no container has the image {name}, so the entry changes nothing")).help(
+                similar_name.map_or("use the image name that the bases render, or remove the entry".into(), suggest),
+            )
         }
         UnusedInput::EmptyImage => {
             Fault::new(&UNUSED_IMAGE, "the entry changes nothing").help("give it a newName, newTag or digest")
@@ -129,7 +129,7 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
             Fault::new(&UNUSED_VALUE, format!("the chart has no value {path}, so it changes nothing")).at(field).help(
                 Help::either(
                     (!meant.is_empty()).then_some(Suggestion::ReferToOneOf(meant)),
-                    "look for its present name in the chart's values.yaml, or remove it",
+                    "look up the current name in the chart's values.yaml, or remove the value",
                 ),
             )
         }

@@ -15,16 +15,18 @@ pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, Pas
         let (reason, what, remedy) = match apart {
             Apart::Unlisted => (
                 PassedOver::Unlisted.reason(),
-                "files that no kustomization names",
-                "list the file under `resources`, or name it to check it alone",
+                "files that no kustomization lists",
+                "add the file to `resources`, or check it alone with `kubevet FILE`",
             ),
             Apart::PartOfObject => (
                 "a part of an object",
-                "files with only a part of an object's head",
-                "name the file to see what it lacks, or exclude it",
+                "files that have only some of apiVersion, kind and metadata",
+                "run `kubevet FILE` to see what is missing, or exclude the file",
             ),
-            Apart::ToolFile => ("another tool's file", "other tools' files", "name the file to check it"),
-            Apart::TestData => ("test data", "test data", "name its folder to check it"),
+            Apart::ToolFile => {
+                ("another tool's file", "other tools' files", "to check such a file, run `kubevet FILE`")
+            }
+            Apart::TestData => ("test data", "test data", "to check test data, run `kubevet FOLDER`"),
         };
         let target = Arc::make_mut(target);
         if apart != Apart::Unlisted {

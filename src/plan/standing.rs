@@ -57,14 +57,15 @@ fn of_chart(release: &Helm, target: &Target, steps: &Steps) -> (Standing, Option
     let lacks_values = |cause: &str| Some(Doubt::new(Unknown::Values, cause));
     let is_for_tests = release.values_files().any(|file| file.starts_with(release.chart.join("ci")));
     if steps.charts.contains(&release.chart) && release.values_files().next().is_some() && !is_for_tests {
-        return (Standing::Sibling, lacks_values("it lacks the values that the chart's deploy step gives"));
+        return (Standing::Sibling, lacks_values("the chart's deploy step gives more values"));
     }
     let doubt = if release.has_installations() {
         lacks_values("the chart is installed with one of its values files")
     } else if let Some(program) = values_program(&release.chart, target) {
         lacks_values(&format!("a tool makes the chart's values from {program}"))
     } else if let Some(place) = steps.unread_release.as_ref().filter(|_| !is_for_tests) {
-        lacks_values("a step that is not understood may install it").map(|doubt| doubt.at(place.clone()))
+        lacks_values("a deploy step that kubevet does not understand may give the chart more values")
+            .map(|doubt| doubt.at(place.clone()))
     } else {
         None
     };

@@ -31,12 +31,13 @@ pub(super) static UNDEFINED: Rule = Rule {
     id: "placeholder/undefined",
     severity: Severity::Error,
     summary: "Flux or `envsubst` substitutes a variable that nothing defines.",
-    explanation: "Once a Kustomization has any `postBuild` variable, Flux replaces every `${NAME}` in its objects, \
-        scripts and dashboards included. An undefined one stops the build from Flux 2.9 on, and became empty before. \
-        It is a warning where the repository deploys a Flux that empties it. Define it, give it a default (`${NAME:=value}`), or keep it from Flux: write `$${NAME}`, or annotate \
-        the object with `kustomize.toolkit.fluxcd.io/substitute: disabled`. \
-        In a deploy step, `envsubst` empties a name that is not exported. That is reported where the step exports a \
-        name that differs by one letter, or sets this one without `export`.",
+    explanation: "If a Kustomization has any `postBuild` variable, Flux replaces every `${NAME}` in its objects, also \
+        in scripts and dashboards. From Flux 2.9, an undefined variable stops the build. Older versions replace it \
+        with nothing, and for them the finding is a warning. Define the variable, or give it a default: \
+        `${NAME:=value}`. If it is not meant for Flux, write `$${NAME}`, or annotate the object with \
+        `kustomize.toolkit.fluxcd.io/substitute: disabled`.\n\nIn a deploy script, `envsubst` replaces a variable \
+        that is not exported with nothing. kubevet reports this if the script sets the variable without `export`, or \
+        exports a name that differs by one letter.",
     failing: example!("serve --host ${DOMIAN}"),
     passing: example!("serve --host ${DOMAIN}"),
 };

@@ -62,7 +62,7 @@ pub fn weigh(case: &Case<'_>) -> Ruling {
     }
     let is_error = case.fault.severity == Severity::Error;
     if case.kind == TargetKind::Helm && !case.standing.is_certain() && case.awaits_installer(is_error) {
-        let remedy = "give them values in a ci/*.yaml file, or with --set";
+        let remedy = "set these values in a ci/*.yaml file of the chart, or with --set";
         return Ruling::Counted(Gap::new("fields that a chart leaves for its user to fill in", remedy));
     }
     if !is_error {
@@ -78,7 +78,7 @@ pub fn weigh(case: &Case<'_>) -> Ruling {
 }
 
 fn of_other_tool() -> Gap {
-    Gap::new("templates and other tools' files", "name a path to judge it in full, and fill its variables with --var")
+    Gap::new("templates and other tools' files", "to check such a file fully, run `kubevet FILE --var NAME=VALUE`")
 }
 
 fn described(doubt: &Doubt) -> String {
@@ -92,11 +92,11 @@ impl Case<'_> {
     fn counted_by(&self, doubt: &Doubt) -> Option<Gap> {
         let holds_sample = || doubt.unknown.mark().is_some_and(|mark| self.any_text(|text| contains(text, &mark)));
         let (is_excused, reason, remedy) = match doubt.unknown {
-            Unknown::Sample(_) => (holds_sample(), "fields with a sample", "give the value with --set or --var"),
+            Unknown::Sample(_) => (holds_sample(), "fields with a sample value", "give the value with --set or --var"),
             // No number can be a string.
             Unknown::Number(_) => (
                 self.fault.rule != &schema::WRONG_TYPE && holds_sample(),
-                "fields with a sample",
+                "fields with a sample value",
                 "give the value with --set or --var",
             ),
             Unknown::Image(_) => (
@@ -104,11 +104,15 @@ impl Case<'_> {
                 "images that are replaced later",
                 "nothing is needed",
             ),
-            Unknown::Templating => (self.is_unfilled(), "fields that are filled in later", "fill them with --var"),
+            Unknown::Templating => (
+                self.is_unfilled(),
+                "fields that are filled in later",
+                "give the variables a value with --var NAME=VALUE",
+            ),
             Unknown::LaterSteps => (
                 self.is_unfilled() || self.could_be_completed(),
-                "what a later step could fill in or add",
-                "name the path, or list it under `targets` in kubevet.yaml, to judge it in full",
+                "placeholders and missing fields",
+                "to check these too, run `kubevet PATH`, or add the path to `targets` in kubevet.yaml",
             ),
             _ => return None,
         };

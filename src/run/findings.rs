@@ -104,7 +104,7 @@ fn summarize(
     };
     let is_silent = report.objects.is_empty() && objects.is_whole() && !render.sources.is_empty();
     if is_silent && matches!(target.recipe, Recipe::Helm(_)) {
-        let remedy = "see that its manifests are in `templates`, and give it the values that switch them on";
+        let remedy = "put the manifests in `templates`, and set the values that enable them";
         report.gaps.push((None, Gap::new("the chart renders no object", remedy)));
     }
     let mut faults = Vec::new();

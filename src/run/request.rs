@@ -24,10 +24,10 @@ pub struct Request {
 pub struct Targets {
     #[command(flatten)]
     pub inputs: Inputs,
-    /// Take only the targets that the changes since this git revision reach
+    /// Only the targets that are affected by the changes since this git revision
     #[arg(long, value_name = "REF", help_heading = "Targets")]
     pub changed_since: Option<String>,
-    /// Take only the Ith of N parts, such as 2/4
+    /// Split the targets into N parts and take part I, such as 2/4
     #[arg(long, value_name = "I/N", value_parser = shard, help_heading = "Targets")]
     pub shard: Option<(usize, usize)>,
     /// Take only the targets that read one of these files. No flag sets it.
@@ -55,16 +55,16 @@ impl Targets {
     }
 }
 
-/// What to render, and how.
+// What to render, and how. clap would print a doc comment as the description of each command.
 #[derive(Args, Clone)]
 pub struct Inputs {
-    /// Folders to search for targets, manifest files, packaged charts, or - for standard input
+    /// A folder to search, a manifest, a packaged chart, or - for standard input
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
-    /// Pass over paths that match, in .gitignore syntax
+    /// Skip the paths that match, in .gitignore syntax
     #[arg(long, value_name = "GLOB", help_heading = "Targets")]
     pub exclude: Vec<String>,
-    /// The folder outside which nothing is read [default: the git checkout]
+    /// Read no file outside this folder [default: the git checkout]
     #[arg(long, value_name = "FOLDER", help_heading = "Targets")]
     pub root: Option<PathBuf>,
     /// The settings file [default: the nearest kubevet.yaml]
@@ -74,19 +74,19 @@ pub struct Inputs {
     /// The cluster's version, such as 1.33, or several, such as 1.30,1.34 [default: the newest built in]
     #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = kubernetes_version, help_heading = "Rendering")]
     pub kubernetes_version: Vec<(u8, String)>,
-    /// More APIs that charts are told of
+    /// More APIs for .Capabilities.APIVersions in charts
     #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',', value_parser = config::api_version, help_heading = "Rendering")]
     pub api_versions: Vec<String>,
-    /// What else is in the cluster: `new` for nothing, or a file from `kubevet cluster pull`
+    /// What already exists in the cluster: `new` for an empty cluster, or a file from `kubevet cluster pull`
     #[arg(long, value_name = "new|FILE", help_heading = "Rendering")]
     pub cluster: Option<PathBuf>,
     /// A values file for every chart, or - for standard input
     #[arg(long, short = 'f', value_name = "FILE", help_heading = "Rendering")]
     pub values: Vec<PathBuf>,
-    /// A value for every chart, as helm's --set takes it
+    /// A value for every chart, like helm's --set
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Rendering")]
     pub set: Vec<(String, String)>,
-    /// The same, as helm's --set-string takes it
+    /// A string value, like helm's --set-string
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = "Rendering")]
     pub set_string: Vec<(String, String)>,
     /// The release name for every chart
@@ -95,7 +95,7 @@ pub struct Inputs {
     /// The namespace for every chart
     #[arg(long, value_name = "NAME", help_heading = "Rendering")]
     pub namespace: Option<String>,
-    /// The value of a variable that a later step fills in
+    /// A value for $NAME, ${NAME} and $(NAME), if your pipeline fills them in later
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Rendering")]
     pub var: Vec<(String, String)>,
     /// How many targets to work on at once [default: the number of cores]
@@ -104,14 +104,14 @@ pub struct Inputs {
     /// How long one render or download may take [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Rendering")]
     pub timeout: Option<Duration>,
-    /// Render afresh, and keep no render
+    /// Render everything again, and do not use the cache of renders
     #[arg(long, help_heading = "Rendering")]
     pub no_cache: bool,
 
-    /// Download the charts, bases, sources and schemas that the cache lacks
+    /// Download the charts, bases, sources and schemas that are not in the cache
     #[arg(long, help_heading = "Network")]
     pub allow_network: bool,
-    /// Download from these hosts only, such as ghcr.io,*.example.com
+    /// Like --allow-network, but for these hosts only, such as ghcr.io,*.example.com
     #[arg(long, value_name = "HOSTS", value_delimiter = ',', help_heading = "Network")]
     pub allow_host: Vec<AllowedHost>,
 }
@@ -125,7 +125,7 @@ pub struct SchemaSources {
     /// Where to find JSON schemas of custom resources, in kubeconform's syntax
     #[arg(long, value_name = "TEMPLATE")]
     pub schema_location: Vec<String>,
-    /// Schemas for the custom resources that nothing else defines [default: two public catalogues]
+    /// Where to find schemas of custom resources that have no CRD here [default: two public catalogues]
     #[arg(long, value_name = "URL|FOLDER|none")]
     pub catalog: Vec<String>,
 }
@@ -133,7 +133,7 @@ pub struct SchemaSources {
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Checks")]
 pub struct Checks {
-    /// Also render what the values of each chart leave out, and check that
+    /// Also try other values for each chart, to check the templates that are switched off by default
     #[arg(long)]
     pub explore: bool,
     #[command(flatten)]
@@ -141,22 +141,22 @@ pub struct Checks {
     /// More admission policies, of Kubernetes, Kyverno or Gatekeeper: a file or a folder
     #[arg(long, value_name = "PATH")]
     pub policies: Vec<PathBuf>,
-    /// How objects are applied where no controller says so; what only this mode refuses becomes an error
+    /// How you apply objects. A problem that only this mode has is then an error, not a warning
     #[arg(long, value_name = "MODE")]
     pub apply_mode: Option<ApplyMode>,
-    /// The least that gives exit status 1 [default: error]
+    /// What fails the run [default: error]
     #[arg(long, value_name = "LEVEL")]
     pub fail_on: Option<FailOn>,
-    /// With --changed-since, leave out the findings that were there before the change
+    /// With --changed-since, hide the findings that existed before the change
     #[arg(long)]
     pub only_new: bool,
-    /// With --changed-since, accept that the change deletes this object, as in PersistentVolumeClaim/shop/data
+    /// With --changed-since, allow the change to delete this object, such as PersistentVolumeClaim/shop/data
     #[arg(long, value_name = "OBJECT")]
     pub accept: Vec<String>,
-    /// Leave out the findings that this file records
+    /// Hide the findings that --write-baseline recorded in this file
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
-    /// Record today's findings, and pass
+    /// Record all current findings in this file, and pass
     #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "changed_since", "shard"])]
     pub write_baseline: Option<PathBuf>,
     #[command(flatten)]
@@ -165,10 +165,10 @@ pub struct Checks {
 
 #[derive(Args, Clone, Copy, Default)]
 pub struct ImageFlags {
-    /// Look up all images in their registries, not only those that a change adds; offline, the cache answers
+    /// Look up all images in their registries, or offline in the cache [default: those that a change adds]
     #[arg(long, help_heading = "Network")]
     images: bool,
-    /// Look up no image
+    /// Do not look up images
     #[arg(long, conflicts_with = "images", help_heading = "Network")]
     no_images: bool,
 }

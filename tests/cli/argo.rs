@@ -95,7 +95,7 @@ fn what_cannot_be_evaluated_is_counted_with_its_reason() {
         (source("path: jsonnet"), "jsonnet"),
         (source("path: apps/plain").replace("team/fleet", "team/other"), "example.com/team/other"),
         (source("path: apps/gone\n    targetRevision: v1.0.0"), "revision"),
-        (set("  generators: [{clusters: {}}]", "{{name}}", "path: apps/plain"), "stand-in"),
+        (set("  generators: [{clusters: {}}]", "{{name}}", "path: apps/plain"), "sample cluster"),
         (set(list, "{{ randAlpha 5 }}", "path: apps/plain"), "randAlpha"),
     ] {
         let project = fleet(&manifest);

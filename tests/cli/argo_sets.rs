@@ -148,7 +148,7 @@ fn clusters_come_from_secrets_or_from_the_settings() {
 fn a_stand_in_shows_the_faults_that_every_cluster_would_have() {
     let check = |replicas: &str| of_chart("{clusters: {}}", "{{.name}}", replicas).check(&[]);
     assert_eq!(check("many").faults(), ["error schema/type spec.replicas"]);
-    assert_unchecked(&check("{{.metadata.annotations.replicas}}"), "stand-in");
+    assert_unchecked(&check("{{.metadata.annotations.replicas}}"), "sample cluster");
 }
 
 #[test]

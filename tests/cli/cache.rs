@@ -137,7 +137,7 @@ fn only_what_a_change_reaches_is_rendered_again() {
     assert_eq!(started(&["--set=a=b"]), [0, 2]);
     assert_eq!(started(&["--kubernetes-version=1.30"]), [0, 2]);
     spy("helm", "");
-    assert_eq!(started(&[]), [0, 0], "the same program, installed anew");
+    assert_eq!(started(&[]), [0, 0], "the same program, installed again");
     spy("helm", "another version");
     assert_eq!(started(&[]), [0, 2]);
     assert_eq!(started(&["--no-cache"]), [2, 2]);
@@ -183,7 +183,7 @@ fn what_is_worked_out_from_the_inputs_follows_their_edits() {
         project.write("web/values.yaml", format!("db: {{enabled: {}}}", !is_sound));
         let report = project.check(&[]);
         assert_eq!(report.findings().is_empty(), is_sound, "{report:?}");
-        assert_eq!(gaps(&report).contains("the dependency db is absent"), !is_sound, "{report:?}");
+        assert_eq!(gaps(&report).contains("the dependency db is not downloaded"), !is_sound, "{report:?}");
     }
 }
 

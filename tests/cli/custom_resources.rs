@@ -126,7 +126,7 @@ fn findings_say_what_to_write() {
         ("spec: {replcias: 1}", "help", "did you mean `replicas`?"),
         ("spec: {values: {known: {b: 1}}}", "field", "spec.values.known.b"),
         ("spec: {mode: fast}", "help", "did you mean `Fast`?"),
-        ("spec: {source: {}}", "help", "mend one: git is required; or oci is required"),
+        ("spec: {source: {}}", "help", "fix one: git is required; or oci is required"),
         ("spec: {range: {min: 4}}", "message", "min is over 3"),
     ] {
         assert_eq!(check_widget(fields, &[]).findings()[0][part], expected);

@@ -158,7 +158,7 @@ fn the_reach_is_reported_and_the_same_each_time() {
     project.write("templates/old.yaml", format!("{{{{- {old} }}}}\n{}{{{{- end }}}}\n", pod("")));
     project.write("templates/helpers.tpl", "{{- define \"a\" }}kind{{ end }}\n");
     let plain = project.run(&[]).stdout;
-    assert!(plain.contains("2 of 2 templates gave nothing"), "{plain}");
+    assert!(plain.contains("2 of 2 templates rendered nothing"), "{plain}");
 
     project.write("kubevet.yaml", "explore: true\n");
     let reach = project.check(&[]).json["charts"][0].clone();

@@ -133,7 +133,7 @@ fn the_help_says_why_it_survived() {
         let kustomization = format!("resources: [objects.yaml]\n{vars}");
         Project::new(&[("kustomization.yaml", &kustomization), ("objects.yaml", &objects)]).check(&[])
     };
-    assert_eq!(only_help(&build("")), "no kustomization on the way declares the var HOST");
+    assert_eq!(only_help(&build("")), "no kustomization of this build declares the var HOST");
     let declared = build("vars: [{name: HOST, objref: {apiVersion: v1, kind: ServiceAccount, name: b}}]");
     assert!(only_help(&declared).contains("not in `varReference`"));
 }

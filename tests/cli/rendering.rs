@@ -54,7 +54,7 @@ fn a_file_outside_its_folder_is_loaded_with_a_note() {
 fn a_failure_has_the_cause_and_a_remedy_and_the_rest_goes_on() {
     let cases = [
         ("kustomization.yaml", "resources:\n- gone.yaml", "gone.yaml does not exist", "correct the path"),
-        ("kustomization.yaml", "resources: [", "is not valid YAML", "mend the syntax"),
+        ("kustomization.yaml", "resources: [", "is not valid YAML", "fix the syntax"),
         (
             "kustomization.yaml",
             "resorces: []",
@@ -155,7 +155,7 @@ fn a_chart_that_needs_an_absent_library_is_not_blamed() {
     ]);
     let report = project.check(&[]);
     assert_eq!((report.targets(), report.faults()), (vec![". unchecked".into()], vec![]));
-    assert!(gaps(&report).contains("the dependency common is absent"));
+    assert!(gaps(&report).contains("the dependency common is not downloaded"));
 }
 
 #[test]

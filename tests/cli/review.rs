@@ -40,7 +40,7 @@ fn review(project: &Project) -> String {
 #[test]
 fn it_says_what_the_change_does_once_for_all_targets() {
     let project = shop();
-    assert!(review(&project).starts_with("## kubevet passed: the change reaches no target\n"));
+    assert!(review(&project).starts_with("## kubevet passed: the change affects no target\n"));
     project.write("base/web.yaml", WEB.replace("web:1.0", "web:1.1").replace("1.0.0", "1.1.0").replace("aa", "bb"));
     project.write("base/kustomization.yaml", "resources:\n- web.yaml\n");
     project.git(&["rm", "-q", "base/claim.yaml"]);

@@ -20,7 +20,7 @@ fn one_cause_is_one_entry_and_errors_come_last() {
     }
     let text = project.run(&[]).stdout;
     assert_eq!(entries(&text), ["warni", "error"]);
-    assert!(text.contains("4 more like it, at b.yaml:6, c.yaml:6, d.yaml:6, e.yaml:6"), "{text}");
+    assert!(text.contains("4 more like this, at b.yaml:6, c.yaml:6, d.yaml:6, e.yaml:6"), "{text}");
     assert_eq!(entries(&project.run(&["--all"]).stdout).len(), 6);
 }
 

@@ -168,7 +168,7 @@ fn init_sets_up_the_gate_for_what_it_finds() {
     ]);
     let said = project.run(&["init"]).stdout;
     assert!(
-        said.contains("Kubernetes 1.32, as talos/env.yaml states; charts are explored") && said.contains("next:"),
+        said.contains("Kubernetes 1.32, taken from talos/env.yaml; --explore is on") && said.contains("next:"),
         "{said}"
     );
     let settings = project.read("kubevet.yaml");
@@ -220,5 +220,18 @@ fn the_manual_names_every_flag() {
         let help = project().run(&[command, "-h"]).stdout;
         let flags = help.split([' ', ',', '\n']).filter(|word| word.starts_with("--") && *word != "--help");
         flags.for_each(|flag| assert!(manual.contains(flag), "docs/settings.md lacks {flag}"));
+    }
+}
+
+#[test]
+fn the_help_of_each_command_starts_with_its_own_description() {
+    let project = Project::new(&[]);
+    let overview = project.run(&["-h"]).stdout;
+    let commands = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands: Vec<_> = commands.map_while(|line| line.trim().split_once(' ')).collect();
+    assert!(commands.len() > 10, "{overview}");
+    for (command, description) in commands.into_iter().filter(|(command, _)| *command != "help") {
+        let help = project.run(&[command, "--help"]).stdout;
+        assert_eq!(help.lines().next(), Some(description.trim()), "{command}");
     }
 }

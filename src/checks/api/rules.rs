@@ -37,11 +37,11 @@ pub static RULES: &[&Rule] =
 pub static NAME: Rule = Rule {
     id: "api/name",
     severity: Severity::Error,
-    summary: "A name breaks the rule for its kind of name.",
-    explanation: "Most objects take up to 253 lower-case letters, digits, `-` and `.`. Services, Namespaces, \
-        StatefulSets, containers and volumes take 63 and no dot, Jobs 63, CronJobs 52 and container ports 15. \
-        Roles and their bindings take almost anything. A prefix or suffix that a chart or an overlay adds \
-        counts toward the length.",
+    summary: "A name has a character that is not allowed, or is too long.",
+    explanation: "Most names may have up to 253 lower-case letters, digits, `-` and `.`. The names of Services, \
+        Namespaces, StatefulSets, containers and volumes may have 63 characters and no dot. The limit is 63 for a \
+        Job, 52 for a CronJob and 15 for a container port. Roles and their bindings may have almost any name. A \
+        prefix or suffix from a chart or an overlay counts toward the length.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: shop_config\n",
     passing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: shop-config\n",
 };
@@ -62,7 +62,7 @@ pub static SELECTOR: Rule = Rule {
     severity: Severity::Error,
     summary: "A workload's selector does not select its own pods.",
     explanation: "A workload finds its pods by their labels, so the server refuses one whose pod template does \
-        not match its selector. The selector of an existing workload cannot change: mend the template's labels.",
+        not match its selector. The selector of an existing workload cannot change: fix the template's labels.",
     failing: deployment_selecting!("store"),
     passing: deployment_selecting!("shop"),
 };
@@ -71,8 +71,8 @@ pub static REQUIRED: Rule = Rule {
     id: "api/required",
     severity: Severity::Error,
     summary: "A field that the API server needs is missing or empty.",
-    explanation: "Many fields are optional in the schema and still required, always or next to another field. \
-        In a chart the usual cause is a value that rendered to nothing.",
+    explanation: "The API server requires many fields that its schema marks as optional. In a chart, the usual cause \
+        is a value that is empty or not set.",
     failing: pod!("      livenessProbe:\n        periodSeconds: 5\n"),
     passing: pod!("      livenessProbe:\n        periodSeconds: 5\n        tcpSocket:\n          port: 8080\n"),
 };

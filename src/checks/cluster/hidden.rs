@@ -113,7 +113,7 @@ impl<'a> HiddenParts<'a> {
     }
 }
 
-/// Planning gives no namespace to a release whose chart is not at hand.
+/// Planning gives no namespace to a release whose chart is not downloaded.
 fn namespace_of_flux_release(owner: &Object) -> Option<&str> {
     let namespace = links::release_namespace(owner).unwrap_or(owner.namespace());
     (owner.kind() == "HelmRelease" && !namespace.is_empty() && !namespace.contains('$')).then_some(namespace)

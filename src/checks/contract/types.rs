@@ -109,7 +109,7 @@ impl ValueRule {
                 let value = go::float(text)
                     .ok_or_else(|| BadValue::not(text, "a number").help("write a number with no unit"))?;
                 require(!value.is_nan(), || {
-                    BadValue::not(text, "a number").warning().so("it slips through every range check")
+                    BadValue::not(text, "a number").warning().so("it passes every range check")
                 })?;
                 within(text, value, (min, max), |bound| bound.to_string())
             }

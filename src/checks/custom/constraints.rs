@@ -218,7 +218,7 @@ impl<'a> ConstraintCheck<'a, '_> {
             reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
         }
         self.complain(trail, || {
-            ("fits none of the schema's alternatives".into(), format!("mend one: {}", reasons.join("; or ")))
+            ("fits none of the schema's alternatives".into(), format!("fix one: {}", reasons.join("; or ")))
         });
     }
 }

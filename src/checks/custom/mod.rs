@@ -219,7 +219,7 @@ fn unserved(root: Cursor<'_>, definition: &Definition, distance: Distance) {
 fn no_schema(root: Cursor<'_>, catalog: &Catalog, obstacle: Option<&Obstacle>) {
     let object = root.object();
     if let Some(meant) = suggest::nearest(object.kind(), catalog.kinds_in(object.group())) {
-        let message = format!("no CRD at hand defines {} in {}", quoted(object.kind()), object.group());
+        let message = format!("no known CRD defines {} in {}", quoted(object.kind()), object.group());
         let fault = Fault::new(&UNSERVED, message).help(Suggestion::refer_to(meant));
         root.at("kind").report(fault.severity(Severity::Warning));
     }

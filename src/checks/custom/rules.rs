@@ -79,7 +79,7 @@ pub static CEL_LIMIT: Rule = Rule {
 pub static UNSERVED: Rule = Rule {
     id: "schema/unserved",
     severity: Severity::Error,
-    summary: "The CRDs at hand do not serve a custom resource's version or kind.",
+    summary: "The known CRDs do not serve a custom resource's version or kind.",
     explanation: "The server knows a custom resource only in the versions that its CRD marks as served. It is a \
         warning where the cluster may have other definitions: when the CRD comes from an unrelated target, or \
         when the kind is merely close to a known one.",

@@ -55,11 +55,12 @@ pub static MISSING: Rule = Rule {
     id: "deploy/missing",
     severity: Severity::Error,
     summary: "The rollout needs an object that nothing deploys.",
-    explanation: "A Namespace, a CRD, or what a pod needs: a ServiceAccount, ConfigMap, Secret, claim or class. It is an \
-        error with `--cluster`, and a warning in a namespace that the deployment itself creates; for a Secret, \
-        only if the deployment has other Secrets there and lacks at most two. Where an operator or a \
-        program with the right to may make the object, it is a warning at most. If the object is made by hand, list it \
-        under `provided` in `kubevet.yaml`.",
+    explanation: "The object is a Namespace, a CRD, or something that a pod needs: a ServiceAccount, ConfigMap, \
+        Secret, claim or class. If you create it by hand, list it under `provided` in `kubevet.yaml`.\n\nWith \
+        `--cluster`, the finding is an error. Without it, the finding is a warning, and only in a namespace that the \
+        deployment itself creates. A Secret is then reported only if the deployment has other Secrets in that \
+        namespace, and at most two are missing. If an operator or a Job may create the object, the finding is at most \
+        a warning.",
     failing: web!("# flags: --cluster new\n# file: web.yaml\n", "      serviceAccountName: web\n"),
     passing: web!(
         "# flags: --cluster new\n# file: web.yaml\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: web\n---\n",
@@ -200,8 +201,8 @@ pub static HEALTH_CHECK: Rule = Rule {
     severity: Severity::Warning,
     summary: "A Flux Kustomization waits for the health of an object that nothing deploys.",
     explanation: "The Kustomization never becomes ready, and what depends on it is never applied. It is a warning where \
-        a name is a slip away, or where all of the namespace is rendered and no operator may make the object. Then it \
-        is an error with `--cluster new`, and for a slip in the name of a HelmRelease or a Kustomization.",
+        a name looks like a typo, or where all of the namespace is rendered and no operator may make the object. Then it \
+        is an error with `--cluster new`, and for a typo in the name of a HelmRelease or a Kustomization.",
     failing: by_flux!(
         "  targetNamespace: shop\n  healthChecks: [{kind: ServiceAccount, name: websit, namespace: shop}]\n"
     ),

@@ -12,7 +12,7 @@ use crate::text::syntax::promql;
 use crate::text::syntax::suggest::nearest;
 
 static PROGRAM: Program = Program { rule: &ALERTMANAGER, consequence: "Alertmanager refuses the file" };
-static OPERATOR: Program = Program { rule: &ALERTMANAGER, consequence: "the operator passes over the object" };
+static OPERATOR: Program = Program { rule: &ALERTMANAGER, consequence: "the operator ignores the object" };
 
 const MATCHERS: Shape = List(&Code("a matcher such as `severity=\"page\"`", are_matchers));
 const HOST_AND_PORT: Shape =
@@ -279,7 +279,7 @@ fn grouping(program: &Program, route: Cursor<'_>) {
     let labels = route.at("group_by");
     let names = program.distinct(labels.items().filter(|it| it.text() != "..."), "label");
     if let Some(all) = labels.items().find(|it| it.text() == "..." && !names.is_empty()) {
-        all.report(program.fault("`...` stands beside other labels", "keep only one or the other"));
+        all.report(program.fault("`...` is used with other labels", "keep only one or the other"));
     }
 }
 

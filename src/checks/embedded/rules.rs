@@ -58,7 +58,7 @@ pub static NGINX: Rule = Rule {
     severity: Severity::Warning,
     summary: "nginx cannot read its configuration.",
     explanation: "This covers an entry called `nginx.conf`, and any `*.conf` with a `server` block: quotes, braces, \
-        semicolons, and the number of arguments of common directives. A file with a template in it is not judged.",
+        semicolons, and the number of arguments of common directives. A file with a template in it is not checked.",
     failing: entry!("", "nginx.conf", "    events {}\n    http { server { listen 80 } }\n"),
     passing: entry!("", "nginx.conf", "    events {}\n    http { server { listen 80; } }\n"),
 };
@@ -78,7 +78,7 @@ pub static FILE_SCHEMA: Rule = Rule {
     severity: Severity::Error,
     summary: "A file in a ConfigMap or Secret does not fit the JSON Schema that `kubevet.yaml` binds to it.",
     explanation: "`fileSchemas` names a key and a schema, for the configuration of your own program. The file must be \
-        YAML or JSON. A value that holds a variable or a template is not judged.",
+        YAML or JSON. A value that holds a variable or a template is not checked.",
     failing: with_schema!("http"),
     passing: with_schema!("8080"),
 };

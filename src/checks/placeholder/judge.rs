@@ -84,7 +84,7 @@ impl<'a, 's> Judge<'a, 's> {
             _ if marker.contains('=') => "the verb of `printf` does not fit the value's type; use `%v`",
             _ => "the value that the template uses is not set; set it, or guard it with `default` or `required`",
         };
-        let fault = self.fault(&MISSING_VALUE, spot, marker, "stands where a template should have printed a value");
+        let fault = self.fault(&MISSING_VALUE, spot, marker, "was printed by a template in place of a value");
         self.report(spot, marker, fault.help(help));
         true
     }
@@ -271,7 +271,7 @@ impl<'a, 's> Judge<'a, 's> {
         let similar = nearest(name, context.render.declared_vars.iter().map(String::as_str));
         Help {
             suggestion: similar.map(|similar| Suggestion::replace_word(name, similar)),
-            advice: format!("no kustomization on the way declares the var {name}"),
+            advice: format!("no kustomization of this build declares the var {name}"),
         }
     }
 

@@ -24,10 +24,10 @@ pub static DUPLICATE: Rule = Rule {
     id: "ref/duplicate",
     severity: Severity::Error,
     summary: "Two objects have the same kind, namespace and name.",
-    explanation: "Only one of them can exist. In a chart the usual cause is a long name cut to 63 characters. In a \
-        Flux or Argo CD cluster two owners overwrite each other, which is a warning if they differ only in \
-        their metadata. So are such copies in one Application, and two plain files side by side, which may be \
-        alternatives. Hooks are exempt.",
+    explanation: "The cluster can hold only one of the two. In a chart, the usual cause is two long names that are \
+        cut to the same 63 characters. If two Flux or Argo CD objects deploy the same object, each overwrites the \
+        other. That is a warning if the copies differ only in their metadata, also within one Application. Two plain \
+        files in one folder give a warning too, because they may be alternatives. Hooks are not reported.",
     failing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n"),
     passing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: limits\n"),
 };
@@ -35,12 +35,13 @@ pub static DUPLICATE: Rule = Rule {
 pub static MISSING: Rule = Rule {
     id: "ref/missing",
     severity: Severity::Warning,
-    summary: "A reference names no object, but nearly does.",
-    explanation: "An object that is not rendered may live elsewhere, so its absence alone is no finding. This one has \
-        evidence: a name with a typo, a word more or less, or a prefix, suffix or kustomize hash; the same name on a \
-        sibling kind or in another namespace; or an object of that kind beside the reference that nothing uses. With \
-        `--changed-since`, it is also evidence that the field named a deployed object before the change. There is no \
-        finding for an optional reference, for what a controller makes, or for a name that an unrendered release may bring.",
+    summary: "A reference names an object that is not there, and a similar object exists.",
+    explanation: "An object that the repository does not deploy may still exist in the cluster. So kubevet reports a \
+        reference only with a sign of a mistake. For example, a pod asks for the ConfigMap `setings`, and `settings` \
+        exists. Other signs are a name that differs by a word, a prefix, a suffix or a kustomize hash; the same name \
+        on a similar kind or in another namespace; and an unused object of that kind. With `--changed-since`, it is \
+        also a sign that the reference worked before the change.\n\nOptional references are not reported. Neither are \
+        objects that a controller creates, or that a release which is not downloaded may create.",
     failing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: setings}\n")),
     passing: settings!("settings", pod!("      envFrom:\n        - configMapRef: {name: settings}\n")),
 };

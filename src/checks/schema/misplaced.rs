@@ -153,7 +153,7 @@ impl UnknownField<'_> {
         let is_usual =
             |home: &&Vec<&str>| !home.iter().any(|&name| name == "initContainers" || name == "ephemeralContainers");
         let [home] = homes.iter().filter(is_usual).collect::<Vec<_>>()[..] else { return None };
-        Some(format!("it belongs further in, under `{}`", home.join(".")))
+        Some(format!("the field belongs deeper, under `{}`", home.join(".")))
     }
 
     /// Each way of `depth` fields that leads to a struct in which the field fits.

@@ -19,9 +19,9 @@ pub static UNKNOWN_FIELD: Rule = Rule {
     id: "schema/unknown-field",
     severity: Severity::Error,
     summary: "The kind has no such field.",
-    explanation: "kubectl asks for strict validation, so the API server refuses a field that it does not know. \
-        Other clients drop it, and the setting is lost. The usual causes are a slip in the name, a line \
-        indented one level off, and a field from another Kubernetes version or `apiVersion`.",
+    explanation: "kubectl asks for strict validation, so the API server refuses an unknown field. Other clients drop \
+        the field, and your setting is lost. Look for a typo, a wrong indentation, or a field of another Kubernetes \
+        version or `apiVersion`.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  data:\n    country: \"NO\"\n",
     passing: SETTINGS,
 };
@@ -29,10 +29,10 @@ pub static UNKNOWN_FIELD: Rule = Rule {
 pub static WRONG_TYPE: Rule = Rule {
     id: "schema/type",
     severity: Severity::Error,
-    summary: "A value has another type than its field.",
-    explanation: "The API server converts nothing: `80` is no string and `\"80\"` no number. Without quotes, \
-        kubectl reads `yes`, `no`, `on`, `off`, `y` and `n` as booleans, and `1.10`, `089` and `12345e7` \
-        as numbers. Quote such text; in a chart, pipe it through `quote`.",
+    summary: "A value has the wrong type.",
+    explanation: "The API server does not convert types: `80` is not a string, and `\"80\"` is not a number. Without \
+        quotes, kubectl reads `yes`, `no`, `on`, `off`, `y` and `n` as booleans. It reads `1.10`, `089` and `12345e7` \
+        as numbers. Put such text in quotes. In a chart, add `| quote`.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  country: NO\n",
     passing: SETTINGS,
 };
@@ -62,8 +62,9 @@ pub static REMOVED_API: Rule = Rule {
     id: "schema/removed-api",
     severity: Severity::Error,
     summary: "The chosen Kubernetes version no longer serves this `apiVersion`.",
-    explanation: "Beta and alpha APIs are removed a few releases after their successor appears. Move to the \
-        version that the finding names, then run again: some fields change with it.",
+    explanation: "Kubernetes removes a beta or alpha API a few releases after its replacement appears. Change \
+        `apiVersion` as the finding says, and run kubevet again, because some fields differ in the new version. If \
+        your cluster is older, set `--kubernetes-version`.",
     failing: "apiVersion: scheduling.k8s.io/v1beta1\nkind: PriorityClass\nmetadata:\n  name: batch\nvalue: 10\n",
     passing: "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata:\n  name: batch\nvalue: 10\n",
 };
@@ -91,11 +92,12 @@ pub static OPTIONAL_API: Rule = Rule {
 pub static APPLY_MODE: Rule = Rule {
     id: "schema/apply-mode",
     severity: Severity::Warning,
-    summary: "Only some ways of applying the object refuse it.",
-    explanation: "Server-side apply (Flux, Helm 4) refuses list items with the same key, such as two `env` \
-        entries of one name, and unknown fields that are null. Client-side apply (`kubectl apply`, Argo CD) \
-        drops nulls and refuses objects over 256 KiB. Both need `metadata.name`. With `--apply-mode`, what \
-        that mode refuses is an error and the rest is not reported.",
+    summary: "The object works with only one way of applying it.",
+    explanation: "Server-side apply (Flux, Helm 4) refuses two list items with the same key, such as two `env` \
+        entries with one name. It also refuses an unknown field that is null. Client-side apply (`kubectl apply`, \
+        Argo CD) drops null values, and refuses an object over 256 KiB. Both need `metadata.name`. Pass `--apply-mode \
+        client` or `--apply-mode server` to say how you apply. A problem of that mode is then an error, and a problem \
+        of the other mode is not reported.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  generateName: settings-\ndata:\n  country: \"NO\"\n",
     passing: SETTINGS,
 };

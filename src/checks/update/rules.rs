@@ -13,7 +13,7 @@ pub static IMMUTABLE: Rule = Rule {
         template, a binding's `roleRef`, the data of an immutable ConfigMap, a claim that shrinks, what a CRD's `oldSelf` rules forbid, and \
         the like. Give the object a new \
         name, or have it deleted and created again. Hooks, and objects that Flux or Argo CD are told to force, \
-        draw no finding.",
+        are not reported.",
     failing: "# flags: --changed-since HEAD\n# committed: access.yaml\n\
         apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\n\
         metadata: {name: team}\nroleRef: {kind: ClusterRole, name: view}\n\
@@ -32,12 +32,14 @@ pub static REMOVAL: Rule = Rule {
     id: "update/removal",
     severity: Severity::Error,
     summary: "The change deletes something that holds data.",
-    explanation: "Reported with `--changed-since`, and shown by `kubevet diff`. A claim, a volume, a Namespace, a CRD, a \
-        StatefulSet or a database is removed, and Flux, Argo CD or Helm deletes it. That includes all that a removed \
-        Kustomization, Application or release deployed. It is a warning where it depends on how the change is applied, \
-        or where the data may outlast the object. To keep the object, first merge the annotation with which its \
-        controller leaves it alone. To accept the deletion, pass `--accept KIND/NAMESPACE/NAME`, or add the line \
-        `Kubevet-Accept: KIND/NAMESPACE/NAME` to the message of a commit of the change.",
+    explanation: "Reported with `--changed-since`, and by `kubevet diff`. The change removes a claim, a volume, a \
+        Namespace, a CRD, a StatefulSet or a database, and Flux, Argo CD or Helm will delete it. Removing a \
+        Kustomization, an Application or a release can delete all of its objects. The finding is a warning if the \
+        deletion depends on how you apply the change, or if the data may survive.\n\nTo keep the object, first merge \
+        the annotation that stops its deletion: `helm.sh/resource-policy: keep`, `kustomize.toolkit.fluxcd.io/prune: \
+        disabled` or `argocd.argoproj.io/sync-options: Prune=false,Delete=false`. To accept the deletion, add the \
+        line `Kubevet-Accept: KIND/NAMESPACE/NAME` to a commit message of the change, or pass `--accept \
+        KIND/NAMESPACE/NAME`.",
     failing: "# flags: --changed-since HEAD\n# committed: namespace.yaml\n\
         apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n\
         # file: namespace.yaml\n\
@@ -92,10 +94,11 @@ macro_rules! chart {
 pub static UNCHECKED: Rule = Rule {
     id: "update/unchecked",
     severity: Severity::Warning,
-    summary: "The change edits something that could not be checked, or makes it so.",
-    explanation: "Reported with `--changed-since`. A target was rendered whole before the change and is not now, or the \
-        change edits a release whose chart is not at hand. So the run says nothing of the very thing that changed. It is \
-        an error if the download was allowed and failed. A host that `--allow-host` leaves out gives a warning.",
+    summary: "The change edits something that kubevet cannot check.",
+    explanation: "Reported with `--changed-since`. The change edits a release whose chart is not downloaded, or a \
+        target that was fully rendered before and is not now. So a pass would say nothing about this edit. Run \
+        `kubevet fetch`, or pass `--allow-network`. The finding is an error if the download was allowed and failed. \
+        It is a warning if the host is not in `--allow-host`.",
     failing: chart!("dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.example.com'}]\n"),
     passing: chart!(""),
 };

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "An entry called `*.json`, `*.yaml` or `*.yml` does not parse.",
     explanation: "The program that mounts the ConfigMap or Secret will most likely fail to read it. In a chart, look \
-        at `indent` and `nindent` first. An entry that holds a template or a variable is not judged.",
+        at `indent` and `nindent` first. An entry that holds a template or a variable is not checked.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  app.json: '{\"port\": 80,}'\n",
     passing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  app.json: '{\"port\": 80}'\n",
 };

@@ -40,11 +40,11 @@ pub fn in_text(root: Cursor<'_>, node: Node<'_>, text: &str) {
     }
     let Some((written, value)) = text.lines().find_map(setting) else { return };
     let field = root.to(node);
-    let help = "helm prints large numbers so; use `int64` in the template, or quote the number in the values";
+    let help = "helm prints large numbers in this form; use `int64` in the template, or quote the number in the values";
     if field.object().is_secret(&field.path()) {
         return field.report(Fault::new(&RULE, "the value holds a whole number written with an exponent").help(help));
     }
-    let fault = Fault::new(&RULE, format!("{written} stands for {value}, but is no integer"));
+    let fault = Fault::new(&RULE, format!("{written} means {value}, but is not written as an integer"));
     field.report(fault.help(help).on_text(written));
 }
 

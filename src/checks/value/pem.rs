@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A TLS Secret or a `caBundle` does not hold PEM.",
     explanation: "The API server checks only that the value is base64. No TLS connection can be made with it, and a \
-        CustomResourceDefinition with such a bundle is never established. The usual causes are a stand-in such as \
-        `Cg==`, and text that was encoded twice. Leave `caBundle` out if a controller injects it. A stand-in that \
+        CustomResourceDefinition with such a bundle is never established. The usual causes are a dummy such as \
+        `Cg==`, and text that was encoded twice. Leave `caBundle` out if a controller injects it. A dummy that \
         something is likely to overwrite is a warning.",
     failing: "apiVersion: v1\nkind: Secret\nmetadata:\n  name: web-tls\ntype: kubernetes.io/tls\n\
         stringData:\n  tls.crt: certificate goes here\n  tls.key: \"\"\n",

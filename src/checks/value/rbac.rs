@@ -26,9 +26,9 @@ pub static RULE: Rule = Rule {
     id: "value/rbac",
     severity: Severity::Warning,
     summary: "A role names a resource or a verb that Kubernetes does not have.",
-    explanation: "The rule is stored, and grants nothing: the program is refused when it first needs the right. A resource \
-        must be in one of the rule's API groups, in the plural and in lower case. There is no finding where another \
-        rule of the role grants the resource, nor for the groups of custom resources.",
+    explanation: "The API server stores the rule, but the rule grants nothing. Write the resource in the plural and \
+        in lower case, under its own API group. For example, `ingresses` are in `networking.k8s.io`. A resource that \
+        another rule of the role grants is not reported, and custom resources are not checked.",
     failing: example!("\"\""),
     passing: example!("coordination.k8s.io"),
 };

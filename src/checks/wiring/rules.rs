@@ -240,7 +240,7 @@ pub static GRANT: Rule = Rule {
     id: "ref/grant",
     severity: Severity::Warning,
     summary: "A route or a listener reaches into another namespace without a ReferenceGrant.",
-    explanation: "The grant must stand in the namespace of the Service or Secret, and name the kind and the namespace \
+    explanation: "The grant must be in the namespace of the Service or Secret, and name the kind and the namespace \
         that use it. There is a finding only where that object, its Namespace or some grant is deployed with it. With \
         `--cluster new` it is an error.",
     failing: granted!("blog"),
@@ -295,8 +295,8 @@ pub static DISRUPTION: Rule = Rule {
     id: "deploy/disruption",
     severity: Severity::Warning,
     summary: "A PodDisruptionBudget can never allow an eviction.",
-    explanation: "It asks for as many pods as there can be, or its pods are under a second budget. Draining a node \
-        then hangs, and with it an upgrade of the cluster.",
+    explanation: "The budget requires all of the pods, as with `minAvailable: 1` for one replica. Or two budgets \
+        select the same pod. Draining a node then hangs, and so does an upgrade of the cluster.",
     failing: budgeted!("  minAvailable: 2\n"),
     passing: budgeted!("  maxUnavailable: 1\n"),
 };

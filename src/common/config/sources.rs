@@ -7,7 +7,7 @@ use std::path::PathBuf;
 pub struct SourceMapping {
     /// The URL of a git repository, a chart repository or a chart.
     pub url: String,
-    /// The folder that stands in for it, relative to this file.
+    /// The folder to use in place of the download, relative to this file.
     pub path: PathBuf,
 }
 

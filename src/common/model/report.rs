@@ -223,7 +223,7 @@ impl Report {
     }
 }
 
-/// The least that fails a run. Each level includes those before it.
+/// What fails the run. Each level includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FailOn {

@@ -8,12 +8,20 @@ use super::{cluster, crds};
 use crate::interface::report::Format;
 use crate::run::request::{ImageFlags, Inputs, Request, SchemaSources, Targets};
 
-/// Renders Kustomize overlays and Helm charts and gives the Kubernetes API server's verdict on them, offline.
+const CHECK_HELP: &str = "\
+Examples:
+  kubevet --kubernetes-version 1.34      Check the whole repository
+  kubevet --changed-since origin/main    Check what this branch changes
+  kubevet --explore charts/web           Check a chart with many values
+
+Exit status: 0 no finding fails the run (see --fail-on), 1 a finding does, 2 kubevet could not run.";
+
+/// Checks that Kubernetes will accept and run what a repository deploys. It needs no cluster.
 ///
 /// Without a command, kubevet runs `check`.
 #[derive(Parser)]
 #[command(name = "kubevet", version, args_conflicts_with_subcommands = true)]
-#[command(after_help = "Exit status: 0 passed, 1 findings at or above --fail-on, 2 the run could not be made.")]
+#[command(after_help = CHECK_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -24,19 +32,26 @@ pub struct Arguments {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Render the targets and report what is wrong with them (the default)
+    /// Render the overlays, charts and manifests, and report their problems (the default)
+    #[command(after_help = CHECK_HELP)]
     Check(Box<Check>),
-    /// Show the targets, and why each is one
+    /// List the targets (the overlays, charts and manifests to check), and what deploys each
+    #[command(after_help = "Example: kubevet list --images")]
     List(Box<List>),
-    /// Show the lines that set a field of an object, and what refers to the object
+    /// Show which lines set a field of an object, and which objects refer to the object
+    #[command(after_help = "Example: kubevet why Deployment/web spec.replicas")]
     Why(Box<Why>),
     /// Show how the objects of two targets or clusters differ
+    #[command(after_help = "Example: kubevet compare overlays/staging overlays/production")]
     Compare(Box<Compare>),
-    /// Print what the targets render, with the values of Secrets masked
+    /// Print the rendered objects, with the values of Secrets masked
+    #[command(after_help = "Example: kubevet render overlays/production")]
     Render(Box<Render>),
-    /// Show what the changes since a git revision or a released chart do to the rendered objects
+    /// Show how the rendered objects have changed since a git revision or a chart release
+    #[command(after_help = "Example: kubevet diff origin/main")]
     Diff(Box<Diff>),
-    /// Download all that a check needs and the cache lacks, so that it is whole offline
+    /// Download remote charts, bases and schemas, so that later checks can use them offline
+    #[command(after_help = "Example: kubevet fetch --allow-host 'github.com,*.githubusercontent.com'")]
     Fetch(Box<Fetch>),
     /// Run the language server, on standard input and output
     Lsp {
@@ -52,12 +67,12 @@ pub enum Command {
         #[arg(long)]
         reference: bool,
     },
-    /// Write a starting kubevet.yaml and GitHub workflow into the working directory
+    /// Create a kubevet.yaml and a GitHub workflow in the working directory
     Init(Init),
-    /// Work with a cluster's CustomResourceDefinitions
+    /// Save a cluster's CustomResourceDefinitions, for --crds
     #[command(subcommand)]
     Crds(crds::Command),
-    /// Record what a cluster holds, for --cluster
+    /// Save a list of what exists in a cluster, for --cluster
     #[command(subcommand)]
     Cluster(cluster::Command),
     /// Print a completion script for a shell
@@ -70,7 +85,7 @@ pub struct Check {
     pub request: Request,
     #[command(flatten)]
     pub reports: Reports,
-    /// Make the edits that are certain, and report what is left
+    /// Fix the findings that have one certain fix, and report the rest
     #[arg(long, conflicts_with_all = ["write_baseline", "shard"], help_heading = "Fixes")]
     pub fix: bool,
     /// Print the edits of --fix as a patch, and change nothing
@@ -82,13 +97,13 @@ pub struct Check {
 pub struct List {
     #[command(flatten)]
     pub targets: Targets,
-    /// Show the images, with their versions and where they run
+    /// List the images, with their versions and targets
     #[arg(long)]
     pub images: bool,
-    /// Show the charts, with their versions and where they run
+    /// List the charts, with their versions and targets
     #[arg(long)]
     pub charts: bool,
-    /// What goes to standard output
+    /// The format of the output
     #[arg(long, default_value = "text")]
     pub format: AnswerFormat,
 }
@@ -98,12 +113,12 @@ pub struct Why {
     /// The object as it is rendered, such as Deployment/web or Deployment/shop/web
     #[arg(value_name = "KIND/NAME")]
     pub object: String,
-    /// Such as spec.template.spec.containers[web].image, or . for the whole object
+    /// The field, such as spec.template.spec.containers[web].image, or . for the whole object
     #[arg(default_value = ".")]
     pub field: String,
     #[command(flatten)]
     pub inputs: Inputs,
-    /// What goes to standard output
+    /// The format of the output
     #[arg(long, default_value = "text")]
     pub format: AnswerFormat,
 }
@@ -112,11 +127,11 @@ pub struct Why {
 pub struct Compare {
     /// A target or a cluster, as `kubevet list` names it
     pub first: String,
-    /// Another one
+    /// The target or cluster to compare with
     pub second: String,
     #[command(flatten)]
     pub inputs: Inputs,
-    /// What goes to standard output
+    /// The format of the output
     #[arg(long, default_value = "text")]
     pub format: DiffFormat,
 }
@@ -143,13 +158,13 @@ pub struct Diff {
     pub reference: String,
     #[command(flatten)]
     pub inputs: Inputs,
-    /// What goes to standard output
+    /// The format of the output
     #[arg(long, default_value = "text")]
     pub format: DiffFormat,
-    /// Also test the upgrade of each chart with the values that its own leave out
+    /// Also test each chart's upgrade with other values than its own
     #[arg(long)]
     pub explore: bool,
-    /// Accept that the change deletes this object, as in PersistentVolumeClaim/shop/data
+    /// Allow the change to delete this object, such as PersistentVolumeClaim/shop/data
     #[arg(long, value_name = "OBJECT")]
     pub accept: Vec<String>,
 }
@@ -177,7 +192,7 @@ pub struct Fetch {
     pub targets: Targets,
     #[command(flatten)]
     pub schemas: SchemaSources,
-    /// Download tags and versions again, in case they have moved
+    /// Download tags and versions again, even if they are in the cache
     #[arg(long, help_heading = "Network")]
     pub refresh: bool,
     #[command(flatten)]
@@ -187,10 +202,10 @@ pub struct Fetch {
 #[derive(Args)]
 #[command(next_help_heading = "Reports")]
 pub struct Reports {
-    /// What goes to standard output
+    /// The format of the output
     #[arg(long, default_value = "text")]
     pub format: Format,
-    /// Show every finding in the text, however many there are
+    /// Show every finding. By default, a long text report is shortened
     #[arg(long)]
     pub all: bool,
     /// Also write the JSON report
@@ -214,10 +229,10 @@ pub struct Reports {
     /// With --changed-since, also write the whole diff of the rendered objects
     #[arg(long, value_name = "FILE", requires = "changed_since")]
     rendered_diff: Option<PathBuf>,
-    /// Link the findings in Markdown to this URL, followed by the file's path [default: the commit on GitHub or GitLab]
+    /// The URL that links to files start with, in Markdown [default: the commit on GitHub or GitLab]
     #[arg(long, value_name = "URL")]
     link_base: Option<String>,
-    /// Show on standard error where the time went
+    /// Print the time of each stage on standard error
     #[arg(long)]
     pub timings: bool,
 }

@@ -34,9 +34,9 @@ const RECORDED: &[(&str, &str, &str, &[&str])] = &[
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Save the cluster's version, APIs, limits and policies, and the names and keys of its objects; never a value
+    /// Save the cluster's version, APIs, limits, policies and object names. No value of a Secret is saved
     Pull {
-        /// The file to write, for committing
+        /// The file to write. Commit it, so that CI needs no access to the cluster
         file: PathBuf,
         #[command(flatten)]
         kubectl: Kubectl,

@@ -12,7 +12,7 @@ pub const PATH: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Save a cluster's CRDs, without descriptions, for committing
+    /// Save the cluster's CRDs in a folder that you can commit
     Pull(Pull),
 }
 

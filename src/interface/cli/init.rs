@@ -31,7 +31,7 @@ pub fn run(Init { action, schema }: &Init, request: &Request, session: &Session)
     let workspace = Workspace::new(&[], None, &session.files)?;
     let survey = Survey::of(&workspace.repository, &workspace.here);
     let version = match &survey.version {
-        Some((minor, file)) => format!("# {} states it.\nkubernetesVersion: \"1.{minor}\"", printable(file)),
+        Some((minor, file)) => format!("# Taken from {}.\nkubernetesVersion: \"1.{minor}\"", printable(file)),
         None => format!("# kubernetesVersion: \"1.{NEWEST}\""),
     };
     let settings = include_str!("starters/settings.yaml.in")
@@ -68,8 +68,7 @@ pub fn run(Init { action, schema }: &Init, request: &Request, session: &Session)
         output::save(path, |out| out.write_all(text.as_bytes()))?;
         let mut facts = Vec::new();
         if name == WORKFLOW {
-            facts
-                .push("it checks what each pull request changes, downloads what that needs, and posts a review".into());
+            facts.push("it checks each pull request, and posts a review".into());
             steps.extend(
                 text.contains(PLACEHOLDER).then(|| format!("in {name}, replace OWNER with the owner of the action")),
             );
@@ -78,21 +77,24 @@ pub fn run(Init { action, schema }: &Init, request: &Request, session: &Session)
                 survey
                     .version
                     .iter()
-                    .map(|(minor, file)| format!("Kubernetes 1.{minor}, as {} states", printable(file))),
+                    .map(|(minor, file)| format!("Kubernetes 1.{minor}, taken from {}", printable(file))),
             );
-            facts.extend(survey.is_of_charts.then(|| "charts are explored".into()));
+            facts.extend(survey.is_of_charts.then(|| "--explore is on".into()));
             steps.extend(
-                survey.version.is_none().then(|| format!("in {name}, set kubernetesVersion to your cluster's")),
+                survey
+                    .version
+                    .is_none()
+                    .then(|| format!("in {name}, set kubernetesVersion to the version of your cluster")),
             );
         }
         let facts = if facts.is_empty() { String::new() } else { format!(": {}", facts.join("; ")) };
         output::print(|out| writeln!(out, "wrote {name}{facts}"))?;
     }
     steps.push(format!(
-        "run `kubevet fetch --allow-host '{}'`; add any host that it asks for to {WORKFLOW}",
+        "run `kubevet fetch --allow-host '{}'`; if it skips a host, add that host to {WORKFLOW}",
         hosts.join(",")
     ));
-    steps.push("run `kubevet`, to see today's findings".into());
+    steps.push("run `kubevet` to see the current findings".into());
     steps.push("commit the files, and make the job `kubevet` a required check".into());
     output::print(|out| {
         writeln!(out, "\nnext:")?;

@@ -17,7 +17,7 @@ const PAGE_ITEMS: usize = 200;
 
 #[derive(Debug, clap::Args)]
 pub struct Kubectl {
-    /// The kubeconfig context, in place of the current one
+    /// The kubeconfig context to use [default: the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// The server's address and its path, if it has one.

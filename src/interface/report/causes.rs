@@ -48,7 +48,7 @@ pub fn others(cause: &[&Finding]) -> Option<String> {
     let mut places: Vec<_> = others.iter().map(|other| place(other)).filter(|other| *other != place(first)).collect();
     places.dedup();
     let at = if places.is_empty() { "this line".into() } else { some_of(places.iter().map(String::as_str)) };
-    Some(format!("{} more like it, at {at}", others.len()))
+    Some(format!("{} more like this, at {at}", others.len()))
 }
 
 /// A row for each rule, errors last: how many findings it has, and in which folders most are.

@@ -77,7 +77,7 @@ pub(super) fn write_rows(
     for (written, row) in rows.enumerate() {
         match room.checked_sub(row.len() + 1) {
             Some(left) => room = left,
-            None => return writeln!(out, "\n{} more did not fit here; the JSON report has all.", count - written),
+            None => return writeln!(out, "\n{} more did not fit here; see the JSON report.", count - written),
         }
         writeln!(out, "{row}")?;
     }

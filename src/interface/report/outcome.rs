@@ -132,8 +132,9 @@ impl<'a> Outcome<'a> {
         let of_all = count(all_templates, "template");
         if all.iter().all(|reach| reach.branches.is_none()) {
             let silent = all_templates - templates;
-            return (silent > 0)
-                .then(|| format!("{silent} of {of_all} gave nothing; to reach more, run `kubevet --explore`"));
+            return (silent > 0).then(|| {
+                format!("{silent} of {of_all} rendered nothing; to try other values, run `kubevet --explore`")
+            });
         }
         let renders = count(all.iter().map(|reach| reach.renders).sum(), "render");
         let noun = if all_branches == 1 { "branch" } else { "branches" };
@@ -155,7 +156,7 @@ impl<'a> Outcome<'a> {
         let branches = explored.flat_map(|reach| &reach.unreached_branches);
         let branches = branches.filter(|branch| templates.iter().all(|template| template.file != branch.file));
         let line = |Unreached { file, line, condition }: &Unreached| {
-            format!("{file}:{line}: {:.120}", condition.as_deref().unwrap_or("it prints nothing"))
+            format!("{file}:{line}: {:.120}", condition.as_deref().unwrap_or("the template prints nothing"))
         };
         templates.iter().copied().chain(branches).map(line).collect()
     }
@@ -198,15 +199,17 @@ impl<'a> Outcome<'a> {
         let is_undeployed =
             |it: &Occurrence| matches!(self.report.targets[it.target].standing, Standing::Sibling | Standing::Leftover);
         if !finding.occurrences.is_empty() && finding.occurrences.iter().all(is_undeployed) {
-            lines.push("kubevet found nothing that deploys this; if nothing does, exclude it".into());
+            lines.push(
+                "kubevet found nothing that deploys this file; if the file is unused, add it to `exclude`".into(),
+            );
         }
         lines.extend(finding.settings.iter().map(|settings| format!("it shows {settings}")));
-        lines.extend((finding.is_new == Some(false)).then(|| "it was there before the change".into()));
+        lines.extend((finding.is_new == Some(false)).then(|| "this finding existed before the change".into()));
         if !finding.versions.is_empty() {
             lines.push(format!("on Kubernetes {}", finding.version_names().join(", ")));
         }
         if finding.place.approximate && finding.object().is_some() {
-            lines.push("the line is the nearest that is known".into());
+            lines.push("the exact line is not known; this is the nearest one".into());
         }
         let help = finding.help.as_ref().map(ToString::to_string).unwrap_or_default();
         lines.extend(help.lines().map(|line| format!("help: {line}")));

@@ -31,20 +31,25 @@ pub fn write(outcome: &Outcome<'_>, review: &Review, out: &mut dyn Write) -> io:
         findings(outcome, &new, NEW_FINDINGS_BYTES, text)?;
     }
     let mut tables = Tables { out: text, has_places: only_place.is_none() };
-    tables.add("Look at this", "Flag | Objects | What", &review.flags, |Flag { concern, detail }, objects| {
+    tables.add("Worth a review", "Flag | Objects | Change", &review.flags, |Flag { concern, detail }, objects| {
         format!("**{}** | {} | {}", concern.name(), cell(objects, FEW), markdown(detail))
     })?;
-    tables.add("Deleted", "Objects | Lost with them", &review.deleted, |deletion, objects| {
+    tables.add("Deleted", "Objects | Data that is lost", &review.deleted, |deletion, objects| {
         let Deletion { data, is_certain, is_accepted } = deletion;
         let objects = if data.is_some() { format!("**{}**", cell(objects, MANY)) } else { cell(objects, MANY) };
         let doubt = if *is_certain { "" } else { " (if pruned)" };
         format!("{objects}{doubt}{} | {}", if *is_accepted { " (accepted)" } else { "" }, data.unwrap_or_default())
     })?;
     tables.add("Left in the cluster without an owner", "Objects", &review.left_behind, |(), all| cell(all, MANY))?;
-    tables.add("Versions", "Of | From | To", &review.versions, |VersionChange { image, from, to }, objects| {
-        let image = if image.is_empty() { String::new() } else { format!("**{}**<br>", markdown(image)) };
-        format!("{image}{} | {} | {}", cell(objects, FEW), markdown(from), markdown(to))
-    })?;
+    tables.add(
+        "Versions",
+        "Image or chart | From | To",
+        &review.versions,
+        |VersionChange { image, from, to }, objects| {
+            let image = if image.is_empty() { String::new() } else { format!("**{}**<br>", markdown(image)) };
+            format!("{image}{} | {} | {}", cell(objects, FEW), markdown(from), markdown(to))
+        },
+    )?;
     tables.add("Restarts", "Workloads", &review.restarts, |(), workloads| cell(workloads, MANY))?;
     tables.add("Changed, but not checked", "What | Why", &review.unchecked, |NotChecked { reason, .. }, all| {
         format!("{} | {}", cell(all, FEW), markdown(reason))
@@ -80,7 +85,7 @@ fn verdict(outcome: &Outcome<'_>, review: &Review, new: &[&Finding], old: &[&Fin
     let status = if status == "passed" && !parts.is_empty() { String::new() } else { format!(" {status}") };
     if parts.is_empty() {
         let is_idle = outcome.summary.targets == 0 && review.diff.targets.is_empty();
-        parts.push(if is_idle { "the change reaches no target" } else { "no new finding" }.into());
+        parts.push(if is_idle { "the change affects no target" } else { "no new finding" }.into());
     }
     let old = old.len() + outcome.set_aside.old.unwrap_or(0);
     parts.extend((old > 0).then(|| format!("{} from before", count(old, "finding"))));
@@ -171,7 +176,7 @@ fn folded(title: &str, rows: &[Repeated<Vec<String>>], out: &mut Vec<u8>) -> io:
         }
     }
     if !left_out.is_empty() {
-        writeln!(out, "\n{} did not fit here; the full diff has all.", markdown(&listed(&left_out)))?;
+        writeln!(out, "\n{} did not fit here; see the full diff.", markdown(&listed(&left_out)))?;
     }
     writeln!(out, "\n</details>")
 }

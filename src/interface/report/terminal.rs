@@ -80,13 +80,13 @@ impl Terminal {
                 .then(|| format!("        and {} more reasons; `--all` lists them", total - rows.len())),
         );
         self.write_list("not checked", &lines, out)?;
-        self.write_list("never reached", &self.items(outcome.unreached()), out)?;
+        self.write_list("not rendered with any value that was tried", &self.items(outcome.unreached()), out)?;
 
         if let Some(review) = &outcome.report.review {
             let flags = review.flags.iter().map(|Repeated { what, objects, .. }| {
                 format!("{}: {}: {}", what.concern.name(), some_of(objects.iter().map(String::as_str)), what.detail)
             });
-            self.write_list("look at this", &self.items(flags.collect()), out)?;
+            self.write_list("worth a review", &self.items(flags.collect()), out)?;
             let left = review.left_behind.iter().flat_map(|row| row.objects.clone());
             self.write_list("left in the cluster without an owner", &self.items(left.collect()), out)?;
         }
@@ -96,8 +96,8 @@ impl Terminal {
             format!("{}: {}{object}", entry.file, entry.rule)
         });
         let mut stale = self.items(stale.collect());
-        stale.extend((!stale.is_empty()).then(|| "  = help: run with --write-baseline to drop them".into()));
-        self.write_list("stale in the baseline", &stale, out)
+        stale.extend((!stale.is_empty()).then(|| "  = help: run with --write-baseline to remove these entries".into()));
+        self.write_list("baseline entries that match no finding", &stale, out)
     }
 
     fn items(self, all: Vec<String>) -> Vec<String> {
@@ -134,9 +134,7 @@ impl Terminal {
             for (count, severity, rule, folders) in &rows[rows.len().saturating_sub(MAX_TABLE_ROWS)..] {
                 lines.push(format!("{count:>6}  {:7}  {rule:width$}  {folders}", severity.name()));
             }
-            lines.push(
-                "        = help: only some are shown here; `--all` shows every one, as the other formats do".into(),
-            );
+            lines.push("        = help: only some findings are shown; `--all` shows all of them".into());
             self.write_list("findings by rule and folder", &lines, out)?;
         }
         of_errors.iter().try_for_each(|text| writeln!(out, "{text}\n"))

@@ -81,7 +81,7 @@ fn values_files(deployments: &[Deployment], repository: &Repository) -> Vec<Depl
     };
     let mut used: FxHashSet<PathBuf> = releases().flat_map(|(_, release)| release.values_files()).cloned().collect();
     used.extend(deployments.iter().flat_map(|it| it.prepared.values()).map(|prepared| prepared.origin.clone()));
-    // A release whose chart is not at hand has no recipe, but its values files are its own.
+    // A release whose chart is not downloaded has no recipe, but its values files are its own.
     let unrendered = deployments.iter().filter(|it| matches!(it.recipe, Recipe::Nothing(_)));
     used.extend(unrendered.flat_map(|it| it.step.inputs.iter().cloned()));
     let mut charts_by_folder = FxHashMap::<_, FxHashSet<_>>::default();

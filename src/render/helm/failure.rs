@@ -13,7 +13,7 @@ const REMEDIES: &[(&str, &str)] = &[
     ("YAML parse error", "the line is one of the rendered text, which `helm template --debug` prints"),
     ("requires kubeVersion", "choose a version that the chart supports with --kubernetes-version"),
     ("missing in charts/", "run `helm dependency build`"),
-    ("cannot load ", "mend the YAML of the file that is named"),
+    ("cannot load ", "fix the YAML of the file that is named"),
     ("unknown flag", "update helm to 3.16 or later"),
     ("", "run `helm template` on the chart to see the whole message"),
 ];

@@ -12,9 +12,9 @@ pub static CHART_YAML: Rule = Rule {
     id: "render/chart-yaml",
     severity: Severity::Warning,
     summary: "`Chart.yaml` has something that `helm lint` objects to.",
-    explanation: "helm installs the chart all the same, but it passes over a key that it does not know, so a misspelt \
+    explanation: "helm installs the chart all the same, but it ignores a key that it does not know, so a misspelt \
         `dependencies` loses them all. A version that is written as a number loses its last zeros. Registries and \
-        chart repositories may refuse the rest. Only a chart that is checked by itself draws this finding.",
+        chart repositories may refuse the rest. Downloaded charts are not reported.",
     failing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\nappVersion: 1.10\n",
     passing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\nappVersion: \"1.10\"\n",
 };
@@ -74,7 +74,7 @@ impl Lint {
     fn keys(&mut self, map: Node<'_>, known: &str) {
         for (key, value) in map.entries().filter(|(key, _)| !known.split(' ').any(|it| it.eq_ignore_ascii_case(key))) {
             let help = nearest(key, known.split(' ')).map(Suggestion::rename_key);
-            let message = format!("helm does not know the key {}, and passes over it", quoted(key));
+            let message = format!("helm does not know the key {}, and ignores it", quoted(key));
             self.report(
                 value.key().unwrap_or(value),
                 message,

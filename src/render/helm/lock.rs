@@ -26,7 +26,7 @@ macro_rules! chart {
 pub static DEPENDENCY: Rule = Rule {
     id: "render/dependency",
     severity: Severity::Error,
-    summary: "A chart's dependencies disagree with its lock file, or with the charts at hand.",
+    summary: "A chart's dependencies disagree with its lock file, or with the charts that are available.",
     explanation: "helm cannot build a `file://` dependency whose chart has another version than is asked for, nor one \
         that its repository lacks. Those are errors. A `Chart.lock` that is out of date is a warning: `helm dependency build` refuses it, and so does \
         Argo CD, but `helm dependency update` replaces it. A chart of another version in `charts/` is a warning too: \
@@ -97,9 +97,9 @@ fn disagreement(subchart: &Subchart, locked: Option<&[Dependency]>) -> Option<Fa
         ([first, ..], _) if versions.iter().all(|version| dependency.refuses(version)) => {
             warning(format!("{name} {wanted} is asked for, but the lock file has version {first}"))
         }
-        ([only], Some(version)) if *only != version && is_exact(only) => {
-            warning(format!("the lock file has version {only} of {name}, but the chart at hand has version {version}"))
-        }
+        ([only], Some(version)) if *only != version && is_exact(only) => warning(format!(
+            "the lock file has version {only} of {name}, but the available chart has version {version}"
+        )),
         _ => None,
     }
 }

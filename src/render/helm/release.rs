@@ -232,7 +232,7 @@ impl<'a> Release<'a> {
         }
         let (values, doubts) = replay.samples_for(complaint, lacks_values)?;
         if !lacks_values {
-            let reason = "values that a chart insists on, and that were rendered as samples";
+            let reason = "required values of a chart, which were rendered with sample values";
             render.remarks.gaps.push(Gap::new(reason, "give them in a ci/*.yaml file, or with --set or --values"));
         }
         render.doubts.extend(doubts);
@@ -410,11 +410,11 @@ fn gap(subchart: &Subchart) -> Gap {
     let reason = match (&subchart.supply, &subchart.dependency.version) {
         (Supply::Sibling, Some(wanted)) => {
             format!(
-                "the dependency {name} {wanted} is absent, and version {} beside the chart stood in",
+                "the dependency {name} {wanted} is not downloaded, so version {} from the folder beside the chart was used",
                 subchart.version()
             )
         }
-        _ => format!("the dependency {name} is absent, so its objects were not rendered"),
+        _ => format!("the dependency {name} is not downloaded, so its objects were not rendered"),
     };
     match &subchart.pull_failure {
         Some(error @ DownloadError::NotCached) => Gap::new(reason, error.remedy()).of(Lack::Download),

@@ -349,7 +349,7 @@ fn unreadable(file: &Path, why: &Unreadable, files: &Files) -> Problem {
         Unreadable::File(error) => stop::unreadable_file(file, error, files),
         Unreadable::Syntax(error, source) => {
             Fault::new(&FAILED, format!("{} is not valid YAML: {error}", files.display(file)))
-                .help("mend the syntax; kustomize cannot read it either")
+                .help("fix the syntax; kustomize cannot read it either")
                 .about(Subject::Place(Place::new(source, error.span).of(LineOf::FailedRender)))
         }
     }

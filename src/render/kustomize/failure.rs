@@ -23,7 +23,7 @@ const REMEDIES: &[(&str, &str)] = &[
     ("failed to find unique target", NO_ADDRESSEE),
     ("no resource matches", NO_ADDRESSEE),
     ("cycle detected", "remove the entry that leads back to a folder above it"),
-    ("yaml: ", "mend the YAML of the file that is named"),
+    ("yaml: ", "fix the YAML of the file that is named"),
     ("", "run `kustomize build` on the folder to see the whole message"),
 ];
 

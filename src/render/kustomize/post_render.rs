@@ -36,7 +36,7 @@ pub fn apply(
     if output.failed {
         let mut fault = failure::problem(&output.text, &mask()).fault;
         fault.message.insert_str(0, "a post-renderer: ");
-        return Err(fault.help("mend the patches under `postRenderers`").about(Subject::Owner).into());
+        return Err(fault.help("fix the patches under `postRenderers`").about(Subject::Owner).into());
     }
     Ok(output.text)
 }

@@ -8,10 +8,10 @@ pub static FAILED: Rule = Rule {
     id: "render/failed",
     severity: Severity::Error,
     summary: "kustomize or helm cannot build the target, or one of its files cannot be read.",
-    explanation: "Nothing of the target can be deployed, and none of its objects is checked. The message is the \
-        renderer's own, without the objects and values that it quotes, since those may be secret.\n\n\
-        Where nobody gives a chart its values, one that it asks for with `required` is rendered as a sample. \
-        A failure that depends on an unknown value, or on a `lookup`, is counted as not checked.",
+    explanation: "The target cannot be deployed, and none of its objects is checked. The message comes from kustomize \
+        or helm. kubevet removes the objects and values from it, because they may be secret.\n\nIf you give a chart \
+        no values, kubevet uses a sample for each `required` value. A failure that depends on an unknown value or on \
+        `lookup` is not an error, and is listed under `not checked`.",
     failing: "# flags: --set replicas=2\n# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
         apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  host: {{ required \"set host\" .Values.host }}\n",
     passing: "# flags: --set replicas=2\n# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\n# file: templates/settings.yaml\n\
@@ -69,11 +69,11 @@ macro_rules! listed {
 pub static UNLISTED: Rule = Rule {
     id: "render/unlisted",
     severity: Severity::Warning,
-    summary: "A file seems to be meant for kustomize, which never reads it.",
-    explanation: "A kustomization builds only what it names, so a manifest beside it is not deployed until it is listed. \
-        A patch, and a file that a comment in the kustomization names, are taken to be switched off. With \
-        `--changed-since`, every new file or folder that nothing lists is reported.\n\n\
-        kustomize also passes over a kustomization whose name is misspelt, such as `Kustomization.yaml`.",
+    summary: "A file is beside a kustomization that does not list it.",
+    explanation: "kustomize builds only the files that a kustomization lists, so this file is not deployed. Add the \
+        file to `resources`, or delete it. A patch is not reported, and neither is a file that is named in a comment \
+        of the kustomization. With `--changed-since`, every new file or folder that nothing lists is reported.\n\nThe \
+        rule also reports a kustomization with a misspelt file name, such as `Kustomization.yaml`.",
     failing: listed!("[web.yaml]"),
     passing: listed!("[web.yaml, api.yaml]"),
 };

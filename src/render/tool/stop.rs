@@ -67,7 +67,7 @@ pub fn unreadable(name: &str, error: &io::Error) -> Fault {
         }
         // The system's refusals have a number; that of `Repository` has none.
         io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => outside(name),
-        _ => Fault::new(&FAILED, format!("cannot read {name}: {error}")).help("mend it, or exclude the target"),
+        _ => Fault::new(&FAILED, format!("cannot read {name}: {error}")).help("fix the file, or exclude the target"),
     }
 }
 

@@ -73,6 +73,7 @@ fn fault(change: &ObjectChange, readers: &[String]) -> Option<Fault> {
     }
     let readers = some_of(readers.iter().map(String::as_str));
     let fault = Fault::new(&NOT_RELOADED, format!("the running pods of {readers} keep the old data of this ConfigMap"));
-    let help = "they read it only at their start; restart them, or put its checksum or hash into their template";
+    let help =
+        "the pods read the ConfigMap only when they start; restart them, or add its checksum to the pod template";
     Some(fault.help(help).at(edited_data(change).next()?.field.clone()).on_key())
 }

@@ -122,7 +122,7 @@ fn fault(change: &ObjectChange) -> Option<Fault> {
     let identity = change.identity();
     let message = match (&change.edit, fate, through) {
         (_, Fate::Deleted, _) if *cause == Cause::Reinstalled => {
-            format!("the release is installed anew, which deletes {identity}, and so {data}")
+            format!("the release is installed again, which deletes {identity}, and so {data}")
         }
         (_, Fate::Deleted, Some(owner)) => {
             format!("the change removes {owner}, which deletes {identity}, and so {data}")
@@ -134,6 +134,8 @@ fn fault(change: &ObjectChange) -> Option<Fault> {
         (Edit::Removed, ..) => format!("the change removes {identity}; pruning it deletes {data}"),
         _ => format!("{identity} goes to another owner; if the old one prunes it first, that deletes {data}"),
     };
-    let fault = Fault::new(&REMOVAL, message).help("if it must stay, first merge an annotation that keeps it");
+    let fault = Fault::new(&REMOVAL, message).help(
+        "to keep the object, first merge an annotation that stops its deletion (`kubevet explain update/removal`)",
+    );
     Some(fault.more_help(&how_to_accept(&identity)))
 }

@@ -34,10 +34,10 @@ impl Gone<'_> {
         let message = format!("the change removes the {kind} {name:.120}{made}, but it is still needed by {users}");
         Fault::new(&STILL_USED, message).help(match change.loss.as_ref().map(|loss| loss.fate) {
             Some(Fate::Stays) => {
-                "the cluster keeps its copy, but a new one would lack it; keep it, or change these too"
+                "the running cluster keeps the object, but a new cluster would not get it; keep the object, or change those that need it"
             }
             _ if self.holds_objects() => "pruning it deletes these too; keep it, or remove them as well",
-            _ => "keep it, or name there what takes its place",
+            _ => "keep the object, or point those that need it at its replacement",
         })
     }
 }

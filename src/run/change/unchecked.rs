@@ -12,7 +12,7 @@ use crate::common::model::{Fatal, Fault, Lack, Problem, Severity, Subject, Targe
 use crate::render::Renderer;
 use crate::text::yaml::Node;
 
-/// The kind and the name of each object that gives values to a HelmRelease whose chart is not at hand.
+/// The kind and the name of each object that gives values to a HelmRelease whose chart is not downloaded.
 fn values_objects(target: &Target) -> Vec<(&str, &str)> {
     let list = unrendered_deployer(target).and_then(|release| release.root().dig(&["spec", "valuesFrom"]));
     list.into_iter().flat_map(Node::items).map(|entry| (entry.str_at("kind"), entry.str_at("name"))).collect()
@@ -53,7 +53,7 @@ pub fn problem(comparison: &Comparison, places: &Places<'_>, renderer: &Renderer
     let of_deployed = if target.owner.is_some() { gap.as_ref() } else { None };
     let not_downloaded = lacking(Lack::Download).filter(|gap| comparison.may_be_behind(gap));
     let (severity, gap, lead) = if let Some(gap) = lacking(Lack::FailedDownload) {
-        (Severity::Error, gap, "the change reaches a target whose download failed")
+        (Severity::Error, gap, "the change affects a target whose download failed")
     } else if let (Some(gap), true) = (gap, *was_rendered) {
         (Severity::Warning, gap, "after the change this is not fully checked")
     } else if pair.is_edited {

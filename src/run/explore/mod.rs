@@ -101,7 +101,7 @@ impl<'a> ChartToExplore<'a> {
         let gap = (trials.renders() >= MAX_RENDERS).then(|| {
             Gap::new(
                 format!("exploring stopped at the limit of {MAX_RENDERS} renders"),
-                "mend the findings and run again",
+                "fix the findings and run again",
             )
         });
         reach.unexplored_subcharts = tour.subcharts.clone();

@@ -16,7 +16,7 @@ pub static UNUSED: Rule = Rule {
     id: "settings/unused-ignore",
     severity: Severity::Warning,
     summary: "An ignore in kubevet.yaml matches no finding.",
-    explanation: "The fault was mended, or the ignore never matched it. Left in place, it would hide the next fault \
+    explanation: "The problem was fixed, or the ignore never matched it. Left in place, it would hide the next fault \
         of its kind. Remove it. It is reported only when a run covers everything below `kubevet.yaml`: not with \
         `--changed-since`, `--shard`, `--exclude` or a narrower path.",
     failing: "\

@@ -128,8 +128,8 @@ pub fn hides_objects(finding: &Finding, occurrence: &Occurrence) -> bool {
 /// Such an error does not become a pass by being set aside.
 fn leave_gaps(finding: &Finding, set_aside: &[Occurrence], targets: &mut [TargetReport]) {
     for occurrence in set_aside.iter().filter(|occurrence| hides_objects(finding, occurrence)) {
-        let reason = format!("objects behind a {} error that the settings or the baseline set aside", finding.rule.id);
-        let gap = (None, Gap::new(reason, "mend that error, so that the objects can be checked"));
+        let reason = format!("objects that were not checked because of an ignored {} error", finding.rule.id);
+        let gap = (None, Gap::new(reason, "fix that error, so that the objects can be checked"));
         let gaps = &mut targets[occurrence.target].gaps;
         if gaps.last() != Some(&gap) {
             gaps.push(gap);

@@ -86,7 +86,7 @@ pub fn dns_subdomain(text: &str) -> Checked {
     // The text has only letters, digits, hyphens and dots by now, so this finds `..`, `.-` and `-.`, many bytes at a time.
     let is_stray = |&[a, b]: &[u8; 2]| (a <= b'.') & (b <= b'.') & ((a == b'.') | (b == b'.'));
     let has_stray_dot = text.as_bytes().array_windows().fold(false, |any, pair| any | is_stray(pair));
-    shape(!has_stray_dot, "each dot must stand between letters or digits")
+    shape(!has_stray_dot, "each dot must be between letters or digits")
 }
 
 /// A label or annotation key: a name, with an optional subdomain and slash before it.

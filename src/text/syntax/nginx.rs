@@ -132,7 +132,7 @@ pub fn check(text: &str, extent: Extent) -> Result<(), Flaw> {
         position = token.end;
         let mark = &text[token.clone()];
         match (mark, words.first()) {
-            (";" | "{", None) => return Err(syntax(token, format!("no directive stands before this `{mark}`"))),
+            (";" | "{", None) => return Err(syntax(token, format!("there is no directive before this `{mark}`"))),
             (";" | "{", Some(name)) => {
                 // Lua has other rules for quotes and comments.
                 if text[name.clone()].ends_with("_block") {
@@ -146,7 +146,7 @@ pub fn check(text: &str, extent: Extent) -> Result<(), Flaw> {
                         return Err(Flaw { at: name.clone(), problem: Problem::Preset(single) });
                     }
                     if !singles.insert((single, blocks.last().map(|block| block.start))) {
-                        return Err(syntax(name.clone(), format!("`{single}` stands twice in one block")));
+                        return Err(syntax(name.clone(), format!("`{single}` is written twice in one block")));
                     }
                 }
                 if mark == "{" {
@@ -242,7 +242,7 @@ fn directive(text: &str, words: &[Range<usize>], opens_block: bool) -> Result<()
     } else if count < least || count > most {
         format!("`{name}` has too {} arguments", if count < least { "few" } else { "many" })
     } else if name == "if" && !(text[words[1].clone()].starts_with('(') && last.ends_with(')')) {
-        "the condition of `if` must stand in brackets".into()
+        "the condition of `if` must be in brackets".into()
     } else if let Some((_, position, expected, _)) = ARGUMENTS.iter().find(|row| is_refused(row, text, words)) {
         format!("argument {position} of `{name}` must be {expected}")
     } else {

@@ -237,7 +237,7 @@ impl<'s> Builder<'s> {
 }
 
 pub fn collection_as_key(span: Span) -> Error {
-    Error::new("a map or list stands where a key must; if this is `{{ }}`, the template was never rendered", span)
+    Error::new("a map or list is used as a key; if this is `{{ }}`, the template was never rendered", span)
 }
 
 fn too_deep(span: Span) -> Error {

@@ -168,7 +168,7 @@ fn nested(branch: Cursor<'_>, is_exempt: &dyn Fn(Cursor<'_>) -> bool) {
     }
     let present = keywords::check(branch);
     for (keyword, value) in given(branch).filter(|(keyword, _)| STRUCTURE.contains(keyword)) {
-        let message = format!("{keyword} cannot stand inside allOf, anyOf, oneOf or not");
+        let message = format!("{keyword} cannot be used inside allOf, anyOf, oneOf or not");
         value.refuse(&CONFLICT, message, "declare the field once outside them, and keep only its constraints here");
     }
     branch.at("properties").at("metadata").if_set().forbidden("inside allOf, anyOf, oneOf or not");

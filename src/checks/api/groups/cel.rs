@@ -30,7 +30,7 @@ const REQUEST_FIELDS: &[&str] = &[
 pub fn compiles(field: Expect<'_>, compile: impl FnOnce(&str) -> Result<(), String>) {
     field.test(|field| {
         let message = format!("{} does not compile: {}", field.name(), compile(field.str()?).err()?);
-        Some(Fault::new(&INVALID, message).help("mend the CEL expression; text in it needs quotes of its own"))
+        Some(Fault::new(&INVALID, message).help("fix the CEL expression; text in it needs quotes of its own"))
     });
 }
 

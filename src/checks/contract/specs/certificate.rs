@@ -60,7 +60,7 @@ fn across(spec: Cursor<'_>) {
         spec.at("dnsNames").report(flaw.into_fault(SPEC.rule, SPEC.consequence).omission());
     }
     if !spec.at("literalSubject").is_zero() && !spec.at("commonName").is_zero() {
-        SPEC.refuse(spec.at("commonName"), "commonName cannot stand beside literalSubject", "put the CN in the latter");
+        SPEC.refuse(spec.at("commonName"), "commonName cannot be used with literalSubject", "put the CN in the latter");
     }
     let (issuer, kind) = (spec.at("issuerRef"), spec.at("issuerRef").at("kind"));
     if matches!(issuer.at("group").text(), "" | "cert-manager.io")
@@ -96,7 +96,7 @@ fn renewal(spec: Cursor<'_>) {
     if before.is_set() && percentage.is_set() {
         return SPEC.refuse(
             percentage,
-            "renewBeforePercentage cannot stand beside renewBefore",
+            "renewBeforePercentage cannot be used with renewBefore",
             "remove one of the two",
         );
     }

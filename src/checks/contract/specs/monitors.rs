@@ -10,7 +10,7 @@ pub static SPEC: Spec = Spec {
     group: "monitoring.coreos.com",
     kinds: &["ServiceMonitor", "PodMonitor", "Probe", "ScrapeConfig"],
     rule: &RULE,
-    consequence: "the operator passes over the object, and nothing is scraped",
+    consequence: "the operator ignores the object, and nothing is scraped",
     fields: &[
         ("spec.endpoints[].interval", DURATION),
         ("spec.endpoints[].scrapeTimeout", DURATION),

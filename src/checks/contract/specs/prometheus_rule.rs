@@ -26,7 +26,7 @@ macro_rules! example {
 pub static RULE: Rule = Rule {
     id: "contract/prometheus-operator",
     severity: Severity::Error,
-    summary: "The Prometheus operator refuses a PrometheusRule, or passes over a monitor.",
+    summary: "The Prometheus operator refuses a PrometheusRule, or ignores a monitor.",
     explanation: "One bad expression, template or duration, or a repeated group, and none of the object's rules is \
         loaded. A monitor with a bad relabelling, or a timeout above its interval, is not scraped. What a newer \
         Prometheus, Thanos, Loki or VictoriaMetrics may know, such as another function, is a warning.",

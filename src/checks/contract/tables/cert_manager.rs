@@ -89,7 +89,7 @@ fn across(site: Metadata<'_>) {
     ];
     for (first, second) in exclusive {
         if let Some((other, field)) = site.annotation(first).zip(site.annotation(second)) {
-            let flaw = BadValue::new(format!("{second} cannot stand beside {first}")).help("remove one of the two");
+            let flaw = BadValue::new(format!("{second} cannot be used with {first}")).help("remove one of the two");
             let fault = flaw.into_fault(CERT_MANAGER.rule, NO_CERTIFICATE);
             field.report(fault.related("the other one", None, other.path()));
         }

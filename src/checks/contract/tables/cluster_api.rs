@@ -69,7 +69,7 @@ fn unserved_version(field: Cursor<'_>) -> Option<BadValue> {
     }
     let mut items = field.text().split('_');
     let highest = items.clone().max_by_key(|item| (rank(item), std::cmp::Reverse(*item)))?;
-    let help = "list only versions that stand in `spec.versions` and are served";
+    let help = "list only versions that are in `spec.versions` and are served";
     let lacks = |name| BadValue::new(format!("the CRD has no version {}", quoted(name))).help(help);
     match version(field, highest).map(|version| version.at("served").bool()) {
         // A kustomization labels all of a provider's CRDs alike, also those that only the provider reads.

@@ -133,7 +133,7 @@ fn at_top_level(site: Metadata<'_>) {
         "Route" => "autoscaling keys belong in `spec.template.metadata.annotations` of the Configuration",
         _ => "autoscaling keys belong in `spec.template.metadata.annotations`; use a patch, not `commonAnnotations`",
     };
-    let fault = Fault::new(&RULE, format!("{keys} may not stand in the {}'s own annotations; {REFUSES}", site.kind));
+    let fault = Fault::new(&RULE, format!("{keys} are not allowed in the {}'s own annotations; {REFUSES}", site.kind));
     let mut fault = fault.help(help).on_key();
     for (_, field) in offending.skip(1) {
         fault = fault.related("refused too", None, field.path());

@@ -26,7 +26,7 @@ pub struct Content {
     /// The cluster's version, such as "1.33", or several with commas between them.
     #[schemars(extend("type" = ["string", "number"]))]
     pub kubernetes_version: Option<String>,
-    /// What else is in the cluster: `new`, or a file from `kubevet cluster pull`.
+    /// What already exists in the cluster: `new` for an empty cluster, or a file from `kubevet cluster pull`.
     pub cluster: Option<PathBuf>,
     /// The cluster's feature gates that differ from the default.
     pub feature_gates: BTreeMap<String, bool>,
@@ -42,21 +42,21 @@ pub struct Content {
     pub references: Vec<WrittenReference>,
     /// JSON Schemas for the files in ConfigMaps and Secrets.
     pub file_schemas: Vec<WrittenFileSchema>,
-    /// How objects are applied where no controller says so. What only this mode refuses becomes an error.
+    /// How you apply objects. A problem that only this mode has is then an error, not a warning.
     pub apply_mode: Option<ApplyMode>,
-    /// The least that gives exit status 1.
+    /// What fails the run.
     pub fail_on: Option<FailOn>,
     /// In the check of a change, leave out the findings that were there before it.
     pub only_new: bool,
     /// How many seconds one render or download may take.
     pub timeout: Option<f64>,
-    /// Paths to pass over, in .gitignore syntax.
+    /// Paths to skip, in .gitignore syntax.
     pub exclude: Vec<String>,
-    /// Targets that replace what discovery finds at their path.
+    /// What to render, and with which values. An entry replaces the targets that kubevet finds at its path.
     pub targets: Vec<Target>,
-    /// Also render what the values of each chart leave out.
+    /// Also try other values for each chart, to check the templates that are switched off by default.
     pub explore: bool,
-    /// More APIs that charts are told of, as GROUP/VERSION or GROUP/VERSION/KIND.
+    /// More APIs for .Capabilities.APIVersions in charts, as GROUP/VERSION or GROUP/VERSION/KIND.
     pub api_versions: Vec<String>,
     /// The values of variables that a later step fills in.
     #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
@@ -71,7 +71,7 @@ pub struct Content {
     pub catalogs: Vec<String>,
     /// More admission policies, of Kubernetes, Kyverno or Gatekeeper: files and folders.
     pub policies: Vec<PathBuf>,
-    /// Local folders that stand in for remote sources.
+    /// Local folders to use in place of remote sources.
     pub sources: Vec<SourceMapping>,
     /// What your own controllers accept in labels and annotations.
     pub contracts: Vec<Contract>,
@@ -98,7 +98,7 @@ pub struct Target {
     /// KEY=VALUE, as helm's --set takes it.
     #[serde(default)]
     pub set: Vec<String>,
-    /// The same, as helm's --set-string takes it.
+    /// A string value, like helm's --set-string.
     #[serde(default)]
     pub set_string: Vec<String>,
     /// Values of a chart that cannot be known, such as `image.tag`. They are rendered as samples.

@@ -138,8 +138,7 @@ impl<'a> Checkout<'a> {
             }
             Err(DownloadError::NotCached) => {
                 let reason = format!("the source {name} is not known to be this repository, and is not in the cache");
-                let remedy =
-                    "run `kubevet fetch`, or pass --allow-network; if it is this repository, add it as a git remote";
+                let remedy = "run `kubevet fetch`, or pass --allow-network; if the source is this repository, add its URL as a git remote";
                 Err(NotFollowed::Gap(Gap::new(reason, remedy).of(Lack::Download)))
             }
             Err(error) => Err(NotFollowed::Gap(error.gap(&format!("the source {name}")))),
@@ -204,7 +203,7 @@ pub fn elsewhere(source: &str) -> NotFollowed {
     let source = if source.is_empty() { "that has no URL" } else { source };
     NotFollowed::gap(
         format!("the source {source} is not known to be this repository"),
-        "if it is, add it as a git remote; else map it to a folder under `sources` in kubevet.yaml",
+        "if the source is this repository, add its URL as a git remote; otherwise map the URL to a folder under `sources` in kubevet.yaml",
     )
 }
 

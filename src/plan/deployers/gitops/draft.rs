@@ -116,9 +116,10 @@ impl TargetDraft {
     /// A chart is rendered without some of its values, so it may not be what is deployed.
     pub fn lacks_values(&mut self, reason: &str) {
         let cause = format!("some values of the release {reason}");
-        self.remarks
-            .gaps
-            .push(Gap::new(&cause, "it is rendered without them, and a fault that they could fix is a warning"));
+        self.remarks.gaps.push(Gap::new(
+            &cause,
+            "the chart is rendered without these values, so a problem that they could fix is only a warning",
+        ));
         self.doubts.add(Doubt::new(Unknown::Values, cause));
     }
 }

@@ -102,7 +102,7 @@ impl<'a> DeployedCharts<'a> {
         if is_alike && !target.standing.is_certain() {
             target
                 .doubts
-                .add(Doubt::new(Unknown::Values, "no cluster deploys it, so it lacks the values that one would give"));
+                .add(Doubt::new(Unknown::Values, "no cluster deploys the chart, so its real values are not known"));
         }
     }
 }

@@ -92,7 +92,7 @@ pub static WIRING: Rule = Rule {
     severity: Severity::Error,
     summary: "A Flux or Argo CD object names a source, a ConfigMap, a Secret or an AppProject that is not deployed.",
     explanation: "The controller deploys nothing of the object. An absent source is an error where all of the cluster \
-        is followed, and Flux manages the cluster's own folder or the name is a slip for another. A ConfigMap, a Secret \
+        is followed, and Flux manages the cluster's own folder or the name looks like a typo. A ConfigMap, a Secret \
         or an AppProject is often made by hand, so it is a warning where there is evidence, and an error only with \
         `--cluster`. List what is made by hand under `provided` in kubevet.yaml.",
     failing: release_from!("chart"),

@@ -61,7 +61,7 @@ impl Machine<'_> {
     pub fn not_understood(&mut self, cause: &str, entry: Option<String>) {
         let kind = if entry.is_some() { TargetKind::Helm } else { TargetKind::Plain };
         let entry = entry.unwrap_or_else(|| "{path: FILE-OR-FOLDER}".into());
-        let remedy = format!("declare what it deploys in kubevet.yaml: `targets: [{entry}]`");
+        let remedy = format!("say in kubevet.yaml what the step deploys: `targets: [{entry}]`");
         self.count(kind, Gap::new(format!("a deploy step was not understood: {cause}"), remedy), Some(entry));
     }
 
@@ -90,7 +90,7 @@ impl Machine<'_> {
         if is_sure && !self.repository.ignores(&real) {
             let message = format!("the step deploys {}, which does not exist", self.repository.files.display(&real));
             let fault = Fault::new(&MISSING_FILE, message).severity(Severity::Warning);
-            let fault = fault.help("commit the file or mend the path, unless an earlier step makes it");
+            let fault = fault.help("commit the file or correct the path, unless an earlier step makes it");
             let mut deployment = Deployment::new(self.step(&self.line), Recipe::Nothing(TargetKind::Plain));
             deployment.remarks.problems.push(fault.about(Subject::Place(self.line.place())));
             self.note(deployment, None);
@@ -147,21 +147,24 @@ impl Machine<'_> {
         }
         if rendering.lacks_values {
             doubts.push(
-                Doubt::new(Unknown::Values, "the step gives values that are not known").at(out.step.place.clone()),
+                Doubt::new(Unknown::Values, "the deploy step gives values that are not known")
+                    .at(out.step.place.clone()),
             );
         }
         if let Some(line) = edited_by {
             // A build may lack a file that the command writes. A manifest is only filled in.
             let unknown =
                 if matches!(out.recipe, Recipe::Files(_)) { Unknown::Templating } else { Unknown::LaterSteps };
-            doubts.push(Doubt::new(unknown, "a command that kubevet does not follow may edit it").at(line.place()));
+            doubts.push(
+                Doubt::new(unknown, "a command that kubevet does not understand may edit the file").at(line.place()),
+            );
         } else if self.choices.is_loose {
             let doubt = Doubt::new(Unknown::Templating, "the folder that the step deploys from is not known");
             doubts.push(doubt.at(out.step.place.clone()));
         }
         if let Some(cause) = unfinished(rendering) {
             out = Deployment::new(out.step, Recipe::Nothing(out.recipe.kind()));
-            let remedy = "declare what it deploys under `targets` in kubevet.yaml";
+            let remedy = "add what the step deploys to `targets` in kubevet.yaml";
             out.remarks.gaps.push(Gap::new(format!("a deploy step was not understood: {cause}"), remedy));
         }
         doubts.sort();

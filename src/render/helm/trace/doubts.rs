@@ -84,7 +84,7 @@ impl ReleaseReplay<'_> {
     pub fn doubt(&self, template: &str) -> Option<String> {
         if let Some(own) = self.doubtful_dependencies().iter().find(|it| template.starts_with(&it.path)) {
             return Some(format!(
-                "another version of the dependency {} stood in, so this is not certain",
+                "another version of the dependency {} was used, so this is not certain",
                 own.subchart.key()
             ));
         }

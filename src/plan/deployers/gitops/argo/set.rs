@@ -151,9 +151,10 @@ impl Expansion<'_> {
                 let (written, _) = self.deployer.object.root().nearest(fault.field.steps());
                 let may_vary = written.as_str().is_none_or(|written| written.contains("{{"));
                 if may_vary && fault.rule == &SPEC && basis == Basis::StandIn {
-                    **fault = fault.clone().severity(Severity::Warning).more_help("this is so for a stand-in cluster");
+                    **fault =
+                        fault.clone().severity(Severity::Warning).more_help("this was found with a sample cluster");
                 } else if may_vary {
-                    let reason = "an ApplicationSet names files that a stand-in cluster does not have";
+                    let reason = "an ApplicationSet names files that the sample cluster does not have";
                     draft.not_followed = Some(NotFollowed::gap(reason, LIST_THE_CLUSTERS));
                     if basis == Basis::Named {
                         continue;
@@ -165,7 +166,7 @@ impl Expansion<'_> {
             if has_mark(&text, STAND_IN_NAME) {
                 draft.doubts.add(Doubt::new(Unknown::ClusterName(STAND_IN_NAME.into()), "its cluster is not known"));
             }
-            draft.remarks.notes.push("it is rendered for a stand-in cluster".into());
+            draft.remarks.notes.push("it is rendered for a sample cluster".into());
             draft.request.take_if(|request| {
                 let mut asked = request.repositories.iter().chain([&request.project]).map(|(text, _)| text);
                 has_mark(&request.namespace, STAND_IN_NAME) || asked.any(|text| has_mark(text, STAND_IN_NAME))

@@ -161,7 +161,7 @@ fn overridden(
         let unusable = |cause: &str| {
             let message =
                 format!("{} cannot be laid over the source: {cause}", tree.files.display(&folder.join(&name)));
-            source.at("path").fault(&SPEC, message).help("Argo CD builds nothing until that file is mended")
+            source.at("path").fault(&SPEC, message).help("Argo CD builds nothing until that file is fixed")
         };
         match yaml::parse(&file).map_err(|error| unusable(&error.message))?.root().to_json() {
             Value::Null => {}

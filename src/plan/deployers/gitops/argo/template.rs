@@ -42,7 +42,10 @@ pub fn for_want_of_clusters() -> NotFollowed {
 }
 
 pub fn unknown_clusters() -> Gap {
-    Gap::new("the clusters of an ApplicationSet are not known, so it is checked for a stand-in", LIST_THE_CLUSTERS)
+    Gap::new(
+        "the clusters of an ApplicationSet are not known, so it is checked with a sample cluster",
+        LIST_THE_CLUSTERS,
+    )
 }
 
 impl<'a> Filler<'a> {

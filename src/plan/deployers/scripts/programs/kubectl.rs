@@ -130,7 +130,7 @@ impl Machine<'_> {
                     let namespace = namespace.clone().or(rendering.namespace.clone());
                     self.deploy(&Rendering { namespace, ..(*rendering).clone() }, applier);
                 }
-                Part::Unknown => self.not_understood("what it applies is not known", None),
+                Part::Unknown => self.not_understood("the files that it applies are not known", None),
                 Part::Foreign => {}
             }
         }
