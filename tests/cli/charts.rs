@@ -98,7 +98,7 @@ fn bare_defaults_may_lack_a_value_but_given_values_may_not() {
     let project = chart("port: 1\n", &config_map("  a: {{ required \"set host\" .Values.host }}"));
     let report = project.check(&[]);
     assert_eq!((report.status, report.targets()), (0, vec![". partial".into()]));
-    assert!(text(&report.json["unchecked"][0]["reason"]).contains("samples"));
+    assert!(text(&report.json["unchecked"][0]["reason"]).contains("sample values"));
     assert_eq!(project.check(&["--set=port=2"]).faults(), ["error render/failed"]);
 
     project.write("values.schema.json", r#"{"required": ["host"]}"#);

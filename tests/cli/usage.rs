@@ -218,7 +218,7 @@ fn the_manual_names_every_flag() {
     let manual = include_str!("../../docs/settings.md");
     for command in ["check", "render", "diff", "init", "explain"] {
         let help = project().run(&[command, "-h"]).stdout;
-        let flags = help.split([' ', ',', '\n']).filter(|word| word.starts_with("--") && *word != "--help");
+        let flags = help.split([' ', ',', ')', '\n']).filter(|word| word.starts_with("--") && *word != "--help");
         flags.for_each(|flag| assert!(manual.contains(flag), "docs/settings.md lacks {flag}"));
     }
 }
