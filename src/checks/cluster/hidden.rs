@@ -1,8 +1,10 @@
 //! The parts of a scope that were not rendered, and what each may bring.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
-use crate::checks::{Scope, TargetObjects, links};
+use crate::checks::{Scope, TargetObjects};
 use crate::common::model::{Identity, Lack, Object, ObjectId, TargetKind, Unknown};
 use crate::text::syntax::likeness::shares_word;
 use crate::text::yaml::Node;
@@ -22,6 +24,7 @@ pub enum Cover {
     Release,
 }
 
+#[derive(Clone)]
 struct Part<'a> {
     target: usize,
     owner: Option<&'a Object>,
@@ -55,7 +58,7 @@ impl<'a> HiddenParts<'a> {
                 add_names(spec, &mut names);
             }
             let is_release = objects.target.recipe.kind() == TargetKind::Helm && objects.identities().next().is_none();
-            let namespace = objects.target.namespace.as_deref().or_else(|| namespace_of_flux_release(owner?));
+            let namespace = objects.target.namespace.as_deref();
             if is_release && let Some(owner) = owner {
                 let known = hidden.releases.entry(owner.name()).or_insert(namespace);
                 if *known != namespace {
@@ -63,7 +66,9 @@ impl<'a> HiddenParts<'a> {
                 }
             }
             let part = Part { target, owner, names, is_opaque: owner.is_none() || !is_release };
-            hidden.by_namespace.entry(namespace).or_default().push(part);
+            for namespace in namespaces_of(objects) {
+                hidden.by_namespace.entry(namespace).or_default().push(part.clone());
+            }
         }
         hidden
     }
@@ -113,10 +118,15 @@ impl<'a> HiddenParts<'a> {
     }
 }
 
-/// Planning gives no namespace to a release whose chart is not downloaded.
-fn namespace_of_flux_release(owner: &Object) -> Option<&str> {
-    let namespace = links::release_namespace(owner).unwrap_or(owner.namespace());
-    (owner.kind() == "HelmRelease" && !namespace.is_empty() && !namespace.contains('$')).then_some(namespace)
+/// Where the objects that a target lacks may be. A base or a chart that was left out goes where its other objects go.
+pub fn namespaces_of<'a>(objects: &'a TargetObjects<'_>) -> BTreeSet<Option<&'a str>> {
+    let mut namespaces = BTreeSet::from([objects.target.namespace.as_deref()]);
+    if objects.render.doubts.has(&Unknown::Bases) {
+        let of_objects =
+            objects.identities().map(|it| if it.kind() == "Namespace" { it.name() } else { it.namespace() });
+        namespaces.extend(of_objects.filter(|namespace| !namespace.is_empty()).map(Some));
+    }
+    namespaces
 }
 
 /// A target with an encrypted value or an unknown variable is not whole either, but it has all its objects.

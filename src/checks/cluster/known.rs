@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::hidden::HiddenParts;
+use super::hidden::{HiddenParts, namespaces_of};
 use super::makers::{self, Makers};
 use super::run::Surroundings;
 use crate::checks::facts::{Fact, Hash, hash};
@@ -78,7 +78,10 @@ impl<'a> Cluster<'a> {
         let targets = || scope.targets.iter().map(|&position| &store.targets[position]);
         let mut hidden = FxHashSet::default();
         for objects in targets().filter(|objects| !objects.is_whole()) {
-            hidden.insert(objects.target.namespace.as_deref().filter(|_| !objects.render.lacks_neighbours));
+            if objects.render.lacks_neighbours {
+                hidden.insert(None);
+            }
+            hidden.extend(namespaces_of(objects));
         }
         let mut made_namespaces: FxHashSet<_> =
             targets().filter_map(|objects| made_namespace(objects.target)).collect();

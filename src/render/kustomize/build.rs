@@ -74,7 +74,7 @@ impl RenderJob for Build<'_> {
             return Err(NotRendered::Unchecked(vec![values_schema::gap("the chart of `helmCharts`")]));
         }
         if !absent_bases.is_empty() {
-            render.doubts.add(Doubt::new(Unknown::Bases, "it is built without a remote base"));
+            render.doubts.add(Doubt::new(Unknown::Bases, "it is built without a remote base or chart"));
             if output.failed || text.trim().len() <= "---".len() {
                 return Err(NotRendered::Unchecked(absent_bases));
             }
@@ -321,6 +321,15 @@ fn leave_out(fields: &mut Fields, bases: &BTreeSet<String>) {
         match list {
             Value::Array(entries) => entries.retain(|entry| entry.as_str().is_none_or(|entry| !bases.contains(entry))),
             _ => *list = json!([]),
+        }
+    }
+    // A chart is listed under the folder that kustomize would pull it to, which ends in its name.
+    let is_absent = |(key, name): (&String, &Value)| {
+        is_key(key, "name") && bases.iter().any(|folder| folder.rsplit('/').next() == name.as_str())
+    };
+    for (_, list) in fields.iter_mut().filter(|(key, _)| is_key(key, "helmCharts")) {
+        if let Value::Array(charts) = list {
+            charts.retain(|chart| !chart.as_object().is_some_and(|chart| chart.iter().any(is_absent)));
         }
     }
     // kustomize refuses a kustomization that has nothing in it.

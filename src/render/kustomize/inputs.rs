@@ -78,7 +78,7 @@ pub struct BuildInputs {
     pub charts: BTreeMap<PathBuf, PathBuf>,
     /// For a folder, the references that a copy must spell as the path that they lead to.
     pub redirects: BTreeMap<PathBuf, BTreeMap<String, PathBuf>>,
-    /// For a folder, the remote bases that are not at hand, and that a copy goes without.
+    /// For a folder, the remote bases and charts that are not at hand, and that a copy goes without.
     pub left_out: BTreeMap<PathBuf, BTreeSet<String>>,
     /// A remote base is read from a local folder.
     pub is_mapped: bool,
@@ -295,7 +295,8 @@ impl InputSearch<'_> {
             Destination::Remote(error) => {
                 self.inputs.probed.insert(normalize(&folder.join(&reference.text)));
                 // Without an owner, discovery has made targets of the local parts.
-                if self.has_owner && reference.role == Role::Resource && configures.is_none() {
+                let is_base = self.has_owner && reference.role == Role::Resource;
+                if (is_base || matches!(reference.role, Role::Chart(_))) && configures.is_none() {
                     self.inputs.left_out.entry(folder.to_owned()).or_default().insert(reference.text.clone());
                     Obstacle::LeftOut(reference.clone(), error)
                 } else {

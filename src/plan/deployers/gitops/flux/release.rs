@@ -26,6 +26,10 @@ const MAX_NAME_BYTES: usize = 53;
 
 pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     let spec = &flux.spec;
+    // The checks must know where a release goes even if its chart is not at hand.
+    let target_namespace = spec.at("targetNamespace").given();
+    let namespace = without_variables(target_namespace.unwrap_or(flux.namespace));
+    out.namespace = namespace.clone().ok().filter(|namespace| !namespace.is_empty()).map(String::from);
     let mut release = chart(flux, out)?;
     let values = &mut release.values;
     for source in spec.at("valuesFrom").items() {
@@ -48,11 +52,9 @@ pub fn describe(flux: &FluxObject<'_>, out: &mut TargetDraft) -> Followed<()> {
     lay_common_metadata(post_renderers.push_mut(OwnerEdits::default()), spec, false);
     post_renderers.retain(|overlay| !overlay.fields.is_empty());
 
-    let target_namespace = spec.at("targetNamespace").given();
     let composed = target_namespace.map_or(flux.name.into(), |namespace| format!("{namespace}-{}", flux.name));
     let name = spec.at("releaseName").given().map_or_else(|| shortened(composed), String::from);
-    let namespace = without_variables(target_namespace.unwrap_or(flux.namespace))?;
-    out.namespace = Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty());
+    namespace?;
     let install = spec.at("install");
     let upgrade_mode = spec.at("upgrade").at("serverSideApply").text();
     out.applier = match (install.at("serverSideApply").scalar(), upgrade_mode) {
