@@ -62,6 +62,8 @@ pub enum Fact {
     Targets(u16),
     /// A probe has a port number that no container declares.
     ProbesOtherPort,
+    /// A container names a file of a mounted ConfigMap or Secret.
+    NamesMountedFile,
     /// A container runs kubectl, or elects a leader.
     MayCallApi,
     /// A binding with a group or a user of Kubernetes' own among its subjects.
@@ -70,6 +72,7 @@ pub enum Fact {
     /// An Ingress claims a class, a host and a path.
     Serves(Hash),
     HasSnippet,
+    NamesMiddleware,
     Selector {
         kind: Kind,
         namespace: Option<Hash>,
@@ -231,6 +234,7 @@ fn add_wiring_facts(object: &Object, facts: &mut Vec<Fact>) {
         }
         ("networking.k8s.io", "Ingress", _) => {
             add_if(keys("annotations").any(links::is_snippet), Fact::HasSnippet);
+            add_if(object.annotation(links::MIDDLEWARES).is_some(), Fact::NamesMiddleware);
             facts.extend(links::ingress_paths(object).map(|path| Fact::Serves(hash(path.key))));
         }
         _ => {
@@ -243,6 +247,7 @@ fn add_wiring_facts(object: &Object, facts: &mut Vec<Fact>) {
                 words.any(|word| word.spelling().contains("kubectl") || word.spelling().contains("leader-elect"))
             };
             add_if(containers(pod).any(calls_api), Fact::MayCallApi);
+            add_if(links::mounts(pod).any(links::Mount::is_telling), Fact::NamesMountedFile);
             facts.extend(declared_ports(pod).filter_map(|(_, port)| port.try_into().ok()).map(Fact::Listens));
         }
     }

@@ -9,7 +9,7 @@ use super::recent::RecentTexts;
 use super::store::{self, Address, StoredObject, TargetObjects, Text, TextFault};
 use super::{
     Context, Cursor, Verdict, api, contract, custom, deploy, document, embedded, placeholder, policy, schema, sops,
-    value, versioned,
+    value, versioned, wiring,
 };
 use crate::common::config::Settings;
 use crate::common::config::cluster::ClusterFile;
@@ -99,6 +99,7 @@ fn check_object(root: Cursor<'_>) {
     }
     value::check(root);
     contract::check(root);
+    wiring::tls_hosts(root);
     policy::compile::check(root);
     embedded::check_object(root);
     deploy::images_of_custom_resource(root);

@@ -51,6 +51,7 @@ mod lsp;
 mod masking;
 mod operators;
 mod order;
+mod pairs;
 mod placeholders;
 mod pods;
 mod policies;

@@ -3,6 +3,9 @@
 use crate::common::model::{Object, SAMPLE_PREFIX};
 use crate::text::yaml::Node;
 
+/// The annotation that lists the Middlewares of Traefik for an Ingress.
+pub const MIDDLEWARES: &str = "traefik.ingress.kubernetes.io/router.middlewares";
+
 #[derive(Clone, Copy)]
 pub struct IngressPath<'a> {
     /// The class, the host, the path, and whether that must match exactly.

@@ -36,20 +36,21 @@ pub fn creations(object: &Object, settings: &Settings, mut visit: impl FnMut(Kin
     for row in rows_for(object, settings) {
         let is_everywhere = row.in_every_namespace || root.get("spec").is_some_and(asks_for_copies);
         for name in names(row, root) {
-            visit(kind_of(row), name, is_everywhere);
+            visit(kind_of(row), &[name, row.suffix].concat(), is_everywhere);
         }
     }
 }
 
 /// Whether the table says all that is made for this kind.
 pub fn has_producer(group: &str, kind: &str, settings: &Settings) -> bool {
-    rows_of_kind(group, kind, settings).next().is_some()
+    rows_of_kind(group, kind, settings).any(|row| !row.makes_more)
 }
 
 /// The keys of the Secret or ConfigMap that is made for an object, if it states them all.
 pub fn produced_keys<'a>(object: &'a Object, kind: Kind, name: &str, settings: &Settings) -> Option<Vec<&'a str>> {
     let root = object.root();
-    let row = rows_for(object, settings).find(|row| kind_of(row) == kind && names(row, root).contains(&name))?;
+    let has_name = |row: &Producer| name.strip_suffix(row.suffix).is_some_and(|name| names(row, root).contains(&name));
+    let row = rows_for(object, settings).find(|row| kind_of(row) == kind && has_name(row))?;
     if row.keys.is_empty() && row.fixed_keys.is_empty() || has_any(root, row.other_keys_when) {
         return None;
     }

@@ -76,6 +76,7 @@ impl<'a> Finder<'_, 'a> {
         };
         if !is_everywhere && holder.get("optional").and_then(Node::as_bool) != Some(true) {
             let namespace = Some(holder.str_at("namespace")).filter(|namespace| !namespace.is_empty()).or(self.home);
+            let namespace = if kind.is_namespaced() { namespace } else { None };
             (self.visit)(Reference { kind, namespace, name, field, part, need: self.need, row: None });
         }
     }
@@ -216,6 +217,10 @@ impl<'a> Finder<'_, 'a> {
             // cert-manager makes the Secret of an Ingress that a chart's values describe.
             "secretName" if node.get("hosts").is_none() => self.named(Kind::Secret, node, key, None),
             "serviceAccountName" => self.named(Kind::ServiceAccount, node, key, None),
+            // Charts take `-` for no class.
+            "storageClass" | "storageClassName" if child.spelling() != "-" && !table::is_disabled(node) => {
+                self.named(Kind::StorageClass, node, key, None)
+            }
             "claimName" => self.named(Kind::Claim, node, key, None),
             "imagePullSecrets" => child.items().for_each(|secret| self.named(Kind::Secret, secret, "name", None)),
             "valuesFrom" | "substituteFrom" => child.items().for_each(|source| {
@@ -228,7 +233,10 @@ impl<'a> Finder<'_, 'a> {
             _ if child.as_str().is_some()
                 && let Some(kind) = typed::data_kind(key) =>
             {
-                self.named(kind, node, key, None)
+                self.named(kind, node, key, None);
+                for (_, part) in node.entries().filter(|(other, _)| names_key_of(other, key)) {
+                    self.named(kind, node, key, Some(part));
+                }
             }
             _ if child.get("name").is_some()
                 && let Some(kind) = typed::data_kind(key) =>
@@ -249,6 +257,12 @@ impl<'a> Finder<'_, 'a> {
         self.named(kind, holder, field, None);
         holder.items_at("items").for_each(|item| self.named(kind, holder, field, item.get("key")));
     }
+}
+
+/// Whether a chart's value names a key of the object in the value beside it, as `existingSecretKey` does.
+fn names_key_of(value: &str, object: &str) -> bool {
+    (value.starts_with(object) && value.ends_with("Key"))
+        || (object == "existingSecret" && matches!(value, "userKey" | "usernameKey" | "passwordKey"))
 }
 
 /// The `service` of every backend in the spec of an Ingress.

@@ -3,6 +3,7 @@
 use super::kind::Kind;
 use super::need::{Need, Reference};
 use super::products::follow;
+use super::references::release_namespace;
 use crate::common::config::Settings;
 use crate::common::config::references::{BUILT_IN, ReferenceField};
 use crate::common::model::Object;
@@ -21,6 +22,30 @@ pub fn references<'a>(object: &'a Object, settings: &Settings, visit: &mut dyn F
             }
         }
     }
+    let values = match kind {
+        "HelmRelease" => "spec.values",
+        "Application" if object.root().dig(&["spec", "sources"]).is_some() => "spec.sources[].helm.valuesObject",
+        "Application" => "spec.source.helm.valuesObject",
+        _ => return,
+    };
+    let mut pending = follow(object.root(), values);
+    while let Some(map) = pending.pop() {
+        if !map.is_map() || is_disabled(map) {
+            continue;
+        }
+        for row in BUILT_IN.iter().filter(|row| !row.in_values.is_empty()) {
+            for found in follow(map, row.in_values).into_iter().filter_map(|field| reference(row, field)) {
+                let home = if found.kind.is_namespaced() { release_namespace(object) } else { None };
+                visit(Reference { namespace: found.namespace.or(home), ..found });
+            }
+        }
+        pending.extend(map.entries().map(|(_, child)| child));
+    }
+}
+
+/// Whether a map of a chart's values switches its own part off.
+pub fn is_disabled(map: Node<'_>) -> bool {
+    map.get("enabled").and_then(Node::as_bool) == Some(false)
 }
 
 fn reference<'a>(row: &ReferenceField, field: Node<'a>) -> Option<Reference<'a>> {

@@ -1,5 +1,6 @@
 //! Objects that disagree with each other.
 
+mod accounts;
 mod addresses;
 mod duplicates;
 mod evidence;
@@ -37,7 +38,8 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>, labels: &Labels<'_>) -> V
             index.facts(object).has(Fact::MayUseSources) && (has_any(Kind::ConfigMap) || has_any(Kind::Secret));
         let by_address = addresses::is_suspect(cluster, judge, object);
         let by_type = typed::is_suspect(cluster, judge, object);
-        if !(by_name || by_label || by_variable || by_address || by_type) {
+        let account = accounts::forgotten(cluster, judge, object);
+        if !(by_name || by_label || by_variable || by_address || by_type || account.is_some()) {
             return None;
         }
         scope.store.inspect(object, |root| {
@@ -49,6 +51,9 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>, labels: &Labels<'_>) -> V
             }
             if by_type {
                 typed::check(cluster, judge, object, root);
+            }
+            if let Some(account) = account {
+                accounts::report(cluster, account, root);
             }
             if by_label {
                 labels.check(object, root);

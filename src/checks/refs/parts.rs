@@ -109,6 +109,9 @@ fn doubt(cluster: &Cluster<'_>, object: ObjectId, kind: Kind, other: ObjectId, p
     {
         return Some(format!("the annotation {key:.100} has a controller add it"));
     }
+    if provider.kind() != kind.name() && !links::has_producer(provider.group(), provider.kind(), cluster.settings) {
+        return Some("another release of its operator adds it".into());
+    }
     if cluster.store.around(other).render.may_differ() {
         return Some("a part or a value that is not known here adds it".into());
     }

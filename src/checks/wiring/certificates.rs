@@ -53,6 +53,24 @@ pub fn of_ingress(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     }
 }
 
+/// An Ingress whose `tls` lists a host that it does not serve, and lacks one that it does.
+pub fn of_ingress_rules(root: Cursor<'_>) {
+    if root.object().kind() != "Ingress" {
+        return;
+    }
+    let served = root.at("spec").at("rules").items().map(|rule| rule.at("host").text());
+    let listed = root.at("spec").at("tls").items().flat_map(|tls| tls.at("hosts").items());
+    let is_listed = |host: &str| listed.clone().any(|it| overlap(it.text(), host));
+    if let Some(host) = served.clone().find(|host| !host.is_empty() && !is_listed(host))
+        && let Some(stray) = listed.clone().find(|it| !served.clone().any(|host| overlap(it.text(), host)))
+    {
+        let message = format!("`tls` lists {}, but a rule serves {host:.200}", stray.shown());
+        let help =
+            "write the same host in both places\nthe host would be served with another certificate, or with none";
+        stray.report(Fault::new(&CERTIFICATE, message).help(help));
+    }
+}
+
 pub fn of_listeners(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     for listener in root.at("spec").at("listeners").items() {
         let mut certificates = Vec::new();

@@ -4,11 +4,13 @@ mod bindings;
 mod certificates;
 mod disruption;
 mod dns;
+mod files;
 mod grants;
 mod hosts;
 mod ingresses;
 mod istio;
 mod kubectl;
+mod middlewares;
 mod monitors;
 mod neighbours;
 mod network_policy;
@@ -17,9 +19,11 @@ mod rights;
 mod routes;
 mod rules;
 mod scaling;
+mod volumes;
 
+pub use certificates::of_ingress_rules as tls_hosts;
 use rayon::prelude::*;
-pub use rules::RULES;
+pub use rules::{RIGHTS, RULES};
 
 use super::cluster::Cluster;
 use super::facts::Fact;
@@ -33,14 +37,19 @@ const OBJECTS_PER_TASK: usize = 256;
 
 type Check = fn(&Neighbours<'_>, ObjectId, Cursor<'_>);
 
+const BY_FACT: &[(Fact, Check)] = &[
+    (Fact::ProbesOtherPort, ports::probes),
+    (Fact::MayCallApi, rights::check),
+    (Fact::NamesMountedFile, files::check),
+    (Fact::NamesMiddleware, middlewares::check),
+];
+
 pub fn check(cluster: &Cluster<'_>, labels: &Labels<'_>) -> Verdicts {
     let near = Neighbours::new(cluster, labels);
     let ids = cluster.index.scope.ids.par_iter().with_min_len(OBJECTS_PER_TASK);
     let of_object = |&id: &ObjectId| {
-        let has = |fact| cluster.index.facts(id).has(fact);
-        let of_pods = [(has(Fact::ProbesOtherPort), ports::probes as Check), (has(Fact::MayCallApi), rights::check)];
-        let of_pods = of_pods.into_iter().filter(|(applies, _)| *applies).map(|(_, check)| check);
-        let mut checks = checks_for(&near, id).iter().copied().chain(of_pods).peekable();
+        let by_fact = BY_FACT.iter().filter(|(fact, _)| cluster.index.facts(id).has(*fact)).map(|(_, check)| *check);
+        let mut checks = checks_for(&near, id).iter().copied().chain(by_fact).peekable();
         checks.peek()?;
         cluster.store.inspect(id, |root| checks.for_each(|check| check(&near, id, root)))
     };
@@ -65,6 +74,7 @@ fn checks_for(near: &Neighbours<'_>, id: ObjectId) -> &'static [Check] {
         ("autoscaling", "HorizontalPodAutoscaler") | ("keda.sh", "ScaledObject") => &[scaling::requests],
         ("apps", "Deployment" | "StatefulSet") if !near.autoscalers_of(id).is_empty() => &[scaling::fixed_replicas],
         ("", "Service") if ports::has_other_target(near, id) => &[ports::targets],
+        ("", "PersistentVolumeClaim") if volumes::is_named_by(near, id) => &[volumes::check],
         ("policy", "PodDisruptionBudget") => &[disruption::check],
         _ => &[],
     }

@@ -29,6 +29,7 @@ pub struct Neighbours<'a> {
     autoscalers: OnceLock<FxHashMap<(Collection, Hash), Vec<ObjectId>>>,
     selectors: OnceLock<FxHashMap<ObjectId, Vec<ObjectId>>>,
     destination_rules: OnceLock<Vec<Neighbour>>,
+    middlewares: OnceLock<Vec<(ObjectId, String)>>,
 }
 
 impl<'a> Neighbours<'a> {
@@ -41,6 +42,7 @@ impl<'a> Neighbours<'a> {
             autoscalers: OnceLock::new(),
             selectors: OnceLock::new(),
             destination_rules: OnceLock::new(),
+            middlewares: OnceLock::new(),
         }
     }
 
@@ -127,6 +129,24 @@ impl<'a> Neighbours<'a> {
         let index = &self.cluster.index;
         let ids = index.scope.ids.iter().filter(|&&id| index.identity(id).kind() == "DestinationRule");
         self.destination_rules.get_or_init(|| ids.filter_map(|&id| self.load(id)).collect())
+    }
+
+    /// Each as `NAMESPACE-NAME`. It is empty if there are too many to compare.
+    pub fn middlewares(&self) -> &[(ObjectId, String)] {
+        const MAX_COMPARED: usize = 512;
+        let index = &self.cluster.index;
+        let ids = index.scope.ids.iter().filter(|&&id| index.identity(id).kind() == "Middleware");
+        let named = ids.map(|&id| (id, format!("{}-{}", index.namespace(id), index.identity(id).name())));
+        let all = self.middlewares.get_or_init(|| named.collect());
+        if all.len() > MAX_COMPARED { &[] } else { all }
+    }
+
+    /// Whether the scope is a cluster that has the namespace, and all that it deploys there is rendered.
+    pub fn is_wholly_known(&self, namespace: &str) -> bool {
+        let index = &self.cluster.index;
+        let is_there =
+            namespace == "default" || index.find(Kind::Namespace, hash(""), hash(namespace)).next().is_some();
+        index.scope.is_cluster() && is_there && !self.cluster.hidden_parts().may_hold_anything_in(namespace)
     }
 
     /// Whether both are deployed together, and as they are rendered here.

@@ -9,6 +9,8 @@ pub static RULES: &[&Rule] = &[
     &NETWORK_POLICY,
     &CERTIFICATE,
     &PORT,
+    &FILE,
+    &VOLUME,
     &INGRESS,
     &UNSELECTED,
     &RIGHTS,
@@ -184,6 +186,53 @@ macro_rules! waiting {
     };
 }
 
+macro_rules! mounted {
+    ($file:literal) => {
+        concat!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {web.conf: fast}\n---\n",
+            "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec:\n  volumes: [{name: settings, configMap: {name: web}}]\n",
+            "  containers:\n    - name: web\n      image: example.com/web:1.0\n",
+            "      volumeMounts: [{name: settings, mountPath: /etc/web}]\n      args: [--config=/etc/web/",
+            $file,
+            "]\n"
+        )
+    };
+}
+
+macro_rules! claimed {
+    ($size:literal) => {
+        concat!(
+            "apiVersion: v1\nkind: PersistentVolume\nmetadata: {name: media}\nspec:\n  accessModes: [ReadWriteMany]\n",
+            "  capacity: {storage: 10Gi}\n  nfs: {server: files.example.com, path: /media}\n---\n",
+            "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: media}\nspec:\n  volumeName: media\n",
+            "  storageClassName: \"\"\n  accessModes: [ReadWriteMany]\n  resources: {requests: {storage: ",
+            $size,
+            "}}\n"
+        )
+    };
+}
+
+pub static FILE: Rule = Rule {
+    id: "ref/file",
+    severity: Severity::Warning,
+    summary: "A container names a file that its mounted ConfigMap or Secret does not give it.",
+    explanation: "The path in `command`, `args` or `env` leads into the volume, and no key or item has that name. The \
+        rule also reports a mount that has the name of a key but no `subPath`, which makes a folder in place of the \
+        file. And it reports a mounted file that is run as the program, without a mode that allows that.",
+    failing: mounted!("server.conf"),
+    passing: mounted!("web.conf"),
+};
+
+pub static VOLUME: Rule = Rule {
+    id: "ref/volume",
+    severity: Severity::Warning,
+    summary: "A claim cannot bind to the PersistentVolume that it names.",
+    explanation: "The volume is too small, lacks an access mode, has another storage class or volume mode, or is reserved \
+        for another claim. A new claim then stays Pending. A claim that is already bound stays bound.",
+    failing: claimed!("20Gi"),
+    passing: claimed!("10Gi"),
+};
+
 pub static PORT: Rule = Rule {
     id: "ref/port",
     severity: Severity::Warning,
@@ -218,9 +267,10 @@ pub static UNSELECTED: Rule = Rule {
 pub static RIGHTS: Rule = Rule {
     id: "ref/rights",
     severity: Severity::Warning,
-    summary: "A container runs kubectl or elects a leader, and its ServiceAccount lacks the right.",
+    summary: "A pod lacks a right that it visibly needs, or that was written for it.",
     explanation: "The API server answers Forbidden. `kubectl wait` needs `watch`, and leader election needs leases. There \
-        is a finding only where the ServiceAccount and all its roles are deployed with the pod.",
+        is a finding only where the ServiceAccount and all its roles are deployed with the pod. The rule also \
+        reports a workload that names no ServiceAccount, beside one of its own name that has roles and that nothing uses.",
     failing: waiting!("get, list"),
     passing: waiting!("get, list, watch"),
 };
@@ -274,7 +324,8 @@ pub static CERTIFICATE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A Certificate is not valid for the name that it is served under.",
     explanation: "The API server calls a webhook as `SERVICE.NAMESPACE.svc`, and that name must be among the \
-        Certificate's `dnsNames`. So must the hosts of an Ingress, and the hostname of a listener, that use its Secret.",
+        Certificate's `dnsNames`. So must the hosts of an Ingress, and the hostname of a listener, that use its Secret. \
+        The `tls` hosts of an Ingress must also be those of its rules.",
     failing: webhook!("hook.shop.svc"),
     passing: webhook!("shop-hook.shop.svc"),
 };

@@ -22,12 +22,16 @@ pub struct Producer {
     pub when: &'static [&'static str],
     /// The first of these paths that is set gives the name.
     pub name: &'static [&'static str],
+    /// What the controller adds to that name.
+    pub suffix: &'static str,
     /// Paths that give keys. With none of these and no `fixed_keys`, any key may be there.
     pub keys: &'static [&'static str],
     pub fixed_keys: &'static [&'static str],
     /// With one of these fields set, any key may be there.
     pub other_keys_when: &'static [&'static str],
     pub in_every_namespace: bool,
+    /// The controller makes more for this kind than the table says.
+    pub makes_more: bool,
 }
 
 const OWN_NAME: &str = "metadata.name";
@@ -40,6 +44,8 @@ const fn secret(group: &'static str, kind: &'static str, name: &'static [&'stati
         makes,
         when: &[],
         name,
+        suffix: "",
+        makes_more: false,
         keys: &[],
         fixed_keys: &[],
         other_keys_when: &[],
@@ -66,6 +72,24 @@ const EXTERNAL_SECRET: Producer = Producer {
 };
 
 const TLS: &[&str] = &["tls.crt", "tls.key", "ca.crt"];
+
+const POSTGRES_LOGIN: Producer = Producer {
+    fixed_keys: &[
+        "username",
+        "user",
+        "password",
+        "dbname",
+        "host",
+        "port",
+        "pgpass",
+        "uri",
+        "jdbc-uri",
+        "fqdn-uri",
+        "fqdn-jdbc-uri",
+    ],
+    makes_more: true,
+    ..secret("postgresql.cnpg.io", "Cluster", &[OWN_NAME])
+};
 
 const ASKS_CERT_MANAGER: &[&str] = &[
     "metadata.annotations[cert-manager.io/issuer]",
@@ -139,6 +163,17 @@ pub static BUILT_IN: &[Producer] = &[
         when: &["spec.target.manifest.kind=ConfigMap"],
         ..config_map("external-secrets.io", "ExternalSecret", &["spec.target.name", OWN_NAME])
     },
+    Producer {
+        suffix: "-app",
+        other_keys_when: &["spec.bootstrap.initdb.secret", "spec.bootstrap.recovery.secret"],
+        ..POSTGRES_LOGIN
+    },
+    Producer {
+        suffix: "-superuser",
+        when: &["spec.enableSuperuserAccess=true"],
+        other_keys_when: &["spec.superuserSecret"],
+        ..POSTGRES_LOGIN
+    },
     secret("isindir.github.com", "SopsSecret", &["spec.secretTemplates[].name"]),
     secret("secrets.hashicorp.com", "VaultStaticSecret", &["spec.destination.name"]),
     secret("secrets.hashicorp.com", "VaultDynamicSecret", &["spec.destination.name"]),
@@ -192,6 +227,8 @@ impl From<WrittenProducer> for Producer {
             makes: written.makes,
             when: leak(written.when),
             name: leak(written.name.into_iter().chain([OWN_NAME.into()]).collect()),
+            suffix: "",
+            makes_more: false,
             keys: leak(written.keys),
             fixed_keys: leak(written.fixed_keys),
             other_keys_when: leak(written.other_keys_when),

@@ -27,6 +27,8 @@ pub struct ReferenceField {
     pub is_host: bool,
     /// What is named is nearly always deployed with an object of this kind.
     pub deployed_with: &'static str,
+    /// The path under which charts take the field, below any map of a release's values.
+    pub in_values: &'static str,
 }
 
 const fn row(group: &'static str, kinds: &'static str, field: &'static str, to: &'static str) -> ReferenceField {
@@ -41,6 +43,7 @@ const fn row(group: &'static str, kinds: &'static str, field: &'static str, to: 
         except: &[],
         is_host: false,
         deployed_with: "",
+        in_values: "",
     }
 }
 
@@ -55,6 +58,10 @@ impl ReferenceField {
 
     const fn or_else(self, symptom: &'static str) -> Self {
         Self { symptom, ..self }
+    }
+
+    const fn in_values(self, in_values: &'static str) -> Self {
+        Self { in_values, ..self }
     }
 
     const fn host(self) -> Self {
@@ -77,10 +84,13 @@ const NO_SECRET: &str = "the Secret would not be made";
 pub static BUILT_IN: &[ReferenceField] = &[
     row("networking.k8s.io", "Ingress", "spec.ingressClassName", "IngressClass")
         .cluster_scoped()
+        .in_values("ingressClassName")
         .or_else("no controller would serve the Ingress"),
     row("networking.k8s.io", "Ingress", "spec.tls[].secretName", "Secret")
         .or_else("the controller would serve its default certificate, or none"),
-    row(GATEWAY, ROUTES, "spec.parentRefs[].name", "Gateway").or_else("the route would get no traffic"),
+    row(GATEWAY, ROUTES, "spec.parentRefs[].name", "Gateway")
+        .in_values("parentRefs[].name")
+        .or_else("the route would get no traffic"),
     row(GATEWAY, "ListenerSet", "spec.parentRef.name", "Gateway").or_else("its listeners would get no traffic"),
     row(GATEWAY, "Gateway", "spec.gatewayClassName", "GatewayClass")
         .cluster_scoped()
@@ -97,6 +107,7 @@ pub static BUILT_IN: &[ReferenceField] = &[
     row(ISTIO, "DestinationRule", "spec.host", "Service").host(),
     row(TRAEFIK, "IngressRoute IngressRouteTCP", "spec.routes[].services[].name", "Service"),
     row(TRAEFIK, "IngressRoute", "spec.routes[].middlewares[].name", "Middleware"),
+    row(TRAEFIK, "IngressRoute IngressRouteTCP", "spec.tls.secretName", "Secret"),
     row("", "PersistentVolumeClaim", "spec.volumeName", "PersistentVolume").cluster_scoped(),
     row("cert-manager.io", "Certificate", "spec.issuerRef.name", "Issuer")
         .or_cluster("ClusterIssuer")
@@ -105,6 +116,7 @@ pub static BUILT_IN: &[ReferenceField] = &[
         .or_cluster("ClusterIssuer")
         .or_else(NO_CERTIFICATE),
     row("", "Ingress Gateway", "metadata.annotations[cert-manager.io/cluster-issuer]", "ClusterIssuer")
+        .in_values("annotations[cert-manager.io/cluster-issuer]")
         .cluster_scoped()
         .or_else(NO_CERTIFICATE),
     ReferenceField {

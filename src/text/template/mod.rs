@@ -21,7 +21,7 @@ pub use faults::{ParseFault, outline};
 pub use flow::{ANY, Effect, Reading, readings};
 pub use functions::{all_names as sprig_names, exists as is_of_sprig, slug};
 pub use machine::{Defines, Failure, Host, MissingKey, PRINTED_HERE, Replay, evaluate, evaluate_text, observe, replay};
-pub use names::{Undefined, check};
+pub use names::{Undefined, check, keys_read};
 pub use observe::{Branch, How, Mistake, ROOT_FIELDS, Site, Use, branches, is_of_root, parses, prints};
 pub use print::{as_json, to_yaml};
 pub use syntax::Delimiters;

@@ -26,6 +26,35 @@ pub fn check(text: &str, variables: &[&str], is_function: impl Fn(&str) -> bool)
     Names { variables, is_function }.items(&parsed.main.items)
 }
 
+/// The keys that a template always reads from its input, as `.key`. `None` if Go would not parse it.
+pub fn keys_read(text: &str) -> Option<Vec<String>> {
+    let parsed = syntax::parse(Rc::new(Text::new(text, Origin::given())), BRACES)?;
+    let mut keys = Vec::new();
+    keys_in_items(&parsed.main.items, &mut keys);
+    Some(keys)
+}
+
+fn keys_in_items(items: &[Item], keys: &mut Vec<String>) {
+    for item in items {
+        match item {
+            Item::Print(pipeline) => keys_in_pipeline(pipeline, keys),
+            // A branch may be guarded by a test for its key.
+            Item::Block { head, .. } => keys_in_pipeline(head, keys),
+            Item::Text(_) | Item::Break | Item::Continue => {}
+        }
+    }
+}
+
+fn keys_in_pipeline(pipeline: &Pipeline, keys: &mut Vec<String>) {
+    for operand in pipeline.commands.iter().flatten() {
+        match &operand.term {
+            Term::Dot => keys.extend(operand.fields.first().cloned()),
+            Term::Group(inner) => keys_in_pipeline(inner, keys),
+            _ => {}
+        }
+    }
+}
+
 impl<F: Fn(&str) -> bool> Names<F> {
     fn items(&mut self, items: &[Item]) -> Result<(), Undefined> {
         for item in items {

@@ -1,6 +1,8 @@
 //! The fields of custom resources that their CRD admits, and their operator's webhook or controller does not.
 
 mod certificate;
+mod external_secret;
+mod helm_repository;
 mod monitors;
 mod prometheus_rule;
 mod sealed_secret;
@@ -12,9 +14,16 @@ use super::spec::{Spec, fields};
 use crate::checks::Cursor;
 use crate::common::model::Rule;
 
-pub static RULES: &[&Rule] = &[&prometheus_rule::RULE, &sealed_secret::RULE];
+pub static RULES: &[&Rule] = &[&prometheus_rule::RULE, &sealed_secret::RULE, &external_secret::RULE];
 
-static SPECS: &[&Spec] = &[&certificate::SPEC, &prometheus_rule::SPEC, &monitors::SPEC, &sealed_secret::SPEC];
+static SPECS: &[&Spec] = &[
+    &certificate::SPEC,
+    &prometheus_rule::SPEC,
+    &monitors::SPEC,
+    &sealed_secret::SPEC,
+    &external_secret::SPEC,
+    &helm_repository::SPEC,
+];
 
 pub(super) fn check(root: Cursor<'_>) {
     let (group, kind) = (root.object().group(), root.object().kind());

@@ -198,9 +198,10 @@ pub static FLUX: Controller = Controller {
     rule: &rule!(
         "contract/flux",
         Error,
-        "Flux cannot read a `kustomize.toolkit.fluxcd.io` label or annotation.",
+        "Flux cannot read a `kustomize.toolkit.fluxcd.io` label or annotation, or the URL of a HelmRepository.",
         "Its switches take `enabled` and `disabled`, not booleans. With anything else the default applies: the \
-        object is pruned, reconciled and has its variables substituted.",
+        object is pruned, reconciled and has its variables substituted. A HelmRepository needs `type: oci` for a URL \
+        that starts with oci://, and only for that.",
         annotated!(ConfigMap, "kustomize.toolkit.fluxcd.io/prune"),
         "\"false\"",
         "disabled"

@@ -37,7 +37,7 @@ macro_rules! annotated {
 mod alb;
 pub mod cert_manager;
 mod cluster_api;
-mod delivery;
+pub mod delivery;
 mod hpa;
 mod knative;
 mod mesh;

@@ -1,0 +1,212 @@
+//! Two places that must agree: a path and its volume, a claim and its volume, a template and its keys, and the like.
+
+use crate::argo::{fleet, source};
+use crate::placeholders::{expect, pod};
+use crate::support::{Project, config_map};
+use crate::wiring::{deployment, object};
+
+#[test]
+fn a_command_line_is_split_as_the_runtime_splits_it() {
+    const SPLIT: &str = "warning value/argument";
+    expect(&[
+        (pod("args: ['--port=80 --debug']"), SPLIT),
+        (pod("args: ['--title=a b', '--extra-args=a --b', '--x=--a --b']"), ""),
+        (pod("command: ['python app.py']"), SPLIT),
+        (pod("command: [sh, -c], args: [echo, hi]"), SPLIT),
+        (pod("command: [/bin/sh], args: ['echo a && echo b']"), SPLIT),
+        (pod("command: [bash, -euo, pipefail, -c, --], args: ['echo a']"), ""),
+        (pod("command: [sh, -c, 'exec web \"$@\"', web, --debug]"), ""),
+        (pod("command: [sh, /run.sh, 'a b']"), ""),
+    ]);
+}
+
+#[test]
+fn a_container_names_only_files_that_its_volumes_give() {
+    const FILE: &str = "warning ref/file";
+    let mounting = |container: &str, mount: &str, source: &str| {
+        let containers =
+            format!("[{{name: a, image: a, volumeMounts: [{{name: v, mountPath: {mount}}}], {container}}}]");
+        let spec = format!("containers: {containers}, volumes: [{{name: v, configMap: {{name: web, {source}}}}}]");
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {run.sh: a}\n".to_owned()
+            + &object("v1", "Pod", "web", &spec)
+    };
+    expect(&[
+        (mounting("args: [--file=/w/run.sh, /w/, '/w/*.sh', /x/w/b]", "/w", ""), ""),
+        (mounting("args: [--file=/w/start.sh]", "/w", ""), FILE),
+        (mounting("env: [{name: FILE, value: /w/start.sh}]", "/w/", ""), FILE),
+        (mounting("args: [/w/start.sh]", "/w", "items: [{key: run.sh, path: start.sh}]"), ""),
+        (mounting("args: [/w/run.sh]", "/w", "items: [{key: run.sh, path: start.sh}]"), FILE),
+        (mounting("command: [sh, -c, 'test -f /w/b && cat /w/b']", "/w", ""), ""),
+        (mounting("", "/w/run.sh", ""), FILE),
+        (mounting("", "/w/run.sh, subPath: run.sh", ""), ""),
+        (mounting("command: [/w/run.sh]", "/w", ""), FILE),
+        (mounting("command: [sh, -c, /run.sh]", "/run.sh, subPath: run.sh", ""), FILE),
+        (mounting("command: [/w/run.sh]", "/w", "defaultMode: 0755"), ""),
+        (mounting("command: [sh, /w/run.sh]", "/w", ""), ""),
+    ]);
+}
+
+#[test]
+fn a_claim_fits_the_volume_that_it_names() {
+    const VOLUME: &str = "warning ref/volume";
+    let pair = |volume: &str, mode: &str, size: &str, claim: &str| {
+        let volume =
+            format!("accessModes: [ReadWriteOnce], capacity: {{storage: 2Gi}}, hostPath: {{path: /a}}, {volume}");
+        let claim =
+            format!("volumeName: a, accessModes: [{mode}], resources: {{requests: {{storage: {size}}}}}, {claim}");
+        object("v1", "PersistentVolume", "a", &volume)
+            + &object("v1", "PersistentVolumeClaim", "b, namespace: shop", &claim)
+    };
+    expect(&[
+        (pair("storageClassName: fast", "ReadWriteOnce", "2048Mi", ""), ""),
+        (pair("", "ReadWriteOnce", "3Gi", ""), VOLUME),
+        (pair("", "ReadWriteMany", "1Gi", ""), VOLUME),
+        (pair("", "ReadWriteOnce", "1Gi", "storageClassName: fast"), VOLUME),
+        (pair("", "ReadWriteOnce", "1Gi", "volumeMode: Block"), VOLUME),
+        (pair("claimRef: {name: b, namespace: blog}", "ReadWriteOnce", "1Gi", ""), VOLUME),
+        (pair("claimRef: {name: b, namespace: shop}", "ReadWriteOnce", "3Gi", ""), ""),
+    ]);
+}
+
+#[test]
+fn an_external_secret_fetches_what_its_template_reads() {
+    const REFUSED: &str = "warning contract/external-secrets";
+    const DATA: &str = "data: [{secretKey: user, remoteRef: {key: a}}]";
+    let secret = |template: &str, source: &str| {
+        let spec = format!("target: {{template: {{data: {{a: '{template}'}}}}}}, {source}");
+        object("external-secrets.io/v1", "ExternalSecret", "a", &spec)
+    };
+    expect(&[
+        (secret("{{ .user | upper }} {{ with fromJson .user }}{{ .id }}{{ end }}", DATA), ""),
+        (secret("{{ printf \"%s\" (.token) }}", DATA), REFUSED),
+        (secret("{{ .token }}", "dataFrom: [{extract: {key: a}}]"), ""),
+        (secret("{{ .api-token }}", "dataFrom: [{extract: {key: a}}]"), REFUSED),
+    ]);
+}
+
+#[test]
+fn a_helm_repository_has_the_type_of_its_url() {
+    let repository = |spec| object("source.toolkit.fluxcd.io/v1", "HelmRepository", "a", spec);
+    expect(&[
+        (repository("url: 'oci://example.com/a', type: oci"), ""),
+        (repository("url: 'oci://example.com/a'"), "error contract/flux"),
+        (repository("url: 'https://example.com/a', type: oci"), "error contract/flux"),
+    ]);
+}
+
+#[test]
+fn an_ingress_agrees_with_its_tls_hosts_and_middlewares() {
+    let ingress = |id: &str, host: &str| {
+        let spec = format!("tls: [{{hosts: ['{host}']}}], rules: [{{host: shop.example.com}}]");
+        object("networking.k8s.io/v1", "Ingress", id, &spec)
+    };
+    let behind = |names: &str| {
+        let id = format!("a, annotations: {{traefik.ingress.kubernetes.io/router.middlewares: '{names}'}}");
+        ingress(&id, "shop.example.com") + &object("traefik.io/v1alpha1", "Middleware", "login, namespace: edge", "")
+    };
+    expect(&[
+        (ingress("a", "*.example.com"), ""),
+        (ingress("a", "blog.example.com"), "warning ref/certificate"),
+        (behind("edge-login@kubernetescrd, login@file, other-limits@kubernetescrd"), ""),
+        (behind("login@kubernetescrd"), "warning ref/missing"),
+        (behind("edge-login"), "warning ref/missing"),
+    ]);
+}
+
+#[test]
+fn a_workload_names_the_account_that_has_its_name_and_roles() {
+    let account = "---\napiVersion: v1\nkind: ServiceAccount\nmetadata: {name: web}\n";
+    let binding = "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: web}\n\
+        roleRef: {kind: ClusterRole, name: view}\nsubjects: [{kind: ServiceAccount, name: web}]\n";
+    let user = object("v1", "Pod", "job", "serviceAccountName: web, containers: [{name: a, image: a}]");
+    expect(&[
+        (deployment("web", "", "") + account + binding, "warning ref/rights"),
+        (deployment("web", "", "") + account, ""),
+        (deployment("web", "", "") + account + binding + &user, ""),
+    ]);
+}
+
+#[test]
+fn the_secret_of_a_postgres_cluster_has_known_keys() {
+    let reading = |key: &str| {
+        let env = format!("env: [{{name: A, valueFrom: {{secretKeyRef: {{name: db-app, key: {key}}}}}}}]");
+        deployment("web", "", &env) + &object("postgresql.cnpg.io/v1", "Cluster", "db", "instances: 1")
+    };
+    expect(&[(reading("uri"), ""), (reading("url"), "warning ref/key-or-port")]);
+}
+
+#[test]
+fn the_values_of_a_release_name_gateways_classes_and_keys() {
+    let release = |values: &str| {
+        let chart = "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: charts}}}";
+        object(
+            "helm.toolkit.fluxcd.io/v2",
+            "HelmRelease",
+            "web, namespace: shop",
+            &format!("interval: 1h, {chart}, values: {{{values}}}"),
+        ) + &object("gateway.networking.k8s.io/v1", "Gateway", "public, namespace: edge", "")
+            + "---\napiVersion: storage.k8s.io/v1\nkind: StorageClass\nmetadata: {name: replicated}\nprovisioner: a.b/c\n\
+            ---\napiVersion: v1\nkind: Secret\nmetadata: {name: login, namespace: shop}\nstringData: {token: abc}\n"
+    };
+    expect(&[
+        (release("route: {parentRefs: [{name: public, namespace: edge}]}, disk: {storageClass: replicated}"), ""),
+        (release("route: {parentRefs: [{name: pubilc, namespace: edge}]}"), "warning ref/missing"),
+        (release("route: {enabled: false, parentRefs: [{name: pubilc, namespace: edge}]}"), ""),
+        (release("disk: {storageClass: replicatd}"), "warning ref/missing"),
+        (release("existingSecret: login, existingSecretKey: token"), ""),
+        (release("existingSecret: login, existingSecretKey: password"), "warning ref/key-or-port"),
+    ]);
+}
+
+#[test]
+fn a_flux_release_that_is_not_fetched_hides_only_its_own_namespace() {
+    let missing = |namespace: &str| {
+        let chart = "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: charts}}}";
+        let apps = object("v1", "Namespace", "shop", "")
+            + &object(
+                "source.toolkit.fluxcd.io/v1",
+                "HelmRepository",
+                "charts, namespace: flux-system",
+                "url: 'https://example.com'",
+            )
+            + &object(
+                "helm.toolkit.fluxcd.io/v2",
+                "HelmRelease",
+                "web, namespace: flux-system",
+                &format!("interval: 1h, targetNamespace: {namespace}, {chart}"),
+            )
+            + &deployment("api, namespace: shop", "", "envFrom: [{configMapRef: {name: settings}}]");
+        let spec = "interval: 1h, prune: true, path: apps, sourceRef: {kind: GitRepository, name: flux-system}";
+        let entry = object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps, namespace: flux-system", spec);
+        let report = Project::new(&[("clusters/prod/apps.yaml", &entry), ("apps/all.yaml", &apps)]).check(&[]);
+        report.faults().iter().any(|fault| fault.starts_with("warning deploy/missing"))
+    };
+    assert!(missing("default") && !missing("shop"));
+}
+
+#[test]
+fn the_rest_of_a_kustomization_is_checked_without_its_remote_chart() {
+    const KUSTOMIZATION: &str = "resources: [own.yaml]\nhelmCharts: [{name: web, repo: 'https://example.com', version: 1.0.0}]\n\
+        images: [{name: of-the-chart, newTag: '2'}]\npatches: [{target: {kind: Deployment}, patch: '- {op: remove, path: /a}'}]";
+    for project in [Project::new(&[]), fleet(&source("path: own"))] {
+        project.write("own/kustomization.yaml", KUSTOMIZATION);
+        project.write("own/own.yaml", config_map("  a: b"));
+        let report = project.check(&["own"]);
+        assert!(report.findings().is_empty() && report.targets()[0].contains("partial"), "{report:#?}");
+        project.write("own/own.yaml", config_map("  a: 1"));
+        assert!(project.check(&[]).faults().contains(&"error schema/type data[a]".into()));
+    }
+}
+
+#[test]
+fn a_chart_that_is_left_out_may_bring_objects_to_the_namespace_of_its_kustomization() {
+    let project = fleet(&source("path: own"));
+    let own =
+        object("v1", "Namespace", "tools", "") + &deployment("api", "", "envFrom: [{configMapRef: {name: settings}}]");
+    project.write("own/own.yaml", own);
+    let lacks = |charts: &str| {
+        project.write("own/kustomization.yaml", format!("namespace: tools\nresources: [own.yaml]\n{charts}"));
+        project.check(&[]).faults().iter().any(|fault| fault.contains("deploy/missing"))
+    };
+    assert!(lacks("") && !lacks("helmCharts: [{name: web, repo: 'https://example.com', version: 1.0.0}]"));
+}
