@@ -108,6 +108,16 @@ fn bare_defaults_may_lack_a_value_but_given_values_may_not() {
 }
 
 #[test]
+fn a_value_that_only_the_schema_requires_takes_a_sample_but_a_typo_does_not() {
+    let project = chart("port: 1\n", &config_map("  a: {{ .Values.key | b64enc }}"));
+    project.write("values.schema.json", r#"{"required": ["key"]}"#);
+    let report = project.check(&[]);
+    assert_eq!((report.status, &report.json["summary"]["objects"]), (0, &1.into()), "{report:?}");
+    project.write("templates/a.yaml", config_map("  a: {{ .Values.kye | b64enc }}"));
+    assert!(project.check(&[]).faults().contains(&"error render/failed".into()));
+}
+
+#[test]
 fn a_name_that_only_the_made_up_release_name_makes_too_long_is_a_warning() {
     let service = |length| {
         let name = format!("{{{{ .Release.Name }}}}-{}", "x".repeat(length));

@@ -396,3 +396,15 @@ fn a_key_without_a_value_may_be_filled_by_a_filter() {
     project.write("deploy.sh", "kubectl apply -f web.yaml\n");
     assert_eq!(errors(&project.check(&[])), ["web.yaml:3"]);
 }
+
+#[test]
+fn a_variable_that_collects_flags_may_give_values_but_a_release_name_does_not() {
+    let script = |default| format!("if [ -z \"$ARGS\" ]; then\n  ARGS={default}\nfi\nhelm install $ARGS chart\n");
+    let project = with_chart(&[("deploy.sh", &script("\"web --set tag=1\""))]);
+    assert_eq!(errors(&project.check(&[])), [""; 0]);
+    project.write("chart/templates/web.yaml", web(GOOD, UNKNOWN_FIELD));
+    assert_eq!(errors(&project.check(&[])), ["chart/templates/web.yaml:12"]);
+    for name in ["web", "$(hostname -f)"] {
+        assert_eq!(errors(&with_chart(&[("deploy.sh", &script(name))]).check(&[])), ["chart/templates/web.yaml:11"]);
+    }
+}

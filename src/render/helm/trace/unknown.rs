@@ -56,6 +56,20 @@ impl ReleaseReplay<'_> {
         value.is_unset()
     }
 
+    /// Whether `values.schema.json` requires the key, or a key above it that is absent too.
+    fn is_required_by_schema(&self, keys: &[&str]) -> bool {
+        let Some(file) = self.chart.read("values.schema.json") else { return false };
+        let root: Json = serde_json::from_str(file.text()).unwrap_or_default();
+        let (mut schema, mut value) = (&root, self.values().clone());
+        for key in keys {
+            let Some(child) = value.get(key) else {
+                return schema["required"].as_array().is_some_and(|required| required.contains(&json!(key)));
+            };
+            (schema, value) = (&schema["properties"][key], child);
+        }
+        false
+    }
+
     /// Samples for the empty values that stop the templates. `any_may_be_given` allows those that no default declares.
     pub fn samples_for(&self, complaint: &str, any_may_be_given: bool) -> Option<(Values, Vec<Doubt>)> {
         let failed = failed_template(complaint).filter(|_| failure::may_lack_a_value(complaint))?;
@@ -73,7 +87,8 @@ impl ReleaseReplay<'_> {
                     &[]
                 };
                 let crashes = mistakes.iter().filter_map(|mistake| empty_value_at(*mistake, &replay));
-                let mut crashes = crashes.filter(|keys| any_may_be_given || self.is_left_blank(keys));
+                let mut crashes = crashes
+                    .filter(|keys| any_may_be_given || self.is_left_blank(keys) || self.is_required_by_schema(keys));
                 let Some(keys) = crashes.next().or_else(|| refused_value(&replay)) else { break };
                 let (name, word) = (keys.join("."), sample_word(&keys.join(".")));
                 let sample = match values.dig(&keys).data {

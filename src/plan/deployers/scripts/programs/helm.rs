@@ -50,6 +50,20 @@ impl Machine<'_> {
         is_yaml(path) && self.peek(path).and_then(|it| stream::joined(&it)).is_some_and(|it| !is_object(&it.text))
     }
 
+    /// Whether the word is an unknown variable that the script elsewhere fills with flags, as in `ARGS="web --set a=1"`.
+    fn collects_flags(&self, word: &str) -> bool {
+        let Some(variable) = lone_mark(word).and_then(|mark| self.unknowns.get(mark)) else { return false };
+        self.line.source.text().lines().any(|line| {
+            let Some((name, value)) = line.split_once('=') else { return false };
+            let is_flag = |word: &str| ["-f", "--values"].contains(&word) || word.starts_with("--set");
+            // In `NAME=$(cut -f 1)`, the flag is another program's.
+            let is_output = ["$(", "`"].iter().any(|start| value.trim_start_matches('"').starts_with(start));
+            name.trim_end_matches('+').split_whitespace().last() == Some(&variable.name)
+                && !is_output
+                && value.split([' ', '"', '\'', '(']).any(is_flag)
+        })
+    }
+
     fn release(&mut self, operands: &[&str], options: &Options<'_>) -> Part {
         // Unknown words besides the name and the chart hold flags.
         let (mut operands, mut lacks_values) =
@@ -64,6 +78,7 @@ impl Machine<'_> {
             [chart] => (options.last("--name"), chart),
             _ => return Part::Unknown,
         };
+        lacks_values |= name.is_some_and(|name| self.collects_flags(name));
         let namespace = options.last("-n --namespace").map(String::from).or(self.state.namespace.clone());
         let mut rendering = Rendering::new(Recipe::Nothing(TargetKind::Helm), &self.line);
         let mut release = Helm {
