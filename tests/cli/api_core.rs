@@ -1,4 +1,4 @@
-//! The API server's validation, through the tables in `tests/server`. docs/api-server.md describes
+//! The API server's validation, through the tables in `tests/server`. CONTRIBUTING.md describes
 //! their form. One test holds kubevet to the tables, another to a live server.
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -89,7 +89,7 @@ fn each_case_draws_its_findings_on_a_new_cluster() {
 
 /// Puts what the workloads need into the cluster, pulls it, checks the workloads against the file, and applies them.
 #[test]
-#[ignore = "needs a throwaway cluster with a node: see docs/deploy.md"]
+#[ignore = "needs a throwaway cluster with a node: see CONTRIBUTING.md"]
 fn a_live_cluster_starts_the_pods_that_draw_no_error() {
     let (project, cases) = (Project::new(&[]), cases());
     let run = |arguments: &[&str]| {

@@ -4,12 +4,18 @@ use std::path::Path;
 
 use crate::support::{Project, text};
 
-/// A copy, since the checkout may not be a git repository.
-fn examples() -> Project {
-    let (project, folder) = (Project::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"));
+/// Copies a folder of the checkout, which may not be a git repository, into a project.
+pub fn copy(folder: &str, project: &Project, to: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     for file in ignore::Walk::new(&folder).flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
-        project.write(file.strip_prefix(&folder).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
+        let path = Path::new(to).join(file.strip_prefix(&folder).unwrap());
+        project.write(path.to_str().unwrap(), std::fs::read(&file).unwrap());
     }
+}
+
+fn examples() -> Project {
+    let project = Project::new(&[]);
+    copy("examples", &project, "");
     project
 }
 
@@ -30,7 +36,7 @@ const OUTAGES: [(&str, &str, &str, (&str, &str)); 5] = [
 ];
 
 #[test]
-fn each_outage_fails_on_the_line_that_mends_it() {
+fn each_outage_fails_on_the_line_that_fixes_it() {
     let project = examples();
     assert_eq!(std::fs::read_dir(project.root().join("outages")).unwrap().count(), OUTAGES.len());
     for (name, rule, place, (fault, remedy)) in OUTAGES {
@@ -46,10 +52,8 @@ fn each_outage_fails_on_the_line_that_mends_it() {
 }
 
 #[test]
-fn the_readme_shows_what_exploring_the_chart_prints() {
-    let project = examples();
-    assert_eq!(project.check(&["chart"]).status, 0);
-    let output = project.kubevet().current_dir(project.root().join("chart")).arg("--explore").output().unwrap();
-    let printed = String::from_utf8(output.stdout).unwrap();
-    assert!(printed.contains("pathType") && include_str!("../../README.md").contains(&printed), "{printed}");
+fn the_readme_shows_what_its_example_prints_in_this_checkout() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/outages/unreplaced-variable");
+    let printed = String::from_utf8(Project::new(&[]).kubevet().current_dir(folder).output().unwrap().stdout).unwrap();
+    assert!(printed.contains("BUILD_NUMBER") && include_str!("../../README.md").contains(&printed), "{printed}");
 }

@@ -48,6 +48,7 @@ mod images;
 mod kyverno;
 mod limits;
 mod lsp;
+mod manual;
 mod masking;
 mod operators;
 mod order;

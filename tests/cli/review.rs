@@ -47,7 +47,14 @@ fn it_says_what_the_change_does_once_for_all_targets() {
     let review = review(&project);
     assert!(review.starts_with("## kubevet: 1 new warning; 1 deletion, of which 1 may hold data\n"), "{review}");
     assert!(!review.contains("checksum") && !review.contains("helm.sh/chart"), "{review}");
-    assert!(include_str!("../../docs/changes.md").contains(&review), "{review}");
+    for row in [
+        "In east, west: 0 objects added, 2 changed, 2 removed; 2 flagged.",
+        "| **PersistentVolumeClaim data** (if pruned) | its volume's data, unless the volume is retained |",
+        "| **example.com/web**<br>Deployment web | 1.0 | 1.1 |",
+        "| Deployment web |",
+    ] {
+        assert_eq!(review.matches(row).count(), 1, "{row}: {review}");
+    }
 }
 
 #[test]

@@ -214,16 +214,6 @@ fn the_json_report_names_the_renderers_that_it_needed() {
 }
 
 #[test]
-fn the_manual_names_every_flag() {
-    let manual = include_str!("../../docs/settings.md");
-    for command in ["check", "render", "diff", "init", "explain"] {
-        let help = project().run(&[command, "-h"]).stdout;
-        let flags = help.split([' ', ',', ')', '\n']).filter(|word| word.starts_with("--") && *word != "--help");
-        flags.for_each(|flag| assert!(manual.contains(flag), "docs/settings.md lacks {flag}"));
-    }
-}
-
-#[test]
 fn the_help_of_each_command_starts_with_its_own_description() {
     let project = Project::new(&[]);
     let overview = project.run(&["-h"]).stdout;

@@ -88,7 +88,7 @@ class Server:
 def running(binary: str, flags: list[str]) -> Iterator[Server]:
     for program in (binary, "etcd", "openssl"):
         if not shutil.which(program):
-            raise SystemExit(f"{program} is not on PATH; docs/api-server.md says where to get it")
+            raise SystemExit(f"{program} is not on PATH; CONTRIBUTING.md says where to get it")
     client, peer, secure = free_ports(3)
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -30,8 +30,8 @@ fn write_reference(rules: &[&Rule], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "<!-- Generated from the rules: cargo run -q -- explain --reference > docs/rules.md -->\n")?;
     writeln!(
         out,
-        "`kubevet explain RULE` prints the same text. The severity is the usual one: a finding is an error only where\n\
-         the fault is certain. [Settings](settings.md) shows how to change a severity or ignore a finding.\n"
+        "`kubevet explain RULE` prints the same text. A rule with the severity error gives a warning when kubevet\n\
+         is not certain. You can [change a severity, or hide a finding](findings.md#hide-a-finding).\n"
     )?;
     writeln!(out, "| Rule | Severity | Summary |\n|---|---|---|")?;
     for Rule { id, severity, summary, .. } in rules {

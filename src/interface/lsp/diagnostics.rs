@@ -133,6 +133,6 @@ fn message(finding: &Finding, report: &Report) -> String {
     if !targets.is_empty() {
         lines.push(format!("rendered by {}", some_of(targets.into_iter())));
     }
-    lines.extend(finding.settings.as_ref().map(|settings| format!("it shows {settings}")));
+    lines.extend(finding.settings.as_ref().map(|settings| format!("the finding appears {settings}")));
     lines.join("\n")
 }

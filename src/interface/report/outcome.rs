@@ -203,7 +203,7 @@ impl<'a> Outcome<'a> {
                 "kubevet found nothing that deploys this file; if the file is unused, add it to `exclude`".into(),
             );
         }
-        lines.extend(finding.settings.iter().map(|settings| format!("it shows {settings}")));
+        lines.extend(finding.settings.iter().map(|settings| format!("the finding appears {settings}")));
         lines.extend((finding.is_new == Some(false)).then(|| "this finding existed before the change".into()));
         if !finding.versions.is_empty() {
             lines.push(format!("on Kubernetes {}", finding.version_names().join(", ")));

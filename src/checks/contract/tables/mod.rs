@@ -1,4 +1,4 @@
-//! The built-in contracts. docs/contracts.md names the source of each, and says how to add one.
+//! The built-in contracts. CONTRIBUTING.md names the source of each, and says how to add one.
 
 /// A controller's rule. The examples are one object, given as its text up to the value of one key,
 /// with a bad value and with a good one.
