@@ -48,13 +48,14 @@ static UNUSED_PATCH: Rule = Rule {
     ),
 };
 
-static UNUSED_IMAGE: Rule = Rule {
+pub static UNUSED_IMAGE: Rule = Rule {
     id: "render/unused-image",
     severity: Severity::Warning,
     summary: "An `images` entry changes no image.",
     explanation: "kustomize ignores such an entry, so the old image is deployed. `name` must be the image that the \
         bases render, without its tag. It is not the name of the container. Entries of a component are not reported, \
-        because many overlays share a component.",
+        because many overlays share a component. Neither is a list with three or more images that resemble no image \
+        of the build.",
     failing: kustomization!("images:\n  - name: web\n    newTag: '2.0'\n"),
     passing: kustomization!("images:\n  - name: example.com/web\n    newTag: '2.0'\n"),
 };

@@ -1,12 +1,14 @@
 //! Counts what seems not to be meant for a cluster, once it is known that none deploys it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::common::model::{Apart, Gap, PassedOver, Recipe, Standing, Target};
+use crate::common::model::{Apart, Gap, PassedOver, Recipe, ScopeKey, Standing, Target};
 use crate::render::Renderer;
 use crate::render::kustomize::kustomization_in;
+
+const MAX_FORGOTTEN: usize = 2;
 
 pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, PassedOver)>, renderer: &Renderer) {
     hand_on_warnings(targets, skipped, renderer);
@@ -39,30 +41,41 @@ pub fn set_aside(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, Pas
 }
 
 /// The warning of a file that its kustomization forgets goes to the targets that build that kustomization.
+/// A file whose warning no target takes is counted.
 fn hand_on_warnings(targets: &mut Vec<Arc<Target>>, skipped: &mut Vec<(PathBuf, PassedOver)>, renderer: &Renderer) {
-    let list_of = |target: &Target| {
-        let is_forgotten = target.standing == Standing::Apart(Apart::Unlisted) && !target.remarks.problems.is_empty();
-        kustomization_in(target.recipe.location().filter(|_| is_forgotten)?.parent()?, &target.repository.files)
-    };
-    let mut forgotten = BTreeMap::<PathBuf, (Vec<_>, bool)>::new();
-    for target in targets.iter() {
-        if let Some(list) = list_of(target) {
-            forgotten.entry(list).or_default().0.extend_from_slice(&target.remarks.problems);
+    let mut forgotten = BTreeMap::<PathBuf, Vec<_>>::new();
+    for target in targets.iter_mut().filter(|it| it.standing == Standing::Apart(Apart::Unlisted)) {
+        if !target.remarks.problems.is_empty()
+            && let Some(file) = target.recipe.location().map(PathBuf::from)
+            && let Some(list) = file.parent().and_then(|folder| kustomization_in(folder, &target.repository.files))
+        {
+            let problems = std::mem::take(&mut Arc::make_mut(target).remarks.problems);
+            forgotten.entry(list).or_default().extend(problems.into_iter().map(|problem| (file.clone(), problem)));
         }
     }
+    // A folder with many such files is where they are kept for later, or for other uses.
+    forgotten.retain(|_, problems| problems.len() <= MAX_FORGOTTEN);
     if forgotten.is_empty() {
         return;
     }
-    for target in targets.iter_mut().filter(|target| !matches!(target.standing, Standing::Apart(_))) {
+    let mut taken = BTreeSet::new();
+    for target in targets.iter_mut().filter(|target| target.standing.must_render()) {
         let Recipe::Kustomize(build) = &target.recipe else { continue };
-        for list in renderer.kustomizations.inputs(target, build).folders.values() {
-            if let Some((problems, is_taken)) = forgotten.get_mut(list) {
-                Arc::make_mut(target).remarks.problems.extend_from_slice(problems);
-                *is_taken = true;
+        // A cluster runs without the file already, so only one that the build asks for is likely to be missed.
+        let is_in_use = matches!(target.standing, Standing::Deployed | Standing::Sibling)
+            || matches!(target.scope, ScopeKey::Cluster(_));
+        let inputs = renderer.kustomizations.inputs(target, build);
+        for (file, problem) in inputs.folders.values().filter_map(|list| forgotten.get(list)).flatten() {
+            if problem.fault.is_omission || !is_in_use {
+                Arc::make_mut(target).remarks.problems.push(problem.clone());
+                taken.insert(file.as_path());
             }
         }
     }
-    let taken = targets.extract_if(.., |target| list_of(target).is_some_and(|list| forgotten[&list].1));
-    skipped.extend(taken.filter_map(|target| Some((target.recipe.location()?.to_owned(), PassedOver::Unlisted))));
+    targets.retain(|target| {
+        target.standing != Standing::Apart(Apart::Unlisted)
+            || !target.recipe.location().is_some_and(|file| taken.contains(file))
+    });
+    skipped.extend(taken.into_iter().map(|file| (file.to_owned(), PassedOver::Unlisted)));
     skipped.sort();
 }

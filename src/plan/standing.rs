@@ -44,7 +44,8 @@ pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
             target.doubts.extend(doubt);
         }
         let applies = |doubt: &&Doubt| {
-            doubt.unknown == Unknown::NginxValidation || (target.owner.is_none() && target.standing != Standing::Named)
+            matches!(doubt.unknown, Unknown::NginxValidation | Unknown::OptionalApis)
+                || (target.owner.is_none() && target.standing != Standing::Named)
         };
         let doubts: Vec<_> = shared.iter().filter(applies).cloned().collect();
         if !doubts.is_empty() {
@@ -55,7 +56,7 @@ pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
 
 fn of_chart(release: &Helm, target: &Target, steps: &Steps) -> (Standing, Option<Doubt>) {
     let lacks_values = |cause: &str| Some(Doubt::new(Unknown::Values, cause));
-    let is_for_tests = release.values_files().any(|file| file.starts_with(release.chart.join("ci")));
+    let is_for_tests = release.has_test_values();
     if steps.charts.contains(&release.chart) && release.values_files().next().is_some() && !is_for_tests {
         return (Standing::Sibling, lacks_values("the chart's deploy step gives more values"));
     }

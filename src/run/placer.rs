@@ -62,10 +62,12 @@ impl Placer<'_> {
             site,
             standing: target.standing,
             may_have_ignored_files: target.step.as_ref().is_some_and(|step| !step.is_in_pipeline),
+            has_test_values: !target.standing.is_certain()
+                && matches!(&target.recipe, Recipe::Helm(release) if release.has_test_values()),
             kind: target.recipe.kind(),
             doubts: &render.doubts,
             dependence: &dependence,
-            stand_in: &|| guarded(|| locator.doubt(object?)).ok().flatten(),
+            stand_in: &|| guarded(|| locator.doubt(object?, &fault.field, &fault.focus)).ok().flatten(),
         };
         match doubts::weigh(&case) {
             Ruling::Stands => Some(fault),

@@ -322,10 +322,10 @@ fn what_the_server_may_fill_in_is_not_an_error() {
 }
 
 #[test]
-fn a_policy_that_holds_an_unknown_value_only_warns() {
+fn a_policy_that_holds_an_unknown_value_is_not_evaluated() {
     let manifest = policy("pattern: {spec: {containers: [{image: '${REGISTRY}/*'}]}}") + &pod("");
     let project = Project::new(&[("all.yaml", &manifest), ("kubevet.yaml", "version: 1\nunknownVars: [REGISTRY]\n")]);
-    assert_eq!(said(&project.check(&["all.yaml"])), "warning spec.containers[0].image");
+    assert_eq!(said(&project.check(&["all.yaml"])), "unchecked");
     project.write("kubevet.yaml", "version: 1\nvars: {REGISTRY: example.org}\n");
     assert_eq!(said(&project.check(&["all.yaml"])), "error spec.containers[0].image");
 }

@@ -50,6 +50,7 @@ mod limits;
 mod lsp;
 mod manual;
 mod masking;
+mod noise;
 mod operators;
 mod order;
 mod pairs;

@@ -3,24 +3,24 @@
 use crate::settings::coloured;
 use crate::support::{CHART, Project, Report, check_manifest, pod};
 
-fn account(name: &str) -> String {
+pub fn account(name: &str) -> String {
     format!("apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {name}\n")
 }
 
-fn with_image(image: &str) -> String {
+pub fn with_image(image: &str) -> String {
     pod("").replace("example.com/web:1.0", image)
 }
 
 /// Errors, warnings and what was not checked.
-fn counts(report: &Report) -> [u64; 3] {
+pub fn counts(report: &Report) -> [u64; 3] {
     ["errors", "warnings", "unchecked"].map(|key| report.json["summary"][key].as_u64().unwrap())
 }
 
-const COUNTED: [u64; 3] = [0, 0, 1];
-const FAILED: [u64; 3] = [1, 0, 0];
+pub const COUNTED: [u64; 3] = [0, 0, 1];
+pub const FAILED: [u64; 3] = [1, 0, 0];
 
 /// Makes the rest of a repository something that nothing is known to deploy.
-fn deploy_another_folder(project: &Project) {
+pub fn deploy_another_folder(project: &Project) {
     project.write("clusters/prod/apps.yaml", FLUX.replace("PATH", "fleet/live"));
     project.write("fleet/live/a.yaml", account("live"));
 }
@@ -115,7 +115,7 @@ fn values_that_are_not_at_hand_excuse_only_what_they_could_fix() {
         (account("{{ required \"a name\" .Values.name }}"), ""),
         (account("{{ .Values.absent.name }}"), ""),
         (account("{{ .Values.default }}"), "warning api/name metadata.name"),
-        (account("{{ .Values.blank }}-web"), "warning api/name metadata.name"),
+        (account("{{ .Values.blank }}-web"), ""),
         (account("{{ .Values.given }}"), "error api/name metadata.name"),
         (account("Bad"), "error api/name metadata.name"),
         (coloured("{{ required \"a name\" .Values.name }}"), "error schema/unknown-field colour"),
@@ -161,7 +161,7 @@ fn a_default_is_judged_and_every_operator_takes_a_var() {
     }
 }
 
-const FLUX: &str = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n\
+pub const FLUX: &str = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n\
     metadata: {name: apps, namespace: flux-system}\n\
     spec: {interval: 1m, prune: true, targetNamespace: a, sourceRef: {kind: GitRepository, name: flux-system}, path: ./PATH}\n";
 
@@ -510,7 +510,7 @@ fn examples_are_alternatives() {
 #[test]
 fn an_example_may_show_one_object_in_several_forms() {
     let forms = format!("{}---\n{}automountServiceAccountToken: false\n", account("a"), account("a"));
-    assert_eq!(counts(&Project::new(&[("examples/a.yaml", &forms)]).check(&[])), [0, 1, 0]);
+    assert_eq!(counts(&Project::new(&[("examples/a.yaml", &forms)]).check(&[])), COUNTED);
     assert_eq!(counts(&Project::new(&[("deploy/a.yaml", &forms)]).check(&[])), FAILED);
 }
 

@@ -183,7 +183,8 @@ impl<'a> Expect<'a> {
                 (None, [only]) => format!("use {only}").into(),
                 (None, _) => format!("use one of {}", choices.join(", ")).into(),
             };
-            Some(Fault::new(&INVALID, format!("{} cannot be {}", field.name(), field.shown())).help(help))
+            let fault = Fault::new(&INVALID, format!("{} cannot be {}", field.name(), field.shown())).help(help);
+            Some(Fault { is_of_choice: true, ..fault })
         })
     }
 

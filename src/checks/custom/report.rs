@@ -72,7 +72,8 @@ fn certain(root: Cursor<'_>, violation: &Violation<'_>) {
         return;
     }
     let fault = Fault::new(rule, violation.message()).help(help(violation)).at(violation.path.clone());
-    root.report(Fault { is_omission: matches!(violation.problem, Problem::Missing | Problem::Null), ..fault });
+    let is_omission = matches!(violation.problem, Problem::Missing | Problem::Null);
+    root.report(Fault { is_omission, is_of_choice: matches!(violation.problem, Problem::Choice { .. }), ..fault });
 }
 
 /// Whether a value holds something that is filled in or decrypted later.

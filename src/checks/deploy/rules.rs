@@ -160,7 +160,7 @@ pub static ROLLING_UPDATE: Rule = Rule {
     summary: "A Deployment starts a new pod while the old one holds its ReadWriteOnce claim.",
     explanation: "If the new pod is scheduled to another node, it cannot attach the volume, and the old pod is never \
         stopped. Use the `Recreate` strategy, or allow a pod to be unavailable. With only one node, or with storage that \
-        is bound to a node, it works; a `ReadWriteOncePod` claim never does.",
+        is bound to a node or shared over the network, it works; a `ReadWriteOncePod` claim never does.",
     failing: web!(
         "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: data\nspec:\n  accessModes: [ReadWriteOnce]\n  \
         resources: {requests: {storage: 1Gi}}\n---\n",

@@ -81,6 +81,10 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
         // Charts trim a final dash after cutting.
         let is_cut_short = is_from_chart && matches!(identity.name().len(), 62 | 63);
         let is_same = agree(&earlier, later);
+        let is_apart = first.target != second.target;
+        if is_apart && is_same && is_prerequisite(later) && have_same_labels(&earlier, later) {
+            return;
+        }
         let (message, help, is_certain) = match &target.scope {
             _ if first.target == second.target && target.is_synced_by_argo() && is_same => {
                 (format!("{identity} is defined twice"), "Argo CD warns, and applies the last; remove one", false)
@@ -106,6 +110,8 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
                 !is_same && store.namespace(second).is_some() && [target, other].iter().all(|it| it.standing.is_certain() && it.step.is_none()),
             ),
             ScopeKey::Folder(_) if target.is_alternative() => return,
+            // Each has a command of its own, which may be for another cluster.
+            _ if target.step.as_ref().zip(other.step.as_ref()).is_some_and(|(one, two)| one.place != two.place) => return,
             // One object written for two versions of its API.
             _ if earlier.api_version() != later.api_version() => return,
             _ => (
@@ -129,6 +135,16 @@ fn agree(one: &Object, other: &Object) -> bool {
             .all(|(key, value)| matches!(key, "metadata" | "sops") || other.root().get(key) == Some(value))
     };
     covers(one, other) && covers(other, one)
+}
+
+/// Each application brings its Namespace and the source of its chart, so that it can be deployed alone.
+fn is_prerequisite(object: &Object) -> bool {
+    (object.group(), object.kind()) == ("", "Namespace") || object.group() == "source.toolkit.fluxcd.io"
+}
+
+fn have_same_labels(one: &Object, other: &Object) -> bool {
+    let labels = |object: &Object| object.root().dig(&["metadata", "labels"]).map(Node::to_json);
+    labels(one) == labels(other)
 }
 
 fn application_of(target: &Target) -> Option<Identity> {

@@ -14,7 +14,7 @@ use crate::checks::deploy::{self, Order};
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
 use crate::checks::links::{self, Kind, Need, Part, ROOT_CA, Reference};
-use crate::common::model::{Fault, ObjectId, Severity};
+use crate::common::model::{Fault, Gap, ObjectId, Severity};
 use crate::common::show::text::some_of;
 
 pub struct Names<'a> {
@@ -191,7 +191,10 @@ impl<'a> Names<'a> {
             (_, Some(Severity::Error)) if is_running => Severity::Error,
             _ if let Some(slip) = slip => return field.report(slip),
             (_, None) => return,
-            _ if kind == Kind::Secret && self.has_secrets_by_hand(object) => return,
+            _ if kind == Kind::Secret && self.has_secrets_by_hand(object) => {
+                let remedy = "list them under `provided` in kubevet.yaml, or pass --cluster";
+                return field.unchecked(Gap::new("Secrets that seem to be made by hand", remedy));
+            }
             _ => Severity::Warning,
         };
         let mut fault = deploy::absent(kind, name, self.cluster).severity(severity);

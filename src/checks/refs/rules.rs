@@ -27,7 +27,8 @@ pub static DUPLICATE: Rule = Rule {
     explanation: "The cluster can hold only one of the two. In a chart, the usual cause is two long names that are \
         cut to the same 63 characters. If two Flux or Argo CD objects deploy the same object, each overwrites the \
         other. That is a warning if the copies differ only in their metadata, also within one Application. Two plain \
-        files in one folder give a warning too, because they may be alternatives. Hooks are not reported.",
+        files in one folder give a warning too, because they may be alternatives. Hooks are not reported, and \
+        neither are equal copies of a Namespace or a Flux source in two targets.",
     failing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n"),
     passing: settings!("settings", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: limits\n"),
 };

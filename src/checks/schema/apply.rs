@@ -5,8 +5,7 @@ use rustc_hash::FxHashSet;
 use super::rules::APPLY_MODE;
 use crate::checks::Cursor;
 use crate::common::config::ApplyMode::{self, Client, Server};
-use crate::common::model::Help;
-use crate::common::model::{Applier, Fault, Severity};
+use crate::common::model::{Applier, Fault, Gap, Help, Severity};
 use crate::kubernetes::schema::builtin::Identity;
 use crate::text::yaml::{Node, Value};
 
@@ -103,6 +102,11 @@ fn last_applied_size(root: Cursor<'_>, annotations: Cursor<'_>) {
     let options = annotations.entry("argocd.argoproj.io/sync-options").map_or("", Cursor::text);
     let is_exempt = options.contains("ServerSideApply=true") || options.contains("Replace=true");
     if others <= ANNOTATIONS_LIMIT && total > ANNOTATIONS_LIMIT && !is_exempt {
+        // A large CRD is generated, and is meant for Helm or for server-side apply.
+        if root.applier() == Applier::Unknown && root.object().kind() == "CustomResourceDefinition" {
+            let reason = "how CRDs that are too large for client-side apply are applied";
+            return root.unchecked(Gap::new(reason, "pass --apply-mode"));
+        }
         let message = format!("the object takes {} KiB in its last-applied annotation, over 256", total.div_ceil(1024));
         let help = "apply it server-side (in Argo CD, the sync option ServerSideApply=true), or split it";
         refused_by(root.at("metadata").at("name"), &[Client], &message, help);

@@ -1,4 +1,4 @@
-//! What kubevet cannot know of a target. `run/doubts.rs` decides which faults that excuses.
+//! What kubevet cannot know of a target. `run/doubts` decides which faults that excuses.
 
 use super::Place;
 use crate::text::syntax::image;
@@ -42,6 +42,8 @@ pub enum Unknown {
     LaterSteps,
     /// ingress-nginx may run without its validation of annotations.
     NginxValidation,
+    /// The API server may serve alpha and beta APIs.
+    OptionalApis,
 }
 
 /// All doubts about one target. By default there is none: the cluster gets what is rendered.
@@ -143,6 +145,10 @@ impl Doubt {
 
 /// Whether text holds what [`Unknown::mark`] gave. A mark of letters alone must be a whole word.
 pub fn has_mark(text: &str, mark: &str) -> bool {
+    // A template may change the case of a sample, and its hyphens.
+    if mark.starts_with(SAMPLE_PREFIX) {
+        return text.to_lowercase().replace(['_', '.'], "-").contains(mark);
+    }
     if mark.bytes().all(|byte| byte.is_ascii_alphabetic()) {
         return text.split(|it: char| !it.is_ascii_alphanumeric()).any(|word| word == mark);
     }
@@ -158,7 +164,14 @@ pub fn sample_word(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::sample_word;
+    use super::{has_mark, sample_word};
+
+    #[test]
+    fn a_sample_is_found_in_any_spelling_and_other_marks_as_they_are() {
+        assert!(has_mark("A_UNKNOWN_GITHUB_SHA", "unknown-gith") && has_mark("unknown.github", "unknown-gith"));
+        assert!(has_mark("a.${DOMAIN}", "${DOMAIN") && !has_mark("a.${domain}", "${DOMAIN"));
+        assert!(has_mark("web-cluster", "cluster") && !has_mark("clusters", "cluster"));
+    }
 
     #[test]
     fn a_sample_is_a_short_dns_label() {

@@ -17,6 +17,8 @@ pub struct Fault {
     pub related: Vec<Related>,
     /// A later step could fix it, by adding a field, an object or a file, or by filling a placeholder.
     pub is_omission: bool,
+    /// The value is none of the few that the field allows.
+    pub is_of_choice: bool,
 }
 
 /// The part of a field to point at.
@@ -75,6 +77,7 @@ impl Fault {
             focus: Focus::Value,
             related: Vec::new(),
             is_omission: false,
+            is_of_choice: false,
         }
     }
 

@@ -334,6 +334,11 @@ pub struct Helm {
 pub const DEFAULT_RELEASE_NAME: &str = "release-name";
 
 impl Helm {
+    /// Whether it has a values file from the chart's `ci` folder, where chart-testing looks for them.
+    pub fn has_test_values(&self) -> bool {
+        self.values_files().any(|file| file.starts_with(self.chart.join("ci")))
+    }
+
     pub fn release_name(&self) -> &str {
         self.release_name.as_deref().unwrap_or(DEFAULT_RELEASE_NAME)
     }

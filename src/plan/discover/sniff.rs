@@ -75,6 +75,8 @@ pub fn of_input(file: io::Result<Arc<Source>>) -> Sniff {
     } else if mentions(&source, "nnotationValidation") || mentions(&source, "nnotation-validation") {
         let cause = "the repository switches off ingress-nginx's validation of annotations";
         NGINX_VALIDATION_OFF.is_match(source.text()).then(|| Doubt::new(Unknown::NginxValidation, cause))
+    } else if mentions(&source, "runtime-config") && SWITCHES_ON_APIS.is_match(source.text()) {
+        Some(Doubt::new(Unknown::OptionalApis, "the repository sets the API server's `--runtime-config`"))
     } else {
         None
     };
@@ -86,6 +88,12 @@ const MAX_METADATA_BYTES: usize = 8 << 10;
 /// The controller's flag, or its chart's value.
 static NGINX_VALIDATION_OFF: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?im-u)^[\t -"$-~]*enable-?annotation-?validations?["']? *[:=] *["']?false"#).expect("it is valid")
+});
+
+/// The API server's flag, as kubeadm, k3s or Talos take it.
+static SWITCHES_ON_APIS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m-u)^[\t -"$-~]*runtime-config["']? *[:=][ -~]*/(?:v[0-9]|all|alpha|beta)[a-z0-9]*=true"#)
+        .expect("it is valid")
 });
 
 fn is_clusterctl_metadata(text: &str) -> bool {

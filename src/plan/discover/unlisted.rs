@@ -32,7 +32,8 @@ pub fn is_switched_off(file: &Path, list: &Path, repository: &Repository) -> boo
     is_named_as_patch(&inner) || repository.read(list).is_ok_and(|source| names_it(source.text()))
 }
 
-/// A manifest that the kustomization in its folder does not name, unless it may be a patch or an example.
+/// A manifest that the kustomization in its folder does not name, unless it may be a patch, an example, or applied by hand.
+/// The fault is an omission if the build names one of its objects.
 pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<Problem> {
     let folder = file.parent()?;
     let list = kustomization_in(folder, &repository.files)?;
@@ -44,7 +45,13 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
     {
         return None;
     }
-    let objects = Object::read_all(&repository.read(file).ok()?);
+    let source = repository.read(file).ok()?;
+    let objects = Object::read_all(&source);
+    let runs_once = objects.iter().any(|object| matches!(object.kind(), "Job" | "Pod"));
+    let has_instructions = source.text().lines().any(|line| line.starts_with('#') && line.contains("kubectl "));
+    if runs_once || has_instructions || is_in_readme(file, repository) {
+        return None;
+    }
     let built: Vec<_> = graph.files_below(folder)?.filter_map(|file| repository.read_input(file).ok()).collect();
     let is_new = |object: &Object| {
         let [kind, name] = [("kind", object.kind()), ("name", object.name())].map(|(key, it)| format!("{key}: {it}"));
@@ -55,7 +62,24 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
             paths.into_iter().flatten().any(|path| folder.ends_with(path.spelling().trim_start_matches("./")));
         !is_built && !deploys_it && is_whole(object) && object.annotation("config.kubernetes.io/local-config").is_none()
     };
-    (!objects.is_empty() && objects.iter().all(is_new)).then(|| not_listed(file, "file", &list, &repository.files))
+    if objects.is_empty() || !objects.iter().all(is_new) {
+        return None;
+    }
+    let is_named = |word: &str| objects.iter().any(|object| object.name() == word);
+    let is_boundary = |it: char| it.is_whitespace() || "\"':,[]{}".contains(it);
+    let mut problem = not_listed(file, "file", &list, &repository.files);
+    problem.fault.is_omission = built.iter().any(|source| source.text().split(is_boundary).any(is_named));
+    Some(problem)
+}
+
+/// Whether a README in its folder or above tells how to apply it.
+fn is_in_readme(file: &Path, repository: &Repository) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let applies_it = |line: &str| line.contains("kubectl ") && line.split([' ', '/', '`']).any(|word| word == name);
+    let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(repository.root()));
+    folders
+        .filter_map(|folder| repository.read(&folder.join("README.md")).ok())
+        .any(|it| it.text().lines().any(applies_it))
 }
 
 /// A patch seldom repeats what these kinds cannot do without.

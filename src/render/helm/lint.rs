@@ -19,8 +19,9 @@ pub static CHART_YAML: Rule = Rule {
     passing: "# file: Chart.yaml\napiVersion: v2\nname: web\nversion: 1.0.0\nappVersion: \"1.10\"\n",
 };
 
-const CHART_KEYS: &str = "annotations apiVersion appVersion condition dependencies deprecated description home icon \
-    keywords kubeVersion maintainers name sources tags type version";
+/// `engine` and `tillerVersion` were Helm 2's, and do no harm.
+const CHART_KEYS: &str = "annotations apiVersion appVersion condition dependencies deprecated description engine home \
+    icon keywords kubeVersion maintainers name sources tags tillerVersion type version";
 const DEPENDENCY_KEYS: &str = "alias condition enabled import-values name repository tags version";
 const MAINTAINER_KEYS: &str = "email name url";
 

@@ -117,10 +117,11 @@ impl Locator<'_> {
         self.trace(&self.tracer.map(|tracer| tracer.failure(complaint)).unwrap_or_default()).of(LineOf::FailedRender)
     }
 
-    /// Why the faults of an object are not certain, where those of its target's other objects are.
-    pub fn doubt(&self, object: &Object) -> Option<String> {
+    /// Why a fault in a field is not certain, where other faults of its target are.
+    pub fn doubt(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Option<String> {
         let tracer = self.tracer?;
-        self.answers.get(|| format!("{} doubt", address_of(object)), || tracer.doubt(object.root()))
+        let question = || format!("{} doubt {:?}", address_of(object), field.steps());
+        self.answers.get(question, || tracer.doubt(&Query::new(object.root(), field, focus)))
     }
 
     pub fn dependence(&self, object: &Object, field: &FieldPath, focus: &Focus) -> Dependence {

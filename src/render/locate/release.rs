@@ -13,7 +13,6 @@ use crate::render::replay::Dependence;
 use crate::render::replay::{Query, ReplayInputs, Schemas, Tracer, source_comment_above};
 use crate::text::source::{Source, Span};
 use crate::text::trace::{Layer, Origin, Spot};
-use crate::text::yaml::Node;
 
 pub struct HelmTracer<'a> {
     inputs: &'a ReplayInputs<'a>,
@@ -59,8 +58,11 @@ impl Tracer for HelmTracer<'_> {
         query.is_unquoted.then(|| self.where_quotes_were_lost(&origin)).flatten().unwrap_or(origin)
     }
 
-    fn doubt(&self, object: Node<'_>) -> Option<String> {
-        self.release.doubt(source_comment_above(object.document().source(), object.span())?)
+    fn doubt(&self, query: &Query<'_>) -> Option<String> {
+        let source = query.root.document().source();
+        let template = source_comment_above(source, query.root.span())?;
+        let line = &source.text()[source.line_span(source.line_of(query.node.span().start)).range()];
+        self.release.doubt(template).or_else(|| self.release.doubt_of_lookup(template, line))
     }
 
     fn dependence(&self, query: &Query<'_>) -> Dependence {

@@ -148,6 +148,8 @@ pub enum Dependence {
     Default,
     /// It prints a default that the chart leaves empty.
     BlankDefault,
+    /// It is computed from a sample, or a condition on one decides what it holds.
+    Sample,
 }
 
 pub trait Tracer {
@@ -166,7 +168,7 @@ pub trait Tracer {
     fn unused_inputs(&self) -> Vec<(UnusedInput, Origin)>;
 
     /// Why an object of the render may not be what the cluster gets, though the rest is.
-    fn doubt(&self, _object: Node<'_>) -> Option<String> {
+    fn doubt(&self, _query: &Query<'_>) -> Option<String> {
         None
     }
 

@@ -25,6 +25,11 @@ pub fn has_mark(text: &str) -> bool {
     VARIABLE.is_match(text) || ACTION.is_match(text) || blank(text).is_some()
 }
 
+/// Whether text is a sentence, such as one that tells the reader what to put in its place.
+pub fn is_prose(text: &str) -> bool {
+    text.split(' ').filter(|word| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphabetic())).count() >= 3
+}
+
 /// `${NAME:=}` is how a template for envsubst says that it needs a value.
 pub fn asks_for_a_value(text: &str) -> bool {
     text.split("${")

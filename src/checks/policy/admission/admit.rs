@@ -7,7 +7,7 @@ use super::mutators::Mutators;
 use super::rules::ADMISSION;
 use crate::checks::custom;
 use crate::checks::policy::engine::{Denial, Member, Policy, Request};
-use crate::common::model::{Fault, Gap, Lack, Recipe, Severity};
+use crate::common::model::{Fault, Gap, Lack, Recipe, Severity, has_mark};
 use crate::kubernetes::pod;
 use crate::kubernetes::schema::cel;
 use crate::text::path::FieldPath;
@@ -46,6 +46,11 @@ impl Compiled<'_> {
         if verdict.is_silent() {
             return true;
         }
+        verdict.denials.retain(|denial| {
+            let reason = self.why_not_evaluated(denial);
+            verdict.unknown.extend(reason.map(Into::into));
+            reason.is_none()
+        });
         for reason in verdict.unknown {
             let reason = format!("the policy {} was not evaluated: {reason}", self.member.object.name());
             let remedy = "add what it needs with --policies, or check with a server-side dry run";
@@ -70,6 +75,17 @@ impl Compiled<'_> {
             root.report(fault);
         }
         false
+    }
+
+    /// A denial that rests on an unknown value, or on two guesses, says nothing of the object.
+    fn why_not_evaluated(&self, denial: &Denial) -> Option<&'static str> {
+        if self.member.marks.iter().any(|mark| has_mark(&denial.demand, mark)) {
+            Some("the rule holds a value that is not known")
+        } else if !self.is_deployed_here && denial.doubt.is_some() {
+            Some("the policy may be for another cluster, and may not select the object")
+        } else {
+            None
+        }
     }
 
     /// Why the cluster may admit the object after all.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use crate::checks::{Scope, links};
-use crate::common::model::{Identity, Object, ObjectId, Unknown};
+use crate::common::model::{Identity, Object, ObjectId, Unknown, has_mark};
 use crate::text::yaml::Node;
 
 pub const NATIVE: &str = "admissionregistration.k8s.io";
@@ -52,6 +52,8 @@ pub struct Member {
     pub namespace: String,
     /// The cluster may get it with other content: it is a fragment, or holds a value that is not known.
     pub may_differ: bool,
+    /// The marks of the unknown values that it holds.
+    pub marks: Vec<String>,
 }
 
 impl Member {
@@ -70,7 +72,13 @@ impl Set {
     pub fn given(objects: Vec<Object>) -> Self {
         let mut set = Self::default();
         for object in objects {
-            set.add(Member { namespace: object.namespace().into(), object, id: None, may_differ: false });
+            set.add(Member {
+                namespace: object.namespace().into(),
+                object,
+                id: None,
+                may_differ: false,
+                marks: Vec::new(),
+            });
         }
         set
     }
@@ -107,11 +115,11 @@ impl Set {
             {
                 let namespace = scope.store.namespace(id).unwrap_or_default().into();
                 let doubts = &scope.store.around(id).render.doubts;
-                let marks: Vec<_> = doubts.iter().filter_map(|doubt| doubt.unknown.mark()).collect();
+                let mut marks: Vec<_> = doubts.iter().filter_map(|doubt| doubt.unknown.mark()).collect();
                 let text = if marks.is_empty() { String::new() } else { object.root().to_json().to_string() };
-                let holds_sample = marks.iter().any(|mark| text.contains(mark));
-                let may_differ = holds_sample || doubts.has(&Unknown::Values) || doubts.may_add();
-                self.add(Member { object, id: Some(id), namespace, may_differ });
+                marks.retain(|mark| has_mark(&text, mark));
+                let may_differ = !marks.is_empty() || doubts.has(&Unknown::Values) || doubts.may_add();
+                self.add(Member { object, id: Some(id), namespace, may_differ, marks });
             }
         }
     }

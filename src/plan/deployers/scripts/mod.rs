@@ -73,7 +73,7 @@ fn steps(survey: &Survey<'_>) -> Vec<Found> {
     // The files that a pipeline includes may have any name.
     let is_telling = |text: &str| {
         callers.may_deploy(text)
-            || ["\ninclude:", "template:", "/workflows/"]
+            || ["\ninclude:", "template:", "/workflows/", "-dispatch"]
                 .iter()
                 .any(|word| text.contains(word) || text.starts_with(word.trim()))
     };

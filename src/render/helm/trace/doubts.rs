@@ -94,6 +94,20 @@ impl ReleaseReplay<'_> {
         ))
     }
 
+    /// Why a line of a template's output may not be what the cluster gets: it stands in for what `lookup` finds there.
+    pub fn doubt_of_lookup(&self, template: &str, line: &str) -> Option<String> {
+        let has_line = |replay: &Replay| replay.output.as_str().lines().any(|own| own.trim() == line.trim());
+        let offline = self.observed(template, false);
+        if !offline.observations.has_looked_up || !has_line(&offline) {
+            return None;
+        }
+        // An object that is made only where none is found is what a first install gets.
+        let objects = |replay: &Replay| replay.output.as_str().lines().filter(|own| own.starts_with("kind:")).count();
+        let online = self.observed(template, true);
+        (!has_line(&online) && objects(&online) == objects(&offline))
+            .then(|| "this is not certain: the template prints this line only if `lookup` finds nothing".into())
+    }
+
     /// Whether helm failed in a template that reads a value which an absent dependency may supply.
     pub fn may_lack_a_dependency(&self, complaint: &str) -> bool {
         failed_template(complaint).is_some_and(|template| self.supplier(template, |_| true).is_some())

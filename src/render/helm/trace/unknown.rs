@@ -4,8 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::failure::{failed_template, refused_path};
 use super::release::{Circumstances, ReleaseReplay};
-use crate::common::model::has_mark;
-use crate::common::model::{Doubt, Unknown, Values, sample_word};
+use crate::common::model::{Doubt, SAMPLE_PREFIX, Unknown, Values, has_mark, sample_word};
 use crate::render::helm::failure;
 use crate::render::replay::{Dependence, Query};
 use crate::text::source::Source;
@@ -144,6 +143,25 @@ impl ReleaseReplay<'_> {
             .any(|used| (is_crash_of_sample && !used.is_empty) || spots.iter().any(|spot| is_on_line_of(used, spot, 0)))
     }
 
+    /// Whether the field's line, or a condition in its block, reads a sample or a variable that was set from one.
+    fn computes_with_sample(&self, replay: &Replay, query: &Query<'_>, spots: &[Spot]) -> bool {
+        let marks = [SAMPLE_PREFIX.to_owned()];
+        let is_sample = |used: &&Use| {
+            keys_of(used).map(|keys| self.values().dig(&keys)).is_some_and(|it| !it.is_map() && holds_mark(&it, &marks))
+        };
+        spots.iter().any(|Spot { source, span }| {
+            let uses = replay.observations.uses.iter().filter(|used| used.site.is_in(source)).filter(is_sample);
+            let reading: Vec<_> = uses.map(|used| source.line_of(used.site.offset)).collect();
+            let text = |line: usize| &source.text()[source.line_span(line).range()];
+            let variables: Vec<_> =
+                reading.iter().filter_map(|&line| variables_in(text(line).split_once(":=")?.0).last()).collect();
+            let first = source.line_of(span.start);
+            let lines = if query.node.is_map() { conditions_of_block(source, first) } else { vec![first] };
+            let has_variable = |line| variables_in(text(line)).any(|name| variables.contains(&name));
+            lines.into_iter().any(|line| reading.contains(&line) || has_variable(line))
+        })
+    }
+
     /// `origin` is that of the field which `query` asks about, in the objects of `template`.
     pub fn dependence(&self, template: &str, query: &Query<'_>, origin: &Origin) -> Dependence {
         let (replay, spots) = (self.observed(template, false), spots_of(origin));
@@ -160,6 +178,8 @@ impl ReleaseReplay<'_> {
             Dependence::NoValue
         } else if !query.on_key && printed.iter().any(is_blank) {
             Dependence::BlankDefault
+        } else if !query.on_key && !query.is_absent && self.computes_with_sample(&replay, query, &spots) {
+            Dependence::Sample
         } else if origin.layer == Layer::Override && !printed.iter().any(|used| used.is_empty) {
             Dependence::NoValue
         } else if origin.layer == Layer::Default || origin.is_approximate() || !printed.is_empty() {
@@ -168,6 +188,24 @@ impl ReleaseReplay<'_> {
             Dependence::NoValue
         }
     }
+}
+
+fn variables_in(line: &str) -> impl Iterator<Item = &str> {
+    let names =
+        line.split('$').skip(1).filter_map(|rest| rest.split(|it: char| !it.is_alphanumeric() && it != '_').next());
+    names.filter(|name| !name.is_empty())
+}
+
+/// The lines with an `if` in the block of a template that starts at this line.
+fn conditions_of_block(source: &Source, first: usize) -> Vec<usize> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_action = |line: &str| line.trim_start().starts_with("{{");
+    let mut lines = (first..).zip(source.text().lines().skip(first - 1));
+    let Some((_, start)) = lines.next() else { return Vec::new() };
+    // The block's first entry stands in for it, or else its key.
+    let least = indent(start) + usize::from(indent(start) == 0);
+    let inside = lines.take_while(|(_, line)| is_action(line) || indent(line) >= least);
+    inside.filter(|(_, line)| is_action(line) && line.contains("if ")).map(|(number, _)| number).collect()
 }
 
 /// The empty value that the `required` or the `fail` of a replay is about.

@@ -101,7 +101,7 @@ impl Replayer<'_> {
             find_images(&resource.root, &mut slots);
             slots.extend(specs.iter().flat_map(|spec| spec.slots(resource, &resource.root.origin)));
         }
-        let mut pinned = Vec::new();
+        let (mut pinned, mut idle) = (Vec::new(), Vec::new());
         for entry in entries {
             let name = entry.at("name");
             let pattern = NamePattern::new(name.as_str());
@@ -124,9 +124,15 @@ impl Replayer<'_> {
                 continue;
             };
             if !current.is_shared && !built.is_partial {
-                self.notes.unused.push((unused, name.origin));
+                idle.push((unused, name.origin));
             }
         }
+        // Many images that are like none here are a list of versions, which several builds get.
+        let is_foreign = |it: &UnusedInput| matches!(it, UnusedInput::Image { similar_name: None, .. });
+        if idle.iter().filter(|(unused, _)| is_foreign(unused)).count() > 2 {
+            idle.retain(|(unused, _)| !is_foreign(unused));
+        }
+        self.notes.unused.append(&mut idle);
         if !current.is_shared {
             note_overwritten(&mut pinned, "a later entry of `images`", &mut self.notes.unused);
             built.pinned.extend(pinned);

@@ -109,6 +109,11 @@ impl Machine<'_> {
             } else {
                 self.run_here(script);
             }
+        } else if uses.contains("-dispatch")
+            && input(&["repo", "repository"]).is_some()
+            && input(&["workflow", "eventtype"]).is_some_and(|it| it.to_lowercase().contains("deploy"))
+        {
+            self.not_understood("it starts a workflow of another repository", None);
         } else if name.contains("deploy") || name.ends_with("helm") || name.contains("helmupgrade") {
             self.unknown_deployer(&given);
         } else if EDITORS.iter().any(|word| name.rsplit('/').next().is_some_and(|own| own.contains(word))) {

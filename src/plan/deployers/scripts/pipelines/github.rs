@@ -31,8 +31,11 @@ pub(super) fn read(explorer: &mut Explorer<'_>, workflow: Node<'_>, callers: &Ca
 
 /// `outer` are the jobs that call this workflow. `left` is how many more jobs may be read.
 fn read_jobs(explorer: &mut Explorer<'_>, workflow: Node<'_>, outer: &[Job<'_>], callers: &Callers, left: &mut usize) {
-    let may_deploy =
-        |job: Node<'_>| is_named_as_deployer(job.str_at("uses")) || callers.may_deploy(&job.to_json().to_string());
+    let may_deploy = |job: Node<'_>| {
+        is_named_as_deployer(job.str_at("uses"))
+            || job.items_at("steps").any(|step| step.str_at("uses").contains("-dispatch"))
+            || callers.may_deploy(&job.to_json().to_string())
+    };
     for (name, node) in entries(workflow.get("jobs")).filter(|(_, job)| may_deploy(*job)) {
         let repository = explorer.survey.repository;
         let called = local_path(node.str_at("uses")).and_then(|path| repository.parse(&repository.root().join(path)));

@@ -64,6 +64,9 @@ impl Machine<'_> {
             return Part::Foreign;
         }
         let Some(folder) = self.locate(word, Self::is_buildable) else { return self.missing(word) };
+        if self.kustomization_text(&folder).is_some() && !self.is_buildable(&folder) {
+            return Part::Foreign;
+        }
         if !self.is_buildable(&folder) {
             return self.missing(&join(&folder, "kustomization.yaml"));
         }
