@@ -1,15 +1,14 @@
 //! The objects of a scope, by kind, namespace and name.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::Scope;
 use super::facts::{Fact, Facts, Hash, hash};
 use super::links::{self, Kind};
-use crate::common::model::{Fault, Identity, ObjectId};
+use crate::common::model::{DEFAULT_RELEASE_NAME, Fault, Identity, ObjectId};
 use crate::text::path::FieldPath;
-
-/// Looking for a near miss reads a whole collection, so it is given up on larger ones.
-const MAX_CANDIDATES: usize = 512;
 
 /// The objects of one kind in one namespace, as the API lists them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +52,7 @@ pub struct Index<'a> {
     pub scope: &'a Scope<'a>,
     /// Sorted.
     pub rows: Vec<Row>,
+    unsettled: OnceLock<Vec<Row>>,
 }
 
 impl<'a> Index<'a> {
@@ -82,7 +82,7 @@ impl<'a> Index<'a> {
             }));
         }
         rows.par_sort_unstable();
-        Self { scope, rows }
+        Self { scope, rows, unsettled: OnceLock::new() }
     }
 
     pub fn identity(&self, object: ObjectId) -> &'a Identity {
@@ -125,9 +125,14 @@ impl<'a> Index<'a> {
         self.named(Collection::of(kind, namespace), name).iter().chain(copies)
     }
 
-    /// The rows among which to look for a near miss.
-    pub fn candidates(&self, collection: Collection) -> &[Row] {
-        Some(self.rows_in(collection)).filter(|rows| rows.len() <= MAX_CANDIDATES).unwrap_or_default()
+    /// The objects whose name may be another in the cluster: it is encrypted, or has a variable or a release's name.
+    pub fn unsettled_in(&self, collection: Collection) -> &[Row] {
+        let is_unsettled = |row: &Row| {
+            let name = self.identity(row.object).name();
+            name.contains('$') || name.starts_with("ENC[") || name.contains(DEFAULT_RELEASE_NAME)
+        };
+        let rows = self.unsettled.get_or_init(|| self.rows.iter().copied().filter(is_unsettled).collect());
+        run_of(rows, |row| row.collection, collection)
     }
 }
 

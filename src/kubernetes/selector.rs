@@ -22,6 +22,19 @@ pub fn keys(selector: Node<'_>) -> impl Iterator<Item = &str> {
     labelled.chain(selector.items_at("matchExpressions").map(|term| term.str_at("key")))
 }
 
+/// The labels without which a selector selects nothing, each with the values that it may have.
+pub fn demands(selector: Node<'_>) -> impl Iterator<Item = (&str, Vec<&str>)> {
+    let lists = selector.items_at("matchExpressions").filter(|term| term.str_at("operator") == "In");
+    let lists = lists
+        .map(|term| (term.str_at("key"), term.items_at("values").map(|it| it.as_str().unwrap_or_default()).collect()));
+    pairs(selector.get("matchLabels")).map(|(key, value)| (key, vec![value])).chain(lists)
+}
+
+/// The entries of a map of labels.
+pub fn pairs(labels: Option<Node<'_>>) -> impl Iterator<Item = (&str, &str)> {
+    labels.into_iter().flat_map(Node::entries).map(|(key, value)| (key, value.as_str().unwrap_or_default()))
+}
+
 /// Whether the value of a label, or its absence, satisfies an item of `matchExpressions` on that label.
 pub fn satisfies(expression: Node<'_>, found: Option<&str>) -> bool {
     let is_listed = expression.items_at("values").any(|value| Some(value.as_str().unwrap_or_default()) == found);

@@ -43,6 +43,7 @@ mod flux_wiring;
 mod formats;
 mod gatekeeper;
 mod git_changes;
+mod growth;
 mod helmfile;
 mod images;
 mod kyverno;

@@ -76,11 +76,13 @@ impl<'a> HiddenParts<'a> {
     /// The namespace is empty for a kind that has none.
     pub fn cover(&self, (needer, identity): (ObjectId, &Identity), namespace: &str, name: &str) -> Cover {
         let mut cover = if self.lacks_neighbours { Cover::Anything } else { Cover::None };
-        for (place, parts) in &self.by_namespace {
-            if !namespace.is_empty() && place.is_some_and(|place| place != namespace) {
-                continue;
-            }
-            for part in parts {
+        let places = if namespace.is_empty() {
+            self.by_namespace.keys().copied().collect()
+        } else {
+            vec![None, Some(namespace)]
+        };
+        for place in &places {
+            for part in self.by_namespace.get(place).into_iter().flatten() {
                 if part.names.iter().any(|own| *own == name || shares_word(own, name)) {
                     let is_own = part.owner.is_some_and(|owner| owner.identity() == *identity);
                     cover = cover.max(if is_own { Cover::OwnRelease } else { Cover::Release });
@@ -101,8 +103,7 @@ impl<'a> HiddenParts<'a> {
 
     /// Whether a part is deployed to the namespace that is more than one chart, or is not known to go elsewhere.
     pub fn may_hold_anything_in(&self, namespace: &str) -> bool {
-        let is_there = |place: &Option<&str>| place.is_none_or(|place| place == namespace);
-        let mut parts = self.by_namespace.iter().filter(|(place, _)| is_there(place)).flat_map(|(_, parts)| parts);
+        let mut parts = [None, Some(namespace)].into_iter().filter_map(|place| self.by_namespace.get(&place)).flatten();
         self.lacks_neighbours || parts.any(|part| part.is_opaque)
     }
 

@@ -1,11 +1,11 @@
 //! Whether an object that the scope does not deploy is in the cluster all the same.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hidden::{HiddenParts, namespaces_of};
-use super::makers::{self, Makers};
+use super::makers::Makers;
 use super::run::Surroundings;
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Index};
@@ -17,6 +17,7 @@ use crate::common::config::cluster::{Knowledge, Provided};
 use crate::common::model::DEFAULT_RELEASE_NAME;
 use crate::common::model::{Gap, Object, ObjectId, Recipe, ScopeKey, Severity, Target};
 use crate::kubernetes::{limit_range, pod};
+use crate::text::memo::Memo;
 use crate::text::syntax::likeness::without_hash;
 use crate::text::yaml::Node;
 
@@ -43,7 +44,11 @@ pub struct Cluster<'a> {
     makers: Makers,
     hidden_parts: HiddenParts<'a>,
     namesakes: OnceLock<FxHashMap<Hash, Vec<ObjectId>>>,
+    /// By whether the cluster file counts too.
+    loaded: Memo<(Collection, bool), Loaded>,
 }
+
+type Loaded = Arc<[(ObjectId, Object)]>;
 
 pub enum Absence {
     /// It is there, or most likely is.
@@ -109,6 +114,7 @@ impl<'a> Cluster<'a> {
             makers: Makers::default(),
             hidden_parts: HiddenParts::new(scope),
             namesakes: OnceLock::new(),
+            loaded: Memo::default(),
         }
     }
 
@@ -206,6 +212,16 @@ impl<'a> Cluster<'a> {
             || self.is_placed(one) && self.is_placed(other) && !self.store.around(one).target.is_alternative()
     }
 
+    /// Objects of one namespace that have the same company [meet](Self::are_together) the same others there.
+    pub fn company(&self, id: ObjectId) -> Option<u32> {
+        let is_of_all = !matches!(self.index.scope.key, ScopeKey::Folder(_))
+            || self.settings.cluster.is_some()
+            || (self.is_placed(id)
+                && self.index.namespace(id) != "default"
+                && !self.store.around(id).target.is_alternative());
+        (!is_of_all).then_some(id.target)
+    }
+
     /// Whether it is sure to be deployed as it is rendered here, and to run its pods then.
     pub fn is_sure_to_run(&self, id: ObjectId) -> bool {
         !self.store.around(id).render.may_differ() && !self.index.facts(id).has(Fact::IsIdle)
@@ -242,15 +258,17 @@ impl<'a> Cluster<'a> {
     }
 
     /// The objects of a kind that are where `dependent` is: the scope's, and the cluster file's others.
-    pub fn all_of(&self, dependent: ObjectId, kind: Kind) -> Vec<(ObjectId, Object)> {
+    pub fn all_of(&self, dependent: ObjectId, kind: Kind) -> Loaded {
         let collection = self.index.collection_for(dependent, kind, None);
         let recorded = self.recorded_for(dependent, kind);
-        let mut rows = self.index.rows_in(collection).to_vec();
-        rows.extend(recorded.into_iter().flat_map(|recorded| recorded.rows_in(collection)));
-        rows.sort_by_key(|row| row.name);
-        rows.dedup_by_key(|row| row.name);
-        rows.sort_by_key(|row| row.object);
-        rows.iter().filter_map(|row| Some((row.object, self.store.load(row.object)?))).collect()
+        self.loaded.get((collection, recorded.is_some()), || {
+            let mut rows = self.index.rows_in(collection).to_vec();
+            rows.extend(recorded.into_iter().flat_map(|recorded| recorded.rows_in(collection)));
+            rows.sort_by_key(|row| row.name);
+            rows.dedup_by_key(|row| row.name);
+            rows.sort_by_key(|row| row.object);
+            rows.iter().filter_map(|row| Some((row.object, self.store.load(row.object)?))).collect()
+        })
     }
 
     /// The pod of a workload with the defaults of these LimitRanges, and whether it took any.
@@ -333,7 +351,7 @@ impl<'a> Cluster<'a> {
 
     /// A binding that lets a program write this kind where `dependent` is, in words.
     pub fn writer(&self, dependent: ObjectId, kind: Kind, right: Right) -> Option<String> {
-        let binding = makers::writer(&self.index, dependent, (kind, right), self.index.namespace(dependent))?;
+        let binding = self.makers.writer(&self.index, dependent, (kind, right), self.index.namespace(dependent))?;
         Some(format!("a program writes it, as {} allows", self.index.identity(binding)))
     }
 
@@ -361,7 +379,7 @@ impl<'a> Cluster<'a> {
         if is_guess && self.recorded.is_some() && name.contains(DEFAULT_RELEASE_NAME) {
             return Some("it is there under the release's real name (`--release-name`)".into());
         }
-        for row in self.index.candidates(self.index.collection_for(dependent, kind, None)) {
+        for row in self.index.unsettled_in(self.index.collection_for(dependent, kind, None)) {
             let other = self.index.identity(row.object).name();
             if other.contains('$') || other.starts_with("ENC[") {
                 return Some("an object whose name is not known here is meant".into());

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checks::facts::{Fact, hash};
 use crate::checks::index::{Collection, Index};
 use crate::checks::links::{self, Kind, Right};
+use crate::checks::lookup::Lookup;
 use crate::checks::store::is_custom;
 use crate::common::config::Settings;
 use crate::common::model::{Identity, ObjectId};
@@ -53,7 +54,37 @@ const PASSIVE_KINDS: &[&str] = &[
 pub struct Makers {
     /// By namespace; empty where none is written.
     custom_resources: OnceLock<FxHashMap<String, Vec<ObjectId>>>,
-    texts: Memo<String, Arc<String>>,
+    /// The names of those, by namespace.
+    names: Memo<String, Arc<FxHashSet<String>>>,
+    resources: Memo<String, Arc<Texts>>,
+    /// The Roles and Jobs of each namespace.
+    programs: Memo<String, Arc<Texts>>,
+    /// The bindings of a collection that give a right.
+    writers: Memo<(Collection, Kind, Right), Arc<[ObjectId]>>,
+}
+
+/// The `spec` or the `rules` of some objects.
+struct Texts {
+    all: Vec<(ObjectId, String)>,
+    by_word: Lookup,
+}
+
+impl Texts {
+    fn read(index: &Index<'_>, ids: impl Iterator<Item = ObjectId>) -> Arc<Self> {
+        let text_of = |id| {
+            let object = index.scope.store.load(id)?;
+            Some((id, object.root().get("spec").or(object.root().get("rules"))?.to_json().to_string()))
+        };
+        let all: Vec<_> = ids.filter_map(text_of).collect();
+        let by_word = Lookup::new(all.iter().map(|(_, text)| words(text).map(hash)));
+        Arc::new(Self { all, by_word })
+    }
+
+    fn with(&self, name: &str) -> impl Iterator<Item = ObjectId> {
+        let rarest = words(name).map(|word| self.by_word.get(hash(word))).min_by_key(ExactSizeIterator::len);
+        let texts = rarest.into_iter().flatten().map(|position| &self.all[position]);
+        texts.filter(move |(_, text)| has_word(text, name)).map(|(id, _)| *id)
+    }
 }
 
 impl Makers {
@@ -78,7 +109,10 @@ impl Makers {
 
     /// Operators name what they make after its resource, as in `db-app` for `db`.
     pub fn has_namesake(&self, index: &Index<'_>, namespace: &str, name: &str, settings: &Settings) -> bool {
-        self.custom_resources(index, namespace, settings).iter().any(|&id| has_word(name, index.identity(id).name()))
+        let resources = self.custom_resources(index, namespace, settings).iter();
+        let names = || Arc::new(resources.map(|&id| index.identity(id).name().into()).collect());
+        let names = self.names.get(namespace.into(), names);
+        runs_of_words(name).any(|part| names.contains(part))
     }
 
     /// Whether a custom resource, a Job or a role gives a sign of making an object of that name.
@@ -89,10 +123,6 @@ impl Makers {
         (kind, namespace, name): (Kind, &str, &str),
         settings: &Settings,
     ) -> bool {
-        let text_of = |id| {
-            let object = index.scope.store.load(id)?;
-            Some(object.root().get("spec").or(object.root().get("rules"))?.to_json().to_string())
-        };
         // What has no namespace itself is made for resources that have none either, such as a tenant.
         let namespace = match kind {
             Kind::Definition => return false,
@@ -100,29 +130,56 @@ impl Makers {
             _ => "",
         };
         // A Gateway leads to no Secret that the table of producers lacks, but it does lead to a Service.
-        let gateways =
-            if kind == Kind::Service { index.rows_in(Collection::named("Gateway", hash(namespace))) } else { &[] };
-        let is_of_gateway = gateways.iter().any(|row| has_word(name, index.identity(row.object).name()));
+        let gateways = Collection::named("Gateway", hash(namespace));
+        let is_of_gateway =
+            kind == Kind::Service && runs_of_words(name).any(|part| !index.named(gateways, hash(part)).is_empty());
         if is_of_gateway || self.has_namesake(index, namespace, name, settings) {
             return true;
         }
         let is_in_resources = [namespace, ""].into_iter().any(|namespace| {
-            let resources = self.custom_resources(index, namespace, settings).iter();
-            has_word(
-                &self.texts.get(namespace.into(), || Arc::new(resources.filter_map(|&id| text_of(id)).collect())),
-                name,
-            )
+            let resources = self.custom_resources(index, namespace, settings).iter().copied();
+            self.resources.get(namespace.into(), || Texts::read(index, resources)).with(name).next().is_some()
         });
-        if is_in_resources || writer(index, dependent, (kind, Right::Create), namespace).is_none() {
+        if is_in_resources || self.writer(index, dependent, (kind, Right::Create), namespace).is_none() {
             return is_in_resources;
         }
-        let rows = ["Role", "Job", "CronJob"].map(|kind| index.candidates(Collection::named(kind, hash(namespace))));
+        let rows = ["Role", "Job", "CronJob"].map(|kind| index.rows_in(Collection::named(kind, hash(namespace))));
         let only_reads = |id| {
             index.facts(id).iter().any(|fact| matches!(fact, Fact::Wants { name: wanted, .. } if wanted == hash(name)))
         };
-        rows.concat()
-            .iter()
-            .any(|row| !only_reads(row.object) && text_of(row.object).is_some_and(|text| has_word(&text, name)))
+        let ids = rows.into_iter().flatten().map(|row| row.object);
+        self.programs.get(namespace.into(), || Texts::read(index, ids)).with(name).any(|id| !only_reads(id))
+    }
+
+    /// A binding that lets a program write objects of a kind in a namespace.
+    ///
+    /// Flux, Argo CD and many operators may write everywhere, but do so only when an object asks them to. So for a
+    /// namespaced kind, a ClusterRoleBinding counts only if it is deployed with the object that has the need.
+    pub fn writer(
+        &self,
+        index: &Index<'_>,
+        dependent: ObjectId,
+        (kind, right): (Kind, Right),
+        namespace: &str,
+    ) -> Option<ObjectId> {
+        let granting = |bindings: &str, namespace: &str| {
+            let grants = |binding: &ObjectId| {
+                index.facts(*binding).iter().any(|fact| match fact {
+                    Fact::Writes(..) => fact == Fact::Writes(kind, right),
+                    Fact::Wants { kind: role @ (Kind::Role | Kind::ClusterRole), name, .. } => index
+                        .find(role, hash(namespace), name)
+                        .any(|role| index.facts(role.object).has(Fact::Writes(kind, right))),
+                    _ => false,
+                })
+            };
+            let collection = Collection::named(bindings, hash(namespace));
+            let ids = index.rows_in(collection).iter().map(|row| row.object);
+            self.writers.get((collection, kind, right), || ids.filter(grants).collect())
+        };
+        let local = if kind.is_namespaced() { granting("RoleBinding", namespace).first().copied() } else { None };
+        let is_near =
+            |id: &ObjectId| id.target == dependent.target || kind == Kind::Definition || !index.scope.is_cluster();
+        local.or_else(|| granting("ClusterRoleBinding", "").iter().copied().find(is_near))
     }
 }
 
@@ -141,28 +198,16 @@ fn has_word(text: &str, word: &str) -> bool {
             .any(|(at, _)| !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter))
 }
 
-/// A binding that lets a program write objects of a kind in a namespace.
-///
-/// Flux, Argo CD and many operators may write everywhere, but do so only when an object asks them to. So for a
-/// namespaced kind, a ClusterRoleBinding counts only if it is deployed with the object that has the need.
-pub fn writer(
-    index: &Index<'_>,
-    dependent: ObjectId,
-    (kind, right): (Kind, Right),
-    namespace: &str,
-) -> Option<ObjectId> {
-    let local =
-        if kind.is_namespaced() { index.rows_in(Collection::named("RoleBinding", hash(namespace))) } else { &[] };
-    let wide = index.rows_in(Collection::named("ClusterRoleBinding", hash(""))).iter();
-    let is_near = |id: ObjectId| id.target == dependent.target || kind == Kind::Definition || !index.scope.is_cluster();
-    let grants = |binding: &ObjectId| {
-        index.facts(*binding).iter().any(|fact| match fact {
-            Fact::Writes(..) => fact == Fact::Writes(kind, right),
-            Fact::Wants { kind: role @ (Kind::Role | Kind::ClusterRole), name, .. } => index
-                .find(role, hash(namespace), name)
-                .any(|role| index.facts(role.object).has(Fact::Writes(kind, right))),
-            _ => false,
-        })
-    };
-    local.iter().chain(wide.filter(|row| is_near(row.object))).map(|row| row.object).find(grants)
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// `a`, `a-b` and `b` for `a-b`.
+fn runs_of_words(name: &str) -> impl Iterator<Item = &str> {
+    let gaps = || name.match_indices(|it: char| !it.is_ascii_alphanumeric());
+    let starts = gaps().map(|(at, gap)| at + gap.len()).chain([0]);
+    starts.flat_map(move |start| {
+        let ends = gaps().map(|(at, _)| at).chain([name.len()]);
+        ends.filter(move |&end| end > start).map(move |end| &name[start..end])
+    })
 }

@@ -1,5 +1,7 @@
 //! What the server needs before it takes an object at all: its Namespace, and its kind.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
 use super::order::Order;
@@ -9,6 +11,7 @@ use crate::checks::cluster::{Absence, Cluster};
 use crate::checks::facts::{Fact, hash};
 use crate::checks::index::{Collection, Row};
 use crate::checks::links::Kind;
+use crate::checks::similar::SimilarNames;
 use crate::checks::store::is_custom;
 use crate::common::model::Suggestion;
 use crate::common::model::{Fault, ObjectId, Severity};
@@ -16,9 +19,6 @@ use crate::kubernetes::schema::builtin;
 use crate::kubernetes::schema::catalog::Distance;
 use crate::text::path::FieldPath;
 use crate::text::syntax::suggest::nearest;
-
-/// Each absent Namespace is compared with every one that is there, so that is given up past this many.
-const MAX_COMPARED: usize = 64;
 
 /// The fault of needing an object that is not there, with the usual remedy.
 pub fn absent(kind: Kind, name: &str, cluster: &Cluster<'_>) -> Fault {
@@ -32,7 +32,8 @@ pub fn absent(kind: Kind, name: &str, cluster: &Cluster<'_>) -> Fault {
 
 pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
     let (index, store) = (&cluster.index, cluster.store);
-    let mut applying = Applying { cluster, order, verdicts: Vec::new(), judged: FxHashSet::default() };
+    let mut applying =
+        Applying { cluster, order, verdicts: Vec::new(), judged: FxHashSet::default(), namespaces: OnceCell::new() };
     let is_known = cluster.settings.cluster.is_some();
     let has_namespaces = !index.rows_in(Collection::of(Kind::Namespace, hash(""))).is_empty();
     for ids in index.scope.ids.chunk_by(|a, b| a.target == b.target) {
@@ -83,6 +84,7 @@ struct Applying<'a> {
     cluster: &'a Cluster<'a>,
     order: &'a Order<'a>,
     verdicts: Verdicts,
+    namespaces: OnceCell<SimilarNames>,
     /// An absent object is one finding, and a late one is one for each target.
     judged: FxHashSet<(Kind, String, Option<u32>)>,
 }
@@ -157,7 +159,7 @@ impl Applying<'_> {
 
     fn absent(&mut self, id: ObjectId, kind: Kind, name: &str) -> Option<Fault> {
         let (cluster, is_test) = (self.cluster, self.cluster.is_test(id));
-        let may_be_slip = kind == Kind::Namespace && self.judged.len() < MAX_COMPARED;
+        let may_be_slip = kind == Kind::Namespace;
         if is_test || !(may_be_slip || cluster.knows_all(id, kind)) || !self.judged.insert((kind, name.into(), None)) {
             return None;
         }
@@ -186,7 +188,10 @@ impl Applying<'_> {
     /// Names that differ only in their digits, or in a short word such as `eu` and `us`, are siblings and not slips.
     fn similar_namespace(&self, name: &str) -> Option<ObjectId> {
         let index = &self.cluster.index;
-        let rows = index.candidates(Collection::of(Kind::Namespace, hash("")));
+        let all = index.rows_in(Collection::of(Kind::Namespace, hash("")));
+        let names =
+            self.namespaces.get_or_init(|| SimilarNames::new(all.iter().map(|row| index.identity(row.object).name())));
+        let rows: Vec<_> = names.like(name, []).into_iter().map(|position| all[position]).collect();
         let similar = nearest(name, rows.iter().map(|row| index.identity(row.object).name()))?;
         let stem = |name: &'_ str| {
             name.split('-')

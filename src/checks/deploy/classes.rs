@@ -29,8 +29,9 @@ pub fn class_of(cluster: &Cluster<'_>, id: ObjectId, kind: Kind, name: &str) -> 
     let is_default = |class: &Object| class.root().get("globalDefault").and_then(Node::as_bool) == Some(true);
     cluster
         .all_of(id, kind)
-        .into_iter()
+        .iter()
         .find(|(_, class)| if name.is_empty() { is_default(class) } else { class.name() == name })
+        .cloned()
 }
 
 fn refuse(field: Cursor<'_>, message: String, class: Option<ObjectId>, is_certain: bool) {

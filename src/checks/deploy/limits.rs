@@ -55,7 +55,7 @@ fn check_namespace(cluster: &Cluster<'_>, ids: &[ObjectId]) -> Verdicts {
         if has_defaults == Some(true) {
             faults = spoilt_by_defaults(cluster, &member, &ranges);
         }
-        for range in &ranges {
+        for range in ranges.iter() {
             faults.extend(out_of_range(&member, range));
         }
         // Which of several defaults a container gets is left to chance.
@@ -68,9 +68,7 @@ fn check_namespace(cluster: &Cluster<'_>, ids: &[ObjectId]) -> Verdicts {
         }
         members.push(member);
     }
-    for (id, object) in &quotas {
-        verdicts.extend(quota::check(cluster, (*id, object), &members));
-    }
+    verdicts.extend(quota::check(cluster, &quotas, &members));
     verdicts
 }
 

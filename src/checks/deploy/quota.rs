@@ -1,4 +1,6 @@
-//! The objects, pods and claims of a namespace against one ResourceQuota.
+//! The objects, pods and claims of a namespace against its ResourceQuotas.
+
+use rustc_hash::FxHashMap;
 
 use super::classes::class_of;
 use super::rules::QUOTA;
@@ -93,7 +95,55 @@ impl Share<'_> {
     }
 }
 
-pub fn check(cluster: &Cluster<'_>, (quota_id, quota): (ObjectId, &Object), members: &[Member]) -> Verdicts {
+/// What the members use of the keys of a quota. It is the same for all quotas with those keys and scopes.
+struct Usage<'a> {
+    shares: Vec<Share<'a>>,
+    /// The members whose pods do not state all that is counted.
+    unstated: Vec<&'a Member>,
+    /// For each key, an amount that suffices in every case.
+    ample: Vec<i128>,
+}
+
+impl<'a> Usage<'a> {
+    fn of(cluster: &Cluster<'_>, quota: &Object, spec: Node<'_>, keys: &[&str], members: &'a [Member]) -> Self {
+        let mut autoscalers = Autoscalers::default();
+        for member in members.iter().filter(|it| it.object.kind() == "HorizontalPodAutoscaler") {
+            if let Some(spec) = member.object.root().get("spec")
+                && let Some(target) = spec.get("scaleTargetRef")
+            {
+                autoscalers.entry((target.str_at("kind"), target.str_at("name"))).or_insert(spec);
+            }
+        }
+        let mut usage = Self { shares: Vec::new(), unstated: Vec::new(), ample: vec![ONE; keys.len()] };
+        for member in members {
+            let (share, is_pod_counted) = share_of(cluster, member, spec, keys, &autoscalers);
+            if is_pod_counted && unstated(cluster, member, quota, keys).is_some() {
+                usage.unstated.push(member);
+            }
+            for (ample, &(once, each)) in usage.ample.iter_mut().zip(&share.usage) {
+                let most = once.max(0).saturating_add(each.max(0).saturating_mul(i128::from(share.most) + 1));
+                *ample = ample.saturating_add(most);
+            }
+            usage.shares.push(share);
+        }
+        usage
+    }
+}
+
+/// The `spec` of each, by the kind and the name of what it scales.
+type Autoscalers<'a> = FxHashMap<(&'a str, &'a str), Node<'a>>;
+
+pub fn check(cluster: &Cluster<'_>, quotas: &[(ObjectId, Object)], members: &[Member]) -> Verdicts {
+    let mut usages = FxHashMap::default();
+    quotas.iter().flat_map(|quota| check_one(cluster, quota, members, &mut usages)).collect()
+}
+
+fn check_one<'a>(
+    cluster: &Cluster<'_>,
+    &(quota_id, ref quota): &(ObjectId, Object),
+    members: &'a [Member],
+    usages: &mut FxHashMap<String, Usage<'a>>,
+) -> Verdicts {
     let Some(spec) = quota.root().get("spec") else { return Vec::new() };
     let hard = spec.get("hard").into_iter().flat_map(Node::entries);
     let hard: Vec<_> =
@@ -105,16 +155,11 @@ pub fn check(cluster: &Cluster<'_>, (quota_id, quota): (ObjectId, &Object), memb
         let fault = fault.related("the quota is here", Some(quota_id), bound.path_from(quota.root()));
         verdicts.push((id, if is_certain { fault } else { fault.severity(Severity::Warning) }.into()));
     };
-    let autoscalers: Vec<_> = members
-        .iter()
-        .filter(|it| it.object.kind() == "HorizontalPodAutoscaler")
-        .filter_map(|it| it.object.root().get("spec"))
-        .collect();
-    let mut shares = Vec::new();
-    for member in members {
-        let (share, is_pod_counted) = share_of(cluster, member, spec, &keys, &autoscalers);
-        shares.push(share);
-        if let Some((fault, key)) = is_pod_counted.then(|| unstated(cluster, member, quota, &keys)).flatten() {
+    let scopes = ["scopes", "scopeSelector"].map(|key| spec.get(key).map(Node::to_json));
+    let usage = usages.entry(serde_json::json!([keys, scopes]).to_string());
+    let usage = usage.or_insert_with(|| Usage::of(cluster, quota, spec, &keys, members));
+    for member in &usage.unstated {
+        if let Some((fault, key)) = unstated(cluster, member, quota, &keys) {
             report(member.id, fault, hard[key].1);
         }
     }
@@ -122,8 +167,11 @@ pub fn check(cluster: &Cluster<'_>, (quota_id, quota): (ObjectId, &Object), memb
     // One cause often passes several keys, so a member is blamed once.
     let mut blamed = Vec::new();
     for (position, &(key, bound, allowed)) in hard.iter().enumerate() {
-        let Some(excess) =
-            excess(&shares, position, key, allowed).filter(|it| !blamed.contains(&(it.share.member.id, it.severity)))
+        if allowed >= usage.ample[position] {
+            continue;
+        }
+        let Some(excess) = excess(&usage.shares, position, key, allowed)
+            .filter(|it| !blamed.contains(&(it.share.member.id, it.severity)))
         else {
             continue;
         };
@@ -204,7 +252,7 @@ fn share_of<'a>(
     member: &'a Member,
     quota: Node<'_>,
     keys: &[&str],
-    autoscalers: &[Node<'_>],
+    autoscalers: &Autoscalers<'_>,
 ) -> (Share<'a>, bool) {
     let Member { id, object, pod } = member;
     let target = cluster.store.around(*id).target;
@@ -253,11 +301,7 @@ fn share_of<'a>(
 
     let mut replicas = if pod.is_some() { pod::replicas(object) } else { 0 };
     let mut most = replicas;
-    let scales_it = |spec: &&Node<'_>| {
-        spec.get("scaleTargetRef")
-            .is_some_and(|it| (it.str_at("kind"), it.str_at("name")) == (object.kind(), object.name()))
-    };
-    if let Some(autoscaler) = autoscalers.iter().find(scales_it)
+    if let Some(autoscaler) = autoscalers.get(&(object.kind(), object.name()))
         && replicas > 0
     {
         replicas = autoscaler.get("minReplicas").map_or(1, |it| it.as_int().unwrap_or(0)).max(0);

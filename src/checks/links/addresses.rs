@@ -1,6 +1,9 @@
 //! The objects that strings name: the host of a Service, or a `namespace/name` pair.
 
+use std::cell::LazyCell;
+
 use memchr::memmem;
+use rustc_hash::FxHashMap;
 
 use super::kind::Kind;
 use super::references::release_namespace;
@@ -106,13 +109,13 @@ impl<'a> Finder<'_, 'a> {
 
     /// `DB_HOST` holds a host even without a scheme or a port, and `DB_PORT` holds its port.
     fn variables(&mut self, all: impl Iterator<Item = (&'a str, Node<'a>)> + Clone) {
-        const MAX_COMPARED: usize = 512;
+        let ports = LazyCell::new(|| {
+            FxHashMap::from_iter(all.clone().filter_map(|(name, field)| Some((name.strip_suffix("PORT")?, field))))
+        });
         for (name, field) in all.clone() {
             match name.strip_suffix("HOST").and_then(|stem| Some((stem, address::whole_host(field.as_str()?)?))) {
                 Some((stem, host)) if !stem.is_empty() => {
-                    let port =
-                        all.clone().take(MAX_COMPARED).find(|(other, _)| other.strip_suffix("PORT") == Some(stem));
-                    let port = port.and_then(|(_, port)| port.spelling().parse().ok());
+                    let port = ports.get(stem).and_then(|port| port.spelling().parse().ok());
                     let is_of_one_pod = !host.written.starts_with(&format!("{}.", host.service)) && host.is_qualified;
                     self.host(field, if is_of_one_pod { host } else { Host { port, ..host } });
                 }

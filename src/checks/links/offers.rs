@@ -107,7 +107,7 @@ const WRITABLE: &[(Kind, &[&str])] = &[
     (Kind::StorageClass, &["storageclasses"]),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Right {
     Create,
     Change,

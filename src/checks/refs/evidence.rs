@@ -3,50 +3,60 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::candidates::{Candidate, Candidates, is_unfilled};
 use super::usage::Usage;
 use super::wanted::{Evidence, Sign, Wanted, Way};
 use crate::checks::cluster::{Cluster, Cover};
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Row, run_of};
-use crate::checks::links::{self, Kind, Part};
+use crate::checks::links::{self, Kind};
 use crate::checks::store::is_custom;
-use crate::common::model::{DEFAULT_RELEASE_NAME, Recipe, SAMPLE_PREFIX, ScopeKey};
+use crate::common::model::{DEFAULT_RELEASE_NAME, Recipe, ScopeKey};
 use crate::text::memo::Memo;
 use crate::text::syntax::likeness::{
     Likeness, are_siblings, differ_by_kind, likeness, shares_word, without_hash, words,
 };
 
-/// No more objects of one name than this are looked at.
-const MAX_NAMESAKES: usize = 64;
-
-struct Candidate {
-    row: Row,
-    name: String,
-    /// The keys that a controller gives it, where its resource states them.
-    keys: Vec<Hash>,
+/// The objects of one kind and name.
+struct Namesakes {
+    /// Sorted by object.
+    rows: Vec<Row>,
+    are_placed: bool,
 }
 
 pub struct Judge<'a> {
     cluster: &'a Cluster<'a>,
     pub usage: Usage<'a>,
-    candidates: Memo<Collection, Arc<Vec<Candidate>>>,
+    candidates: Memo<Collection, Arc<Candidates>>,
+    namesakes: Memo<(Hash, Hash), Arc<Namesakes>>,
     /// The rows of the index, sorted by name.
     by_name: OnceLock<Vec<Row>>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(cluster: &'a Cluster<'a>) -> Self {
-        Self { cluster, usage: Usage::new(cluster), candidates: Memo::default(), by_name: OnceLock::new() }
+        Self {
+            cluster,
+            usage: Usage::new(cluster),
+            candidates: Memo::default(),
+            namesakes: Memo::default(),
+            by_name: OnceLock::new(),
+        }
     }
 
     /// Whether [`Self::evidence`] may find any, apart from a sibling kind. It reads no object.
     pub fn is_possible(&self, kind: Hash, namespace: Hash, name: Hash) -> bool {
-        !self.cluster.index.candidates(Collection::hashed(kind, namespace)).is_empty()
+        !self.cluster.index.rows_in(Collection::hashed(kind, namespace)).is_empty()
             || self.namesakes(kind, name).next().is_some()
     }
 
     /// The objects of a kind and a name in any namespace, and those for which a controller makes one.
-    pub fn namesakes(&self, kind: Hash, name: Hash) -> impl Iterator<Item = &Row> {
+    pub fn namesakes(&self, kind: Hash, name: Hash) -> impl Iterator<Item = Row> {
+        let namesakes = self.known_namesakes(kind, name);
+        (0..namesakes.rows.len()).map(move |position| namesakes.rows[position])
+    }
+
+    fn known_namesakes(&self, kind: Hash, name: Hash) -> Arc<Namesakes> {
         let index = &self.cluster.index;
         let by_name = self.by_name.get_or_init(|| {
             let mut rows = index.rows.clone();
@@ -58,14 +68,19 @@ impl<'a> Judge<'a> {
                 .iter()
                 .any(|place| row.collection == Collection::hashed(kind, hash(place)))
         };
-        run_of(by_name, |row| row.name, name).iter().take(MAX_NAMESAKES).filter(is_of_kind)
+        self.namesakes.get((kind, name), || {
+            let rows: Vec<_> = run_of(by_name, |row| row.name, name).iter().filter(is_of_kind).copied().collect();
+            Arc::new(Namesakes { are_placed: rows.iter().all(|row| self.cluster.is_placed(row.object)), rows })
+        })
     }
 
     pub fn evidence(&self, wanted: &Wanted<'_>) -> Option<Evidence> {
         let index = &self.cluster.index;
         let collection = Collection::named(wanted.kind, hash(wanted.namespace));
-        let candidates = self.candidates.get(collection, || self.read_candidates(collection, wanted.kind).into());
-        let mut signs: Vec<_> = candidates.iter().filter_map(|it| Some((self.by_name(wanted, it)?, it))).collect();
+        let candidates =
+            self.candidates.get(collection, || Candidates::read(self.cluster, collection, wanted.kind).into());
+        let alike = candidates.like(wanted.name, index.identity(wanted.needer).name());
+        let mut signs: Vec<_> = alike.filter_map(|it| Some((self.by_name(wanted, it)?, it))).collect();
         signs.sort_by_key(|(sign, candidate)| {
             (*sign, candidate.row.object.target != wanted.needer.target, &candidate.name)
         });
@@ -79,11 +94,7 @@ impl<'a> Judge<'a> {
         let evidence =
             found.into_iter().flatten().min_by_key(|it| it.sign).or_else(|| self.unused(wanted, &candidates))?;
         // A name that a later step fills in may turn out to be the one.
-        let is_open = candidates
-            .iter()
-            .map(|it| &*it.name)
-            .chain([wanted.name, wanted.namespace])
-            .any(|name| name.contains(['$', '{']) || name.contains(SAMPLE_PREFIX));
+        let is_open = candidates.has_unfilled_name || is_unfilled(wanted.name) || is_unfilled(wanted.namespace);
         if !is_open && self.is_made_for(wanted, &evidence) {
             return Some(evidence);
         }
@@ -104,31 +115,6 @@ impl<'a> Judge<'a> {
         };
         let is_plain = evidence.sign <= Sign::Typo && wanted.way == Way::Field;
         (!is_explained && (is_plain || !(is_open || self.may_be_made(wanted)))).then_some(evidence)
-    }
-
-    fn read_candidates(&self, collection: Collection, kind: &str) -> Vec<Candidate> {
-        let mut candidates = Vec::new();
-        for &row in self.cluster.index.candidates(collection) {
-            if !row.is_derived {
-                candidates.push(Candidate {
-                    row,
-                    name: self.cluster.index.identity(row.object).name().into(),
-                    keys: Vec::new(),
-                });
-            } else if matches!(kind, "Secret" | "ConfigMap")
-                && let Some(maker) = self.cluster.store.load(row.object)
-            {
-                links::creations(&maker, self.cluster.settings, |made, name, _| {
-                    if made.name() == kind && hash(name) == row.name {
-                        let keys = links::produced_keys(&maker, made, name, self.cluster.settings).unwrap_or_default();
-                        let keys = keys.into_iter().map(|key| hash(Part::Name(key))).collect();
-                        candidates.push(Candidate { row, name: name.into(), keys });
-                    }
-                });
-            }
-        }
-        candidates.dedup_by(|one, other| one.name == other.name);
-        candidates
     }
 
     /// Whether the object stands beside the reference, unused, under nearly the same name of several words.
@@ -233,13 +219,13 @@ impl<'a> Judge<'a> {
         if wanted.namespace.is_empty() || !wanted.is_placed || self.is_example(wanted) {
             return None;
         }
-        let namesakes: Vec<_> = self.namesakes(hash(wanted.kind), hash(wanted.name)).collect();
-        if !namesakes.iter().all(|row| cluster.is_placed(row.object)) {
+        let Namesakes { rows: namesakes, are_placed } = &*self.known_namesakes(hash(wanted.kind), hash(wanted.name));
+        if !are_placed {
             return None;
         }
         // What the scope never deploys to may hold anything.
         let is_seen = cluster.index.scope.is_cluster() && self.usage.knows_namespace(wanted.namespace);
-        let is_meant = |row: &&&Row| {
+        let is_meant = |row: &&Row| {
             let is_own = row.object.target == wanted.needer.target;
             let is_namespaced = !is_custom(cluster.index.identity(row.object))
                 || row.is_derived
@@ -252,11 +238,13 @@ impl<'a> Judge<'a> {
             };
             row.object != wanted.needer && is_namespaced && self.may_serve(wanted, row) && is_wanted_here
         };
-        namesakes.iter().filter(is_meant).min_by_key(|row| row.object.target != wanted.needer.target).map(|row| **row)
+        let own = run_of(namesakes, |row| row.object.target, wanted.needer.target);
+        let others = if is_seen || namesakes.len() == 1 { &namesakes[..] } else { &[] };
+        own.iter().chain(others).find(is_meant).copied()
     }
 
     /// The only object of the kind beside the reference that nothing uses, if it fits.
-    fn unused(&self, wanted: &Wanted<'_>, candidates: &[Candidate]) -> Option<Evidence> {
+    fn unused(&self, wanted: &Wanted<'_>, candidates: &Candidates) -> Option<Evidence> {
         let fits = |Candidate { row, name, .. }: &&Candidate| {
             let is_related = match wanted.way {
                 // Most Services are called from somewhere unseen, so the name and the port must both fit.
@@ -266,7 +254,7 @@ impl<'a> Judge<'a> {
                 }
                 Way::Field if wanted.is_needed => {
                     // Many Services have the same port.
-                    let is_telling = wanted.kind != "Service" || candidates.len() == 1;
+                    let is_telling = wanted.kind != "Service" || candidates.all.len() == 1;
                     (is_telling && self.has_part(wanted, row)) || shares_word(name, wanted.name)
                 }
                 _ => wanted.kind != "ServiceAccount" && shares_word(name, wanted.name),
@@ -274,15 +262,19 @@ impl<'a> Judge<'a> {
             is_related
                 && !are_siblings(name, wanted.name)
                 && row.object != wanted.needer
-                && self.is_beside(wanted, row)
                 && self.may_serve(wanted, row)
                 && !self.depends_on_guess(wanted, name)
                 && !self.cluster.index.facts(row.object).has(Fact::IsFoundByLabel)
                 && self.is_unused(wanted, row, name)
         };
-        let mut found = candidates.iter().filter(fits);
+        let unused = candidates.unused_like(wanted, self.cluster, &self.usage);
+        let mut found = unused.filter(|it| self.is_beside(wanted, &it.row)).filter(fits);
         let only = found.next()?;
-        found.next().is_none().then(|| Evidence { sign: Sign::Unused, row: only.row, name: only.name.clone() })
+        found.all(|other| std::ptr::eq(other, only)).then(|| Evidence {
+            sign: Sign::Unused,
+            row: only.row,
+            name: only.name.clone(),
+        })
     }
 }
 

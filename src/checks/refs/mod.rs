@@ -2,6 +2,7 @@
 
 mod accounts;
 mod addresses;
+mod candidates;
 mod duplicates;
 mod evidence;
 mod names;

@@ -1,6 +1,7 @@
 //! References by label. Pods may come from an operator or live elsewhere, so a finding needs a near miss.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -12,17 +13,24 @@ use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Index, run_of};
 use crate::checks::links::{self, Kind, Part, Selection};
 use crate::common::model::{Fault, Object, ObjectId};
+use crate::kubernetes::selector;
+use crate::text::memo::Memo;
 use crate::text::syntax::suggest::nearest;
 use crate::text::yaml::Node;
 
 /// How many of the likeliest objects are read again to find a near miss.
 const MAX_READ: usize = 8;
+/// Where more objects than this may miss a selector by one label, the search starts from the nearest names.
+const MANY: usize = 64;
 
 pub struct Labels<'a> {
     cluster: &'a Cluster<'a>,
     index: &'a Index<'a>,
-    /// Sorted: who has which label, in the collections that some selector looks at.
+    /// Those that some selector looks at.
+    collections: FxHashSet<Collection>,
+    /// Sorted: who has which label in them.
     bearers: Vec<((Collection, Hash, Hash), ObjectId)>,
+    by_name: Memo<Collection, Arc<[ObjectId]>>,
 }
 
 impl<'a> Labels<'a> {
@@ -30,7 +38,7 @@ impl<'a> Labels<'a> {
         let index = &cluster.index;
         let collections: FxHashSet<_> =
             index.scope.ids.iter().filter_map(|&object| collection_of(index, object)).collect();
-        let rows: Vec<_> = collections.into_iter().flat_map(|collection| index.rows_in(collection)).collect();
+        let rows: Vec<_> = collections.iter().flat_map(|&collection| index.rows_in(collection)).collect();
         let all = rows.iter().flat_map(|row| {
             index.facts(row.object).iter().filter_map(|fact| match fact {
                 Fact::Label(key, value) => Some(((row.collection, key, value), row.object)),
@@ -41,7 +49,7 @@ impl<'a> Labels<'a> {
         let mut bearers = Vec::with_capacity(all.clone().count());
         bearers.extend(all);
         bearers.sort_unstable();
-        Self { cluster, index, bearers }
+        Self { cluster, index, collections, bearers, by_name: Memo::default() }
     }
 
     fn pairs(&self, object: ObjectId) -> impl Iterator<Item = (Hash, Hash)> + Clone {
@@ -55,9 +63,31 @@ impl<'a> Labels<'a> {
         self.pairs(object).filter(|&(key, value)| !self.index.facts(other).has(Fact::Label(key, value))).count()
     }
 
+    fn bearers_of(
+        &self,
+        collection: Collection,
+        (key, value): (Hash, Hash),
+    ) -> &[((Collection, Hash, Hash), ObjectId)] {
+        run_of(&self.bearers, |bearer| bearer.0, (collection, key, value))
+    }
+
+    /// At least the objects of a collection that a `LabelSelector` selects.
+    pub fn candidates(&self, collection: Collection, label_selector: Node<'_>) -> Vec<ObjectId> {
+        let bearers = |(key, values): (&str, Vec<&str>)| {
+            Vec::from_iter(values.iter().map(|value| self.bearers_of(collection, (hash(key), hash(value)))))
+        };
+        let demands = selector::demands(label_selector).map(bearers);
+        let mut ids: Vec<_> = match demands.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>()) {
+            Some(lists) if self.collections.contains(&collection) => lists.concat().iter().map(|it| it.1).collect(),
+            _ => self.index.rows_in(collection).iter().map(|row| row.object).collect(),
+        };
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
     fn selected(&self, object: ObjectId, collection: Collection) -> impl Iterator<Item = ObjectId> + Clone {
-        let by_label =
-            self.pairs(object).map(|(key, value)| run_of(&self.bearers, |bearer| bearer.0, (collection, key, value)));
+        let by_label = self.pairs(object).map(|label| self.bearers_of(collection, label));
         let rarest = by_label.min_by_key(|bearers| bearers.len()).unwrap_or_default();
         rarest.iter().map(|bearer| bearer.1).filter(move |&other| self.misses(object, other) == 0)
     }
@@ -83,7 +113,7 @@ impl<'a> Labels<'a> {
         };
         let selected = self.selected(object, collection);
         if selected.clone().next().is_none() {
-            return self.may_lack_endpoints(object) || self.rivals(object, collection).next().is_some();
+            return self.may_lack_endpoints(object) || !self.rivals(object, collection).is_empty();
         }
         self.index
             .facts(object)
@@ -138,25 +168,47 @@ impl<'a> Labels<'a> {
     }
 
     /// What a selector may have been meant for. Where a part is out of sight, that is only a namesake in the same target.
-    fn rivals(&self, object: ObjectId, collection: Collection) -> impl Iterator<Item = ObjectId> {
-        let is_namesake = move |other: &ObjectId| {
-            other.target == object.target
-                && self.index.identity(*other).name() == self.index.identity(object).name()
-                && self.index.scope.store.around(object).is_whole()
-        };
-        let all = self.index.candidates(collection).iter().map(|row| row.object);
-        all.filter(move |other| self.index.scope.is_complete || is_namesake(other))
+    fn rivals(&self, object: ObjectId, collection: Collection) -> Vec<ObjectId> {
+        let (index, name) = (self.index, self.index.identity(object).name());
+        let mut rivals: Vec<_> = index.named(collection, hash(name)).iter().map(|row| row.object).collect();
+        rivals.retain(|&other| index.identity(other).name() == name);
+        if !index.scope.is_complete {
+            rivals.retain(|other| other.target == object.target && index.scope.store.around(object).is_whole());
+            return rivals;
+        }
+        let misses_one = |other: &ObjectId| self.misses(object, *other) == 1;
+        let mut by_label: Vec<_> = self.pairs(object).map(|label| self.bearers_of(collection, label)).collect();
+        by_label.sort_by_key(|bearers| bearers.len());
+        match by_label[..] {
+            // What lacks one label has one of any two.
+            [rarest, next, ..] if next.len() <= MANY => {
+                rivals.extend(rarest.iter().chain(next).map(|bearer| bearer.1).filter(misses_one));
+            }
+            _ => {
+                let sorted = self.by_name.get(collection, || {
+                    let mut ids: Vec<_> = index.rows_in(collection).iter().map(|row| row.object).collect();
+                    ids.sort_by_key(|&id| (index.identity(id).name(), id));
+                    ids.into()
+                });
+                let (before, after) = sorted.split_at(sorted.partition_point(|&id| index.identity(id).name() < name));
+                rivals.extend(before.iter().rev().copied().filter(misses_one).take(MANY));
+                rivals.extend(after.iter().copied().filter(misses_one).take(MANY));
+            }
+        }
+        rivals.sort_unstable();
+        rivals.dedup();
+        rivals
     }
 
     fn near_miss(&self, object: ObjectId, collection: Collection, selection: Selection<'_>) -> Option<Fault> {
         let name = self.index.identity(object).name();
         let name_of = |other| self.index.identity(other).name();
         let mut candidates: Vec<_> =
-            self.rivals(object, collection).map(|other| (other, self.misses(object, other))).collect();
-        candidates.retain(|&(other, misses)| misses == 1 || name_of(other) == name);
+            self.rivals(object, collection).into_iter().map(|other| (other, self.misses(object, other))).collect();
         let shared_start = |other| name.bytes().zip(name_of(other).bytes()).take_while(|(a, b)| a == b).count();
-        candidates
-            .sort_by_key(|&(other, misses)| (name_of(other) != name, misses, Reverse(shared_start(other)), other));
+        candidates.sort_by_cached_key(|&(other, misses)| {
+            (name_of(other) != name, misses, Reverse(shared_start(other)), other)
+        });
         candidates.into_iter().take(MAX_READ).find_map(|(other, _)| {
             let candidate = self.index.scope.store.load(other)?;
             difference(selection, &candidate, other, name_of(other) == name)

@@ -3,7 +3,7 @@
 use super::rules::MISSING;
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::hash;
-use crate::checks::index::Collection;
+use crate::checks::index::{Collection, Row};
 use crate::checks::links::{Kind, Need, Reference};
 use crate::common::model::{Fault, ObjectId};
 use crate::common::show::text::some_of;
@@ -15,9 +15,10 @@ pub fn check(cluster: &Cluster<'_>, object: ObjectId, reference: Reference<'_>) 
     let (index, scope) = (&cluster.index, cluster.index.scope);
     let namespace = reference.namespace.unwrap_or(index.namespace(object));
     let is_hidden = if kind.is_namespaced() { cluster.is_partly_hidden(namespace) } else { !scope.is_complete };
-    let peers = index.candidates(Collection::of(kind, hash(namespace)));
-    let names: Vec<_> = peers.iter().map(|row| index.identity(row.object).name()).collect();
-    if is_hidden || [name, namespace].iter().chain(&names).any(|name| name.contains('$')) {
+    let collection = Collection::of(kind, hash(namespace));
+    let (peers, unsettled) = (index.rows_in(collection), index.unsettled_in(collection));
+    let name_of = |row: &Row| index.identity(row.object).name();
+    if is_hidden || unsettled.iter().map(name_of).chain([name, namespace]).any(|name| name.contains('$')) {
         return None;
     }
     let place = if kind.is_namespaced() { format!("in the namespace {namespace:.80}") } else { "here".into() };
@@ -32,9 +33,9 @@ pub fn check(cluster: &Cluster<'_>, object: ObjectId, reference: Reference<'_>) 
     {
         return None;
     }
-    let help = match names.len() {
+    let help = match peers.len() {
         0 => "deploy it, or list it under `provided` in kubevet.yaml".into(),
-        _ => format!("there is only {}", some_of(names.iter().copied())),
+        _ => format!("there is only {}", some_of(peers.iter().map(name_of))),
     };
     Some(fault.help(help).more_help(row.symptom))
 }

@@ -4,35 +4,55 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
-use crate::checks::index::Index;
 use crate::checks::links::Kind;
 use crate::common::model::ObjectId;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
-/// The bindings of a scope, by the name of each ServiceAccount among their subjects.
+#[derive(PartialEq, Eq, Hash)]
+enum Subject {
+    /// By name, in whatever namespace.
+    Named(Hash),
+    /// By name and namespace. The namespace is `None` if the scope is not sure to deploy the account there.
+    Placed(Hash, Option<Hash>),
+    Group,
+}
+
+/// The bindings of a scope, by the ServiceAccounts among their subjects.
 #[derive(Default)]
-pub struct Bindings(OnceLock<FxHashMap<Option<Hash>, Vec<ObjectId>>>);
+pub struct Bindings(OnceLock<FxHashMap<Subject, Vec<ObjectId>>>);
 
 impl Bindings {
-    /// Those that name the account, and those with a group of accounts.
-    pub fn of(&self, index: &Index<'_>, account: &str) -> impl Iterator<Item = ObjectId> {
+    /// Those that may name the account of a workload, and those with a group of accounts.
+    pub fn of(&self, cluster: &Cluster<'_>, workload: ObjectId, account: &str) -> impl Iterator<Item = ObjectId> {
+        let index = &cluster.index;
         let all = self.0.get_or_init(|| {
             let mut all = FxHashMap::<_, Vec<_>>::default();
             for &id in index.scope.ids.iter().filter(|&&id| index.identity(id).group() == RBAC) {
                 for fact in index.facts(id).iter() {
                     match fact {
-                        Fact::Wants { kind: Kind::ServiceAccount, name, .. } => {
-                            all.entry(Some(name)).or_default().push(id)
+                        Fact::Wants { kind: Kind::ServiceAccount, namespace, name, .. } => {
+                            let place = namespace.unwrap_or_else(|| hash(index.namespace(id)));
+                            let is_sure = (namespace.is_some() || cluster.is_placed(id))
+                                && index.find(Kind::ServiceAccount, place, name).any(|it| cluster.is_placed(it.object));
+                            all.entry(Subject::Placed(name, is_sure.then_some(place))).or_default().push(id);
+                            all.entry(Subject::Named(name)).or_default().push(id);
                         }
-                        Fact::BindsManyAccounts => all.entry(None).or_default().push(id),
+                        Fact::BindsManyAccounts => all.entry(Subject::Group).or_default().push(id),
                         _ => {}
                     }
                 }
             }
             all
         });
-        [Some(hash(account)), None].into_iter().filter_map(|key| all.get(&key)).flatten().copied()
+        let (name, place) = (hash(account), hash(index.namespace(workload)));
+        let subjects = if cluster.is_placed(workload) {
+            vec![Subject::Placed(name, Some(place)), Subject::Placed(name, None), Subject::Group]
+        } else {
+            vec![Subject::Named(name), Subject::Group]
+        };
+        subjects.into_iter().filter_map(|subject| all.get(&subject)).flatten().copied()
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a Certificate of cert-manager is valid for the name that it is served under.
 
-use super::hosts::{covers, overlap};
+use super::hosts::{self, covers, overlap};
 use super::neighbours::{Neighbour, Neighbours};
 use super::rules::CERTIFICATE;
 use crate::checks::Cursor;
@@ -36,9 +36,10 @@ pub fn of_webhooks(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     let mut hosts = Vec::new();
     for service in paths.iter().flat_map(|path| links::follow(root.object().root(), path)) {
         let Some(namespace) = service.get("namespace").and_then(Node::as_str) else { continue };
-        let Some(beside) = near.all("Certificate", namespace) else { continue };
+        let all = near.all("Certificate", namespace);
         let host = format!("{}.{namespace}.svc", service.str_at("name"));
-        if !hosts.contains(&host) && !injected.iter().chain(&beside).flat_map(names).any(|name| covers(name, &host)) {
+        let beside = all.for_host(&host, |it| names(it).map(hosts::key).collect());
+        if !hosts.contains(&host) && !injected.iter().chain(beside).flat_map(names).any(|name| covers(name, &host)) {
             let symptom = "the API server would not trust the Service, and its requests would fail";
             root.to(service).at("name").report(lacks(&injected[0], &host, symptom));
         }

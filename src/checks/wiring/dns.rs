@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::neighbours::{Neighbour, Neighbours};
+use super::listed::{Listed, pod_selector};
+use super::neighbours::Neighbours;
 use super::rules::NETWORK_POLICY;
 use crate::checks::Verdicts;
 use crate::checks::facts::Fact;
-use crate::checks::links::{self, Kind};
+use crate::checks::links::Kind;
 use crate::common::model::{Fault, Object, ObjectId};
 use crate::kubernetes::selector;
 use crate::kubernetes::workload::pod_of;
@@ -41,31 +42,33 @@ pub fn check(near: &Neighbours<'_>) -> Verdicts {
 
 fn in_namespace(near: &Neighbours<'_>, namespace: &str) -> Verdicts {
     let index = &near.cluster.index;
-    let mut policies = near.all("NetworkPolicy", namespace).unwrap_or_default();
-    policies.retain(|(id, _)| index.facts(*id).has(Fact::LimitsEgress));
-    let (opening, closing): (Vec<_>, Vec<_>) =
-        policies.iter().partition(|(_, policy)| egress_rules(policy).any(reaches_dns));
-    let Some((first, _)) = closing.first() else { return Vec::new() };
+    let policies = near.all("NetworkPolicy", namespace);
+    let limiting = policies.all.iter().filter(|(id, _)| index.facts(*id).has(Fact::LimitsEgress)).cloned();
+    let (opening, mut closing): (Vec<_>, Vec<_>) =
+        limiting.partition(|(_, policy)| egress_rules(policy).any(reaches_dns));
+    let Some(&(first, _)) = closing.first() else { return Vec::new() };
     if opening.iter().any(|(_, policy)| pod_selector(policy).is_none_or(|it| selector::keys(it).next().is_none())) {
         return Vec::new();
     }
+    // Of the policies of a pod, the one with the most rules gets the finding.
+    closing.sort_by_cached_key(|(_, policy)| egress_rules(policy).count());
+    let (opening, closing) = (Listed::new(opening), Listed::new(closing));
     let (mut verdicts, mut reported) = (Verdicts::new(), FxHashSet::default());
-    for row in index.candidates(index.collection_for(*first, Kind::Pod, None)) {
+    for row in index.rows_in(index.collection_for(first, Kind::Pod, None)) {
         let Some((id, workload)) =
             near.load(row.object).filter(|(id, it)| uses_cluster_dns(it) && !near.cluster.is_test(*id))
         else {
             continue;
         };
-        let labels = links::labels(&workload).and_then(|(_, labels)| labels);
-        let selects = |(_, policy): &&&Neighbour| pod_selector(policy).is_none_or(|it| selector::matches(it, labels));
-        if opening.iter().any(|policy| selects(&policy)) {
+        if !opening.selecting(&workload).is_empty() {
             continue;
         }
         // A pod that calls no one may be cut off on purpose.
         let names_a_host =
             index.facts(id).iter().any(|fact| matches!(fact, Fact::Addresses { kind: Kind::Service, .. }));
-        let applying = closing.iter().filter(selects).filter(|(policy, _)| near.cluster.are_together(id, *policy));
-        let Some((policy, object)) = applying.max_by_key(|(_, policy)| egress_rules(policy).count()) else { continue };
+        let applies = |position: &&usize| near.cluster.are_together(id, closing.all[**position].0);
+        let applying = closing.selecting(&workload).into_iter().filter_map(|group| group.iter().rfind(applies));
+        let Some((policy, object)) = applying.max().map(|&position| &closing.all[position]) else { continue };
         let has_tcp_only = egress_rules(object).flat_map(|rule| rule.items_at("ports")).any(is_dns_port);
         if (names_a_host || has_tcp_only || egress_rules(object).any(is_for_services)) && reported.insert(*policy) {
             let help = if has_tcp_only {
@@ -81,10 +84,6 @@ fn in_namespace(near: &Neighbours<'_>, namespace: &str) -> Verdicts {
         }
     }
     verdicts
-}
-
-fn pod_selector(policy: &Object) -> Option<Node<'_>> {
-    policy.root().dig(&["spec", "podSelector"])
 }
 
 fn egress_rules(policy: &Object) -> impl Iterator<Item = Node<'_>> {

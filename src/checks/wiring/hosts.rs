@@ -1,5 +1,19 @@
 //! Host names with wildcards.
 
+use crate::checks::facts::{Hash, hash};
+
+/// What a host is filed under. One that is not filled in goes with `*`.
+pub fn key(host: &str) -> Hash {
+    hash(if is_unfilled(host) { "*".into() } else { host.to_ascii_lowercase() })
+}
+
+/// The keys of all hosts that include this one. `None` if it may itself include others.
+pub fn wider_keys(host: &str) -> Option<Vec<Hash>> {
+    let ends = host.char_indices().map(|(at, _)| &host[at..]).chain([""]);
+    let keys = ends.map(|end| key(&format!("*{end}"))).chain([key(host)]);
+    (!is_unfilled(host) && !host.starts_with('*')).then(|| keys.collect())
+}
+
 /// Whether a later step still fills in a part of the text.
 pub fn is_unfilled(text: &str) -> bool {
     text.contains(['$', '{']) || text.starts_with("ENC[")

@@ -1,7 +1,7 @@
 //! Istio's VirtualService against its Gateways and DestinationRules.
 
-use super::hosts::{is_unfilled, overlap};
-use super::neighbours::Neighbours;
+use super::hosts::{self, is_unfilled, overlap};
+use super::neighbours::{Neighbour, Neighbours};
 use super::rules::{ROUTE, SUBSET};
 use crate::checks::Cursor;
 use crate::checks::links::{self, service_of};
@@ -45,12 +45,11 @@ pub fn subsets_exist(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
         if subset.is_empty() || is_unfilled(subset) || is_unfilled(&host) {
             continue;
         }
-        let rules = near.destination_rules().iter().filter(|(other, rule)| {
-            overlap(
-                &host,
-                &full_host(rule.root().dig(&["spec", "host"]).map_or("", Node::spelling), near.namespace(*other)),
-            )
-        });
+        let host_of = |(other, rule): &Neighbour| {
+            full_host(rule.root().dig(&["spec", "host"]).map_or("", Node::spelling), near.namespace(*other))
+        };
+        let rules = near.destination_rules().for_host(&host, |rule| vec![hosts::key(&host_of(rule))]);
+        let rules = rules.iter().filter(|rule| overlap(&host, &host_of(rule)));
         let subsets = rules.clone().flat_map(|(_, rule)| links::follow(rule.root(), "spec.subsets[].name"));
         let subsets: Vec<_> = subsets.map(Node::spelling).collect();
         let (namespace, name) = service_of(&host).unwrap_or_default();

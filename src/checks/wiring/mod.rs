@@ -10,6 +10,7 @@ mod hosts;
 mod ingresses;
 mod istio;
 mod kubectl;
+mod listed;
 mod middlewares;
 mod monitors;
 mod neighbours;

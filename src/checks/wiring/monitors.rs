@@ -1,8 +1,10 @@
 //! Monitors and rules that no Prometheus of the scope selects.
 
+use super::listed::Listed;
 use super::neighbours::{Neighbour, Neighbours};
 use super::rules::UNSELECTED;
 use crate::checks::Verdicts;
+use crate::checks::facts::hash;
 use crate::common::model::{Fault, ObjectId};
 use crate::kubernetes::defaults::NAME_LABEL;
 use crate::kubernetes::selector;
@@ -24,26 +26,29 @@ const SELECTED: &[(&str, &str, &str)] = &[
 const OTHER_READERS: &[&str] =
     &["prometheus", "victoria", "alloy", "k8s-monitoring", "opentelemetry", "openshift", "rhobs"];
 
-/// No monitor is judged where there are more.
-const MAX_SERVERS: usize = 32;
-
 pub fn check(near: &Neighbours<'_>) -> Verdicts {
     let (index, ids) = (&near.cluster.index, &near.cluster.index.scope.ids);
     let ours = ids.iter().copied().filter(|&id| index.identity(id).group() == GROUP);
     let is_server =
         |id: &ObjectId| matches!(index.identity(*id).kind(), "Prometheus" | "PrometheusAgent" | "ThanosRuler");
-    let servers: Vec<_> = ours.clone().filter(is_server).take(MAX_SERVERS + 1).filter_map(|id| near.load(id)).collect();
+    let servers: Vec<_> = ours.clone().filter(is_server).filter_map(|id| near.load(id)).collect();
     let has_other_reader = || {
         near.cluster.hidden_parts().has_any_named(OTHER_READERS)
             || ids.iter().any(|&id| OTHER_READERS.iter().any(|word| index.identity(id).group().contains(word)))
     };
-    if !(1..=MAX_SERVERS).contains(&servers.len()) || has_other_reader() {
+    if servers.is_empty() || has_other_reader() {
         return Vec::new();
     }
-    ours.filter_map(|id| Some((id, unselected(near, &servers, id)?.into()))).collect()
+    let servers = Listed::new(servers);
+    // Most monitors are selected in their own namespace, so the search starts there.
+    let nearest_first = |id| {
+        let beside = servers.with_any([hash(near.namespace(id))], |(server, _)| vec![hash(near.namespace(*server))]);
+        beside.into_iter().chain(&servers.all)
+    };
+    ours.filter_map(|id| Some((id, unselected(near, nearest_first(id), id)?.into()))).collect()
 }
 
-fn unselected(near: &Neighbours<'_>, servers: &[Neighbour], id: ObjectId) -> Option<Fault> {
+fn unselected<'s>(near: &Neighbours<'_>, servers: impl Iterator<Item = &'s Neighbour>, id: ObjectId) -> Option<Fault> {
     let &(kind, by_label, by_namespace) =
         SELECTED.iter().find(|row| row.0 == near.cluster.index.identity(id).kind())?;
     let mut monitor = None;
@@ -55,7 +60,10 @@ fn unselected(near: &Neighbours<'_>, servers: &[Neighbour], id: ObjectId) -> Opt
         if is_in_reach && (selector::keys(wanted).next().is_none() || wanted.written().contains('$')) {
             return None;
         }
-        let (_, monitor) = monitor.get_or_insert(near.load(id)?);
+        if monitor.is_none() {
+            monitor = near.load(id);
+        }
+        let (_, monitor) = monitor.as_ref()?;
         let has_labels = selector::matches(wanted, monitor.root().dig(&["metadata", "labels"]));
         if is_in_reach && has_labels {
             return None;

@@ -1,35 +1,92 @@
 //! Reads the other objects of a scope.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bindings::Bindings;
+use super::listed::Listed;
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
 use crate::checks::links::{self, Kind};
+use crate::checks::lookup::Lookup;
 use crate::checks::refs::Labels;
+use crate::checks::similar::SimilarNames;
 use crate::checks::store::is_custom;
 use crate::common::model::{Object, ObjectId};
 use crate::kubernetes::selector;
 use crate::text::memo::Memo;
+use crate::text::path::FieldPath;
 use crate::text::yaml::Node;
 
 pub const GATEWAY_API: &str = "gateway.networking.k8s.io";
 
 pub type Neighbour = (ObjectId, Object);
 
+/// A selector of pods with what it can reach: the key of work that is the same for all objects that have it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Selecting(Collection, Option<u32>, String);
+
+/// The workloads that a selector selects, with what checks have worked out about them.
+#[derive(Default)]
+pub struct Workloads {
+    pub ids: Vec<ObjectId>,
+    pub ports: OnceLock<Ports>,
+    pub budgeted: OnceLock<Budgeted>,
+}
+
+/// The ports of some workloads.
+#[derive(Default)]
+pub struct Ports {
+    /// By the port of a Service.
+    pub mappings: FxHashMap<i64, Mapping>,
+    /// Those that a container declares, or a Service leads to.
+    pub in_use: FxHashSet<i64>,
+}
+
+/// A port of a Service that leads to a workload.
+pub struct Mapping {
+    pub workload: ObjectId,
+    pub service: ObjectId,
+    pub field: FieldPath,
+    pub target: i64,
+}
+
+/// What a PodDisruptionBudget for some workloads is about.
+pub struct Budgeted {
+    /// The first that a drain evicts.
+    pub first: Option<ObjectId>,
+    /// The most that they have, if that is known.
+    pub pods: Option<i64>,
+    /// Sorted: the budgets that select any of them, each with one such workload.
+    pub budgets: Vec<(ObjectId, ObjectId)>,
+}
+
+/// Those of Traefik.
+pub struct Middlewares {
+    /// Each as `NAMESPACE-NAME`.
+    pub all: Vec<(ObjectId, String)>,
+    pub are_placed: bool,
+    /// With and without the namespace.
+    pub by_name: Lookup,
+    pub similar: SimilarNames,
+}
+
 pub struct Neighbours<'a> {
     pub cluster: &'a Cluster<'a>,
     pub labels: &'a Labels<'a>,
     pub bindings: Bindings,
+    /// Whether a NetworkPolicy lets traffic in at a port of a workload.
+    pub open_ports: Memo<(ObjectId, i64), bool>,
     /// Many routes read one Gateway.
     custom_resources: Memo<ObjectId, Option<Object>>,
     autoscalers: OnceLock<FxHashMap<(Collection, Hash), Vec<ObjectId>>>,
-    selectors: OnceLock<FxHashMap<ObjectId, Vec<ObjectId>>>,
-    destination_rules: OnceLock<Vec<Neighbour>>,
-    middlewares: OnceLock<Vec<(ObjectId, String)>>,
+    services: OnceLock<FxHashMap<ObjectId, Vec<ObjectId>>>,
+    listed: Memo<Collection, Arc<Listed>>,
+    workloads: Memo<Selecting, Arc<Workloads>>,
+    destination_rules: OnceLock<Listed>,
+    middlewares: OnceLock<Middlewares>,
 }
 
 impl<'a> Neighbours<'a> {
@@ -38,9 +95,12 @@ impl<'a> Neighbours<'a> {
             cluster,
             labels,
             bindings: Bindings::default(),
+            open_ports: Memo::default(),
             custom_resources: Memo::default(),
             autoscalers: OnceLock::new(),
-            selectors: OnceLock::new(),
+            services: OnceLock::new(),
+            listed: Memo::default(),
+            workloads: Memo::default(),
             destination_rules: OnceLock::new(),
             middlewares: OnceLock::new(),
         }
@@ -63,37 +123,42 @@ impl<'a> Neighbours<'a> {
         rows.filter(is_meant).filter_map(|id| self.load(id)).collect()
     }
 
-    /// `None` if there are too many to read.
-    pub fn all(&self, kind: &str, namespace: &str) -> Option<Vec<Neighbour>> {
-        let (index, collection) = (&self.cluster.index, Collection::named(kind, hash(namespace)));
-        let rows = index.candidates(collection);
-        (rows.len() == index.rows_in(collection).len())
-            .then(|| rows.iter().filter_map(|row| self.load(row.object)).collect())
+    /// Sorted.
+    pub fn all(&self, kind: &str, namespace: &str) -> Arc<Listed> {
+        let collection = Collection::named(kind, hash(namespace));
+        self.listed.get(collection, || {
+            let mut ids: Vec<_> = self.cluster.index.rows_in(collection).iter().map(|row| row.object).collect();
+            ids.sort_unstable();
+            Arc::new(Listed::new(ids.into_iter().filter_map(|id| self.load(id)).collect()))
+        })
     }
 
     /// The workloads in the namespace of `id` whose pods a label selector selects.
-    pub fn workloads(&self, id: ObjectId, label_selector: Node<'_>) -> Vec<Neighbour> {
-        let index = &self.cluster.index;
-        let labels = label_selector.get("matchLabels").into_iter().flat_map(Node::entries);
-        let wanted: Vec<_> = labels.map(|(key, value)| Fact::Label(hash(key), hash(value.spelling()))).collect();
-        let is_own = label_selector.parent().and_then(Node::key).is_some_and(|key| key.spelling() == "spec");
-        let mut ids = self.labels.bearers_for(id).filter(|_| is_own).unwrap_or_else(|| {
-            index.candidates(index.collection_for(id, Kind::Pod, None)).iter().map(|row| row.object).collect()
-        });
-        ids.retain(|&other| {
-            wanted.iter().all(|label| index.facts(other).has(*label)) && self.cluster.are_together(id, other)
-        });
-        let mut found: Vec<_> = ids.into_iter().filter_map(|other| self.load(other)).collect();
-        found.retain(|(_, workload)| selector::matches(label_selector, links::labels(workload).and_then(|it| it.1)));
-        found
+    pub fn workloads(&self, id: ObjectId, label_selector: Node<'_>) -> Arc<Workloads> {
+        let (cluster, collection) = (self.cluster, self.cluster.index.collection_for(id, Kind::Pod, None));
+        let is_selected = |&other: &ObjectId| {
+            let has_label =
+                |label: (&str, &str)| cluster.index.facts(other).has(Fact::Label(hash(label.0), hash(label.1)));
+            let matches = |(_, workload): Neighbour| {
+                selector::matches(label_selector, links::labels(&workload).and_then(|it| it.1))
+            };
+            cluster.are_together(id, other)
+                && selector::pairs(label_selector.get("matchLabels")).all(has_label)
+                && (label_selector.get("matchExpressions").is_none() || self.load(other).is_some_and(matches))
+        };
+        self.workloads.get(Selecting(collection, cluster.company(id), label_selector.to_json().to_string()), || {
+            let mut ids = self.labels.candidates(collection, label_selector);
+            ids.retain(is_selected);
+            Arc::new(Workloads { ids, ..Workloads::default() })
+        })
     }
 
-    /// The objects of a kind that have the labels of a workload's pods in their selector.
-    pub fn selectors_of(&self, workload: ObjectId, kind: &str) -> Vec<Neighbour> {
+    /// The Services that have the labels of a workload's pods in their selector.
+    pub fn services_of(&self, workload: ObjectId) -> Vec<Neighbour> {
         let index = &self.cluster.index;
-        let all = self.selectors.get_or_init(|| {
+        let all = self.services.get_or_init(|| {
             let mut all = FxHashMap::<_, Vec<_>>::default();
-            for &id in &index.scope.ids {
+            for &id in index.scope.ids.iter().filter(|&&id| index.identity(id).kind() == "Service") {
                 for selected in self.labels.bearers_for(id).into_iter().flatten() {
                     all.entry(selected).or_default().push(id);
                 }
@@ -101,8 +166,7 @@ impl<'a> Neighbours<'a> {
             all
         });
         let ids = all.get(&workload).into_iter().flatten().copied();
-        let is_meant = |&id: &ObjectId| index.identity(id).kind() == kind && self.cluster.are_together(workload, id);
-        ids.filter(is_meant).take(MAX_SELECTORS).filter_map(|id| self.load(id)).collect()
+        ids.filter(|&id| self.cluster.are_together(workload, id)).filter_map(|id| self.load(id)).collect()
     }
 
     pub fn autoscalers_of(&self, workload: ObjectId) -> Vec<ObjectId> {
@@ -125,20 +189,25 @@ impl<'a> Neighbours<'a> {
         all.get(&key).into_iter().flatten().copied().filter(|&id| self.cluster.are_together(workload, id)).collect()
     }
 
-    pub fn destination_rules(&self) -> &[Neighbour] {
+    pub fn destination_rules(&self) -> &Listed {
         let index = &self.cluster.index;
         let ids = index.scope.ids.iter().filter(|&&id| index.identity(id).kind() == "DestinationRule");
-        self.destination_rules.get_or_init(|| ids.filter_map(|&id| self.load(id)).collect())
+        self.destination_rules.get_or_init(|| Listed::new(ids.filter_map(|&id| self.load(id)).collect()))
     }
 
-    /// Each as `NAMESPACE-NAME`. It is empty if there are too many to compare.
-    pub fn middlewares(&self) -> &[(ObjectId, String)] {
-        const MAX_COMPARED: usize = 512;
+    pub fn middlewares(&self) -> &Middlewares {
         let index = &self.cluster.index;
-        let ids = index.scope.ids.iter().filter(|&&id| index.identity(id).kind() == "Middleware");
-        let named = ids.map(|&id| (id, format!("{}-{}", index.namespace(id), index.identity(id).name())));
-        let all = self.middlewares.get_or_init(|| named.collect());
-        if all.len() > MAX_COMPARED { &[] } else { all }
+        self.middlewares.get_or_init(|| {
+            let ids = index.scope.ids.iter().filter(|&&id| index.identity(id).kind() == "Middleware");
+            let all: Vec<_> =
+                ids.map(|&id| (id, format!("{}-{}", index.namespace(id), index.identity(id).name()))).collect();
+            Middlewares {
+                are_placed: all.iter().all(|(id, _)| self.cluster.is_placed(*id)),
+                by_name: Lookup::new(all.iter().map(|(id, full)| [full, index.identity(*id).name()].map(hash))),
+                similar: SimilarNames::new(all.iter().map(|(_, full)| full.as_str())),
+                all,
+            }
+        })
     }
 
     /// Whether the scope is a cluster that has the namespace, and all that it deploys there is rendered.
@@ -155,6 +224,3 @@ impl<'a> Neighbours<'a> {
             && [one, other].iter().all(|&id| !self.cluster.store.around(id).render.may_differ())
     }
 }
-
-/// How many of the objects that select one workload are read.
-const MAX_SELECTORS: usize = 32;

@@ -1,7 +1,11 @@
 //! A NetworkPolicy sees the port of the pod, after a Service has translated its own.
 
-use super::neighbours::{Neighbour, Neighbours};
+use std::sync::Arc;
+
+use super::listed::pod_selector;
+use super::neighbours::{Mapping, Neighbours, Ports, Workloads};
 use super::rules::NETWORK_POLICY;
+use crate::checks::facts::Fact;
 use crate::checks::{Cursor, links};
 use crate::common::model::{Fault, Object, ObjectId};
 use crate::kubernetes::workload::{declared_ports, pod_of};
@@ -12,55 +16,73 @@ pub fn check(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     if let Some(selector) = spec.at("podSelector").node()
         && spec.at("ingress").items().any(|rule| rule.at("ports").len() > 0)
     {
-        let workloads = near.workloads(id, selector);
+        let workloads = [near.workloads(id, selector)];
         spec.at("ingress").items().for_each(|rule| ports(near, id, rule, "ingress", &workloads));
     }
     for rule in spec.at("egress").items().filter(|rule| rule.at("ports").len() > 0) {
         let is_local = |peer: Cursor<'_>| peer.at("podSelector").is_set() && !peer.at("namespaceSelector").is_set();
         if rule.at("to").items().all(is_local) {
             let selectors = rule.at("to").items().filter_map(|peer| peer.at("podSelector").node());
-            let workloads: Vec<_> = selectors.flat_map(|selector| near.workloads(id, selector)).collect();
+            let workloads: Vec<_> = selectors.map(|selector| near.workloads(id, selector)).collect();
             ports(near, id, rule, "egress", &workloads);
         }
     }
 }
 
 /// `workloads` are those that the traffic of the rule goes to.
-fn ports(near: &Neighbours<'_>, id: ObjectId, rule: Cursor<'_>, direction: &str, workloads: &[Neighbour]) {
+fn ports(near: &Neighbours<'_>, id: ObjectId, rule: Cursor<'_>, direction: &str, workloads: &[Arc<Workloads>]) {
     for field in rule.at("ports").items().filter(|port| !port.at("endPort").is_set()).map(|port| port.at("port")) {
         let Some(number) = field.int() else { continue };
-        if workloads.iter().any(|(_, workload)| declared(workload).any(|(_, port)| port == number)) {
+        let index = &near.cluster.index;
+        let listens =
+            |&other: &ObjectId| u16::try_from(number).is_ok_and(|it| index.facts(other).has(Fact::Listens(it)));
+        if workloads.iter().flat_map(|it| it.ids.first()).any(listens) {
             continue;
         }
-        let services: Vec<_> = workloads.iter().map(|(it, _)| near.selectors_of(*it, "Service")).collect();
-        let mut mappings = Vec::new();
-        for (workload, services) in workloads.iter().zip(&services) {
-            for service in services {
-                for port in links::follow(service.1.root(), "spec.ports[]") {
-                    mappings.extend(target_of(port, &workload.1).map(|target| (workload, service, port, target)));
+        let all = || workloads.iter().map(|it| it.ports.get_or_init(|| ports_of(near, &it.ids)));
+        let Some(mapping) = all().find_map(|ports| ports.mappings.get(&number)) else { continue };
+        if all().any(|ports| ports.in_use.contains(&number)) || is_open(near, (id, rule.object()), direction, mapping) {
+            continue;
+        }
+        let (service, target) = (index.identity(mapping.service), mapping.target);
+        let message = format!("{number} is the port of {service}, and its pods listen on {target}");
+        let help = format!("write {target}: the policy sees the pod's port, so it would drop this traffic");
+        let fault = Fault::new(&NETWORK_POLICY, message).help(help);
+        field.report(fault.related("the Service's port", Some(mapping.service), mapping.field.clone()));
+    }
+}
+
+fn ports_of(near: &Neighbours<'_>, workloads: &[ObjectId]) -> Ports {
+    let mut ports = Ports::default();
+    for (workload, object) in workloads.iter().filter_map(|&id| near.load(id)) {
+        ports.in_use.extend(declared(&object).map(|(_, number)| number));
+        for (service, spec) in near.services_of(workload) {
+            for port in links::follow(spec.root(), "spec.ports[]") {
+                let Some(target) = target_of(port, &object) else { continue };
+                ports.in_use.insert(target);
+                if let Some(number) = port.get("port").and_then(Node::as_int) {
+                    let field = port.path_from(spec.root()).key("targetPort");
+                    ports.mappings.entry(number).or_insert(Mapping { workload, service, field, target });
                 }
             }
         }
-        let has_number = |port: Node<'_>| port.get("port").and_then(Node::as_int) == Some(number);
-        let Some(&(workload, service, port, target)) = mappings.iter().find(|it| has_number(it.2)) else { continue };
-        let Some(policies) = near.all("NetworkPolicy", near.namespace(id)) else { return };
-        let admits_port = |(other, policy): &Neighbour| {
-            let selector = policy.root().dig(&["spec", "podSelector"]);
-            let is_for_it = selector.is_some_and(|it| near.workloads(*other, it).iter().any(|it| it.0 == workload.0));
-            (*other == id || (direction == "ingress" && is_for_it)) && opens(policy, direction, target, &workload.1)
-        };
-        if mappings.iter().any(|it| it.3 == number) || policies.iter().any(admits_port) {
-            continue;
-        }
-        let message = format!("{number} is the port of {}, and its pods listen on {target}", service.1.identity());
-        let help = format!("write {target}: the policy sees the pod's port, so it would drop this traffic");
-        let fault = Fault::new(&NETWORK_POLICY, message).help(help);
-        field.report(fault.related(
-            "the Service's port",
-            Some(service.0),
-            port.path_from(service.1.root()).key("targetPort"),
-        ));
     }
+    ports
+}
+
+/// Whether the policy lists the pod's port too, or another policy lets traffic in there.
+fn is_open(near: &Neighbours<'_>, (id, policy): (ObjectId, &Object), direction: &str, mapping: &Mapping) -> bool {
+    let Some((_, workload)) = near.load(mapping.workload) else { return true };
+    let by_another = || {
+        let policies = near.all("NetworkPolicy", near.namespace(id));
+        let selecting = policies.selecting(&workload).into_iter().flatten().map(|&position| &policies.all[position]);
+        selecting.filter(|(_, other)| pod_selector(other).is_some()).any(|(other_id, other)| {
+            near.cluster.are_together(*other_id, mapping.workload) && opens(other, direction, mapping.target, &workload)
+        })
+    };
+    let key = (mapping.workload, mapping.target);
+    opens(policy, direction, mapping.target, &workload)
+        || (direction == "ingress" && near.open_ports.get(key, by_another))
 }
 
 fn declared(workload: &Object) -> impl Iterator<Item = (&str, i64)> {

@@ -18,9 +18,6 @@ const USUAL_HEALTH_PORTS: &[i64] =
 /// A port with one of these in its name is not where the program does its work.
 const SIDE_PORTS: &[&str] = &["metric", "prom", "webhook", "debug", "pprof", "jmx", "telemetry", "admin", "dns"];
 
-/// No more of the workloads behind one Service are read.
-const MAX_READ: usize = 8;
-
 pub fn has_other_target(near: &Neighbours<'_>, id: ObjectId) -> bool {
     let index = &near.cluster.index;
     let targets =
@@ -29,9 +26,7 @@ pub fn has_other_target(near: &Neighbours<'_>, id: ObjectId) -> bool {
         && near.labels.bearers_for(id).is_some_and(|workloads| {
             let declares_any = |&other: &ObjectId| index.facts(other).iter().any(|it| matches!(it, Fact::Listens(_)));
             let is_declared = |port| workloads.iter().any(|&other| index.facts(other).has(Fact::Listens(port)));
-            (1..=MAX_READ).contains(&workloads.len())
-                && workloads.iter().all(declares_any)
-                && !targets.clone().any(is_declared)
+            !workloads.is_empty() && workloads.iter().all(declares_any) && !targets.clone().any(is_declared)
         })
 }
 
@@ -53,7 +48,7 @@ pub fn targets(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
     // A container that declares nothing may be the one that listens, and a port that another Service serves is not left over.
     let is_served = |port: Node<'_>| {
         let names = [port.get("containerPort"), port.get("name")];
-        near.selectors_of(*other, "Service").iter().any(|(_, service)| {
+        near.services_of(*other).iter().any(|(_, service)| {
             let mut entries = service.root().get("spec").into_iter().flat_map(|spec| spec.items_at("ports"));
             entries.any(|it| names.contains(&it.get("targetPort").or(it.get("port"))))
         })
@@ -91,7 +86,7 @@ pub fn probes(near: &Neighbours<'_>, id: ObjectId, root: Cursor<'_>) {
             if declared_ports(pod).any(|(_, number)| number == port) || is_mentioned(near, id, root.object(), port) {
                 continue;
             }
-            let services = near.selectors_of(id, "Service");
+            let services = near.services_of(id);
             if services.iter().any(|(it, _)| {
                 u16::try_from(port).is_ok_and(|port| near.cluster.index.facts(*it).has(Fact::Targets(port)))
             }) {

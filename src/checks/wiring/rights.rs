@@ -85,7 +85,7 @@ fn grants<'a>(near: &Neighbours<'a>, id: ObjectId, account: &str) -> Option<(Obj
         return None;
     }
     let mut grants = Vec::new();
-    for (binding_id, binding) in near.bindings.of(&cluster.index, account).filter_map(|binding| near.load(binding)) {
+    for (binding_id, binding) in near.bindings.of(cluster, id, account).filter_map(|binding| near.load(binding)) {
         let is_it = |subject: Node<'_>| {
             let place = subject.str_at("namespace");
             subject.str_at("kind") != "ServiceAccount" && subject.str_at("name").starts_with("system:")

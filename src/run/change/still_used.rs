@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
 use super::comparison::{Edit, ObjectChange, namespace_of};
@@ -114,10 +115,11 @@ pub fn objects_naming(
     targets: &[&Arc<Target>],
     renderer: &Renderer,
 ) -> Result<Vec<(Arc<Target>, Object)>, Fatal> {
+    let finder =
+        AhoCorasick::new(words).map_err(|error| Fatal(format!("the change removes too many names: {error}")))?;
     let read = |target: &&Arc<Target>| {
         let is_inside = target.namespace.as_ref().is_some_and(|namespace| words.contains(namespace));
-        let objects =
-            objects_with(&renderer.render(target)?, |text| is_inside || words.iter().any(|it| text.contains(it)));
+        let objects = objects_with(&renderer.render(target)?, |text| is_inside || finder.is_match(text));
         Ok(Vec::from_iter(objects.into_iter().map(|object| (Arc::clone(target), object))))
     };
     Ok(targets.par_iter().map(read).collect::<Result<Vec<_>, Fatal>>()?.concat())

@@ -70,9 +70,9 @@ pub fn likeness(written: &str, existing: &str) -> Option<Likeness> {
 
 /// Whether two names differ only in their digits, or in a short word such as `gpu` for `cpu` or `ro` for `rw`.
 pub fn are_siblings(one: &str, other: &str) -> bool {
-    let letters = |name: &str| name.replace(|it: char| it.is_ascii_digit(), "");
+    let [letters, other_letters] = [one, other].map(|name| name.bytes().filter(|it| !it.is_ascii_digit()));
     let is_alike = |(one, other): (&str, &str)| one == other || (one.len() == other.len() && one.len() <= 3);
-    letters(one) == letters(other)
+    letters.eq(other_letters)
         || (one.len() == other.len() && one.contains('-') && words(one).zip(words(other)).all(is_alike))
 }
 

@@ -171,7 +171,7 @@ impl Admission<'_> {
         store.inspect(id, |root| {
             if !of_object.is_empty() {
                 // A LimitRange fills in a Pod before the policies see it.
-                let ranges = if written.kind() == "Pod" { cluster.all_of(id, Kind::LimitRange) } else { Vec::new() };
+                let ranges = if written.kind() == "Pod" { cluster.all_of(id, Kind::LimitRange) } else { [].into() };
                 let limited = if ranges.is_empty() { None } else { cluster.pod_of(id, root.object(), &ranges) };
                 let object =
                     limited.as_ref().filter(|(_, has_defaults)| *has_defaults).map_or(root.object(), |it| &it.0);

@@ -7,6 +7,8 @@ use super::request::Request;
 use super::set::{Member, Sets};
 use super::verdict::{Denial, Verdict};
 use crate::checks::custom;
+use crate::checks::facts::hash;
+use crate::checks::lookup::Lookup;
 use crate::common::model::Object;
 use crate::kubernetes::schema::cel::{Error, Program, Value};
 use crate::kubernetes::selector;
@@ -184,13 +186,17 @@ impl<'a> Validations<'a> {
 pub struct Parameters<'a> {
     kind: Option<Node<'a>>,
     candidates: Vec<&'a Member>,
+    /// The candidates by their namespace, and by that with their name.
+    by_place: Lookup,
 }
 
 impl<'a> Parameters<'a> {
     /// `part` holds `paramKind`.
     pub fn of(part: Node<'a>, sets: Sets<'a, '_>) -> Self {
         let kind = part.get("paramKind").filter(|kind| kind.is_map());
-        Self { kind, candidates: kind.map(|kind| sets.of_kind(kind.str_at("kind")).collect()).unwrap_or_default() }
+        let candidates: Vec<_> = kind.map(|kind| sets.of_kind(kind.str_at("kind")).collect()).unwrap_or_default();
+        let keys = |member: &&Member| [None, Some(member.object.name())].map(|name| hash((&*member.namespace, name)));
+        Self { kind, by_place: Lookup::new(candidates.iter().map(keys)), candidates }
     }
 
     /// Evaluates once for each object that a `paramRef` selects.
@@ -233,6 +239,13 @@ impl<'a> Parameters<'a> {
                 && object.api_version() == kind.str_at("apiVersion")
                 && ["", namespace].contains(&candidate.namespace.as_str())
         };
-        self.candidates.iter().copied().filter(is_meant).map(|candidate| &candidate.object).collect()
+        let name =
+            if reference.get("selector").is_some_and(Node::is_map) { None } else { Some(reference.str_at("name")) };
+        let near = self.by_place.any_of([hash(("", name)), hash((namespace, name))]);
+        near.into_iter()
+            .map(|position| self.candidates[position])
+            .filter(is_meant)
+            .map(|candidate| &candidate.object)
+            .collect()
     }
 }

@@ -1,0 +1,74 @@
+//! Finds the few items of a list that a check must look at, so that N objects are not compared with N others.
+
+use rustc_hash::FxHashMap;
+
+use super::facts::{Hash, hash};
+use super::index::run_of;
+use crate::kubernetes::selector;
+use crate::text::yaml::Node;
+
+/// The positions in a list, by hashed keys. Since hashes collide, the caller still tests each item that it gets.
+#[derive(Default)]
+pub struct Lookup(Vec<(Hash, u32)>);
+
+impl Lookup {
+    /// `keys` has the keys of each item.
+    pub fn new<K: IntoIterator<Item = Hash>>(keys: impl IntoIterator<Item = K>) -> Self {
+        let mut entries = Vec::new();
+        for (position, keys) in (0..).zip(keys) {
+            entries.extend(keys.into_iter().map(|key| (key, position)));
+        }
+        entries.sort_unstable();
+        entries.dedup();
+        Self(entries)
+    }
+
+    /// In the order of the list.
+    pub fn get(&self, key: Hash) -> impl ExactSizeIterator<Item = usize> + DoubleEndedIterator + Clone + use<'_> {
+        run_of(&self.0, |entry| entry.0, key).iter().map(|entry| entry.1 as usize)
+    }
+
+    /// The items with any of the keys, in the order of the list.
+    pub fn any_of(&self, keys: impl IntoIterator<Item = Hash>) -> Vec<usize> {
+        let mut found: Vec<_> = keys.into_iter().flat_map(|key| self.get(key)).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+/// A list of label selectors, by the labels that they need.
+pub struct Selectors {
+    /// The positions of selectors that are the same.
+    groups: Vec<Vec<usize>>,
+    /// The groups, each under its rarest demand.
+    by_label: Lookup,
+}
+
+impl Selectors {
+    /// `None` selects everything.
+    pub fn new<'a>(selectors: impl IntoIterator<Item = Option<Node<'a>>>) -> Self {
+        let (mut groups, mut demands, mut known) = (Vec::<Vec<_>>::new(), Vec::new(), FxHashMap::default());
+        for (position, selector) in selectors.into_iter().enumerate() {
+            let group = *known.entry(selector.map(|it| it.to_json().to_string())).or_insert(groups.len());
+            if group == groups.len() {
+                groups.push(Vec::new());
+                let hashed = |(key, values): (&str, Vec<&str>)| Vec::from_iter(values.iter().map(|it| hash((key, it))));
+                demands.push(Vec::from_iter(selector.into_iter().flat_map(selector::demands).map(hashed)));
+            }
+            groups[group].push(position);
+        }
+        let all = Lookup::new(demands.iter().map(|demands| demands.concat()));
+        let rarest = demands.into_iter().map(|demands| {
+            let count = |labels: &Vec<Hash>| labels.iter().map(|&label| all.get(label).len()).sum::<usize>();
+            demands.into_iter().min_by_key(count).unwrap_or_else(|| vec![hash(())])
+        });
+        Self { groups, by_label: Lookup::new(rarest) }
+    }
+
+    /// The selectors that may select these labels, in groups of equal ones.
+    pub fn for_labels<'a>(&self, labels: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<&[usize]> {
+        let groups = self.by_label.any_of(labels.into_iter().map(hash).chain([hash(())]));
+        groups.into_iter().map(|group| &self.groups[group][..]).collect()
+    }
+}
