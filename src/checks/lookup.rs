@@ -72,3 +72,34 @@ impl Selectors {
         groups.into_iter().map(|group| &self.groups[group][..]).collect()
     }
 }
+
+/// A list of texts, by their words.
+pub struct Texts {
+    all: Vec<String>,
+    by_word: Lookup,
+}
+
+impl Texts {
+    pub fn new(all: Vec<String>) -> Self {
+        Self { by_word: Lookup::new(all.iter().map(|text| words(text).map(hash))), all }
+    }
+
+    /// In the order of the list: those that have the name, with no letter or digit right before or after it.
+    pub fn with(&self, name: &str) -> impl Iterator<Item = usize> {
+        let rarest = words(name).map(|word| self.by_word.get(hash(word))).min_by_key(ExactSizeIterator::len);
+        let has_it = move |text: &str| {
+            let is_whole =
+                |at: usize| !text[..at].ends_with(is_letter) && !text[at + name.len()..].starts_with(is_letter);
+            text.match_indices(name).any(|(at, _)| is_whole(at))
+        };
+        rarest.into_iter().flatten().filter(move |&position| has_it(&self.all[position]))
+    }
+}
+
+fn is_letter(character: char) -> bool {
+    character.is_ascii_alphanumeric()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it| !is_letter(it)).filter(|word| !word.is_empty())
+}

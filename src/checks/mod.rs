@@ -17,7 +17,7 @@ mod facts;
 pub mod images;
 mod index;
 mod links;
-mod lookup;
+pub mod lookup;
 pub mod placeholder;
 pub mod policy;
 mod read;

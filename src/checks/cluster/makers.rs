@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::checks::facts::{Fact, hash};
 use crate::checks::index::{Collection, Index};
 use crate::checks::links::{self, Kind, Right};
-use crate::checks::lookup::Lookup;
+use crate::checks::lookup::Texts;
 use crate::checks::store::is_custom;
 use crate::common::config::Settings;
 use crate::common::model::{Identity, ObjectId};
@@ -56,34 +56,31 @@ pub struct Makers {
     custom_resources: OnceLock<FxHashMap<String, Vec<ObjectId>>>,
     /// The names of those, by namespace.
     names: Memo<String, Arc<FxHashSet<String>>>,
-    resources: Memo<String, Arc<Texts>>,
+    resources: Memo<String, Arc<Specs>>,
     /// The Roles and Jobs of each namespace.
-    programs: Memo<String, Arc<Texts>>,
+    programs: Memo<String, Arc<Specs>>,
     /// The bindings of a collection that give a right.
     writers: Memo<(Collection, Kind, Right), Arc<[ObjectId]>>,
 }
 
 /// The `spec` or the `rules` of some objects.
-struct Texts {
-    all: Vec<(ObjectId, String)>,
-    by_word: Lookup,
+struct Specs {
+    ids: Vec<ObjectId>,
+    texts: Texts,
 }
 
-impl Texts {
+impl Specs {
     fn read(index: &Index<'_>, ids: impl Iterator<Item = ObjectId>) -> Arc<Self> {
         let text_of = |id| {
             let object = index.scope.store.load(id)?;
             Some((id, object.root().get("spec").or(object.root().get("rules"))?.to_json().to_string()))
         };
-        let all: Vec<_> = ids.filter_map(text_of).collect();
-        let by_word = Lookup::new(all.iter().map(|(_, text)| words(text).map(hash)));
-        Arc::new(Self { all, by_word })
+        let (ids, texts) = ids.filter_map(text_of).unzip();
+        Arc::new(Self { ids, texts: Texts::new(texts) })
     }
 
     fn with(&self, name: &str) -> impl Iterator<Item = ObjectId> {
-        let rarest = words(name).map(|word| self.by_word.get(hash(word))).min_by_key(ExactSizeIterator::len);
-        let texts = rarest.into_iter().flatten().map(|position| &self.all[position]);
-        texts.filter(move |(_, text)| has_word(text, name)).map(|(id, _)| *id)
+        self.texts.with(name).map(|position| self.ids[position])
     }
 }
 
@@ -138,7 +135,7 @@ impl Makers {
         }
         let is_in_resources = [namespace, ""].into_iter().any(|namespace| {
             let resources = self.custom_resources(index, namespace, settings).iter().copied();
-            self.resources.get(namespace.into(), || Texts::read(index, resources)).with(name).next().is_some()
+            self.resources.get(namespace.into(), || Specs::read(index, resources)).with(name).next().is_some()
         });
         if is_in_resources || self.writer(index, dependent, (kind, Right::Create), namespace).is_none() {
             return is_in_resources;
@@ -148,7 +145,7 @@ impl Makers {
             index.facts(id).iter().any(|fact| matches!(fact, Fact::Wants { name: wanted, .. } if wanted == hash(name)))
         };
         let ids = rows.into_iter().flatten().map(|row| row.object);
-        self.programs.get(namespace.into(), || Texts::read(index, ids)).with(name).any(|id| !only_reads(id))
+        self.programs.get(namespace.into(), || Specs::read(index, ids)).with(name).any(|id| !only_reads(id))
     }
 
     /// A binding that lets a program write objects of a kind in a namespace.
@@ -188,18 +185,6 @@ fn is_for_an_operator(identity: &Identity, settings: &Settings) -> bool {
         && !PASSIVE_GROUPS.iter().any(|group| identity.group().ends_with(group))
         && !PASSIVE_KINDS.contains(&identity.kind())
         && !links::has_producer(identity.group(), identity.kind(), settings)
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    let is_letter = |it: char| it.is_ascii_alphanumeric();
-    !word.is_empty()
-        && text
-            .match_indices(word)
-            .any(|(at, _)| !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter))
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// `a`, `a-b` and `b` for `a-b`.

@@ -1,5 +1,7 @@
 //! Whether running pods notice that a ConfigMap has changed.
 
+use std::collections::BTreeSet;
+
 use crate::common::model::Object;
 use crate::kubernetes::workload::{containers, pod_of};
 use crate::text::yaml::Node;
@@ -60,4 +62,17 @@ pub fn reading(workload: &Object, config_map: &str, keys: &[&str]) -> Option<Rea
     // A sidecar that tells the program to read its files again.
     let has_sidecar = containers(pod).any(|container| container.str_at("image").contains("reload"));
     if has_sidecar && found == Some(Reading::Files) { None } else { found }
+}
+
+/// The names of the ConfigMaps that the pods of a workload read.
+pub fn config_maps(workload: &Object) -> BTreeSet<&str> {
+    let (mut names, mut pending) = (BTreeSet::new(), Vec::from_iter(pod_of(workload)));
+    while let Some(node) = pending.pop() {
+        pending.extend(node.items());
+        for (key, child) in node.entries() {
+            names.extend(key.starts_with("configMap").then(|| child.str_at("name")));
+            pending.push(child);
+        }
+    }
+    names
 }

@@ -125,6 +125,7 @@ impl Consequences {
         let targets: Vec<_> = plan.targets().iter().filter(|target| target.scope == *scope).collect();
         // It may have moved to a part that is not rendered.
         let is_all_seen = compared.iter().all(|(_, comparison)| comparison.gap.is_none());
+        let mut replaced = BTreeMap::<_, BTreeSet<_>>::new();
         for ((users, gone), pair) in still_used::users(&gone, &targets, renderer)?.into_iter().zip(&gone).zip(pairs) {
             if users.is_empty() {
                 continue;
@@ -133,12 +134,18 @@ impl Consequences {
             let problems = self.problems.entry(pair.target().name.clone()).or_default();
             if gone.holds_objects() {
                 // It says more than the warning on the removal does.
-                problems.retain(|problem| gone.change.faults.iter().all(|own| own.message != problem.fault.message));
+                replaced
+                    .entry(&pair.target().name)
+                    .or_default()
+                    .extend(gone.change.faults.iter().map(|own| &own.message));
                 if is_all_seen && gone.change.loss.as_ref().is_some_and(|loss| loss.fate == Fate::Deleted) {
                     fault.severity = Severity::Error;
                 }
             }
             problems.push(fault.about(edit_of(gone.change, &gone.name.name, pair, places)));
+        }
+        for (target, messages) in replaced {
+            self.problems.entry(target.clone()).or_default().retain(|it| !messages.contains(&it.fault.message));
         }
         Ok(())
     }

@@ -26,16 +26,20 @@ pub fn judge(comparisons: &mut [Comparison], plan: &Plan, renderer: &Renderer) -
         let targets: Vec<_> = plan.targets().iter().filter(|target| target.scope == *scope).collect();
         let mut workloads = objects_naming(&names, &targets, renderer)?;
         workloads.retain(|(_, it)| reload::rolls(it) && !with_new_pods.contains(&(scope, it.identity())));
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        for (target, workload) in &workloads {
+            for name in reload::config_maps(workload) {
+                by_name.entry((namespace_of(workload, target.namespace.as_deref()), name)).or_default().push(workload);
+            }
+        }
         for change in config_maps {
             let keys = edited_keys(change);
             let (mut at_start, mut as_files) = (Vec::new(), Vec::new());
-            for (target, workload) in &workloads {
-                if namespace_of(workload, target.namespace.as_deref()) == change.namespace {
-                    match reload::reading(workload, change.object.name(), &keys) {
-                        Some(Reading::AtStart) => at_start.push(workload.identity().to_string()),
-                        Some(Reading::Files) => as_files.push(workload.identity()),
-                        None => {}
-                    }
+            for workload in by_name.get(&(&*change.namespace, change.object.name())).into_iter().flatten() {
+                match reload::reading(workload, change.object.name(), &keys) {
+                    Some(Reading::AtStart) => at_start.push(workload.identity().to_string()),
+                    Some(Reading::Files) => as_files.push(workload.identity()),
+                    None => {}
                 }
             }
             let fault = fault(change, &at_start);

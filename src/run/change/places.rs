@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::pair::values_files;
+use crate::checks::lookup::Texts;
 use crate::common::config::Settings;
 use crate::common::files::PathSet;
 use crate::common::model::{Place, Target, TargetId};
@@ -17,7 +18,13 @@ pub struct Places<'a> {
     pub today: &'a Settings,
     earlier: &'a Renderer,
     /// A change may remove thousands of objects from one target.
-    hunks: Memo<TargetId, Arc<[Hunk<'a>]>>,
+    hunks: Memo<TargetId, Arc<Hunks<'a>>>,
+}
+
+struct Hunks<'a> {
+    all: Vec<Hunk<'a>>,
+    /// What each takes out.
+    removed: Texts,
 }
 
 /// Lines that follow each other, and that the change edits.
@@ -25,7 +32,6 @@ struct Hunk<'a> {
     file: &'a Path,
     /// In today's file.
     line: usize,
-    removed: String,
     is_file_deleted: bool,
 }
 
@@ -53,10 +59,9 @@ impl<'a> Places<'a> {
     fn in_inputs(&self, before: &Target, name: &str) -> Option<Place> {
         let hunks = self.hunks.get(before.id, || self.hunks_of(before));
         // The line that listed a deleted file stands for what that file held.
-        let holders = hunks.iter().filter(|hunk| hunk.is_file_deleted && hunk.removed.contains(name));
-        let names: Vec<_> = holders.filter_map(|hunk| hunk.file.file_name()?.to_str()).chain([name]).collect();
-        let holds_name = |hunk: &&Hunk<'_>| names.iter().any(|name| hunk.removed.contains(name));
-        let hunk = hunks.iter().find(holds_name).or(hunks.first())?;
+        let holders = hunks.removed.with(name).map(|position| &hunks.all[position]).filter(|it| it.is_file_deleted);
+        let names = holders.filter_map(|hunk| hunk.file.file_name()?.to_str()).chain([name]);
+        let hunk = hunks.all.get(names.filter_map(|name| hunks.removed.with(name).next()).min().unwrap_or(0))?;
         Some(Place {
             line: hunk.line,
             approximate: hunk.is_file_deleted,
@@ -65,7 +70,7 @@ impl<'a> Places<'a> {
     }
 
     /// Those of deleted files come last, since a comment cannot be put on them.
-    fn hunks_of(&self, before: &Target) -> Arc<[Hunk<'a>]> {
+    fn hunks_of(&self, before: &Target) -> Arc<Hunks<'a>> {
         let inputs: PathSet = self.earlier.inputs(before).iter().cloned().chain(values_files(before)).collect();
         let mut hunks = Vec::new();
         for (file, _) in self.files.iter().filter(|(file, is_new)| !is_new && inputs.touches(file)) {
@@ -76,10 +81,11 @@ impl<'a> Places<'a> {
             for operation in operations.iter().filter(|operation| operation.tag() != similar::DiffTag::Equal) {
                 let line = last_line.min(operation.new_range().start + 1);
                 let removed = old_lines[operation.old_range()].join("\n");
-                hunks.push(Hunk { file, line, removed, is_file_deleted: new.is_empty() });
+                hunks.push((Hunk { file, line, is_file_deleted: new.is_empty() }, removed));
             }
         }
-        hunks.sort_by_key(|hunk| (hunk.is_file_deleted, hunk.file, hunk.line));
-        hunks.into()
+        hunks.sort_by_key(|(hunk, _)| (hunk.is_file_deleted, hunk.file, hunk.line));
+        let (all, removed) = hunks.into_iter().unzip();
+        Arc::new(Hunks { all, removed: Texts::new(removed) })
     }
 }

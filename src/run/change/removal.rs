@@ -94,18 +94,17 @@ fn lost_data(
 
     let mut lost: BTreeSet<_> = deleted.iter().filter(|it| loses_data(it.earlier())).map(|it| it.identity()).collect();
     // A Namespace also takes what would have stayed: a claim that is kept, or those of a StatefulSet.
-    for namespace in namespaces {
-        let is_taken_along = |(target, object): &(Arc<Target>, Object)| {
-            let place = namespace_of(object, target.namespace.as_deref());
-            place == namespace.object.name()
-                && update::data_in(object).is_some()
-                && !storage.retains(object)
-                && !lost.contains(&Identity::new([object.api_version(), object.kind(), place, object.name()]))
-        };
-        if around.iter().any(is_taken_along) {
-            lost.insert(namespace.identity());
+    let mut with_data = BTreeSet::new();
+    for (target, object) in &around {
+        let place = namespace_of(object, target.namespace.as_deref());
+        if update::data_in(object).is_some()
+            && !storage.retains(object)
+            && !lost.contains(&Identity::new([object.api_version(), object.kind(), place, object.name()]))
+        {
+            with_data.insert(place);
         }
     }
+    lost.extend(namespaces.iter().filter(|it| with_data.contains(it.object.name())).map(|it| it.identity()));
     Ok(lost)
 }
 

@@ -63,21 +63,24 @@ pub fn users(gone: &[Gone<'_>], targets: &[&Arc<Target>], renderer: &Renderer) -
 
     let provided = ProvidedNames::of(&objects, renderer);
     let mut named = BTreeMap::<_, Vec<_>>::new();
+    let (mut by_kind, mut by_namespace) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     for (target, object) in &objects {
         let namespace = namespace_of(object, target.namespace.as_deref());
+        by_kind.entry((object.group(), object.kind())).or_default().push(object);
+        by_namespace.entry(namespace).or_default().push(object);
         for (name, node) in named_by(object, namespace, renderer.settings()) {
             named.entry(name.name.clone()).or_default().push((name, object, node));
         }
     }
     let users_of = |gone @ Gone { name, change }: &Gone<'_>| {
-        let is_inside = |(target, object): &&(Arc<Target>, Object)| match change.object.defined_kind() {
-            Some(defined) => defined == (object.group(), object.kind()),
-            None => namespace_of(object, target.namespace.as_deref()) == name.name,
-        };
         let mut users: Vec<_> = if provided.may_have(name) {
             Vec::new()
         } else if gone.holds_objects() {
-            objects.iter().filter(is_inside).map(|(_, object)| object.identity().to_string()).collect()
+            let inside = match change.object.defined_kind() {
+                Some(defined) => by_kind.get(&defined),
+                None => by_namespace.get(&*name.name),
+            };
+            inside.into_iter().flatten().map(|object| object.identity().to_string()).collect()
         } else {
             let users = named.get(&name.name).into_iter().flatten().filter(|(used, ..)| used.may_be(name));
             users

@@ -14,7 +14,9 @@ use super::engine::set::{self, Set};
 use super::engine::{Inventory, Member, Request, Resource, Sets};
 use super::{gatekeeper, kyverno, native, unevaluated};
 use crate::checks::cluster::Cluster;
+use crate::checks::facts::hash;
 use crate::checks::links::Kind;
+use crate::checks::lookup::Lookup;
 use crate::checks::{Scope, Verdict, Verdicts};
 use crate::common::config::Settings;
 use crate::common::model::{Fatal, Identity, Object, ObjectId, ScopeKey};
@@ -128,7 +130,10 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies, foreign: &Foreign<'_>, mut
             namespaces.entry(member.object.name()).or_insert(&member.object);
         }
         let inventory = Inventory { scope, given: &extra.given, for_rego: OnceLock::new() };
-        let admission = Admission { cluster, policies: &policies, namespaces, inventory, mutators };
+        let keys =
+            |it: &&Compiled<'_>| it.policy.namespaces().unwrap_or(vec!["*"]).into_iter().map(hash).collect::<Vec<_>>();
+        let by_namespace = Lookup::new(policies.iter().map(keys));
+        let admission = Admission { cluster, policies: &policies, by_namespace, namespaces, inventory, mutators };
         verdicts.par_extend(scope.ids.par_iter().filter_map(|&id| admission.review(id)));
     }
     verdicts
@@ -137,6 +142,8 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies, foreign: &Foreign<'_>, mut
 struct Admission<'a> {
     cluster: &'a Cluster<'a>,
     policies: &'a [&'a Compiled<'a>],
+    /// The policies; under `*` those that are not only for named namespaces.
+    by_namespace: Lookup,
     namespaces: FxHashMap<&'a str, &'a Object>,
     inventory: Inventory<'a>,
     mutators: &'a Mutators<'a>,
@@ -157,7 +164,11 @@ impl Admission<'_> {
         let has_pods =
             is_rollout(written) || (written.kind() != "Pod" && pod::is_workload(written.group(), written.kind()));
 
-        let all = || self.policies.iter().copied();
+        let positions = match resource.namespace_or_self() {
+            "" => (0..self.policies.len()).collect(),
+            namespace => self.by_namespace.any_of([hash(namespace), hash("*")]),
+        };
+        let all = || positions.iter().map(|&position| self.policies[position]);
         let of_object: Vec<_> = all().filter(|it| it.policy.concerns(&resource)).collect();
         // One sample policy among a repository's examples would otherwise speak of every workload in it.
         let judges_pods = |it: &&Compiled<'_>| {

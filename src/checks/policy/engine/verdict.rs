@@ -13,6 +13,11 @@ pub trait Policy: Sync {
     /// Whether an object of this kind and name is worth loading.
     fn concerns(&self, resource: &Resource<'_>) -> bool;
 
+    /// The only namespaces that it is for, if it names them all.
+    fn namespaces(&self) -> Option<Vec<&str>> {
+        None
+    }
+
     fn judge(&self, request: &Request<'_>, budget: &Rc<Budget>) -> Verdict;
 
     /// Whether its verdict on a workload also stands for the workload's pods.

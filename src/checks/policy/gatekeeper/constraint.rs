@@ -99,6 +99,10 @@ impl Constraint<'_> {
 }
 
 impl Policy for Constraint<'_> {
+    fn namespaces(&self) -> Option<Vec<&str>> {
+        self.matcher.namespaces()
+    }
+
     fn concerns(&self, resource: &Resource<'_>) -> bool {
         self.matcher.by_resource(resource) != Match::No
     }

@@ -31,6 +31,11 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    pub fn namespaces(&self) -> Option<Vec<&str>> {
+        let names: Vec<_> = listed(self.block?, "namespaces").collect();
+        (!names.is_empty() && !names.iter().any(|name| name.contains(['*', '?']))).then_some(names)
+    }
+
     /// What can be told without loading the object.
     pub fn by_resource(&self, resource: &Resource<'_>) -> Match {
         // Gatekeeper checks its own kinds in another way, and runs no constraint on them.

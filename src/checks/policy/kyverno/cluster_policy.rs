@@ -179,6 +179,11 @@ impl<'a> Rule<'a> {
 }
 
 impl Policy for ClusterPolicy<'_> {
+    fn namespaces(&self) -> Option<Vec<&str>> {
+        (self.member.object.kind() == "Policy" && !self.member.namespace.is_empty())
+            .then(|| vec![&*self.member.namespace])
+    }
+
     fn concerns(&self, resource: &Resource<'_>) -> bool {
         self.reaches(resource) != Match::No && self.rules.iter().any(|rule| self.may_apply(rule, resource))
     }

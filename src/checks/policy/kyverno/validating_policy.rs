@@ -91,6 +91,11 @@ impl<'a> ValidatingPolicy<'a> {
 }
 
 impl Policy for ValidatingPolicy<'_> {
+    fn namespaces(&self) -> Option<Vec<&str>> {
+        (self.member.object.kind() == "NamespacedValidatingPolicy" && !self.member.namespace.is_empty())
+            .then(|| vec![&*self.member.namespace])
+    }
+
     fn concerns(&self, resource: &Resource<'_>) -> bool {
         let is_in_reach = self.member.object.kind() == "ValidatingPolicy"
             || (resource.is_namespaced && resource.namespace() == self.member.namespace);
