@@ -154,16 +154,17 @@ fn a_file_that_is_left_out_on_purpose_is_counted() {
 }
 
 #[test]
-fn a_deployed_folder_misses_only_a_file_that_it_names() {
+fn a_deployed_folder_misses_only_a_file_that_belongs_to_its_build() {
     let check = |user: &str| {
         of_files(&[
             ("clusters/prod/apps.yaml", &FLUX.replace("PATH", "app")),
             ("app/kustomization.yaml", "resources: [a.yaml]"),
             ("app/a.yaml", &pod(user)),
-            ("app/b.yaml", &account("runner")),
+            ("app/b.yaml", &(account("runner") + "  namespace: shop\n")),
         ])
     };
     assert_eq!((check(""), check("  serviceAccountName: runner")), (COUNTED, WARNED));
+    assert_eq!(check("---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), WARNED);
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub fn is_switched_off(file: &Path, list: &Path, repository: &Repository) -> boo
 }
 
 /// A manifest that the kustomization in its folder does not name, unless it may be a patch, an example, or applied by hand.
-/// The fault is an omission if the build names one of its objects.
+/// The fault is an omission if the build names one of its objects, or creates their namespace.
 pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<Problem> {
     let folder = file.parent()?;
     let list = kustomization_in(folder, &repository.files)?;
@@ -68,7 +68,12 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
     let is_named = |word: &str| objects.iter().any(|object| object.name() == word);
     let is_boundary = |it: char| it.is_whitespace() || "\"':,[]{}".contains(it);
     let mut problem = not_listed(file, "file", &list, &repository.files);
-    problem.fault.is_omission = built.iter().any(|source| source.text().split(is_boundary).any(is_named));
+    let is_their_namespace =
+        |it: &Object| it.kind() == "Namespace" && objects.iter().any(|own| own.namespace() == it.name());
+    problem.fault.is_omission = built.iter().any(|source| {
+        source.text().split(is_boundary).any(is_named)
+            || (source.text().contains("Namespace") && Object::read_all(source).iter().any(is_their_namespace))
+    });
     Some(problem)
 }
 

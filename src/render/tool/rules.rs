@@ -73,8 +73,8 @@ pub static UNLISTED: Rule = Rule {
     explanation: "kustomize builds only the files that a kustomization lists, so this file is not deployed. Add the \
         file to `resources`, or delete it. A patch is not reported, and neither is a file that is named in a comment \
         of the kustomization. These are only counted as unchecked: a Job or a Pod, a file that a README or its own \
-        comment applies with kubectl, three or more files in one folder, and a file in a deployed folder whose objects \
-        the build never names. With `--changed-since`, every new file or folder that nothing lists is reported.\n\nThe \
+        comment applies with kubectl, three or more files in one folder, and a file in a deployed folder, unless the \
+        build names its objects or creates their namespace. With `--changed-since`, every new file or folder that nothing lists is reported.\n\nThe \
         rule also reports a kustomization with a misspelt file name, such as `Kustomization.yaml`.",
     failing: listed!("[web.yaml]"),
     passing: listed!("[web.yaml, api.yaml]"),
