@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::file::{FILE_NAMES, PathEntry, Role, Unreadable, is_key};
 use super::inputs::{BuildInputs, Kustomizations, Obstacle, Output};
 use super::overlay::{Fields, lay_over, with_origins, write_kustomization};
+use super::trace::ReplayedObjects;
 use super::{failure, origin, secrets};
 use crate::common::downloads::DownloadError;
 use crate::common::files::{Files, normalize, relative};
@@ -17,6 +18,7 @@ use crate::common::model::{Fault, Gap, Kustomize, LineOf, Place, Problem, Render
 use crate::common::show::Secrets;
 use crate::common::show::text::without_credentials;
 use crate::render::helm::{ChartFiles, Charts, values_schema};
+use crate::render::replay::{ReplayInputs, Schemas};
 use crate::render::tool::rules::{FAILED, MISSING_FILE};
 use crate::render::tool::stage::{self, Stage};
 use crate::render::tool::{CacheKey, NotRendered, RenderJob, ToolOutput, Toolbox, stop};
@@ -24,6 +26,13 @@ use crate::text::source::Source;
 
 const CROSSES_FOLDERS: &str =
     "it loads files from outside their kustomization's folder, which needs --load-restrictor LoadRestrictionsNone";
+
+/// Whether kustomize is asked which file each object comes from. With many patches, that doubles the time of a build.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origins {
+    Asked,
+    NotAsked,
+}
 
 pub struct Build<'a> {
     toolbox: &'a Toolbox,
@@ -216,13 +225,34 @@ impl<'a> Build<'a> {
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {
-        let settings = &self.toolbox.settings;
-        if self.charts.iter().any(|chart| values_schema::leads_away(chart, settings)) {
+        if self.charts.iter().any(|chart| values_schema::leads_away(chart, &self.toolbox.settings)) {
             return Ok(ToolOutput { skipped_schema: true, ..ToolOutput::default() });
         }
-        let kustomize = self.toolbox.kustomize()?;
-        let stage = Stage::new()?;
-        // The request for origins then stands in the kustomization itself, which Flux also uses to build an empty one.
+        // The replay reads neither charts nor the folders that stand for remote bases.
+        if self.has_charts() || self.inputs.is_mapped {
+            return self.run(Origins::Asked);
+        }
+        let output = self.run(Origins::NotAsked)?;
+        if output.failed {
+            return Ok(output);
+        }
+        match self.with_replayed_origins(&output.text) {
+            Some(text) => Ok(ToolOutput { text, ..output }),
+            None => self.run(Origins::Asked),
+        }
+    }
+
+    /// `None` if the replay cannot tell the file of every object.
+    fn with_replayed_origins(&self, output: &str) -> Option<String> {
+        let inputs = ReplayInputs::new(self.target, self.toolbox, || None);
+        let replay = ReplayedObjects::of_build(self.recipe, &inputs, self.kustomizations, Schemas::Skipped, Vec::new());
+        self.inputs.shared.has_unused.get_or_init(|| replay.has_unused_inputs());
+        let root = self.target.repository.root();
+        origin::with_comments(output, |object| name_below(root, replay.file_of(object)?))
+    }
+
+    fn run(&self, origins: Origins) -> Result<ToolOutput, NotRendered> {
+        let (kustomize, stage) = (self.toolbox.kustomize()?, Stage::new()?);
         let may_be_empty =
             (self.target.is_applied_by_flux() || self.target.doubts.may_add()) && self.inputs.files.len() == 1;
         let is_copied = !self.inputs.added.is_empty()
@@ -231,7 +261,11 @@ impl<'a> Build<'a> {
             || may_be_empty
             || self.inputs().iter().any(|input| self.target.repository.files.is_overlaid(input))
             || !self.inputs.left_out.is_empty();
-        let built = if is_copied { self.copy(&stage)? } else { self.wrap(&stage)? };
+        let built = match origins {
+            _ if is_copied => self.copy(&stage, origins)?,
+            Origins::Asked => self.wrap(&stage)?,
+            Origins::NotAsked => self.recipe.folder.clone(),
+        };
 
         let mut command = kustomize.command().env("TMPDIR", stage.path());
         if self.inputs.crosses_folders || self.inputs.is_mapped {
@@ -241,19 +275,16 @@ impl<'a> Build<'a> {
             command = command.args(["--enable-helm", "--helm-command"]).arg(&self.toolbox.helm()?.path);
             command = command.args(self.helm_arguments());
         }
-        let (mut output, _) = kustomize.run(&command.arg(&built), settings)?;
+        let (mut output, _) = kustomize.run(&command.arg(&built), &self.toolbox.settings)?;
 
         let root = self.target.repository.root();
         let built_root = if is_copied { stage.mirror(root) } else { root.to_owned() };
-        output.text = if output.failed {
+        if output.failed {
             let text = output.text.replace(&*stage.path().join(stage::MIRROR).to_string_lossy(), "");
-            text.replace(&relative(&self.recipe.folder, stage.path()), &self.recipe.folder.to_string_lossy())
-        } else {
-            let name = |path: &str| {
-                Some(relative(normalize(&built.join(path)).strip_prefix(&built_root).ok()?, Path::new("")))
-            };
-            origin::to_comments(&output.text, name)
-        };
+            output.text = text.replace(&relative(&self.recipe.folder, stage.path()), &self.recipe.folder.to_string_lossy());
+        } else if origins == Origins::Asked {
+            output.text = origin::to_comments(&output.text, |path| name_below(&built_root, &built.join(path)));
+        }
         Ok(output)
     }
 
@@ -269,7 +300,7 @@ impl<'a> Build<'a> {
     }
 
     /// Flux and Argo CD edit the folder's kustomization rather than wrap it, and so does this, in a copy.
-    fn copy(&self, stage: &Stage) -> Result<PathBuf, NotRendered> {
+    fn copy(&self, stage: &Stage, origins: Origins) -> Result<PathBuf, NotRendered> {
         for file in &self.inputs.files {
             stage::copy(file, &self.toolbox.boundary(file, &self.target.repository), &stage.mirror(file))?;
         }
@@ -291,7 +322,10 @@ impl<'a> Build<'a> {
                 for (key, value) in &self.inputs.added {
                     lay_over(&mut fields, key, value);
                 }
-                fields = with_origins(fields);
+                allow_empty(&mut fields);
+                if origins == Origins::Asked {
+                    fields = with_origins(fields);
+                }
             }
             if let Some(redirects) = self.inputs.redirects.get(folder) {
                 let redirect = |text: &str| redirects.get(text).map(|real| format!("./{}", relative(real, folder)));
@@ -310,6 +344,10 @@ impl<'a> Build<'a> {
             _ => Fields::new(),
         }
     }
+}
+
+fn name_below(root: &Path, file: &Path) -> Option<String> {
+    Some(relative(normalize(file).strip_prefix(root).ok()?, Path::new("")))
 }
 
 fn chart_files(inputs: &BuildInputs, charts: &Charts, target: &Target) -> Vec<Arc<ChartFiles>> {
@@ -332,7 +370,11 @@ fn leave_out(fields: &mut Fields, bases: &BTreeSet<String>) {
             charts.retain(|chart| !chart.as_object().is_some_and(|chart| chart.iter().any(is_absent)));
         }
     }
-    // kustomize refuses a kustomization that has nothing in it.
+    allow_empty(fields);
+}
+
+/// kustomize refuses a kustomization that has nothing in it. Flux builds one.
+fn allow_empty(fields: &mut Fields) {
     fields.entry("generatorOptions").or_insert(json!({}));
 }
 

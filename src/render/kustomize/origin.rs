@@ -1,11 +1,32 @@
-//! Turns kustomize's origin annotations into `# Source:` comments.
+//! Writes a `# Source:` comment above each object of a build, from a replay or from kustomize's origin annotations.
 
 use std::fmt::Write;
 
-use crate::text::yaml;
+use crate::render::replay::Schemas;
+use crate::text::source::Source;
+use crate::text::yaml::{self, Node};
 
 const ANNOTATIONS: &str = "\n  annotations:\n";
 const ORIGIN: &str = "\n    config.kubernetes.io/origin: ";
+
+/// `None` if `name` does not know the file of some object.
+pub fn with_comments(output: &str, name: impl Fn(Node<'_>) -> Option<String>) -> Option<String> {
+    let (source, mut text) = (Source::generated(output), String::with_capacity(output.len()));
+    for piece in yaml::split(source.text()) {
+        let document = &source.text()[piece.span.range()];
+        let file = name(Schemas::Skipped.cut(piece, &source).parse(&source).ok()?.root())?;
+        start_document(&mut text, Some(file));
+        text.extend(["\n", document]);
+    }
+    Some(text)
+}
+
+fn start_document(text: &mut String, file: Option<String>) {
+    text.push_str("---");
+    if let Some(file) = file {
+        write!(text, "\n# Source: {}", file.replace(char::is_control, "?")).expect("a string takes any text");
+    }
+}
 
 /// `name` is given each origin's path, relative to the folder that was built.
 ///
@@ -15,18 +36,9 @@ pub fn to_comments(output: &str, name: impl Fn(&str) -> Option<String>) -> Strin
     let mut text = String::with_capacity(output.len());
     for piece in yaml::split(output) {
         let document = format!("\n{}", &output[piece.span.range()]);
-        text.push_str("---");
-        match cut(&document) {
-            Some((rest, origin)) => {
-                let source =
-                    path_of(origin).and_then(|path| name(&path)).map(|name| name.replace(char::is_control, "?"));
-                if let Some(source) = source {
-                    write!(text, "\n# Source: {source}").expect("a string takes any text");
-                }
-                text.push_str(&rest);
-            }
-            None => text.push_str(&document),
-        }
+        let (rest, origin) = cut(&document).unzip();
+        start_document(&mut text, origin.and_then(path_of).and_then(|path| name(&path)));
+        text.push_str(rest.as_ref().unwrap_or(&document));
     }
     text
 }

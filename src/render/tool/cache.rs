@@ -15,7 +15,7 @@ use crate::text::memo::Memo;
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Changes with the layout of an entry, and with what kubevet makes of the same input.
-const FORMAT: &str = concat!("kubevet ", env!("CARGO_PKG_VERSION"), " render 4");
+const FORMAT: &str = concat!("kubevet ", env!("CARGO_PKG_VERSION"), " render 5");
 
 pub struct Cache {
     folder: Option<PathBuf>,

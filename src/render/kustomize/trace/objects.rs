@@ -32,6 +32,26 @@ pub struct ReplayedObjects<'a> {
 }
 
 impl<'a> ReplayedObjects<'a> {
+    /// `unreplayed` are rendered objects, to be added where something cannot be replayed.
+    pub fn of_build(
+        Kustomize { folder, generated, overlay, .. }: &Kustomize,
+        inputs: &'a ReplayInputs<'a>,
+        files: &Kustomizations,
+        schemas: Schemas,
+        unreplayed: Vec<Object>,
+    ) -> Self {
+        let (mut replayer, mut built) = (Replayer::new(inputs, files, schemas), Built::default());
+        replayer.unreplayed = unreplayed;
+        for path in generated.as_deref().unwrap_or(std::slice::from_ref(folder)) {
+            replayer.gather(path, &Value::default(), &mut built);
+        }
+        if let Some(overlay) = overlay {
+            replayer.overlay(overlay, folder, &mut built);
+        }
+        replayer.check_vars(&built);
+        Self { inputs, built, notes: replayer.notes, by_name: OnceCell::new() }
+    }
+
     /// Objects that are rendered already, under the overlays of a release's post-renderers.
     pub fn post_rendered(
         objects: Vec<Value>,
@@ -46,6 +66,16 @@ impl<'a> ReplayedObjects<'a> {
             replayer.overlay(overlay, inputs.target.repository.root(), &mut built);
         }
         Self { inputs, built, notes: replayer.notes, by_name: OnceCell::new() }
+    }
+
+    /// The file that a rendered object was read from, or the kustomization that generated it.
+    pub fn file_of(&self, object: Node<'_>) -> Option<&Path> {
+        let (resource, is_certain) = self.counterpart(object, None)?;
+        is_certain.then_some(&resource.file)
+    }
+
+    pub fn has_unused_inputs(&self) -> bool {
+        !self.notes.unused.is_empty()
     }
 
     /// Whether a rendered object comes from something that could not be replayed.
@@ -180,17 +210,7 @@ impl<'a> KustomizeTracer<'a> {
     }
 
     fn replay(&self, schemas: Schemas, unreplayed: Vec<Object>) -> ReplayedObjects<'a> {
-        let Kustomize { folder, generated, overlay, .. } = self.recipe;
-        let (mut replayer, mut built) = (Replayer::new(self.inputs, self.files, schemas), Built::default());
-        replayer.unreplayed = unreplayed;
-        for path in generated.as_deref().unwrap_or(std::slice::from_ref(folder)) {
-            replayer.gather(path, &Value::default(), &mut built);
-        }
-        if let Some(overlay) = overlay {
-            replayer.overlay(overlay, folder, &mut built);
-        }
-        replayer.check_vars(&built);
-        ReplayedObjects { inputs: self.inputs, built, notes: replayer.notes, by_name: OnceCell::new() }
+        ReplayedObjects::of_build(self.recipe, self.inputs, self.files, schemas, unreplayed)
     }
 }
 
