@@ -17,11 +17,11 @@ use super::{rewrite, substitute};
 use crate::common::config::Settings;
 use crate::common::files::{SECTION_BYTES, SectionedText};
 use crate::common::guard::guarded;
-use crate::common::model::{Fatal, Gap, Recipe, Remarks, Render, Target, TargetId};
+use crate::common::model::{Fatal, Gap, Owner, Recipe, Remarks, Render, Target, TargetId};
 use crate::common::show::Secrets;
 use crate::render::helm::{Charts, Release};
 use crate::render::kustomize::{Build, Kustomizations, post_render};
-use crate::render::tool::{NotRendered, RenderJob, Toolbox};
+use crate::render::tool::{CacheKey, NotRendered, RenderJob, Toolbox};
 use crate::text::memo::{ByAddress, Memo};
 use crate::text::source::Source;
 
@@ -33,6 +33,8 @@ pub struct Renderer {
     /// What the tools gave. Plain files are not kept, since reading them again costs less than holding them all.
     renders: Memo<RenderKey, Result<Render, Fatal>>,
     definitions: Definitions,
+    /// Of a target with owners in its output: its inputs and its lineage.
+    holders: Memo<RenderKey, Option<blake3::Hash>>,
 }
 
 /// A target, and the hash of how it is rendered. So a target that planning has replaced never lends its render.
@@ -64,6 +66,7 @@ impl Renderer {
             charts: self.charts.clone(),
             renders: Memo::default(),
             definitions: Definitions::default(),
+            holders: Memo::default(),
         }
     }
 
@@ -75,6 +78,7 @@ impl Renderer {
             toolbox,
             renders: Memo::default(),
             definitions: Definitions::default(),
+            holders: Memo::default(),
         }
     }
 
@@ -138,6 +142,29 @@ impl Renderer {
         let Some(step) = &target.step else { return own };
         let origins = target.prepared.values().map(|prepared| &prepared.origin);
         target.repository.with_links(own.iter().chain(&step.inputs).chain(origins).cloned().collect()).into()
+    }
+
+    /// A hash of all that leads to a target: how it is deployed, and the inputs of each target above it.
+    /// `None` if one of those is not cached.
+    pub(super) fn lineage(&self, target: &Target) -> Option<blake3::Hash> {
+        let mut key = CacheKey::default();
+        key.setting((&target.name, &target.substitution, &target.rewrites));
+        if let Some(Owner { target: holder, object }) = &target.owner {
+            let above = self.holders.get(RenderKey::of(holder), || self.hash_of_holder(holder))?;
+            key.setting((above, object.document().source().hash(), object.root().span()));
+        }
+        self.toolbox.hash(&key, &target.repository)
+    }
+
+    fn hash_of_holder(&self, holder: &Target) -> Option<blake3::Hash> {
+        let mut key = CacheKey::default();
+        key.setting(self.lineage(holder)?);
+        match &holder.recipe {
+            Recipe::Files(files) => key.files(files),
+            Recipe::Generated(_) => key.setting(&holder.recipe),
+            _ => key.setting(self.render(holder).ok()?.inputs_hash?),
+        }
+        self.toolbox.hash(&key, &holder.repository)
     }
 
     /// The APIs of the CRDs that a target deploys. It is rendered only if its `inputs` seem to define one of `groups`.

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::doubts::Site;
 use super::placer::{Gaps, Located, Placer, related_place};
@@ -34,20 +35,20 @@ pub fn collect(
         all.gaps.extend(verdict.gaps);
         all.muted.extend(verdict.muted);
     }
-    let conclude = |(number, verdicts): (usize, _)| {
+    let conclude = |(number, verdicts): (usize, _), holder: Option<&Locator<'_>>| {
         let (objects, run_target) = (&store.targets[number], run_targets[number]);
         let (mut report, faults) = summarize(objects, verdicts, check_times[number]);
-        let (findings, gaps) = locate(objects, run_target, faults, &mut report.silenced, store, renderer);
+        let (findings, gaps) = locate(objects, run_target, faults, &mut report.silenced, (store, renderer), holder);
         report.gaps.extend(gaps);
         (run_target.role == Role::Selected || !findings.is_empty()).then_some((number, report, findings))
     };
-    // A replay takes as long as its render is large, and the longest should not be the last to start.
-    let mut queue: Vec<_> = by_target.into_iter().enumerate().collect();
-    queue.sort_by_cached_key(|(number, verdicts)| {
-        let has_faults = verdicts.values().any(|verdict| !verdict.faults.is_empty());
-        Reverse((has_faults, store.targets[*number].render.sources.iter().map(|it| it.text().len()).sum::<usize>()))
-    });
-    let mut concluded: Vec<_> = queue.into_iter().par_bridge().filter_map(conclude).collect();
+    let conclude_batch = |batch: Vec<(usize, _)>| {
+        Locator::with_holder(store.targets[batch[0].0].target, renderer, |holder| {
+            Vec::from_iter(batch.into_iter().filter_map(|it| conclude(it, holder)))
+        })
+    };
+    let mut concluded: Vec<_> =
+        batches(by_target, store).into_iter().par_bridge().flat_map_iter(conclude_batch).collect();
     concluded.sort_unstable_by_key(|(number, ..)| *number);
     let (mut targets, mut all, mut by_target) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for (_, report, findings) in concluded {
@@ -66,6 +67,33 @@ pub fn collect(
         all[position].related.push(place);
     }
     (targets, all)
+}
+
+type Batch = Vec<(usize, BTreeMap<ObjectId, Verdict>)>;
+
+/// Targets whose owners come from one target go together, since one replay of that serves them all.
+/// A replay takes as long as its render is large, so the largest start first.
+fn batches(by_target: Vec<BTreeMap<ObjectId, Verdict>>, store: &Store<'_>) -> Vec<Batch> {
+    let size = by_target.len().div_ceil(4 * rayon::current_num_threads()).min(32);
+    let (mut batches, mut open) = (Vec::new(), FxHashMap::<_, Batch>::default());
+    for (number, verdicts) in by_target.into_iter().enumerate() {
+        let Some(owner) = &store.targets[number].target.owner else {
+            batches.push(vec![(number, verdicts)]);
+            continue;
+        };
+        let batch = open.entry(Arc::as_ptr(&owner.target)).or_default();
+        batch.push((number, verdicts));
+        if batch.len() == size {
+            batches.push(std::mem::take(batch));
+        }
+    }
+    batches.extend(open.into_values().filter(|batch| !batch.is_empty()));
+    batches.sort_by_cached_key(|batch| {
+        let has_faults = batch.iter().flat_map(|(_, verdicts)| verdicts.values()).any(|it| !it.faults.is_empty());
+        let sources = batch.iter().flat_map(|(number, _)| &store.targets[*number].render.sources);
+        Reverse((has_faults, sources.map(|source| source.text().len()).sum::<usize>()))
+    });
+    batches
 }
 
 /// What findings of other targets point at in one target, which is replayed once for all of them.
@@ -123,8 +151,8 @@ fn locate(
     run_target: &RunTarget,
     faults: Faults,
     silenced: &mut Vec<u64>,
-    store: &Store<'_>,
-    renderer: &Renderer,
+    (store, renderer): (&Store<'_>, &Renderer),
+    holder: Option<&Locator<'_>>,
 ) -> (Vec<Located>, Gaps) {
     let RunTarget { target, role, update_problems, .. } = run_target;
     let problems: Vec<_> = objects.render.remarks.problems.iter().chain(update_problems).collect();
@@ -134,7 +162,7 @@ fn locate(
     if matches!(role, Role::Unselected | Role::OtherShard) || (faults.is_empty() && !has_target_findings) {
         return Default::default();
     }
-    Locator::with(target, &objects.render, renderer, |locator| {
+    Locator::below(holder, target, &objects.render, renderer, |locator| {
         let mut placer =
             Placer { objects, store, renderer, locator, findings: Vec::new(), gaps: Gaps::new(), silenced };
         if has_target_findings {

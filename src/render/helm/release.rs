@@ -121,8 +121,7 @@ impl<'a> Release<'a> {
 
     /// Text that is made from the release's inputs alone, and so is cached as its render is. `None` if it has faulty ones.
     pub fn derived(&self, about: impl Hash, make: impl FnOnce() -> String) -> Option<String> {
-        let boundary = |file: &Path| self.toolbox.boundary(file, &self.target.repository);
-        let hash = self.toolbox.cache.hash(&self.cache_key().ok()?, &boundary);
+        let hash = self.toolbox.hash(&self.cache_key().ok()?, &self.target.repository);
         Some(self.toolbox.cache.derived_text(hash, about, make))
     }
 

@@ -53,15 +53,33 @@ pub struct Locator<'a> {
     /// Plain manifests need none.
     tracer: Option<&'a dyn Tracer>,
     answers: &'a Answers<'a>,
+    /// That of the target which renders the owner.
+    holder: Option<&'a Locator<'a>>,
 }
 
 impl Locator<'_> {
     pub fn with<T>(target: &Target, render: &Render, renderer: &Renderer, work: impl FnOnce(&Locator<'_>) -> T) -> T {
-        let answers = &Answers::new(target, render, &renderer.toolbox);
-        let owner_render = || {
-            answers.close();
-            renderer.render(&target.owner.as_ref()?.target).ok()
-        };
+        Self::below(None, target, render, renderer, work)
+    }
+
+    /// One for the target that renders the owner of `target`. Targets that share it share its replay.
+    pub fn with_holder<T>(target: &Target, renderer: &Renderer, work: impl FnOnce(Option<&Locator<'_>>) -> T) -> T {
+        let holder = target.owner.as_ref().map(|owner| &owner.target);
+        match holder.and_then(|holder| Some((holder, renderer.render(holder).ok()?))) {
+            Some((holder, render)) => Self::with(holder, &render, renderer, |locator| work(Some(locator))),
+            None => work(None),
+        }
+    }
+
+    pub fn below<T>(
+        holder: Option<&Locator<'_>>,
+        target: &Target,
+        render: &Render,
+        renderer: &Renderer,
+        work: impl FnOnce(&Locator<'_>) -> T,
+    ) -> T {
+        let answers = &Answers::new(target, render, renderer);
+        let owner_render = || renderer.render(&target.owner.as_ref()?.target).ok();
         let inputs = &ReplayInputs::new(target, &renderer.toolbox, owner_render);
         let with_samples;
         let tracer: Option<&dyn Tracer> = match &target.recipe {
@@ -73,7 +91,7 @@ impl Locator<'_> {
             Recipe::Helm(recipe) => Some(&HelmTracer::new(inputs, renderer, recipe, render)),
             _ => None,
         };
-        let result = work(&Locator { inputs, renderer, tracer, answers });
+        let result = work(&Locator { inputs, renderer, tracer, answers, holder });
         answers.save();
         result
     }
@@ -175,9 +193,10 @@ impl Locator<'_> {
     }
 
     fn ask_owner(&self, query: &Query<'_>) -> Option<Trace> {
-        let holder = &self.inputs.target.owner.as_ref()?.target;
-        self.answers.close();
-        Some(Self::with(holder, &self.renderer.render(holder).ok()?, self.renderer, |locator| locator.answer(query)))
+        match self.holder {
+            Some(holder) => Some(holder.answer(query)),
+            None => Self::with_holder(self.inputs.target, self.renderer, |holder| Some(holder?.answer(query))),
+        }
     }
 
     fn trace(&self, origin: &Origin) -> Trace {

@@ -152,6 +152,11 @@ impl Toolbox {
         self.downloads.holding(path).unwrap_or_else(|| repository.clone())
     }
 
+    /// `None` if the cache is off, or an input cannot be read.
+    pub fn hash(&self, key: &CacheKey<'_>, repository: &Repository) -> Option<blake3::Hash> {
+        self.cache.hash(key, &|file| self.boundary(file, repository))
+    }
+
     /// Without a key, the output is neither looked for nor kept.
     pub fn cached(
         &self,
