@@ -44,7 +44,9 @@ impl Program {
             .env("KUBECONFIG", nowhere)
             // A renderer lives for a moment, and spends much of it collecting garbage.
             .env("GOGC", "400")
-            .env("GOMEMLIMIT", "1GiB");
+            .env("GOMEMLIMIT", "1GiB")
+            // Each core has a renderer of its own, so more threads only compete.
+            .env("GOMAXPROCS", "1");
         Some(Self { name, path, command, behind_shim: OnceLock::new() })
     }
 
