@@ -4,11 +4,13 @@
     tools/bench.py REPOSITORY --schemas TEMPLATE [--only render|objects]
     tools/bench.py FOLDER --crds FOLDER
     tools/bench.py --policies 50 --objects 10000
+    tools/bench.py REPOSITORY --renderers
 
 The first form compares with kubeconform: on the repository's targets, and on its rendered objects repeated.
 TEMPLATE is kubeconform's -schema-location, for schemas on disk. The second compares with kubectl-validate on a
 folder of custom resources. The third compares with conftest, on generated Rego and Deployments; both must report
-the same violations. The peers, the renderers and GNU time come from PATH. Needs PyYAML.
+the same violations. The fourth compares with the CPU time of kustomize and helm, as they run without kubevet's
+settings, divided by the cores. The peers, the renderers and GNU time come from PATH. Needs PyYAML.
 """
 
 import argparse
@@ -31,6 +33,15 @@ import yaml
 VERSION = "1.34"
 OBJECTS_PER_FILE = 25
 COPY_MARK = "copy-mark"
+
+# Logs the CPU time of a renderer. A build that only asks for origins is kubevet's own cost, and does not count.
+TIMED_RENDERER = """#!/usr/bin/env bash
+unset GOGC GOMEMLIMIT GOMAXPROCS
+[[ $IS_TIMED ]] && exec PROGRAM "$@"
+[[ $* != *--enable-helm* ]] && grep -qs originAnnotations "${!#}/kustomization.yaml" && exec PROGRAM "$@"
+TIMEFORMAT='%U %S'
+{ time IS_TIMED=1 PROGRAM "$@" 2>&3; } 3>&2 2>>LOG
+"""
 
 # The bodies of the generated policies. `pod` is a pod template, and NUMBER differs between the policies.
 REGO_CHECKS = [
@@ -127,6 +138,26 @@ def compare_rendering(bench: Bench, repository: Path, schemas: str) -> None:
     )
     show(f"{len(commands)} targets, empty cache", first, "shell loop", loop)
     show(f"{len(commands)} targets, second run", second, "shell loop", loop)
+
+
+def compare_renderers(bench: Bench, repository: Path) -> None:
+    shims, log = bench.scratch / "bin", bench.scratch / "seconds"
+    shims.mkdir()
+    log.touch()
+    for name in ("kustomize", "helm"):
+        program = shlex.quote(shutil.which(name) or sys.exit(f"cannot find {name}"))
+        (shims / name).write_text(TIMED_RENDERER.replace("PROGRAM", program).replace("LOG", shlex.quote(str(log))))
+        (shims / name).chmod(0o755)
+    bench.run(["env", f"PATH={shims}:{os.environ['PATH']}", str(bench.kubevet), "--no-cache"], repository)
+    bare = sum(map(float, log.read_text().split())) / len(os.sched_getaffinity(0))
+    command = [str(bench.kubevet), "--format=json"]
+    cold = bench.run(command, repository)
+    (warm,) = bench.in_turns(lambda: bench.run(command, repository))
+    share = f", {cold.seconds / bare:.2f} and {warm.seconds / bare:.3f} times that" if bare else ""
+    print(
+        f"{repository.resolve().name}: {len(json.loads(cold.output)['targets'])} targets; renderers {bare:.2f} s; "
+        f"kubevet {cold.seconds:.2f} s, then {warm.seconds:.3f} s{share}"
+    )
 
 
 def rendered_objects(bench: Bench, repository: Path) -> list[str]:
@@ -250,13 +281,14 @@ def main() -> None:
     peer.add_argument("--schemas")
     peer.add_argument("--crds", type=Path)
     peer.add_argument("--policies", type=int)
+    peer.add_argument("--renderers", action="store_true")
     parser.add_argument("--only", choices=["render", "objects"])
     parser.add_argument("--objects", type=int, default=50_000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--kubevet", type=Path, default=Path(__file__).parent.parent / "target/published/kubevet")
     arguments = parser.parse_args()
     peer_name = "kubectl-validate" if arguments.crds else "conftest" if arguments.policies else "kubeconform"
-    for program in (arguments.kubevet, "time", peer_name):
+    for program in (arguments.kubevet, "time", "helm" if arguments.renderers else peer_name):
         if not shutil.which(program):
             parser.error(f"cannot find {program}")
 
@@ -264,6 +296,8 @@ def main() -> None:
         bench = Bench(arguments.kubevet.resolve(), Path(scratch), arguments.runs)
         if arguments.policies:
             compare_policies(bench, arguments.policies, arguments.objects)
+        if arguments.renderers:
+            compare_renderers(bench, arguments.folder)
         if arguments.crds:
             compare_custom_resources(bench, arguments.folder, arguments.crds.resolve())
         if arguments.schemas and arguments.only != "objects":
