@@ -32,7 +32,7 @@ pub(super) struct View {
     /// By a path and the length of its root: the outermost link on the way, and where that leads.
     pub links: Memo<(OsString, usize), Option<(PathBuf, PathBuf)>>,
     /// By folder.
-    pub gitignores: Memo<PathBuf, Arc<Gitignore>>,
+    pub gitignores: Memo<PathBuf, Option<Arc<Gitignore>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -51,9 +51,9 @@ impl Repository {
     /// Compiling the patterns takes longer than most walks, so it is done once.
     fn gitignore_in(&self, folder: &Path) -> Option<Arc<Gitignore>> {
         let path = folder.join(".gitignore");
-        let file = self.read_input(&path).ok()?;
         let keeper = if self.files.is_overlaid(&path) { &self.files } else { self.files.on_disk() };
-        Some(keeper.0.gitignores.get(folder.to_owned(), || ignore_rules(folder, file.text()).into()))
+        let read = || Some(ignore_rules(folder, self.read_input(&path).ok()?.text()).into());
+        keeper.0.gitignores.get(folder.to_owned(), read)
     }
 
     pub fn descendants(&self, folder: &Path, skip: Skip) -> Vec<(PathBuf, FileKind)> {

@@ -281,7 +281,8 @@ impl<'a> Build<'a> {
         let built_root = if is_copied { stage.mirror(root) } else { root.to_owned() };
         if output.failed {
             let text = output.text.replace(&*stage.path().join(stage::MIRROR).to_string_lossy(), "");
-            output.text = text.replace(&relative(&self.recipe.folder, stage.path()), &self.recipe.folder.to_string_lossy());
+            output.text =
+                text.replace(&relative(&self.recipe.folder, stage.path()), &self.recipe.folder.to_string_lossy());
         } else if origins == Origins::Asked {
             output.text = origin::to_comments(&output.text, |path| name_below(&built_root, &built.join(path)));
         }

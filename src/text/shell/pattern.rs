@@ -69,7 +69,8 @@ pub fn letters(set: &str) -> Vec<char> {
         ("[:alnum:]", "0-9A-Za-z"),
         ("[:space:]", " \t\n\r"),
     ];
-    let set: Vec<_> = CLASSES.iter().fold(set.to_owned(), |set, (name, all)| set.replace(name, all)).chars().collect();
+    let classes = if set.contains(':') { &CLASSES[..] } else { &[] };
+    let set: Vec<_> = classes.iter().fold(set.to_owned(), |set, (name, all)| set.replace(name, all)).chars().collect();
     let (mut all, mut rest) = (Vec::new(), &set[..]);
     loop {
         rest = match rest {

@@ -1,6 +1,7 @@
 //! Quick tests of whether a text may deploy. Only such a job, script or goal is read.
 
 use std::collections::BTreeSet;
+use std::ops::Bound;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -119,10 +120,13 @@ impl Callers {
 
     fn names_goal(&self, text: &str) -> bool {
         // Either may end where a variable or a pattern's stem begins.
-        let starts =
-            |whole: &str, start: &str| start.ends_with(['-', '_', '/']) && start.len() > 2 && whole.starts_with(start);
-        let is_goal =
-            |word: &str| self.goals.iter().any(|goal| goal == word || starts(word, goal) || starts(goal, word));
+        let is_stem = |start: &str| start.ends_with(['-', '_', '/']) && start.len() > 2;
+        let is_goal = |word: &str| {
+            let next = self.goals.range::<str, _>((Bound::Included(word), Bound::Unbounded)).next();
+            let mut stems = word.match_indices(['-', '_', '/']).map(|(at, _)| &word[..=at]);
+            next.is_some_and(|goal| goal == word || (is_stem(word) && goal.starts_with(word)))
+                || stems.any(|stem| is_stem(stem) && self.goals.contains(stem))
+        };
         !self.goals.is_empty() && words(text).any(is_goal)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashSet;
 
-use super::machine::{Choices, Entry, Found, Listings, Machine, Parsed, ROOT, Reading, Script, Shell, State};
+use super::machine::{Choices, Disk, Entry, Found, Machine, Parsed, ROOT, Reading, Script, Shell, State};
 use super::unknown::Unknowns;
 use crate::common::model::{Place, Recipe};
 use crate::plan::deployers::Survey;
@@ -27,7 +27,7 @@ const MAX_READINGS: usize = 64;
 pub struct Explorer<'a> {
     pub survey: &'a Survey<'a>,
     parsed: Parsed,
-    listings: Listings,
+    disk: Disk,
     /// As in `MAX_TOTAL_STEPS`.
     spent: [usize; 2],
     pub found: Vec<(Entry, Found)>,
@@ -41,7 +41,7 @@ pub fn address(found: &Found) -> (&str, usize) {
 
 impl<'a> Explorer<'a> {
     pub fn new(survey: &'a Survey<'a>) -> Self {
-        Self { survey, parsed: Parsed::default(), listings: Listings::default(), spent: [0; 2], found: Vec::new() }
+        Self { survey, parsed: Parsed::default(), disk: Disk::default(), spent: [0; 2], found: Vec::new() }
     }
 
     pub fn explore(&mut self, entry: &Entry, read: &dyn Fn(&mut Machine<'_>)) {
@@ -139,7 +139,7 @@ impl<'a> Explorer<'a> {
             choices,
             unknowns,
             parsed: &mut self.parsed,
-            listings: &self.listings,
+            disk: &self.disk,
             budget,
             state: State { shell, assumed: choices.values.clone(), ..State::default() },
             script: Script { start: entry.line.clone(), keeps_lines: false },

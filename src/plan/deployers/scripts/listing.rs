@@ -17,8 +17,9 @@ impl Machine<'_> {
                 .map(|(name, path, is_dir)| (name.into(), is_dir && !self.repository.ignores(&path.join("_"))))
                 .collect()
         };
-        let on_disk =
-            self.on_disk(folder).map(|real| self.listings.borrow_mut().entry(real).or_insert_with_key(read).clone());
+        let on_disk = self
+            .on_disk(folder)
+            .map(|real| self.disk.listings.borrow_mut().entry(real).or_insert_with_key(read).clone());
         let mut names = on_disk.unwrap_or_default();
         for (rest, file) in self.written_below(folder) {
             if file.content.is_some() {

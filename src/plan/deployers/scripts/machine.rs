@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::stream::{self, Part, Stream};
 use super::unknown::{self, Kind, Line, Unknowns};
 use crate::common::files::Repository;
@@ -16,13 +18,18 @@ use crate::text::shell::Command;
 pub const ROOT: &str = "/workspace";
 
 /// Each text that was parsed. A command's address is its identity from one reading to the next.
-pub type Parsed = rustc_hash::FxHashMap<String, Result<Rc<Command>, String>>;
+pub type Parsed = FxHashMap<String, Result<Rc<Command>, String>>;
 
 /// The names in a folder, each with whether a search enters it: it is a folder, no link, and not ignored.
 pub type Listing = BTreeMap<String, bool>;
 
-/// The folders on disk that have been listed.
-pub type Listings = RefCell<rustc_hash::FxHashMap<PathBuf, Listing>>;
+/// What has been asked of the disk. Loops and further readings ask the same again.
+#[derive(Default)]
+pub struct Disk {
+    pub listings: RefCell<FxHashMap<PathBuf, Listing>>,
+    /// Where each path that a step has named leads.
+    pub paths: RefCell<FxHashMap<String, Option<PathBuf>>>,
+}
 
 /// Where a run starts.
 #[derive(Clone)]
@@ -43,7 +50,7 @@ pub struct Machine<'a> {
     pub choices: &'a Choices,
     pub unknowns: &'a mut Unknowns,
     pub parsed: &'a mut Parsed,
-    pub listings: &'a Listings,
+    pub disk: &'a Disk,
     pub budget: &'a Budget,
     pub state: State,
     pub script: Script,

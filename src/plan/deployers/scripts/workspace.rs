@@ -108,7 +108,8 @@ impl Machine<'_> {
     /// A link that leads out of the repository leads nowhere.
     pub fn on_disk(&self, path: &str) -> Option<PathBuf> {
         self.budget.spend(1).ok()?;
-        self.is_in_repository(path).then(|| self.repository.resolve(&self.real(path)).ok()).flatten()
+        let resolve = || self.is_in_repository(path).then(|| self.repository.resolve(&self.real(path)).ok()).flatten();
+        self.disk.paths.borrow_mut().entry(self.unmounted(path)).or_insert_with(resolve).clone()
     }
 
     pub fn is_folder(&self, path: &str) -> bool {
