@@ -322,3 +322,26 @@ fn a_kustomize_that_cannot_drive_helm_is_no_fault_of_the_files() {
     let output = run_with(&project, &[]);
     assert!(output.status == 0 && output.stdout.contains("install kustomize"), "{output:?}");
 }
+
+#[test]
+fn a_kept_place_follows_an_edit_of_any_owner_above_it() {
+    let application = |name: &str, values: &str| {
+        format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}, namespace: argocd}}\nspec:\n  \
+            project: default\n  destination: {{name: in-cluster, namespace: shop}}\n  source:\n    \
+            repoURL: https://example.com/shop.git\n    path: {name}\n    helm:\n      valuesObject:\n        count: {values}\n"
+        )
+    };
+    let project = Project::new(&[
+        ("root.yaml", &application("apps", "two")),
+        ("apps/Chart.yaml", &chart("apps", "1.0.0", "")),
+        ("apps/templates/web.yaml", &application("web", "{{ .Values.count }}")),
+        ("web/Chart.yaml", CHART),
+        ("web/templates/a.yaml", &(account("web") + "automountServiceAccountToken: {{ .Values.count }}\n")),
+    ]);
+    assert_eq!(project.check(&[]).places(), ["root.yaml:12"]);
+    project.write("root.yaml", format!("# The root.\n{}", project.read("root.yaml")));
+    assert_eq!(project.check(&[]).places(), ["root.yaml:13"]);
+    project.write("apps/templates/web.yaml", application("web", "two"));
+    assert_eq!(project.check(&[]).places()[0], "apps/templates/web.yaml:12");
+}

@@ -42,6 +42,31 @@ fn origins_become_comments_and_nothing_else_changes() {
 }
 
 #[test]
+fn kustomize_is_asked_for_origins_only_if_the_replay_cannot_tell_them() {
+    let project = Project::new(&[
+        ("one/kustomization.yaml", "resources: [a.yaml]\nnamePrefix: a-"),
+        ("one/a.yaml", &account("web")),
+        ("prod/kustomization.yaml", "resources: [../one, b.yaml]\nnamePrefix: a-"),
+        ("prod/b.yaml", &account("web")),
+    ]);
+    let render = || {
+        let output = project.kubevet().env("KUBEVET_LOG", "debug").args(["render", "prod"]).unwrap();
+        let [text, log] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let lines = text.lines().filter_map(|line| line.strip_prefix("# Source: ").or(line.strip_prefix("  name: ")));
+        (Vec::from_iter(lines).join(" "), log.matches("kustomize build").count())
+    };
+    assert_eq!(render(), ("one/a.yaml a-a-web prod/b.yaml a-web".into(), 1));
+
+    // The replay does not know this transformer.
+    let rename = "{apiVersion: builtin, kind: ValueAddTransformer, metadata: {name: v}, value: x, \
+        targets: [{selector: {name: a-a-web}, fieldPath: metadata/name}]}";
+    project.write("prod/rename.yaml", rename);
+    project
+        .write("prod/kustomization.yaml", "resources: [../one, b.yaml]\nnamePrefix: a-\ntransformers: [rename.yaml]");
+    assert_eq!(render(), ("prod/b.yaml a-web one/a.yaml x".into(), 2));
+}
+
+#[test]
 fn a_file_outside_its_folder_is_loaded_with_a_note() {
     let project =
         Project::new(&[("a/kustomization.yaml", "resources: [../account.yaml]"), ("account.yaml", &account("web"))]);
@@ -58,7 +83,7 @@ fn a_failure_has_the_cause_and_a_remedy_and_the_rest_goes_on() {
         (
             "kustomization.yaml",
             "resorces: []",
-            "in bad: invalid Kustomization: json: unknown field \"resorces\"",
+            "invalid Kustomization: json: unknown field \"resorces\"",
             "field's name",
         ),
         ("kustomization.yaml", "patches: [a.yaml]", "Kustomization.patches", "`- path: FILE`"),
