@@ -173,6 +173,13 @@ impl<'s> Builder<'s> {
         *self.pending.last().expect("a node was added")
     }
 
+    /// Makes that node start at its anchor.
+    pub fn start_last_at(&mut self, start: usize) -> Slot {
+        let last = self.pending.last_mut().expect("a node was added");
+        last.span.start = start as u32;
+        *last
+    }
+
     /// Adds a copy of an earlier node. `spend` is told the length of each node's text, and may stop it.
     pub fn copy(&mut self, node: Slot, spend: &mut impl FnMut(usize) -> Result<(), Error>) -> Result<(), Error> {
         spend(if matches!(node.kind, Kind::Borrowed | Kind::Decoded) { node.len as usize } else { 0 })?;

@@ -43,6 +43,15 @@ spec:
     three"
 listen: :8080
 query: ?a=b
+a: &a
+  k: &b 'v'
+  l: &c
+  - *b
+  m: &d [1]
+b:
+  k: w
+  <<: *a
+  o: *d
 last: café#1
 "#;
 
@@ -52,6 +61,7 @@ fn the_quick_parser_takes_ordinary_manifests() {
     let expected = json!({
         "apiVersion": "v1", "quoted key": "it's", "true": true, "empty": null, "last": "café#1",
         "listen": ":8080", "query": "?a=b",
+        "a": {"k": "v", "l": ["v"], "m": [1]}, "b": {"k": "v", "l": ["v"], "m": [1], "o": [1]},
         "spec": {
             "ports": [{"port": 80, "name": "a\tb é"}, [[1.5, null]]],
             "args": ["a", "b", {"c": "d", "e": [1, 2]}, "http://h:80/p"],
@@ -149,7 +159,7 @@ const FRAGMENTS: &[&str] = &[
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 6000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn both_parsers_agree_on_edited_documents(

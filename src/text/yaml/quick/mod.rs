@@ -1,13 +1,15 @@
 //! The YAML that nearly every manifest keeps to, parsed several times faster than by the event parser.
 //!
-//! It never reports an error. On anything it is not sure of (anchors, tags, tabs, a mistake) it
+//! It never reports an error. On anything it is not sure of (tags, tabs, a mistake) it
 //! gives `None`, and the event parser decides. A property test holds the two to the same trees.
 
+mod anchors;
 mod flow;
 mod text;
 
 use std::sync::Arc;
 
+use self::anchors::Anchors;
 use super::builder::Builder;
 use super::scalar;
 use super::tree::{Document, Kind, Value};
@@ -23,7 +25,8 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Option<Document> {
         return None;
     }
     let builder = Builder::new(source, piece);
-    let mut parser = Parser { text, at: piece.start as usize, indent: None, builder, scratch: String::new() };
+    let (at, anchors) = (piece.start as usize, Anchors::default());
+    let mut parser = Parser { text, at, indent: None, builder, scratch: String::new(), anchors };
     parser.next_line()?;
     if let Some(column) = parser.indent {
         parser.node(column, None)?;
@@ -52,6 +55,7 @@ struct Parser<'s> {
     builder: Builder<'s>,
     /// The text of the last scalar that does not stand in the source as it is.
     scratch: String,
+    anchors: Anchors<'s>,
 }
 
 /// A scalar that has been read but not yet added, since what follows says whether it is a key.
@@ -140,13 +144,15 @@ impl Parser<'_> {
     }
 
     fn list(&mut self, column: usize) -> Option<()> {
-        self.builder.open(Kind::List, self.at).ok()?;
+        self.builder.open(Kind::List, self.anchors.pending.take().unwrap_or(self.at)).ok()?;
         loop {
             let dash = self.at;
             self.at += 1;
             if self.is_line_done() {
                 self.finish_line()?;
                 self.node_below(column, dash + 1)?;
+            } else if self.byte(self.at) == b'*' {
+                self.alias()?;
             } else {
                 self.node(column + self.at - dash, Some(column))?;
             }
@@ -157,25 +163,35 @@ impl Parser<'_> {
     }
 
     fn map(&mut self, column: usize, mut key: Token) -> Option<()> {
-        self.builder.open(Kind::Map, key.span.start as usize).ok()?;
+        self.builder.open(Kind::Map, self.anchors.pending.take().unwrap_or(key.span.start as usize)).ok()?;
         loop {
-            self.add_key(key)?;
             self.at += 1;
             let after_colon = self.at;
-            if self.is_line_done() {
-                self.finish_line()?;
-                if self.indent == Some(column) && self.is_at_item() {
-                    self.list(column)?;
-                } else {
-                    self.node_below(column, after_colon)?;
-                }
-            } else {
-                self.value(column)?;
+            self.at = self.after_spaces(self.at);
+            match self.byte(self.at) {
+                b'*' => self.aliased_entry(key)?,
+                b'&' => self.anchored_entry(key, column)?,
+                _ => self.entry(key, column, after_colon)?,
             }
             if self.indent != Some(column) {
                 return self.close(column);
             }
             key = self.token().filter(|&key| self.is_key(key))?;
+        }
+    }
+
+    /// Adds a key, and the value that starts where the parser is.
+    #[inline]
+    fn entry(&mut self, key: Token, column: usize, after_colon: usize) -> Option<()> {
+        self.add_key(key)?;
+        if !self.is_line_done() {
+            return self.value(column);
+        }
+        self.finish_line()?;
+        if self.indent == Some(column) && self.is_at_item() {
+            self.list(column)
+        } else {
+            self.node_below(column, after_colon)
         }
     }
 
