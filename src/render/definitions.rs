@@ -10,7 +10,7 @@ use crate::common::files::{Repository, Skip, has_extension};
 use crate::common::model::Object;
 use crate::text::memo::{ByAddress, Memo};
 use crate::text::source::Source;
-use crate::text::yaml;
+use crate::text::yaml::{self, Piece};
 
 const KIND: &str = "CustomResourceDefinition";
 
@@ -20,6 +20,8 @@ pub struct Definitions {
     /// Builds that are alike share their list of inputs, and their text.
     groups_of_lists: Memo<ByAddress<[PathBuf]>, Arc<[String]>>,
     apis: Memo<ByAddress<Source>, Vec<String>>,
+    /// Every release of a chart has the same CRDs.
+    apis_of_documents: Memo<blake3::Hash, Vec<String>>,
 }
 
 impl Definitions {
@@ -31,11 +33,16 @@ impl Definitions {
 
     /// The APIs of the CRDs in rendered text.
     pub fn apis_in(&self, source: &Arc<Source>) -> Vec<String> {
+        let text_of = |piece: &Piece| &source.text()[piece.span.range()];
+        let apis_of = |piece: Piece| {
+            self.apis_of_documents.get(blake3::hash(text_of(&piece).as_bytes()), || {
+                let Ok(document) = piece.parse(source) else { return Vec::new() };
+                Object::all_in(&Arc::new(document)).flat_map(|object| object.defined_apis()).collect()
+            })
+        };
         self.apis.get(ByAddress(source.clone()), || {
             let pieces = yaml::split(source.text()).into_iter();
-            let pieces = pieces.filter(|piece| source.text()[piece.span.range()].contains(KIND));
-            let documents = pieces.filter_map(|piece| piece.parse(source).ok()).map(Arc::new);
-            documents.flat_map(|it| Vec::from_iter(Object::all_in(&it))).flat_map(|it| it.defined_apis()).collect()
+            pieces.filter(|piece| text_of(piece).contains(KIND)).flat_map(apis_of).collect()
         })
     }
 

@@ -40,6 +40,8 @@ const COMMON_WORDS: &[&str] = &[
     "metrics",
 ];
 
+const SEPARATORS: [u8; 4] = *b"-.:_";
+
 /// From the strongest sign to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
@@ -59,13 +61,11 @@ pub fn likeness(written: &str, existing: &str) -> Option<Likeness> {
     if nearest(written, [existing]).is_some() {
         return (!are_siblings(written, existing)).then_some(Likeness::Typo);
     }
-    if !shares_word(written, existing) {
-        return None;
-    }
-    let mut both = [written, existing].map(|name| words(name).collect::<Vec<_>>());
-    both.sort_by_key(Vec::len);
-    let [fewer, more] = both;
-    (more.len() - fewer.len() <= 1 && fewer.iter().all(|word| more.contains(word))).then_some(Likeness::Word)
+    let counts = [written, existing].map(|name| 1 + name.bytes().filter(|byte| SEPARATORS.contains(byte)).count());
+    let (fewer, more) = if counts[0] <= counts[1] { (written, existing) } else { (existing, written) };
+    let is_within = |word| more.contains(word) && words(more).any(|other| other == word);
+    (counts[0].abs_diff(counts[1]) <= 1 && words(fewer).all(is_within) && shares_word(written, existing))
+        .then_some(Likeness::Word)
 }
 
 /// Whether two names differ only in their digits, or in a short word such as `gpu` for `cpu` or `ro` for `rw`.
@@ -85,11 +85,13 @@ pub fn differ_by_kind(one: &str, other: &str) -> bool {
 
 /// Whether two names have a word in common that tells something.
 pub fn shares_word(one: &str, other: &str) -> bool {
-    words(one).any(|word| word.len() > 1 && words(other).any(|it| it == word) && !COMMON_WORDS.contains(&word))
+    words(one).any(|word| {
+        word.len() > 1 && other.contains(word) && words(other).any(|it| it == word) && !COMMON_WORDS.contains(&word)
+    })
 }
 
 pub fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
-    name.split(['-', '.', ':', '_'])
+    name.split(SEPARATORS.map(char::from))
 }
 
 /// The name without the ten characters that a kustomize generator appends.

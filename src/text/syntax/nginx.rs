@@ -1,9 +1,13 @@
 //! The syntax of nginx's configuration, and how many arguments its common directives take.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
+
+use super::suggest::may_be_within;
 
 const MANY: usize = usize::MAX;
 
@@ -141,7 +145,7 @@ pub fn check(text: &str, extent: Extent) -> Result<(), Flaw> {
                 if !blocks.last().is_some_and(|block| TABLES.contains(&&text[block.clone()])) {
                     directive(text, &words, mark == "{")?;
                 }
-                if let Some(single) = SINGLE.split(' ').find(|single| *single == &text[name.clone()]) {
+                if let Some(single) = listed(SINGLE, &text[name.clone()]) {
                     if extent == Extent::Location && blocks.is_empty() && closed.is_empty() {
                         return Err(Flaw { at: name.clone(), problem: Problem::Preset(single) });
                     }
@@ -211,21 +215,28 @@ fn next_token(text: &str, mut start: usize) -> Result<Option<Range<usize>>, Flaw
 }
 
 /// Each known name with the least and the most arguments, and whether it opens a block.
-fn known() -> impl Iterator<Item = (&'static str, usize, usize, bool)> {
+static KNOWN: LazyLock<BTreeMap<&str, (usize, usize, bool)>> = LazyLock::new(|| {
     let simple = SIMPLE.iter().chain(&[(1, 1, SWITCHES)]).map(|row| (row, false));
     let rows = simple.chain(BLOCKS.iter().map(|row| (row, true)));
-    rows.flat_map(|(&(least, most, names), is_block)| names.split(' ').map(move |name| (name, least, most, is_block)))
+    rows.flat_map(|(&(least, most, names), is_block)| names.split(' ').map(move |name| (name, (least, most, is_block))))
+        .collect()
+});
+
+/// The name as it stands in a list of names.
+fn listed(names: &'static str, name: &str) -> Option<&'static str> {
+    if names.contains(name) { names.split(' ').find(|it| *it == name) } else { None }
 }
 
 fn directive(text: &str, words: &[Range<usize>], opens_block: bool) -> Result<(), Flaw> {
     let (at, count) = (words[0].clone(), words.len() - 1);
     let (name, last) = (&text[at.clone()], text[words[count].clone()].trim_matches(['"', '\'']));
-    let Some((_, least, most, is_block)) = known().find(|(known, ..)| *known == name) else {
+    let Some(&(least, most, is_block)) = KNOWN.get(name) else {
         if name.starts_with("if(") {
             return Err(syntax(at, "`if` needs a space before its condition"));
         }
-        let is_close = |known: &&str| known.len() > 3 && strsim::osa_distance(known, name) == 1;
-        let meant = known().map(|(known, ..)| known).chain(["server"]).find(is_close);
+        let is_close =
+            |known: &&str| known.len() > 3 && may_be_within(1, known, name) && strsim::osa_distance(known, name) == 1;
+        let meant = KNOWN.keys().copied().chain(["server"]).find(is_close);
         // `http2` and `http3` are directives of their own.
         return match meant {
             Some(meant) if !name.ends_with(|it: char| it.is_ascii_digit()) => {
@@ -252,13 +263,12 @@ fn directive(text: &str, words: &[Range<usize>], opens_block: bool) -> Result<()
 }
 
 fn is_refused(&(names, position, _, holds): &Argument, text: &str, words: &[Range<usize>]) -> bool {
-    let Some(argument) = words.get(position).map(|word| text[word.clone()].trim_matches(['"', '\''])) else {
-        return false;
-    };
+    let (Some(word), Some(_)) = (words.get(position), listed(names, &text[words[0].clone()])) else { return false };
+    let argument = text[word.clone()].trim_matches(['"', '\'']);
     // A `$` at the end is that of a regular expression.
     let is_filled = argument.trim_end_matches('$').contains(['$', '%', '@', '<'])
         || argument.starts_with(|it: char| it.is_ascii_uppercase() || it == '_');
-    names.split(' ').any(|name| *name == text[words[0].clone()]) && !is_filled && !holds(argument)
+    !is_filled && !holds(argument)
 }
 
 /// Whether the round brackets of a regular expression match, where no escape or class makes that hard to tell.

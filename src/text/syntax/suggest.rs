@@ -1,5 +1,7 @@
 //! "Did you mean".
 
+use std::cell::LazyCell;
+
 /// The candidate that `written` is most likely a slip for: the same but for case, or a few edits away.
 pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let allowed = match written.len() {
@@ -8,14 +10,24 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
         8..=256 => 2,
         _ => return None,
     };
-    let lower = written.to_lowercase();
+    let lower = LazyCell::new(|| written.to_lowercase());
     candidates
         .into_iter()
         .filter(|candidate| *candidate != written && candidate.len().abs_diff(written.len()) <= allowed)
+        .filter(|candidate| may_be_within(allowed, written, candidate))
         .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// An edit adds at most one letter and removes at most one. Counting letters is far quicker than the distance.
+pub fn may_be_within(edits: usize, one: &str, other: &str) -> bool {
+    let mut surplus = [0i16; 32];
+    one.bytes().for_each(|byte| surplus[usize::from(byte % 32)] += 1);
+    other.bytes().for_each(|byte| surplus[usize::from(byte % 32)] -= 1);
+    let unmatched: u16 = surplus.iter().map(|count| count.unsigned_abs()).sum();
+    usize::from(unmatched) <= 2 * edits || !one.is_ascii() || !other.is_ascii()
 }
 
 /// Whether `written` can only be a typo for `meant`. Two edits, or another digit, often make another word: `insecure`, `ipv6`.
