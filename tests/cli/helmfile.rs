@@ -148,6 +148,19 @@ fn a_helmfile_that_is_given_its_values_is_counted() {
 }
 
 #[test]
+fn a_base_is_not_run_by_itself() {
+    let base = release("  needs: [db]\n  values: [{memory: lots}]");
+    let own = "bases:\n- helmfile-web.yaml # the shop\nreleases: [{name: db, chart: ./chart}]\n";
+    let project = with_chart(&[("helmfile-web.yaml", &base), ("helmfile.yaml.gotmpl", own)]);
+    assert_eq!(lines(&project.check(&[])), ["error helmfile-web.yaml:5"]);
+
+    project.write("helmfile.yaml.gotmpl", format!("bases: [https://example.com/common.yaml]\n---\n{own}"));
+    let report = project.check(&[]);
+    assert_eq!(lines(&report), [""; 0]);
+    assert!(report.json["unchecked"].to_string().contains("remote helmfile"));
+}
+
+#[test]
 fn an_environment_without_its_files_is_a_warning() {
     let helmfile = ENVIRONMENTS.to_owned() + &release("");
     let project = with_chart(&[("helmfile.yaml", &helmfile), ("dev.yaml", "{}")]);

@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::choices::{Chosen, DEFAULT};
 use super::{Evaluated, Evaluation, Stop, Tool};
 use crate::common::model::{Doubt, Gap, Recipe, Severity, Step, TargetKind, Unknown, Values};
@@ -23,31 +25,42 @@ struct Mark {
     samples: usize,
 }
 
+/// A file of settings, with its inputs and what it deploys.
+type Root = (PathBuf, BTreeSet<PathBuf>, Vec<Deployment>);
+
 /// `evaluate` gets the evaluations of one root together, so that it can compare them. It may ask for others.
 pub fn read_all<T>(
     survey: &Survey<'_>,
     tool: &Tool,
     mut roots: Vec<PathBuf>,
-    evaluate: impl Fn(&Evaluation<'_>) -> T,
-    finish: impl Fn(Vec<T>) -> Vec<Vec<Deployment>>,
+    evaluate: impl Fn(&Evaluation<'_>) -> T + Sync,
+    finish: impl Fn(Vec<T>) -> Vec<Vec<Deployment>> + Sync,
 ) -> Vec<Deployment> {
     roots.sort_by_key(|root| (root.iter().count(), root.clone()));
     roots.dedup();
-    let mut found: Vec<(PathBuf, BTreeSet<PathBuf>, Vec<Deployment>)> = Vec::new();
-    for root in roots {
-        // A file that another includes is not run by itself.
-        if found.iter().any(|(_, inputs, _)| inputs.iter().any(|input| input.starts_with(&root))) {
-            continue;
-        }
-        let (outcomes, inputs, excess) = evaluate_each(survey, tool, &root, &evaluate);
-        found.retain(|(earlier, ..)| !inputs.contains(earlier));
+    let read = |root: &PathBuf| {
+        let (outcomes, inputs, excess) = evaluate_each(survey, tool, root, &evaluate);
         let mut runs: Vec<Vec<Deployment>> = Vec::new();
         for run in finish(outcomes) {
             if !runs.iter().any(|earlier| are_alike(earlier, &run)) {
                 runs.push(run);
             }
         }
-        found.push((root, inputs, runs.into_iter().flatten().chain(excess).collect()));
+        (root.clone(), inputs, runs.into_iter().flatten().chain(excess).collect())
+    };
+    // A file that another includes is not run by itself. Most lie deeper than that, and are then not even read.
+    let is_included = |root: &Path, found: &[Root]| {
+        found.iter().any(|(_, inputs, _)| inputs.range(root.to_owned()..).next().is_some_and(|it| it.starts_with(root)))
+    };
+    let mut found: Vec<Root> = Vec::new();
+    for level in roots.chunk_by(|one, other| one.iter().count() == other.iter().count()) {
+        let of_level: Vec<Root> = level.par_iter().filter(|root| !is_included(root, &found)).map(read).collect();
+        for (root, inputs, deployments) in of_level {
+            if !is_included(&root, &found) {
+                found.retain(|(earlier, ..)| !inputs.contains(earlier));
+                found.push((root, inputs, deployments));
+            }
+        }
     }
     found.into_iter().flat_map(|(.., deployments)| deployments).collect()
 }

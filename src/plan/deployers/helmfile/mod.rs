@@ -22,6 +22,7 @@ use state::{Loader, State};
 
 use super::deployment::{Deployment, Survey};
 use super::evaluation::{self, DEFAULT_ENVIRONMENT, Evaluation, Tool};
+use crate::common::files::normalize;
 use crate::common::model::Recipe;
 use crate::text::trace::Origin;
 
@@ -31,7 +32,10 @@ const HELMFILE: Tool = Tool { name: "helmfile", step: "a helmfile" };
 const ENVIRONMENT: &str = "HELMFILE_ENVIRONMENT";
 
 pub fn read(survey: &Survey<'_>) -> Vec<Deployment> {
-    let roots = survey.files.iter().filter_map(|file| root_of(file, survey)).collect();
+    let mut roots: Vec<_> = survey.files.iter().filter_map(|file| root_of(file, survey)).collect();
+    let bases: BTreeSet<_> = roots.iter().flat_map(|root| bases_of(root, survey)).collect();
+    // Of a circle of bases, one must be read for it to be reported.
+    roots.retain(|root| !bases.contains(root) || !bases_of(root, survey).is_empty());
     evaluation::read_all(survey, &HELMFILE, roots, evaluate, finish)
 }
 
@@ -55,6 +59,22 @@ fn root_of(file: &Path, survey: &Survey<'_>) -> Option<PathBuf> {
     let source = survey.repository.read_input(file).ok()?;
     let is_telling = |line: &str| ["releases:", "helmfiles:", "bases:"].iter().any(|key| line.starts_with(key));
     source.text().lines().any(is_telling).then(|| if is_in_folder { folder } else { file }.to_owned())
+}
+
+/// The files that a helmfile lists under `bases`. Each is only a part of that helmfile, even where a value that is
+/// not known stops its evaluation before it reads them.
+fn bases_of(file: &Path, survey: &Survey<'_>) -> Vec<PathBuf> {
+    let (Ok(source), Some(folder)) = (survey.repository.read_input(file), file.parent()) else { return Vec::new() };
+    let (mut bases, mut is_in_list) = (Vec::new(), false);
+    for line in source.text().lines() {
+        if line.starts_with(char::is_alphabetic) {
+            is_in_list = line.starts_with("bases:");
+        } else if is_in_list && let Some(item) = line.trim_start().strip_prefix("- ") {
+            let name = item.split(" #").next().unwrap_or(item).trim_matches([' ', '"', '\'']);
+            bases.push(normalize(&folder.join(name)));
+        }
+    }
+    bases
 }
 
 /// What one environment deploys.
