@@ -59,7 +59,7 @@ pub static DROPPED_TEXT: Rule = Rule {
     severity: Severity::Warning,
     summary: "kubectl ignores text that follows the end of a document.",
     explanation: "kubectl cuts a file at lines that start with `---` and reads only the first document of each \
-        piece. What follows `...`, or stands to the left of an indented first line, is never applied.",
+        piece. What follows `...`, or is to the left of an indented first line, is never applied.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n...\ndata:\n  mode: fast\n",
     passing: SETTINGS,
 };

@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
     id: "contract/custom",
     severity: Severity::Error,
     summary: "A label, an annotation or a field breaks a contract in `kubevet.yaml`.",
-    explanation: "Declare what your own controllers accept under `contracts`: the key, where it stands, the type of \
+    explanation: "Declare what your own controllers accept under `contracts`: the key, its place, the type of \
         its value, and what happens otherwise. The key in another place, or misspelt, is a warning.",
     failing: example!("bronze"),
     passing: example!("gold"),

@@ -68,7 +68,7 @@ pub static DASHBOARD: Rule = Rule {
     severity: Severity::Warning,
     summary: "A query of a Grafana dashboard is not PromQL.",
     explanation: "The panel shows an error. This covers a GrafanaDashboard and the `*.json` entries of a ConfigMap. Where \
-        a variable stands outside a string or a range, and in a dashboard for VictoriaMetrics, only the brackets are checked.",
+        a variable is outside a string or a range, and in a dashboard for VictoriaMetrics, only the brackets are checked.",
     failing: dashboard!("sum(rate(orders_total[$__rate_interval])))"),
     passing: dashboard!("sum(rate(orders_total[$__rate_interval]))"),
 };

@@ -237,7 +237,7 @@ pub static PORT: Rule = Rule {
     id: "ref/port",
     severity: Severity::Warning,
     summary: "A Service or a probe uses a port number that the pod neither declares nor mentions.",
-    explanation: "The container declares another port, and the number stands nowhere in the pod or in its ConfigMaps. A \
+    explanation: "The container declares another port, and the number appears nowhere in the pod or in its ConfigMaps. A \
         Service is reported only if none of its ports leads to the pod. Usual ports for health, such as 8081, are left \
         alone. If the program does listen there, declare the port.",
     failing: served!("8080"),
@@ -249,7 +249,7 @@ pub static INGRESS: Rule = Rule {
     severity: Severity::Warning,
     summary: "Two Ingresses of one class serve the same host and path.",
     explanation: "ingress-nginx refuses the second. Other controllers send every request to one of them. Canaries, and \
-        Ingresses with annotations that order them or choose a listener, are left alone.",
+        Ingresses with annotations that order them or choose a listener, are not reported.",
     failing: concat!(ingress!("shop", "shop.example.com"), ingress!("blog", "shop.example.com")),
     passing: concat!(ingress!("shop", "shop.example.com"), ingress!("blog", "blog.example.com")),
 };
@@ -281,7 +281,7 @@ pub static ROUTE: Rule = Rule {
     summary: "The Gateway does not accept the route.",
     explanation: "No listener fits the route's `sectionName` and `port`, its kind, its namespace and its hostnames. By \
         default a listener takes routes only from its own namespace. It is a warning if another parent may accept the \
-        route, if only a Namespace's labels stand in the way, and for Istio's VirtualService.",
+        route, if only the labels of a Namespace prevent it, and for Istio's VirtualService.",
     failing: attached!("Same"),
     passing: attached!("All"),
 };

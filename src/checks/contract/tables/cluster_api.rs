@@ -11,7 +11,7 @@ pub static CLUSTER_API: Controller = Controller {
         Error,
         "A Cluster API contract label names a version that its CRD does not serve.",
         "The label `cluster.x-k8s.io/<contract>` lists versions of the CRD, joined by `_`. Controllers point every \
-        reference at the highest one, wherever it stands in the list, and fail if it cannot be fetched.",
+        reference at the highest one, wherever it is in the list, and fail if it cannot be fetched.",
         "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: example.com\n  scope: Namespaced\n  \
         names: {kind: Oven, plural: ovens}\n  versions:\n    - name: v1beta1\n      served: true\n      storage: true\n      \
         schema:\n        openAPIV3Schema: {type: object}\nmetadata:\n  name: ovens.example.com\n  labels:\n    cluster.x-k8s.io/v1beta1: ",

@@ -75,7 +75,7 @@ pub static ARGO_CD: Controller = Controller {
         "contract/argo-cd",
         Error,
         "Argo CD cannot read a sync annotation or option.",
-        "Argo CD compares hooks and options exactly, case included, and ignores the rest without a word. An object \
+        "Argo CD compares hooks and options exactly, case included, and silently ignores the rest. An object \
         that should not be pruned is then pruned, and one whose hook is unknown is never applied.",
         annotated!(ConfigMap, "argocd.argoproj.io/sync-options"),
         "prune=false",

@@ -28,7 +28,7 @@ pub static NGINX: Controller = Controller {
         "contract/ingress-nginx",
         Error,
         "ingress-nginx cannot read an annotation.",
-        "Most bad values fall back on the default without a word; some make the controller skip the Ingress. A bad \
+        "Most bad values silently fall back on the default; some make the controller skip the Ingress. A bad \
         allow list denies every request, and a bad CORS origin allows every site. Sizes are nginx's (`10m`), not \
         Kubernetes' (`10Mi`), and timeouts are bare seconds. A snippet must have nginx's syntax. It is a warning if the \
         controller is deployed with it, and refuses snippets.",
