@@ -1,9 +1,9 @@
 //! The files of the cache folder, which holds renders and downloads.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::common::files::{self, Files, Skip};
 
@@ -29,6 +29,34 @@ pub fn write(file: &Path, parts: &[&[u8]]) -> io::Result<()> {
     parts.iter().try_for_each(|part| draft.write_all(part))?;
     draft.persist(file)?;
     Ok(())
+}
+
+/// Tells other processes that this one is making an entry. It ends with the process too.
+pub struct Claim {
+    path: PathBuf,
+    _locked: File,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
+    }
+}
+
+/// Waits while another process makes the entry. `None` if that takes too long, or the folder has no locks.
+pub fn claim(entry: &Path, patience: Duration) -> Option<Claim> {
+    let (path, started) = (entry.with_extension("claim"), Instant::now());
+    create_private_folder(entry.parent()?).ok()?;
+    let file = File::options().append(true).create(true).open(&path).ok()?;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Some(Claim { path, _locked: file }),
+            Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
+                std::thread::sleep(Duration::from_millis(10))
+            }
+            Err(_) => return None,
+        }
+    }
 }
 
 pub fn age(path: &Path) -> Option<Duration> {

@@ -16,14 +16,20 @@ use std::path::PathBuf;
 use crate::common::model::{Fatal, Plan};
 use crate::render::Renderer;
 use deployers::gitops;
+pub use deployers::gitops::Skipping;
 
 /// Renders the targets that may hold Flux or Argo CD objects, since those say what else is deployed.
 pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
+    make_without(paths, renderer, &Skipping::new(&|_| false))
+}
+
+/// The same plan, but for some HelmReleases.
+pub fn make_without(paths: &[PathBuf], renderer: &Renderer, skipping: &Skipping<'_>) -> Result<Plan, Fatal> {
     let mut found = discover::discover(paths, &renderer.kustomizations)?;
     let mut skipped = std::mem::take(&mut found.skipped);
     let doubts = std::mem::take(&mut found.doubts);
     let mut steps = steps::follow(&mut found, renderer)?;
-    let (mut targets, mut waits) = gitops::follow(found, renderer)?;
+    let (mut targets, mut waits) = gitops::follow(found, renderer, skipping)?;
     waits.append(&mut steps.waits);
     standing::decide(&mut targets, &steps, &doubts);
     aside::set_aside(&mut targets, &mut skipped, renderer);

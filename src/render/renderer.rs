@@ -186,8 +186,14 @@ impl Renderer {
         work: impl Fn(T) -> R + Sync,
     ) -> Vec<R> {
         let is_busy = |target: &Target| matches!(&target.recipe, Recipe::Kustomize(build) if self.kustomizations.inputs(target, build).shared.outputs.is_busy());
-        let attempt = |item: T| if is_busy(target_of(&item)) { Err(item) } else { Ok(work(item)) };
-        let attempts: Vec<_> = items.into_par_iter().with_max_len(4).map(attempt).collect();
+        let attempt = |(position, item): (usize, T)| {
+            if self.toolbox.cache.is_turn_of_other(position) || is_busy(target_of(&item)) {
+                Err(item)
+            } else {
+                Ok(work(item))
+            }
+        };
+        let attempts: Vec<_> = items.into_par_iter().enumerate().with_max_len(4).map(attempt).collect();
         attempts.into_par_iter().map(|attempt| attempt.unwrap_or_else(&work)).collect()
     }
 

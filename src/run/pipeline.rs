@@ -1,6 +1,6 @@
 //! The stages after planning, in parallel: render and check each target, check across objects, locate, mask.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -207,14 +207,25 @@ fn read_needed<'a>(
     };
     let read_all = |positions: Vec<usize>| {
         let targets = positions.into_iter().map(|position| (position, &*selection.targets[position].target)).collect();
-        let sorted = renderer.longest_first(targets, |(_, target)| target);
+        let mut sorted = renderer.longest_first(targets, |(_, target)| target);
+        // By then, the other shard may have put its render in the cache.
+        sorted.sort_by_key(|&(position, _)| selection.targets[position].role == Role::OtherShard);
         sorted.into_iter().par_bridge().map(|(position, _)| read_one(position)).collect::<Result<Vec<_>, Fatal>>()
     };
     let positions = 0..selection.targets.len();
     let mut read =
         read_all(positions.filter(|&position| selection.targets[position].role != Role::Unselected).collect())?;
     if !read.is_empty() && read.len() < selection.targets.len() {
-        let undefined = read.iter().flat_map(|target| target.objects.undefined_kinds()).collect();
+        // A CRD that is deployed with an object counts before all others.
+        let mut defined = FxHashSet::default();
+        for ReadTarget { objects, .. } in &read {
+            defined.extend(objects.definitions().filter_map(|it| Some((&objects.target.scope, it.defined_kind()?))));
+        }
+        let mut undefined = BTreeSet::new();
+        for ReadTarget { objects, .. } in &read {
+            undefined
+                .extend(objects.undefined_kinds().filter(|kind| !defined.contains(&(&objects.target.scope, *kind))));
+        }
         let groups = read.iter().flat_map(|target| target.objects.identities()).map(|identity| identity.group());
         let groups = groups.filter(|group| !is_builtin_group(group)).collect();
         read.extend(read_all(selection.needed_for(undefined, groups, renderer))?);

@@ -74,6 +74,7 @@ mod secrets;
 mod servers;
 mod settings;
 mod shape;
+mod shards;
 mod skaffold;
 mod standing;
 mod steps;

@@ -91,6 +91,11 @@ impl Downloads {
         }
     }
 
+    /// Whether the run can get nothing remote: it has no network, and nothing was ever fetched.
+    pub fn are_none(&self) -> bool {
+        !self.network.is_allowed && self.folder.is_none()
+    }
+
     /// `listener` is told of each download as it starts.
     pub fn listen(&self, listener: impl Fn(&Remote) + Send + Sync + 'static) {
         self.listener.get_or_init(|| Box::new(listener));

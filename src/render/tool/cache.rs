@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Once, OnceLock};
+use std::time::Duration;
 
 use super::{Program, ToolOutput};
 use crate::common::cache_folder;
@@ -26,6 +27,9 @@ pub struct Cache {
     /// The hash of this program.
     kubevet: OnceLock<Option<String>>,
     trimmed: Once,
+    timeout: Duration,
+    /// The number of this shard, and how many there are.
+    shard: OnceLock<(usize, usize)>,
 }
 
 /// All that a render depends on.
@@ -94,7 +98,20 @@ impl Cache {
             programs: Memo::default(),
             kubevet: OnceLock::new(),
             trimmed: Once::new(),
+            timeout: settings.timeout,
+            shard: OnceLock::new(),
         }
+    }
+
+    /// Other shards may use the same folder at the same time. Then only one of them makes each render.
+    pub fn share(&self, shard: (usize, usize)) {
+        self.shard.get_or_init(|| shard);
+    }
+
+    /// Whether another shard starts with the item at this position of a list that all of them work through. If this
+    /// one puts it off, it may find the render in the cache.
+    pub fn is_turn_of_other(&self, position: usize) -> bool {
+        self.shard.get().is_some_and(|&(number, count)| position % count != number - 1)
     }
 
     /// A render without a key reads something that may change unseen.
@@ -106,7 +123,12 @@ impl Cache {
     ) -> Result<(ToolOutput, Cached), E> {
         let entry = key.and_then(|key| Some((key, self.hash(key, boundary)?)));
         let Some((key, hash)) = entry else { return Ok((render()?, Cached::default())) };
-        if let Some(output) = self.load(&hash) {
+        let (mut kept, mut _claim) = (self.load(&hash), None);
+        if let (None, Some(folder), Some(_)) = (&kept, &self.folder, self.shard.get()) {
+            _claim = cache_folder::claim(&folder.join(hash.to_hex().as_str()), self.timeout);
+            kept = self.load(&hash);
+        }
+        if let Some(output) = kept {
             return Ok((output, Cached { is_hit: true, hash: Some(hash) }));
         }
         let output = render()?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::common::files::{Repository, Skip, has_extension};
-use crate::common::model::{Recipe, Target};
+use crate::common::model::Target;
 use crate::render::Renderer;
 use crate::text::memo::Memo;
 
@@ -38,9 +38,6 @@ impl<'a> Mentions<'a> {
         let mut found = BTreeSet::new();
         if let Some(render) = renderer.at_hand(target) {
             found.extend(render.sources.iter().flat_map(|source| self.in_text(source.text())));
-        } else if matches!(&target.recipe, Recipe::Helm(release) if !release.chart.starts_with(repository.root())) {
-            // A pulled chart may hold anything.
-            return true;
         } else {
             for input in renderer.inputs(target).iter() {
                 found.extend(

@@ -16,12 +16,10 @@ use rayon::prelude::*;
 pub use role::{Role, RunTarget};
 
 use super::request::{Checks, Targets};
-use crate::common::model::{Fatal, Plan, Target};
-use crate::plan;
+use crate::common::model::{Fatal, Plan, ScopeKey, Target};
 use crate::render::Renderer;
 use crate::run::change::{Change, Comparison};
 use mentions::{DEFINITION, Mentions, WEBHOOKS};
-use shard::Shard;
 
 pub struct Selection {
     pub plan: Plan,
@@ -40,9 +38,8 @@ impl Selection {
 
     /// It may select nothing, but finding no target at all is `Fatal`.
     pub fn for_checks(options: &Targets, checks: &Checks, renderer: &Renderer) -> Result<Self, Fatal> {
-        let paths = &options.inputs.paths;
         let started = Instant::now();
-        let plan = plan::make(paths, renderer)?;
+        let (plan, shard) = shard::plan(options, renderer)?;
         if let Some(files) = &options.readers_of {
             let targets = readers::select(&plan, files, renderer);
             return Ok(Self { plan, targets, change: None, time: started.elapsed() });
@@ -50,7 +47,6 @@ impl Selection {
         if plan.targets().is_empty() {
             return Err(Fatal("nothing to check: found no kustomization, chart or manifest".into()));
         }
-        let shard = Shard::new(options.shard, plan.targets());
         let mut compared = None;
         let mut targets: Vec<_> = if let Some(reference) = &options.changed_since {
             let change = Change::since(reference, &options.inputs, checks, &plan, renderer)?;
@@ -107,7 +103,9 @@ impl Selection {
             Mentions::new(definitions.chain(groups.into_iter().map(|group| vec![WEBHOOKS, group])).collect());
         let policies = Mentions::of_policies();
         let unselected = || self.targets.par_iter().enumerate().filter(|(_, it)| it.role == Role::Unselected);
-        let with_policies = unselected().filter(|(_, it)| policies.are_in(&it.target, renderer));
+        // A cluster's policies stay within it.
+        let outside_clusters = unselected().filter(|(_, it)| !matches!(it.target.scope, ScopeKey::Cluster(_)));
+        let with_policies = outside_clusters.filter(|(_, it)| policies.are_in(&it.target, renderer));
         let scopes: BTreeSet<_> = with_policies.map(|(_, it)| &it.target.scope).collect();
         // Where all of a cluster is known, an object is absent only if no other target has it.
         let wants_all = self.selected().any(|target| renderer.settings().of(target).cluster.is_some());

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::draft::{DeployedFrom, Followed, NotFollowed, TargetDraft};
 use super::field::Field;
+use super::releases::Skipping;
 use super::rules::PATH;
 use super::widening::Widening;
 use crate::common::config::{Settings, sources};
@@ -28,6 +29,7 @@ pub struct Checkout<'a> {
     pub settings: &'a Settings,
     pub excludes: Excludes,
     pub renderer: &'a Renderer,
+    pub skipping: &'a Skipping<'a>,
     remotes: OnceLock<Vec<String>>,
     widening: OnceLock<Widening>,
     /// Those that the repository defines for Argo CD.
@@ -59,7 +61,7 @@ pub enum SourceMatch {
 }
 
 impl<'a> Checkout<'a> {
-    pub fn new(repository: Repository, renderer: &'a Renderer) -> Result<Self, Fatal> {
+    pub fn new(repository: Repository, renderer: &'a Renderer, skipping: &'a Skipping<'a>) -> Result<Self, Fatal> {
         let settings = renderer.settings();
         let (excludes, (remotes, source_ignores)) = (Excludes::new(settings)?, Default::default());
         Ok(Self {
@@ -67,6 +69,7 @@ impl<'a> Checkout<'a> {
             settings,
             excludes,
             renderer,
+            skipping,
             remotes,
             widening: OnceLock::new(),
             plugins: OnceLock::new(),

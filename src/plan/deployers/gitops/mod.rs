@@ -18,6 +18,7 @@ mod flux;
 mod inventory;
 mod leftovers;
 mod order;
+mod releases;
 mod rules;
 mod scan;
 mod schedule;
@@ -32,6 +33,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use draft::ANY_COMMIT;
+pub use releases::Skipping;
 pub use rules::RULES;
 
 use crate::common::files;
@@ -48,7 +50,11 @@ use scan::Scan;
 use tree::EntryTree;
 
 /// What controllers deploy, and then the targets that discovery found and that none deploys.
-pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>>, Vec<Wait>), Fatal> {
+pub fn follow(
+    found: Discovered,
+    renderer: &Renderer,
+    skipping: &Skipping<'_>,
+) -> Result<(Vec<Arc<Target>>, Vec<Wait>), Fatal> {
     let Discovered { mut targets, gitops_files, searched, .. } = found;
     let (mut deployed, mut waits, mut repositories) = (Vec::new(), Vec::new(), Vec::new());
     for target in &targets {
@@ -56,6 +62,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
             repositories.push(target.repository.clone());
         }
     }
+    skipping.note_charts(&targets);
     for repository in repositories {
         // A subfolder is deployed by objects that lie outside it.
         let root = [repository.root().to_owned()];
@@ -74,6 +81,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
             }
             scan = Scan::new(&found.gitops_files, &repository);
             found.targets.retain(entry::may_be_deployed);
+            skipping.note_charts(&found.targets);
             whole = Some(found.targets);
         }
         if scan.is_empty() {
@@ -81,7 +89,7 @@ pub fn follow(found: Discovered, renderer: &Renderer) -> Result<(Vec<Arc<Target>
         }
         let is_here = |target: &mut Target| target.repository == repository && entry::may_be_deployed(target);
         let asked: Vec<_> = targets.extract_if(.., is_here).collect();
-        let checkout = Checkout::new(repository, renderer)?;
+        let checkout = Checkout::new(repository, renderer, skipping)?;
         let (mut clusters, others) = match whole {
             Some(whole) => (follow_all(whole, &checkout, &scan).0, asked),
             None => follow_all(asked, &checkout, &scan),

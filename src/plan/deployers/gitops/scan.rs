@@ -80,7 +80,7 @@ pub struct ScannedFile {
     /// The names in their `dependsOn`.
     pub awaited: Vec<String>,
     /// Flux's sources, AppProjects and the Secrets of Argo CD's clusters.
-    given: Vec<Object>,
+    pub given: Vec<Object>,
     /// The folders that they name, supposing that their source is this repository.
     pub claims: Vec<PathBuf>,
     /// It is a template, so that it may hold anything.

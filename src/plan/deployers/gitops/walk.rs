@@ -214,7 +214,9 @@ impl Walk<'_> {
         let new: Vec<_> = self.cluster.nodes[first..].iter_mut().filter(|node| node.render.is_none()).collect();
         let render = |node: &mut Node| {
             node.inputs = self.checkout.renderer.inputs(&node.target);
-            node.render = render_if_deploying(&node.target, &node.inputs, self.checkout, self.scan);
+            if !self.checkout.skipping.skips(&node.target, &node.inputs, self.scan) {
+                node.render = render_if_deploying(&node.target, &node.inputs, self.checkout, self.scan);
+            }
         };
         self.checkout.renderer.map_targets(new, |node| &node.target, render);
         for node in first..self.cluster.nodes.len() {
