@@ -2,7 +2,7 @@
 
 use crate::argo::{fleet, source};
 use crate::placeholders::{expect, pod};
-use crate::support::{Project, config_map};
+use crate::support::{Project, config_map, text};
 use crate::wiring::{deployment, object};
 
 #[test]
@@ -209,4 +209,34 @@ fn a_chart_that_is_left_out_may_bring_objects_to_the_namespace_of_its_kustomizat
         project.check(&[]).faults().iter().any(|fault| fault.contains("deploy/missing"))
     };
     assert!(lacks("") && !lacks("helmCharts: [{name: web, repo: 'https://example.com', version: 1.0.0}]"));
+}
+
+#[test]
+fn a_change_beside_a_remote_chart_is_judged_as_far_as_the_files_show() {
+    const CHART: &str = "name: web, repo: 'https://example.com', version: 1.0.0, valuesFile: values.yaml";
+    let project = fleet(&source("path: own"));
+    let write = |chart: &str, rest: &str| {
+        project.write(
+            "own/kustomization.yaml",
+            format!("resources: [own.yaml]\nhelmCharts: [{{{CHART}{chart}}}]\n{rest}"),
+        );
+    };
+    let rules = || {
+        let report = project.check(&["--changed-since", "HEAD", "--only-new"]);
+        Vec::from_iter(report.findings().iter().map(|finding| text(&finding["rule"]).to_owned())).join(" ")
+    };
+    write("", "");
+    project.write("own/values.yaml", "size: 1");
+    project.write("own/own.yaml", object("v1", "Namespace", "shop", "") + "---\n" + &config_map("  a: b"));
+    project.commit();
+
+    write(", targetNamespace: shop", "");
+    assert!(rules().contains("render/failed"), "{}", rules());
+    write("", "patches: [{patch: '{apiVersion: v1, kind: Service, metadata: {name: of-the-chart}}'}]");
+    assert_eq!(rules(), "update/unchecked");
+    write("", "");
+    project.write("own/own.yaml", project.read("own/own.yaml").replace("a: b", "a: c"));
+    assert_eq!(rules(), "");
+    project.write("own/values.yaml", "size: 2");
+    assert_eq!(rules(), "update/unchecked");
 }

@@ -21,6 +21,8 @@ pub struct Render {
     pub samples: Vec<Values>,
     /// Other targets that are deployed with it were left out of the run.
     pub lacks_neighbours: bool,
+    /// A hash of what each chart of `helmCharts` gets, if the build went without that chart.
+    pub absent_charts: Vec<u64>,
     /// The names in the `vars:` of every kustomization on the way.
     pub declared_vars: Vec<String>,
     /// The `version` and `appVersion` of a chart that is not a download, and of its subcharts.

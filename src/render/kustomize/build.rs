@@ -10,7 +10,7 @@ use super::file::{FILE_NAMES, PathEntry, Role, Unreadable, is_key};
 use super::inputs::{BuildInputs, Kustomizations, Obstacle, Output};
 use super::overlay::{Fields, lay_over, with_origins, write_kustomization};
 use super::trace::ReplayedObjects;
-use super::{failure, origin, secrets};
+use super::{failure, left_out, origin, secrets};
 use crate::common::downloads::DownloadError;
 use crate::common::files::{Files, normalize, relative};
 use crate::common::model::{Doubt, Unknown};
@@ -84,7 +84,16 @@ impl RenderJob for Build<'_> {
         }
         if !absent_bases.is_empty() {
             render.doubts.add(Doubt::new(Unknown::Bases, "it is built without a remote base or chart"));
-            if output.failed || text.trim().len() <= "---".len() {
+            for (folder, absent) in &self.inputs.left_out {
+                let repository = self.toolbox.boundary(folder, &self.target.repository);
+                render.absent_charts.extend(left_out::chart_inputs(
+                    &self.fields_of(folder),
+                    absent,
+                    folder,
+                    &repository,
+                ));
+            }
+            if (output.failed && !failure::is_of_own_files(text)) || text.trim().len() <= "---".len() {
                 return Err(NotRendered::Unchecked(absent_bases));
             }
         }
@@ -317,7 +326,8 @@ impl<'a> Build<'a> {
         for folder in edited {
             let mut fields = self.fields_of(folder);
             if let Some(bases) = self.inputs.left_out.get(folder) {
-                leave_out(&mut fields, bases);
+                left_out::remove(&mut fields, bases);
+                allow_empty(&mut fields);
             }
             if folder == top {
                 for (key, value) in &self.inputs.added {
@@ -353,25 +363,6 @@ fn name_below(root: &Path, file: &Path) -> Option<String> {
 
 fn chart_files(inputs: &BuildInputs, charts: &Charts, target: &Target) -> Vec<Arc<ChartFiles>> {
     inputs.charts.values().map(|chart| charts.files(chart, &target.repository)).collect()
-}
-
-fn leave_out(fields: &mut Fields, bases: &BTreeSet<String>) {
-    for (_, list) in fields.iter_mut().filter(|(key, _)| is_key(key, "resources") || is_key(key, "bases")) {
-        match list {
-            Value::Array(entries) => entries.retain(|entry| entry.as_str().is_none_or(|entry| !bases.contains(entry))),
-            _ => *list = json!([]),
-        }
-    }
-    // A chart is listed under the folder that kustomize would pull it to, which ends in its name.
-    let is_absent = |(key, name): (&String, &Value)| {
-        is_key(key, "name") && bases.iter().any(|folder| folder.rsplit('/').next() == name.as_str())
-    };
-    for (_, list) in fields.iter_mut().filter(|(key, _)| is_key(key, "helmCharts")) {
-        if let Value::Array(charts) = list {
-            charts.retain(|chart| !chart.as_object().is_some_and(|chart| chart.iter().any(is_absent)));
-        }
-    }
-    allow_empty(fields);
 }
 
 /// kustomize refuses a kustomization that has nothing in it. Flux builds one.

@@ -63,6 +63,19 @@ pub fn problem(complaint: &str, mask: &Mask) -> Problem {
     failure::problem("kustomize", &cause, complaint, mask, REMEDIES)
 }
 
+/// Whether a file cannot be read as it is written, so that no further base or chart could fix the build.
+pub fn is_of_own_files(complaint: &str) -> bool {
+    const SIGNS: [&str; 6] = [
+        "invalid Kustomization",
+        "MalformedYAMLError",
+        "unable to parse SM or JSON patch",
+        "missing metadata.name",
+        "missing Resource metadata",
+        "already registered id",
+    ];
+    SIGNS.iter().any(|words| complaint.contains(words))
+}
+
 /// Whether kustomize failed while it fetched something.
 pub fn is_of_network(complaint: &str) -> bool {
     ["git fetch", "Get \"", "status code", "git' program"].iter().any(|words| complaint.contains(words))

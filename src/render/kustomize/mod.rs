@@ -4,6 +4,7 @@ mod build;
 mod failure;
 mod file;
 mod inputs;
+mod left_out;
 mod origin;
 mod overlay;
 pub mod post_render;

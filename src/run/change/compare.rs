@@ -88,7 +88,8 @@ fn compare_pair(
         unseen_loss = (is_unseen && old.owner.is_some() && loss.fate >= Fate::IfPruned).then_some(loss);
     }
     // A gap that both sides have hides the same objects in both.
-    let is_whole = |side: &Side| is_reinstalled || side.shortfall.is_none() || before.shortfall == after.shortfall;
+    let is_alike = before.shortfall == after.shortfall && before.has_output == after.has_output;
+    let is_whole = |side: &Side| is_reinstalled || side.shortfall.is_none() || is_alike;
     let is_unsure = |change: &mut ObjectChange| match change.edit {
         Edit::Added => !is_whole(&before),
         Edit::Removed => !is_whole(&after) || change.fate() == Some(Fate::Unknown),
@@ -108,6 +109,7 @@ fn compare_pair(
         shortfall,
         gap,
         was_rendered,
+        edits_absent_chart: before.absent_charts != after.absent_charts,
         earlier_gaps: before.gaps,
         unseen_loss,
     })
@@ -200,6 +202,8 @@ struct Side {
     pub gaps: Vec<Gap>,
     pub namespace: Option<String>,
     pub lacks_values: bool,
+    pub has_output: bool,
+    pub absent_charts: Vec<u64>,
 }
 
 impl Side {
@@ -216,6 +220,8 @@ impl Side {
         }
         side.objects.retain(|object| !object.kind().is_empty());
         let has_failed = render.sources.is_empty() && render.has_errors();
+        side.has_output = !render.sources.is_empty();
+        side.absent_charts = render.absent_charts.clone();
         side.gaps = render.remarks.gaps.clone();
         side.shortfall = match render.remarks.gaps.first() {
             _ if has_failed => Some("it does not render".into()),

@@ -16,6 +16,8 @@ pub struct Comparison {
     /// Why today's side is not rendered at all, or lacks a part that the earlier one had.
     pub gap: Option<Gap>,
     pub was_rendered: bool,
+    /// The settings or the values differ of a chart that a kustomization was built without.
+    pub edits_absent_chart: bool,
     /// Those of the earlier render.
     pub earlier_gaps: Vec<Gap>,
     /// All of the earlier side is deleted, and what that is could not be rendered.
@@ -56,6 +58,7 @@ impl Comparison {
         };
         self.pair.target().recipe.kind() == TargetKind::Helm
             || self.objects.is_empty()
+            || self.edits_absent_chart
             || !self.earlier_gaps.contains(gap)
             || (gap.lack == Lack::Other && self.objects.iter().any(holds_variable))
     }
