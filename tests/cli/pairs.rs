@@ -240,3 +240,21 @@ fn a_change_beside_a_remote_chart_is_judged_as_far_as_the_files_show() {
     project.write("own/values.yaml", "size: 2");
     assert_eq!(rules(), "update/unchecked");
 }
+
+#[test]
+fn a_path_that_is_one_folder_off_is_reported_even_where_nothing_deploys_it() {
+    let project = fleet(&source("path: own"));
+    for folder in ["own", "spare/base"] {
+        project.write(&format!("{folder}/kustomization.yaml"), "resources: [own.yaml]");
+        project.write(&format!("{folder}/own.yaml"), config_map("  a: b"));
+    }
+    let helps = |entry: &str| {
+        project.write("spare/overlays/test/kustomization.yaml", format!("resources: [{entry}]"));
+        let report = project.check(&[]);
+        let missing = report.findings().iter().filter(|finding| finding["rule"] == "render/missing-file");
+        Vec::from_iter(missing.map(|finding| format!("{} {}", text(&finding["severity"]), text(&finding["help"]))))
+            .concat()
+    };
+    assert!(helps("../base").starts_with("warning did you mean `../../base`"), "{}", helps("../base"));
+    assert_eq!(helps("generated.yaml"), "");
+}

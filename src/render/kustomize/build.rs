@@ -14,7 +14,7 @@ use super::{failure, left_out, origin, secrets};
 use crate::common::downloads::DownloadError;
 use crate::common::files::{Files, normalize, relative};
 use crate::common::model::{Doubt, Unknown};
-use crate::common::model::{Fault, Gap, Kustomize, LineOf, Place, Problem, Render, Subject, Target};
+use crate::common::model::{Fault, Gap, Kustomize, LineOf, Place, Problem, Render, Subject, Suggestion, Target};
 use crate::common::show::Secrets;
 use crate::common::show::text::without_credentials;
 use crate::render::helm::{ChartFiles, Charts, values_schema};
@@ -193,7 +193,10 @@ impl<'a> Build<'a> {
         for obstacle in &self.inputs.obstacles {
             match obstacle {
                 Obstacle::Missing(reference, error) => {
-                    let fault = stop::unreadable(reference.shown(), error);
+                    let mut fault = stop::unreadable(reference.shown(), error);
+                    if let Some(meant) = self.inputs.meant.get(&reference.text) {
+                        fault = fault.help(Suggestion::refer_to(meant));
+                    }
                     problems.push(at(reference, Fault { is_omission: self.is_ignored_by_git(reference), ..fault }));
                 }
                 Obstacle::Outside(reference) => problems.push(at(reference, stop::outside(reference.shown()))),

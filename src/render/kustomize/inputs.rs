@@ -72,6 +72,8 @@ pub struct BuildInputs {
     pub secret_files: BTreeSet<PathBuf>,
     /// Paths that are looked for in vain.
     pub probed: BTreeSet<PathBuf>,
+    /// For an entry that leads nowhere, the path that would lead somewhere with one `../` more or less.
+    pub meant: BTreeMap<String, String>,
     /// Paths that lead through a symbolic link.
     pub links: BTreeSet<PathBuf>,
     /// For each chart of `helmCharts` that is at hand: where kustomize looks for it, and where it is.
@@ -310,6 +312,7 @@ impl InputSearch<'_> {
             Destination::Missing(..) if reference.role == Role::Inline => return,
             Destination::Missing(named, error) => {
                 self.inputs.probed.insert(named);
+                self.find_meant(reference, folder);
                 Obstacle::Missing(reference.clone(), error)
             }
             Destination::Local { named, real } if let Some(why) = self.why_left_out(folder, &named, &real) => {
@@ -322,6 +325,17 @@ impl InputSearch<'_> {
             },
         };
         self.inputs.obstacles.push(obstacle);
+    }
+
+    fn find_meant(&mut self, reference: &PathEntry, folder: &Path) {
+        let text = reference.text.trim_start_matches("./");
+        for other in [format!("../{text}")].into_iter().chain(text.strip_prefix("../").map(String::from)) {
+            let Ok(found) = self.repository.resolve(&normalize(&folder.join(&other))) else { continue };
+            // A file that a step writes is often copied from the folder above, so only a folder to build is evidence.
+            if !folder.starts_with(&found) && kustomization_in(&found, &self.repository.files).is_some() {
+                self.inputs.meant.insert(reference.text.clone(), other);
+            }
+        }
     }
 
     /// Flux builds from an archive of its source, not from the checkout.

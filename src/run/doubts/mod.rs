@@ -178,11 +178,18 @@ impl Case<'_> {
         }
     }
 
+    /// Whether a file is missing, and another path that exists was probably meant.
+    fn is_wrong_path(&self) -> bool {
+        self.fault.rule == &MISSING_FILE && self.fault.help.as_ref().is_some_and(|help| help.suggestion.is_some())
+    }
+
     fn is_lowered_by(&self, unknown: &Unknown) -> bool {
         match unknown {
             Unknown::Additions => self.fault.is_omission,
             // What nothing deploys may be in no cluster, and then there is nothing to update.
-            Unknown::LaterSteps => self.standing == Standing::Leftover && self.fault.rule.family() == "update",
+            Unknown::LaterSteps => {
+                self.is_wrong_path() || (self.standing == Standing::Leftover && self.fault.rule.family() == "update")
+            }
             Unknown::Bases => self.fault.is_omission && self.fault.rule.family() == "placeholder",
             Unknown::Values => match self.site {
                 Site::Object(_) => !self.is_in_one_field() || (self.dependence)() != Dependence::NoValue,
@@ -215,6 +222,9 @@ impl Case<'_> {
     fn could_be_completed(&self) -> bool {
         let rule = self.fault.rule;
         let is_missing = self.fault.is_omission && rule.family() != "placeholder";
-        matches!(self.site, Site::Owner) || is_missing || rule == &MISSING_FILE || rule == &api::REFERENCE
+        matches!(self.site, Site::Owner)
+            || is_missing
+            || (rule == &MISSING_FILE && !self.is_wrong_path())
+            || rule == &api::REFERENCE
     }
 }
