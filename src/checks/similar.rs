@@ -12,7 +12,7 @@ pub struct SimilarNames {
     count: usize,
     /// Sorted, in lower case and without a generator's hash, each with its position.
     sorted: Vec<(Box<[u8]>, usize)>,
-    /// By the set of their words, and by that set less any one word.
+    /// By the set of their words, by that set less any one word, and by how their words start.
     by_words: Lookup,
 }
 
@@ -25,19 +25,21 @@ impl SimilarNames {
         sorted.sort_unstable();
         let keys = |name: &&str| {
             let (all, fewer) = word_sets(name);
-            fewer.into_iter().map(|set| hash((set, "fewer"))).chain([all])
+            fewer.into_iter().map(|set| hash((set, "fewer"))).chain([all, starts_of_words(name)])
         };
         Self { count, sorted, by_words: Lookup::new(names.iter().map(keys)) }
     }
 
-    /// In the order of the list: at least the names that are two edits or one word from `name`, and those in `others`.
+    /// In the order of the list: at least the names that are two edits, one word or one shortening from `name`, and those in `others`.
     pub fn like(&self, name: &str, others: impl IntoIterator<Item = String>) -> Vec<usize> {
         if self.count <= FEW {
             return (0..self.count).collect();
         }
         let (all, fewer) = word_sets(name);
         let others = others.into_iter().map(|other| word_sets(&other).0);
-        let mut found = self.by_words.any_of(fewer.into_iter().chain([all, hash((all, "fewer"))]).chain(others));
+        let mut found = self
+            .by_words
+            .any_of(fewer.into_iter().chain([all, hash((all, "fewer")), starts_of_words(name)]).chain(others));
         found.extend(self.few_edits_from(name.to_lowercase().as_bytes()));
         found.sort_unstable();
         found.dedup();
@@ -82,6 +84,13 @@ impl SimilarNames {
     }
 }
 
+/// Names that shorten a word have the same. Numbers stay whole, since many names differ only in one.
+fn starts_of_words(name: &str) -> Hash {
+    let starts =
+        words(name).map(|word| if word.contains(char::is_numeric) { word } else { word.get(..3).unwrap_or(word) });
+    hash(starts.collect::<Vec<_>>())
+}
+
 /// The set of a name's words, and that set without each of them.
 fn word_sets(name: &str) -> (Hash, Vec<Hash>) {
     let mut all = Vec::from_iter(words(name));
@@ -94,11 +103,11 @@ fn word_sets(name: &str) -> (Hash, Vec<Hash>) {
 #[cfg(test)]
 mod tests {
     use super::SimilarNames;
-    use crate::text::syntax::likeness::{differ_by_kind, likeness};
+    use crate::text::syntax::likeness::{differ_by_kind, differ_by_shortening, likeness};
 
     #[test]
     fn every_name_that_is_alike_is_found() {
-        let words = ["shop", "shpo", "Shops", "sop", "db", "db1", "secret", "main"];
+        let words = ["shop", "shpo", "Shops", "sop", "db", "db1", "secret", "sec", "main"];
         let mut names = Vec::from(words.map(String::from));
         for first in words {
             for second in words.into_iter().filter(|it| *it != first) {
@@ -111,7 +120,8 @@ mod tests {
             let found = similar.like(name, []);
             assert!(found.len() < names.len() / 2, "{name}");
             for (position, other) in names.iter().enumerate() {
-                let is_alike = likeness(name, other).is_some() || differ_by_kind(name, other);
+                let is_alike =
+                    likeness(name, other).is_some() || differ_by_kind(name, other) || differ_by_shortening(name, other);
                 assert!(!is_alike || found.contains(&position), "{name} {other}");
             }
         }

@@ -258,3 +258,46 @@ fn a_path_that_is_one_folder_off_is_reported_even_where_nothing_deploys_it() {
     assert!(helps("../base").starts_with("warning did you mean `../../base`"), "{}", helps("../base"));
     assert_eq!(helps("generated.yaml"), "");
 }
+
+#[test]
+fn a_network_policy_matches_the_namespaces_and_ports_that_are_there() {
+    let policy = |labels: &str, rule: &str| {
+        let spec = format!("podSelector: {{matchLabels: {{app: web}}}}, ingress: [{{{rule}}}]");
+        object("v1", "Namespace", &format!("edge, labels: {{{labels}}}"), "")
+            + &deployment("web", "", "ports: [{name: http, containerPort: 80}]")
+            + &object("networking.k8s.io/v1", "NetworkPolicy", "web", &spec)
+    };
+    expect(&[
+        (policy("", "from: [{namespaceSelector: {matchLabels: {name: edge}}}]"), "warning ref/network-policy"),
+        (policy("name: edge", "from: [{namespaceSelector: {matchLabels: {name: edge}}}]"), ""),
+        (policy("", "from: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: edge, tier: edge}}}]"), ""),
+        (policy("", "ports: [{port: https}]"), "warning ref/network-policy"),
+        (policy("", "ports: [{port: https}, {port: http}]"), ""),
+    ]);
+}
+
+#[test]
+fn a_shortened_word_a_misspelt_namespace_and_an_object_without_one_are_evidence() {
+    let issued = |name: &str| {
+        let spec =
+            format!("secretName: a, dnsNames: [a.example.com], issuerRef: {{kind: ClusterIssuer, name: {name}}}");
+        object("cert-manager.io/v1", "Certificate", "a", &spec)
+            + &object("cert-manager.io/v1", "ClusterIssuer", "acme-prod", "")
+    };
+    let service = |id: &str| object("v1", "Service", id, "ports: [{port: 80}]");
+    let calling = |namespace: &str| {
+        let env = format!("env: [{{name: URL, value: 'http://index.{namespace}.svc'}}]");
+        deployment("web, namespace: shop", "", &env) + &service("index, namespace: search")
+    };
+    let routed = |name: &str| {
+        let spec = format!("rules: [{{backendRefs: [{{name: {name}, port: 80}}]}}]");
+        object("gateway.networking.k8s.io/v1", "HTTPRoute", "a, namespace: shop", &spec) + &service("basket")
+    };
+    expect(&[
+        (issued("acme-production"), "warning ref/missing"),
+        (issued("acme-staging"), ""),
+        (calling("saerch"), "warning ref/address"),
+        (routed("basket-server"), "warning ref/missing"),
+        (routed("basket"), ""),
+    ]);
+}

@@ -1,6 +1,7 @@
 //! The one judge of every reference that leads nowhere. An absent object may live elsewhere, so a finding needs
 //! evidence: an object that is there, and that was probably meant.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::candidates::{Candidate, Candidates, is_unfilled};
@@ -10,11 +11,12 @@ use crate::checks::cluster::{Cluster, Cover};
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Row, run_of};
 use crate::checks::links::{self, Kind};
+use crate::checks::similar::SimilarNames;
 use crate::checks::store::is_custom;
 use crate::common::model::{DEFAULT_RELEASE_NAME, Recipe, ScopeKey};
 use crate::text::memo::Memo;
 use crate::text::syntax::likeness::{
-    Likeness, are_siblings, differ_by_kind, likeness, shares_word, without_hash, words,
+    Likeness, are_siblings, differ_by_kind, differ_by_shortening, likeness, shares_word, without_hash, words,
 };
 
 /// The objects of one kind and name.
@@ -31,6 +33,7 @@ pub struct Judge<'a> {
     namesakes: Memo<(Hash, Hash), Arc<Namesakes>>,
     /// The rows of the index, sorted by name.
     by_name: OnceLock<Vec<Row>>,
+    namespaces: OnceLock<(Vec<&'a str>, SimilarNames)>,
 }
 
 impl<'a> Judge<'a> {
@@ -41,6 +44,7 @@ impl<'a> Judge<'a> {
             candidates: Memo::default(),
             namesakes: Memo::default(),
             by_name: OnceLock::new(),
+            namespaces: OnceLock::new(),
         }
     }
 
@@ -48,6 +52,7 @@ impl<'a> Judge<'a> {
     pub fn is_possible(&self, kind: Hash, namespace: Hash, name: Hash) -> bool {
         !self.cluster.index.rows_in(Collection::hashed(kind, namespace)).is_empty()
             || self.namesakes(kind, name).next().is_some()
+            || !self.cluster.index.rows_in(unplaced(kind)).is_empty()
     }
 
     /// The objects of a kind and a name in any namespace, and those for which a controller makes one.
@@ -77,9 +82,23 @@ impl<'a> Judge<'a> {
     pub fn evidence(&self, wanted: &Wanted<'_>) -> Option<Evidence> {
         let index = &self.cluster.index;
         let collection = Collection::named(wanted.kind, hash(wanted.namespace));
-        let candidates =
-            self.candidates.get(collection, || Candidates::read(self.cluster, collection, wanted.kind).into());
-        let alike = candidates.like(wanted.name, index.identity(wanted.needer).name());
+        let read = |collection| {
+            self.candidates.get(collection, || Candidates::read(self.cluster, collection, wanted.kind).into())
+        };
+        let (candidates, loose) = (read(collection), read(unplaced(hash(wanted.kind))));
+        // An object of the same target that names no namespace most likely goes where the target's others go.
+        let is_near = |row: &Row| {
+            row.collection != collection
+                && wanted.namespace == index.namespace(wanted.needer)
+                && row.object.target == wanted.needer.target
+                && !self.cluster.is_placed(row.object)
+        };
+        let own_name = index.identity(wanted.needer).name();
+        let near: Vec<_> = loose.like(wanted.name, own_name).filter(|it| is_near(&it.row)).collect();
+        if near.iter().any(|it| it.name == wanted.name) {
+            return None;
+        }
+        let alike = candidates.like(wanted.name, own_name).chain(near);
         let mut signs: Vec<_> = alike.filter_map(|it| Some((self.by_name(wanted, it)?, it))).collect();
         signs.sort_by_key(|(sign, candidate)| {
             (*sign, candidate.row.object.target != wanted.needer.target, &candidate.name)
@@ -88,7 +107,9 @@ impl<'a> Judge<'a> {
         let same_name = |sign, row: Row| Evidence { sign, row, name: wanted.name.into() };
         let found = [
             self.sibling(wanted).map(|row| same_name(Sign::SiblingKind, row)),
-            self.in_other_namespace(wanted).map(|row| same_name(Sign::OtherNamespace, row)),
+            self.in_other_namespace(wanted)
+                .or_else(|| self.in_similar_namespace(wanted))
+                .map(|row| same_name(Sign::OtherNamespace, row)),
             by_name,
         ];
         let evidence =
@@ -120,8 +141,8 @@ impl<'a> Judge<'a> {
     /// Whether the object stands beside the reference, unused, under nearly the same name of several words.
     /// Then it is unlikely that a release or an operator makes a second one.
     fn is_made_for(&self, wanted: &Wanted<'_>, Evidence { sign, row, name }: &Evidence) -> bool {
-        matches!(sign, Sign::Typo | Sign::KindWord | Sign::Word)
-            && matches!(wanted.kind, "Secret" | "ConfigMap" | "PersistentVolumeClaim")
+        matches!(sign, Sign::Typo | Sign::KindWord | Sign::OtherNamespace | Sign::Word)
+            && matches!(wanted.kind, "Secret" | "ConfigMap" | "PersistentVolumeClaim" | "Role")
             && words(name).filter(|word| words(wanted.name).any(|other| other == *word)).count() > 1
             && self.is_beside(wanted, row)
             && self.is_unused(wanted, row, name)
@@ -172,6 +193,9 @@ impl<'a> Judge<'a> {
         let likeness = likeness(wanted.name, name);
         if is_field && unhashed.is_some() && (is_renamed || likeness == Some(Likeness::Hashed)) {
             return Some(Sign::Hashed);
+        }
+        if row.object != wanted.needer && differ_by_shortening(wanted.name, name) && self.may_serve(wanted, row) {
+            return Some(Sign::Word);
         }
         if (likeness.is_none() && !is_renamed) || row.object == wanted.needer {
             return None;
@@ -243,6 +267,25 @@ impl<'a> Judge<'a> {
         own.iter().chain(others).find(is_meant).copied()
     }
 
+    /// The object of that name in a namespace that is spelt almost like the wanted one, to which nothing is deployed.
+    fn in_similar_namespace(&self, wanted: &Wanted<'_>) -> Option<Row> {
+        const SHORTEST: usize = 6;
+        let (index, written) = (&self.cluster.index, wanted.namespace);
+        if written.len() < SHORTEST || !wanted.is_placed || self.usage.knows_namespace(written) {
+            return None;
+        }
+        let (names, similar) = self.namespaces.get_or_init(|| {
+            let names = Vec::from_iter(BTreeSet::from_iter(index.scope.ids.iter().map(|&id| index.namespace(id))));
+            let similar = SimilarNames::new(names.iter().copied());
+            (names, similar)
+        });
+        let alike = similar.like(written, []).into_iter().map(|position| names[position]);
+        let near = alike.filter(|other| strsim::osa_distance(written, other) <= 2 && !are_siblings(written, other));
+        let mut rows =
+            near.flat_map(|other| index.named(Collection::named(wanted.kind, hash(other)), hash(wanted.name)));
+        rows.find(|row| self.may_serve(wanted, row)).copied()
+    }
+
     /// The only object of the kind beside the reference that nothing uses, if it fits.
     fn unused(&self, wanted: &Wanted<'_>, candidates: &Candidates) -> Option<Evidence> {
         let fits = |Candidate { row, name, .. }: &&Candidate| {
@@ -276,6 +319,11 @@ impl<'a> Judge<'a> {
             name: only.name.clone(),
         })
     }
+}
+
+/// The index lists an object without a namespace under `default`.
+fn unplaced(kind: Hash) -> Collection {
+    Collection::hashed(kind, hash("default"))
 }
 
 /// Whether the object that refers has the same prefix and suffix, as it does after `namePrefix` or a release's name.

@@ -30,7 +30,9 @@ pub fn check(near: &Neighbours<'_>, _: ObjectId, root: Cursor<'_>) {
         // Another namespace may have a Middleware of that name, unless all of it is rendered here.
         let has_name = |(id, _): &&(ObjectId, String)| match written.strip_suffix(index.identity(*id).name()) {
             Some(start) => {
-                start.is_empty() || start.strip_suffix(['-', '/']).is_some_and(|it| near.is_wholly_known(it))
+                start.is_empty()
+                    || start.starts_with(&format!("{}-", index.namespace(*id)))
+                    || start.strip_suffix(['-', '/']).is_some_and(|it| near.is_wholly_known(it))
             }
             None => false,
         };

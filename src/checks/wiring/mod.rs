@@ -15,6 +15,7 @@ mod middlewares;
 mod monitors;
 mod neighbours;
 mod network_policy;
+mod peers;
 mod ports;
 mod rights;
 mod routes;
@@ -65,7 +66,7 @@ fn checks_for(near: &Neighbours<'_>, id: ObjectId) -> &'static [Check] {
         (GATEWAY_API, "Gateway" | "ListenerSet") => &[grants::of_listeners, certificates::of_listeners],
         (GATEWAY_API, kind) if kind.ends_with("Route") => &[routes::check, grants::of_route],
         ("networking.istio.io", "VirtualService") => &[istio::hosts_are_served, istio::subsets_exist],
-        ("networking.k8s.io", "NetworkPolicy") => &[network_policy::check],
+        ("networking.k8s.io", "NetworkPolicy") => &[network_policy::check, peers::namespace_labels, peers::port_names],
         ("networking.k8s.io", "Ingress") if certificates::is_named_by(near, id) => &[certificates::of_ingress],
         ("admissionregistration.k8s.io" | "apiextensions.k8s.io" | "apiregistration.k8s.io", _)
             if certificates::is_named_by(near, id) =>

@@ -310,11 +310,12 @@ pub static SUBSET: Rule = Rule {
 pub static NETWORK_POLICY: Rule = Rule {
     id: "ref/network-policy",
     severity: Severity::Warning,
-    summary: "A NetworkPolicy opens the port of a Service in place of that of its pods, or blocks DNS.",
+    summary: "A NetworkPolicy opens the port of a Service in place of that of its pods, blocks DNS, or has a rule that matches nothing.",
     explanation: "A Service translates its `port` to the `targetPort` before any policy sees the traffic. So the rule \
         opens a port where nothing listens, and the traffic is dropped. A pod whose egress is limited also needs a rule \
         for the UDP port 53. That is reported for a pod that calls other Services, unless the deployment has policies of \
-        another kind, such as Cilium's.",
+        another kind, such as Cilium's. The rule also reports a port name that no selected pod has, and a \
+        `namespaceSelector` that names a deployed Namespace under a label which that Namespace lacks.",
     failing: policy!("80"),
     passing: policy!("8080"),
 };

@@ -83,6 +83,20 @@ pub fn differ_by_kind(one: &str, other: &str) -> bool {
     is_longer(one, other) || is_longer(other, one)
 }
 
+/// Whether two names differ in one word, which one of them shortens, as `prod` does `production`.
+pub fn differ_by_shortening(one: &str, other: &str) -> bool {
+    let shortens = |short: &str, long: &str| {
+        short.len() >= 3
+            && long.strip_prefix(short).is_some_and(|rest| rest.len() > 2)
+            && !long.contains(char::is_numeric)
+    };
+    let mut differing = words(one).zip(words(other)).filter(|(one, other)| one != other);
+    words(one).count() == words(other).count()
+        && shares_word(one, other)
+        && differing.next().is_some_and(|(one, other)| shortens(one, other) || shortens(other, one))
+        && differing.next().is_none()
+}
+
 /// Whether two names have a word in common that tells something.
 pub fn shares_word(one: &str, other: &str) -> bool {
     words(one).any(|word| {
