@@ -79,6 +79,8 @@ fn an_external_secret_fetches_what_its_template_reads() {
     expect(&[
         (secret("{{ .user | upper }} {{ with fromJson .user }}{{ .id }}{{ end }}", DATA), ""),
         (secret("{{ printf \"%s\" (.token) }}", DATA), REFUSED),
+        (secret("{{ `{{ .user }}` }}", DATA), REFUSED),
+        (secret("{{ .user }}", "data: []"), REFUSED),
         (secret("{{ .token }}", "dataFrom: [{extract: {key: a}}]"), ""),
         (secret("{{ .api-token }}", "dataFrom: [{extract: {key: a}}]"), REFUSED),
     ]);
@@ -109,6 +111,7 @@ fn an_ingress_agrees_with_its_tls_hosts_and_middlewares() {
         (ingress("a", "blog.example.com"), "warning ref/certificate"),
         (behind("edge-login@kubernetescrd, login@file, other-limits@kubernetescrd"), ""),
         (behind("login@kubernetescrd"), "warning ref/missing"),
+        (behind("edge-edge-login@kubernetescrd"), "warning ref/missing"),
         (behind("edge-login"), "warning ref/missing"),
     ]);
 }
@@ -299,5 +302,37 @@ fn a_shortened_word_a_misspelt_namespace_and_an_object_without_one_are_evidence(
         (calling("saerch"), "warning ref/address"),
         (routed("basket-server"), "warning ref/missing"),
         (routed("basket"), ""),
+    ]);
+}
+
+#[test]
+fn a_custom_resource_without_a_schema_is_held_to_what_its_controller_needs() {
+    let branch = |name| {
+        object(
+            "source.toolkit.fluxcd.io/v1",
+            "GitRepository",
+            "a",
+            &format!("url: 'https://example.com/a', interval: 1h, ref: {{{name}}}"),
+        )
+    };
+    let filter = |pattern| {
+        object(
+            "image.toolkit.fluxcd.io/v1",
+            "ImagePolicy",
+            "a",
+            &format!(
+                "imageRepositoryRef: {{name: a}}, policy: {{}}, filterTags: {{pattern: '{pattern}', extract: $time}}"
+            ),
+        )
+    };
+    let sealed = |value| object("bitnami.com/v1alpha1", "SealedSecret", "a", &format!("encryptedData: {{a: {value}}}"));
+    expect(&[
+        (branch("branch: refs/heads/main"), "error contract/flux"),
+        (branch("name: refs/heads/main"), ""),
+        (filter("main-(?P<ts>.+)"), "error contract/flux"),
+        (filter("main-(?P<time>.+)"), ""),
+        (sealed("to_do"), "warning contract/sealed-secrets"),
+        (sealed("AgBy3i4O"), ""),
+        (object("example.com/v1", "Widget", "a", "size: 1") + "annotations: {a: b}\n", "warning schema/unknown-field"),
     ]);
 }

@@ -17,7 +17,7 @@ pub use validations::over_budget;
 
 use std::sync::Arc;
 
-use super::schema::DEPRECATED_API;
+use super::schema::{DEPRECATED_API, UNKNOWN_FIELD};
 use super::{Cursor, Verdict, api, quoted};
 use crate::common::config::ApplyMode;
 use crate::common::downloads::DownloadError;
@@ -222,6 +222,13 @@ fn no_schema(root: Cursor<'_>, catalog: &Catalog, obstacle: Option<&Obstacle>) {
         let message = format!("no known CRD defines {} in {}", quoted(object.kind()), object.group());
         let fault = Fault::new(&UNSERVED, message).help(Suggestion::refer_to(meant));
         root.at("kind").report(fault.severity(Severity::Warning));
+    }
+    for key in ["name", "namespace", "labels", "annotations"] {
+        // Some kinds have no `spec`, and keep their own fields at the top.
+        if root.at("spec").is_set() && root.at(key).is_set() {
+            let fault = Fault::new(&UNKNOWN_FIELD, format!("`{key}` is beside `metadata`, not inside it"));
+            root.at(key).report(fault.help("indent it under `metadata`").severity(Severity::Warning).on_key());
+        }
     }
     let fetchable = missing(object, "run `kubevet fetch` or pass --allow-network, or supply the CRDs with --crds");
     root.unchecked(match obstacle {

@@ -4,7 +4,6 @@ use super::super::spec::Spec;
 use super::super::types::BadValue;
 use crate::checks::{Cursor, quoted};
 use crate::common::model::{Help, Rule, Severity, Suggestion};
-use crate::common::show::text::some_of;
 use crate::text::syntax::suggest::nearest;
 use crate::text::template;
 
@@ -41,8 +40,7 @@ pub static SPEC: Spec = Spec {
 
 fn across(spec: Cursor<'_>) {
     let keys: Vec<_> = spec.at("data").items().map(|item| item.at("secretKey").text()).collect();
-    let are_keys_known =
-        spec.at("dataFrom").is_zero() && !keys.is_empty() && !keys.iter().any(|key| key.contains(['$', '{']));
+    let are_keys_known = spec.at("dataFrom").is_zero() && !keys.iter().any(|key| key.contains(['$', '{']));
     for (_, field) in spec.at("target").at("template").at("data").entries() {
         let text = field.text();
         if !text.contains("{{") {
@@ -55,10 +53,18 @@ fn across(spec: Cursor<'_>) {
             }
             continue;
         };
+        let is_escaped = |key: &&&str| text.contains(&format!("`{{{{ .{key} }}}}`"));
+        if read.is_empty()
+            && let Some(key) = keys.iter().find(is_escaped)
+        {
+            let problem = format!("the action for {} is quoted for helm, which did not render it", quoted(key));
+            let flaw = BadValue::new(problem).so("the Secret would hold the action as text");
+            field.report(flaw.help("remove the outer action and its quotes").into_fault(&RULE, SPEC.consequence));
+        }
         if are_keys_known && let Some(key) = read.iter().find(|key| !keys.contains(&key.as_str())) {
             let meant = nearest(key, keys.iter().copied()).map(Suggestion::refer_to);
             let flaw = BadValue::new(format!("no item of `data` has the secretKey {}", quoted(key)))
-                .help(Help::either(meant, format!("`data` fetches {}", some_of(keys.iter().copied()))));
+                .help(Help::either(meant, "add an item for it, or correct the name"));
             field.report(flaw.into_fault(&RULE, SPEC.consequence).on_text(format!(".{key}")).omission());
         }
     }

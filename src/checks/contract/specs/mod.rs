@@ -2,7 +2,7 @@
 
 mod certificate;
 mod external_secret;
-mod helm_repository;
+mod flux;
 mod monitors;
 mod prometheus_rule;
 mod sealed_secret;
@@ -22,7 +22,8 @@ static SPECS: &[&Spec] = &[
     &monitors::SPEC,
     &sealed_secret::SPEC,
     &external_secret::SPEC,
-    &helm_repository::SPEC,
+    &flux::SOURCES,
+    &flux::IMAGE_POLICY,
 ];
 
 pub(super) fn check(root: Cursor<'_>) {

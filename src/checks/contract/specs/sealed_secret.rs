@@ -17,7 +17,7 @@ macro_rules! example {
 pub static RULE: Rule = Rule {
     id: "contract/sealed-secrets",
     severity: Severity::Warning,
-    summary: "A SealedSecret has another name or namespace than the one that it was sealed for.",
+    summary: "A SealedSecret is not sealed, or was sealed for another name or namespace.",
     explanation: "kubeseal binds the data to both, and notes them in `spec.template.metadata`. If a `namePrefix` or a \
         `namespace` changes them later, no Secret is made. Seal it again, or seal it with a wider `--scope`.",
     failing: example!("prod-login"),
@@ -35,6 +35,17 @@ pub static SPEC: Spec = Spec {
 
 fn across(spec: Cursor<'_>) {
     let (own, sealed) = (spec.root().at("metadata"), spec.at("template").at("metadata"));
+    for (_, field) in spec.at("encryptedData").entries() {
+        let is_base64 =
+            |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(&byte));
+        if field.str().is_some_and(|text| !is_base64(text) && !text.contains(['$', '{'])) {
+            return SPEC.refuse(
+                field,
+                "the value is not base64, so kubeseal did not write it",
+                "seal the value with kubeseal",
+            );
+        }
+    }
     let has_scope = |key| [own, sealed].iter().any(|it| it.at("annotations").at(key).text() == "true");
     let bound: &[_] = if has_scope("sealedsecrets.bitnami.com/cluster-wide") {
         &[]

@@ -198,10 +198,11 @@ pub static FLUX: Controller = Controller {
     rule: &rule!(
         "contract/flux",
         Error,
-        "Flux cannot read a `kustomize.toolkit.fluxcd.io` label or annotation, or the URL of a HelmRepository.",
+        "Flux cannot read a `kustomize.toolkit.fluxcd.io` label or annotation, or a field of a source or an ImagePolicy.",
         "Its switches take `enabled` and `disabled`, not booleans. With anything else the default applies: the \
         object is pruned, reconciled and has its variables substituted. A HelmRepository needs `type: oci` for a URL \
-        that starts with oci://, and only for that.",
+        that starts with oci://, and only for that. A `branch` has no refs/heads/ before it, and `extract` needs \
+        its group in `pattern`.",
         annotated!(ConfigMap, "kustomize.toolkit.fluxcd.io/prune"),
         "\"false\"",
         "disabled"
