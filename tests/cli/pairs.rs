@@ -281,16 +281,19 @@ fn a_network_policy_matches_the_namespaces_and_ports_that_are_there() {
 
 #[test]
 fn a_shortened_word_a_misspelt_namespace_and_an_object_without_one_are_evidence() {
-    let issued = |name: &str| {
+    let certificate = |id: &str, name: &str| {
         let spec =
-            format!("secretName: a, dnsNames: [a.example.com], issuerRef: {{kind: ClusterIssuer, name: {name}}}");
-        object("cert-manager.io/v1", "Certificate", "a", &spec)
-            + &object("cert-manager.io/v1", "ClusterIssuer", "acme-prod", "")
+            format!("secretName: {id}, dnsNames: [a.example.com], issuerRef: {{kind: ClusterIssuer, name: {name}}}");
+        object("cert-manager.io/v1", "Certificate", id, &spec)
     };
+    let issuer = object("cert-manager.io/v1", "ClusterIssuer", "acme-prod", "") + &certificate("user", "acme-prod");
+    let issued = |name: &str| certificate("a", name) + &issuer;
     let service = |id: &str| object("v1", "Service", id, "ports: [{port: 80}]");
     let calling = |namespace: &str| {
         let env = format!("env: [{{name: URL, value: 'http://index.{namespace}.svc'}}]");
-        deployment("web, namespace: shop", "", &env) + &service("index, namespace: search")
+        deployment("web, namespace: shop", "", &env)
+            + &service("index, namespace: search")
+            + &service("index, namespace: books")
     };
     let routed = |name: &str| {
         let spec = format!("rules: [{{backendRefs: [{{name: {name}, port: 80}}]}}]");
@@ -300,6 +303,7 @@ fn a_shortened_word_a_misspelt_namespace_and_an_object_without_one_are_evidence(
         (issued("acme-production"), "warning ref/missing"),
         (issued("acme-staging"), ""),
         (calling("saerch"), "warning ref/address"),
+        (calling("library"), ""),
         (routed("basket-server"), "warning ref/missing"),
         (routed("basket"), ""),
     ]);

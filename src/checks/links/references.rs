@@ -9,6 +9,7 @@ use crate::common::model::{Object, group_of};
 use crate::kubernetes::pod;
 use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::workload::{containers, pod_of};
+use crate::text::syntax::names;
 use crate::text::yaml::Node;
 
 /// Every namespace has this ConfigMap, with the key `ca.crt`.
@@ -217,8 +218,10 @@ impl<'a> Finder<'_, 'a> {
             // cert-manager makes the Secret of an Ingress that a chart's values describe.
             "secretName" if node.get("hosts").is_none() => self.named(Kind::Secret, node, key, None),
             "serviceAccountName" => self.named(Kind::ServiceAccount, node, key, None),
-            // Charts take `-` for no class.
-            "storageClass" | "storageClassName" if child.spelling() != "-" && !table::is_disabled(node) => {
+            // Charts take `-` for no class, and a policy may have a pattern here.
+            "storageClass" | "storageClassName"
+                if names::dns_subdomain(child.spelling()).is_ok() && !table::is_disabled(node) =>
+            {
                 self.named(Kind::StorageClass, node, key, None)
             }
             "claimName" => self.named(Kind::Claim, node, key, None),
