@@ -291,9 +291,9 @@ fn a_shortened_word_a_misspelt_namespace_and_an_object_without_one_are_evidence(
     let service = |id: &str| object("v1", "Service", id, "ports: [{port: 80}]");
     let calling = |namespace: &str| {
         let env = format!("env: [{{name: URL, value: 'http://index.{namespace}.svc'}}]");
-        deployment("web, namespace: shop", "", &env)
-            + &service("index, namespace: search")
-            + &service("index, namespace: books")
+        let services = service("index, namespace: search") + &service("index, namespace: books");
+        let files = [("web.yaml", &*deployment("web, namespace: shop", "", &env)), ("services.yaml", &services)];
+        Project::new(&files).check(&[]).faults().concat()
     };
     let routed = |name: &str| {
         let spec = format!("rules: [{{backendRefs: [{{name: {name}, port: 80}}]}}]");
@@ -302,11 +302,10 @@ fn a_shortened_word_a_misspelt_namespace_and_an_object_without_one_are_evidence(
     expect(&[
         (issued("acme-production"), "warning ref/missing"),
         (issued("acme-staging"), ""),
-        (calling("saerch"), "warning ref/address"),
-        (calling("library"), ""),
         (routed("basket-server"), "warning ref/missing"),
         (routed("basket"), ""),
     ]);
+    assert!(calling("saerch").starts_with("warning ref/address") && calling("library").is_empty());
 }
 
 #[test]
@@ -339,4 +338,20 @@ fn a_custom_resource_without_a_schema_is_held_to_what_its_controller_needs() {
         (sealed("AgBy3i4O"), ""),
         (object("example.com/v1", "Widget", "a", "size: 1") + "annotations: {a: b}\n", "warning schema/unknown-field"),
     ]);
+}
+
+#[test]
+fn an_object_of_helm_charts_without_a_namespace_is_only_a_warning() {
+    const ACCOUNT: &str = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: web}\n";
+    let project = fleet(&source("path: own").replace(", namespace: shop", ""));
+    project.write("own/charts/web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    project.write("own/charts/web/values.yaml", "size: 1");
+    project.write("own/charts/web/templates/account.yaml", ACCOUNT);
+    project.write("own/account.yaml", ACCOUNT);
+    for (kustomization, severity) in [("helmCharts: [{name: web}]", "warning"), ("resources: [account.yaml]", "error")]
+    {
+        project.write("own/kustomization.yaml", kustomization);
+        let faults = project.check(&[]).faults();
+        assert!(faults.contains(&format!("{severity} deploy/namespace metadata.namespace")), "{faults:?}");
+    }
 }

@@ -77,7 +77,17 @@ fn without_namespace(id: ObjectId, cluster: &Cluster<'_>) -> Option<Fault> {
     };
     let fault = Fault::new(&NO_NAMESPACE, format!("the object has no namespace, and {controller} gives it none"));
     let fault = fault.help(format!("set `metadata.namespace`{field}")).at(FieldPath::of(&["metadata", "namespace"]));
-    cluster.is_namespaced(id)?.then_some(fault)
+    if !cluster.is_namespaced(id)? {
+        return None;
+    }
+    // What `helmCharts` renders has the kustomization as its origin, as a generated ConfigMap or Secret has.
+    let object = cluster.store.load(id)?;
+    let is_generated = object.origin().is_some_and(|file| file.to_lowercase().contains("kustomization"));
+    if is_generated && target.is_synced_by_argo() && !matches!(object.kind(), "ConfigMap" | "Secret") {
+        let doubt = "this is not certain: before 5.8, kustomize applies `namespace` to the objects of `helmCharts`";
+        return Some(fault.severity(Severity::Warning).more_help(doubt));
+    }
+    Some(fault)
 }
 
 struct Applying<'a> {
