@@ -161,6 +161,18 @@ fn a_base_is_not_run_by_itself() {
 }
 
 #[test]
+fn many_environments_without_their_files_get_them_from_a_step() {
+    let environments: String =
+        ["dev", "a", "b", "c", "d"].map(|it| format!("  {it}: {{values: [{it}.yaml]}}\n")).concat();
+    let helmfile = format!("environments:\n{environments}---\n{}", release(""));
+    let project = with_chart(&[("helmfile.yaml", &helmfile), ("dev.yaml", "{}")]);
+    let report = project.check(&[]);
+    assert!(report.findings().is_empty() && report.json["summary"]["unchecked"] != 0, "{report:?}");
+    project.write("helmfile.yaml", helmfile.replace("[dev.yaml]", "[dev.yaml, more.yaml]"));
+    assert_eq!(lines(&project.check(&[])), ["error helmfile.yaml:2"]);
+}
+
+#[test]
 fn an_environment_without_its_files_is_a_warning() {
     let helmfile = ENVIRONMENTS.to_owned() + &release("");
     let project = with_chart(&[("helmfile.yaml", &helmfile), ("dev.yaml", "{}")]);

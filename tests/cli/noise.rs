@@ -251,3 +251,19 @@ fn a_policy_gives_no_verdict_on_a_variable_that_is_not_known() {
     assert!(!check("${DOMAIN}", "example.com") && !check("example.com", "${DOMAIN}"));
     assert!(check("example.com", "example.org"));
 }
+
+#[test]
+fn a_stream_of_json_values_is_a_file_that_programs_read() {
+    let check = |second: &str| {
+        of_files(&[("a.yaml", &config_map(&format!("  users.json: |\n    {{\"id\": 1}}\n    {second}")))])
+    };
+    assert_eq!((check(r#"{"id": 2}"#), check(r#"{"id": 2"#), check("}")), (CLEAN, WARNED, WARNED));
+}
+
+#[test]
+fn a_sample_may_be_the_host_that_tls_lists() {
+    let ingress = "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: web}\n\
+        spec: {tls: [{hosts: [main.example.com]}], rules: [{host: {{ required \"set it\" .Values.branch }}.example.com}]}\n";
+    assert_eq!(counts(&chart("branch:\n", ingress).check(&[]))[1], 0);
+    assert_eq!(counts(&chart("branch: next\n", ingress).check(&[])), WARNED);
+}

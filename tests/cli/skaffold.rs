@@ -118,7 +118,7 @@ fn a_kustomization_may_need_a_file_that_git_ignores() {
     ]);
     assert_eq!(lines(&project.check(&[])), ["error local/kustomization.yaml:1"]);
     project.write(".gitignore", "*.env");
-    assert_eq!(lines(&project.check(&[])), ["warning local/kustomization.yaml:1"]);
+    assert_eq!(lines(&project.check(&[])), [""; 0]);
 }
 
 #[test]

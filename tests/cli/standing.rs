@@ -419,6 +419,8 @@ fn a_folder_that_may_be_applied_by_hand_is_not_sure_to_be_an_owner() {
     project.write("start/kustomization.yaml", "resources: [app.yaml, a.yaml]");
     assert_eq!(project.check(&[]).faults(), ["warning ref/duplicate metadata.name"]);
     assert_eq!(project.check(&["start", "live"]).faults(), ["error ref/duplicate metadata.name"]);
+    project.write("live/a.yaml", &first);
+    assert_eq!(counts(&project.check(&[])), [0; 3]);
 }
 
 #[test]

@@ -347,7 +347,7 @@ fn a_missing_file_that_git_ignores_may_be_written_by_an_earlier_step() {
     assert_eq!(errors(&project.check(&[])), ["overlay/kustomization.yaml:1"]);
     project.write(".gitignore", "downloads\n");
     let report = project.check(&[]);
-    assert_eq!((report.status, report.places()), (0, vec!["overlay/kustomization.yaml:1".to_owned()]));
+    assert_eq!((report.findings().len(), report.json["status"].as_str()), (0, Some("incomplete")));
     project.write(".github/workflows/deploy.yml", run_step("kubectl apply -k overlay"));
     project.write("deploy.sh", "");
     assert_eq!(errors(&project.check(&[])), ["overlay/kustomization.yaml:1"]);

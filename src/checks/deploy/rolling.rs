@@ -1,11 +1,15 @@
 //! A rolling update over a claim that only one node can mount.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
+
 use super::rules::ROLLING_UPDATE;
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, hash};
 use crate::checks::links::Kind;
 use crate::checks::{Cursor, Verdicts};
-use crate::common::model::{Fault, Object, ObjectId, Standing};
+use crate::common::model::{Fault, ObjectId, Standing};
 use crate::kubernetes::pod;
 use crate::text::path::FieldPath;
 use crate::text::yaml::Node;
@@ -16,7 +20,7 @@ const NEVER_ATTACHED: [&str; 9] =
 
 pub fn check(cluster: &Cluster<'_>) -> Verdicts {
     let index = &cluster.index;
-    let mut verdicts = Vec::new();
+    let (mut verdicts, folders) = (Vec::new(), LazyCell::new(|| Folders::of(cluster)));
     for &id in index.scope.ids.iter().filter(|&&id| index.identity(id).kind() == "Deployment") {
         let mut claims = index.facts(id).iter().filter_map(|fact| {
             let Fact::Wants { kind: Kind::Claim, name, .. } = fact else { return None };
@@ -24,13 +28,13 @@ pub fn check(cluster: &Cluster<'_>) -> Verdicts {
             own.or(cluster.in_file(id, Kind::Claim, name))
         });
         if let Some(claim) = claims.find(|&claim| index.facts(claim).has(Fact::MountsOnce)) {
-            verdicts.extend(cluster.store.inspect(id, |root| rolls_over(cluster, root, claim)));
+            verdicts.extend(cluster.store.inspect(id, |root| rolls_over(cluster, root, claim, &folders)));
         }
     }
     verdicts
 }
 
-fn rolls_over(cluster: &Cluster<'_>, root: Cursor<'_>, id: ObjectId) {
+fn rolls_over(cluster: &Cluster<'_>, root: Cursor<'_>, id: ObjectId, folders: &Folders) {
     let Some(claim) = cluster.store.load(id) else { return };
     let Some(spec) = claim.root().get("spec") else { return };
     let is_for_one_pod = spec.items_at("accessModes").any(|mode| mode.spelling() == "ReadWriteOncePod");
@@ -47,7 +51,7 @@ fn rolls_over(cluster: &Cluster<'_>, root: Cursor<'_>, id: ObjectId) {
         || pod.at("nodeSelector").entry("kubernetes.io/hostname").is_some()
         || affinity.len() > 0;
     if pod::must_surge(root.object(), pod::replicas(root.object()))
-        && (is_for_one_pod || !(is_on_one_node || is_never_attached(cluster, id, spec)))
+        && (is_for_one_pod || !(is_on_one_node || folders.serve(spec)))
     {
         let message = format!("an update starts the new pod while the old one still holds the claim {}", claim.name());
         let symptom = if is_for_one_pod {
@@ -64,23 +68,43 @@ fn rolls_over(cluster: &Cluster<'_>, root: Cursor<'_>, id: ObjectId) {
     }
 }
 
-/// The scheduler keeps a pod on the node that has its local volume, and any node can mount a shared folder.
-fn is_never_attached(cluster: &Cluster<'_>, id: ObjectId, claim: Node<'_>) -> bool {
-    let (class, volume) = (claim.str_at("storageClassName"), claim.str_at("volumeName"));
-    let has_word = |name: &str| NEVER_ATTACHED.iter().any(|word| name.contains(word));
-    let is_its_class = |it: &Object| match claim.get("storageClassName") {
-        Some(_) => it.name() == class,
-        None => it.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"),
-    };
-    let is_its_folder = |it: Object| {
-        let Some(spec) = it.root().get("spec") else { return false };
-        let is_its = it.name() == volume || (!class.is_empty() && spec.str_at("storageClassName") == class);
-        is_its && ["hostPath", "local", "nfs"].iter().any(|source| spec.get(source).is_some())
-    };
-    let classes = cluster.all_of(id, Kind::StorageClass);
-    let volumes = cluster.index.scope.ids.iter().filter(|&&id| cluster.index.identity(id).kind() == "PersistentVolume");
-    has_word(class)
-        || classes.iter().any(|(_, it)| is_its_class(it) && has_word(it.root().str_at("provisioner")))
-        || (!(class.is_empty() && volume.is_empty())
-            && volumes.filter_map(|&id| cluster.store.load(id)).any(is_its_folder))
+fn names_no_disk(name: &str) -> bool {
+    NEVER_ATTACHED.iter().any(|word| name.contains(word))
+}
+
+/// The storage of a scope that no node has to attach: the scheduler keeps a pod on the node that has its local
+/// volume, and any node can mount a shared folder.
+#[derive(Default)]
+struct Folders {
+    classes: FxHashSet<String>,
+    volumes: FxHashSet<String>,
+    has_default_class: bool,
+}
+
+impl Folders {
+    fn of(cluster: &Cluster<'_>) -> Self {
+        let (index, mut folders) = (&cluster.index, Self::default());
+        let is_storage = |id: &&ObjectId| matches!(index.identity(**id).kind(), "StorageClass" | "PersistentVolume");
+        for object in index.scope.ids.iter().filter(is_storage).filter_map(|&id| cluster.store.load(id)) {
+            if names_no_disk(object.root().str_at("provisioner")) {
+                folders.classes.insert(object.name().into());
+                folders.has_default_class |=
+                    object.annotation("storageclass.kubernetes.io/is-default-class") == Some("true");
+            } else if let Some(spec) = object.root().get("spec")
+                && ["hostPath", "local", "nfs"].iter().any(|source| spec.get(source).is_some())
+            {
+                folders.volumes.insert(object.name().into());
+                folders.classes.extend(spec.get("storageClassName").map(|class| class.spelling().into()));
+            }
+        }
+        folders
+    }
+
+    fn serve(&self, claim: Node<'_>) -> bool {
+        match (claim.get("volumeName"), claim.get("storageClassName")) {
+            (Some(volume), _) if self.volumes.contains(volume.spelling()) => true,
+            (_, Some(class)) => names_no_disk(class.spelling()) || self.classes.contains(class.spelling()),
+            (_, None) => self.has_default_class,
+        }
+    }
 }

@@ -85,6 +85,10 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
         if is_apart && is_same && is_prerequisite(later) && have_same_labels(&earlier, later) {
             return;
         }
+        // What is applied once to start a cluster is then taken over by its controller.
+        if is_same && target.owner.is_some() != other.owner.is_some() {
+            return;
+        }
         let (message, help, is_certain) = match &target.scope {
             _ if first.target == second.target && target.is_synced_by_argo() && is_same => {
                 (format!("{identity} is defined twice"), "Argo CD warns, and applies the last; remove one", false)

@@ -75,7 +75,8 @@ impl<'a> Judge<'a> {
         };
         self.namesakes.get((kind, name), || {
             let rows: Vec<_> = run_of(by_name, |row| row.name, name).iter().filter(is_of_kind).copied().collect();
-            Arc::new(Namesakes { are_placed: rows.iter().all(|row| self.cluster.is_placed(row.object)), rows })
+            let is_placed = |row: &Row| self.cluster.is_placed(row.object) && !is_unfilled(index.namespace(row.object));
+            Arc::new(Namesakes { are_placed: rows.iter().all(is_placed), rows })
         })
     }
 

@@ -78,6 +78,11 @@ fn is_template(text: &str, format: &str) -> bool {
 /// The line and the reason. Neither parser quotes the text.
 fn json_flaw(text: &str) -> Option<(usize, String)> {
     let error = serde_json::from_str::<IgnoredAny>(text).err()?;
+    // Some programs read a stream of values, each on a line of its own.
+    let starts_value = text.lines().nth(error.line().saturating_sub(1)).is_some_and(|line| line.starts_with('{'));
+    if starts_value && serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|value| value.is_ok()) {
+        return None;
+    }
     let reason = error.to_string();
     Some((error.line(), reason.split(" at line ").next().unwrap_or(&reason).into()))
 }

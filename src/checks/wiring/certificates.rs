@@ -6,7 +6,7 @@ use super::rules::CERTIFICATE;
 use crate::checks::Cursor;
 use crate::checks::facts::{Fact, hash};
 use crate::checks::links::{self, Kind};
-use crate::common::model::{Fault, ObjectId};
+use crate::common::model::{Fault, ObjectId, SAMPLE_PREFIX};
 use crate::common::show::text::some_of;
 use crate::text::path::FieldPath;
 use crate::text::yaml::Node;
@@ -62,7 +62,8 @@ pub fn of_ingress_rules(root: Cursor<'_>) {
     let served = root.at("spec").at("rules").items().map(|rule| rule.at("host").text());
     let listed = root.at("spec").at("tls").items().flat_map(|tls| tls.at("hosts").items());
     let is_listed = |host: &str| listed.clone().any(|it| overlap(it.text(), host));
-    if let Some(host) = served.clone().find(|host| !host.is_empty() && !is_listed(host))
+    if let Some(host) =
+        served.clone().find(|host| !host.is_empty() && !host.contains(SAMPLE_PREFIX) && !is_listed(host))
         && let Some(stray) = listed.clone().find(|it| !served.clone().any(|host| overlap(it.text(), host)))
     {
         let message = format!("`tls` lists {}, but a rule serves {host:.200}", stray.shown());

@@ -76,7 +76,8 @@ pub fn weigh(case: &Case<'_>) -> Ruling {
         return Ruling::Counted(Gap::new("fields that a chart computes from a sample value", remedy));
     }
     if case.may_have_ignored_files && case.fault.rule == &MISSING_FILE && case.fault.is_omission {
-        return Ruling::Lowered("this is not certain: git ignores the file, so an earlier step may write it".into());
+        let reason = "a file that git ignores, and that an earlier step may write";
+        return Ruling::Counted(Gap::new(reason, "run kubevet after that step"));
     }
     match case.doubts.iter().find(|doubt| case.is_lowered_by(&doubt.unknown)) {
         Some(doubt) if case.is_left_to(&doubt.unknown) => Ruling::Counted(Gap::new(

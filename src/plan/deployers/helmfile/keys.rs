@@ -9,7 +9,7 @@ use crate::plan::deployers::evaluation::{Evaluation, Stop};
 use crate::text::syntax::suggest;
 
 /// A helmfile that lacks more keys than this in every environment is meant to be given its values.
-const MAX_FORGOTTEN: usize = 2;
+pub const MAX_FORGOTTEN: usize = 2;
 
 /// From `Values` on.
 type KeyPath = Vec<String>;

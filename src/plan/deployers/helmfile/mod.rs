@@ -23,7 +23,7 @@ use state::{Loader, State};
 use super::deployment::{Deployment, Survey};
 use super::evaluation::{self, DEFAULT_ENVIRONMENT, Evaluation, Tool};
 use crate::common::files::normalize;
-use crate::common::model::Recipe;
+use crate::common::model::{Gap, Problem, Recipe, Severity, Subject};
 use crate::text::trace::Origin;
 
 const HELMFILE: Tool = Tool { name: "helmfile", step: "a helmfile" };
@@ -36,7 +36,32 @@ pub fn read(survey: &Survey<'_>) -> Vec<Deployment> {
     let bases: BTreeSet<_> = roots.iter().flat_map(|root| bases_of(root, survey)).collect();
     // Of a circle of bases, one must be read for it to be reported.
     roots.retain(|root| !bases.contains(root) || !bases_of(root, survey).is_empty());
-    evaluation::read_all(survey, &HELMFILE, roots, evaluate, finish)
+    let mut deployments = evaluation::read_all(survey, &HELMFILE, roots, evaluate, finish);
+    count_wrong_guesses(&mut deployments);
+    deployments
+}
+
+/// Where helmfile would stop in many places, it is not run as kubevet has guessed: a step gives it files and values.
+fn count_wrong_guesses(deployments: &mut [Deployment]) {
+    let place_of_guess = |Problem { fault, subject }: &Problem| {
+        let is_typo = fault.help.as_ref().is_some_and(|help| help.suggestion.is_some());
+        let Subject::Place(place) = subject else { return None };
+        (fault.severity == Severity::Warning && !is_typo).then(|| place.clone())
+    };
+    let places: BTreeSet<_> =
+        deployments.iter().flat_map(|it| &it.remarks.problems).filter_map(place_of_guess).collect();
+    if places.len() <= keys::MAX_FORGOTTEN {
+        return;
+    }
+    for Deployment { remarks, recipe, .. } in deployments {
+        if remarks.problems.extract_if(.., |problem| place_of_guess(problem).is_some()).count() > 0 {
+            if matches!(recipe, Recipe::Nothing(_)) {
+                remarks.gaps.clear();
+            }
+            let reason = "a helmfile needs files or values that the repository does not have";
+            remarks.gaps.push(Gap::new(reason, "run kubevet after the step that provides them"));
+        }
+    }
 }
 
 fn finish(outcomes: Vec<Outcome>) -> Vec<Vec<Deployment>> {
