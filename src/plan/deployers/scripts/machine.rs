@@ -13,6 +13,7 @@ use crate::common::files::Repository;
 use crate::plan::deployers::{Deployment, Survey};
 use crate::text::budget::Budget;
 use crate::text::shell::Command;
+use crate::text::yaml::Document;
 
 /// Where the repository seems to be checked out. No path of this machine may get into a render.
 pub const ROOT: &str = "/workspace";
@@ -27,6 +28,8 @@ pub type Listing = BTreeMap<String, bool>;
 #[derive(Default)]
 pub struct Disk {
     pub listings: RefCell<FxHashMap<PathBuf, Listing>>,
+    /// The YAML that `yq` has been asked about.
+    pub documents: RefCell<FxHashMap<blake3::Hash, Option<Document>>>,
     /// Where each path that a step has named leads.
     pub paths: RefCell<FxHashMap<String, Option<PathBuf>>>,
 }

@@ -36,14 +36,20 @@ pub fn parse(source: &Arc<Source>, piece: Span) -> Option<Document> {
 
 /// No control character, and nothing that YAML takes for a line break or a byte order mark.
 fn has_only_ordinary_characters(text: &str) -> bool {
+    const BLOCK_BYTES: usize = 512;
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n') | (byte == b'\t');
-    // Without an early exit the compiler checks many bytes at a time.
-    text.bytes().fold(true, |all, byte| all & is_plain(byte))
-        || text.chars().all(|character| match character {
-            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => false,
-            '\u{a0}'.. => true,
-            _ => is_plain(character as u8),
-        })
+    let is_ordinary = |character| match character {
+        '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => false,
+        '\u{a0}'.. => true,
+        _ => is_plain(character as u8),
+    };
+    (0..).step_by(BLOCK_BYTES).zip(text.as_bytes().chunks(BLOCK_BYTES)).all(|(start, block)| {
+        // Without an early exit the compiler checks many bytes at a time.
+        block.iter().fold(true, |all, &byte| all & is_plain(byte))
+            || text[text.floor_char_boundary(start)..text.ceil_char_boundary(start + block.len())]
+                .chars()
+                .all(is_ordinary)
+    })
 }
 
 struct Parser<'s> {

@@ -40,7 +40,10 @@ impl Machine<'_> {
         let text = stream::joined(input).filter(|_| files <= 1)?;
         self.budget.spend(text.text.len() / 64 * (1 + expression.matches('|').count())).ok()?;
         if !expression.contains('=') {
-            let document = yaml::parse_str(&text.text).ok().filter(|_| text.edited_by.is_none());
+            let mut documents = self.disk.documents.borrow_mut();
+            let document =
+                documents.entry(blake3::hash(text.text.as_bytes())).or_insert_with(|| yaml::parse_str(&text.text).ok());
+            let document = if text.edited_by.is_none() { document.as_ref() } else { None };
             let value = document.and_then(|it| Some(scalar_at(it.root(), expression)?.spelling().to_owned()));
             let is_filter = expression.contains("select(") || expression.contains("del(");
             return (!is_filter).then(|| vec![value.map_or(Part::Unknown, |value| Part::text(value + "\n"))]);
