@@ -8,6 +8,7 @@ use crate::text::syntax::likeness::{without_hash, words};
 const FEW: usize = 64;
 const MAX_EDITS: usize = 2;
 
+#[derive(Default)]
 pub struct SimilarNames {
     count: usize,
     /// Sorted, in lower case and without a generator's hash, each with its position.
@@ -36,7 +37,7 @@ impl SimilarNames {
             return (0..self.count).collect();
         }
         let (all, fewer) = word_sets(name);
-        let others = others.into_iter().map(|other| word_sets(&other).0);
+        let others = others.into_iter().map(|other| hash(word_set(&other)));
         let mut found = self
             .by_words
             .any_of(fewer.into_iter().chain([all, hash((all, "fewer")), starts_of_words(name)]).chain(others));
@@ -91,11 +92,16 @@ fn starts_of_words(name: &str) -> Hash {
     hash(starts.collect::<Vec<_>>())
 }
 
-/// The set of a name's words, and that set without each of them.
-fn word_sets(name: &str) -> (Hash, Vec<Hash>) {
+fn word_set(name: &str) -> Vec<&str> {
     let mut all = Vec::from_iter(words(name));
     all.sort_unstable();
     all.dedup();
+    all
+}
+
+/// The set of a name's words, and that set without each of them.
+fn word_sets(name: &str) -> (Hash, Vec<Hash>) {
+    let all = word_set(name);
     let fewer = (0..all.len()).map(|gone| hash([&all[..gone], &all[gone + 1..]].concat()));
     (hash(&all), fewer.collect())
 }

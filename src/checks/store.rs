@@ -235,5 +235,6 @@ pub(super) fn inspect(object: &Object, context: Context<'_>, check: impl FnOnce(
     let mut verdict = guarded(|| cursor::inspect(object, context, check)).unwrap_or_else(|crash| (*crash).into());
     let excused = verdict.faults.iter().filter(|fault| vars::excuses(fault, object.root()));
     verdict.muted.extend(excused.map(|fault| fault.field.clone()));
+    verdict.faults.shrink_to_fit();
     (verdict.faults.len() + verdict.gaps.len() + verdict.muted.len() > 0).then_some(verdict)
 }

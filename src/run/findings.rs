@@ -31,6 +31,7 @@ pub fn collect(
     let mut by_target: Vec<_> = run_targets.iter().map(|_| BTreeMap::<ObjectId, Verdict>::new()).collect();
     for (id, verdict) in verdicts {
         let all = by_target[id.target as usize].entry(id).or_default();
+        all.faults.reserve_exact(verdict.faults.len());
         all.faults.extend(verdict.faults);
         all.gaps.extend(verdict.gaps);
         all.muted.extend(verdict.muted);
@@ -50,7 +51,8 @@ pub fn collect(
     let mut concluded: Vec<_> =
         batches(by_target, store).into_iter().par_bridge().flat_map_iter(conclude_batch).collect();
     concluded.sort_unstable_by_key(|(number, ..)| *number);
-    let (mut targets, mut all, mut by_target) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut all = Vec::with_capacity(concluded.iter().map(|(.., findings)| findings.len()).sum());
+    let (mut targets, mut by_target) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for (_, report, findings) in concluded {
         for Located { mut finding, object, elsewhere } in findings {
             finding.occurrences = vec![Occurrence { target: targets.len(), object }];

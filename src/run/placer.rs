@@ -107,7 +107,8 @@ impl Placer<'_> {
     fn add(&mut self, fault: Fault, object: Option<Identity>, Trace { place, via }: Trace) {
         let versions = vec![self.renderer.settings().of(self.objects.target).kubernetes_minor];
         let written = |place| in_repository(place, self.objects.target, &self.renderer.settings().files);
-        let related = via.into_iter().map(written).collect();
+        let mut related: Vec<_> = via.into_iter().map(written).collect();
+        related.shrink_to_fit();
         let finding = Finding { related, versions, ..Finding::new(fault, written(place)) };
         self.findings.push(Located { finding, object, elsewhere: Vec::new() });
     }

@@ -106,8 +106,11 @@ impl Makers {
 
     /// Operators name what they make after its resource, as in `db-app` for `db`.
     pub fn has_namesake(&self, index: &Index<'_>, namespace: &str, name: &str, settings: &Settings) -> bool {
-        let resources = self.custom_resources(index, namespace, settings).iter();
-        let names = || Arc::new(resources.map(|&id| index.identity(id).name().into()).collect());
+        let resources = self.custom_resources(index, namespace, settings);
+        if resources.is_empty() {
+            return false;
+        }
+        let names = || Arc::new(resources.iter().map(|&id| index.identity(id).name().into()).collect());
         let names = self.names.get(namespace.into(), names);
         runs_of_words(name).any(|part| names.contains(part))
     }
@@ -134,8 +137,9 @@ impl Makers {
             return true;
         }
         let is_in_resources = [namespace, ""].into_iter().any(|namespace| {
-            let resources = self.custom_resources(index, namespace, settings).iter().copied();
-            self.resources.get(namespace.into(), || Specs::read(index, resources)).with(name).next().is_some()
+            let resources = self.custom_resources(index, namespace, settings);
+            let read = || Specs::read(index, resources.iter().copied());
+            !resources.is_empty() && self.resources.get(namespace.into(), read).with(name).next().is_some()
         });
         if is_in_resources || self.writer(index, dependent, (kind, Right::Create), namespace).is_none() {
             return is_in_resources;
@@ -171,6 +175,9 @@ impl Makers {
             };
             let collection = Collection::named(bindings, hash(namespace));
             let ids = index.rows_in(collection).iter().map(|row| row.object);
+            if ids.len() == 0 {
+                return Arc::default();
+            }
             self.writers.get((collection, kind, right), || ids.filter(grants).collect())
         };
         let local = if kind.is_namespaced() { granting("RoleBinding", namespace).first().copied() } else { None };

@@ -1,6 +1,7 @@
 //! What the server needs before it takes an object at all: its Namespace, and its kind.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
@@ -18,7 +19,8 @@ use crate::common::model::{Fault, ObjectId, Severity};
 use crate::kubernetes::schema::builtin;
 use crate::kubernetes::schema::catalog::Distance;
 use crate::text::path::FieldPath;
-use crate::text::syntax::suggest::nearest;
+use crate::text::syntax::likeness::without_digits;
+use crate::text::syntax::suggest::{may_be_within, nearest};
 
 /// The fault of needing an object that is not there, with the usual remedy.
 pub fn absent(kind: Kind, name: &str, cluster: &Cluster<'_>) -> Fault {
@@ -32,8 +34,14 @@ pub fn absent(kind: Kind, name: &str, cluster: &Cluster<'_>) -> Fault {
 
 pub fn check(cluster: &Cluster<'_>, order: &Order<'_>) -> Verdicts {
     let (index, store) = (&cluster.index, cluster.store);
-    let mut applying =
-        Applying { cluster, order, verdicts: Vec::new(), judged: FxHashSet::default(), namespaces: OnceCell::new() };
+    let mut applying = Applying {
+        cluster,
+        order,
+        verdicts: Vec::new(),
+        judged: FxHashSet::default(),
+        namespaces: OnceCell::new(),
+        families: OnceCell::new(),
+    };
     let is_known = cluster.settings.cluster.is_some();
     let has_namespaces = !index.rows_in(Collection::of(Kind::Namespace, hash(""))).is_empty();
     for ids in index.scope.ids.chunk_by(|a, b| a.target == b.target) {
@@ -95,6 +103,8 @@ struct Applying<'a> {
     order: &'a Order<'a>,
     verdicts: Verdicts,
     namespaces: OnceCell<SimilarNames>,
+    /// Their names without digits.
+    families: OnceCell<(Vec<String>, SimilarNames)>,
     /// An absent object is one finding, and a late one is one for each target.
     judged: FxHashSet<(Kind, String, Option<u32>)>,
 }
@@ -199,16 +209,23 @@ impl Applying<'_> {
     fn similar_namespace(&self, name: &str) -> Option<ObjectId> {
         let index = &self.cluster.index;
         let all = index.rows_in(Collection::of(Kind::Namespace, hash("")));
-        let names =
-            self.namespaces.get_or_init(|| SimilarNames::new(all.iter().map(|row| index.identity(row.object).name())));
+        let written = || all.iter().map(|row| index.identity(row.object).name());
+        // Numbered namespaces are all near each other. Without their digits they are one name, which is compared once.
+        let (families, similar) = self.families.get_or_init(|| {
+            let families = Vec::from_iter(BTreeSet::from_iter(written().map(without_digits)));
+            let similar = SimilarNames::new(families.iter().map(String::as_str));
+            (families, similar)
+        });
+        let own = without_digits(name);
+        let is_near = |position: usize| families[position] != own && may_be_within(2, &families[position], &own);
+        if !similar.like(&own, []).into_iter().any(is_near) {
+            return None;
+        }
+        let names = self.namespaces.get_or_init(|| SimilarNames::new(written()));
         let rows: Vec<_> = names.like(name, []).into_iter().map(|position| all[position]).collect();
         let similar = nearest(name, rows.iter().map(|row| index.identity(row.object).name()))?;
-        let stem = |name: &'_ str| {
-            name.split('-')
-                .map(|word| word.replace(|it: char| it.is_ascii_digit(), ""))
-                .filter(|word| word.len() > 3)
-                .collect::<Vec<_>>()
-        };
+        let stem =
+            |name: &'_ str| name.split('-').map(without_digits).filter(|word| word.len() > 3).collect::<Vec<_>>();
         let is_slip = stem(similar) != stem(name);
         rows.iter().map(|row| row.object).find(|&other| is_slip && index.identity(other).name() == similar)
     }

@@ -20,6 +20,7 @@ pub struct Candidate {
     pub keys: Vec<Hash>,
 }
 
+#[derive(Default)]
 pub struct Candidates {
     pub all: Vec<Candidate>,
     pub has_unfilled_name: bool,

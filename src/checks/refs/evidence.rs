@@ -30,6 +30,8 @@ pub struct Judge<'a> {
     cluster: &'a Cluster<'a>,
     pub usage: Usage<'a>,
     candidates: Memo<Collection, Arc<Candidates>>,
+    /// For every empty collection.
+    none: Arc<Candidates>,
     namesakes: Memo<(Hash, Hash), Arc<Namesakes>>,
     /// The rows of the index, sorted by name.
     by_name: OnceLock<Vec<Row>>,
@@ -42,6 +44,7 @@ impl<'a> Judge<'a> {
             cluster,
             usage: Usage::new(cluster),
             candidates: Memo::default(),
+            none: Arc::default(),
             namesakes: Memo::default(),
             by_name: OnceLock::new(),
             namespaces: OnceLock::new(),
@@ -86,7 +89,8 @@ impl<'a> Judge<'a> {
         let read = |collection| {
             self.candidates.get(collection, || Candidates::read(self.cluster, collection, wanted.kind).into())
         };
-        let (candidates, loose) = (read(collection), read(unplaced(hash(wanted.kind))));
+        let candidates = if index.rows_in(collection).is_empty() { self.none.clone() } else { read(collection) };
+        let loose = read(unplaced(hash(wanted.kind)));
         // An object of the same target that names no namespace most likely goes where the target's others go.
         let is_near = |row: &Row| {
             row.collection != collection
@@ -252,9 +256,9 @@ impl<'a> Judge<'a> {
         let is_seen = cluster.index.scope.is_cluster() && self.usage.knows_namespace(wanted.namespace);
         let is_meant = |row: &&Row| {
             let is_own = row.object.target == wanted.needer.target;
-            let is_namespaced = !is_custom(cluster.index.identity(row.object))
+            let is_namespaced = wanted.way == Way::Field
                 || row.is_derived
-                || wanted.way == Way::Field
+                || !is_custom(cluster.index.identity(row.object))
                 || cluster.is_namespaced(row.object) == Some(true);
             let is_wanted_here = match wanted.kind {
                 // Every namespace may have an account or a role of that name, for a purpose of its own.

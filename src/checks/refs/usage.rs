@@ -8,6 +8,7 @@ use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::{Collection, Row};
 use crate::checks::links::Kind;
+use crate::checks::lookup::Lookup;
 use crate::checks::store::is_custom;
 use crate::common::model::{Object, ObjectId};
 use crate::text::memo::Memo;
@@ -36,7 +37,8 @@ pub struct Usage<'a> {
     cluster: &'a Cluster<'a>,
     /// What references and addresses name, each with whether it is the subject of a binding there.
     named: OnceLock<FxHashSet<(Collection, Hash, bool)>>,
-    members: OnceLock<FxHashMap<Hash, Vec<ObjectId>>>,
+    /// The objects of the scope, by namespace.
+    members: OnceLock<Lookup>,
     words: Memo<Hash, Arc<Words>>,
 }
 
@@ -69,12 +71,12 @@ impl<'a> Usage<'a> {
 
     /// Whether the scope has any object in a namespace.
     pub fn knows_namespace(&self, namespace: &str) -> bool {
-        self.members().contains_key(&hash(namespace))
+        self.member_of(namespace).is_some()
     }
 
     /// Any object of a namespace.
     pub fn member_of(&self, namespace: &str) -> Option<ObjectId> {
-        self.members().get(&hash(namespace))?.first().copied()
+        self.members(namespace).next()
     }
 
     fn is_binding(&self, id: ObjectId) -> bool {
@@ -98,20 +100,15 @@ impl<'a> Usage<'a> {
         })
     }
 
-    fn members(&self) -> &FxHashMap<Hash, Vec<ObjectId>> {
-        let index = &self.cluster.index;
-        self.members.get_or_init(|| {
-            let mut members = FxHashMap::<_, Vec<_>>::default();
-            for &id in &index.scope.ids {
-                members.entry(hash(index.namespace(id))).or_default().push(id);
-            }
-            members
-        })
+    fn members(&self, namespace: &str) -> impl Iterator<Item = ObjectId> {
+        let (index, ids) = (&self.cluster.index, &self.cluster.index.scope.ids);
+        let members = self.members.get_or_init(|| Lookup::new(ids.iter().map(|&id| [hash(index.namespace(id))])));
+        members.get(hash(namespace)).map(|position| ids[position])
     }
 
     fn words_in(&self, namespace: &str) -> Words {
         let mut words = Words::default();
-        for &id in self.members().get(&hash(namespace)).into_iter().flatten() {
+        for id in self.members(namespace) {
             if !matches!(self.cluster.index.identity(id).kind(), "Secret" | "CustomResourceDefinition")
                 && let Some(object) = self.cluster.store.load(id)
             {

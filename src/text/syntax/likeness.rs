@@ -104,6 +104,10 @@ pub fn shares_word(one: &str, other: &str) -> bool {
     })
 }
 
+pub fn without_digits(name: &str) -> String {
+    name.replace(|it: char| it.is_ascii_digit(), "")
+}
+
 pub fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     name.split(SEPARATORS.map(char::from))
 }
