@@ -25,10 +25,12 @@ pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
 
 /// The same plan, but for some HelmReleases.
 pub fn make_without(paths: &[PathBuf], renderer: &Renderer, skipping: &Skipping<'_>) -> Result<Plan, Fatal> {
-    let mut found = discover::discover(paths, &renderer.kustomizations)?;
+    let (found, surveyed) =
+        rayon::join(|| discover::discover(paths, &renderer.kustomizations), || steps::read(paths, renderer));
+    let mut found = found?;
     let mut skipped = std::mem::take(&mut found.skipped);
     let doubts = std::mem::take(&mut found.doubts);
-    let mut steps = steps::follow(&mut found, renderer)?;
+    let mut steps = steps::follow(surveyed?, &mut found, renderer)?;
     let (mut targets, mut waits) = gitops::follow(found, renderer, skipping)?;
     waits.append(&mut steps.waits);
     standing::decide(&mut targets, &steps, &doubts);

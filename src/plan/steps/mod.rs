@@ -28,13 +28,34 @@ pub struct Steps {
     pub waits: Vec<Wait>,
 }
 
-pub fn follow(found: &mut Discovered, renderer: &Renderer) -> Result<Steps, Fatal> {
+/// A repository with its files, and all that its steps deploy.
+pub struct Surveyed {
+    repository: Repository,
+    files: Vec<PathBuf>,
+    deployments: Vec<Deployment>,
+}
+
+/// Reads the repositories that hold the folders among `paths`.
+pub fn read(paths: &[PathBuf], renderer: &Renderer) -> Result<Vec<Surveyed>, Fatal> {
+    let (settings, mut all) = (renderer.settings(), Vec::<Surveyed>::new());
+    let excludes = Excludes::new(settings)?;
+    let entries = paths.iter().filter(|path| *path != Path::new("-")).flat_map(|path| settings.files.look_up(path));
+    for folder in entries.filter(|entry| entry.is_dir) {
+        let repository = discover::repository_of(&folder.real, settings);
+        if all.iter().all(|known| known.repository != repository) {
+            let files = discover::survey_files(&repository, &excludes);
+            let survey = Survey { repository: &repository, renderer, files };
+            let deployments = READERS.par_iter().flat_map_iter(|read| read(&survey)).collect();
+            all.push(Surveyed { files: survey.files, repository, deployments });
+        }
+    }
+    Ok(all)
+}
+
+pub fn follow(surveyed: Vec<Surveyed>, found: &mut Discovered, renderer: &Renderer) -> Result<Steps, Fatal> {
     let (settings, mut steps) = (renderer.settings(), Steps::default());
     let excludes = Excludes::new(settings)?;
-    for repository in repositories(&found.searched, settings) {
-        let survey =
-            Survey { repository: &repository, renderer, files: discover::survey_files(&repository, &excludes) };
-        let mut deployments: Vec<_> = READERS.par_iter().flat_map_iter(|read| read(&survey)).collect();
+    for Surveyed { repository, files, mut deployments } in surveyed {
         for deployment in &deployments {
             match &deployment.recipe {
                 Recipe::Helm(release) if release.chart.starts_with(repository.root()) => {
@@ -53,7 +74,7 @@ pub fn follow(found: &mut Discovered, renderer: &Renderer) -> Result<Steps, Fata
             }
         }
         deployments.retain(|deployment| is_asked_for(deployment, &repository, &found.searched, &excludes, settings));
-        let mut siblings = siblings::of(&deployments, &found.targets, &survey.files, &repository);
+        let mut siblings = siblings::of(&deployments, &found.targets, &files, &repository);
         siblings.retain(|sibling| match &sibling.recipe {
             Recipe::Files(files) => is_wanted(&files[0], &found.searched, &excludes, settings),
             _ => true,
@@ -63,18 +84,6 @@ pub fn follow(found: &mut Discovered, renderer: &Renderer) -> Result<Steps, Fata
         replace(found, new, renderer);
     }
     Ok(steps)
-}
-
-/// Those that hold the searched folders.
-fn repositories(searched: &[PathBuf], settings: &Settings) -> Vec<Repository> {
-    let mut all = Vec::new();
-    for folder in searched {
-        let repository = discover::repository_of(folder, settings);
-        if !all.contains(&repository) {
-            all.push(repository);
-        }
-    }
-    all
 }
 
 /// Whether a path is in the run, and `kubevet.yaml` does not say itself how that is deployed.
