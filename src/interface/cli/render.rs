@@ -1,6 +1,5 @@
 //! `kubevet render`.
 
-use std::io::{self, Write};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -8,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::arguments::Render;
 use super::output::{self, Ending};
-use crate::common::model::{Fatal, Object, Recipe, Severity};
+use crate::common::model::{self, Fatal, Object, Recipe, Severity, Target};
 use crate::common::show::Mask;
 use crate::kubernetes::schema::builtin;
 use crate::render::{Renderer, namespaces};
@@ -33,19 +32,22 @@ pub fn run(Render { targets, show_secrets }: &Render, session: &Session) -> Resu
         defined.unwrap_or_else(|| builtin::seems_namespaced(object.group(), object.kind()))
     };
 
-    let (mut ending, mut is_masked) = (Ending::Passed, false);
-    for (target, render) in selected.iter().zip(renders) {
-        let name = mask.line(&target.name);
+    let text_of = |(target, render): (&&Target, &model::Render)| {
+        let (name, mut text, mut is_masked) = (mask.line(&target.name), String::new(), false);
         let of_release = if let Recipe::Helm(release) = &target.recipe { release.namespace.as_deref() } else { None };
         let namespace = target.namespace.as_deref().or(of_release);
-        output::print(|out| {
-            for source in &render.sources {
-                let source =
-                    namespace.map_or(source.clone(), |it| namespaces::with_namespace(source, it, is_namespaced));
-                is_masked |= write_documents(&name, &source, (!show_secrets).then_some(&mask), out)?;
-            }
-            Ok(())
-        })?;
+        for source in &render.sources {
+            let source = namespace.map_or(source.clone(), |it| namespaces::with_namespace(source, it, is_namespaced));
+            is_masked |= add_documents(&name, &source, (!show_secrets).then_some(&mask), &mut text);
+        }
+        (text, is_masked)
+    };
+    let texts: Vec<_> = selected.par_iter().zip(&renders).with_max_len(1).map(text_of).collect();
+
+    let (mut ending, is_masked) = (Ending::Passed, texts.iter().any(|(_, is_masked)| *is_masked));
+    for ((target, render), (text, _)) in selected.iter().zip(renders).zip(texts) {
+        let name = mask.line(&target.name);
+        output::print(|out| out.write_all(text.as_bytes()))?;
         for fault in render.remarks.problems.iter().map(|problem| &problem.fault) {
             let help = fault.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
             let label = format!("{}[{}]", fault.severity.name(), fault.rule.id);
@@ -71,15 +73,15 @@ fn defined_scope(object: Object) -> Option<((String, String), bool)> {
 }
 
 /// Returns whether anything was masked.
-fn write_documents(target: &str, source: &Arc<Source>, mask: Option<&Mask>, out: &mut dyn Write) -> io::Result<bool> {
+fn add_documents(target: &str, source: &Arc<Source>, mask: Option<&Mask>, out: &mut String) -> bool {
     let mut is_masked = false;
     for piece in yaml::split(source.text()) {
         let rewritten = mask.and_then(|mask| mask.document(piece, source));
         is_masked |= rewritten.is_some();
         let text = rewritten.as_deref().unwrap_or(&source.text()[piece.span.range()]);
         if !text.trim().is_empty() {
-            writeln!(out, "---\n# Target: {target}\n{}", text.strip_suffix('\n').unwrap_or(text))?;
+            out.extend(["---\n# Target: ", target, "\n", text.strip_suffix('\n').unwrap_or(text), "\n"]);
         }
     }
-    Ok(is_masked)
+    is_masked
 }
