@@ -200,6 +200,28 @@ def policies_of_single_namespaces(count: int) -> Files:
     return each(make, count, put("templates.gatekeeper.sh/v1/ConstraintTemplate", "rule", "", spec=template))
 
 
+def policy_exceptions(count: int) -> Files:
+    def make(name: str) -> str:
+        spec = {
+            "exceptions": [{"policyName": "a", "ruleNames": ["*"]}],
+            "match": {"any": [{"resources": {"namespaces": [name]}}]},
+        }
+        return workload("web", name) + put("kyverno.io/v2/PolicyException", name, name, spec=spec)
+
+    rule = {"name": "a", "match": {"any": [{"resources": {"kinds": ["Pod"]}}]}, "validate": {"deny": {}}}
+    spec = {"validationFailureAction": "Enforce", "rules": [rule]}
+    return each(make, count, put("kyverno.io/v1/ClusterPolicy", "a", "", spec=spec))
+
+
+def refused_pods_beside_mutators(count: int) -> Files:
+    def make(name: str) -> str:
+        rule = {"name": "a", "mutate": {"patchStrategicMerge": {"metadata": {"labels": {"team": name}}}}}
+        namespace = put("v1/Namespace", name, "", {"pod-security.kubernetes.io/enforce": "restricted"})
+        return namespace + workload("web", name) + put("kyverno.io/v1/Policy", "a", name, spec={"rules": [rule]})
+
+    return each(make, count)
+
+
 def copies_of_one_object(count: int) -> Files:
     return each(lambda _: workload("web") + service("web", "web"), count)
 
@@ -266,6 +288,8 @@ SHAPES: list[tuple[Callable[[int], Files], int]] = [
     (autoscalers_under_a_quota, 500),
     (ingresses_of_one_host, 500),
     (policies_of_single_namespaces, 500),
+    (policy_exceptions, 500),
+    (refused_pods_beside_mutators, 500),
     (copies_of_one_object, 500),
     (hosts_in_one_map, 500),
     (removals_that_are_still_used, 500),

@@ -37,6 +37,28 @@ impl Lookup {
     }
 }
 
+/// A list of policies or exceptions, by the namespaces that they are for.
+pub struct ByNamespace {
+    count: usize,
+    lookup: Lookup,
+}
+
+impl ByNamespace {
+    /// `namespaces` has the names or patterns of each item. An item without any is for all.
+    pub fn new<'a>(namespaces: impl ExactSizeIterator<Item = Vec<&'a str>>) -> Self {
+        let keys = |names: Vec<&str>| {
+            let is_open = names.is_empty() || names.iter().any(|name| name.contains(['*', '?']));
+            if is_open { vec![hash("")] } else { names.into_iter().map(hash).collect() }
+        };
+        Self { count: namespaces.len(), lookup: Lookup::new(namespaces.map(keys)) }
+    }
+
+    /// In the order of the list. Without a namespace, that is all of them.
+    pub fn get(&self, namespace: &str) -> Vec<usize> {
+        if namespace.is_empty() { (0..self.count).collect() } else { self.lookup.any_of([namespace, ""].map(hash)) }
+    }
+}
+
 /// A list of label selectors, by the labels that they need.
 pub struct Selectors {
     /// The positions of selectors that are the same.

@@ -77,3 +77,51 @@ fn the_port_of_a_host_is_found_among_many_variables() {
     let last = config_map("settings", &format!("{others}CART_HOST: cart, CART_PORT: '81'")) + &service("cart", "cart");
     assert_eq!(rules(|_| String::new(), &last), ["ref/address"]);
 }
+
+#[test]
+fn a_wrong_port_is_found_among_many_addresses_in_one_text() {
+    let others = "http://cart.shop.svc:80/ ".repeat(COUNT);
+    let last = config_map("settings", &format!("urls: '{others}http://cart.shop.svc:81/'")) + &service("cart", "cart");
+    assert_eq!(rules(|_| String::new(), &last), ["ref/address"]);
+}
+
+#[test]
+fn an_exception_or_a_group_for_one_namespace_does_not_count_in_another() {
+    let rule = "{name: a, match: {any: [{resources: {kinds: [Pod]}}]}, validate: {deny: {}}}";
+    let policy =
+        object("kyverno.io/v1", "ClusterPolicy", "a", &format!("validationFailureAction: Enforce, rules: [{rule}]"));
+    let pod = |namespace: &str| {
+        object("v1", "Pod", &format!("a, namespace: {namespace}"), "containers: [{name: a, image: a}]")
+    };
+    let exception = |namespace: &str| {
+        let block = format!("match: {{any: [{{resources: {{namespaces: ['{namespace}']}}}}]}}");
+        let spec = format!("exceptions: [{{policyName: a, ruleNames: [a]}}], {block}");
+        in_shop("kyverno.io/v2", "PolicyException", namespace.trim_end_matches('*'), &spec)
+    };
+    let last = policy + &exception("team*") + &pod("store-777") + &pod("team-a") + &pod("shop");
+    assert_eq!(rules(exception, &last), ["policy/admission"]);
+
+    let rbac = |kind: &str, name: &str, rest: &str| {
+        format!("---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, metadata: {{name: {name}}}, {rest}}}\n")
+    };
+    let binding = |name: &str, role: &str, subject: &str| {
+        rbac(
+            "ClusterRoleBinding",
+            name,
+            &format!("roleRef: {{kind: ClusterRole, name: {role}}}, subjects: [{{{subject}}}]"),
+        )
+    };
+    let group = |name: &str| binding(name, "all", &format!("kind: Group, name: 'system:serviceaccounts:{name}'"));
+    let last = rbac("ClusterRole", "all", "rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]")
+        + &rbac("ClusterRole", "none", "rules: []")
+        + &binding("own", "none", "kind: ServiceAccount, name: a, namespace: shop")
+        + "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, namespace: shop}}\n"
+        + &in_shop(
+            "v1",
+            "Pod",
+            "a",
+            "serviceAccountName: a, containers: [{name: a, image: a, args: [--leader-elect]}]",
+        );
+    assert_eq!(rules(group, &last), ["ref/rights"]);
+    assert!(rules(group, &(last + &group("shop"))).is_empty());
+}

@@ -46,6 +46,9 @@ pub struct Cluster<'a> {
     namesakes: OnceLock<FxHashMap<Hash, Vec<ObjectId>>>,
     /// By whether the cluster file counts too.
     loaded: Memo<(Collection, bool), Loaded>,
+    shared: Memo<ObjectId, Option<Object>>,
+    /// The targets with an object whose namespace is not known.
+    unplaced: OnceLock<FxHashSet<u32>>,
 }
 
 type Loaded = Arc<[(ObjectId, Object)]>;
@@ -115,6 +118,8 @@ impl<'a> Cluster<'a> {
             hidden_parts: HiddenParts::new(scope),
             namesakes: OnceLock::new(),
             loaded: Memo::default(),
+            shared: Memo::default(),
+            unplaced: OnceLock::new(),
         }
     }
 
@@ -214,11 +219,11 @@ impl<'a> Cluster<'a> {
 
     /// Objects of one namespace that have the same company [meet](Self::are_together) the same others there.
     pub fn company(&self, id: ObjectId) -> Option<u32> {
+        let unplaced = || self.index.scope.ids.iter().filter(|&&it| !self.is_placed(it)).map(|it| it.target).collect();
         let is_of_all = !matches!(self.index.scope.key, ScopeKey::Folder(_))
             || self.settings.cluster.is_some()
-            || (self.is_placed(id)
-                && self.index.namespace(id) != "default"
-                && !self.store.around(id).target.is_alternative());
+            || !(self.unplaced.get_or_init(unplaced).contains(&id.target)
+                || self.store.around(id).target.is_alternative());
         (!is_of_all).then_some(id.target)
     }
 
@@ -255,6 +260,11 @@ impl<'a> Cluster<'a> {
         (kind == Kind::Namespace && self.made_namespaces.contains(name))
             || self.provided(kind, self.index.namespace(dependent), name).is_some()
             || self.in_file(dependent, kind, hash(name)).is_some()
+    }
+
+    /// An object that many others may name. It is parsed once, and then kept.
+    pub fn load_shared(&self, id: ObjectId) -> Option<Object> {
+        self.shared.get(id, || self.store.load(id))
     }
 
     /// The objects of a kind that are where `dependent` is: the scope's, and the cluster file's others.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::quota::{self, Member};
+use super::quota;
 use super::rules::LIMIT_RANGE;
+use super::shares::Member;
 use super::template::refusals;
 use crate::checks::Verdicts;
 use crate::checks::cluster::Cluster;

@@ -11,6 +11,7 @@ mod quota;
 mod rolling;
 mod rules;
 mod runtime;
+mod shares;
 mod template;
 mod timing;
 

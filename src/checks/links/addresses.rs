@@ -98,9 +98,11 @@ impl<'a> Finder<'_, 'a> {
 
     fn text(&mut self, field: Node<'a>) {
         let Some(text) = field.as_str() else { return };
+        let has_upstream = LazyCell::new(|| text.contains("upstream "));
         for host in address::hosts(text) {
             // In nginx's files, a URL may name a group of servers.
-            let is_upstream = host.is_default_port && text.contains(&format!("upstream {}", host.written));
+            let is_upstream =
+                host.is_default_port && *has_upstream && text.contains(&format!("upstream {}", host.written));
             if !is_upstream {
                 self.host(field, host);
             }

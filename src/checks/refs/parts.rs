@@ -44,7 +44,7 @@ pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, refe
         _ => offered == part || offered == Part::Any,
     };
     let has =
-        |id| cluster.store.load(id).is_none_or(|other| offered(&other, kind, name, cluster).into_iter().any(serves));
+        |id| cluster.load_shared(id).is_none_or(|other| offered(&other, kind, name, cluster).into_iter().any(serves));
     if is_offered(&cluster.index, rows.iter(), hash(part)) || rows.iter().any(|row| has(row.object)) {
         return;
     }
@@ -65,7 +65,7 @@ pub fn check<'a>(cluster: &Cluster<'_>, object: ObjectId, root: Cursor<'a>, refe
     if rows.is_empty() && has(other) {
         return;
     }
-    let Some(provider) = cluster.store.load(other) else { return };
+    let Some(provider) = cluster.load_shared(other) else { return };
     let offered = offered(&provider, kind, name, cluster);
     // An object with no keys at all is there to be filled.
     let is_blank = offered.is_empty() && kind != Kind::Service;

@@ -13,7 +13,7 @@ pub fn is_policy(group: &str) -> bool {
         .any(|it| group.ends_with(it))
 }
 
-/// A role with more combinations than this is compared by the first ones.
+/// A role with more combinations than this is flagged without a comparison.
 const MAX_RIGHTS: usize = 20_000;
 
 /// A verb, an API group, a resource or a URL, and a name or `*`.
@@ -34,6 +34,9 @@ pub fn wider_access(before: Option<&Object>, after: &Object) -> Option<String> {
     }
     let earlier = before.map(rights).unwrap_or_default();
     let mut new = rights(after);
+    if new.len() > MAX_RIGHTS {
+        return Some("has too many rights to compare, and may allow more".into());
+    }
     new.retain(|right| !is_covered(right, &earlier) && (before.is_some() || is_powerful(right)));
     let mut by_resource = BTreeMap::<_, BTreeSet<_>>::new();
     for [verb, _, resource, _] in new {

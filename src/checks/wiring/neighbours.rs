@@ -79,8 +79,6 @@ pub struct Neighbours<'a> {
     pub bindings: Bindings,
     /// Whether a NetworkPolicy lets traffic in at a port of a workload.
     pub open_ports: Memo<(ObjectId, i64), bool>,
-    /// Many routes read one Gateway.
-    custom_resources: Memo<ObjectId, Option<Object>>,
     autoscalers: OnceLock<FxHashMap<(Collection, Hash), Vec<ObjectId>>>,
     services: OnceLock<FxHashMap<ObjectId, Vec<ObjectId>>>,
     listed: Memo<Collection, Arc<Listed>>,
@@ -96,7 +94,6 @@ impl<'a> Neighbours<'a> {
             labels,
             bindings: Bindings::default(),
             open_ports: Memo::default(),
-            custom_resources: Memo::default(),
             autoscalers: OnceLock::new(),
             services: OnceLock::new(),
             listed: Memo::default(),
@@ -111,9 +108,9 @@ impl<'a> Neighbours<'a> {
     }
 
     pub fn load(&self, id: ObjectId) -> Option<Neighbour> {
-        let load = || self.cluster.store.load(id);
+        // Many routes read one Gateway.
         let is_shared = is_custom(self.cluster.index.identity(id));
-        Some((id, if is_shared { self.custom_resources.get(id, load) } else { load() }?))
+        Some((id, if is_shared { self.cluster.load_shared(id) } else { self.cluster.store.load(id) }?))
     }
 
     pub fn named(&self, (group, kind): (&str, &str), namespace: &str, name: &str) -> Vec<Neighbour> {

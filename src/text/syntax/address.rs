@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-/// No more than this many places of one text are looked at.
-const MAX_PER_TEXT: usize = 256;
+/// DNS takes no longer name.
+const MAX_NAME_BYTES: usize = 253;
 
 /// A smaller number after a name is more often a version, as in `postgres:16`.
 const LEAST_PORT: u16 = 80;
@@ -62,19 +62,29 @@ pub fn hosts(text: &str) -> Vec<Host<'_>> {
     for colon in memchr::memchr_iter(b':', bytes) {
         match (&bytes[..colon], &bytes[colon + 1..]) {
             (_, [b'/', b'/', ..]) => starts.push((after_user(text, colon + 3), scheme_before(text, colon))),
-            ([.., b'a'..=b'z' | b'0'..=b'9'], [b'1'..=b'9', ..]) => starts.push((start_of_name(text, colon), None)),
+            ([.., b'a'..=b'z' | b'0'..=b'9'], [b'1'..=b'9', ..]) => {
+                starts.extend(start_of_name(text, colon).map(|start| (start, None)))
+            }
             _ => {}
-        }
-        if starts.len() == MAX_PER_TEXT {
-            break;
         }
     }
     if bytes.len() > ".svc".len() {
-        starts.extend(SVC.find_iter(bytes).take(MAX_PER_TEXT).map(|dot| (start_of_name(text, dot), None)));
+        starts.extend(SVC.find_iter(bytes).filter_map(|dot| Some((start_of_name(text, dot)?, None))));
     }
     starts.sort_unstable_by_key(|&(start, scheme)| (start, scheme.is_none()));
     starts.dedup_by_key(|(start, _)| *start);
-    starts.into_iter().filter_map(|(start, scheme)| host_at(text, start, scheme)).collect()
+    let (mut hosts, mut line, mut searched) = (Vec::new(), 0, 0);
+    for (start, scheme) in starts {
+        if let Some(host) = host_at(text, start, scheme) {
+            line = memchr::memrchr(b'\n', &bytes[searched..start]).map_or(line, |end| searched + end + 1);
+            searched = start;
+            let before = text[line..start].trim_start();
+            if !before.starts_with('#') && !before.starts_with("//") {
+                hosts.push(host);
+            }
+        }
+    }
+    hosts
 }
 
 /// A text that is known to be a host name and nothing else.
@@ -86,8 +96,9 @@ fn is_outside_name(letter: char) -> bool {
     !letter.is_ascii_alphanumeric() && !"-._".contains(letter)
 }
 
-fn start_of_name(text: &str, end: usize) -> usize {
-    text[..end].trim_end_matches(|letter| !is_outside_name(letter)).len()
+fn start_of_name(text: &str, end: usize) -> Option<usize> {
+    let name = text.as_bytes()[..end].iter().rev().take_while(|&&byte| !is_outside_name(byte.into()));
+    Some(name.take(MAX_NAME_BYTES + 1).count()).filter(|length| *length <= MAX_NAME_BYTES).map(|length| end - length)
 }
 
 fn scheme_before(text: &str, colon: usize) -> Option<&str> {
@@ -107,11 +118,10 @@ fn host_at<'a>(text: &'a str, start: usize, scheme: Option<&str>) -> Option<Host
     let (before, rest) = text.split_at(start);
     let (written, after) = rest.split_at(rest.find(is_outside_name).unwrap_or(rest.len()));
     let host = named(written, start)?;
-    let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
     let is_part_of_more = before.ends_with(['$', '}', ')', '%', '*', '\\', '>'])
         || (before.ends_with('/') && !before.ends_with("://"))
         || after.starts_with(['$', '{', '%', '*', '(', '<', '@']);
-    if is_part_of_more || line.starts_with('#') || line.starts_with("//") {
+    if is_part_of_more {
         return None;
     }
     let port = after.strip_prefix(':').and_then(port_at);

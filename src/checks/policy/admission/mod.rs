@@ -14,9 +14,8 @@ use super::engine::set::{self, Set};
 use super::engine::{Inventory, Member, Request, Resource, Sets};
 use super::{gatekeeper, kyverno, native, unevaluated};
 use crate::checks::cluster::Cluster;
-use crate::checks::facts::hash;
 use crate::checks::links::Kind;
-use crate::checks::lookup::Lookup;
+use crate::checks::lookup::ByNamespace;
 use crate::checks::{Scope, Verdict, Verdicts};
 use crate::common::config::Settings;
 use crate::common::model::{Fatal, Identity, Object, ObjectId, ScopeKey};
@@ -130,9 +129,7 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies, foreign: &Foreign<'_>, mut
             namespaces.entry(member.object.name()).or_insert(&member.object);
         }
         let inventory = Inventory { scope, given: &extra.given, for_rego: OnceLock::new() };
-        let keys =
-            |it: &&Compiled<'_>| it.policy.namespaces().unwrap_or(vec!["*"]).into_iter().map(hash).collect::<Vec<_>>();
-        let by_namespace = Lookup::new(policies.iter().map(keys));
+        let by_namespace = ByNamespace::new(policies.iter().map(|it| it.policy.namespaces()));
         let admission = Admission { cluster, policies: &policies, by_namespace, namespaces, inventory, mutators };
         verdicts.par_extend(scope.ids.par_iter().filter_map(|&id| admission.review(id)));
     }
@@ -142,8 +139,7 @@ pub fn check(cluster: &Cluster<'_>, extra: &Policies, foreign: &Foreign<'_>, mut
 struct Admission<'a> {
     cluster: &'a Cluster<'a>,
     policies: &'a [&'a Compiled<'a>],
-    /// The policies; under `*` those that are not only for named namespaces.
-    by_namespace: Lookup,
+    by_namespace: ByNamespace,
     namespaces: FxHashMap<&'a str, &'a Object>,
     inventory: Inventory<'a>,
     mutators: &'a Mutators<'a>,
@@ -164,10 +160,7 @@ impl Admission<'_> {
         let has_pods =
             is_rollout(written) || (written.kind() != "Pod" && pod::is_workload(written.group(), written.kind()));
 
-        let positions = match resource.namespace_or_self() {
-            "" => (0..self.policies.len()).collect(),
-            namespace => self.by_namespace.any_of([hash(namespace), hash("*")]),
-        };
+        let positions = self.by_namespace.get(resource.namespace_or_self());
         let all = || positions.iter().map(|&position| self.policies[position]);
         let of_object: Vec<_> = all().filter(|it| it.policy.concerns(&resource)).collect();
         // One sample policy among a repository's examples would otherwise speak of every workload in it.

@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashSet;
 
 use crate::checks::cluster::Cluster;
-use crate::checks::facts::hash;
+use crate::checks::facts::{Hash, hash};
 use crate::checks::index::Collection;
 use crate::checks::links;
+use crate::checks::lookup::Lookup;
 use crate::checks::policy::engine::set::Set;
 use crate::checks::policy::engine::{Match, Resource, matching};
 use crate::common::model::{Identity, Object};
@@ -35,8 +36,8 @@ const GATEKEEPER_WEBHOOK: &str = "mutation.gatekeeper.sh";
 pub struct Mutators<'a> {
     cluster: &'a Cluster<'a>,
     given: &'a Set,
-    /// They are read only once something is denied.
-    all: OnceLock<Vec<Object>>,
+    /// They are read only once something is denied. The lookup has each under its [`keys`].
+    all: OnceLock<(Vec<Object>, Lookup)>,
 }
 
 pub fn is_mutator(identity: &Identity) -> bool {
@@ -61,10 +62,12 @@ impl<'a> Mutators<'a> {
     /// With `is_of_pod`, the request is for a pod of the object.
     pub fn doubt(&self, object: &Object, namespace: &str, is_of_pod: bool, demand: &str) -> Option<String> {
         let index = &self.cluster.index;
-        let all = self.all.get_or_init(|| {
+        let (all, by_word) = self.all.get_or_init(|| {
             let ids = index.scope.ids.iter().filter(|&&id| is_mutator(index.identity(id)));
             let given = self.given.objects().filter(|object| is_mutator(&object.identity())).cloned();
-            ids.filter_map(|&id| self.cluster.store.load(id)).chain(given).collect()
+            let all: Vec<_> = ids.filter_map(|&id| self.cluster.store.load(id)).chain(given).collect();
+            let by_word = Lookup::new(all.iter().map(keys));
+            (all, by_word)
         });
         let template = if is_of_pod { workload::pod_of(object) } else { None };
         let kind = if template.is_some() { ["v1", "Pod"] } else { [object.api_version(), object.kind()] };
@@ -89,15 +92,25 @@ impl<'a> Mutators<'a> {
             if kind[1] == "Pod" && read.contains("resources") && generated.any(|kind| kind.spelling() == "LimitRange") {
                 return true;
             }
-            let mut changes = links::follow(mutator.root(), path);
-            changes.extend(mutator.root().dig(&["spec", "variables"]));
-            is_about(mutator, object, &resource)
-                && changes
-                    .iter()
-                    .any(|change| words(&change.to_json().to_string().replace("\\n", " ")).any(|it| read.contains(it)))
+            is_about(mutator, object, &resource) && words(&changes(mutator, path)).any(|it| read.contains(it))
         };
-        all.iter().find(may_change).map(|mutator| format!("unless {} changes that", mutator.identity()))
+        let first_with = |word: &str| by_word.get(hash(word)).find(|&position| may_change(&&all[position]));
+        let first = read.iter().copied().chain([""]).filter_map(first_with).min();
+        first.map(|position| &all[position]).map(|mutator| format!("unless {} changes that", mutator.identity()))
     }
+}
+
+/// The text of what a mutating policy changes.
+fn changes(mutator: &Object, path: &str) -> String {
+    let parts = links::follow(mutator.root(), path).into_iter().chain(mutator.root().dig(&["spec", "variables"]));
+    parts.map(|part| part.to_json().to_string().replace("\\n", " ") + " ").collect()
+}
+
+/// The words of what it may change. A webhook may change anything, and has the empty word.
+fn keys(mutator: &Object) -> Vec<Hash> {
+    let Some(path) = row_of(mutator.group(), mutator.kind()) else { return vec![hash("")] };
+    let generates = !links::follow(mutator.root(), "spec.rules[].generate").is_empty();
+    words(&changes(mutator, path)).chain(generates.then_some("resources")).map(hash).collect()
 }
 
 /// Whether a policy names the kind at all. One for pods may be extended to their workloads, and the reverse.

@@ -13,9 +13,9 @@ pub trait Policy: Sync {
     /// Whether an object of this kind and name is worth loading.
     fn concerns(&self, resource: &Resource<'_>) -> bool;
 
-    /// The only namespaces that it is for, if it names them all.
-    fn namespaces(&self) -> Option<Vec<&str>> {
-        None
+    /// The names or patterns of the only namespaces that it is for. With none, it may be for any.
+    fn namespaces(&self) -> Vec<&str> {
+        Vec::new()
     }
 
     fn judge(&self, request: &Request<'_>, budget: &Rc<Budget>) -> Verdict;

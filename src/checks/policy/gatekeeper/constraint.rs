@@ -99,7 +99,7 @@ impl Constraint<'_> {
 }
 
 impl Policy for Constraint<'_> {
-    fn namespaces(&self) -> Option<Vec<&str>> {
+    fn namespaces(&self) -> Vec<&str> {
         self.matcher.namespaces()
     }
 

@@ -31,9 +31,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    pub fn namespaces(&self) -> Option<Vec<&str>> {
-        let names: Vec<_> = listed(self.block?, "namespaces").collect();
-        (!names.is_empty() && !names.iter().any(|name| name.contains(['*', '?']))).then_some(names)
+    pub fn namespaces(&self) -> Vec<&str> {
+        self.block.into_iter().flat_map(|block| listed(block, "namespaces")).collect()
     }
 
     /// What can be told without loading the object.

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::installation::{self, Installation};
 use super::validate::Check;
 use super::{conditions, matching};
+use crate::checks::lookup::ByNamespace;
 use crate::checks::policy::engine::matching::{by_namespace_name, listed};
 use crate::checks::policy::engine::{Match, Member, Policy, Request, Resource, Sets, Validations, Verdict, set};
 use crate::text::budget::Budget;
@@ -32,6 +33,7 @@ struct Rule<'a> {
     check: Check<'a>,
     /// The `spec` of each exception to it.
     exceptions: Vec<Node<'a>>,
+    exceptions_in: ByNamespace,
 }
 
 pub fn compile<'a>(member: &'a Member, sets: Sets<'a, '_>) -> Option<Box<dyn Policy + 'a>> {
@@ -48,11 +50,14 @@ pub fn compile<'a>(member: &'a Member, sets: Sets<'a, '_>) -> Option<Box<dyn Pol
     let rule = |written: Node<'a>, derived_for: Option<&'static Workloads>| {
         let name = format!("{}{}", derived_for.map_or("", |workloads| workloads.prefix), written.str_at("name"));
         let exceptions = installation::exceptions(set::KYVERNO, sets).into_iter().filter_map(Member::spec);
+        let exceptions: Vec<_> = exceptions.filter(|exception| is_exception_to(*exception, member, &name)).collect();
+        let namespaces = exceptions.iter().map(|it| it.get("match").map(matching::namespaces).unwrap_or_default());
         Rule {
+            exceptions_in: ByNamespace::new(namespaces),
             written,
             derived_for,
             check: Check::new(written, &member.object, derived_for, ignores_failures, sets),
-            exceptions: exceptions.filter(|exception| is_exception_to(*exception, member, &name)).collect(),
+            exceptions,
         }
     };
     let mut rules: Vec<_> = validating.iter().map(|written| rule(*written, None)).collect();
@@ -159,7 +164,8 @@ impl<'a> Rule<'a> {
     /// How surely an exception lifts the rule, and the controls of Pod Security that exceptions leave out.
     fn excepted(&self, request: &Request<'_>, context: &Context<'_>) -> (Match, Vec<Node<'a>>) {
         let (mut lifted, mut controls) = (Match::No, Vec::new());
-        for exception in &self.exceptions {
+        for position in self.exceptions_in.get(request.resource.namespace_or_self()) {
+            let exception = self.exceptions[position];
             let mut applies = exception.get("match").map_or(Match::No, |it| matching::by_block(it, request, false));
             if let Some(block) = exception.get("conditions")
                 && applies != Match::No
@@ -179,9 +185,9 @@ impl<'a> Rule<'a> {
 }
 
 impl Policy for ClusterPolicy<'_> {
-    fn namespaces(&self) -> Option<Vec<&str>> {
-        (self.member.object.kind() == "Policy" && !self.member.namespace.is_empty())
-            .then(|| vec![&*self.member.namespace])
+    fn namespaces(&self) -> Vec<&str> {
+        let is_limited = self.member.object.kind() == "Policy" && !self.member.namespace.is_empty();
+        if is_limited { vec![&self.member.namespace] } else { Vec::new() }
     }
 
     fn concerns(&self, resource: &Resource<'_>) -> bool {

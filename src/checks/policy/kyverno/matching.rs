@@ -47,6 +47,21 @@ pub fn may_match(block: Node<'_>, resource: &Resource<'_>) -> bool {
     kinds.any(|kind| is_kind(kind, resource))
 }
 
+/// The names or patterns of the only namespaces that a block is for. With none, it may be for any.
+pub fn namespaces(block: Node<'_>) -> Vec<&str> {
+    fn of_filter(filter: Node<'_>) -> Vec<&str> {
+        filter.get("resources").into_iter().flat_map(|it| listed(it, "namespaces")).collect()
+    }
+    let any: Vec<_> = block.items_at("any").map(of_filter).collect();
+    if any.is_empty() {
+        of_filter(block.items_at("all").next().unwrap_or(block))
+    } else if any.iter().any(Vec::is_empty) {
+        Vec::new()
+    } else {
+        any.concat()
+    }
+}
+
 /// With `is_derived`, the request is for a workload, which takes the place of the kind Pod.
 pub fn by_block(block: Node<'_>, request: &Request<'_>, is_derived: bool) -> Match {
     let each = |key| block.items_at(key).map(|filter| by_filter(filter, request, is_derived));

@@ -91,9 +91,9 @@ impl<'a> ValidatingPolicy<'a> {
 }
 
 impl Policy for ValidatingPolicy<'_> {
-    fn namespaces(&self) -> Option<Vec<&str>> {
-        (self.member.object.kind() == "NamespacedValidatingPolicy" && !self.member.namespace.is_empty())
-            .then(|| vec![&*self.member.namespace])
+    fn namespaces(&self) -> Vec<&str> {
+        let is_limited = self.member.object.kind() == "NamespacedValidatingPolicy" && !self.member.namespace.is_empty();
+        if is_limited { vec![&self.member.namespace] } else { Vec::new() }
     }
 
     fn concerns(&self, resource: &Resource<'_>) -> bool {
