@@ -31,7 +31,8 @@ impl SimilarNames {
         Self { count, sorted, by_words: Lookup::new(names.iter().map(keys)) }
     }
 
-    /// In the order of the list: at least the names that are two edits, one word or one shortening from `name`, and those in `others`.
+    /// In the order of the list: at least the names that are two edits, one word or one shortening from `name`, and
+    /// those in `others`.
     pub fn like(&self, name: &str, others: impl IntoIterator<Item = String>) -> Vec<usize> {
         if self.count <= FEW {
             return (0..self.count).collect();
@@ -87,6 +88,7 @@ impl SimilarNames {
 
 /// Names that shorten a word have the same. Numbers stay whole, since many names differ only in one.
 fn starts_of_words(name: &str) -> Hash {
+    let name = without_hash(name).unwrap_or(name);
     let starts =
         words(name).map(|word| if word.contains(char::is_numeric) { word } else { word.get(..3).unwrap_or(word) });
     hash(starts.collect::<Vec<_>>())

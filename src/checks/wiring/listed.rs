@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 
 use super::hosts;
-use super::neighbours::Neighbour;
 use crate::checks::facts::Hash;
 use crate::checks::links;
 use crate::checks::lookup::{Lookup, Selectors};
-use crate::common::model::Object;
+use crate::common::model::{Object, ObjectId};
 use crate::kubernetes::selector;
 use crate::text::yaml::Node;
+
+pub type Neighbour = (ObjectId, Object);
 
 /// Objects of one kind.
 pub struct Listed {

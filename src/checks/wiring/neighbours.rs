@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bindings::Bindings;
 use super::listed::Listed;
+pub use super::listed::Neighbour;
 use crate::checks::cluster::Cluster;
 use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
@@ -14,15 +15,13 @@ use crate::checks::lookup::Lookup;
 use crate::checks::refs::Labels;
 use crate::checks::similar::SimilarNames;
 use crate::checks::store::is_custom;
-use crate::common::model::{Object, ObjectId};
+use crate::common::model::ObjectId;
 use crate::kubernetes::selector;
 use crate::text::memo::Memo;
 use crate::text::path::FieldPath;
 use crate::text::yaml::Node;
 
 pub const GATEWAY_API: &str = "gateway.networking.k8s.io";
-
-pub type Neighbour = (ObjectId, Object);
 
 /// A selector of pods with what it can reach: the key of work that is the same for all objects that have it.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -5,7 +5,14 @@ use std::sync::LazyLock;
 use regorus::unstable::{BUILTINS, Expr, Ref, Span};
 use regorus::{Engine, Source, Value};
 
-use super::{meter, tolls};
+use super::meter;
+
+/// The toll for the result of a literal, a comprehension or an operator.
+pub const MADE: &str = "kubevet.made";
+/// The toll for the key or value of a rule, which becomes part of a larger value that no expression makes.
+pub const KEPT: &str = "kubevet.kept";
+/// The toll for an operand that is searched or put in order.
+pub const READ: &str = "kubevet.read";
 
 /// The size of a value apart from its text and its items.
 const VALUE_BYTES: usize = 16;
@@ -50,10 +57,10 @@ pub fn add_to(engine: &mut Engine) {
         let function = move |mut values: Vec<Value>| Ok(values.pop().inspect(pay).unwrap_or(Value::Undefined));
         _ = engine.add_extension(name.into(), 1, Box::new(function));
     };
-    add_toll(tolls::MADE, |value| meter::note_size(pay_for_items(value)));
-    add_toll(tolls::KEPT, |value| meter::note_kept(pay_for_items(value)));
+    add_toll(MADE, |value| meter::note_size(pay_for_items(value)));
+    add_toll(KEPT, |value| meter::note_kept(pay_for_items(value)));
     // Every set has been made by the policy, and so has raised the price of a step if it is large.
-    add_toll(tolls::READ, |value| {
+    add_toll(READ, |value| {
         if !matches!(value, Value::Set(_)) {
             read(value);
         }

@@ -115,7 +115,7 @@ impl Parsed {
         let outlines = self.outlines()?;
         let functions: BTreeSet<_> = outlines.iter().flat_map(|outline| &outline.functions).collect();
         // The policy's own function would count before a toll of that name.
-        if functions.iter().any(|path| [tolls::MADE, tolls::KEPT, tolls::READ].iter().any(|it| path.ends_with(it))) {
+        if functions.iter().any(|path| [prices::MADE, prices::KEPT, prices::READ].iter().any(|it| path.ends_with(it))) {
             return Err(unsupported(UNREADABLE));
         }
         let mut sources = Vec::new();

@@ -9,14 +9,8 @@ use regorus::utils::get_path_string;
 use rustc_hash::FxHashMap;
 
 use super::outline::parts_of;
+use super::prices::{KEPT, MADE, READ};
 use super::repairs::{Edit, edited, tokens};
-
-/// For the result of a literal, a comprehension or an operator.
-pub const MADE: &str = "kubevet.made";
-/// For the key or value of a rule, which becomes part of a larger value that no expression makes.
-pub const KEPT: &str = "kubevet.kept";
-/// For an operand that is searched or put in order.
-pub const READ: &str = "kubevet.read";
 
 /// `is_function` says whether a name in this module is a function's.
 pub fn add_to(source: &str, module: &Module, is_function: &dyn Fn(&str) -> bool) -> String {
