@@ -55,6 +55,7 @@ mod noise;
 mod operators;
 mod order;
 mod pairs;
+mod partial_builds;
 mod placeholders;
 mod pods;
 mod policies;

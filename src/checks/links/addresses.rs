@@ -6,7 +6,7 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::kind::Kind;
-use super::references::release_namespace;
+use super::release::release_namespace;
 use crate::common::model::Object;
 use crate::kubernetes::schema::builtin::is_builtin_group;
 use crate::kubernetes::workload::{containers, pod_of};

@@ -8,6 +8,7 @@ mod need;
 mod offers;
 mod products;
 mod references;
+mod release;
 mod selection;
 mod table;
 mod typed;

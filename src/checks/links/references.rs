@@ -3,6 +3,7 @@
 use super::kind::{Kind, ROLES, SCALABLE, among, named_kind};
 use super::need::{Need, Reference};
 use super::offers::Part;
+use super::release::{is_disabled, release_namespace};
 use super::{table, typed};
 use crate::common::config::Settings;
 use crate::common::model::{Object, group_of};
@@ -220,7 +221,7 @@ impl<'a> Finder<'_, 'a> {
             "serviceAccountName" => self.named(Kind::ServiceAccount, node, key, None),
             // Charts take `-` for no class, and a policy may have a pattern here.
             "storageClass" | "storageClassName"
-                if names::dns_subdomain(child.spelling()).is_ok() && !table::is_disabled(node) =>
+                if names::dns_subdomain(child.spelling()).is_ok() && !is_disabled(node) =>
             {
                 self.named(Kind::StorageClass, node, key, None)
             }
@@ -281,14 +282,4 @@ pub fn ingress_services(spec: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 fn built_in_kind(holder: Node<'_>) -> Option<Kind> {
     let groups = [holder.str_at("group"), holder.str_at("apiGroup"), group_of(holder.str_at("apiVersion"))];
     named_kind(holder.str_at("kind")).filter(|kind| kind.is_namespaced() && groups.into_iter().all(is_builtin_group))
-}
-
-/// The namespace of the release that a HelmRelease or an Application installs, if it names one.
-pub fn release_namespace(object: &Object) -> Option<&str> {
-    let path: &[&str] = match object.kind() {
-        "HelmRelease" | "HelmChart" => &["spec", "targetNamespace"],
-        "Application" => &["spec", "destination", "namespace"],
-        _ => return None,
-    };
-    object.root().dig(path)?.as_str().filter(|namespace| !namespace.is_empty())
 }

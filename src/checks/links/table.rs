@@ -3,7 +3,7 @@
 use super::kind::Kind;
 use super::need::{Need, Reference};
 use super::products::follow;
-use super::references::release_namespace;
+use super::release::{is_disabled, release_namespace};
 use crate::common::config::Settings;
 use crate::common::config::references::{BUILT_IN, ReferenceField};
 use crate::common::model::Object;
@@ -41,11 +41,6 @@ pub fn references<'a>(object: &'a Object, settings: &Settings, visit: &mut dyn F
         }
         pending.extend(map.entries().map(|(_, child)| child));
     }
-}
-
-/// Whether a map of a chart's values switches its own part off.
-pub fn is_disabled(map: Node<'_>) -> bool {
-    map.get("enabled").and_then(Node::as_bool) == Some(false)
 }
 
 fn reference<'a>(row: &ReferenceField, field: Node<'a>) -> Option<Reference<'a>> {

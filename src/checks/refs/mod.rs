@@ -1,6 +1,5 @@
 //! Objects that disagree with each other.
 
-mod accounts;
 mod addresses;
 mod candidates;
 mod duplicates;
@@ -17,6 +16,7 @@ mod wanted;
 use rayon::prelude::*;
 pub use rules::{DUPLICATE, MISSING, RULES};
 pub use selectors::Labels;
+pub use usage::Usage;
 
 use super::cluster::Cluster;
 use super::deploy::Order;
@@ -39,8 +39,7 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>, labels: &Labels<'_>) -> V
             index.facts(object).has(Fact::MayUseSources) && (has_any(Kind::ConfigMap) || has_any(Kind::Secret));
         let by_address = addresses::is_suspect(cluster, judge, object);
         let by_type = typed::is_suspect(cluster, judge, object);
-        let account = accounts::forgotten(cluster, judge, object);
-        if !(by_name || by_label || by_variable || by_address || by_type || account.is_some()) {
+        if !(by_name || by_label || by_variable || by_address || by_type) {
             return None;
         }
         scope.store.inspect(object, |root| {
@@ -52,9 +51,6 @@ pub fn check(cluster: &Cluster<'_>, order: &Order<'_>, labels: &Labels<'_>) -> V
             }
             if by_type {
                 typed::check(cluster, judge, object, root);
-            }
-            if let Some(account) = account {
-                accounts::report(cluster, account, root);
             }
             if by_label {
                 labels.check(object, root);

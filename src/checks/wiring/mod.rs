@@ -1,5 +1,6 @@
 //! Objects that name each other rightly, and still do not fit: routes, policies, certificates, autoscalers and budgets.
 
+mod accounts;
 mod bindings;
 mod certificates;
 mod disruption;
@@ -25,7 +26,7 @@ mod volumes;
 
 pub use certificates::of_ingress_rules as tls_hosts;
 use rayon::prelude::*;
-pub use rules::{RIGHTS, RULES};
+pub use rules::RULES;
 
 use super::cluster::Cluster;
 use super::facts::Fact;
@@ -51,7 +52,8 @@ pub fn check(cluster: &Cluster<'_>, labels: &Labels<'_>) -> Verdicts {
     let ids = cluster.index.scope.ids.par_iter().with_min_len(OBJECTS_PER_TASK);
     let of_object = |&id: &ObjectId| {
         let by_fact = BY_FACT.iter().filter(|(fact, _)| cluster.index.facts(id).has(*fact)).map(|(_, check)| *check);
-        let mut checks = checks_for(&near, id).iter().copied().chain(by_fact).peekable();
+        let of_account = accounts::forgotten(&near, id).map(|_| accounts::check as Check);
+        let mut checks = checks_for(&near, id).iter().copied().chain(by_fact).chain(of_account).peekable();
         checks.peek()?;
         cluster.store.inspect(id, |root| checks.for_each(|check| check(&near, id, root)))
     };

@@ -12,7 +12,7 @@ use crate::checks::facts::{Fact, Hash, hash};
 use crate::checks::index::Collection;
 use crate::checks::links::{self, Kind};
 use crate::checks::lookup::Lookup;
-use crate::checks::refs::Labels;
+use crate::checks::refs::{Labels, Usage};
 use crate::checks::similar::SimilarNames;
 use crate::checks::store::is_custom;
 use crate::common::model::ObjectId;
@@ -75,6 +75,7 @@ pub struct Middlewares {
 pub struct Neighbours<'a> {
     pub cluster: &'a Cluster<'a>,
     pub labels: &'a Labels<'a>,
+    pub usage: Usage<'a>,
     pub bindings: Bindings,
     /// Whether a NetworkPolicy lets traffic in at a port of a workload.
     pub open_ports: Memo<(ObjectId, i64), bool>,
@@ -91,6 +92,7 @@ impl<'a> Neighbours<'a> {
         Self {
             cluster,
             labels,
+            usage: Usage::new(cluster),
             bindings: Bindings::default(),
             open_ports: Memo::default(),
             autoscalers: OnceLock::new(),
