@@ -1,14 +1,11 @@
 //! Builds a kustomization, once all that it loads is known to be in the repository.
 
-use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use super::file::{FILE_NAMES, PathEntry, Role, Unreadable, is_key};
+use super::file::{FILE_NAMES, PathEntry, Role, Unreadable};
 use super::inputs::{BuildInputs, Kustomizations, Obstacle, Output};
-use super::overlay::{Fields, lay_over, with_origins, write_kustomization};
+use super::staging::{Origins, Staging};
 use super::trace::ReplayedObjects;
 use super::{failure, left_out, origin, secrets};
 use crate::common::downloads::DownloadError;
@@ -26,13 +23,6 @@ use crate::text::source::Source;
 
 const CROSSES_FOLDERS: &str =
     "it loads files from outside their kustomization's folder, which needs --load-restrictor LoadRestrictionsNone";
-
-/// Whether kustomize is asked which file each object comes from. With many patches, that doubles the time of a build.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Origins {
-    Asked,
-    NotAsked,
-}
 
 pub struct Build<'a> {
     toolbox: &'a Toolbox,
@@ -86,12 +76,8 @@ impl RenderJob for Build<'_> {
             render.doubts.add(Doubt::new(Unknown::Bases, "it is built without a remote base or chart"));
             for (folder, absent) in &self.inputs.left_out {
                 let repository = self.toolbox.boundary(folder, &self.target.repository);
-                render.absent_charts.extend(left_out::chart_inputs(
-                    &self.fields_of(folder),
-                    absent,
-                    folder,
-                    &repository,
-                ));
+                let fields = self.kustomizations.fields_of(folder, &self.inputs, &self.target.repository);
+                render.absent_charts.extend(left_out::chart_inputs(&fields, absent, folder, &repository));
             }
             if (output.failed && !failure::is_of_own_files(text)) || text.trim().len() <= "---".len() {
                 return Err(NotRendered::Unchecked(absent_bases));
@@ -245,7 +231,7 @@ impl<'a> Build<'a> {
             return self.run(Origins::Asked);
         }
         let output = self.run(Origins::NotAsked)?;
-        if output.failed {
+        if output.failed || output.text.is_empty() {
             return Ok(output);
         }
         match self.with_replayed_origins(&output.text) {
@@ -273,9 +259,16 @@ impl<'a> Build<'a> {
             || may_be_empty
             || self.inputs().iter().any(|input| self.target.repository.files.is_overlaid(input))
             || !self.inputs.left_out.is_empty();
+        let staging = Staging {
+            stage: &stage,
+            kustomizations: self.kustomizations,
+            repository: &self.target.repository,
+            folder: &self.recipe.folder,
+            inputs: &self.inputs,
+        };
         let built = match origins {
-            _ if is_copied => self.copy(&stage, origins)?,
-            Origins::Asked => self.wrap(&stage)?,
+            _ if is_copied => staging.copy(&self.charts, origins)?,
+            Origins::Asked => staging.wrap()?,
             Origins::NotAsked => self.recipe.folder.clone(),
         };
 
@@ -300,64 +293,6 @@ impl<'a> Build<'a> {
         }
         Ok(output)
     }
-
-    /// A kustomization around the target, which asks for origins.
-    fn wrap(&self, stage: &Stage) -> Result<PathBuf, NotRendered> {
-        let own = self.fields_of(&self.recipe.folder);
-        let list = if own.get("kind").is_some_and(|kind| kind == "Component") { "components" } else { "resources" };
-        let mut fields = Fields::from_iter([(list.to_owned(), json!([relative(&self.recipe.folder, stage.path())]))]);
-        // These count only in the outermost kustomization.
-        fields.extend(own.into_iter().filter(|(key, _)| key == "sortOptions" || key == "buildMetadata"));
-        write_kustomization(&stage.path().join("kustomization.yaml"), with_origins(fields))?;
-        Ok(stage.path().to_owned())
-    }
-
-    /// Flux and Argo CD edit the folder's kustomization rather than wrap it, and so does this, in a copy.
-    fn copy(&self, stage: &Stage, origins: Origins) -> Result<PathBuf, NotRendered> {
-        for file in &self.inputs.files {
-            stage::copy(file, &self.toolbox.boundary(file, &self.target.repository), &stage.mirror(file))?;
-        }
-        for ((looked_for, folder), chart) in self.inputs.charts.iter().zip(&self.charts) {
-            for file in &chart.files {
-                let copy = stage.mirror(&looked_for.join(file.strip_prefix(folder).unwrap_or(file)));
-                stage::copy(file, &chart.boundary, &copy)?;
-            }
-        }
-        let top = &self.recipe.folder;
-        let edited: BTreeSet<_> =
-            self.inputs.redirects.keys().chain(self.inputs.left_out.keys()).chain([top]).collect();
-        for folder in edited {
-            let mut fields = self.fields_of(folder);
-            if let Some(bases) = self.inputs.left_out.get(folder) {
-                left_out::remove(&mut fields, bases);
-                allow_empty(&mut fields);
-            }
-            if folder == top {
-                for (key, value) in &self.inputs.added {
-                    lay_over(&mut fields, key, value);
-                }
-                allow_empty(&mut fields);
-                if origins == Origins::Asked {
-                    fields = with_origins(fields);
-                }
-            }
-            if let Some(redirects) = self.inputs.redirects.get(folder) {
-                let redirect = |text: &str| redirects.get(text).map(|real| format!("./{}", relative(real, folder)));
-                fields.iter_mut().for_each(|(key, value)| rewrite_paths(key, value, &redirect));
-            }
-            let file = self.inputs.folders.get(folder).cloned().unwrap_or_else(|| folder.join("kustomization.yaml"));
-            write_kustomization(&stage.mirror(&file), fields)?;
-        }
-        Ok(stage.mirror(top))
-    }
-
-    fn fields_of(&self, folder: &Path) -> Fields {
-        let read = self.inputs.folders.get(folder).map(|file| self.kustomizations.get(file, &self.target.repository));
-        match read.as_deref().and_then(|read| read.as_ref().ok()).map(|own| own.document.root().to_json()) {
-            Some(Value::Object(fields)) => fields,
-            _ => Fields::new(),
-        }
-    }
 }
 
 fn name_below(root: &Path, file: &Path) -> Option<String> {
@@ -366,28 +301,6 @@ fn name_below(root: &Path, file: &Path) -> Option<String> {
 
 fn chart_files(inputs: &BuildInputs, charts: &Charts, target: &Target) -> Vec<Arc<ChartFiles>> {
     inputs.charts.values().map(|chart| charts.files(chart, &target.repository)).collect()
-}
-
-/// kustomize refuses a kustomization that has nothing in it. Flux builds one.
-fn allow_empty(fields: &mut Fields) {
-    fields.entry("generatorOptions").or_insert(json!({}));
-}
-
-/// Rewrites the strings of a kustomization's field that name a file or a folder.
-fn rewrite_paths(key: &str, value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
-    const PATHS: &str = "resources bases components crds configurations path patchesStrategicMerge generators \
-        transformers validators files env envs valuesFile additionalValuesFiles";
-    match value {
-        Value::String(text) if PATHS.split(' ').any(|name| is_key(key, name)) => {
-            let start = text.find('=').filter(|_| is_key(key, "files")).map_or(0, |sign| sign + 1);
-            if let Some(path) = rewrite(&text[start..]) {
-                text.replace_range(start.., &path);
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_paths(key, item, rewrite)),
-        Value::Object(map) => map.iter_mut().for_each(|(key, value)| rewrite_paths(key, value, rewrite)),
-        _ => {}
-    }
 }
 
 fn unreadable(file: &Path, why: &Unreadable, files: &Files) -> Problem {

@@ -143,6 +143,15 @@ impl Kustomizations {
         self.read.get(repository.files.key(file), || Arc::new(read().and_then(|source| Kustomization::parse(&source))))
     }
 
+    /// Those of the kustomization in one of the folders of a build.
+    pub fn fields_of(&self, folder: &Path, inputs: &BuildInputs, repository: &Repository) -> overlay::Fields {
+        let read = inputs.folders.get(folder).map(|file| self.get(file, repository));
+        match read.as_deref().and_then(|read| read.as_ref().ok()).map(|own| own.document.root().to_json()) {
+            Some(serde_json::Value::Object(fields)) => fields,
+            _ => overlay::Fields::new(),
+        }
+    }
+
     pub fn inputs(&self, target: &Target, recipe: &Kustomize) -> Arc<BuildInputs> {
         self.inputs.get(target.id, || {
             let added = overlay::added_fields(recipe);

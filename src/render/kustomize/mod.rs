@@ -10,6 +10,7 @@ mod overlay;
 pub mod post_render;
 mod remote;
 mod secrets;
+mod staging;
 mod trace;
 
 pub use build::Build;

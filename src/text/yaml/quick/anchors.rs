@@ -1,24 +1,13 @@
 //! Anchors on the values of maps, and a modest use of aliases.
 
-use rustc_hash::FxHashMap;
-
-use super::{Parser, Style, Token};
+use super::{Anchors, Parser, Style, Token};
 use crate::text::source::Span;
 use crate::text::yaml::Error;
-use crate::text::yaml::tree::{Kind, Slot, Value};
+use crate::text::yaml::tree::{Kind, Value};
 
 /// Up to here, aliases cannot reach any of the limits that the event parser holds them to.
 const MAX_ALIASED_NODES: usize = 900;
 const MAX_ALIASED_BYTES: usize = 1 << 20;
-
-#[derive(Default)]
-pub struct Anchors<'s> {
-    /// Where the anchor stands whose value comes next. A collection starts there.
-    pub pending: Option<usize>,
-    named: FxHashMap<&'s str, Slot>,
-    aliased_nodes: usize,
-    aliased_bytes: usize,
-}
 
 impl<'s> Parser<'s> {
     pub(super) fn anchored_entry(&mut self, key: Token, column: usize) -> Option<()> {

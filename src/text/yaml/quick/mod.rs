@@ -9,10 +9,11 @@ mod text;
 
 use std::sync::Arc;
 
-use self::anchors::Anchors;
+use rustc_hash::FxHashMap;
+
 use super::builder::Builder;
 use super::scalar;
-use super::tree::{Document, Kind, Value};
+use super::tree::{Document, Kind, Slot, Value};
 use crate::text::scan;
 use crate::text::source::{Source, Span};
 
@@ -62,6 +63,15 @@ struct Parser<'s> {
     /// The text of the last scalar that does not stand in the source as it is.
     scratch: String,
     anchors: Anchors<'s>,
+}
+
+#[derive(Default)]
+struct Anchors<'s> {
+    /// Where the anchor stands whose value comes next. A collection starts there.
+    pending: Option<usize>,
+    named: FxHashMap<&'s str, Slot>,
+    aliased_nodes: usize,
+    aliased_bytes: usize,
 }
 
 /// A scalar that has been read but not yet added, since what follows says whether it is a key.
