@@ -65,3 +65,16 @@ fn a_project_must_allow_the_namespace_that_is_created() {
         assert_eq!(repository.check(&[]).faults().join(", "), expected, "{allowed} {policy} {file}");
     }
 }
+
+#[test]
+fn the_secret_of_a_repository_adds_it_to_a_project() {
+    let with_secret = |url: &str| {
+        let spec = "sourceRepos: [], destinations: [{server: '*', namespace: '*'}], \
+            clusterResourceWhitelist: [{group: '*', kind: '*'}]";
+        let secret = "apiVersion: v1\nkind: Secret\n\
+            metadata: {name: fleet, namespace: argocd, labels: {argocd.argoproj.io/secret-type: repository}}";
+        faults("shops", &format!("{spec}}}\n---\n{secret}\nstringData: {{project: shops, url: '{url}'"), &[])
+    };
+    assert_eq!(with_secret("https://example.com/team/fleet.git"), "");
+    assert_eq!(with_secret("https://example.com/team/other"), "warning policy/project spec.source.repoURL");
+}

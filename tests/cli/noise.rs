@@ -267,3 +267,61 @@ fn a_sample_may_be_the_host_that_tls_lists() {
     assert_eq!(counts(&chart("branch:\n", ingress).check(&[]))[1], 0);
     assert_eq!(counts(&chart("branch: next\n", ingress).check(&[])), WARNED);
 }
+
+#[test]
+fn a_namespace_that_the_build_renames_is_not_forgotten() {
+    let namespace = |name| format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n");
+    let check = |resources: &str| {
+        let list = format!("namespace: shop\nresources: [{resources}]\n");
+        let (own, shared) = (namespace("shop"), namespace("any"));
+        of_files(&[
+            ("kustomization.yaml", &list),
+            ("a.yaml", &account("a")),
+            ("shop.yaml", &own),
+            ("all/b.yaml", &shared),
+        ])[1]
+    };
+    assert_eq!((check("a.yaml, all/b.yaml"), check("a.yaml")), (0, 1));
+}
+
+#[test]
+fn a_kustomization_that_a_script_writes_to_an_unknown_place_is_counted() {
+    for (folder, base) in [("build-$$", "../k8s"), ("build", "$PWD/k8s")] {
+        let script = format!(
+            "folder={folder}\nmkdir $folder\ncat > $folder/kustomization.yaml <<EOF\nresources:\n- {base}\nEOF\n\
+            kubectl apply -k $folder\n"
+        );
+        let check = |name| {
+            of_files(&[
+                ("deploy.sh", &script),
+                ("k8s/kustomization.yaml", "resources: [a.yaml]"),
+                ("k8s/a.yaml", &account(name)),
+            ])
+        };
+        assert_eq!((check("web"), check("Web")[0]), (COUNTED, 1), "{folder}");
+    }
+}
+
+#[test]
+fn samples_may_show_one_object_in_two_versions_unless_they_are_deployed() {
+    let widget = |version| format!("apiVersion: example.com/{version}\nkind: Widget\nmetadata: {{name: a}}\n");
+    let project = Project::new(&[
+        ("samples/kustomization.yaml", "resources: [a.yaml, b.yaml]"),
+        ("samples/a.yaml", &widget("v1")),
+        ("samples/b.yaml", &widget("v2")),
+    ]);
+    deploy_another_folder(&project);
+    assert_eq!(project.check(&[]).status, 0);
+    project.write("deploy.sh", "kubectl apply -k samples\n");
+    assert_eq!(project.check(&[]).status, 1);
+}
+
+#[test]
+fn a_chart_version_that_helm_reads_is_no_fault() {
+    let check = |version: &str| {
+        let project = chart("", &account("a"));
+        project.write("Chart.yaml", format!("apiVersion: v2\nname: web\nversion: '{version}'\n"));
+        counts(&project.check(&[]))
+    };
+    assert_eq!((check("v1.2.0"), check("1.2"), check("one")[0]), (CLEAN, CLEAN, 1));
+}

@@ -32,6 +32,7 @@ fn a_file_that_says_it_is_a_template_is_counted_unless_it_is_named() {
         (account("${NAME}"), clusterctl),
         (account("|\n    ${NAME}"), clusterctl),
         (account("${NAME:=}"), ""),
+        (account("'#{Project.Name}'"), ""),
         (account("'{{ .Name }}'"), ""),
         (account("{{ name }}"), ""),
         (format!("{{% if on %}}\n{}{{% endif %}}\n", account("a")), ""),

@@ -66,7 +66,7 @@ pub fn allows_source(project: &Project, url: &str) -> bool {
             && (!denials.is_empty() || others.into_iter().any(matches)))
 }
 
-fn comparable(url: &str) -> String {
+pub fn comparable(url: &str) -> String {
     let url = url.trim().to_lowercase();
     let url = if url.contains('@') && !url.contains("://") { url.replacen(':', "/", 1) } else { url };
     url.trim_start_matches("ssh://").trim_end_matches(".git").into()

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::rules::DUPLICATE;
 use crate::checks::index::Index;
+use crate::checks::store::is_custom;
 use crate::checks::{Verdict, Verdicts};
 use crate::common::model::{
-    ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, ScopeKey, Severity, Target, TargetKind,
+    ARGO_HOOK, Fault, HELM_HOOK, Identity, Object, ObjectId, ScopeKey, Severity, Standing, Target, TargetKind,
 };
 use crate::text::path::FieldPath;
 use crate::text::yaml::Node;
@@ -82,7 +83,12 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
         let is_cut_short = is_from_chart && matches!(identity.name().len(), 62 | 63);
         let is_same = agree(&earlier, later);
         let is_apart = first.target != second.target;
-        if is_apart && is_same && is_prerequisite(later) && have_same_labels(&earlier, later) {
+        if is_apart && is_same && is_prerequisite(&earlier, later) {
+            return;
+        }
+        // An operator's samples show one object in each version of its API.
+        let is_sample = matches!(target.standing, Standing::Sibling | Standing::Leftover) && is_custom(identity) && !is_from_chart;
+        if is_sample && earlier.api_version() != later.api_version() {
             return;
         }
         // What is applied once to start a cluster is then taken over by its controller.
@@ -114,8 +120,8 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
                 !is_same && store.namespace(second).is_some() && [target, other].iter().all(|it| it.standing.is_certain() && it.step.is_none()),
             ),
             ScopeKey::Folder(_) if target.is_alternative() => return,
-            // Each has a command of its own, which may be for another cluster.
-            _ if target.step.as_ref().zip(other.step.as_ref()).is_some_and(|(one, two)| one.place != two.place) => return,
+            // A step applies each file by itself: the same object again, or maybe to another cluster.
+            _ if target.step.as_ref().zip(other.step.as_ref()).is_some_and(|(one, two)| is_same || one.place != two.place) => return,
             // One object written for two versions of its API.
             _ if earlier.api_version() != later.api_version() => return,
             _ => (
@@ -142,13 +148,10 @@ fn agree(one: &Object, other: &Object) -> bool {
 }
 
 /// Each application brings its Namespace and the source of its chart, so that it can be deployed alone.
-fn is_prerequisite(object: &Object) -> bool {
-    (object.group(), object.kind()) == ("", "Namespace") || object.group() == "source.toolkit.fluxcd.io"
-}
-
-fn have_same_labels(one: &Object, other: &Object) -> bool {
+/// Only the labels of a Namespace have an effect.
+fn is_prerequisite(one: &Object, other: &Object) -> bool {
     let labels = |object: &Object| object.root().dig(&["metadata", "labels"]).map(Node::to_json);
-    labels(one) == labels(other)
+    one.group() == "source.toolkit.fluxcd.io" || (one.kind() == "Namespace" && labels(one) == labels(other))
 }
 
 fn application_of(target: &Target) -> Option<Identity> {

@@ -53,9 +53,13 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
         return None;
     }
     let built: Vec<_> = graph.files_below(folder)?.filter_map(|file| repository.read_input(file).ok()).collect();
+    let sets_namespace = repository.parse(&list).is_some_and(|it| it.root().get("namespace").is_some());
     let is_new = |object: &Object| {
         let [kind, name] = [("kind", object.kind()), ("name", object.name())].map(|(key, it)| format!("{key}: {it}"));
-        let is_built = built.iter().any(|source| source.text().contains(&name) && source.text().contains(&kind));
+        // The `namespace` of a kustomization renames the Namespace that it builds.
+        let is_renamed = object.kind() == "Namespace" && sets_namespace;
+        let has_it = |text: &str| text.contains(&kind) && (is_renamed || text.contains(&name));
+        let is_built = built.iter().any(|source| has_it(source.text()));
         // What deploys the folder cannot be listed in it.
         let paths = [&["spec", "path"][..], &["spec", "source", "path"]].map(|path| object.root().dig(path));
         let deploys_it =

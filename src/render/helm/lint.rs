@@ -54,9 +54,6 @@ impl Lint {
         for (key, value) in root.entries().filter(|(key, _)| matches!(*key, "version" | "appVersion")) {
             if value.as_str().is_none() {
                 self.report(value.key().unwrap_or(value), format!("{key} must be a string"), "put it in quotes");
-            } else if key == "version" && semver::Version::parse(value.spelling()).is_err() {
-                let message = format!("the version {} is not in the form of SemVer 2", quoted(value.spelling()));
-                self.report(value, message, "write three numbers, such as 1.2.0, with no `v` before them");
             }
         }
         for url in root

@@ -22,6 +22,7 @@ impl Case<'_> {
                     || self.any_line(|text| {
                         text.starts_with("ko://")
                             || blanks::asks_for_a_value(text)
+                            || blanks::has_token(text)
                             || (is_template(text) && !is_own(text))
                     })
             }

@@ -37,6 +37,12 @@ pub fn asks_for_a_value(text: &str) -> bool {
         .any(|rest| rest.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '_').starts_with(":="))
 }
 
+/// `#{Name}` is a variable of Octopus Deploy, or of a pipeline's task that replaces tokens.
+pub fn has_token(text: &str) -> bool {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| compiled(r"#\{[A-Za-z][A-Za-z0-9_.\[\]-]*\}"));
+    TOKEN.is_match(text)
+}
+
 /// Outside a chart, such an action is more likely pasted from one than meant for another engine.
 pub fn is_helm_action(action: &str) -> bool {
     [".Values.", ".Release.", ".Chart."].iter().any(|name| action.contains(name))

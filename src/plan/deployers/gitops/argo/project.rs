@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::clusters::Clusters;
-use crate::checks::deploy::project::{FORBIDDEN, allows_destination, allows_source};
+use crate::checks::deploy::project::{FORBIDDEN, allows_destination, allows_source, comparable};
 use crate::common::config::Settings;
 use crate::common::config::cluster::Knowledge;
 use crate::common::model::{Fault, Object, Project, Severity};
@@ -31,14 +31,14 @@ pub fn check(cluster: &mut EntryTree, scan: &Scan, checkout: &Checkout<'_>) {
         let (inventory, name) = (&cluster.inventories[&holder.scope], &request.project.0);
         let (clusters, scoped) = known
             .entry(&holder.scope)
-            .or_insert_with(|| (Clusters::known(inventory, scan, settings), projects_of_secrets(inventory)));
+            .or_insert_with(|| (Clusters::known(inventory, scan, settings), scoped_secrets(inventory)));
         let rendered = inventory.all(KIND).filter(|item| item.name == *name).last().map(|item| &item.object);
         let written = || scan.only(KIND, name).filter(|object| !is_unfilled(object.document().text()));
         match rendered.or_else(written) {
             Some(_) if checkout.widening().has_global_projects => unjudged.push(position),
             Some(object) => {
                 let is_certain = (rendered.is_some() || !checkout.widening().has_patches)
-                    && !scoped.iter().any(|project| project.as_ref().is_none_or(|project| project == name))
+                    && !scoped.iter().any(|secret| secret.may_be_of(name))
                     && !may_inherit(object, inventory, scan);
                 let severity = if is_certain { Severity::Error } else { Severity::Warning };
                 let (server, cluster_name) =
@@ -50,7 +50,7 @@ pub fn check(cluster: &mut EntryTree, scan: &Scan, checkout: &Checkout<'_>) {
                     severity,
                     creation: request.creation.clone(),
                 };
-                let refused = refusals(request, &project);
+                let refused = refusals(request, &project, scoped);
                 // Argo CD does not get to the objects of an Application that is refused.
                 projects.extend(refused.is_empty().then_some((position, project)));
                 faults.extend(refused.into_iter().map(|fault| (position, fault.severity(severity))));
@@ -78,21 +78,40 @@ fn may_inherit(project: &Object, inventory: &Inventory, scan: &Scan) -> bool {
         && names.any(|name| name.contains("global"))
 }
 
-/// The Secret of a repository or a cluster can add that to a project. `None` is a name that is encrypted.
-fn projects_of_secrets(inventory: &Inventory) -> Vec<Option<String>> {
+/// The Secret of a repository or a cluster that adds it to a project. `None` is an encrypted or absent value.
+struct ScopedSecret {
+    project: Option<String>,
+    url: Option<String>,
+}
+
+impl ScopedSecret {
+    fn may_be_of(&self, project: &str) -> bool {
+        self.project.as_ref().is_none_or(|own| own == project)
+    }
+
+    fn adds_source(&self, project: &str, url: &str) -> bool {
+        self.may_be_of(project) && self.url.as_ref().is_some_and(|own| comparable(own) == comparable(url))
+    }
+}
+
+fn scoped_secrets(inventory: &Inventory) -> Vec<ScopedSecret> {
     let is_of_argo = |item: &&InventoryItem| item.object.document().text().contains(CLUSTER_LABEL);
-    inventory.all("Secret").filter(is_of_argo).filter_map(|item| item.data().remove("project")).collect()
+    let read = |item: &InventoryItem| {
+        let mut data = item.data();
+        Some(ScopedSecret { project: data.remove("project")?, url: data.remove("url").flatten() })
+    };
+    inventory.all("Secret").filter(is_of_argo).filter_map(read).collect()
 }
 
 fn is_unfilled(text: &str) -> bool {
     text.contains("${") || text.contains("{{")
 }
 
-fn refusals(request: &ProjectRequest, project: &Project) -> Vec<Fault> {
+fn refusals(request: &ProjectRequest, project: &Project, scoped: &[ScopedSecret]) -> Vec<Fault> {
     let name = project.object.name();
     let mut faults = Vec::new();
-    for (url, field) in request.repositories.iter().filter(|(url, _)| !is_unfilled(url) && !allows_source(project, url))
-    {
+    let is_allowed = |url: &str| allows_source(project, url) || scoped.iter().any(|it| it.adds_source(name, url));
+    for (url, field) in request.repositories.iter().filter(|(url, _)| !is_unfilled(url) && !is_allowed(url)) {
         let message = format!("the AppProject {name} does not allow the source {}", quoted(&without_credentials(url)));
         faults.push(Fault::new(&FORBIDDEN, message).help("add it to the project's `sourceRepos`").at(field.clone()));
     }

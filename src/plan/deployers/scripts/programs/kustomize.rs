@@ -70,6 +70,12 @@ impl Machine<'_> {
         if !self.is_buildable(&folder) {
             return self.missing(&join(&folder, "kustomization.yaml"));
         }
+        // A script may write a kustomization into a folder with an unknown name, or name its files by absolute paths.
+        let has_absolute_path = |it: Text| it.text.contains(&format!(" {ROOT}/"));
+        let is_written = self.kustomization_in(&folder).is_some_and(|file| self.written(&file).is_some());
+        if has_mark(&folder) || (is_written && self.kustomization_text(&folder).is_some_and(has_absolute_path)) {
+            return Part::Unknown;
+        }
         let recipe = Recipe::Kustomize(Kustomize { folder: self.real(&folder), ..Kustomize::default() });
         let mut rendering = Rendering::new(recipe, &self.line);
         // Its bases are taken to be within the same top folder.
