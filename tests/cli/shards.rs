@@ -119,6 +119,21 @@ fn a_chart_that_only_another_shards_cluster_deploys_is_not_checked_by_itself() {
     assert_shards_add_up(&project, 2);
 }
 
+#[test]
+fn one_shard_reports_a_flaw_of_a_chart_that_several_deploy() {
+    let project = fleet();
+    project.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    project.write("chart/values.yaml", "pullPolicy: Always");
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '{{ .Values.pullpolicy }}'}}";
+    project.write("chart/templates/a.yaml", template);
+    for cluster in CLUSTERS {
+        let local = release("shop", "chart", "kind: GitRepository, name: flux-system");
+        project.write(&format!("apps/{cluster}/shop.yaml"), local);
+    }
+    assert!(occurrences(&project.check(&[])).iter().any(|finding| finding.contains("render/dead-value")));
+    assert_shards_add_up(&project, 2);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_shard_does_not_build_the_releases_of_other_clusters_and_a_shared_cache_builds_each_once() {

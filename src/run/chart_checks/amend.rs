@@ -27,7 +27,7 @@ pub fn amend(
         if let (Recipe::Helm(recipe), Role::Selected) = (&objects.target.recipe, run_target.role) {
             let repository = &objects.target.repository;
             let is_editable = repository.resolve(&recipe.chart).is_ok() && repository.files.is_dir(&recipe.chart);
-            let stands_for_chart = !is_trial && is_editable && charts.insert(&recipe.chart);
+            let stands_for_chart = !is_trial && is_editable && !run_target.leaves_chart && charts.insert(&recipe.chart);
             releases.insert(&objects.target.name, (objects.target, recipe, &objects.render, stands_for_chart));
         }
     }

@@ -48,14 +48,17 @@ impl Selection {
             return Err(Fatal("nothing to check: found no kustomization, chart or manifest".into()));
         }
         let mut compared = None;
-        let mut targets: Vec<_> = if let Some(reference) = &options.changed_since {
+        let mut targets = if let Some(reference) = &options.changed_since {
             let change = Change::since(reference, &options.inputs, checks, &plan, renderer)?;
             let (targets, comparisons) = reached::select(&plan, &change, &shard, renderer)?;
             compared = Some((change, comparisons));
             targets
         } else {
             let role_of = |target: &Target| if shard.holds(&target.scope) { Role::Selected } else { Role::Unselected };
-            plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect()
+            let mut targets: Vec<_> =
+                plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect();
+            role::leave_charts_to_first(&mut targets);
+            targets
         };
         for other in targets.iter_mut().filter(|it| it.role != Role::Unselected && shard.leaves(&it.target)) {
             other.role = Role::OtherShard;

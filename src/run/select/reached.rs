@@ -71,7 +71,7 @@ pub fn select(
     role::select_whole_charts(&mut targets, renderer.settings(), |target| shard.holds(&target.scope));
     touched.extend(targets.iter().filter(|it| it.role == Role::Selected).map(|it| it.target.scope.clone()));
     targets.extend(extras.iter().map(|target| RunTarget::new(target, Role::Selected)));
-    for RunTarget { target, role, update_problems, edits } in &mut targets {
+    for RunTarget { target, role, update_problems, edits, .. } in &mut targets {
         *update_problems = problems.remove(&target.name).unwrap_or_default();
         *edits = reached.remove(target.name.as_str()).unwrap_or_default();
         let is_neighbour = touched.contains(&target.scope) || (far.shares_cluster && shard.holds(&target.scope));

@@ -13,6 +13,8 @@ pub struct RunTarget {
     /// What the cluster will refuse or lose in the update.
     pub update_problems: Vec<Problem>,
     pub edits: Edits,
+    /// What is wrong with its chart as a whole is reported on an earlier target, which may be in another shard.
+    pub leaves_chart: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +30,15 @@ pub enum Role {
 
 impl RunTarget {
     pub fn new(target: &Arc<Target>, role: Role) -> Self {
-        Self { target: target.clone(), role, update_problems: Vec::new(), edits: Edits::default() }
+        Self { target: target.clone(), role, update_problems: Vec::new(), edits: Edits::default(), leaves_chart: false }
+    }
+}
+
+/// For a run in which some shard selects each target.
+pub fn leave_charts_to_first(targets: &mut [RunTarget]) {
+    let mut charts = BTreeSet::new();
+    for RunTarget { target, leaves_chart, .. } in targets {
+        *leaves_chart = matches!(&target.recipe, Recipe::Helm(release) if !charts.insert(&release.chart));
     }
 }
 
