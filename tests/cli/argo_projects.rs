@@ -78,3 +78,17 @@ fn the_secret_of_a_repository_adds_it_to_a_project() {
     assert_eq!(with_secret("https://example.com/team/fleet.git"), "");
     assert_eq!(with_secret("https://example.com/team/other"), "warning policy/project spec.source.repoURL");
 }
+
+#[test]
+fn a_namespace_that_a_script_installs_need_not_be_created() {
+    let head = "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: shops, namespace: argocd}";
+    let spec = "project: shops\n  syncPolicy: {syncOptions: [CreateNamespace=true]}";
+    let application = source("path: apps/plain").replace("project: default", spec);
+    let repository = fleet(&format!("{head}\nspec: {{{OPEN}}}\n---\n{application}"));
+    repository.write("install.sh", "kubectl apply -f setup/namespace.yaml\n");
+    for (name, status) in [("shop", 0), ("other", 1)] {
+        repository
+            .write("setup/namespace.yaml", format!("apiVersion: v1\nkind: Namespace\nmetadata: {{name: {name}}}\n"));
+        assert_eq!(repository.check(&[]).status, status, "{name}");
+    }
+}

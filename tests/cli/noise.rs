@@ -325,3 +325,19 @@ fn a_chart_version_that_helm_reads_is_no_fault() {
     };
     assert_eq!((check("v1.2.0"), check("1.2"), check("one")[0]), (CLEAN, CLEAN, 1));
 }
+
+#[test]
+fn a_blank_default_that_stops_a_helper_takes_a_sample() {
+    let check = |value: &str, rest: &str| {
+        let name = format!("{{{{ include \"lower\" .Values.{value} }}}}");
+        let project = chart("name:\n", &(account(&name) + rest));
+        project.write(
+            "templates/_a.tpl",
+            "{{- define \"lower\" }}\n{{- if hasPrefix \"a\" . }}a{{ else }}b{{ end }}{{ end }}",
+        );
+        project.check(&[]).faults().concat()
+    };
+    assert_eq!(check("name", ""), "");
+    assert_eq!(check("name", "colour: red\n"), "error schema/unknown-field colour");
+    assert!(check("nmae", "").starts_with("error render/failed"));
+}

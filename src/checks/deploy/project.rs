@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::checks::TargetObjects;
 use crate::checks::cluster::{Cluster, made_namespace};
 use crate::checks::facts::hash;
 use crate::checks::links::Kind;
 use crate::checks::{Verdict, Verdicts};
-use crate::common::model::{Fault, Identity, ObjectId, Project, Rule, Severity, Target};
+use crate::common::model::{Fault, Identity, ObjectId, Project, Rule, ScopeKey, Severity, Target};
 use crate::text::path::FieldPath;
 use crate::text::syntax::glob;
 use crate::text::yaml::Node;
@@ -165,8 +166,15 @@ fn created_namespace(cluster: &Cluster<'_>, position: usize) -> Option<(ObjectId
 
     let written: Vec<_> = cluster.index.find(Kind::Namespace, hash(""), hash(name)).map(|row| row.object).collect();
     let mut others = scope.targets.iter().map(|&other| store.targets[other].target);
+    // What belongs to no cluster may be applied before Argo CD starts.
+    let installs_it = |other: &TargetObjects<'_>| {
+        !matches!(other.target.scope, ScopeKey::Cluster(_))
+            && other.target.step.is_some()
+            && other.identities().any(|it| it.kind() == "Namespace" && it.name() == name)
+    };
     let exists = !written.is_empty()
         || cluster.has_namespace_at_start(name)
+        || store.targets.iter().any(installs_it)
         || others.any(|other| made_namespace(other) == Some(name) && forbidden(other).is_none());
     // A Namespace among its own objects has a finding already.
     if written.iter().any(|id| id.target as usize == position) || (exists && !creation.is_managed) {

@@ -88,7 +88,8 @@ impl ReleaseReplay<'_> {
                 let crashes = mistakes.iter().filter_map(|mistake| empty_value_at(*mistake, &replay));
                 let mut crashes = crashes
                     .filter(|keys| any_may_be_given || self.is_left_blank(keys) || self.is_required_by_schema(keys));
-                let Some(keys) = crashes.next().or_else(|| refused_value(&replay)) else { break };
+                let passed = || if template == failed { self.blank_argument(complaint, &replay) } else { None };
+                let Some(keys) = crashes.next().or_else(|| refused_value(&replay)).or_else(passed) else { break };
                 let (name, word) = (keys.join("."), sample_word(&keys.join(".")));
                 let sample = match values.dig(&keys).data {
                     Data::List(_) => json!([word]),
@@ -106,6 +107,16 @@ impl ReleaseReplay<'_> {
             }
         }
         (!doubts.is_empty()).then(|| (Values::Inline { yaml: samples.to_string(), written: None }, doubts))
+    }
+
+    /// The blank default that a function got on the line where helm stopped, which may be in a helper.
+    fn blank_argument<'r>(&self, complaint: &str, replay: &'r Replay) -> Option<Vec<&'r str>> {
+        if !complaint.contains("invalid value; expected") {
+            return None;
+        }
+        let spots = spots_of(&self.failure(complaint));
+        let is_there = |used: &&Use| used.is_empty && spots.iter().any(|spot| is_on_line_of(used, spot, 0));
+        replay.observations.uses.iter().filter(is_there).filter_map(keys_of).find(|keys| self.is_left_blank(keys))
     }
 
     /// Whether every value that the chart's schema refuses holds one of these marks.
