@@ -116,7 +116,7 @@ fn templates_and_values_lose_their_quotes() {
 #[test]
 fn an_edit_that_harms_a_target_outside_the_run_is_not_kept() {
     let base = pod("      workingDri: /a");
-    let patch = "[{op: remove, path: /spec/containers/0/workingDri}]";
+    let patch = r#"[{"op": "remove", "path": "/spec/containers/0/workingDri"}]"#;
     let project = Project::new(&[
         ("base/kustomization.yaml", "resources: [pod.yaml]"),
         ("base/pod.yaml", &base),
