@@ -119,6 +119,11 @@ impl<'a> Release<'a> {
         varying::may_vary(&self.chart, &self.values_texts())
     }
 
+    /// Whether a template may ask the cluster.
+    pub fn may_look_up(&self) -> bool {
+        varying::may_look_up(&self.chart, &self.values_texts())
+    }
+
     /// Text that is made from the release's inputs alone, and so is cached as its render is. `None` if it has faulty ones.
     pub fn derived(&self, about: impl Hash, make: impl FnOnce() -> String) -> Option<String> {
         let hash = self.toolbox.hash(&self.cache_key().ok()?, &self.target.repository);

@@ -1,4 +1,4 @@
-//! Whether two renders of one release can differ.
+//! Whether a render of a release depends on more than its inputs: on chance, the clock or the cluster.
 
 use std::sync::{Arc, LazyLock};
 
@@ -10,13 +10,21 @@ use crate::render::tool::failure::pattern;
 use crate::text::source::Source;
 use crate::text::syntax::blanks;
 
-/// `tpl` can run an action in any file or value, so all of them count.
 pub fn may_vary(chart: &Chart, values: &[Arc<Source>]) -> bool {
-    values.iter().any(|values| has_varying_call(values.text()))
+    any_text(chart, values, has_varying_call)
+}
+
+pub fn may_look_up(chart: &Chart, values: &[Arc<Source>]) -> bool {
+    any_text(chart, values, |text| text.contains("lookup"))
+}
+
+/// `tpl` can run an action in any file or value, so all of them count.
+fn any_text(chart: &Chart, values: &[Arc<Source>], has_call: fn(&str) -> bool) -> bool {
+    values.iter().any(|values| has_call(values.text()))
         || chart.parts().iter().any(|part| {
-            part.files.files.iter().any(|file| {
-                has_extension(file, &["tgz"]) || part.files.read(file).is_none_or(|it| has_varying_call(it.text()))
-            })
+            let has_it =
+                |file| has_extension(file, &["tgz"]) || part.files.read(file).is_none_or(|it| has_call(it.text()));
+            part.files.files.iter().any(|file| has_it(file))
         })
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::common::model::{Helm, Render, UnusedInput};
 use crate::render::Renderer;
-use crate::render::helm::ReleaseReplay;
+use crate::render::helm::{Release, ReleaseReplay};
 use crate::render::kustomize::ReplayedObjects;
 use crate::render::replay::Dependence;
 use crate::render::replay::{Query, ReplayInputs, Schemas, Tracer, source_comment_above};
@@ -62,7 +62,9 @@ impl Tracer for HelmTracer<'_> {
         let source = query.root.document().source();
         let template = source_comment_above(source, query.root.span())?;
         let line = &source.text()[source.line_span(source.line_of(query.node.span().start)).range()];
-        self.release.doubt(template).or_else(|| self.release.doubt_of_lookup(template, line))
+        let may_look_up = || Release::new(&self.renderer.charts, self.inputs.target, self.recipe).may_look_up();
+        let of_lookup = || may_look_up().then(|| self.release.doubt_of_lookup(template, line))?;
+        self.release.doubt(template).or_else(of_lookup)
     }
 
     fn dependence(&self, query: &Query<'_>) -> Dependence {
