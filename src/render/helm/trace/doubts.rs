@@ -1,5 +1,7 @@
 //! What a render owes to a dependency that is absent or stood in for, or to a cluster that is not there.
 
+use std::rc::Rc;
+
 use super::failure::failed_template;
 use super::release::{Circumstances, ReleaseReplay};
 use super::view::ChartView;
@@ -59,9 +61,13 @@ impl ReleaseReplay<'_> {
         conditions.as_str().trim().split_terminator(',').find_map(condition).or(tags.max()).unwrap_or(true)
     }
 
-    pub(super) fn observed(&self, template: &str, has_cluster: bool) -> Replay {
-        let circumstances = Circumstances { values: self.values_with_paths(), has_cluster, ..Circumstances::default() };
-        self.observe(template, &circumstances).unwrap_or_default()
+    pub(super) fn observed(&self, template: &str, has_cluster: bool) -> Rc<Replay> {
+        let observe = || {
+            let values = self.values_with_paths();
+            let circumstances = Circumstances { values, has_cluster, ..Circumstances::default() };
+            self.observe(template, &circumstances).unwrap_or_default().into()
+        };
+        self.observed.borrow_mut().entry((template.into(), has_cluster)).or_insert_with(observe).clone()
     }
 
     /// The dependency that may have a default for a value which a template uses in one of these ways, and finds absent.
@@ -72,7 +78,8 @@ impl ReleaseReplay<'_> {
             let keys: Vec<_> = used.path.iter().skip(1).map(String::as_str).collect();
             used.path[0] == "Values" && self.values().dig(&keys).is_nil()
         };
-        let mut uses = self.observed(template, false).observations.uses;
+        let replay = self.observed(template, false);
+        let mut uses = Vec::from_iter(&replay.observations.uses);
         uses.retain(|used| used.is_empty && counts(&used.how) && is_absent(used));
         let supplies = |it: &DoubtfulDependency<'_>| {
             uses.iter().any(|used| it.scopes.iter().any(|scope| used.path[1..].starts_with(scope)))
@@ -116,8 +123,9 @@ impl ReleaseReplay<'_> {
     /// Whether helm failed in a template that might go through if its `lookup` found something.
     pub fn may_need_the_cluster(&self, complaint: &str) -> bool {
         let Some(template) = failed_template(complaint) else { return false };
-        let Replay { refusal, observations, .. } = self.observed(template, true);
-        let is_refused_anyway = refusal.is_some_and(|(_, message)| !message.is_empty() && complaint.contains(&message));
+        let Replay { refusal, observations, .. } = &*self.observed(template, true);
+        let is_refused_anyway =
+            refusal.as_ref().is_some_and(|(_, message)| !message.is_empty() && complaint.contains(message));
         observations.has_looked_up
             && observations.mistakes.is_empty()
             && (!is_refused_anyway || observations.has_skipped_range)

@@ -1,8 +1,10 @@
 //! Runs the templates of a release on values that remember where they were written.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -23,6 +25,8 @@ pub struct ReleaseReplay<'a> {
     pub chart: ChartView,
     values: OnceCell<Value>,
     defines: OnceCell<Defines>,
+    /// By template, and by whether `lookup` finds something. Each fault of a template asks for the same.
+    pub(super) observed: RefCell<FxHashMap<(String, bool), Rc<Replay>>>,
 }
 
 /// What an observed replay has in place of the release's own.
@@ -46,7 +50,14 @@ impl<'a> ReleaseReplay<'a> {
 
     /// It reads nothing until it is asked.
     pub fn of_chart(inputs: &'a ReplayInputs<'a>, chart: Arc<Chart>, recipe: &'a Helm) -> Self {
-        Self { inputs, recipe, chart: ChartView::new(chart), values: Default::default(), defines: Default::default() }
+        Self {
+            inputs,
+            recipe,
+            chart: ChartView::new(chart),
+            values: Default::default(),
+            defines: Default::default(),
+            observed: Default::default(),
+        }
     }
 
     /// For a question that does not concern the release's owner.
