@@ -218,7 +218,7 @@ impl Applying<'_> {
         });
         let own = without_digits(name);
         let is_near = |position: usize| families[position] != own && may_be_within(2, &families[position], &own);
-        if !similar.like(&own, []).into_iter().any(is_near) {
+        if families.len() < all.len() && !similar.like(&own, []).into_iter().any(is_near) {
             return None;
         }
         let names = self.namespaces.get_or_init(|| SimilarNames::new(written()));
