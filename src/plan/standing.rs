@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::steps::Steps;
 use crate::common::model::{Doubt, Doubts, Helm, Recipe, ScopeKey, Standing, Target, Unknown};
+use crate::render::hologit;
 
 /// `shared` are the doubts that a file raises about the whole repository.
 pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
@@ -64,11 +65,12 @@ fn of_chart(release: &Helm, target: &Target, steps: &Steps) -> (Standing, Option
         lacks_values("the chart is installed with one of its values files")
     } else if let Some(program) = values_program(&release.chart, target) {
         lacks_values(&format!("a tool makes the chart's values from {program}"))
-    } else if let Some(place) = steps.unread_release.as_ref().filter(|_| !is_for_tests) {
-        lacks_values("a deploy step that kubevet does not understand may give the chart more values")
-            .map(|doubt| doubt.at(place.clone()))
-    } else {
+    } else if is_for_tests {
         None
+    } else if hologit::gives_values(&release.chart, &target.repository) {
+        lacks_values("hologit gives the chart more values")
+    } else {
+        steps.unread_release.clone().map(|place| Doubt::of_unread_release().at(place))
     };
     (Standing::Published, doubt)
 }

@@ -4,6 +4,7 @@
 
 mod definitions;
 pub mod helm;
+pub mod hologit;
 pub mod kustomize;
 pub mod locate;
 pub mod namespaces;

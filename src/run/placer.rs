@@ -7,18 +7,20 @@ use std::path::PathBuf;
 use rustc_hash::FxBuildHasher;
 
 use super::doubts::{self, Case, Ruling, Site};
-use crate::checks::{Store, TargetObjects};
+use crate::checks::{Store, TargetObjects, refs};
 use crate::common::guard::guarded;
 use crate::common::model::{
-    Fault, Finding, Focus, Form, Gap, Identity, LineOf, Object, ObjectId, Place, Problem, Recipe, Related, Severity,
-    Subject, Suggestion,
+    Complaint, Fault, Finding, Focus, Form, Gap, Identity, LineOf, Object, ObjectId, Place, Problem, Recipe, Related,
+    Severity, Subject, Suggestion,
 };
 use crate::render::Renderer;
+use crate::render::helm::CHART_FILE;
 use crate::render::locate::in_repository;
 use crate::render::locate::{Locator, Trace};
 use crate::render::replay::Dependence;
 use crate::render::tool::rules::FAILED;
 use crate::run::triage;
+use crate::text::path::FieldPath;
 use crate::text::source::Span;
 use crate::text::syntax::blanks;
 use crate::text::yaml;
@@ -54,7 +56,10 @@ impl Placer<'_> {
         let (TargetObjects { target, render, .. }, locator) = (self.objects, self.locator);
         let object = if let Site::Object(object) = site { Some(object) } else { None };
         let dependence = || {
-            let found = object.map(|object| guarded(|| locator.dependence(object, &fault.field, &fault.focus)));
+            let find = |object| {
+                self.blank_key(object, &fault).unwrap_or_else(|| locator.dependence(object, &fault.field, &fault.focus))
+            };
+            let found = object.map(|object| guarded(|| find(object)));
             found.and_then(Result::ok).unwrap_or(Dependence::Default)
         };
         let case = Case {
@@ -77,6 +82,28 @@ impl Placer<'_> {
                 None
             }
         }
+    }
+
+    /// For a reference to a key that the chart puts in its Secret or ConfigMap only once a blank default is filled in.
+    fn blank_key(&self, object: &Object, fault: &Fault) -> Option<Dependence> {
+        let id = fault.related.iter().find_map(|related| related.object)?;
+        if fault.rule != &refs::PART || self.store.around(id).target.id != self.objects.target.id {
+            return None;
+        }
+        let provider = self.objects.load(id).filter(|it| matches!(it.kind(), "Secret" | "ConfigMap"))?;
+        let key = object.root().nearest(fault.field.steps()).0.spelling();
+        let found = self.locator.dependence(&provider, &FieldPath::of(&["data", key]), &Focus::Text(key.into()));
+        (found == Dependence::BlankDefault).then_some(found)
+    }
+
+    /// Whether the chart's own name is a blank, as in a starter for `helm create`. A tool makes charts from it.
+    fn is_starter(&self) -> bool {
+        let target = self.objects.target;
+        let Recipe::Helm(release) = &target.recipe else { return false };
+        target.repository.parse(&release.chart.join(CHART_FILE)).is_some_and(|metadata| {
+            let name = metadata.root().str_at("name");
+            blanks::blank(name) == Some(name)
+        })
     }
 
     /// Whether a file of the target does not parse, because it is a template of another tool.
@@ -122,7 +149,8 @@ impl Placer<'_> {
 
     pub fn problem(&mut self, Problem { fault, subject }: &Problem) {
         let owner = self.objects.target.owner.as_ref().map(|owner| &owner.object);
-        let has_templates = fault.rule == &FAILED && self.has_templates();
+        let has_templates = fault.rule == &FAILED
+            && (self.has_templates() || (fault.complaint == Some(Complaint::Crash) && self.is_starter()));
         let site = match subject {
             Subject::Object(object) => Site::Object(object),
             Subject::Owner => Site::Owner,

@@ -34,6 +34,7 @@ mod evidence;
 mod examples;
 mod explore;
 mod explore_values;
+mod false_errors;
 mod fix;
 mod flux;
 mod flux_build;

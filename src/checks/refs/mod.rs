@@ -14,7 +14,7 @@ mod usage;
 mod wanted;
 
 use rayon::prelude::*;
-pub use rules::{DUPLICATE, MISSING, RULES};
+pub use rules::{DUPLICATE, MISSING, PART, RULES};
 pub use selectors::Labels;
 pub use usage::Usage;
 

@@ -120,6 +120,10 @@ impl Doubt {
         Self::new(unknown, "nothing is known to deploy the file")
     }
 
+    pub fn of_unread_release() -> Self {
+        Self::new(Unknown::Values, "a deploy step that kubevet does not understand may give the chart more values")
+    }
+
     pub fn at(self, place: Place) -> Self {
         Self { place: Some(place), ..self }
     }

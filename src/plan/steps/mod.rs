@@ -79,6 +79,11 @@ pub fn follow(surveyed: Vec<Surveyed>, found: &mut Discovered, renderer: &Render
             Recipe::Files(files) => is_wanted(&files[0], &found.searched, &excludes, settings),
             _ => true,
         });
+        // Flux and Argo CD name the values files that they use.
+        if found.gitops_files.is_empty() {
+            let releases = siblings::beside_charts(&deployments, &found.targets, &repository).into_iter();
+            siblings.extend(releases.filter(|it| is_asked_for(it, &repository, &found.searched, &excludes, settings)));
+        }
         let (new, mut waits) = targets::make(deployments, siblings, &repository, settings);
         steps.waits.append(&mut waits);
         replace(found, new, renderer);

@@ -1,5 +1,6 @@
 //! What no step is known to deploy, but is most likely deployed as something else is.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,12 +18,52 @@ pub fn of(deployments: &[Deployment], found: &[Target], files: &[PathBuf], repos
     siblings
 }
 
+fn unread_step(deployments: &[Deployment]) -> Option<&Deployment> {
+    deployments.iter().find(|it| it.recipe == Recipe::Nothing(TargetKind::Plain) && !it.remarks.gaps.is_empty())
+}
+
+/// A step that is not understood most likely installs a chart with the values files that lie beside its folder.
+pub fn beside_charts(deployments: &[Deployment], found: &[Target], repository: &Repository) -> Vec<Deployment> {
+    let Some(model) = unread_step(deployments) else { return Vec::new() };
+    let mut used = FxHashSet::default();
+    for deployment in deployments {
+        if let Recipe::Helm(release) = &deployment.recipe {
+            used.extend(release.values_files().chain([&release.chart]).chain(&deployment.step.inputs));
+        }
+    }
+    let mut charts_by_folder = BTreeMap::<_, Vec<_>>::new();
+    for target in found.iter().filter(|target| target.repository == *repository) {
+        if let Recipe::Helm(release) = &target.recipe
+            && release.values_files().next().is_none()
+            && release.chart != repository.root()
+        {
+            charts_by_folder.entry(release.chart.with_file_name("")).or_default().push((release, target.standing));
+        }
+    }
+    let mut siblings = Vec::new();
+    for (folder, charts) in charts_by_folder {
+        // Beside several charts, nothing tells which one a file is for.
+        let [(release, Standing::Found)] = charts[..] else { continue };
+        if used.contains(&release.chart) {
+            continue;
+        }
+        let known = top_keys(&release.chart.join("values.yaml"), repository);
+        for (file, kind) in repository.entries(folder.components().as_path()).unwrap_or_default() {
+            let is_yaml = kind.is_file() && has_extension(&file, &["yaml", "yml"]);
+            if is_yaml && !used.contains(&file) && has_known_keys(&file, &known, repository) {
+                let helm = Helm { chart: release.chart.clone(), values: vec![Values::File(file)], ..Helm::default() };
+                let mut sibling = Deployment::new(model.step.clone(), Recipe::Helm(helm));
+                sibling.doubts.push(Doubt::of_unread_release().at(model.step.place.clone()));
+                siblings.push(sibling);
+            }
+        }
+    }
+    siblings
+}
+
 /// A step that is not understood most likely fills in the manifests that are named as templates, and applies them.
 fn templates(deployments: &[Deployment], files: &[PathBuf], repository: &Repository) -> Vec<Deployment> {
-    let is_unread = |it: &&Deployment| it.recipe == Recipe::Nothing(TargetKind::Plain) && !it.remarks.gaps.is_empty();
-    let Some(model) = deployments.iter().find(is_unread) else {
-        return Vec::new();
-    };
+    let Some(model) = unread_step(deployments) else { return Vec::new() };
     let mut used = FxHashSet::default();
     for deployment in deployments {
         used.extend(deployment.prepared.values().map(|prepared| &prepared.origin));

@@ -15,6 +15,7 @@ use crate::common::model::{Fault, Gap, Kustomize, LineOf, Place, Problem, Render
 use crate::common::show::Secrets;
 use crate::common::show::text::without_credentials;
 use crate::render::helm::{ChartFiles, Charts, values_schema};
+use crate::render::hologit;
 use crate::render::replay::{ReplayInputs, Schemas};
 use crate::render::tool::rules::{FAILED, MISSING_FILE};
 use crate::render::tool::stage::{self, Stage};
@@ -178,6 +179,10 @@ impl<'a> Build<'a> {
             |reference: &PathEntry, fault: Fault| fault.about(reference.place().map_or(Subject::Owner, Subject::Place));
         for obstacle in &self.inputs.obstacles {
             match obstacle {
+                Obstacle::Missing(reference, _) if self.is_added_by_hologit(reference) => {
+                    let reason = "a file that hologit adds from another source";
+                    gaps.push(Gap::new(reason, "run kubevet on the branch that hologit makes"));
+                }
                 Obstacle::Missing(reference, error) => {
                     let mut fault = stop::unreadable(reference.shown(), error);
                     if let Some(meant) = self.inputs.meant.get(&reference.text) {
@@ -217,9 +222,18 @@ impl<'a> Build<'a> {
 
     /// Such a file is made by hand or by a script, unless it was forgotten.
     fn is_ignored_by_git(&self, reference: &PathEntry) -> bool {
+        self.probed_for(reference).any(|path| self.target.repository.ignores(path))
+    }
+
+    fn is_added_by_hologit(&self, reference: &PathEntry) -> bool {
+        self.probed_for(reference).any(|path| hologit::adds(path, &self.target.repository))
+    }
+
+    /// The paths that an entry may stand for.
+    fn probed_for(&self, reference: &PathEntry) -> impl Iterator<Item = &PathBuf> {
         let tail = normalize(Path::new(&reference.text));
         let tail: PathBuf = tail.components().skip_while(|step| *step == Component::ParentDir).collect();
-        self.inputs.probed.iter().any(|path| path.ends_with(&tail) && self.target.repository.ignores(path))
+        self.inputs.probed.iter().filter(move |path| path.ends_with(&tail))
     }
 
     fn build(&self) -> Result<ToolOutput, NotRendered> {

@@ -19,7 +19,7 @@ pub fn actions(text: &str) -> impl Iterator<Item = &str> {
 pub fn has_mark(text: &str) -> bool {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         compiled(
-            r"\$\{|\$[A-Z][A-Z0-9_]+|#\{[^}]+\}#?|(?-u:\b)[A-Z][A-Z0-9]*_[A-Z0-9_]+(?-u:\b)|(?:^|[/:\[-])[A-Z]{3,}(?:$|[/:\]-])",
+            r"^_[A-Za-z]+_$|\$\{|\$[A-Z][A-Z0-9_]+|#\{[^}]+\}#?|(?-u:\b)[A-Z][A-Z0-9]*_[A-Z0-9_]+(?-u:\b)|(?:^|[/:\[-])[A-Z]{3,}(?:$|[/:\]-])",
         )
     });
     VARIABLE.is_match(text) || ACTION.is_match(text) || blank(text).is_some()

@@ -124,7 +124,7 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         targets.into_iter().partition(|it| !matches!(it.standing, Standing::Apart(_)));
     let mut candidates: Vec<_> =
         targets.into_par_iter().with_max_len(8).map(|it| Candidate::new(it, checkout.renderer, scan)).collect();
-    let mut clusters = Vec::new();
+    let (mut clusters, mut applied) = (Vec::new(), FxHashSet::default());
     // A chart's own name is kept for its defaults, so that each of its installations has the name of its values file.
     let defaults = candidates.iter().filter(|it| it.deploys_nothing).filter_map(|it| it.target.recipe.location());
     let mut names: FxHashSet<_> = defaults.map(|chart| files::relative(chart, checkout.repository.root())).collect();
@@ -168,10 +168,14 @@ fn follow_all(targets: Vec<Target>, checkout: &Checkout<'_>, scan: &Scan) -> (Ve
         let idle = groups.extract_if(.., |(_, members, _)| members.iter().all(|member| member.deploys_nothing));
         candidates.extend(idle.flat_map(|(_, members, _)| members));
         let first = clusters.len();
-        clusters.par_extend(groups.into_par_iter().with_max_len(1).map(|(name, members, is_whole)| {
-            let mut cluster = walk::follow(name, members, checkout, scan);
+        let follow = |(name, members, is_whole)| (walk::follow(name, members, checkout, scan), is_whole);
+        let trees: Vec<(EntryTree, bool)> = groups.into_par_iter().with_max_len(1).map(follow).collect();
+        for (tree, _) in trees.iter().filter(|(_, is_whole)| !is_whole) {
+            applied.extend(order::applied_by_steps(tree));
+        }
+        clusters.par_extend(trees.into_par_iter().with_max_len(1).map(|(mut cluster, is_whole)| {
             let is_set_up_elsewhere = flux::wiring::is_set_up_elsewhere(&cluster);
-            order::connect(&mut cluster, |kind, name| {
+            order::connect(&mut cluster, is_whole.then_some(&applied), |kind, name| {
                 (!is_whole && scan.defines(kind, name)) || (is_set_up_elsewhere && kind == DeployerKind::Kustomization)
             });
             flux::wiring::check(&mut cluster, is_whole, checkout.settings);

@@ -1,20 +1,32 @@
 //! Flux's `dependsOn`, as edges between targets. What an object waits for must exist, and must not wait for it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::deployer::{self, Deployer, DeployerKind};
 use super::field::Field;
 use super::rules::DEPENDS_ON;
 use super::tree::{EntryTree, Node};
-use crate::common::model::{Fault, Severity, Wait};
+use crate::common::model::{Fault, Gap, Severity, Wait};
 use crate::common::model::{Help, Suggestion};
 use crate::text::syntax::suggest;
 
+/// The labels of the deployers that a script or a pipeline applies, and of those below them.
+pub fn applied_by_steps(tree: &EntryTree) -> impl Iterator<Item = String> {
+    let is_applied = move |position| tree.ancestry(position).last().is_some_and(|top| top.target.step.is_some());
+    tree.deployers().filter(move |(position, _)| is_applied(*position)).map(|(_, deployer)| deployer.awaited_as())
+}
+
 /// Fills in the cluster's `waits`, and gives each target the faults of its `dependsOn`. `may_exist` tells of
 /// a kind and a name whether something else than the cluster's entry point may deploy it.
-pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -> bool) {
+/// `applied` is what steps apply from outside every cluster's folder, and so maybe to this cluster.
+pub fn connect(
+    cluster: &mut EntryTree,
+    applied: Option<&FxHashSet<String>>,
+    may_exist: impl Fn(DeployerKind, &str) -> bool,
+) {
     let nodes = &cluster.nodes;
     let deployed: Vec<_> =
         cluster.deployers().map(|(position, deployer)| (position, deployer, deployer.awaited_as())).collect();
@@ -26,7 +38,7 @@ pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -
 
     // For each node, the nodes that it waits for, each with the field that says so.
     let mut edges = vec![Vec::new(); nodes.len()];
-    let (mut faults, mut waits) = (Vec::new(), Vec::new());
+    let (mut faults, mut waits, mut unsure) = (Vec::new(), Vec::new(), Vec::new());
     for &(waiter, deployer, _) in &deployed {
         for (label, name) in deployer.dependencies() {
             // What is applied by hand may get its namespace only then.
@@ -36,6 +48,10 @@ pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -
             {
                 waits.push(Wait { waiter: nodes[waiter].target.id, awaited: nodes[awaited].target.id });
                 edges[waiter].push((awaited, name));
+                continue;
+            }
+            if applied.is_some_and(|applied| applied.contains(&label)) {
+                unsure.push(waiter);
                 continue;
             }
             let may_exist = may_exist(deployer.kind, name.text());
@@ -50,6 +66,12 @@ pub fn connect(cluster: &mut EntryTree, may_exist: impl Fn(DeployerKind, &str) -
     faults.extend(circles(nodes, &edges));
     cluster.waits = waits;
     cluster.report(faults);
+    unsure.dedup();
+    for waiter in unsure {
+        let reason = "`dependsOn` entries for objects that a script or a pipeline applies";
+        let gap = Gap::new(reason, "make sure that the step runs for this cluster");
+        Arc::make_mut(&mut cluster.nodes[waiter].target).remarks.gaps.push(gap);
+    }
 }
 
 fn absent(waiter: &Deployer, label: &str, name: &Field<'_>, labels: &[&str]) -> Fault {

@@ -8,7 +8,7 @@ use crate::common::model::{Doubt, SAMPLE_PREFIX, Unknown, Values, has_mark, samp
 use crate::render::helm::failure;
 use crate::render::replay::{Dependence, Query};
 use crate::text::source::Source;
-use crate::text::template::{How, Mistake, Replay, Site, Use};
+use crate::text::template::{self, How, Mistake, Replay, Site, Use};
 use crate::text::trace::{Data, Layer, Origin, Spot, Value};
 
 /// The most values of one chart that take a sample in one round.
@@ -69,10 +69,22 @@ impl ReleaseReplay<'_> {
         false
     }
 
+    /// Google Cloud Marketplace gives `chart/NAME` each property of the `schema.yaml` beside `chart`.
+    fn is_given_by_marketplace(&self, keys: &[&str]) -> bool {
+        let Some(folder) = self.recipe.chart.parent().filter(|folder| folder.ends_with("chart")) else { return false };
+        let Some(schema) = self.inputs.target.repository.parse(&folder.with_file_name("schema.yaml")) else {
+            return false;
+        };
+        let Some(listing) = schema.root().get("x-google-marketplace") else { return false };
+        let images = listing.get("images").into_iter().flat_map(|images| images.entries().map(|(_, image)| image));
+        images.chain([schema.root()]).any(|holder| holder.dig(&["properties", keys.join(".").as_str()]).is_some())
+    }
+
     /// Samples for the empty values that stop the templates. `any_may_be_given` allows those that no default declares.
     pub fn samples_for(&self, complaint: &str, any_may_be_given: bool) -> Option<(Values, Vec<Doubt>)> {
         let failed = failed_template(complaint).filter(|_| failure::may_lack_a_value(complaint))?;
         let (values, mut samples, mut doubts) = (self.values().deep_copy(), json!({}), Vec::new());
+        let named_file = self.source(failed);
         let others = self.templates().into_iter().filter(|template| template != failed);
         for template in [failed.to_owned()].into_iter().chain(others) {
             while doubts.len() < MAX_SAMPLES {
@@ -80,15 +92,17 @@ impl ReleaseReplay<'_> {
                 let circumstances = Circumstances { values: values_with_paths, ..Circumstances::default() };
                 let Some(replay) = self.observe(&template, &circumstances) else { break };
                 // A replay may see a mistake where helm sees none, so only helm's word makes one count.
-                let mistakes = if template == failed && !failure::is_refusal(complaint) {
-                    &replay.observations.mistakes[..]
-                } else {
-                    &[]
-                };
-                let crashes = mistakes.iter().filter_map(|mistake| empty_value_at(*mistake, &replay));
-                let mut crashes = crashes
-                    .filter(|keys| any_may_be_given || self.is_left_blank(keys) || self.is_required_by_schema(keys));
-                let passed = || if template == failed { self.blank_argument(complaint, &replay) } else { None };
+                // After the action `template`, helm names only the helper's file, and not the one that called it.
+                let is_named = |site: &Site| template == failed || named_file.as_ref().is_some_and(|it| site.is_in(it));
+                let mistakes = if failure::is_refusal(complaint) { &[] } else { &replay.observations.mistakes[..] };
+                let crashes = mistakes.iter().filter_map(crash_site).filter(is_named);
+                let mut crashes = crashes.filter_map(|site| empty_value_at(site, &replay)).filter(|keys| {
+                    any_may_be_given
+                        || self.is_left_blank(keys)
+                        || self.is_required_by_schema(keys)
+                        || self.is_given_by_marketplace(keys)
+                });
+                let passed = || self.blank_argument(complaint, &replay);
                 let Some(keys) = crashes.next().or_else(|| refused_value(&replay)).or_else(passed) else { break };
                 let (name, word) = (keys.join("."), sample_word(&keys.join(".")));
                 let sample = match values.dig(&keys).data {
@@ -173,6 +187,27 @@ impl ReleaseReplay<'_> {
         })
     }
 
+    /// Whether the object's template would print an absent key, but for a condition on a default that is left blank.
+    fn is_held_back(&self, key: &str, replay: &Replay, Spot { source, span }: &Spot) -> bool {
+        let is_entry = |line: &str| line.split_once(':').is_some_and(|it| it.0.trim_matches([' ', '"', '\'']) == key);
+        let document_at = |offset: usize| source.text().get(..offset).map(|before| before.matches("\n---").count());
+        let mut branches = template::branches(source);
+        branches.retain(|written| {
+            !written.branch.is_else
+                && !replay.observations.branches.contains(&written.branch)
+                && source.text()[written.range.clone()].lines().any(is_entry)
+                && document_at(written.range.start) == document_at(span.start as usize)
+        });
+        branches.iter().any(|written| {
+            let line = source.line_of(written.branch.condition.offset);
+            let is_tested = |used: &&Use| used.site.is_in(source) && source.line_of(used.site.offset) == line;
+            let tested: Vec<_> = replay.observations.uses.iter().filter(is_tested).filter_map(keys_of).collect();
+            // A switch that is off is the chart's own choice.
+            tested.iter().any(|keys| self.is_left_blank(keys))
+                && !tested.iter().any(|keys| matches!(self.values().dig(keys).data, Data::Bool(false)))
+        })
+    }
+
     /// `origin` is that of the field which `query` asks about, in the objects of `template`.
     pub fn dependence(&self, template: &str, query: &Query<'_>, origin: &Origin) -> Dependence {
         let (replay, spots) = (self.observed(template, false), spots_of(origin));
@@ -185,7 +220,10 @@ impl ReleaseReplay<'_> {
         let printed: Vec<_> = replay.observations.uses.iter().filter(is_printed_here).collect();
         let is_blank = |used: &&Use| used.is_empty && keys_of(used).is_some_and(|keys| self.is_left_blank(&keys));
         let is_in_text = query.on_key && origin.layer == Layer::Base;
-        if is_in_text {
+        let is_held_back = |key| query.is_absent && spots.iter().any(|spot| self.is_held_back(key, &replay, spot));
+        if query.needle.is_some_and(is_held_back) {
+            Dependence::BlankDefault
+        } else if is_in_text {
             Dependence::NoValue
         } else if !query.on_key && printed.iter().any(is_blank) {
             Dependence::BlankDefault
@@ -226,9 +264,14 @@ fn refused_value(replay: &Replay) -> Option<Vec<&str>> {
     last.filter(|used| used.is_empty).find_map(keys_of)
 }
 
-/// The empty value that is read nearest to a mistake.
-fn empty_value_at(mistake: Mistake, replay: &Replay) -> Option<Vec<&str>> {
+/// The place of a mistake that an empty value can cause.
+fn crash_site(mistake: &Mistake) -> Option<Site> {
     let (Mistake::NilPointer(site) | Mistake::WrongType(site)) = mistake else { return None };
+    Some(*site)
+}
+
+/// The empty value that is read nearest to a site.
+fn empty_value_at(site: Site, replay: &Replay) -> Option<Vec<&str>> {
     let distance = |used: &Use| Site::distance(used.site, site).filter(|distance| *distance <= ACTION_BYTES);
     let near = replay.observations.uses.iter().filter(|used| used.is_empty && distance(used).is_some());
     keys_of(near.min_by_key(|used| (distance(used), std::cmp::Reverse(used.path.len())))?)
