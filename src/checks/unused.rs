@@ -2,7 +2,7 @@
 
 use super::Store;
 use crate::common::model::{Fault, Helm, LineOf, Place, Problem, Recipe, Rule, Severity, Subject, Target, UnusedInput};
-use crate::common::model::{Help, Suggestion};
+use crate::common::model::{Gap, Help, Suggestion};
 
 pub static RULES: &[&Rule] = &[&UNUSED_PATCH, &UNUSED_IMAGE, &OVERWRITTEN, &UNUSED_VALUE];
 
@@ -39,7 +39,8 @@ static UNUSED_PATCH: Rule = Rule {
     explanation: "kustomize ignores such a patch. Correct the target, or remove the patch. A kustomization applies \
         its patches before its own `namePrefix`, `nameSuffix` and `namespace`. So with `namePrefix: prod-`, the \
         target is `web` and not `prod-web`. Patches of a component are not reported, because many overlays share a \
-        component.",
+        component. A patch is counted as unchecked if the build has no object of its kind, none of its name, and no \
+        Flux or Argo CD object that may deploy one.",
     failing: kustomization!(
         "patches:\n  - target: {kind: Pod, name: api}\n    patch: '- {op: add, path: /spec/hostname, value: web}'\n"
     ),
@@ -97,7 +98,8 @@ pub fn may_be_for_other_chart(input: &UnusedInput, place: &Place, target: &Targe
         && store.targets.iter().any(|it| matches!(&it.target.recipe, Recipe::Helm(other) if shares_it(other)))
 }
 
-pub fn problem(input: UnusedInput, place: Place) -> Problem {
+/// A `Gap` if no object of the build can have been meant.
+pub fn problem(input: UnusedInput, place: Place) -> Result<Problem, Gap> {
     let line_of = match input {
         UnusedInput::Value { .. } => LineOf::Values,
         // The patch may be for a Secret.
@@ -113,6 +115,10 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
                 (None, _) => "correct the target, or remove the patch".into(),
             };
             Fault::new(&UNUSED_PATCH, "the patch's target matches no object, so it is never applied").help(help)
+        }
+        UnusedInput::PatchOfAbsentKind => {
+            let remedy = "remove the patch, or add the object that it is for";
+            return Err(Gap::new("patches for a kind of object that the build does not have", remedy));
         }
         UnusedInput::Image { name, similar_name } => {
             Fault::new(&UNUSED_IMAGE, format!("no container has the image {name}, so the entry changes nothing")).help(
@@ -135,5 +141,5 @@ pub fn problem(input: UnusedInput, place: Place) -> Problem {
             )
         }
     };
-    fault.about(Subject::Place(place.of(line_of)))
+    Ok(fault.about(Subject::Place(place.of(line_of))))
 }

@@ -45,7 +45,7 @@ pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
             target.doubts.extend(doubt);
         }
         let applies = |doubt: &&Doubt| {
-            matches!(doubt.unknown, Unknown::NginxValidation | Unknown::OptionalApis)
+            matches!(doubt.unknown, Unknown::NginxValidation | Unknown::OptionalApis | Unknown::NodePorts(..))
                 || (target.owner.is_none() && target.standing != Standing::Named)
         };
         let doubts: Vec<_> = shared.iter().filter(applies).cloned().collect();

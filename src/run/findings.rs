@@ -176,7 +176,10 @@ fn locate(
                     let is_shared = matches!(&target.recipe, Recipe::Helm(release)
                         if release.shared_values.iter().any(|file| place.is_at_or_below(file)));
                     if !is_shared && !unused::may_be_for_other_chart(&input, &place, target, store) {
-                        placer.problem(&unused::problem(input, place));
+                        match unused::problem(input, place) {
+                            Ok(problem) => placer.problem(&problem),
+                            Err(gap) => _ = placer.gaps.insert((None, gap)),
+                        }
                     }
                 }
             }

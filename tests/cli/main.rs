@@ -53,6 +53,7 @@ mod lsp;
 mod manual;
 mod masking;
 mod noise;
+mod noise_evidence;
 mod operators;
 mod order;
 mod pairs;

@@ -21,8 +21,8 @@ mod selector;
 mod storage;
 
 pub use groups::KEY_USAGES;
-use rules::{CONFLICT, DUPLICATE, NODE_PORT};
-pub use rules::{INVALID, LABEL, NAME, REFERENCE, REQUIRED, RULES, SELECTOR};
+use rules::{CONFLICT, DUPLICATE};
+pub use rules::{INVALID, LABEL, NAME, NODE_PORT, REFERENCE, REQUIRED, RULES, SELECTOR};
 
 use super::Cursor;
 

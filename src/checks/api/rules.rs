@@ -129,7 +129,8 @@ pub static NODE_PORT: Rule = Rule {
     severity: Severity::Warning,
     summary: "A node port lies outside the range that clusters allow by default.",
     explanation: "The server hands out node ports from 30000 to 32767 unless it was started with another \
-        `--service-node-port-range`. A dry run does not notice; the real apply fails.",
+        `--service-node-port-range`. A dry run does not notice; the real apply fails. If a YAML file of the repository \
+        sets that flag, the ports in its range are counted as unchecked.",
     failing: service!("  type: NodePort\n  ports:\n    - port: 80\n      nodePort: 8080\n"),
     passing: service!("  type: NodePort\n  ports:\n    - port: 80\n      nodePort: 30080\n"),
 };

@@ -354,6 +354,23 @@ impl<'a> Cluster<'a> {
         }
     }
 
+    /// What to count in place of a warning, if the repository makes an absent object outside the scope.
+    pub fn made_elsewhere(&self, dependent: ObjectId, kind: Kind, namespace: &str, name: &str) -> Option<Gap> {
+        if self.knows_all(dependent, kind) {
+            return None;
+        }
+        let (target, Surroundings { plan, elsewhere, .. }) = (self.store.around(dependent).target, self.surroundings);
+        let wanted = [kind.name(), if kind.is_namespaced() { namespace } else { "" }, name];
+        let reason = if elsewhere.has_command(&target.repository, wanted) {
+            "objects that a `kubectl create` command in the repository makes"
+        } else if elsewhere.has_target(plan, target, self.index.identity(dependent), wanted) {
+            "objects that another part of the repository deploys"
+        } else {
+            return None;
+        };
+        Some(Gap::new(reason, "list them under `provided` in kubevet.yaml, or pass --cluster"))
+    }
+
     /// Whether a custom resource in the namespace may lead to any object there.
     pub fn has_operator(&self, namespace: &str) -> bool {
         self.makers.operator(&self.index, namespace, self.settings).is_some()

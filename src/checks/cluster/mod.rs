@@ -1,5 +1,6 @@
 //! A scope with what is known of the cluster around it. This decides how sure it is that an object is absent.
 
+mod elsewhere;
 mod hidden;
 mod known;
 mod makers;

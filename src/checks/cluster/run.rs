@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::elsewhere::Elsewhere;
 use super::makers::Makers;
 use crate::checks::Scope;
 use crate::checks::index::Index;
@@ -17,6 +18,7 @@ pub struct Surroundings<'a> {
     /// The objects of every scope, if any cluster is known.
     pub all: Option<Index<'a>>,
     pub(super) makers: Makers,
+    pub(super) elsewhere: Elsewhere,
     /// The namespace of each target among those that has parts which were not rendered.
     pub(super) hidden: FxHashSet<Option<&'a str>>,
 }
@@ -32,6 +34,7 @@ impl<'a> Surroundings<'a> {
             recorded: recorded.iter().map(Index::new).collect(),
             all: all.map(Index::new),
             makers: Makers::default(),
+            elsewhere: Elsewhere::default(),
             hidden,
         }
     }

@@ -17,7 +17,7 @@ use super::Cursor;
 use crate::text::scan;
 use crate::text::syntax::suggest::nearest;
 use site::Key;
-pub use specs::{RULES as SPEC_RULES, prometheus_rule_groups, relabelling_faults};
+pub use specs::{RULES as SPEC_RULES, SEALED_SECRET, prometheus_rule_groups, relabelling_faults};
 use tables::CONTROLLERS;
 pub use tables::{NGINX_RULE, RULES};
 use terms::{Controller, Term};

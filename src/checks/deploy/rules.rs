@@ -60,7 +60,8 @@ pub static MISSING: Rule = Rule {
         `--cluster`, the finding is an error. Without it, the finding is a warning, and only in a namespace that the \
         deployment itself creates. A Secret is then reported only if the deployment has other Secrets in that \
         namespace, and at most two are missing. If an operator or a Job may create the object, the finding is at most \
-        a warning.",
+        a warning. Without `--cluster`, an object is counted as unchecked if another part of the repository deploys \
+        it, or if a script or a Markdown file has a `kubectl create` command for it.",
     failing: web!("# flags: --cluster new\n# file: web.yaml\n", "      serviceAccountName: web\n"),
     passing: web!(
         "# flags: --cluster new\n# file: web.yaml\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: web\n---\n",

@@ -121,7 +121,9 @@ fn compare(index: &Index<'_>, first: ObjectId, second: ObjectId) -> Option<(Obje
             ),
             ScopeKey::Folder(_) if target.is_alternative() => return,
             // A step applies each file by itself: the same object again, or maybe to another cluster.
-            _ if target.step.as_ref().zip(other.step.as_ref()).is_some_and(|(one, two)| is_same || one.place != two.place) => return,
+            _ if target.step.as_ref().zip(other.step.as_ref()).is_some_and(|(one, two)| is_same || one.place != two.place || one.inputs != two.inputs) => return,
+            // A step picks one file, so the folder is not applied whole.
+            ScopeKey::Folder(_) if target.step.is_some() != other.step.is_some() => return,
             // One object written for two versions of its API.
             _ if earlier.api_version() != later.api_version() => return,
             _ => (

@@ -190,6 +190,21 @@ impl<'a> Judge<'a> {
             && name.contains(DEFAULT_RELEASE_NAME) != wanted.name.contains(DEFAULT_RELEASE_NAME)
     }
 
+    /// Whether a default names the object as it is called in a release that has the name of its chart.
+    fn is_same_under_chart_name(&self, wanted: &Wanted<'_>, name: &str) -> bool {
+        let Recipe::Helm(release) = &self.cluster.store.around(wanted.needer).target.recipe else { return false };
+        let chart = release.chart.file_name().unwrap_or_default().to_string_lossy();
+        // A template cannot compute what a dependency gets, so the chart must write the name out.
+        release.release_name.is_none()
+            && wanted.name.starts_with(&*chart)
+            && name.strip_prefix(DEFAULT_RELEASE_NAME).and_then(|rest| rest.strip_prefix('-')) == Some(wanted.name)
+            && self
+                .cluster
+                .store
+                .load(wanted.needer)
+                .is_some_and(|it| it.origin().is_some_and(|it| it.contains("/charts/")))
+    }
+
     fn by_name(&self, wanted: &Wanted<'_>, Candidate { row, name, keys }: &Candidate) -> Option<Sign> {
         let (own_name, is_field) = (self.cluster.index.identity(wanted.needer).name(), wanted.way != Way::Address);
         let unhashed = without_hash(name);
@@ -216,6 +231,9 @@ impl<'a> Judge<'a> {
         }
         if likeness == Some(Likeness::Typo) {
             return Some(Sign::Typo);
+        }
+        if self.is_same_under_chart_name(wanted, name) {
+            return None;
         }
         if is_renamed && !row.is_derived {
             return Some(Sign::Renamed);
@@ -293,7 +311,11 @@ impl<'a> Judge<'a> {
 
     /// The only object of the kind beside the reference that nothing uses, if it fits.
     fn unused(&self, wanted: &Wanted<'_>, candidates: &Candidates) -> Option<Evidence> {
-        let fits = |Candidate { row, name, .. }: &&Candidate| {
+        // A class is offered to the whole cluster, so it is no surprise that nothing here uses one.
+        if matches!(wanted.kind, "StorageClass" | "PriorityClass" | "RuntimeClass") {
+            return None;
+        }
+        let fits = |Candidate { row, name, keys }: &&Candidate| {
             let is_related = match wanted.way {
                 // Most Services are called from somewhere unseen, so the name and the port must both fit.
                 Way::Address => {
@@ -308,6 +330,7 @@ impl<'a> Judge<'a> {
                 _ => wanted.kind != "ServiceAccount" && shares_word(name, wanted.name),
             };
             is_related
+                && (keys.is_empty() || wanted.part.is_none_or(|part| keys.contains(&part)))
                 && !are_siblings(name, wanted.name)
                 && row.object != wanted.needer
                 && self.may_serve(wanted, row)

@@ -121,6 +121,13 @@ impl<'a> Names<'a> {
                     .slip(object, reference)
                     .or_else(|| Some((unwired::check(self.cluster, object, reference)?, None)))
             {
+                // kustomize was meant to rename this reference, whatever else has the old name.
+                if !matches!(sign, Some(Sign::Hashed | Sign::Renamed))
+                    && let Some(gap) = self.cluster.made_elsewhere(object, kind, namespace, name)
+                {
+                    root.unchecked(gap);
+                    continue;
+                }
                 // Where the name is right, the namespace beside it is the field to edit.
                 let namespace = reference.field.parent().and_then(|holder| holder.get("namespace"));
                 let field = if sign == Some(Sign::OtherNamespace) { namespace } else { None };
@@ -183,7 +190,13 @@ impl<'a> Names<'a> {
         dependents: &[(Need, ObjectId)],
     ) {
         let (index, kind, name) = (&self.cluster.index, reference.kind, reference.name);
-        let slip = self.slip(object, reference).map(|(fault, _)| fault);
+        let (slip, sign) = self.slip(object, reference).unzip();
+        if matches!(absence, Absence::Likely(_))
+            && !matches!(sign.flatten(), Some(Sign::Hashed | Sign::Renamed))
+            && let Some(gap) = self.cluster.made_elsewhere(object, kind, index.namespace(object), name)
+        {
+            return field.unchecked(gap);
+        }
         let is_running = reference.need.stops_pods() && !index.facts(object).has(Fact::IsIdle);
         let severity = match (absence, absence.severity()) {
             (Absence::Unchecked(gap), _) if slip.is_none() && is_running => return field.unchecked(gap.clone()),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::rules::APPLY_MODE;
 use crate::checks::Cursor;
 use crate::common::config::ApplyMode::{self, Client, Server};
-use crate::common::model::{Applier, Fault, Gap, Help, Severity};
+use crate::common::model::{Applier, Fault, Gap, Help, Severity, Standing};
 use crate::kubernetes::schema::builtin::Identity;
 use crate::text::yaml::{Node, Value};
 
@@ -105,6 +105,10 @@ fn last_applied_size(root: Cursor<'_>, annotations: Cursor<'_>) {
         // A large CRD is generated, and is meant for Helm or for server-side apply.
         if root.applier() == Applier::Unknown && root.object().kind() == "CustomResourceDefinition" {
             let reason = "how CRDs that are too large for client-side apply are applied";
+            return root.unchecked(Gap::new(reason, "pass --apply-mode"));
+        }
+        if root.applier() == Applier::Unknown && root.context().target.standing == Standing::Published {
+            let reason = "a chart with an object that helm can install, but that is too large for client-side apply";
             return root.unchecked(Gap::new(reason, "pass --apply-mode"));
         }
         let message = format!("the object takes {} KiB in its last-applied annotation, over 256", total.div_ceil(1024));

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::exponent;
 use crate::checks::{Cursor, embedded};
-use crate::common::model::{Fault, Rule, Severity};
+use crate::common::model::{Fault, Gap, Rule, Severity};
 use crate::text::source::Source;
 use crate::text::syntax::go::decode_base64_text;
 use crate::text::yaml::{self, Node};
@@ -15,7 +15,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "An entry called `*.json`, `*.yaml` or `*.yml` does not parse.",
     explanation: "The program that mounts the ConfigMap or Secret will most likely fail to read it. In a chart, look \
-        at `indent` and `nindent` first. An entry that holds a template or a variable is not checked.",
+        at `indent` and `nindent` first. An entry that holds a template or a variable is not checked, \
+        and neither is JSON whose only fault is lines that start with `//`.",
     failing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  app.json: '{\"port\": 80,}'\n",
     passing: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  app.json: '{\"port\": 80}'\n",
 };
@@ -55,6 +56,10 @@ fn entry(root: Cursor<'_>, name: &str, node: Node<'_>, text: &str) {
         is_template(text, format)
     };
     if !may_be_rewritten && !text.trim().is_empty() && !is_vault_reference(text) {
+        if format == "JSON" && is_json_with_comments(text) {
+            let remedy = "remove the comments, unless the program that reads the file accepts them";
+            return root.unchecked(Gap::new("JSON files with comments", remedy));
+        }
         let fault = Fault::new(&RULE, format!("the entry is not {format}: {reason}, in its line {line}"));
         let fault = fault.help("the program that reads this file is likely to refuse it");
         let field = root.to(node);
@@ -73,6 +78,12 @@ fn is_template(text: &str, format: &str) -> bool {
         let mut outside_strings = line.split('"').step_by(if format == "JSON" { 2 } else { 1 });
         outside_strings.any(|part| ["{{", "{%", "<%", "${", "$(", "ENC["].iter().any(|opening| part.contains(opening)))
     })
+}
+
+/// Many programs accept lines that start with `//`.
+fn is_json_with_comments(text: &str) -> bool {
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+    serde_json::from_str::<IgnoredAny>(&lines.join("\n")).is_ok()
 }
 
 /// The line and the reason. Neither parser quotes the text.

@@ -7,6 +7,8 @@ pub mod pem;
 mod rbac;
 mod units;
 
+pub use data::RULE as EMBEDDED_FILE;
+
 use super::{Cursor, quoted};
 use crate::common::model::{Fault, Rule, Severity};
 use crate::common::model::{Help, Suggestion};

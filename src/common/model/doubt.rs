@@ -44,6 +44,8 @@ pub enum Unknown {
     NginxValidation,
     /// The API server may serve alpha and beta APIs.
     OptionalApis,
+    /// The API server may hand out node ports from the first number to the second.
+    NodePorts(i64, i64),
 }
 
 /// All doubts about one target. By default there is none: the cluster gets what is rendered.

@@ -97,6 +97,8 @@ impl Fault {
 pub enum UnusedInput {
     /// A patch whose `target` matches nothing, but would without `wrong_key`.
     Patch { wrong_key: Option<String>, similar_name: Option<String> },
+    /// A patch for a kind that the build lacks, with a name that no other object has.
+    PatchOfAbsentKind,
     /// An entry of `images` that matches no image.
     Image { name: String, similar_name: Option<String> },
     /// An entry of `images` with no new name, tag or digest.

@@ -77,6 +77,8 @@ pub fn of_input(file: io::Result<Arc<Source>>) -> Sniff {
         NGINX_VALIDATION_OFF.is_match(source.text()).then(|| Doubt::new(Unknown::NginxValidation, cause))
     } else if mentions(&source, "runtime-config") && SWITCHES_ON_APIS.is_match(source.text()) {
         Some(Doubt::new(Unknown::OptionalApis, "the repository sets the API server's `--runtime-config`"))
+    } else if mentions(&source, "service-node-port-range") {
+        node_ports(source.text())
     } else {
         None
     };
@@ -95,6 +97,17 @@ static SWITCHES_ON_APIS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m-u)^[\t -"$-~]*runtime-config["']? *[:=][ -~]*/(?:v[0-9]|all|alpha|beta)[a-z0-9]*=true"#)
         .expect("it is valid")
 });
+
+/// The API server's flag as a key, as an argument, or as kubeadm's `name` and `value`.
+fn node_ports(text: &str) -> Option<Doubt> {
+    static RANGE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m-u)^[\t -"$-~]*service-node-port-range["']?\s*(?:[:=]|value:) *["']?([0-9]+)-([0-9]+)"#)
+            .expect("it is valid")
+    });
+    let (_, [first, last]) = RANGE.captures(text)?.extract();
+    let cause = "the repository sets the API server's `--service-node-port-range`";
+    Some(Doubt::new(Unknown::NodePorts(first.parse().ok()?, last.parse().ok()?), cause))
+}
 
 fn is_clusterctl_metadata(text: &str) -> bool {
     text.contains("kind: Metadata") && text.contains("clusterctl.cluster.x-k8s.io")

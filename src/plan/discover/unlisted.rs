@@ -72,8 +72,11 @@ pub fn forgotten(file: &Path, graph: &Graph, repository: &Repository) -> Option<
     let is_named = |word: &str| objects.iter().any(|object| object.name() == word);
     let is_boundary = |it: char| it.is_whitespace() || "\"':,[]{}".contains(it);
     let mut problem = not_listed(file, "file", &list, &repository.files);
-    let is_their_namespace =
-        |it: &Object| it.kind() == "Namespace" && objects.iter().any(|own| own.namespace() == it.name());
+    // These have no effect until something names them.
+    let is_data = |own: &Object| matches!(own.kind(), "ConfigMap" | "Secret" | "SealedSecret");
+    let is_their_namespace = |it: &Object| {
+        it.kind() == "Namespace" && objects.iter().any(|own| own.namespace() == it.name() && !is_data(own))
+    };
     problem.fault.is_omission = built.iter().any(|source| {
         source.text().split(is_boundary).any(is_named)
             || (source.text().contains("Namespace") && Object::read_all(source).iter().any(is_their_namespace))

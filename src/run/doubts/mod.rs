@@ -2,11 +2,12 @@
 
 mod texts;
 
-use crate::checks::{api, placeholder, refs, schema, unused, value};
+use crate::checks::{api, contract, placeholder, refs, schema, unused, value};
 use crate::common::model::{Doubt, Doubts, Fault, Gap, Object, Severity, Standing, TargetKind, Unknown, has_mark};
 use crate::render::replay::Dependence;
 use crate::render::tool::rules::MISSING_FILE;
 use crate::text::syntax::blanks;
+use crate::text::syntax::go::decode_base64_text;
 
 const CHECK_IN_FULL: &str = "to check these too, run `kubevet PATH`, or add the path to `targets` in kubevet.yaml";
 
@@ -129,6 +130,12 @@ impl Case<'_> {
                 "whether the cluster serves an alpha or beta API",
                 "make sure that `--runtime-config` names the API",
             ),
+            Unknown::NodePorts(first, last) => (
+                self.fault.rule == &api::NODE_PORT
+                    && self.any_text(|port| port.parse().is_ok_and(|port: i64| (first..=last).contains(&port))),
+                "node ports outside the default range",
+                "make sure that this cluster has that range",
+            ),
             Unknown::Templating => (
                 self.is_unfilled(),
                 "fields that are filled in later",
@@ -216,7 +223,20 @@ impl Case<'_> {
         // The server admits what breaks a contract, so nothing would tell the user to fill it in.
         let is_refused = is_error && self.fault.rule.family() != "contract";
         matches!(self.site, Site::Object(_))
-            && (self.any_line(asks) || (is_refused && (self.dependence)() == Dependence::BlankDefault))
+            && (self.any_line(asks)
+                || self.is_described_by_default()
+                || (is_refused && (self.dependence)() == Dependence::BlankDefault))
+    }
+
+    /// Whether a default of the chart has a few words, such as `JSON data`, in place of a file or a ciphertext.
+    fn is_described_by_default(&self) -> bool {
+        let Site::Object(object) = self.site else { return false };
+        let is_words = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphabetic() || b" _-".contains(&byte));
+        let text = object.root().nearest(self.fault.field.steps()).0.spelling();
+        [&value::EMBEDDED_FILE, &contract::SEALED_SECRET].contains(&self.fault.rule)
+            && !text.is_empty()
+            && is_words(decode_base64_text(text).as_deref().unwrap_or(text))
+            && (self.dependence)() == Dependence::Default
     }
 
     /// Whether a step could fix the fault by adding something.

@@ -9,6 +9,7 @@ mod sealed_secret;
 
 pub use monitors::relabelling_faults;
 pub use prometheus_rule::groups as prometheus_rule_groups;
+pub use sealed_secret::RULE as SEALED_SECRET;
 
 use super::spec::{Spec, fields};
 use crate::checks::Cursor;

@@ -109,6 +109,8 @@ pub static NGINX: Controller = Controller {
             session-cookie-max-age ssl-ciphers configuration-snippet server-snippet stream-snippet auth-snippet \
             modsecurity-snippet",
         ),
+        // Removed in 2019. It only chose how a random cookie was hashed, so nothing is lost.
+        known("session-cookie-hash"),
     ],
     across: None,
 };

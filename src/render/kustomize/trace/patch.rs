@@ -147,6 +147,17 @@ fn unused_target(target: &Value, built: &Built) -> (UnusedInput, Origin) {
     // The one field without which it would match is the one to edit.
     let keys = ["group", "version", "namespace", "labelSelector", "annotationSelector", "name", "kind"].into_iter();
     let wrong_key = keys.filter(|key| target.get(key).is_some()).find(|key| without(key).next().is_some());
+    // A patch for what a release renders is a common mistake, and so is one for a misspelt kind.
+    let may_be_meant = |kind: String| {
+        let wanted = target.at("kind");
+        matches!(&*kind, "HelmRelease" | "Application" | "Kustomization")
+            || kind == wanted.as_str()
+            || suggest::nearest(wanted.as_str(), [&*kind]).is_some()
+    };
+    let is_of_absent_kind = target.get("kind").is_some() && !built.resources.iter().any(|it| may_be_meant(it.kind()));
+    if is_of_absent_kind && wrong_key.is_none() {
+        return (UnusedInput::PatchOfAbsentKind, target.origin.clone());
+    }
     let origin = wrong_key.map_or_else(|| target.origin.clone(), |key| target.at(key).origin);
     (UnusedInput::Patch { wrong_key: wrong_key.map(String::from), similar_name: near.map(String::from) }, origin)
 }

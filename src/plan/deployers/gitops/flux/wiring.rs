@@ -25,6 +25,7 @@ pub fn check(cluster: &mut EntryTree, is_whole: bool, settings: &Settings) {
         has_all_folders: cluster.has_all_deployers(),
         has_all_charts: cluster.nodes.iter().all(|node| !matches!(node.target.recipe, Recipe::Nothing(_))),
     };
+    let has_own_source = has_own_source(cluster);
     let (mut faults, mut reported) = (Vec::new(), FxHashSet::default());
     for (position, deployer) in cluster.deployers() {
         let holder = &cluster.nodes[deployer.holder].target;
@@ -41,6 +42,7 @@ pub fn check(cluster: &mut EntryTree, is_whole: bool, settings: &Settings) {
                     let may_be_made = has_other_release(cluster, deployer);
                     known.of_data(&reference, slip.is_some(), may_be_made, &settings.cluster)
                 }
+                (false, Some(_)) if !has_own_source && !settings.cluster.is_some() => None,
                 (false, Some(_)) => (known.is_self_managed && known.has_all_folders).then_some(Severity::Warning),
                 (false, None) => known.of_source(slip.is_some(), &settings.cluster),
             };
@@ -67,6 +69,16 @@ pub fn is_set_up_elsewhere(cluster: &EntryTree) -> bool {
     let all = cluster.deployers().map(|(_, deployer)| deployer).filter(|it| it.kind == DeployerKind::Kustomization);
     let mut first = all.filter(|deployer| cluster.nodes[deployer.holder].deployer.is_none()).peekable();
     first.peek().is_some() && first.all(is_unseen)
+}
+
+/// Whether the entry point deploys the source that it is read from. If not, whoever applies that file may apply others.
+fn has_own_source(cluster: &EntryTree) -> bool {
+    let all = cluster.deployers().map(|(_, deployer)| deployer).filter(|it| it.kind == DeployerKind::Kustomization);
+    all.filter(|deployer| cluster.nodes[deployer.holder].deployer.is_none()).any(|deployer| {
+        let source = Reference::new(&deployer.spec().at("sourceRef"), &deployer.namespace);
+        let inventory = &cluster.inventories[&cluster.nodes[deployer.holder].target.scope];
+        source::is_bootstrap(&source) || inventory.get(&source).is_none_or(|item| !item.is_assumed)
+    })
 }
 
 /// How much of a cluster planning has seen.
