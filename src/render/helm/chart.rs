@@ -209,7 +209,14 @@ impl Chart {
             // helm goes by the name in Chart.yaml, which therefore need not become a path.
             let folder = to.join(format!("charts/stand-in-{number}"));
             match &subchart.chart {
-                Some(chart) => chart.copy(&folder, alter, None)?,
+                Some(chart) => {
+                    chart.copy(&folder, alter, None)?;
+                    // A dependency is packaged first, which applies its own `.helmignore`.
+                    let shipped = chart.shipped("templates");
+                    for ignored in chart.list("templates").filter(|name| !shipped.contains(name)) {
+                        std::fs::remove_file(folder.join(ignored))?;
+                    }
+                }
                 None => {
                     let stub = serde_json::json!({"apiVersion": "v2", "name": subchart.dependency.name, "version": subchart.version()});
                     stage::write(&folder.join(CHART_FILE), stub.to_string())?;
