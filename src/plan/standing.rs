@@ -46,6 +46,7 @@ pub fn decide(targets: &mut [Arc<Target>], steps: &Steps, shared: &Doubts) {
         }
         let applies = |doubt: &&Doubt| {
             matches!(doubt.unknown, Unknown::NginxValidation | Unknown::OptionalApis | Unknown::NodePorts(..))
+                || (doubt.unknown == Unknown::VaultPaths && !target.is_applied_by_flux())
                 || (target.owner.is_none() && target.standing != Standing::Named)
         };
         let doubts: Vec<_> = shared.iter().filter(applies).cloned().collect();

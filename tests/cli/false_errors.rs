@@ -163,3 +163,33 @@ fn a_word_between_underscores_is_a_blank_where_nothing_deploys_it() {
         assert_eq!(counts(&project.check(&[])), expected, "{folder} {value}");
     }
 }
+
+#[test]
+fn a_path_for_the_vault_plugin_is_no_value() {
+    let project = Project::new(&[("a.yaml", &account("'<path:secret/data/shop#name>'"))]);
+    assert_eq!(counts(&project.check(&["a.yaml"]))[0], 1);
+    project.write("argocd/values.yaml", "repoServer:\n  extraContainers: [{name: argocd-vault-plugin}]\n");
+    project.write("kustomization.yaml", "resources: [a.yaml]");
+    let report = project.check(&[]);
+    assert_eq!(counts(&report)[0], 0);
+    assert!(report.json["unchecked"].to_string().contains("from a secret store"));
+    for wrong in ["'<path:secret/data/shop>'", "Shop"] {
+        project.write("a.yaml", account(wrong));
+        assert_eq!(counts(&project.check(&[]))[0], 1, "{wrong}");
+    }
+}
+
+#[test]
+fn a_local_dependency_is_rendered_without_what_its_helmignore_names() {
+    let dependency = "dependencies: [{name: db, version: 1.0.0, repository: 'file://../db'}]\n";
+    let project = Project::new(&[
+        ("web/Chart.yaml", &format!("{CHART}\n{dependency}")),
+        ("web/templates/a.yaml", &account("web")),
+        ("db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}"),
+        ("db/templates/NOTES.txt", "{{ include \"absent\" . }}"),
+        ("db/.helmignore", "*.txt"),
+    ]);
+    assert_eq!(counts(&project.check(&["web"]))[0], 0);
+    project.write("db/.helmignore", "*.md");
+    assert_eq!(counts(&project.check(&["web"]))[0], 1);
+}

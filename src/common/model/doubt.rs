@@ -46,6 +46,8 @@ pub enum Unknown {
     OptionalApis,
     /// The API server may hand out node ports from the first number to the second.
     NodePorts(i64, i64),
+    /// argocd-vault-plugin replaces each `<path:PATH#KEY>`.
+    VaultPaths,
 }
 
 /// All doubts about one target. By default there is none: the cluster gets what is rendered.

@@ -77,6 +77,8 @@ pub fn of_input(file: io::Result<Arc<Source>>) -> Sniff {
         NGINX_VALIDATION_OFF.is_match(source.text()).then(|| Doubt::new(Unknown::NginxValidation, cause))
     } else if mentions(&source, "runtime-config") && SWITCHES_ON_APIS.is_match(source.text()) {
         Some(Doubt::new(Unknown::OptionalApis, "the repository sets the API server's `--runtime-config`"))
+    } else if mentions(&source, "argocd-vault-plugin") {
+        Some(Doubt::new(Unknown::VaultPaths, "the repository uses argocd-vault-plugin"))
     } else if mentions(&source, "service-node-port-range") {
         node_ports(source.text())
     } else {

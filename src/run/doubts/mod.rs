@@ -130,6 +130,11 @@ impl Case<'_> {
                 "whether the cluster serves an alpha or beta API",
                 "make sure that `--runtime-config` names the API",
             ),
+            Unknown::VaultPaths => (
+                self.any_line(blanks::has_vault_path),
+                "fields with a value from a secret store",
+                "render with the plugin, and pipe the output to `kubevet -`",
+            ),
             Unknown::NodePorts(first, last) => (
                 self.fault.rule == &api::NODE_PORT
                     && self.any_text(|port| port.parse().is_ok_and(|port: i64| (first..=last).contains(&port))),

@@ -43,6 +43,11 @@ pub fn has_token(text: &str) -> bool {
     TOKEN.is_match(text)
 }
 
+/// `<path:PATH#KEY>` is how argocd-vault-plugin names a secret.
+pub fn has_vault_path(text: &str) -> bool {
+    text.split("<path:").skip(1).any(|rest| rest.split_once('>').is_some_and(|(inside, _)| inside.contains('#')))
+}
+
 /// Outside a chart, such an action is more likely pasted from one than meant for another engine.
 pub fn is_helm_action(action: &str) -> bool {
     [".Values.", ".Release.", ".Chart."].iter().any(|name| action.contains(name))
