@@ -1,7 +1,7 @@
 //! The syntax of nginx's configuration, and how many arguments its common directives take.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
+use std::net::Ipv6Addr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -68,8 +68,7 @@ const ARGUMENTS: &[Argument] = &[
     ("add_header", 3, "`always`; put a value with spaces in quotes", |text| text == "always"),
     ("set auth_request_set", 1, "a variable", |_| false),
     ("allow deny", 1, "an address, a range or `all`", |text| {
-        matches!(text, "all" | "unix:")
-            || text.split('/').next().is_some_and(|address| address.parse::<IpAddr>().is_ok())
+        matches!(text, "all" | "unix:") || text.split('/').next().is_some_and(is_address)
     }),
     ("return", 1, "a status or a URL", |text| {
         text.starts_with("http") || text.parse::<u16>().is_ok_and(|code| code <= 999)
@@ -271,6 +270,12 @@ fn is_refused(&(names, position, _, holds): &Argument, text: &str, words: &[Rang
     !is_filled && !holds(argument)
 }
 
+/// nginx takes leading zeros in an IPv4 address, and reads an empty part as 0.
+fn is_address(text: &str) -> bool {
+    let is_part = |part: &str| part.is_empty() || (!part.starts_with('+') && part.parse::<u8>().is_ok());
+    (text.split('.').count() == 4 && text.split('.').all(is_part)) || text.parse::<Ipv6Addr>().is_ok()
+}
+
 /// Whether the round brackets of a regular expression match, where no escape or class makes that hard to tell.
 fn is_balanced(pattern: &str) -> bool {
     pattern.contains(['\\', '['])
@@ -290,6 +295,7 @@ mod tests {
             "map $a $b { root 1; default 0; } http2 on;",
             "access_by_lua_block { -- it's\n }",
             "} location /b { deny all;",
+            "allow 010.0.0./8; deny ::1;",
             "root /a\\",
         ] {
             assert_eq!(check(text, Extent::Snippet).is_ok(), !text.ends_with('\\'), "{text}");
@@ -305,6 +311,8 @@ mod tests {
             ("location / { deny all;", "location"),
             ("deny all; }", "}"),
             ("gzip yes;", "gzip"),
+            ("allow 10.0.0/8;", "allow"),
+            ("allow 10.0.0.256;", "allow"),
             ("proxy_buffering on; proxy_buffering on;", "proxy_buffering"),
             ("client_max_body_size 10Mi;", "client_max_body_size"),
             ("rewrite ^/(.*$ /b;", "rewrite"),
