@@ -71,14 +71,7 @@ impl Selection {
 
     /// The targets of these names, with what is deployed together with them. A name may be that of an upgrade.
     pub fn of_names(plan: &Plan, names: &BTreeSet<&str>, renderer: &Renderer) -> Self {
-        let role_of = |target: &Target| if names.contains(&*target.name) { Role::Selected } else { Role::Unselected };
-        let mut targets: Vec<_> = plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect();
-        role::select_whole_charts(&mut targets, renderer.settings(), |_| true);
-        let selected = targets.iter().filter(|it| it.role == Role::Selected);
-        let scopes: BTreeSet<_> = selected.map(|it| it.target.scope.clone()).collect();
-        for other in targets.iter_mut().filter(|it| it.role == Role::Unselected && scopes.contains(&it.target.scope)) {
-            other.role = Role::Neighbour;
-        }
+        let mut targets = role::with_neighbours(plan, renderer.settings(), |target| names.contains(&*target.name));
         let upgraded = plan.targets().iter().filter(|target| names.contains(&*upgrade::name_of(target)));
         targets.extend(upgraded.filter_map(|it| Some(RunTarget::new(&upgrade::of(it, renderer)?, Role::Selected))));
         Self { plan: plan.clone(), targets, change: None, time: Duration::ZERO }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::checks::update::Edits;
 use crate::common::config::Settings;
-use crate::common::model::{Problem, Recipe, Target};
+use crate::common::model::{Plan, Problem, Recipe, Target};
 
 pub struct RunTarget {
     pub target: Arc<Target>,
@@ -32,6 +32,19 @@ impl RunTarget {
     pub fn new(target: &Arc<Target>, role: Role) -> Self {
         Self { target: target.clone(), role, update_problems: Vec::new(), edits: Edits::default(), leaves_chart: false }
     }
+}
+
+/// Selects the targets that `is_chosen` accepts. What is deployed together with them is a neighbour.
+pub fn with_neighbours(plan: &Plan, settings: &Settings, is_chosen: impl Fn(&Target) -> bool) -> Vec<RunTarget> {
+    let role_of = |target: &Target| if is_chosen(target) { Role::Selected } else { Role::Unselected };
+    let mut targets: Vec<_> = plan.targets().iter().map(|target| RunTarget::new(target, role_of(target))).collect();
+    select_whole_charts(&mut targets, settings, |_| true);
+    let selected = targets.iter().filter(|it| it.role == Role::Selected);
+    let scopes: BTreeSet<_> = selected.map(|it| it.target.scope.clone()).collect();
+    for other in targets.iter_mut().filter(|it| it.role == Role::Unselected && scopes.contains(&it.target.scope)) {
+        other.role = Role::Neighbour;
+    }
+    targets
 }
 
 /// For a run in which some shard selects each target.
