@@ -25,12 +25,13 @@ pub fn make(paths: &[PathBuf], renderer: &Renderer) -> Result<Plan, Fatal> {
 
 /// The same plan, but for some HelmReleases.
 pub fn make_without(paths: &[PathBuf], renderer: &Renderer, skipping: &Skipping<'_>) -> Result<Plan, Fatal> {
+    let excludes = &discover::Excludes::new(renderer.settings())?;
     let (found, surveyed) =
-        rayon::join(|| discover::discover(paths, &renderer.kustomizations), || steps::read(paths, renderer));
+        rayon::join(|| discover::discover(paths, &renderer.kustomizations), || steps::read(paths, excludes, renderer));
     let mut found = found?;
     let mut skipped = std::mem::take(&mut found.skipped);
     let doubts = std::mem::take(&mut found.doubts);
-    let mut steps = steps::follow(surveyed?, &mut found, renderer)?;
+    let mut steps = steps::follow(surveyed, &mut found, excludes, renderer);
     let (mut targets, mut waits) = gitops::follow(found, renderer, skipping)?;
     waits.append(&mut steps.waits);
     standing::decide(&mut targets, &steps, &doubts);

@@ -13,7 +13,7 @@ use super::deployers::{Deployment, READERS, Survey};
 use super::discover::{self, Discovered, Excludes};
 use crate::common::config::Settings;
 use crate::common::files::Repository;
-use crate::common::model::{Fatal, Place, Recipe, Standing, Target, TargetKind, Wait};
+use crate::common::model::{Place, Recipe, Standing, Target, TargetKind, Wait};
 use crate::render::Renderer;
 
 /// What the steps say of the targets that they do not deploy.
@@ -36,25 +36,23 @@ pub struct Surveyed {
 }
 
 /// Reads the repositories that hold the folders among `paths`.
-pub fn read(paths: &[PathBuf], renderer: &Renderer) -> Result<Vec<Surveyed>, Fatal> {
+pub fn read(paths: &[PathBuf], excludes: &Excludes, renderer: &Renderer) -> Vec<Surveyed> {
     let (settings, mut all) = (renderer.settings(), Vec::<Surveyed>::new());
-    let excludes = Excludes::new(settings)?;
     let entries = paths.iter().filter(|path| *path != Path::new("-")).flat_map(|path| settings.files.look_up(path));
     for folder in entries.filter(|entry| entry.is_dir) {
         let repository = discover::repository_of(&folder.real, settings);
         if all.iter().all(|known| known.repository != repository) {
-            let files = discover::survey_files(&repository, &excludes);
+            let files = discover::survey_files(&repository, excludes);
             let survey = Survey { repository: &repository, renderer, files };
             let deployments = READERS.par_iter().flat_map_iter(|read| read(&survey)).collect();
             all.push(Surveyed { files: survey.files, repository, deployments });
         }
     }
-    Ok(all)
+    all
 }
 
-pub fn follow(surveyed: Vec<Surveyed>, found: &mut Discovered, renderer: &Renderer) -> Result<Steps, Fatal> {
+pub fn follow(surveyed: Vec<Surveyed>, found: &mut Discovered, excludes: &Excludes, renderer: &Renderer) -> Steps {
     let (settings, mut steps) = (renderer.settings(), Steps::default());
-    let excludes = Excludes::new(settings)?;
     for Surveyed { repository, files, mut deployments } in surveyed {
         for deployment in &deployments {
             match &deployment.recipe {
@@ -70,25 +68,25 @@ pub fn follow(surveyed: Vec<Surveyed>, found: &mut Discovered, renderer: &Render
         steps.any |= !deployments.is_empty();
         for deployment in &mut deployments {
             if let Recipe::Files(files) = &mut deployment.recipe {
-                files.retain(|file| is_wanted(file, &found.searched, &excludes, settings));
+                files.retain(|file| is_wanted(file, &found.searched, excludes, settings));
             }
         }
-        deployments.retain(|deployment| is_asked_for(deployment, &repository, &found.searched, &excludes, settings));
+        deployments.retain(|deployment| is_asked_for(deployment, &repository, &found.searched, excludes, settings));
         let mut siblings = siblings::of(&deployments, &found.targets, &files, &repository);
         siblings.retain(|sibling| match &sibling.recipe {
-            Recipe::Files(files) => is_wanted(&files[0], &found.searched, &excludes, settings),
+            Recipe::Files(files) => is_wanted(&files[0], &found.searched, excludes, settings),
             _ => true,
         });
         // Flux and Argo CD name the values files that they use.
         if found.gitops_files.is_empty() {
             let releases = siblings::beside_charts(&deployments, &found.targets, &repository).into_iter();
-            siblings.extend(releases.filter(|it| is_asked_for(it, &repository, &found.searched, &excludes, settings)));
+            siblings.extend(releases.filter(|it| is_asked_for(it, &repository, &found.searched, excludes, settings)));
         }
         let (new, mut waits) = targets::make(deployments, siblings, &repository, settings);
         steps.waits.append(&mut waits);
         replace(found, new, renderer);
     }
-    Ok(steps)
+    steps
 }
 
 /// Whether a path is in the run, and `kubevet.yaml` does not say itself how that is deployed.
